@@ -1,0 +1,21 @@
+// Statistics of a set of durations, in a form that merges exactly. All zero is the empty set.
+#pragma once
+
+#include <stdint.h>
+
+// Bin 0 counts durations of 0; bin n > 0 those from 2^(n-1) up to, but without, 2^n nanoseconds.
+enum { DURATION_BINS = 64 };
+
+struct durations {
+    int64_t count, min, max;
+    double sum_of_squares;
+    uint64_t bins;       // a bit for each bin in use
+    int64_t *bin_counts; // one for each bit, lowest first; NULL while one bin holds everything
+};
+
+// The set with one member, `ns` >= 0. It owns no memory.
+struct durations durations_of(int64_t ns);
+// Returns 0, or -ENOMEM with `into` unchanged. `from` keeps its memory.
+int durations_merge(struct durations *into, const struct durations *from);
+int64_t durations_in_bin(const struct durations *durations, int bin);
+void durations_free(struct durations *durations);

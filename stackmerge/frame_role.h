@@ -1,0 +1,17 @@
+// What a frame is to the person reading: their own code, a library's, or plumbing between the two.
+// All knowledge of particular libraries' names is in frame_role.c.
+#pragma once
+
+#include "profile.h"
+
+enum frame_role {
+    ROLE_PLUMBING,    // interpreter, dispatcher, driver, decorators, start-up code
+    ROLE_USER,        // Python or native code that is not installed as a library
+    ROLE_LIBRARY,     // a library's Python
+    ROLE_OPERATOR,    // a native function that names the operation, such as at::_ops::addmm::call
+    ROLE_ENTRY_POINT, // a function of a CUDA library's API, such as cublasLtMatmul
+    ROLE_LANDMARK,    // always shown: markers, CUDA calls, GPU operations, autograd nodes
+};
+
+// `short_name` is the frame's name after short_name().
+enum frame_role frame_role(const struct frame *frame, const char *short_name);

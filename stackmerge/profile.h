@@ -1,0 +1,140 @@
+// The profile: frames, a tree of stacks, label sets, time buckets, and the values counted under them.
+//
+// A profile copies every string it is given, and the strings it hands out live as long as it does. Pointers
+// to its structs last until it next changes. Ids count up from 0; a stack's id is above its parent's.
+// A function that returns an id returns NO_ID when its table is full or memory has run out, and NO_ID as an
+// argument gives NO_ID again, so a chain of calls needs one check. Not thread-safe.
+#pragma once
+
+#include "durations.h"
+#include "table.h"
+#include "vocabulary.h"
+
+#define MARKER_OTHER "[other]"
+#define MARKER_UNATTRIBUTED "[unattributed]"
+#define MARKER_TRUNCATED "[truncated]"
+
+enum {
+    ROOT_STACK = 0, // the empty stack
+    NO_LABELS = 0,  // the empty label set
+    TIMELESS = 0,   // the bucket for values that have no time
+    MAX_STACK_DEPTH = 16384,
+    MAX_LABELS = 64,
+    MAX_BUCKET_LEVEL = 34,
+};
+
+// Buckets are BUCKET_NS << level wide and start at a multiple of their width in Unix time, so any two,
+// from any two processes, are either nested or apart.
+#define BUCKET_NS INT64_C(250000000)
+
+struct profile_limits {
+    size_t string_bytes;
+    uint32_t frames, stacks, label_sets, buckets, samples;
+};
+
+struct frame {
+    const char *name;
+    const char *file; // source file or library; "" if there is none
+    uint32_t line;    // 0 if there is none
+    enum frame_kind kind;
+};
+
+struct stack {
+    uint32_t parent, frame;
+    uint32_t depth;
+};
+
+struct label {
+    const char *key, *value;
+};
+
+struct bucket {
+    int64_t start_ns, width_ns;
+    double coverage; // the share of the time that was recorded; merging keeps the lowest
+};
+
+struct sample {
+    uint32_t bucket, stack, labels;
+    int64_t values[METRICS]; // the stack's own, without its children's
+    struct durations durations;
+};
+
+// A value that does not add up over stacks. Its labels name the process and the GPU.
+struct point {
+    enum series_kind series;
+    uint32_t bucket, labels;
+    int64_t value;
+};
+
+// One recording in one process. Samples and points refer to it by the label "process".
+struct process {
+    const char *id;
+    const char *run, *host, *command;
+    int64_t pid;
+    int64_t start_ns, end_ns; // Unix time
+    int64_t recorded_ns;      // adds up when profiles merge
+    bool complete;            // it made its last save
+};
+
+// Samples and points refer to a GPU by the label "gpu", which holds its UUID.
+struct gpu {
+    const char *uuid, *name;
+};
+
+struct profile;
+
+// `limits` NULL means far above any real use. Returns NULL without memory.
+struct profile *profile_new(const struct profile_limits *limits);
+void profile_free(struct profile *profile);
+
+uint32_t profile_intern_frame(struct profile *profile, struct frame frame);
+uint32_t profile_intern_stack(struct profile *profile, uint32_t parent, uint32_t frame);
+// Interns the frame, then the stack that ends in it.
+uint32_t profile_push_frame(struct profile *profile, uint32_t parent, struct frame frame);
+uint32_t profile_push_marker(struct profile *profile, uint32_t parent, const char *marker);
+// The order of the labels does not matter. Of two with one key, the later holds.
+uint32_t profile_intern_labels(struct profile *profile, const struct label *labels, size_t count);
+// Never NO_ID: a bucket that finds no room is TIMELESS.
+uint32_t profile_intern_bucket(struct profile *profile, struct bucket bucket);
+uint32_t profile_bucket_at(struct profile *profile, int64_t time_ns, int level);
+// The stack under [other] that stands for all that ended in a `leaf` frame and found no room.
+uint32_t profile_other_stack(const struct profile *profile, enum frame_kind leaf);
+
+// Adds to the sample with the same bucket, stack and labels. Labels of NO_ID cost the sample its labels;
+// a full sample table moves it to [other]. Returns 0, or -ENOMEM or -EOVERFLOW with nothing added.
+int profile_add_sample(struct profile *profile, const struct sample *sample);
+// These return 0, -ENOMEM or -EOVERFLOW too.
+int profile_add_point(struct profile *profile, struct point point);
+int profile_add_loss(struct profile *profile, enum loss loss, int64_t count);
+int profile_add_process(struct profile *profile, struct process process);
+int profile_add_gpu(struct profile *profile, struct gpu gpu);
+
+// Adds all of `from` to `into`. After a failure `into` holds a part of it.
+int profile_merge(struct profile *into, const struct profile *from);
+// Joins buckets, old ones first, until none overlap and at most `max_buckets` >= 2 are left. Totals stay as
+// they are, and so do all ids but those of buckets, samples and points. After a failure nothing has changed.
+int profile_coarsen(struct profile *profile, uint32_t max_buckets);
+
+struct profile_sizes {
+    uint32_t frames, stacks, label_sets, buckets, samples, points, processes, gpus;
+};
+
+struct profile_sizes profile_sizes(const struct profile *profile);
+const struct frame *profile_frame(const struct profile *profile, uint32_t id);
+const struct stack *profile_stack(const struct profile *profile, uint32_t id);
+// The frame that a stack ends in. ROOT_STACK has a nameless marker.
+const struct frame *profile_leaf(const struct profile *profile, uint32_t stack);
+// Whether the stack's outermost frame is this marker.
+bool profile_stack_is_under(const struct profile *profile, uint32_t stack, const char *marker);
+// Fills `labels`, sorted by key, and returns how many there are.
+size_t profile_labels(const struct profile *profile, uint32_t id, struct label labels[MAX_LABELS]);
+// NULL if the set has no such key.
+const char *profile_label_value(const struct profile *profile, uint32_t id, const char *key);
+const struct bucket *profile_bucket(const struct profile *profile, uint32_t id);
+const struct sample *profile_sample(const struct profile *profile, uint32_t id);
+const struct point *profile_point(const struct profile *profile, uint32_t id);
+const struct process *profile_process(const struct profile *profile, uint32_t id);
+const struct gpu *profile_gpu(const struct profile *profile, uint32_t id);
+int64_t profile_loss(const struct profile *profile, enum loss loss);
+// Whether any sample has a value other than 0 for the metric.
+bool profile_has_metric(const struct profile *profile, enum metric metric);

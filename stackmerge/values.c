@@ -1,0 +1,89 @@
+// What a profile counts: samples, series and losses.
+#include "profile_internal.h"
+
+#include <errno.h>
+#include <string.h>
+
+static bool add_magnitude(int64_t total, int64_t value, int64_t *sum) {
+    return !(value < 0 ? __builtin_sub_overflow(total, value, sum)
+                       : __builtin_add_overflow(total, value, sum));
+}
+
+int profile_add_sample(struct profile *profile, const struct sample *sample) {
+    int64_t magnitudes[METRICS];
+    int64_t duration_count;
+    for (int metric = 0; metric < METRICS; metric++)
+        if (!add_magnitude(profile->magnitudes[metric], sample->values[metric], &magnitudes[metric]))
+            return -EOVERFLOW;
+    if (!add_magnitude(profile->duration_count, sample->durations.count, &duration_count))
+        return -EOVERFLOW;
+
+    bool unlabelled = sample->labels == NO_ID;
+    uint32_t key[] = {sample->bucket, sample->stack, unlabelled ? NO_LABELS : sample->labels};
+    uint32_t id = profile->samples.count < profile->sample_limit ? table_intern(&profile->samples, key)
+                                                                 : table_find(&profile->samples, key);
+    if (id == NO_ID) {
+        // These rows pass the limit, but a bucket has only one for each kind of leaf.
+        key[1] = profile_other_stack(profile, profile_leaf(profile, sample->stack)->kind);
+        key[2] = NO_LABELS;
+        id = table_intern(&profile->samples, key);
+    }
+    if (id == NO_ID)
+        return -ENOMEM;
+    struct sample *row = table_row(&profile->samples, id);
+    if (durations_merge(&row->durations, &sample->durations) < 0)
+        return -ENOMEM;
+    for (int metric = 0; metric < METRICS; metric++)
+        row->values[metric] += sample->values[metric];
+    memcpy(profile->magnitudes, magnitudes, sizeof magnitudes);
+    profile->duration_count = duration_count;
+    if (unlabelled)
+        (void)profile_add_loss(profile, LOSS_UNLABELLED, sample->values[METRIC_COUNT]);
+    return 0;
+}
+
+int profile_add_point(struct profile *profile, struct point point) {
+    enum merge_rule rule = series_infos[point.series].rule;
+    int64_t magnitude = 0;
+    if (rule == MERGE_SUM &&
+        !add_magnitude(profile->series_magnitudes[point.series], point.value, &magnitude))
+        return -EOVERFLOW;
+    if (point.labels == NO_ID)
+        point.labels = NO_LABELS;
+    uint32_t known = profile->points.count;
+    uint32_t id = table_intern(&profile->points, &point);
+    if (id == NO_ID)
+        return -ENOMEM;
+    struct point *row = table_row(&profile->points, id);
+    if (rule == MERGE_SUM)
+        row->value += point.value;
+    else if (id == known || (rule == MERGE_MIN ? point.value < row->value : point.value > row->value))
+        row->value = point.value;
+    profile->series_magnitudes[point.series] = magnitude;
+    return 0;
+}
+
+int profile_add_loss(struct profile *profile, enum loss loss, int64_t count) {
+    int64_t total;
+    if (!add_magnitude(profile->loss_total, count, &total))
+        return -EOVERFLOW;
+    profile->loss_total = total;
+    profile->losses[loss] += count;
+    return 0;
+}
+
+const struct sample *profile_sample(const struct profile *profile, uint32_t id) {
+    return table_row(&profile->samples, id);
+}
+
+const struct point *profile_point(const struct profile *profile, uint32_t id) {
+    return table_row(&profile->points, id);
+}
+
+int64_t profile_loss(const struct profile *profile, enum loss loss) {
+    return profile->losses[loss];
+}
+
+bool profile_has_metric(const struct profile *profile, enum metric metric) {
+    return profile->magnitudes[metric] != 0;
+}

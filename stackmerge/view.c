@@ -1,0 +1,141 @@
+#include "view.h"
+
+#include "frame_role.h"
+#include "short_name.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define GPU_PREFIX "[GPU] "
+
+const char *const view_kind_names[VIEW_KINDS] = {"default", "python", "native", "all"};
+
+struct shown_frame {
+    char *name;
+    enum frame_role role;
+};
+
+struct view {
+    const struct profile *profile;
+    enum view_kind kind;
+    uint32_t frame_count;
+    struct shown_frame *frames;
+    uint32_t path[MAX_STACK_DEPTH];
+};
+
+static char *display_name(const struct frame *frame, enum view_kind kind, const char *brief) {
+    const char *name = kind == VIEW_ALL ? frame->name : brief;
+    const char *slash = strrchr(frame->file, '/');
+    const char *functor = NULL;
+    size_t functor_length =
+        kind != VIEW_ALL && frame->kind == FRAME_KERNEL ? short_name_functor(frame->name, &functor) : 0;
+    char *text;
+    int length;
+    if (frame->kind == FRAME_PYTHON)
+        length = asprintf(&text, "%s:%s:%u", slash ? slash + 1 : frame->file, frame->name, frame->line);
+    else if (functor_length)
+        length = asprintf(&text, GPU_PREFIX "%s<%.*s>", name, (int)functor_length, functor);
+    else
+        length = asprintf(&text, "%s%s", frame_kind_is_operation(frame->kind) ? GPU_PREFIX : "", name);
+    return length < 0 ? NULL : text;
+}
+
+static bool describe(struct view *view, uint32_t id) {
+    const struct frame *frame = profile_frame(view->profile, id);
+    char *brief = strdup(frame->name);
+    if (!brief)
+        return false;
+    if (frame->kind == FRAME_NATIVE || frame->kind == FRAME_KERNEL)
+        short_name(frame->name, brief);
+    view->frames[id] = (struct shown_frame){display_name(frame, view->kind, brief), frame_role(frame, brief)};
+    free(brief);
+    return view->frames[id].name != NULL;
+}
+
+struct view *view_new(const struct profile *profile, enum view_kind kind) {
+    struct view *view = malloc(sizeof *view);
+    if (!view)
+        return NULL;
+    view->profile = profile;
+    view->kind = kind;
+    view->frame_count = profile_sizes(profile).frames;
+    view->frames = calloc(view->frame_count, sizeof *view->frames);
+    bool described = view->frames != NULL;
+    for (uint32_t id = 0; id < view->frame_count && described; id++)
+        described = describe(view, id);
+    if (!described) {
+        view_free(view);
+        return NULL;
+    }
+    return view;
+}
+
+void view_free(struct view *view) {
+    if (!view)
+        return;
+    for (uint32_t id = 0; view->frames && id < view->frame_count; id++)
+        free(view->frames[id].name);
+    free(view->frames);
+    free(view);
+}
+
+// Operators call operators, and API functions their own library's. The outermost is the one that was asked
+// for, so only that shows, until other visible code starts a new chain.
+static size_t keep_readable(const struct view *view, uint32_t *path, size_t depth) {
+    size_t kept = 0;
+    enum frame_role last = ROLE_PLUMBING;
+    for (size_t i = 0; i < depth; i++) {
+        enum frame_role role = view->frames[path[i]].role;
+        bool nested = role == last && (role == ROLE_OPERATOR || role == ROLE_ENTRY_POINT);
+        if (role != ROLE_PLUMBING && !nested) {
+            path[kept++] = path[i];
+            last = role;
+        }
+    }
+    return kept;
+}
+
+static size_t drop_kind(const struct view *view, uint32_t *path, size_t depth, enum frame_kind hidden) {
+    size_t kept = 0;
+    for (size_t i = 0; i < depth; i++)
+        if (profile_frame(view->profile, path[i])->kind != hidden)
+            path[kept++] = path[i];
+    return kept;
+}
+
+size_t view_stack(struct view *view, uint32_t stack, const uint32_t **frames) {
+    const struct stack *node = profile_stack(view->profile, stack);
+    size_t depth = node->depth;
+    for (; node->depth; node = profile_stack(view->profile, node->parent))
+        view->path[node->depth - 1] = node->frame;
+    *frames = view->path;
+    if (view->kind == VIEW_DEFAULT)
+        return keep_readable(view, view->path, depth);
+    if (view->kind == VIEW_ALL)
+        return depth;
+    return drop_kind(view, view->path, depth, view->kind == VIEW_PYTHON ? FRAME_NATIVE : FRAME_PYTHON);
+}
+
+const char *view_name(const struct view *view, uint32_t frame) {
+    return view->frames[frame].name;
+}
+
+const char *view_bare_name(const struct view *view, uint32_t frame) {
+    bool prefixed = frame_kind_is_operation(profile_frame(view->profile, frame)->kind);
+    return view_name(view, frame) + (prefixed ? strlen(GPU_PREFIX) : 0);
+}
+
+uint32_t view_user_frame(const struct view *view, uint32_t stack) {
+    uint32_t native = NO_ID;
+    for (const struct stack *node = profile_stack(view->profile, stack); node->depth;
+         node = profile_stack(view->profile, node->parent)) {
+        if (view->frames[node->frame].role != ROLE_USER)
+            continue;
+        if (profile_frame(view->profile, node->frame)->kind == FRAME_PYTHON)
+            return node->frame;
+        if (native == NO_ID)
+            native = node->frame;
+    }
+    return native;
+}
