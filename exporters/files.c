@@ -1,0 +1,95 @@
+#include "files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { FIRST_READ_SIZE = 1 << 16 };
+
+int file_read_all(int descriptor, size_t max_size, char **data, size_t *size, struct error *error) {
+    char *buffer = NULL;
+    size_t capacity = 0;
+    size_t length = 0;
+    int result = 0;
+    for (ssize_t got = 1; got != 0 && result == 0;) {
+        if (length == capacity) {
+            capacity = capacity ? capacity * 2 : FIRST_READ_SIZE;
+            char *grown = realloc(buffer, capacity + 1);
+            if (!grown) {
+                free(buffer);
+                return error_from_profile(error, -ENOMEM);
+            }
+            buffer = grown;
+        }
+        got = read(descriptor, buffer + length, capacity - length);
+        length += got > 0 ? (size_t)got : 0;
+        buffer[length] = '\0';
+        if (got < 0 && errno != EINTR)
+            result = error_set(error, -errno, "%m");
+        else if (length >= max_size)
+            result = error_set(error, -EFBIG, "over the limit of %zu MiB", max_size >> 20);
+    }
+    if (result < 0) {
+        free(buffer);
+        return result;
+    }
+    *data = buffer;
+    *size = length;
+    return 0;
+}
+
+// No stdio here: a child forked meanwhile would flush its copy of the buffer into the file when it exits.
+static int write_new(const char *path, const char *data, size_t size) {
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (descriptor < 0)
+        return -errno;
+    int result = 0;
+    for (size_t done = 0; done < size && result == 0;) {
+        ssize_t wrote = write(descriptor, data + done, size - done);
+        done += wrote > 0 ? (size_t)wrote : 0;
+        if (wrote < 0 && errno != EINTR)
+            result = -errno;
+    }
+    return close(descriptor) < 0 && result == 0 ? -errno : result;
+}
+
+int file_replace(const char *path, const void *data, size_t size, struct error *error) {
+    const char *slash = strrchr(path, '/');
+    int folder_length = slash ? (int)(slash + 1 - path) : 0;
+    char temporary[PATH_MAX];
+    int length = snprintf(temporary, sizeof temporary, "%.*s.%.200s.%d.tmp", folder_length, path,
+                          path + folder_length, getpid());
+    if (length >= (int)sizeof temporary)
+        return error_set(error, -ENAMETOOLONG, "cannot write %.200s...: the path is too long", path);
+    int result = write_new(temporary, data, size);
+    if (result == 0 && rename(temporary, path) < 0)
+        result = -errno;
+    if (result == 0)
+        return 0;
+    unlink(temporary);
+    errno = -result;
+    return error_set(error, result, "cannot write %s: %m", path);
+}
+
+int folder_make(const char *path, struct error *error) {
+    char above[PATH_MAX];
+    for (size_t i = 1; i < sizeof above && path[i - 1]; i++) {
+        above[i - 1] = path[i - 1];
+        above[i] = '\0';
+        bool is_folder_name = path[i] == '/' || !path[i];
+        if (is_folder_name && access(above, F_OK) < 0 && mkdir(above, 0777) < 0 && errno != EEXIST)
+            return error_set(error, -errno, "cannot make the folder %s: %m", path);
+    }
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISDIR(status.st_mode))
+        return error_set(error, -ENOTDIR, "cannot write to %s: it is not a folder", path);
+    return access(path, W_OK | X_OK) == 0
+               ? 0
+               : error_set(error, -EACCES, "cannot write to the folder %s: %m", path);
+}

@@ -1,0 +1,18 @@
+// The saved profile. docs/formats.md describes the schema.
+#pragma once
+
+#include "error.h"
+#include "profile.h"
+
+#include <stdio.h>
+
+#define PROFILE_JSON_FORMAT "cuflame-profile"
+
+enum { PROFILE_JSON_VERSION = 1 };
+
+// Writes only the strings, frames and stacks that some value refers to.
+// Returns 0 or -ENOMEM; errors of `out` are left in its flag.
+int profile_json_write(FILE *out, const struct profile *profile);
+// Adds the text's profile to `into`, which after a failure may hold a part of it.
+// Returns 0, -ENOMSG for JSON that is no cuflame profile, or another negative errno.
+int profile_json_read(struct profile *into, const char *text, size_t size, struct error *error);

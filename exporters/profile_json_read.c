@@ -1,0 +1,322 @@
+#include "json_fields.h"
+#include "profile_json.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define NS_PER_S INT64_C(1000000000)
+#define NS_PER_MS INT64_C(1000000)
+// The year 2106. Any bucket that starts before it also ends before 2^63 ns.
+#define LATEST_NS (BUCKET_NS << MAX_BUCKET_LEVEL)
+// Far above 2^63 durations of 2^63 ns each, and far below what could add up to infinity.
+#define MAX_SUM_OF_SQUARES 1e100
+
+// For each number in the file, the id in the profile.
+struct id_map {
+    uint32_t *ids;
+    size_t count;
+};
+
+struct reader {
+    struct json_fields fields;
+    struct profile *profile;
+    const json_t *root;
+    int64_t base_ns;
+    struct json_column strings;
+    struct id_map frames, stacks, label_sets, buckets;
+};
+
+static bool going(const struct reader *reader) {
+    return reader->fields.result == 0;
+}
+
+// Takes the result of adding to the profile.
+static void check(struct reader *reader, int result) {
+    if (going(reader))
+        reader->fields.result = error_from_profile(reader->fields.error, result);
+}
+
+static struct json_column column(struct reader *reader, const char *table, const char *name, size_t length) {
+    return json_fields_column(&reader->fields, json_object_get(reader->root, table), table, name, length);
+}
+
+static struct json_column list(struct reader *reader, const char *name) {
+    return json_fields_column(&reader->fields, reader->root, "", name, JSON_ANY_LENGTH);
+}
+
+static void new_map(struct reader *reader, struct id_map *map, size_t count) {
+    map->ids = calloc(count + 1, sizeof *map->ids);
+    map->count = map->ids ? count : 0;
+    check(reader, map->ids ? 0 : -ENOMEM);
+}
+
+static uint32_t mapped(struct reader *reader, const struct id_map *map, struct json_column from, size_t row) {
+    size_t number = json_fields_index_at(&reader->fields, from, row, map->count);
+    return going(reader) ? map->ids[number] : 0;
+}
+
+static const char *string_at(struct reader *reader, struct json_column from, size_t row) {
+    size_t number = json_fields_index_at(&reader->fields, from, row, json_array_size(reader->strings.array));
+    const char *text = json_string_value(json_array_get(reader->strings.array, number));
+    if (!text)
+        json_fields_fail(&reader->fields, "strings[%zu] is no string", number);
+    return text ? text : "";
+}
+
+static void read_sources(struct reader *reader) {
+    struct json_fields *fields = &reader->fields;
+    const json_t *processes = list(reader, "processes").array;
+    for (size_t i = 0; i < json_array_size(processes) && going(reader); i++) {
+        const json_t *object = json_array_get(processes, i);
+        int64_t base = reader->base_ns;
+        struct process process = {
+            .id = json_fields_string(fields, object, "id"),
+            .run = json_fields_string(fields, object, "run"),
+            .host = json_fields_string(fields, object, "host"),
+            .command = json_fields_string(fields, object, "command"),
+            .pid = json_fields_int(fields, object, "pid", 0, INT32_MAX),
+            .start_ns = base + json_fields_int(fields, object, "start_ns", -base, LATEST_NS - base),
+            .end_ns = base + json_fields_int(fields, object, "end_ns", -base, LATEST_NS - base),
+            .recorded_ns = json_fields_int(fields, object, "recorded_ns", 0, INT64_MAX),
+            .complete = json_is_true(json_object_get(object, "complete"))};
+        check(reader, profile_add_process(reader->profile, process));
+    }
+    const json_t *gpus = list(reader, "gpus").array;
+    for (size_t i = 0; i < json_array_size(gpus) && going(reader); i++) {
+        const json_t *object = json_array_get(gpus, i);
+        struct gpu gpu = {json_fields_string(fields, object, "uuid"),
+                          json_fields_string(fields, object, "name")};
+        check(reader, profile_add_gpu(reader->profile, gpu));
+    }
+}
+
+static void read_losses(struct reader *reader) {
+    const json_t *losses = json_object_get(reader->root, "losses");
+    if (!json_is_object(losses))
+        json_fields_fail(&reader->fields, "\"losses\" is missing or no object");
+    for (enum loss loss = 0; loss < LOSSES; loss++)
+        if (json_object_get(losses, loss_infos[loss].name))
+            check(reader, profile_add_loss(
+                              reader->profile, loss,
+                              json_fields_int(&reader->fields, losses, loss_infos[loss].name, 0, INT64_MAX)));
+}
+
+static void read_frames(struct reader *reader) {
+    struct json_column kinds = column(reader, "frames", "kind", JSON_ANY_LENGTH);
+    size_t count = json_array_size(kinds.array);
+    struct json_column names = column(reader, "frames", "name", count);
+    struct json_column files = column(reader, "frames", "file", count);
+    struct json_column lines = column(reader, "frames", "line", count);
+    new_map(reader, &reader->frames, count);
+    for (size_t i = 0; i < reader->frames.count && going(reader); i++) {
+        struct frame frame = {string_at(reader, names, i), string_at(reader, files, i),
+                              (uint32_t)json_fields_int_at(&reader->fields, lines, i, 0, UINT32_MAX),
+                              FRAME_TEXT};
+        const char *kind_name = string_at(reader, kinds, i);
+        for (enum frame_kind kind = 0; kind < FRAME_KINDS; kind++)
+            if (strcmp(kind_name, frame_kind_names[kind]) == 0)
+                frame.kind = kind;
+        reader->frames.ids[i] = profile_intern_frame(reader->profile, frame);
+    }
+}
+
+static void read_stacks(struct reader *reader) {
+    struct json_column parents = column(reader, "stacks", "parent", JSON_ANY_LENGTH);
+    size_t count = json_array_size(parents.array);
+    struct json_column frames = column(reader, "stacks", "frame", count);
+    new_map(reader, &reader->stacks, count + 1);
+    for (size_t i = 0; i + 1 < reader->stacks.count && going(reader); i++) {
+        uint32_t parent = reader->stacks.ids[json_fields_index_at(&reader->fields, parents, i, i + 1)];
+        uint32_t id =
+            profile_intern_stack(reader->profile, parent, mapped(reader, &reader->frames, frames, i));
+        if (id == NO_ID)
+            json_fields_fail(&reader->fields, "stack %zu is over %d frames deep, or there are too many",
+                             i + 1, MAX_STACK_DEPTH);
+        reader->stacks.ids[i + 1] = id;
+    }
+}
+
+static void read_label_sets(struct reader *reader) {
+    const json_t *sets = list(reader, "label_sets").array;
+    new_map(reader, &reader->label_sets, json_array_size(sets));
+    for (size_t i = 0; i < reader->label_sets.count && going(reader); i++) {
+        struct json_column set = {json_array_get(sets, i), "label_sets", "[]"};
+        size_t count = json_array_size(set.array) / 2;
+        if (!json_is_array(set.array) || json_array_size(set.array) % 2 || count > MAX_LABELS) {
+            json_fields_fail(&reader->fields, "label_sets[%zu] is not a list of at most %d pairs", i,
+                             MAX_LABELS);
+            return;
+        }
+        struct label labels[MAX_LABELS];
+        for (size_t pair = 0; pair < count; pair++)
+            labels[pair] =
+                (struct label){string_at(reader, set, 2 * pair), string_at(reader, set, 2 * pair + 1)};
+        reader->label_sets.ids[i] = profile_intern_labels(reader->profile, labels, count);
+    }
+}
+
+static void read_buckets(struct reader *reader) {
+    struct json_fields *fields = &reader->fields;
+    struct json_column starts = column(reader, "buckets", "start_ms", JSON_ANY_LENGTH);
+    size_t count = json_array_size(starts.array);
+    struct json_column widths = column(reader, "buckets", "width_ms", count);
+    struct json_column coverages = column(reader, "buckets", "coverage", count);
+    int64_t base_ms = reader->base_ns / NS_PER_MS;
+    new_map(reader, &reader->buckets, count);
+    for (size_t i = 0; i < reader->buckets.count && going(reader); i++) {
+        int64_t start_ms =
+            base_ms + json_fields_int_at(fields, starts, i, -base_ms, LATEST_NS / NS_PER_MS - base_ms - 1);
+        int64_t width_ns = json_fields_int_at(fields, widths, i, 0, LATEST_NS / NS_PER_MS) * NS_PER_MS;
+        struct bucket bucket = {width_ns ? start_ms * NS_PER_MS : 0, width_ns,
+                                json_fields_real_at(fields, coverages, i, 0, 1)};
+        if (width_ns &&
+            (width_ns % BUCKET_NS || __builtin_popcountll((uint64_t)(width_ns / BUCKET_NS)) != 1 ||
+             bucket.start_ns % width_ns))
+            json_fields_fail(fields, "bucket %zu has an impossible start or width", i);
+        reader->buckets.ids[i] = profile_intern_bucket(reader->profile, bucket);
+    }
+}
+
+struct duration_columns {
+    struct json_column mins, maxes, squares, bins_used, bins, bin_counts;
+    size_t next_bin;
+};
+
+static struct duration_columns find_duration_columns(struct reader *reader, size_t samples) {
+    struct json_column bins = column(reader, "durations", "bin", JSON_ANY_LENGTH);
+    return (struct duration_columns){
+        .mins = column(reader, "durations", "min", samples),
+        .maxes = column(reader, "durations", "max", samples),
+        .squares = column(reader, "durations", "sum_of_squares", samples),
+        .bins_used = column(reader, "durations", "bins_used", samples),
+        .bins = bins,
+        .bin_counts = column(reader, "durations", "bin_count", json_array_size(bins.array))};
+}
+
+// The result points into `counts`.
+static struct durations read_durations(struct reader *reader, struct duration_columns *from, size_t row,
+                                       int64_t counts[DURATION_BINS]) {
+    struct json_fields *fields = &reader->fields;
+    struct durations durations = {.min = json_fields_int_at(fields, from->mins, row, 0, INT64_MAX)};
+    durations.max = json_fields_int_at(fields, from->maxes, row, durations.min, INT64_MAX);
+    durations.sum_of_squares = json_fields_real_at(fields, from->squares, row, 0, MAX_SUM_OF_SQUARES);
+    size_t used = json_fields_index_at(fields, from->bins_used, row, DURATION_BINS + 1);
+    int64_t bin = -1;
+    for (size_t i = 0; i < used; i++, from->next_bin++) {
+        bin = json_fields_int_at(fields, from->bins, from->next_bin, bin + 1, DURATION_BINS - 1);
+        counts[i] =
+            json_fields_int_at(fields, from->bin_counts, from->next_bin, 1, INT64_MAX - durations.count);
+        if (!going(reader))
+            return (struct durations){0};
+        durations.bins |= 1ULL << bin;
+        durations.count += counts[i];
+    }
+    durations.bin_counts = used > 1 ? counts : NULL;
+    return durations;
+}
+
+// A metric or series, or NULL if the file has none of that name.
+static const json_t *find_measure(struct reader *reader, const char *table, const char *name,
+                                  const char *unit) {
+    const json_t *all = json_object_get(reader->root, table);
+    const json_t *object = json_object_get(all, name);
+    if (!json_is_object(all))
+        json_fields_fail(&reader->fields, "\"%s\" is missing or no object", table);
+    if (object && strcmp(json_fields_string(&reader->fields, object, "unit"), unit) != 0)
+        json_fields_fail(&reader->fields, "the unit of %s is not \"%s\"", name, unit);
+    return object;
+}
+
+static void read_samples(struct reader *reader) {
+    struct json_column buckets = column(reader, "samples", "bucket", JSON_ANY_LENGTH);
+    size_t count = json_array_size(buckets.array);
+    struct json_column stacks = column(reader, "samples", "stack", count);
+    struct json_column labels = column(reader, "samples", "labels", count);
+    struct duration_columns durations = find_duration_columns(reader, count);
+    struct json_column values[METRICS] = {0};
+    for (enum metric metric = 0; metric < METRICS; metric++) {
+        const json_t *object =
+            find_measure(reader, "metrics", metric_infos[metric].name, metric_infos[metric].unit);
+        if (object)
+            values[metric] =
+                json_fields_column(&reader->fields, object, metric_infos[metric].name, "value", count);
+    }
+    for (size_t i = 0; i < count && going(reader); i++) {
+        int64_t bin_counts[DURATION_BINS];
+        struct sample sample = {.bucket = mapped(reader, &reader->buckets, buckets, i),
+                                .stack = mapped(reader, &reader->stacks, stacks, i),
+                                .labels = mapped(reader, &reader->label_sets, labels, i),
+                                .durations = read_durations(reader, &durations, i, bin_counts)};
+        for (enum metric metric = 0; metric < METRICS; metric++)
+            if (values[metric].array)
+                sample.values[metric] = json_fields_int_at(&reader->fields, values[metric], i,
+                                                           metric == METRIC_LIVE ? -INT64_MAX : 0, INT64_MAX);
+        if (sample.stack == ROOT_STACK)
+            json_fields_fail(&reader->fields, "sample %zu has an empty stack", i);
+        if (going(reader))
+            check(reader, profile_add_sample(reader->profile, &sample));
+    }
+}
+
+static void read_series(struct reader *reader) {
+    struct json_fields *fields = &reader->fields;
+    for (enum series_kind series = 0; series < SERIES_KINDS; series++) {
+        const char *name = series_infos[series].name;
+        const json_t *object = find_measure(reader, "series", name, series_infos[series].unit);
+        if (!object)
+            continue;
+        struct json_column buckets = json_fields_column(fields, object, name, "bucket", JSON_ANY_LENGTH);
+        size_t count = json_array_size(buckets.array);
+        struct json_column labels = json_fields_column(fields, object, name, "labels", count);
+        struct json_column values = json_fields_column(fields, object, name, "value", count);
+        int64_t lowest = series_infos[series].rule == MERGE_SUM ? 0 : -INT64_MAX;
+        for (size_t i = 0; i < count && going(reader); i++) {
+            struct point point = {series, mapped(reader, &reader->buckets, buckets, i),
+                                  mapped(reader, &reader->label_sets, labels, i),
+                                  json_fields_int_at(fields, values, i, lowest, INT64_MAX)};
+            if (going(reader))
+                check(reader, profile_add_point(reader->profile, point));
+        }
+    }
+}
+
+static int read_document(struct reader *reader) {
+    struct json_fields *fields = &reader->fields;
+    const char *format = json_string_value(json_object_get(reader->root, "format"));
+    if (!format || strcmp(format, PROFILE_JSON_FORMAT) != 0)
+        return error_set(fields->error, -ENOMSG,
+                         "not a cuflame profile: its \"format\" is not \"" PROFILE_JSON_FORMAT "\"");
+    long long version = json_fields_int(fields, reader->root, "version", 1, INT64_MAX);
+    if (version > PROFILE_JSON_VERSION)
+        return error_set(fields->error, -ENOTSUP,
+                         "schema version %lld is newer than this cuflame's %d; upgrade cuflame", version,
+                         PROFILE_JSON_VERSION);
+    reader->base_ns = json_fields_int(fields, reader->root, "base_s", 0, LATEST_NS / NS_PER_S) * NS_PER_S;
+    reader->strings = list(reader, "strings");
+    read_sources(reader);
+    read_losses(reader);
+    read_frames(reader);
+    read_stacks(reader);
+    read_label_sets(reader);
+    read_buckets(reader);
+    read_samples(reader);
+    read_series(reader);
+    return fields->result;
+}
+
+int profile_json_read(struct profile *into, const char *text, size_t size, struct error *error) {
+    json_error_t cause;
+    json_t *root = json_loadb(text, size, JSON_REJECT_DUPLICATES, &cause);
+    if (!root)
+        return error_set(error, -EINVAL, "corrupt JSON at line %d, column %d: %s", cause.line, cause.column,
+                         cause.text);
+    struct reader reader = {.fields = {.error = error}, .profile = into, .root = root};
+    int result = read_document(&reader);
+    free(reader.frames.ids);
+    free(reader.stacks.ids);
+    free(reader.label_sets.ids);
+    free(reader.buckets.ids);
+    json_decref(root);
+    return result;
+}
