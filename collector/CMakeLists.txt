@@ -1,0 +1,32 @@
+add_library(discovery STATIC discovery/discovery.c)
+target_include_directories(discovery PUBLIC discovery)
+target_compile_definitions(discovery PRIVATE INSTALL_LIBDIR="{lib,${CMAKE_INSTALL_LIBDIR}}")
+target_link_libraries(discovery PUBLIC exporters ${CMAKE_DL_LIBS})
+
+# `cuflame doctor` asks it which Pythons can be read.
+add_library(python_layout STATIC stacks/python/layout.c)
+target_include_directories(python_layout INTERFACE stacks/python)
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    set(default_unwinder x86_64)
+else()
+    set(default_unwinder generic)
+endif()
+set(CUFLAME_UNWINDER ${default_unwinder} CACHE STRING "Which collector/stacks/unwind_*.c to build")
+
+add_library(collector STATIC
+    clock.c collector_thread.c correlation.c join.c launch.c recording.c save.c settings.c warn.c
+    cupti/api.c cupti/buffers.c cupti/operation.c cupti/subscription.c
+    stacks/capture.c stacks/catalog.c stacks/native.c stacks/unwind_${CUFLAME_UNWINDER}.c
+    stacks/python/frames.c stacks/python/gate.c stacks/python/line_table.c
+    symbols/demangle.c symbols/elf_index.c symbols/modules.c symbols/naming.c)
+target_include_directories(collector PUBLIC . include)
+target_link_libraries(collector PUBLIC discovery exporters python_layout cupti_headers Threads::Threads
+    PRIVATE libunwind_headers libiberty)
+
+add_library(cuflame SHARED lifecycle.c)
+target_link_libraries(cuflame PRIVATE collector)
+# nodelete: our thread, exit handler and CUPTI's callbacks outlive any dlclose.
+target_link_options(cuflame PRIVATE
+    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,-z,defs,-z,nodelete,-z,now")
+set_target_properties(cuflame PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

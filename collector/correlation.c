@@ -1,0 +1,88 @@
+#include "correlation.h"
+
+#include <stdatomic.h>
+#include <stddef.h>
+
+enum { RESCUE_WAYS = 8 };
+
+#define RESOLVED (UINT64_C(1) << 31)
+
+// Each word has the id in its upper half, so a reader can tell a half-overwritten entry.
+struct entry {
+    _Atomic uint64_t stack; // with RESOLVED; 0 if the entry was never used
+    _Atomic uint64_t labels;
+};
+
+// Untouched pages of these cost no memory.
+static struct entry ring[CORRELATION_RING_SIZE];
+static struct entry rescued[CORRELATION_RESCUE_SIZE];
+
+static uint32_t id_of(uint64_t word) {
+    return (uint32_t)(word >> 32);
+}
+
+static uint64_t load(const _Atomic uint64_t *word) {
+    return atomic_load_explicit(word, memory_order_acquire);
+}
+
+static void put(struct entry *entry, uint64_t stack, uint64_t labels) {
+    atomic_store_explicit(&entry->labels, labels, memory_order_release);
+    atomic_store_explicit(&entry->stack, stack, memory_order_release);
+}
+
+static struct entry *rescue_ways(uint32_t id) {
+    size_t set =
+        (size_t)((uint64_t)(uint32_t)(id * 0x9e3779b9U) * (CORRELATION_RESCUE_SIZE / RESCUE_WAYS) >> 32);
+    return &rescued[set * RESCUE_WAYS];
+}
+
+// Takes a free way, or else the oldest: launches during graph capture never get a record, and must age out.
+static void rescue(uint64_t stack, uint64_t labels, uint32_t now) {
+    struct entry *ways = rescue_ways(id_of(stack));
+    struct entry *victim = ways;
+    for (struct entry *way = ways; way < ways + RESCUE_WAYS; way++) {
+        uint64_t word = load(&way->stack);
+        if (!word || (word & RESOLVED)) {
+            victim = way;
+            break;
+        }
+        if (now - id_of(word) > now - id_of(load(&victim->stack)))
+            victim = way;
+    }
+    put(victim, stack, labels);
+}
+
+void correlation_prefetch(uint32_t id) {
+    __builtin_prefetch(&ring[id % CORRELATION_RING_SIZE], 1);
+}
+
+void correlation_store(uint32_t id, struct launch_site site) {
+    struct entry *entry = &ring[id % CORRELATION_RING_SIZE];
+    uint64_t old = load(&entry->stack);
+    if (old && !(old & RESOLVED) && id_of(old) != id)
+        rescue(old, load(&entry->labels), id);
+    put(entry, (uint64_t)id << 32 | site.stack, (uint64_t)id << 32 | site.labels);
+}
+
+static bool take(struct entry *entry, uint32_t id, bool more_to_come, struct launch_site *site) {
+    uint64_t stack = load(&entry->stack);
+    uint64_t labels = load(&entry->labels);
+    if (!stack || id_of(stack) != id || id_of(labels) != id)
+        return false;
+    *site = (struct launch_site){(uint32_t)(stack & ~RESOLVED), (uint32_t)labels};
+    if (!more_to_come)
+        atomic_compare_exchange_strong(&entry->stack, &stack, stack | RESOLVED);
+    return true;
+}
+
+enum correlation_result correlation_find(uint32_t id, bool more_to_come, struct launch_site *site) {
+    struct entry *entry = &ring[id % CORRELATION_RING_SIZE];
+    if (take(entry, id, more_to_come, site))
+        return CORRELATION_FOUND;
+    struct entry *ways = rescue_ways(id);
+    for (struct entry *way = ways; way < ways + RESCUE_WAYS; way++)
+        if (take(way, id, more_to_come, site))
+            return CORRELATION_FOUND;
+    uint64_t holder = load(&entry->stack);
+    return holder && (int32_t)(id_of(holder) - id) > 0 ? CORRELATION_EXPIRED : CORRELATION_UNKNOWN;
+}

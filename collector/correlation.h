@@ -1,0 +1,26 @@
+// From a correlation id to the launch that it belongs to. Lock-free: any number of threads store, and the
+// collector thread looks up. Safe across the wrap of the 32-bit ids.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    // Every CUDA call uses up an id, so the ring holds fewer launches than this.
+    CORRELATION_RING_SIZE = 1 << 19,
+    // Launches that the ring overtakes before their record has come, such as long kernels, move here.
+    CORRELATION_RESCUE_SIZE = 1 << 17,
+};
+
+// Ids in the catalog. `stack` is above 0 and below 2^31.
+struct launch_site {
+    uint32_t stack, labels;
+};
+
+enum correlation_result { CORRELATION_FOUND, CORRELATION_EXPIRED, CORRELATION_UNKNOWN };
+
+// Starts fetching the id's entry, so that a later store does not wait for memory.
+void correlation_prefetch(uint32_t id);
+void correlation_store(uint32_t id, struct launch_site site);
+// `more_to_come` keeps the entry worth rescuing: one graph launch has many records.
+enum correlation_result correlation_find(uint32_t id, bool more_to_come, struct launch_site *site);

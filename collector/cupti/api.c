@@ -1,0 +1,78 @@
+#include "api.h"
+
+#include "discovery.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+
+struct cupti_api cupti;
+
+static void *find(const struct library *library, const char *name, int *result, struct error *error) {
+    void *function = dlsym(library->handle, name);
+    if (!function)
+        *result = error_set(error, -ENOSYS, "%s has no %s", library->path, name);
+    return function;
+}
+
+int cupti_api_load(struct error *error) {
+    static bool loaded;
+    static struct library driver;
+    static struct library library;
+    if (loaded)
+        return 0;
+    int version = 0;
+    int result = discovery_open_driver(&driver, &version, error);
+    if (result == 0)
+        result = discovery_open_cupti(&library, version, NULL, error);
+    if (result < 0)
+        return result;
+    cupti.result_string = find(&library, "cuptiGetResultString", &result, error);
+    cupti.subscribe = find(&library, "cuptiSubscribe", &result, error);
+    cupti.unsubscribe = find(&library, "cuptiUnsubscribe", &result, error);
+    cupti.enable_callback = find(&library, "cuptiEnableCallback", &result, error);
+    cupti.callback_name = find(&library, "cuptiGetCallbackName", &result, error);
+    cupti.register_buffers = find(&library, "cuptiActivityRegisterCallbacks", &result, error);
+    cupti.enable = find(&library, "cuptiActivityEnable", &result, error);
+    cupti.disable = find(&library, "cuptiActivityDisable", &result, error);
+    cupti.flush = find(&library, "cuptiActivityFlushAll", &result, error);
+    cupti.next_record = find(&library, "cuptiActivityGetNextRecord", &result, error);
+    cupti.dropped = find(&library, "cuptiActivityGetNumDroppedRecords", &result, error);
+    cupti.device = find(&driver, "cuDeviceGet", &result, error);
+    cupti.device_name = find(&driver, "cuDeviceGetName", &result, error);
+    cupti.device_uuid = find(&driver, "cuDeviceGetUuid_v2", &result, error);
+    loaded = result == 0;
+    return result;
+}
+
+int cupti_api_check(CUptiResult result, const char *action, struct error *error) {
+    if (result == CUPTI_SUCCESS)
+        return 0;
+    if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
+        return error_set(
+            error, -EBUSY,
+            "another tool is using CUPTI (torch.profiler, Nsight or the like), and only one can at a time");
+    const char *name = "unknown error";
+    cupti.result_string(result, &name);
+    return error_set(error, -EIO, "CUPTI could not %s: %s (%d); run `cuflame doctor`", action, name, result);
+}
+
+struct device_names cupti_api_device_names(uint32_t ordinal) {
+    struct device_names names = {0};
+    CUdevice device;
+    CUuuid uuid;
+    if (cupti.device(&device, (int)ordinal) != CUDA_SUCCESS ||
+        cupti.device_uuid(&uuid, device) != CUDA_SUCCESS ||
+        cupti.device_name(names.name, sizeof names.name - 1, device) != CUDA_SUCCESS) {
+        (void)snprintf(names.uuid, sizeof names.uuid, "GPU-%u", ordinal);
+        (void)snprintf(names.name, sizeof names.name, "GPU %u", ordinal);
+        return names;
+    }
+    char *end = stpcpy(names.uuid, "GPU");
+    for (size_t i = 0; i < sizeof uuid.bytes; i++)
+        end += sprintf(end, "%s%02x", i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-" : "",
+                       (unsigned char)uuid.bytes[i]);
+    return names;
+}

@@ -1,0 +1,39 @@
+// CUPTI's functions, and the driver's, found at run time. One binary serves CUPTI 12 and 13.
+#pragma once
+
+#include "error.h"
+
+#include <cupti_activity.h>
+#include <cupti_callbacks.h>
+
+struct cupti_api {
+    __typeof__(cuptiGetResultString) *result_string;
+    __typeof__(cuptiSubscribe) *subscribe;
+    __typeof__(cuptiUnsubscribe) *unsubscribe;
+    __typeof__(cuptiEnableCallback) *enable_callback;
+    __typeof__(cuptiGetCallbackName) *callback_name;
+    __typeof__(cuptiActivityRegisterCallbacks) *register_buffers;
+    __typeof__(cuptiActivityEnable) *enable;
+    __typeof__(cuptiActivityDisable) *disable;
+    __typeof__(cuptiActivityFlushAll) *flush;
+    __typeof__(cuptiActivityGetNextRecord) *next_record;
+    __typeof__(cuptiActivityGetNumDroppedRecords) *dropped;
+    __typeof__(cuDeviceGet) *device;
+    __typeof__(cuDeviceGetName) *device_name;
+    __typeof__(cuDeviceGetUuid) *device_uuid;
+};
+
+// Filled by cupti_api_load.
+extern struct cupti_api cupti;
+
+// Safe to call again.
+int cupti_api_load(struct error *error);
+// Returns 0 for CUPTI_SUCCESS. Otherwise says that `action` failed, and why.
+int cupti_api_check(CUptiResult result, const char *action, struct error *error);
+
+struct device_names {
+    char uuid[48], name[128];
+};
+
+// Creates no context. A device that the driver does not describe is named by its number.
+struct device_names cupti_api_device_names(uint32_t ordinal);

@@ -1,0 +1,139 @@
+#include "buffers.h"
+
+#include "clock.h"
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+// CUPTI holds a buffer back while any of its records is unfinished, and clears each that it gets. So buffers
+// are small while launches are few, and large while they are many.
+enum {
+    SMALLEST_BUFFER = 16 << 10,
+    LARGEST_BUFFER = 512 << 10,
+    MAX_SPARE_BUFFERS = 64,
+    MAX_QUEUED_BYTES = 512 << 20
+};
+
+#define GROW_BELOW_NS (25 * MILLISECOND)
+#define SHRINK_ABOVE_NS (200 * MILLISECOND)
+
+struct list {
+    struct buffer *oldest, *newest;
+    size_t count, bytes;
+};
+
+// CUPTI is never called with the lock held.
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct list lent, full, spare;
+static size_t next_size = SMALLEST_BUFFER;
+static int64_t last_lent_ns, overflow;
+
+static void list_add(struct list *list, struct buffer *buffer) {
+    buffer->previous = list->newest;
+    buffer->next = NULL;
+    *(list->newest ? &list->newest->next : &list->oldest) = buffer;
+    list->newest = buffer;
+    list->count++;
+    list->bytes += buffer->size;
+}
+
+static struct buffer *list_remove(struct list *list, struct buffer *buffer) {
+    if (!buffer)
+        return NULL;
+    *(buffer->previous ? &buffer->previous->next : &list->oldest) = buffer->next;
+    *(buffer->next ? &buffer->next->previous : &list->newest) = buffer->previous;
+    list->count--;
+    list->bytes -= buffer->size;
+    return buffer;
+}
+
+void buffers_lend(uint8_t **data, size_t *size, size_t *max_records) {
+    int64_t now = clock_ns(CLOCK_REALTIME);
+    pthread_mutex_lock(&lock);
+    if (now - last_lent_ns < GROW_BELOW_NS && next_size < LARGEST_BUFFER)
+        next_size *= 2;
+    else if (now - last_lent_ns > SHRINK_ABOVE_NS && next_size > SMALLEST_BUFFER)
+        next_size /= 2;
+    last_lent_ns = now;
+    struct buffer *buffer = next_size == LARGEST_BUFFER ? list_remove(&spare, spare.newest) : NULL;
+    if (!buffer)
+        buffer = malloc(sizeof *buffer + next_size);
+    if (buffer) {
+        *buffer = (struct buffer){.size = next_size, .lent_ns = now};
+        list_add(&lent, buffer);
+    }
+    pthread_mutex_unlock(&lock);
+    *data = buffer ? buffer->data : NULL;
+    *size = buffer ? buffer->size : 0;
+    *max_records = 0;
+}
+
+void buffers_take_back(CUcontext context, uint32_t stream, uint8_t *data, size_t size, size_t used) {
+    (void)context;
+    (void)stream;
+    (void)size;
+    pthread_mutex_lock(&lock);
+    // A tool that had CUPTI before us may have left a buffer of its own there.
+    struct buffer *buffer = lent.oldest;
+    while (buffer && buffer->data != data)
+        buffer = buffer->next;
+    list_remove(&lent, buffer);
+    bool queued = buffer && full.bytes < MAX_QUEUED_BYTES;
+    if (queued) {
+        buffer->used = used;
+        list_add(&full, buffer);
+    }
+    pthread_mutex_unlock(&lock);
+    if (!buffer || queued)
+        return;
+
+    int64_t records = 0;
+    for (CUpti_Activity *record = NULL; used && cupti.next_record(data, used, &record) == CUPTI_SUCCESS;)
+        records++;
+    buffers_recycle(buffer);
+    pthread_mutex_lock(&lock);
+    overflow += records;
+    pthread_mutex_unlock(&lock);
+}
+
+struct buffer *buffers_next_full(void) {
+    pthread_mutex_lock(&lock);
+    struct buffer *buffer = list_remove(&full, full.oldest);
+    pthread_mutex_unlock(&lock);
+    return buffer;
+}
+
+void buffers_recycle(struct buffer *buffer) {
+    pthread_mutex_lock(&lock);
+    bool kept = buffer->size == LARGEST_BUFFER && spare.count < MAX_SPARE_BUFFERS;
+    if (kept)
+        list_add(&spare, buffer);
+    pthread_mutex_unlock(&lock);
+    if (!kept)
+        free(buffer);
+}
+
+size_t buffers_full_count(void) {
+    pthread_mutex_lock(&lock);
+    size_t count = full.count;
+    pthread_mutex_unlock(&lock);
+    return count;
+}
+
+int64_t buffers_oldest_unread_ns(void) {
+    pthread_mutex_lock(&lock);
+    int64_t oldest = lent.oldest ? lent.oldest->lent_ns : INT64_MAX;
+    for (const struct buffer *buffer = full.oldest; buffer; buffer = buffer->next)
+        oldest = buffer->lent_ns < oldest ? buffer->lent_ns : oldest;
+    pthread_mutex_unlock(&lock);
+    return oldest;
+}
+
+int64_t buffers_take_overflow(void) {
+    pthread_mutex_lock(&lock);
+    int64_t count = overflow;
+    overflow = 0;
+    pthread_mutex_unlock(&lock);
+    return count;
+}

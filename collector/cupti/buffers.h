@@ -1,0 +1,25 @@
+// The memory that CUPTI writes its records into, and the queue from CUPTI's threads to the collector's.
+#pragma once
+
+#include "api.h"
+
+struct buffer {
+    struct buffer *next, *previous;
+    size_t size, used;
+    int64_t lent_ns; // Unix time
+    _Alignas(16) uint8_t data[];
+};
+
+// CUPTI's two callbacks.
+void buffers_lend(uint8_t **data, size_t *size, size_t *max_records);
+void buffers_take_back(CUcontext context, uint32_t stream, uint8_t *data, size_t size, size_t used);
+
+// The oldest buffer that CUPTI has given back, or NULL. Pass it to buffers_recycle afterwards.
+struct buffer *buffers_next_full(void);
+void buffers_recycle(struct buffer *buffer);
+size_t buffers_full_count(void);
+// When the oldest buffer that has not been read was lent. A record is made when its work is queued, so no
+// work that began before this is still to be reported. INT64_MAX if there is none.
+int64_t buffers_oldest_unread_ns(void);
+// How many records were thrown away, since the last call, because the queue was full.
+int64_t buffers_take_overflow(void);

@@ -1,0 +1,30 @@
+// Finds and opens the libraries that cuflame does not link. The collector and `cuflame doctor` share it.
+// Libraries are opened RTLD_LOCAL and never closed. Each error says how to mend it.
+#pragma once
+
+#include "error.h"
+
+#include <limits.h>
+
+#define ENV_CUPTI "CUFLAME_CUPTI"
+#define ENV_INJECTION "CUDA_INJECTION64_PATH"
+
+struct library {
+    void *handle;
+    char path[PATH_MAX];
+};
+
+// `version` is CUDA's, such as 13000. Does not initialise the driver.
+int discovery_open_driver(struct library *driver, int *version, struct error *error);
+// An older CUPTI loaded first would break `import torch`. So after ENV_CUPTI it takes the copy that is
+// loaded, then the Python environment's, then the system's. `python_path` adds folders of packages, as
+// PYTHONPATH does.
+int discovery_open_cupti(struct library *cupti, int driver_version, const char *python_path,
+                         struct error *error);
+// Takes the copy that is loaded, then the one beside libcuflame.so, then the system's.
+int discovery_open_libunwind(struct library *libunwind, struct error *error);
+int discovery_open_libcurl(struct library *libcurl, struct error *error);
+// The libcuflame.so that this code is in, or that was installed with this program.
+int discovery_find_collector(char path[PATH_MAX], struct error *error);
+// The library of another tool that ENV_INJECTION names, or NULL.
+const char *discovery_other_injection(void);

@@ -1,0 +1,27 @@
+// Where CPython keeps what a stack walk needs, for each version. All numbers are byte offsets unless noted,
+// and 0 where a version has no such field. tests/e2e/python_layout.c prints a row from a version's headers.
+#pragma once
+
+#include <stdint.h>
+
+#define PYTHON_VERSIONS "3.10 to 3.14"
+
+struct python_layout {
+    uint16_t minor, free_threaded; // which CPython 3 this row is for
+
+    uint16_t thread_frame, thread_cframe;
+    uint16_t cframe_previous, cframe_frame;
+
+    uint16_t frame_previous, frame_code, frame_instruction, frame_owner, frame_is_entry, frame_copy_index;
+    uint16_t first_shim_owner; // a value: frames with this owner or a higher one lie on the C stack
+
+    uint16_t object_type;
+    uint16_t code_name, code_file, code_first_line, code_line_table, code_version;
+    uint16_t code_instructions, code_first_traceable, code_copies;
+    uint16_t bytes_size, bytes_data;
+    uint16_t text_length, text_hash, text_state, text_ascii_data, text_data;
+    uint16_t text_kind_bit; // a bit number in the state: three bits of kind, then compact, then ASCII
+};
+
+// `version` is Python's sys.version. NULL if there is no row for it.
+const struct python_layout *python_layout_for(const char *version);

@@ -1,0 +1,9 @@
+// C++ names from their mangled form. Long names need megabytes of stack: use it on the collector thread.
+#pragma once
+
+#include <stdbool.h>
+
+enum { MAX_MANGLED_LENGTH = 8192 };
+
+// The caller frees the result. NULL if the name is not mangled, is too long, or memory ran out.
+char *demangle(const char *name, bool with_parameters);

@@ -1,0 +1,115 @@
+#include "naming.h"
+
+#include "demangle.h"
+#include "elf_index.h"
+#include "stacks/catalog.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_INDEXED_MODULES = 4096 };
+
+struct mapping {
+    uint32_t in_catalog; // the key
+    uint32_t in_profile;
+};
+
+struct module {
+    const char *path, *fingerprint; // the key: the catalog's own strings
+    struct elf_index *index;        // NULL if the file is of no use
+};
+
+struct naming {
+    struct profile *profile;
+    struct table stacks, frames, modules;
+    char symbol[MAX_MANGLED_LENGTH + 1];
+};
+
+struct naming *naming_new(struct profile *profile) {
+    struct naming *naming = malloc(sizeof *naming);
+    if (!naming)
+        return NULL;
+    naming->profile = profile;
+    table_init(&naming->stacks, sizeof(uint32_t), sizeof(struct mapping), NO_ID);
+    table_init(&naming->frames, sizeof(uint32_t), sizeof(struct mapping), NO_ID);
+    table_init(&naming->modules, offsetof(struct module, index), sizeof(struct module), MAX_INDEXED_MODULES);
+    return naming;
+}
+
+void naming_free(struct naming *naming) {
+    if (!naming)
+        return;
+    for (uint32_t id = 0; id < naming->modules.count; id++)
+        elf_index_free(((struct module *)table_row(&naming->modules, id))->index);
+    table_clear(&naming->stacks);
+    table_clear(&naming->frames);
+    table_clear(&naming->modules);
+    free(naming);
+}
+
+static const struct elf_index *index_of(struct naming *naming, struct frame raw) {
+    uint32_t known = naming->modules.count;
+    uint32_t id = table_intern(&naming->modules, &(struct module){raw.file, raw.name, NULL});
+    if (id == NO_ID)
+        return NULL;
+    struct module *module = table_row(&naming->modules, id);
+    if (id == known)
+        module->index = elf_index_new(raw.file, raw.name);
+    return module->index;
+}
+
+static uint32_t name_native(struct naming *naming, struct frame raw) {
+    if (!*raw.file)
+        return profile_intern_frame(naming->profile, (struct frame){"[unknown code]", "", 0, FRAME_NATIVE});
+    const struct elf_index *index = index_of(naming, raw);
+    // An offset is the same wherever the library was loaded, so that processes merge.
+    if (!index || !elf_index_symbol(index, raw.line, naming->symbol, sizeof naming->symbol))
+        (void)snprintf(naming->symbol, sizeof naming->symbol, "%s+0x%x", basename(raw.file),
+                       index ? elf_index_function_start(index, raw.line) : raw.line);
+    // The compiler's copies of a function, such as "f.isra.0" and "f.cold", are that function.
+    else if (*naming->symbol != '.')
+        naming->symbol[strcspn(naming->symbol, ".@")] = '\0';
+    char *plain = demangle(naming->symbol, false);
+    uint32_t id = profile_intern_frame(
+        naming->profile, (struct frame){plain ? plain : naming->symbol, raw.file, 0, FRAME_NATIVE});
+    free(plain);
+    return id;
+}
+
+static bool recall(const struct table *table, uint32_t in_catalog, uint32_t *in_profile) {
+    uint32_t row = table_find(table, &in_catalog);
+    if (row != NO_ID)
+        *in_profile = ((struct mapping *)table_row(table, row))->in_profile;
+    return row != NO_ID;
+}
+
+static void note(struct table *table, uint32_t in_catalog, uint32_t in_profile) {
+    uint32_t row = table_intern(table, &in_catalog);
+    if (row != NO_ID)
+        ((struct mapping *)table_row(table, row))->in_profile = in_profile;
+}
+
+static uint32_t name_frame(struct naming *naming, uint32_t catalog_frame) {
+    uint32_t id;
+    if (recall(&naming->frames, catalog_frame, &id))
+        return id;
+    struct frame raw = *profile_frame(catalog_lock(), catalog_frame);
+    catalog_unlock();
+    id = raw.kind == FRAME_NATIVE ? name_native(naming, raw) : profile_intern_frame(naming->profile, raw);
+    note(&naming->frames, catalog_frame, id);
+    return id;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as a captured stack, which is capped
+uint32_t naming_stack(struct naming *naming, uint32_t catalog_stack) {
+    uint32_t id = ROOT_STACK;
+    if (catalog_stack == ROOT_STACK || recall(&naming->stacks, catalog_stack, &id))
+        return id;
+    struct stack raw = *profile_stack(catalog_lock(), catalog_stack);
+    catalog_unlock();
+    uint32_t parent = naming_stack(naming, raw.parent);
+    id = profile_intern_stack(naming->profile, parent, name_frame(naming, raw.frame));
+    note(&naming->stacks, catalog_stack, id);
+    return id;
+}

@@ -1,0 +1,94 @@
+// Built against one CPython's headers, prints its row for collector/stacks/python/layout.c.
+// Exits with 1 if the table there has no such row, or a different one.
+#define Py_BUILD_CORE
+#include <Python.h>
+
+#if PY_MINOR_VERSION == 10
+#include <frameobject.h>
+#elif PY_MINOR_VERSION < 14
+#include <internal/pycore_frame.h>
+#else
+#include <internal/pycore_interpframe_structs.h>
+#endif
+
+#include "layout.h"
+
+#include <stddef.h>
+
+static struct python_layout row;
+
+#define SET(field, value) printf("." #field " = %d, ", row.field = (uint16_t)(value))
+
+static void set_frame_fields(void) {
+#if PY_MINOR_VERSION == 10
+    SET(thread_frame, offsetof(PyThreadState, frame));
+    SET(thread_cframe, offsetof(PyThreadState, cframe));
+    SET(cframe_previous, offsetof(CFrame, previous));
+    SET(frame_previous, offsetof(PyFrameObject, f_back));
+    SET(frame_code, offsetof(PyFrameObject, f_code));
+    SET(frame_instruction, offsetof(PyFrameObject, f_lasti));
+#else
+#if PY_MINOR_VERSION < 13
+    SET(thread_cframe, offsetof(PyThreadState, cframe));
+    SET(cframe_previous, offsetof(_PyCFrame, previous));
+    SET(cframe_frame, offsetof(_PyCFrame, current_frame));
+    SET(frame_code, offsetof(_PyInterpreterFrame, f_code));
+    SET(frame_instruction, offsetof(_PyInterpreterFrame, prev_instr));
+#else
+    SET(thread_frame, offsetof(PyThreadState, current_frame));
+    SET(frame_code, offsetof(_PyInterpreterFrame, f_executable));
+    SET(frame_instruction, offsetof(_PyInterpreterFrame, instr_ptr));
+#endif
+    SET(frame_previous, offsetof(_PyInterpreterFrame, previous));
+    SET(frame_owner, offsetof(_PyInterpreterFrame, owner));
+    SET(code_instructions, offsetof(PyCodeObject, co_code_adaptive));
+    SET(code_first_traceable, offsetof(PyCodeObject, _co_firsttraceable));
+#if PY_MINOR_VERSION == 11
+    SET(frame_is_entry, offsetof(_PyInterpreterFrame, is_entry));
+#elif PY_MINOR_VERSION < 14
+    SET(first_shim_owner, FRAME_OWNED_BY_CSTACK);
+#else
+    SET(first_shim_owner, FRAME_OWNED_BY_INTERPRETER);
+#endif
+#endif
+}
+
+static void set_object_fields(void) {
+    SET(object_type, offsetof(PyObject, ob_type));
+    SET(code_name, offsetof(PyCodeObject, co_name));
+    SET(code_file, offsetof(PyCodeObject, co_filename));
+    SET(code_first_line, offsetof(PyCodeObject, co_firstlineno));
+    SET(code_line_table, offsetof(PyCodeObject, co_linetable));
+#if PY_MINOR_VERSION >= 12
+    SET(code_version, offsetof(PyCodeObject, co_version));
+#endif
+#if defined(Py_GIL_DISABLED) && PY_MINOR_VERSION >= 14
+    SET(code_copies, offsetof(PyCodeObject, co_tlbc));
+    SET(frame_copy_index, offsetof(_PyInterpreterFrame, tlbc_index));
+#endif
+    SET(bytes_size, offsetof(PyVarObject, ob_size));
+    SET(bytes_data, offsetof(PyBytesObject, ob_sval));
+    SET(text_length, offsetof(PyASCIIObject, length));
+    SET(text_hash, offsetof(PyASCIIObject, hash));
+    SET(text_state, offsetof(PyASCIIObject, state));
+    SET(text_ascii_data, sizeof(PyASCIIObject));
+    SET(text_data, sizeof(PyCompactUnicodeObject));
+    PyASCIIObject text = {.state = {.kind = 1}};
+    unsigned state;
+    memcpy(&state, &text.state, sizeof state);
+    SET(text_kind_bit, __builtin_ctz(state));
+}
+
+int main(void) {
+    printf("{");
+    SET(minor, PY_MINOR_VERSION);
+#ifdef Py_GIL_DISABLED
+    SET(free_threaded, 1);
+#endif
+    set_frame_fields();
+    set_object_fields();
+    printf("},\n");
+    const struct python_layout *known =
+        python_layout_for(row.free_threaded ? PY_VERSION " free-threading build" : PY_VERSION);
+    return !known || memcmp(known, &row, sizeof row) != 0;
+}
