@@ -1,0 +1,10 @@
+// The subcommands. Each takes its own name as argv[0] and returns the exit status.
+#pragma once
+
+// cuflame itself failed, or was used wrongly.
+enum { EXIT_TROUBLE = 2 };
+
+int command_run(int argc, char **argv);
+int command_summary(int argc, char **argv);
+int command_export(int argc, char **argv);
+int command_doctor(int argc, char **argv);

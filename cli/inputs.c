@@ -1,0 +1,86 @@
+#include "inputs.h"
+
+#include "files.h"
+#include "folded.h"
+#include "profile_json.h"
+#include "runs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define MAX_INPUT_BYTES ((size_t)1 << 30)
+#define WHITESPACE " \t\r\n"
+
+static bool starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+// A folded stack may begin with a brace too, as in "{lambda()#1};f 3".
+static bool looks_like_json(const char *text) {
+    text += strspn(text, WHITESPACE);
+    return *text == '{' && strchr("\"}", text[1 + strspn(text + 1, WHITESPACE)]);
+}
+
+static int read_text(struct profile *into, const char *path, const char *text, size_t size,
+                     struct error *error) {
+    if (starts_with(text, "\x1f\x8b"))
+        return error_set(error, -EINVAL,
+                         "it is compressed; pipe it through `gzip -dc` and give - as the input");
+    if (starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff"))
+        return error_set(error, -EINVAL, "it is UTF-16; convert it with `iconv -f UTF-16 -t UTF-8`");
+    size_t mark = starts_with(text, "\xef\xbb\xbf") ? 3 : 0;
+    const char *suffix = strrchr(path, '.');
+    bool named_json = suffix && strcmp(suffix, ".json") == 0;
+    if (mark + strspn(text + mark, WHITESPACE) == size)
+        return error_set(error, -EINVAL, "it is empty");
+    if (named_json || looks_like_json(text + mark))
+        return profile_json_read(into, text + mark, size - mark, error);
+    return folded_read(into, text + mark, size - mark, error);
+}
+
+int inputs_read_file(struct profile *into, const char *path, struct error *error) {
+    bool is_stdin = strcmp(path, "-") == 0;
+    int descriptor = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return error_set(error, -errno, "%s: %m", path);
+    char *text = NULL;
+    size_t size = 0;
+    int result = file_read_all(descriptor, MAX_INPUT_BYTES, &text, &size, error);
+    if (!is_stdin)
+        close(descriptor);
+    if (result == 0)
+        result = read_text(into, path, text, size, error);
+    free(text);
+    return result < 0 ? error_set(error, result, "%s: %s", is_stdin ? "stdin" : path, error->text) : 0;
+}
+
+struct profile *inputs_load(char *const *paths, size_t count) {
+    struct error error;
+    struct profile *profile = profile_new(NULL);
+    int result = error_from_profile(&error, profile ? 0 : -ENOMEM);
+    if (!count)
+        result = error_set(&error, -EINVAL,
+                           "no input; name a run's folder, a profile, a folded file, or - for stdin");
+    for (size_t i = 0; i < count && result == 0; i++) {
+        struct stat status;
+        bool is_folder =
+            strcmp(paths[i], "-") != 0 && stat(paths[i], &status) == 0 && S_ISDIR(status.st_mode);
+        result = is_folder ? runs_read_latest(profile, paths[i], &error)
+                           : inputs_read_file(profile, paths[i], &error);
+        if (result == 0 && profile_has_metric(profile, METRIC_FOLDED) &&
+            profile_has_metric(profile, METRIC_COUNT))
+            result = error_set(
+                &error, -EINVAL,
+                "%s: folded counts have no known unit, so they cannot be added to a recorded profile",
+                paths[i]);
+    }
+    if (result == 0)
+        return profile;
+    error_print("%s", error.text);
+    profile_free(profile);
+    return NULL;
+}

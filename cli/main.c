@@ -1,0 +1,49 @@
+#include "commands.h"
+#include "error.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const struct {
+    const char *name, *purpose;
+    int (*function)(int, char **);
+} commands[] = {
+    {"run", "run a command and record the GPU work of it and its children", command_run},
+    {"summary", "show where the GPU time went", command_summary},
+    {"export", "write folded stacks for flamegraph.pl, or one merged profile", command_export},
+    {"doctor", "check that this machine can record, and say how to mend it", command_doctor},
+};
+
+enum { COMMANDS = sizeof commands / sizeof *commands };
+
+static void print_usage(FILE *out) {
+    (void)fputs("cuflame shows which line of your code put work on the GPU.\n\n"
+                "usage: cuflame COMMAND [--help]\n\n",
+                out);
+    for (size_t i = 0; i < COMMANDS; i++)
+        (void)fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].purpose);
+    (void)fputs("\nexample:\n"
+                "  cuflame run -o out -- python train.py\n"
+                "  cuflame export out --format folded | flamegraph.pl > gpu.svg\n",
+                out);
+}
+
+int main(int argc, char **argv) {
+    if (argc < 2) {
+        print_usage(stderr);
+        return EXIT_TROUBLE;
+    }
+    for (size_t i = 0; i < COMMANDS; i++)
+        if (strcmp(argv[1], commands[i].name) == 0)
+            return commands[i].function(argc - 1, argv + 1);
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0) {
+        print_usage(stdout);
+        return 0;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        puts("cuflame " CUFLAME_VERSION);
+        return 0;
+    }
+    error_print("unknown %s \"%s\"; see cuflame --help", *argv[1] == '-' ? "option" : "command", argv[1]);
+    return EXIT_TROUBLE;
+}

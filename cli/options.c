@@ -1,0 +1,46 @@
+#include "options.h"
+
+#include "commands.h"
+#include "error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void options_fail(const char *format, ...) {
+    struct error error;
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(error.text, sizeof error.text, format, arguments);
+    va_end(arguments);
+    error_print("%s", error.text);
+    exit(EXIT_TROUBLE);
+}
+
+int options_next(int argc, char **argv, const struct options *options) {
+    opterr = 0;
+    int option = getopt_long(argc, argv, options->short_options, options->long_options, NULL);
+    if (option == 'h') {
+        (void)fputs(options->help, stdout);
+        exit(0);
+    }
+    if (option == ':')
+        options_fail("the option %s needs a value; see cuflame %s --help", argv[optind - 1], argv[0]);
+    if (option == '?' && optopt && strncmp(argv[optind - 1], "--", 2) != 0)
+        options_fail("unknown option -%c; see cuflame %s --help", optopt, argv[0]);
+    if (option == '?')
+        options_fail("unknown option %s; see cuflame %s --help", argv[optind - 1], argv[0]);
+    return option;
+}
+
+size_t options_choose(const char *option, const char *value, const char *const *choices, size_t count) {
+    char list[256] = "";
+    for (size_t i = 0; i < count; i++) {
+        if (strcasecmp(value, choices[i]) == 0)
+            return i;
+        size_t used = strlen(list);
+        (void)snprintf(list + used, sizeof list - used, "%s%s", i ? ", " : "", choices[i]);
+    }
+    options_fail("unknown %s \"%s\"; choose from %s", option, value, list);
+}

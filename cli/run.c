@@ -1,0 +1,192 @@
+#include "child.h"
+#include "commands.h"
+#include "discovery.h"
+#include "files.h"
+#include "options.h"
+#include "report.h"
+#include "run_folder.h"
+#include "runs.h"
+#include "terminal.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define PLAIN_IN_SHELL "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789./_-+=:,@"
+
+// The shell's statuses for a command that cannot be run, or found.
+enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, TOP = 5 };
+
+static const struct options options = {
+    "+:ho:",
+    (const struct option[]){{"output", required_argument, NULL, 'o'},
+                            {"label", required_argument, NULL, 'l'},
+                            {"help", no_argument, NULL, 'h'},
+                            {0}},
+    "usage: cuflame run [-o DIR] [--label KEY=VALUE]... [--] COMMAND...\n\n"
+    "Runs the command, records the GPU work of it and its children, and prints a\n"
+    "summary to stderr. The exit status is the command's.\n\n"
+    "  -o, --output DIR    where profiles go (default: $" ENV_OUTPUT ", else " DEFAULT_OUTPUT ")\n"
+    "  --label KEY=VALUE   a label for everything recorded; adds to $" ENV_LABEL "\n"};
+
+struct run {
+    const char *folder_as_given;
+    char folder[PATH_MAX], notes[PATH_MAX];
+    char id[RUN_ID_SIZE];
+};
+
+static void set_variable(const char *name, const char *value) {
+    if (setenv(name, value, 1) < 0)
+        options_fail("cannot set %s: %m", name);
+}
+
+static void add_label(const char *label) {
+    if (!strchr(label, '=') || *label == '=')
+        options_fail("the label \"%s\" is not of the form KEY=VALUE", label);
+    const char *before = getenv(ENV_LABEL);
+    char *all = malloc((before ? strlen(before) : 0) + 2 * strlen(label) + 2);
+    if (!all)
+        options_fail("out of memory");
+    char *end = before && *before ? stpcpy(stpcpy(all, before), ",") : all;
+    for (; *label; label++) {
+        if (*label == ',' || *label == '\\')
+            *end++ = '\\';
+        *end++ = *label;
+    }
+    *end = '\0';
+    set_variable(ENV_LABEL, all);
+    free(all);
+}
+
+static void check_labels(void) {
+    const char *text = getenv(ENV_LABEL);
+    char *copy = text ? strdup(text) : NULL;
+    struct label labels[MAX_USER_LABELS];
+    struct error error;
+    int result = copy ? run_labels_parse(copy, labels, &error) : 0;
+    free(copy);
+    if (result < 0)
+        options_fail("%s", error.text);
+}
+
+// Another tool's library stays where it is: the user asked for that tool too, and its command comes first.
+static bool inject(const char *collector) {
+    const char *other = discovery_other_injection();
+    if (other) {
+        error_print("not recording: another tool is loaded through " ENV_INJECTION
+                    " (%s), and only one can be; unset it to record",
+                    other);
+        return false;
+    }
+    set_variable(ENV_INJECTION, collector);
+    return true;
+}
+
+static void prepare_folder(struct run *run) {
+    struct error error;
+    if (!*run->folder_as_given)
+        options_fail("the output folder's name is empty");
+    if (folder_make(run->folder_as_given, &error) < 0)
+        options_fail("%s", error.text);
+    if (!realpath(run->folder_as_given, run->folder))
+        options_fail("cannot write to the folder %s: %m", run->folder_as_given);
+    run_id_make(run->id);
+    run_notes_path(run->notes, run->folder, run->id);
+    if (file_replace(run->notes, "", 0, &error) < 0)
+        options_fail("cannot write to the folder %s: %m", run->folder_as_given);
+    set_variable(ENV_OUTPUT, run->folder);
+    set_variable(ENV_RUN, run->id);
+}
+
+static void explain_nothing(const struct run_notes *notes) {
+    struct library driver;
+    struct error error;
+    int version;
+    if (notes->failed)
+        return;
+    if (notes->started)
+        error_print("nothing was recorded: the command started CUDA, but ran no kernel, copy or memset");
+    else if (discovery_open_driver(&driver, &version, &error) < 0)
+        error_print("nothing was recorded: %s", error.text);
+    else
+        error_print("nothing was recorded: no process started CUDA with cuflame's variables in its "
+                    "environment; if one should have, run `cuflame doctor`");
+}
+
+// These lines are for copying, so they are never broken or cut.
+static void print_next_steps(const struct run *run, size_t processes) {
+    const char *folder = run->folder_as_given;
+    char word[4 * PATH_MAX + 8];
+    bool plain = !folder[strspn(folder, PLAIN_IN_SHELL)];
+    char *end = stpcpy(stpcpy(word, plain ? "" : "'"), *folder == '-' ? "./" : "");
+    for (; *folder; folder++)
+        end = *folder == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, folder, 1);
+    stpcpy(end, plain ? "" : "'");
+    text_make_printable(word);
+    (void)fprintf(
+        stderr, "\nSaved %zu %s in %s. For the flame graph:\n  cuflame export %s | flamegraph.pl > gpu.svg\n",
+        processes, processes == 1 ? "profile" : "profiles", word, word);
+}
+
+static int print_summary(const struct run *run, const struct profile *profile) {
+    struct terminal terminal = terminal_of(stderr);
+    struct summary summary;
+    int result = summary_build(&summary, profile);
+    (void)fputc('\n', stderr);
+    if (result == 0)
+        result = report_print(&terminal, profile, &summary, TOP);
+    summary_free(&summary);
+    print_next_steps(run, profile_sizes(profile).processes);
+    return result;
+}
+
+static void report(const struct run *run) {
+    struct run_notes notes = run_notes_read(run->notes);
+    if (*notes.unheard)
+        error_print("%s", notes.unheard);
+    struct error error;
+    struct profile *profile = profile_new(NULL);
+    int result =
+        profile ? runs_read(profile, run->folder, run->id, &error) : error_from_profile(&error, -ENOMEM);
+    if (result == 0 && profile_sizes(profile).processes)
+        result = error_from_profile(&error, print_summary(run, profile));
+    else if (result == 0)
+        explain_nothing(&notes);
+    if (result < 0)
+        error_print("no summary: %s", error.text);
+    profile_free(profile);
+}
+
+int command_run(int argc, char **argv) {
+    struct run run = {.folder_as_given = getenv(ENV_OUTPUT)};
+    if (!run.folder_as_given || !*run.folder_as_given)
+        run.folder_as_given = DEFAULT_OUTPUT;
+    for (int option; (option = options_next(argc, argv, &options)) != -1;) {
+        if (option == 'o')
+            run.folder_as_given = optarg;
+        else
+            add_label(optarg);
+    }
+    if (optind == argc)
+        options_fail("no command to run; try: cuflame run -- python train.py");
+    check_labels();
+    struct error error;
+    char collector[PATH_MAX];
+    if (discovery_find_collector(collector, &error) < 0)
+        options_fail("%s", error.text);
+    prepare_folder(&run);
+    bool injected = inject(collector);
+
+    int status = child_run(argv + optind, &error);
+    (void)signal(SIGPIPE, SIG_IGN); // a closed stderr must not change the exit status
+    if (status < 0)
+        error_print("%s", error.text);
+    else if (injected)
+        report(&run);
+    unlink(run.notes);
+    if (status < 0)
+        return status == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+    child_imitate_end(status);
+}

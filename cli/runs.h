@@ -1,0 +1,11 @@
+// The runs in an output folder.
+#pragma once
+
+#include "error.h"
+#include "profile.h"
+
+// Adds the profiles of the run that started last, and of runs that overlap it in time, as the ranks of a job
+// do when each has a `cuflame run` of its own. Says on stderr if it leaves older ones out.
+int runs_read_latest(struct profile *into, const char *folder, struct error *error);
+// Adds the profiles of that run, which may be none. It passes over any file that it cannot read.
+int runs_read(struct profile *into, const char *folder, const char *run, struct error *error);

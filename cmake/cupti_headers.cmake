@@ -1,0 +1,40 @@
+# The target cupti_headers: the CUDA toolkit's headers, or else those of NVIDIA's wheels. Nothing is linked.
+
+set(CUFLAME_CUDA_WHEELS "" CACHE PATH "A folder that NVIDIA's wheels are installed in, if there is no toolkit")
+option(CUFLAME_USE_TOOLKIT "Look for the headers in a CUDA toolkit first" ON)
+
+set(places "")
+if(CUFLAME_USE_TOOLKIT)
+    foreach(toolkit ${CUDAToolkit_ROOT} $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda /opt/cuda /usr)
+        if(EXISTS ${toolkit}/include/cupti_activity.h OR EXISTS ${toolkit}/extras/CUPTI/include/cupti_activity.h)
+            file(STRINGS ${toolkit}/include/cuda.h recent REGEX "define CUDA_VERSION 1[2-9]")
+            if(recent)
+                list(APPEND places ${toolkit}/include ${toolkit}/extras/CUPTI/include)
+                break()
+            endif()
+        endif()
+    endforeach()
+endif()
+if(NOT places)
+    # pip's build environment is on the path of the Python that builds.
+    find_program(Python_EXECUTABLE python3)
+    execute_process(COMMAND ${Python_EXECUTABLE} -c "import sys; print(*filter(None, sys.path), sep=';', end='')"
+        OUTPUT_VARIABLE python_path ERROR_QUIET)
+    foreach(folder ${CUFLAME_CUDA_WHEELS} ${python_path})
+        file(GLOB places ${folder}/nvidia/*/include)
+        if(places)
+            break()
+        endif()
+    endforeach()
+endif()
+
+add_library(cupti_headers INTERFACE)
+foreach(header cupti_activity.h cuda.h crt/host_defines.h)
+    unset(holder)
+    find_path(holder ${header} PATHS ${places} NO_DEFAULT_PATH NO_CACHE)
+    if(NOT holder)
+        message(FATAL_ERROR "${header} was not found. Set CUDA_HOME to a CUDA 12 or 13 toolkit, or run:\n"
+            "  pip install nvidia-cuda-cupti nvidia-cuda-runtime nvidia-cuda-crt\n")
+    endif()
+    target_include_directories(cupti_headers SYSTEM INTERFACE ${holder})
+endforeach()

@@ -1,0 +1,48 @@
+# The targets jansson, libiberty and libunwind_headers, or one message that names every missing package.
+
+find_path(JANSSON_INCLUDE_DIR jansson.h)
+find_library(JANSSON_ARCHIVE libjansson.a)
+find_path(LIBIBERTY_INCLUDE_DIR libiberty/demangle.h)
+find_library(LIBIBERTY_ARCHIVE libiberty.a)
+find_path(LIBUNWIND_INCLUDE_DIR libunwind-common.h)
+find_library(LIBUNWIND_LIBRARY libunwind.so.8)
+
+set(missing "")
+if(NOT JANSSON_INCLUDE_DIR OR NOT JANSSON_ARCHIVE)
+    list(APPEND missing libjansson-dev)
+endif()
+if(NOT LIBIBERTY_INCLUDE_DIR OR NOT LIBIBERTY_ARCHIVE)
+    list(APPEND missing libiberty-dev)
+endif()
+if(NOT LIBUNWIND_INCLUDE_DIR OR NOT LIBUNWIND_LIBRARY)
+    list(APPEND missing libunwind-dev)
+endif()
+if(CUFLAME_TESTS)
+    find_library(CMOCKA_LIBRARY cmocka)
+    if(NOT CMOCKA_LIBRARY)
+        list(APPEND missing libcmocka-dev)
+    endif()
+endif()
+if(missing)
+    list(JOIN missing " " missing)
+    message(FATAL_ERROR "System packages are missing. On Debian or Ubuntu, run:\n  sudo apt-get install ${missing}\n")
+endif()
+
+# jansson is linked statically and hidden, or it would bind to a copy in the host. Debian's archive refers to
+# stdin in a way that no shared library can, so that reference goes to a variable of ours instead.
+set(jansson_copy ${PROJECT_BINARY_DIR}/libjansson-hidden.a)
+execute_process(COMMAND ${CMAKE_OBJCOPY} --redefine-sym stdin=jansson_stdin ${JANSSON_ARCHIVE} ${jansson_copy}.new
+    COMMAND_ERROR_IS_FATAL ANY)
+file(COPY_FILE ${jansson_copy}.new ${jansson_copy} ONLY_IF_DIFFERENT)
+add_library(jansson INTERFACE)
+target_include_directories(jansson SYSTEM INTERFACE ${JANSSON_INCLUDE_DIR})
+target_link_libraries(jansson INTERFACE ${jansson_copy})
+target_link_options(jansson INTERFACE "LINKER:--undefined=jansson_stdin")
+
+add_library(libiberty INTERFACE)
+target_include_directories(libiberty SYSTEM INTERFACE ${LIBIBERTY_INCLUDE_DIR})
+target_link_libraries(libiberty INTERFACE ${LIBIBERTY_ARCHIVE})
+
+# Never linked: it exports _Unwind_*, and would take over the host's C++ exceptions.
+add_library(libunwind_headers INTERFACE)
+target_include_directories(libunwind_headers SYSTEM INTERFACE ${LIBUNWIND_INCLUDE_DIR})
