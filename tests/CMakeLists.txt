@@ -1,0 +1,5 @@
+add_subdirectory(unit)
+if(NOT CUFLAME_SANITIZE)
+    set(bare_cupti fake_cupti)
+    include(programs.cmake)
+endif()

@@ -1,0 +1,172 @@
+// The stand-in CUPTI's buffers. One comes back only when all its work has ended, newest buffer first and
+// newest record first; a full one comes from a thread of its own. A forced flush gives running work no end.
+#include "activity.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <unistd.h>
+
+enum { DELIVERY_PERIOD_US = 20000 };
+
+struct record {
+    union {
+        CUpti_Activity any;
+        CUpti_ActivityKernel9 kernel;
+        CUpti_ActivityMemcpy5 copy;
+        CUpti_ActivityMemcpyPtoP4 peer;
+        CUpti_ActivityMemset4 set;
+    };
+    struct work work;
+};
+
+struct buffer {
+    struct buffer *older;
+    struct record *records;
+    size_t size, count;
+    uint64_t end_ns;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t delivering = PTHREAD_MUTEX_INITIALIZER;
+static CUpti_BuffersCallbackRequestFunc request;
+static CUpti_BuffersCallbackCompleteFunc complete;
+static atomic_bool enabled[CUPTI_ACTIVITY_KIND_COUNT];
+static struct buffer *newest;
+static size_t seen, dropped;
+static uint32_t drop_every, spoil_every;
+static pid_t owner;
+
+static bool is_full(const struct buffer *buffer) {
+    return (buffer->count + 1) * sizeof(struct record) > buffer->size;
+}
+
+static void add_buffer(void) {
+    uint8_t *data = NULL;
+    size_t size = 0;
+    size_t max_records;
+    request(&data, &size, &max_records);
+    if (!data)
+        abort(); // as CUPTI may, before 12.9
+    struct buffer *buffer = malloc(sizeof *buffer);
+    *buffer = (struct buffer){newest, (struct record *)data, size, 0, 0};
+    newest = buffer;
+}
+
+void activity_record(const struct work *work) {
+    if (!enabled[work->kind])
+        return;
+    pthread_mutex_lock(&lock);
+    seen++;
+    if (drop_every && seen % drop_every == 0) {
+        dropped++;
+    } else {
+        if (!newest || is_full(newest))
+            add_buffer();
+        struct work *kept = &newest->records[newest->count++].work;
+        *kept = *work;
+        if (work->start_ns + work->duration_ns > newest->end_ns)
+            newest->end_ns = work->start_ns + work->duration_ns;
+        if (spoil_every && seen % spoil_every == 0 && seen / spoil_every % 2)
+            kept->start_ns = 0;
+        else if (spoil_every && seen % spoil_every == 0)
+            kept->duration_ns = (uint64_t)-1000; // it ends before it starts
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+#define COMMON_FIELDS .kind = work.kind, .start = work.start_ns, .end = end_ns, .deviceId = work.device, .correlationId = work.correlation_id, .graphId = work.graph_id
+
+static void fill(struct record *record, struct work work, uint64_t now) {
+    uint64_t end_ns = work.start_ns + work.duration_ns;
+    end_ns = end_ns > now ? 0 : end_ns;
+    if (work.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+        record->kernel = (CUpti_ActivityKernel9){COMMON_FIELDS, .name = work.name};
+    else if (work.kind == CUPTI_ACTIVITY_KIND_MEMCPY)
+        record->copy = (CUpti_ActivityMemcpy5){COMMON_FIELDS, .bytes = work.bytes, .copyKind = work.copy_kind, .srcKind = work.source_kind, .dstKind = work.target_kind};
+    else if (work.kind == CUPTI_ACTIVITY_KIND_MEMCPY2)
+        record->peer = (CUpti_ActivityMemcpyPtoP4){COMMON_FIELDS, .bytes = work.bytes, .copyKind = work.copy_kind, .srcDeviceId = work.device, .dstDeviceId = work.target_device};
+    else
+        record->set = (CUpti_ActivityMemset4){COMMON_FIELDS, .bytes = work.bytes};
+}
+
+enum which { FULL_ONES, FINISHED_ONES, ALL };
+
+static void deliver(enum which which) {
+    pthread_mutex_lock(&delivering);
+    struct buffer *taken = NULL;
+    struct buffer **tail = &taken;
+    pthread_mutex_lock(&lock);
+    uint64_t now = now_ns();
+    for (struct buffer **link = &newest, *buffer; (buffer = *link);) {
+        if (which != ALL && (buffer->end_ns > now || (which == FULL_ONES && !is_full(buffer)))) {
+            link = &buffer->older;
+            continue;
+        }
+        *link = buffer->older;
+        buffer->older = NULL;
+        *tail = buffer;
+        tail = &buffer->older;
+    }
+    pthread_mutex_unlock(&lock);
+    for (struct buffer *buffer; (buffer = taken); free(buffer)) {
+        taken = buffer->older;
+        for (size_t i = 0; i < buffer->count; i++)
+            fill(&buffer->records[buffer->count - 1 - i], buffer->records[i].work, now);
+        complete(NULL, 0, (uint8_t *)buffer->records, buffer->size, buffer->count * sizeof(struct record));
+    }
+    pthread_mutex_unlock(&delivering);
+}
+
+static void *deliver_for_ever(void *unused) {
+    for (;;) {
+        usleep(DELIVERY_PERIOD_US);
+        deliver(FULL_ONES);
+    }
+    return NULL;
+}
+
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc on_request, CUpti_BuffersCallbackCompleteFunc on_complete) {
+    if (owner)
+        return CUPTI_SUCCESS;
+    owner = getpid();
+    request = on_request;
+    complete = on_complete;
+    drop_every = setting("FAKE_CUDA_DROP_EVERY", 0);
+    spoil_every = setting("FAKE_CUDA_SPOIL_EVERY", 0);
+    pthread_t thread;
+    return pthread_create(&thread, NULL, deliver_for_ever, NULL) == 0 ? CUPTI_SUCCESS : CUPTI_ERROR_UNKNOWN;
+}
+
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
+    enabled[kind] = true;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
+    enabled[kind] = false;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityFlushAll(uint32_t flags) {
+    while (owner && getpid() != owner)
+        pause(); // a flush hangs in a forked child
+    deliver(flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED ? ALL : FINISHED_ONES);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetNextRecord(uint8_t *data, size_t used, CUpti_Activity **record) {
+    uint8_t *next = *record ? (uint8_t *)*record + sizeof(struct record) : data;
+    if (next >= data + used)
+        return CUPTI_ERROR_MAX_LIMIT_REACHED;
+    *record = (CUpti_Activity *)next;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream, size_t *count) {
+    pthread_mutex_lock(&lock);
+    *count = dropped;
+    dropped = 0;
+    pthread_mutex_unlock(&lock);
+    return CUPTI_SUCCESS;
+}

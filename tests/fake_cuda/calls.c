@@ -1,0 +1,83 @@
+// The driver calls that queue work. Every kernel runs for as many nanoseconds as its first argument says.
+// No data moves.
+#include "queue.h"
+
+#include <stdatomic.h>
+
+#define CALL(name) CUPTI_DRIVER_TRACE_CBID_##name
+
+enum { BYTES_PER_NS = 16, MIN_NS = 1000, MAX_PINNED = 64 };
+
+static struct work kernel(CUfunction function, void **arguments) {
+    return (struct work){.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .name = (const char *)function, .duration_ns = *(uint64_t *)arguments[0]};
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared, CUstream stream, void **arguments, void **extra) {
+    return queue_call(CALL(cuLaunchKernel), stream, kernel(function, arguments));
+}
+
+__typeof__(cuLaunchKernel) cuLaunchKernel_ptsz;
+
+CUresult cuLaunchKernel_ptsz(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared, CUstream stream, void **arguments, void **extra) {
+    return queue_call(CALL(cuLaunchKernel_ptsz), stream, kernel(function, arguments));
+}
+
+CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared, CUstream stream, void **arguments) {
+    return queue_call(CALL(cuLaunchCooperativeKernel), stream, kernel(function, arguments));
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments, void **extra) {
+    return queue_call(CALL(cuLaunchKernelEx), config->hStream, kernel(function, arguments));
+}
+
+static const void *_Atomic pinned[MAX_PINNED];
+
+CUresult cuMemAlloc(CUdeviceptr *address, size_t size) {
+    *address = 1;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemAllocHost(void **address, size_t size) {
+    static atomic_size_t count;
+    pinned[count++ % MAX_PINNED] = *address = malloc(size);
+    return CUDA_SUCCESS;
+}
+
+static uint8_t kind_of(const void *host) {
+    for (size_t i = 0; i < MAX_PINNED; i++)
+        if (pinned[i] == host)
+            return CUPTI_ACTIVITY_MEMORY_KIND_PINNED;
+    return CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE;
+}
+
+static struct work transfer(CUpti_ActivityKind kind, uint8_t copy_kind, size_t bytes) {
+    return (struct work){.kind = kind, .duration_ns = MIN_NS + bytes / BYTES_PER_NS, .bytes = bytes, .copy_kind = copy_kind,
+                         .source_kind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE, .target_kind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE};
+}
+
+CUresult cuMemcpyHtoDAsync(CUdeviceptr target, const void *source, size_t bytes, CUstream stream) {
+    struct work work = transfer(CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, bytes);
+    work.source_kind = kind_of(source);
+    return queue_call(CALL(cuMemcpyHtoDAsync_v2), stream, work);
+}
+
+CUresult cuMemcpyDtoH(void *target, CUdeviceptr source, size_t bytes) {
+    struct work work = transfer(CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_MEMCPY_KIND_DTOH, bytes);
+    work.target_kind = kind_of(target);
+    CUresult result = queue_call(CALL(cuMemcpyDtoH_v2), NULL, work);
+    return result == CUDA_SUCCESS ? cuStreamSynchronize(NULL) : result;
+}
+
+CUresult cuMemcpyDtoDAsync(CUdeviceptr target, CUdeviceptr source, size_t bytes, CUstream stream) {
+    return queue_call(CALL(cuMemcpyDtoDAsync_v2), stream, transfer(CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_MEMCPY_KIND_DTOD, bytes));
+}
+
+CUresult cuMemcpyPeer(CUdeviceptr target, CUcontext to, CUdeviceptr source, CUcontext from, size_t bytes) {
+    struct work work = transfer(CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_MEMCPY_KIND_PTOP, bytes);
+    work.target_device = to->device;
+    return queue_call(CALL(cuMemcpyPeer), NULL, work);
+}
+
+CUresult cuMemsetD8Async(CUdeviceptr target, unsigned char value, size_t bytes, CUstream stream) {
+    return queue_call(CALL(cuMemsetD8Async), stream, transfer(CUPTI_ACTIVITY_KIND_MEMSET, 0, bytes));
+}

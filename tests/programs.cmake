@@ -1,0 +1,15 @@
+# What the pytest suites run, on the stand-in and on a GPU alike. `bare_cupti` is the CUPTI to link to.
+# Nothing has a run path to the stand-in: LD_LIBRARY_PATH alone chooses it.
+set(here ${CMAKE_CURRENT_LIST_DIR})
+add_subdirectory(${here}/fake_cuda fake_cuda_objects)
+
+add_library(bare_client MODULE ${here}/bare_client/bare_client.c)
+target_link_libraries(bare_client PRIVATE cupti_headers ${bare_cupti})
+target_compile_options(bare_client PRIVATE -Wno-unused-parameter)
+
+add_executable(driver_api ${here}/scenarios/programs/driver_api.c)
+target_link_libraries(driver_api PRIVATE fake_driver Threads::Threads)
+set_target_properties(driver_api PROPERTIES SKIP_BUILD_RPATH ON)
+
+set_target_properties(bare_client driver_api PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)

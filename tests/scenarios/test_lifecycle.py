@@ -1,0 +1,157 @@
+"""Starting, stopping and dying: the program is unharmed, and the files say what happened."""
+
+import json
+import signal
+import subprocess
+import sys
+
+from harness import BARE_CLIENT, CUFLAME, LIBRARY, Recording, cuflame, execute, frame_at, under, wait_for
+
+
+def run_unlaunched(cuda, script, **variables):
+    folder = cuda.new_folder()
+    env = cuda.environment(CUFLAME_OUTPUT=folder, LIBCUFLAME=LIBRARY, **variables)
+    return Recording(folder, execute([sys.executable, script], env=env))
+
+
+def test_injection_needs_no_launcher(cuda):
+    script = cuda.script("gpu.attach(); gpu.spin(1); gpu.synchronise()")
+    recording = run_unlaunched(cuda, script, CUDA_INJECTION64_PATH=LIBRARY)
+    assert (recording.process.stdout, recording.process.stderr) == ("", "")
+    assert recording.totals["kernels"] == 1
+    (folded,) = recording.folder.glob("*.folded")
+    assert folded.read_text() == cuflame("export", recording.folder).stdout
+    assert len(list(recording.folder.iterdir())) == 2
+
+
+def test_loading_late_sees_an_older_context_and_graph(cuda):
+    script = cuda.script("""
+gpu.attach()
+stream = gpu.new_stream()
+graph = gpu.capture(stream, lambda: [gpu.spin(0.01, stream) for _ in range(100)])
+gpu.replay(graph, stream)
+gpu.synchronise()
+assert gpu.load_cuflame().cuflame_start() == 0
+for _ in range(10):
+    gpu.replay(graph, stream)  # graph
+    gpu.spin(0.01, stream)  # plain
+gpu.synchronise()
+""")
+    recording = run_unlaunched(cuda, script)
+    counts = recording.stacks("--metric", "count")
+    assert under(counts, frame_at(script, "<module>", "# graph")) == 1000
+    assert under(counts, frame_at(script, "<module>", "# plain")) == 10
+    assert recording.totals["kernels"] == 1010
+    recording.assert_nothing_lost()
+
+
+def test_each_start_begins_a_new_profile(cuda):
+    script = cuda.script("""
+library = gpu.load_cuflame()
+for launches in (1, 2, 3):
+    assert library.cuflame_start() == 0
+    gpu.attach()
+    for _ in range(launches):
+        gpu.spin(1)
+    gpu.synchronise()
+    library.cuflame_stop()
+    gpu.spin(1)
+    gpu.synchronise()
+""")
+    files = [Recording(path) for path in run_unlaunched(cuda, script).folder.glob("*.json")]
+    assert sorted(file.totals["kernels"] for file in files) == [1, 2, 3]
+    for file in files:
+        file.assert_nothing_lost()
+
+
+def test_another_subscriber_costs_one_warning(cuda):
+    script = cuda.script("""
+gpu.attach()
+assert gpu.load_cuflame().cuflame_start() < 0
+gpu.spin(1)
+gpu.synchronise()
+print("done")
+""")
+    counts = cuda.folder / "bare.json"
+    recording = run_unlaunched(cuda, script, CUDA_INJECTION64_PATH=BARE_CLIENT, BARE_CLIENT_OUTPUT=counts)
+    assert recording.process.stdout == "done\n"
+    (warning,) = recording.process.stderr.splitlines()
+    assert "another tool is using CUPTI" in warning
+    assert json.loads(counts.read_text())["kernels"] == 1
+    assert not recording.folder.exists()
+
+
+def test_no_cupti_costs_one_warning(cuda):
+    source = "gpu.attach(); gpu.spin(1); gpu.synchronise(); print('done'); raise SystemExit(7)"
+    recording = cuda.record_python(source, status=7, CUFLAME_CUPTI=cuda.folder / "libcupti.so")
+    assert recording.process.stdout == "done\n"
+    (warning,) = recording.process.stderr.splitlines()
+    assert "cannot load the CUPTI" in warning
+
+
+def test_a_process_that_never_uses_the_gpu_writes_nothing(cuda):
+    for source, reason in [("gpu.attach()", "ran no kernel"), ("", "no process started CUDA")]:
+        recording = cuda.record_python(source)
+        assert list(recording.folder.iterdir()) == []
+        (explanation,) = recording.process.stderr.splitlines()
+        assert reason in explanation
+
+
+def test_children_are_followed_each_with_its_own_files(cuda):
+    recording = cuda.record_python("""
+import subprocess, sys
+code = "import gpu, os; os.chdir('/'); gpu.attach(); gpu.spin(1); gpu.synchronise()"
+for child in [subprocess.Popen([sys.executable, "-c", code]) for _ in range(3)]:
+    assert child.wait() == 0
+""")
+    assert recording.totals["kernels"] == 3
+    assert len(list(recording.folder.glob("*.json"))) == len(list(recording.folder.glob("*.folded"))) == 3
+    assert "Saved 3 profiles" in recording.process.stderr
+    recording.assert_nothing_lost()
+
+
+def test_a_forked_child_neither_hangs_nor_writes(cuda):
+    recording = cuda.record_python("""
+import os, sys
+gpu.attach()
+gpu.spin(1)
+gpu.synchronise()
+child = os.fork()
+if child == 0:
+    sys.exit(5)
+assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 5
+gpu.spin(1)
+gpu.synchronise()
+""")
+    assert (recording.totals["kernels"], len(recording.summary["processes"])) == (2, 1)
+    recording.assert_nothing_lost()
+
+
+def test_a_kernel_in_flight_at_exit_is_accounted_for(cuda):
+    recording = cuda.record_python("gpu.attach(); gpu.spin(1); gpu.synchronise(); gpu.spin(3000)")
+    totals = recording.totals
+    print(totals)
+    assert totals["kernels"] + totals["dropped"] == 2
+    assert totals["kernels"] >= 1
+    assert ("still running" in recording.process.stderr) == (totals["dropped"] == 1)
+
+
+def test_ending_at_once_without_exit_handlers_is_reported(cuda):
+    recording = cuda.record_python("import os, time; gpu.attach(); gpu.spin(1); time.sleep(1); os._exit(3)", status=3)
+    assert "made no last save" in recording.process.stderr
+
+
+def test_a_killed_process_leaves_its_periodic_save_and_is_reported(cuda):
+    script = cuda.script("import time; gpu.attach(); gpu.spin(1); gpu.spin(1); gpu.synchronise(); time.sleep(300)")
+    recording = Recording(cuda.new_folder())
+    command = [CUFLAME, "run", "-o", recording.folder, "--", sys.executable, script]
+    with subprocess.Popen(command, env=cuda.environment(), stderr=subprocess.PIPE, text=True) as launcher:
+        try:
+            wait_for(lambda: list(recording.folder.glob("*.json")) and recording.totals["kernels"] == 2)
+        finally:
+            launcher.terminate()
+        stderr = launcher.communicate()[1]
+    assert launcher.returncode == -signal.SIGTERM
+    assert "made no last save" in stderr
+    assert "made no last save" in cuflame("export", recording.folder).stderr
+    assert recording.totals["kernels"] == 2
