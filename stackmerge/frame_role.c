@@ -1,98 +1,55 @@
 #include "frame_role.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
 // Shell patterns, in which * also matches a slash.
+// clang-format off
 
-static const char *const python_library_files[] = {"*/site-packages/*",
-                                                   "*/dist-packages/*",
-                                                   "*/lib/python3.*",
-                                                   "*/lib64/python3.*",
-                                                   "<frozen *",
-                                                   "*/torchinductor_*",
-                                                   "<eval_with_key>*",
-                                                   "*.pyx",
-                                                   NULL};
+static const char *const python_library_files[] = {
+    "*/site-packages/*", "*/dist-packages/*", "*/lib/python3.*", "*/lib64/python3.*", "<frozen *",
+    "*/torchinductor_*", "<eval_with_key>*", "*.pyx", NULL};
 
-static const char *const python_plumbing_files[] = {"<frozen *",
-                                                    "*/lib*/python3.*/threading.py",
-                                                    "*/lib*/python3.*/runpy.py",
-                                                    "*/lib*/python3.*/contextlib.py",
-                                                    "*/lib*/python3.*/functools.py",
-                                                    "*/lib*/python3.*/multiprocessing/*",
-                                                    "*/lib*/python3.*/concurrent/futures/*",
-                                                    "*/lib*/python3.*/asyncio/*",
-                                                    "*/torch/_ops.py",
-                                                    "*/torch/_dynamo/eval_frame.py",
-                                                    "*/torch/_functorch/_aot_autograd/*",
-                                                    "*/torch/_functorch/aot_autograd.py",
-                                                    "*/torch/_inductor/output_code.py",
-                                                    "*/torch/_inductor/runtime/*",
-                                                    "*/torch/_inductor/utils.py",
-                                                    "*/torch/utils/_*",
-                                                    "*/triton/backends/*",
-                                                    "*/jax/_src/core.py",
-                                                    "*/jax/_src/traceback_util.py",
-                                                    "*/jax/_src/profiler.py",
-                                                    NULL};
+static const char *const python_plumbing_files[] = {
+    "<frozen *", "*/lib*/python3.*/threading.py", "*/lib*/python3.*/runpy.py",
+    "*/lib*/python3.*/contextlib.py", "*/lib*/python3.*/functools.py", "*/lib*/python3.*/multiprocessing/*",
+    "*/lib*/python3.*/concurrent/futures/*", "*/lib*/python3.*/asyncio/*", "*/torch/_ops.py",
+    "*/torch/_dynamo/eval_frame.py", "*/torch/_functorch/_aot_autograd/*",
+    "*/torch/_functorch/aot_autograd.py", "*/torch/_inductor/output_code.py", "*/torch/_inductor/runtime/*",
+    "*/torch/_inductor/utils.py", "*/torch/utils/_*", "*/triton/backends/*", "*/torch/autograd/function.py",
+    "*/jax/_src/core.py", "*/jax/_src/pjit.py", "*/jax/_src/interpreters/*", "*/jax/_src/traceback_util.py",
+    "*/jax/_src/profiler.py", NULL};
 
 static const char *const python_plumbing_functions[] = {
-    "_call_impl", "*wrapper*",      "*wrapped*", "decorate_*", "inner",     "_fn", "fn",
-    "_use_grad",  "maybe_fallback", "<lambda>",  "<listcomp>", "<genexpr>", NULL};
+    "_call_impl", "*wrapper*", "*wrapped*", "decorate_*", "inner", "_fn", "fn", "_use_grad", "maybe_fallback",
+    "<lambda>", "<listcomp>", "<genexpr>", NULL};
 
-static const char *const native_library_files[] = {"",
-                                                   "/lib/*",
-                                                   "/lib64/*",
-                                                   "/usr/lib/*",
-                                                   "/usr/lib64/*",
-                                                   "/usr/local/lib/*",
-                                                   "/usr/local/cuda*",
-                                                   "/opt/nvidia/*",
-                                                   "*/site-packages/*",
-                                                   "*/dist-packages/*",
-                                                   "*/lib-dynload/*",
-                                                   "*/torchinductor_*",
-                                                   "*/.triton/*",
-                                                   "*/python",
-                                                   "*/python3",
-                                                   "*/python3.*[0-9t]",
-                                                   "*/libpython3*",
-                                                   "*/libffi*",
-                                                   "*/libc.so*",
-                                                   "*/libstdc++*",
-                                                   "*/libgomp*",
-                                                   "*/libcuda.so*",
-                                                   "*/libcudart*",
-                                                   "*/libcublas*",
-                                                   "*/libcudnn*",
-                                                   "*/libcufft*",
-                                                   "*/libcurand*",
-                                                   "*/libcusolver*",
-                                                   "*/libcusparse*",
-                                                   "*/libcutensor*",
-                                                   "*/libnccl*",
-                                                   "*/libtorch*",
-                                                   "*/libc10*",
-                                                   NULL};
+static const char *const native_library_files[] = {
+    "", "/lib/*", "/lib64/*", "/usr/lib/*", "/usr/lib64/*", "/usr/local/lib/*", "/usr/local/cuda*",
+    "/opt/nvidia/*", "*/site-packages/*", "*/dist-packages/*", "*/lib-dynload/*", "*/torchinductor_*",
+    "*/.triton/*", "*/python", "*/python3", "*/python3.*[0-9t]", "*/libpython3*", "*/libffi*", "*/libc.so*",
+    "*/libstdc++*", "*/libgomp*", "*/libcuda.so*", "*/libcudart*", "*/libcublas*", "*/libcudnn*",
+    "*/libcufft*", "*/libcurand*", "*/libcusolver*", "*/libcusparse*", "*/libcutensor*", "*/libnccl*",
+    "*/libtorch*", "*/libc10*", NULL};
 
 // These are linked into the user's own program, but the user did not write them.
-static const char *const native_plumbing_functions[] = {"_start",      "__*",
-                                                        "std::*",      "cuda[A-Z]*",
-                                                        "cudart::*",   "libcudart_static_*",
-                                                        "pybind11::*", "c10::*",
-                                                        "*+0x*",       "execute_native_thread_routine",
-                                                        NULL};
+static const char *const native_plumbing_functions[] = {
+    "_start", "__*", "std::*", "cuda[A-Z]*", "cudart::*", "cuda::*", "rmm::*", "libcudart_static_*",
+    "pybind11::*", "c10::*", "*+0x*", "execute_native_thread_routine", NULL};
 
-static const char *const landmarks[] = {"torch::autograd::Engine::thread_main",
-                                        "torch::autograd::generated::*::apply",
-                                        "torch::autograd::AccumulateGrad::apply", NULL};
+static const char *const landmarks[] = {
+    "torch::autograd::Engine::thread_main", "torch::autograd::generated::*::apply",
+    "torch::autograd::AccumulateGrad::apply", NULL};
 
 static const char *const operators[] = {
-    "at::_ops::*::call", "cudf::*", "cuml::*", "ML::*", "raft::*", "xla::gpu::*Thunk::ExecuteOnStream", NULL};
+    "at::_ops::*::call", "cudf::*", "cuml::*", "ML::*", "raft::*", "cub::*", "thrust::*", "cutlass::*",
+    "Kokkos::*", "xla::gpu::*Thunk::ExecuteOnStream", NULL};
 
-static const char *const entry_points[] = {"cublas[A-Z]*",   "cudnn[A-Z]*",    "cufft[A-Z]*",
-                                           "curand[A-Z]*",   "cusolver[A-Z]*", "cusparse[A-Z]*",
-                                           "cutensor[A-Z]*", "nccl[A-Z]*",     NULL};
+static const char *const entry_points[] = {
+    "cublas[A-Z]*", "cudnn[A-Z]*", "cufft[A-Z]*", "curand[A-Z]*", "cusolver[A-Z]*", "cusparse[A-Z]*",
+    "cutensor[A-Z]*", "nccl[A-Z]*", "stream_executor::gpu::CudaStream::Mem*", NULL};
+
+// clang-format on
 
 static bool matches(const char *const *patterns, const char *text) {
     for (; *patterns; patterns++)
@@ -102,6 +59,9 @@ static bool matches(const char *const *patterns, const char *text) {
 }
 
 static enum frame_role python_role(const struct frame *frame) {
+    // torch.compile generates this one. Other code without a file is the user's, as from `python -c`.
+    if (strcmp(frame->file, "<string>") == 0 && strcmp(frame->name, "launcher") == 0)
+        return ROLE_PLUMBING;
     if (!matches(python_library_files, frame->file))
         return ROLE_USER;
     bool plumbing =

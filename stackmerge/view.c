@@ -1,5 +1,6 @@
 #include "view.h"
 
+#include "familiar_name.h"
 #include "frame_role.h"
 #include "short_name.h"
 
@@ -12,7 +13,7 @@
 const char *const view_kind_names[VIEW_KINDS] = {"default", "python", "native", "all"};
 
 struct shown_frame {
-    char *name;
+    char *name, *brief;
     enum frame_role role;
 };
 
@@ -48,8 +49,10 @@ static bool describe(struct view *view, uint32_t id) {
         return false;
     if (frame->kind == FRAME_NATIVE || frame->kind == FRAME_KERNEL)
         short_name(frame->name, brief);
-    view->frames[id] = (struct shown_frame){display_name(frame, view->kind, brief), frame_role(frame, brief)};
-    free(brief);
+    enum frame_role role = frame_role(frame, brief);
+    if (frame->kind == FRAME_KERNEL || (frame->kind == FRAME_NATIVE && view->kind == VIEW_DEFAULT))
+        familiar_name(brief, frame->kind);
+    view->frames[id] = (struct shown_frame){display_name(frame, view->kind, brief), brief, role};
     return view->frames[id].name != NULL;
 }
 
@@ -74,10 +77,20 @@ struct view *view_new(const struct profile *profile, enum view_kind kind) {
 void view_free(struct view *view) {
     if (!view)
         return;
-    for (uint32_t id = 0; view->frames && id < view->frame_count; id++)
+    for (uint32_t id = 0; view->frames && id < view->frame_count; id++) {
         free(view->frames[id].name);
+        free(view->frames[id].brief);
+    }
     free(view->frames);
     free(view);
+}
+
+// For each kernel nvcc makes a host function of the same name, which calls the runtime. Nobody wrote that.
+static enum frame_role role_within(const struct view *view, uint32_t frame, uint32_t callee, uint32_t leaf) {
+    bool stub = view->frames[frame].role == ROLE_USER && profile_frame(view->profile, frame)->kind == FRAME_NATIVE &&
+                profile_frame(view->profile, callee)->kind == FRAME_NATIVE && view->frames[callee].role == ROLE_PLUMBING &&
+                strcmp(view->frames[frame].brief, view->frames[leaf].brief) == 0;
+    return stub ? ROLE_PLUMBING : view->frames[frame].role;
 }
 
 // Operators call operators, and API functions their own library's. The outermost is the one that was asked
@@ -86,7 +99,7 @@ static size_t keep_readable(const struct view *view, uint32_t *path, size_t dept
     size_t kept = 0;
     enum frame_role last = ROLE_PLUMBING;
     for (size_t i = 0; i < depth; i++) {
-        enum frame_role role = view->frames[path[i]].role;
+        enum frame_role role = role_within(view, path[i], path[i + 1 < depth ? i + 1 : i], path[depth - 1]);
         bool nested = role == last && (role == ROLE_OPERATOR || role == ROLE_ENTRY_POINT);
         if (role != ROLE_PLUMBING && !nested) {
             path[kept++] = path[i];
@@ -127,10 +140,11 @@ const char *view_bare_name(const struct view *view, uint32_t frame) {
 }
 
 uint32_t view_user_frame(const struct view *view, uint32_t stack) {
+    const struct stack *node = profile_stack(view->profile, stack);
+    uint32_t leaf = node->frame;
     uint32_t native = NO_ID;
-    for (const struct stack *node = profile_stack(view->profile, stack); node->depth;
-         node = profile_stack(view->profile, node->parent)) {
-        if (view->frames[node->frame].role != ROLE_USER)
+    for (uint32_t callee = leaf; node->depth; callee = node->frame, node = profile_stack(view->profile, node->parent)) {
+        if (role_within(view, node->frame, callee, leaf) != ROLE_USER)
             continue;
         if (profile_frame(view->profile, node->frame)->kind == FRAME_PYTHON)
             return node->frame;

@@ -81,6 +81,8 @@ def numba_job():
     import numpy
     from numba import cuda
 
+    vars(numpy).setdefault("row_stack", numpy.vstack)  # numba-cuda wants what newer NumPy lacks
+
     @cuda.jit
     def double(values):
         values[cuda.grid(1)] *= 2

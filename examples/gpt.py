@@ -1,6 +1,6 @@
 """Trains a small language model on random tokens. Needs PyTorch and a GPU.
 
-cuflame run -o out -- python examples/transformer.py
+cuflame run -o out -- python examples/gpt.py
 """
 
 import torch
