@@ -1,5 +1,5 @@
 // Walks with unw_step, and stands between libunwind and memory. That serves three ends:
-// - The words that it reads are exactly those that decide the walk, whatever rule a frame is described by.
+// - The words that it reads are those that decide the walk, whichever register a frame is found by.
 // - No read leaves the stack.
 // - libunwind's own address check never runs. That goes through a pipe which it keeps open, and so reads and
 //   writes the host's files if the host has closed its descriptors and reused the numbers.
@@ -76,21 +76,48 @@ bool unwind_init(void *library) {
     return true;
 }
 
+// One kind of read goes past us. A frame that GCC has realigned keeps the address of its top among the
+// registers it pushed below rbp, and libunwind fetches that directly. Such a frame shows by a copy of its
+// return address above rbp. `first` is the first slot of the step out of the frame, which holds rbp.
+__attribute__((no_sanitize("address"))) static void note_realignment(struct unwind_walk *walk, size_t first, uintptr_t bottom, uintptr_t top) {
+    enum { MAX_PUSHED = 8 };
+    if (first >= walk->slot_count || bottom < walk->anchor || top > walk->stack_high)
+        return;
+    uintptr_t base = walk->slots[first].value;
+    if (base < bottom || base >= top - 2 * sizeof base || base % sizeof base)
+        return;
+    const uintptr_t *words = (const uintptr_t *)base;
+    if (words[1] != ((const uintptr_t *)top)[-1])
+        return;
+    const uintptr_t *word = words - 1;
+    while (word > words - MAX_PUSHED && *word != top)
+        word--;
+    if (*word != top || (uintptr_t)word < bottom || walk->slot_count == MAX_STACK_SLOTS)
+        return;
+    struct stack_slot *slot = &walk->slots[first + 1];
+    memmove(slot + 1, slot, (walk->slot_count++ - first - 1) * sizeof *slot);
+    *slot = (struct stack_slot){word, top};
+}
+
 // Returns whether the walk ended because the outermost frame said so.
 static bool step_through(struct unwind_walk *walk, unw_cursor_t *cursor) {
     unw_word_t pc = 0;
     unw_word_t sp = 0;
     int stepped = 1;
+    size_t first_slot = 0;
     for (unw_word_t last_sp = 0; stepped > 0; last_sp = sp) {
         if (libunwind.get_reg(cursor, UNW_REG_IP, &pc) < 0 ||
             libunwind.get_reg(cursor, UNW_REG_SP, &sp) < 0 || sp <= last_sp)
             return false;
-        if (walk->frame_count)
+        if (walk->frame_count) {
             walk->frames[walk->frame_count - 1].top = sp;
+            note_realignment(walk, first_slot, last_sp, sp);
+        }
         if (walk->frame_count == MAX_NATIVE_FRAMES)
             return false;
         if (sp >= walk->anchor)
             walk->frames[walk->frame_count++] = (struct native_frame){pc, sp};
+        first_slot = walk->slot_count;
         stepped = libunwind.step(cursor);
     }
     unw_proc_info_t info;

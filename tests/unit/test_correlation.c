@@ -1,0 +1,62 @@
+// The ring is one for the process, so each test takes a range of ids that is later than the one before.
+#include "correlation.h"
+#include "support.h"
+
+static void store(uint32_t id) {
+    correlation_store(id, (struct launch_site){id % 1000 + 1, id % 7});
+}
+
+static void assert_found(uint32_t id, bool more_to_come) {
+    struct launch_site site;
+    assert_int_equal(correlation_find(id, more_to_come, &site), CORRELATION_FOUND);
+    assert_true(site.stack == id % 1000 + 1 && site.labels == id % 7);
+}
+
+static void launch_and_resolve(uint32_t first, uint32_t count) {
+    for (uint32_t id = first; id != first + count; id++) {
+        store(id);
+        assert_found(id, false);
+    }
+}
+
+TEST(an_id_that_no_launch_had_is_unknown) {
+    struct launch_site site;
+    assert_int_equal(correlation_find(0, false, &site), CORRELATION_UNKNOWN);
+    assert_int_equal(correlation_find(5, false, &site), CORRELATION_UNKNOWN);
+}
+
+TEST(a_long_kernel_and_a_graph_outlive_laps_of_the_ring) {
+    store(10);
+    store(11);
+    assert_found(11, true);
+    launch_and_resolve(12, 3 * CORRELATION_RING_SIZE);
+    assert_found(10, false);
+    assert_found(11, true);
+}
+
+TEST(an_overwritten_entry_is_expired_and_never_another_launch) {
+    uint32_t first = 1 << 30;
+    launch_and_resolve(first, CORRELATION_RING_SIZE + 1);
+    struct launch_site site;
+    assert_int_equal(correlation_find(first, false, &site), CORRELATION_EXPIRED);
+}
+
+TEST(ids_wrap) {
+    const uint32_t edges[] = {1U << 31, 0};
+    for (size_t i = 0; i < COUNT_OF(edges); i++) {
+        for (uint32_t id = edges[i] - 100; id != edges[i] + 100; id++)
+            store(id);
+        for (uint32_t id = edges[i] - 100; id != edges[i] + 100; id++)
+            assert_found(id, false);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_id_that_no_launch_had_is_unknown),
+        cmocka_unit_test(a_long_kernel_and_a_graph_outlive_laps_of_the_ring),
+        cmocka_unit_test(an_overwritten_entry_is_expired_and_never_another_launch),
+        cmocka_unit_test(ids_wrap),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
