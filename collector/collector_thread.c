@@ -1,6 +1,7 @@
 #include "collector_thread.h"
 
 #include "clock.h"
+#include "cupti/buffers.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -17,7 +18,7 @@ static pthread_t thread;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t news = PTHREAD_COND_INITIALIZER;
 static atomic_bool launched;
-static bool announced, finished;
+static bool announced, finished, hurried;
 static void (*requested_wind_down)(void);
 
 // With the lock held. Returns false once the deadline has passed.
@@ -30,6 +31,11 @@ static void tell(bool *flag) {
     *flag = true;
     pthread_cond_broadcast(&news);
     pthread_mutex_unlock(&lock);
+}
+
+// In a flood, waiting out the round would let the correlation ring lap the records.
+static void hurry(void) {
+    tell(&hurried);
 }
 
 // On one of the program's threads, which must not be cancelled in here.
@@ -51,8 +57,10 @@ static void *collect(void *recording) {
     for (;;) {
         struct timespec deadline = clock_deadline(ROUND_NS);
         pthread_mutex_lock(&lock);
-        while (!requested_wind_down && atomic_load(&launched) == announced && wait_for_news(&deadline))
+        while (!requested_wind_down && !hurried && atomic_load(&launched) == announced &&
+               wait_for_news(&deadline))
             continue;
+        hurried = false;
         void (*wind_down)(void) = requested_wind_down;
         pthread_mutex_unlock(&lock);
         if (atomic_load(&launched) && !announced) {
@@ -77,6 +85,8 @@ int collector_thread_start(struct recording *recording, struct error *error) {
     requested_wind_down = NULL;
     atomic_store(&launched, false);
     pthread_mutex_unlock(&lock);
+
+    buffers_on_backlog(hurry);
 
     sigset_t all;
     sigset_t before;

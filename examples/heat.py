@@ -60,7 +60,11 @@ class Rod:
 
     def step(self) -> None:
         arguments = (ctypes.c_void_p * 2)(ctypes.addressof(self.old), ctypes.addressof(self.new))
-        check(driver.cuLaunchKernel(self.kernel, CELLS // THREADS, 1, 1, THREADS, 1, 1, 0, None, arguments, None))
+        check(
+            driver.cuLaunchKernel(
+                self.kernel, CELLS // THREADS, 1, 1, THREADS, 1, 1, 0, None, arguments, None
+            )
+        )
         self.old, self.new = self.new, self.old
 
     def peak(self) -> float:

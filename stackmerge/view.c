@@ -87,8 +87,10 @@ void view_free(struct view *view) {
 
 // For each kernel nvcc makes a host function of the same name, which calls the runtime. Nobody wrote that.
 static enum frame_role role_within(const struct view *view, uint32_t frame, uint32_t callee, uint32_t leaf) {
-    bool stub = view->frames[frame].role == ROLE_USER && profile_frame(view->profile, frame)->kind == FRAME_NATIVE &&
-                profile_frame(view->profile, callee)->kind == FRAME_NATIVE && view->frames[callee].role == ROLE_PLUMBING &&
+    bool stub = view->frames[frame].role == ROLE_USER &&
+                profile_frame(view->profile, frame)->kind == FRAME_NATIVE &&
+                profile_frame(view->profile, callee)->kind == FRAME_NATIVE &&
+                view->frames[callee].role == ROLE_PLUMBING &&
                 strcmp(view->frames[frame].brief, view->frames[leaf].brief) == 0;
     return stub ? ROLE_PLUMBING : view->frames[frame].role;
 }
@@ -143,7 +145,8 @@ uint32_t view_user_frame(const struct view *view, uint32_t stack) {
     const struct stack *node = profile_stack(view->profile, stack);
     uint32_t leaf = node->frame;
     uint32_t native = NO_ID;
-    for (uint32_t callee = leaf; node->depth; callee = node->frame, node = profile_stack(view->profile, node->parent)) {
+    for (uint32_t callee = leaf; node->depth;
+         callee = node->frame, node = profile_stack(view->profile, node->parent)) {
         if (role_within(view, node->frame, callee, leaf) != ROLE_USER)
             continue;
         if (profile_frame(view->profile, node->frame)->kind == FRAME_PYTHON)

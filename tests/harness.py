@@ -43,7 +43,9 @@ def execute(command, env=None, status=0, **options):
     """Runs the command to its end. `status` None accepts any."""
     options = {"capture_output": True, "text": True, "errors": "replace", "timeout": TIMEOUT_S} | options
     result = subprocess.run([str(word) for word in command], env=env or clean_environment(), **options)
-    assert status in (None, result.returncode), f"status {result.returncode}\n{result.stdout}\n{result.stderr}"
+    assert status in (None, result.returncode), (
+        f"status {result.returncode}\n{result.stdout}\n{result.stderr}"
+    )
     return result
 
 
@@ -129,7 +131,9 @@ class Cuda:
     def record(self, *command, status=0, options=(), **variables):
         folder = self.new_folder()
         env = self.environment(**variables)
-        return Recording(folder, cuflame("run", "-o", folder, *options, "--", *command, env=env, status=status))
+        return Recording(
+            folder, cuflame("run", "-o", folder, *options, "--", *command, env=env, status=status)
+        )
 
     def script(self, source, name="job.py"):
         path = self.folder / name

@@ -12,6 +12,7 @@ enum {
     SMALLEST_BUFFER = 16 << 10,
     LARGEST_BUFFER = 512 << 10,
     MAX_SPARE_BUFFERS = 64,
+    BACKLOG_BYTES = 4 << 20,
     MAX_QUEUED_BYTES = 512 << 20
 };
 
@@ -25,6 +26,7 @@ struct list {
 
 // CUPTI is never called with the lock held.
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static void (*backlog_listener)(void);
 static struct list lent, full, spare;
 static size_t next_size = SMALLEST_BUFFER;
 static int64_t last_lent_ns, overflow;
@@ -84,7 +86,10 @@ void buffers_take_back(CUcontext context, uint32_t stream, uint8_t *data, size_t
         buffer->used = used;
         list_add(&full, buffer);
     }
+    void (*listener)(void) = full.bytes >= BACKLOG_BYTES ? backlog_listener : NULL;
     pthread_mutex_unlock(&lock);
+    if (listener)
+        listener();
     if (!buffer || queued)
         return;
 
@@ -94,6 +99,12 @@ void buffers_take_back(CUcontext context, uint32_t stream, uint8_t *data, size_t
     buffers_recycle(buffer);
     pthread_mutex_lock(&lock);
     overflow += records;
+    pthread_mutex_unlock(&lock);
+}
+
+void buffers_on_backlog(void (*listener)(void)) {
+    pthread_mutex_lock(&lock);
+    backlog_listener = listener;
     pthread_mutex_unlock(&lock);
 }
 

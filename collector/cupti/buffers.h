@@ -14,6 +14,8 @@ struct buffer {
 void buffers_lend(uint8_t **data, size_t *size, size_t *max_records);
 void buffers_take_back(CUcontext context, uint32_t stream, uint8_t *data, size_t size, size_t used);
 
+// `listener` is called, on any thread, whenever buffers have piled up unread.
+void buffers_on_backlog(void (*listener)(void));
 // The oldest buffer that CUPTI has given back, or NULL. Pass it to buffers_recycle afterwards.
 struct buffer *buffers_next_full(void);
 void buffers_recycle(struct buffer *buffer);

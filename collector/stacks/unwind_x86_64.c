@@ -79,7 +79,8 @@ bool unwind_init(void *library) {
 // One kind of read goes past us. A frame that GCC has realigned keeps the address of its top among the
 // registers it pushed below rbp, and libunwind fetches that directly. Such a frame shows by a copy of its
 // return address above rbp. `first` is the first slot of the step out of the frame, which holds rbp.
-__attribute__((no_sanitize("address"))) static void note_realignment(struct unwind_walk *walk, size_t first, uintptr_t bottom, uintptr_t top) {
+__attribute__((no_sanitize("address"))) static void note_realignment(struct unwind_walk *walk, size_t first,
+                                                                     uintptr_t bottom, uintptr_t top) {
     enum { MAX_PUSHED = 8 };
     if (first >= walk->slot_count || bottom < walk->anchor || top > walk->stack_high)
         return;

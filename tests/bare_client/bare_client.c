@@ -18,7 +18,8 @@ static void lend(uint8_t **data, size_t *size, size_t *max_records) {
 }
 
 static void count(CUcontext context, uint32_t stream, uint8_t *data, size_t size, size_t used) {
-    for (CUpti_Activity *record = NULL; used && cuptiActivityGetNextRecord(data, used, &record) == CUPTI_SUCCESS;) {
+    for (CUpti_Activity *record = NULL;
+         used && cuptiActivityGetNextRecord(data, used, &record) == CUPTI_SUCCESS;) {
         if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
             const CUpti_ActivityKernel9 *kernel = (const void *)record;
             kernels++;
@@ -45,7 +46,9 @@ static void report(void) {
     FILE *out = path ? fopen(path, "ae") : NULL;
     if (!out)
         return;
-    (void)fprintf(out, "{\"kernels\": %llu, \"kernel_ns\": %llu, \"copies\": %llu, \"copy_bytes\": %llu, \"memsets\": %llu, \"memset_bytes\": %llu}\n",
+    (void)fprintf(out,
+                  "{\"kernels\": %llu, \"kernel_ns\": %llu, \"copies\": %llu, \"copy_bytes\": %llu, "
+                  "\"memsets\": %llu, \"memset_bytes\": %llu}\n",
                   kernels, kernel_ns, copies, copy_bytes, memsets, memset_bytes);
     (void)fclose(out);
 }
@@ -62,9 +65,12 @@ __attribute__((visibility("default"))) int InitializeInjection(void);
 int InitializeInjection(void) {
     CUpti_SubscriberHandle subscriber;
     check(cuptiSubscribe(&subscriber, ignore, NULL));
-    check(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel));
-    check(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx));
-    check(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch));
+    check(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API,
+                              CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel));
+    check(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API,
+                              CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx));
+    check(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API,
+                              CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch));
     check(cuptiActivityRegisterCallbacks(lend, count));
     check(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
     check(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY));

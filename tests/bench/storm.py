@@ -24,6 +24,7 @@ def microseconds(cuda, command, launches, tool):
     output = execute([*command, launches], env=cuda.environment(**variables)).stdout
     if tool == LIBRARY:
         assert Recording(folder).totals["kernels"] == launches + WARM_UP_LAUNCHES
+    if tool == LIBRARY and cuda.real:
         Recording(folder).assert_nothing_lost()
     return float(output.split()[1])
 

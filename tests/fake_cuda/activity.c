@@ -75,7 +75,9 @@ void activity_record(const struct work *work) {
     pthread_mutex_unlock(&lock);
 }
 
-#define COMMON_FIELDS .kind = work.kind, .start = work.start_ns, .end = end_ns, .deviceId = work.device, .correlationId = work.correlation_id, .graphId = work.graph_id
+#define COMMON_FIELDS                                                                  \
+    .kind = work.kind, .start = work.start_ns, .end = end_ns, .deviceId = work.device, \
+    .correlationId = work.correlation_id, .graphId = work.graph_id
 
 static void fill(struct record *record, struct work work, uint64_t now) {
     uint64_t end_ns = work.start_ns + work.duration_ns;
@@ -83,9 +85,12 @@ static void fill(struct record *record, struct work work, uint64_t now) {
     if (work.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
         record->kernel = (CUpti_ActivityKernel9){COMMON_FIELDS, .name = work.name};
     else if (work.kind == CUPTI_ACTIVITY_KIND_MEMCPY)
-        record->copy = (CUpti_ActivityMemcpy5){COMMON_FIELDS, .bytes = work.bytes, .copyKind = work.copy_kind, .srcKind = work.source_kind, .dstKind = work.target_kind};
+        record->copy = (CUpti_ActivityMemcpy5){COMMON_FIELDS, .bytes = work.bytes, .copyKind = work.copy_kind,
+                                               .srcKind = work.source_kind, .dstKind = work.target_kind};
     else if (work.kind == CUPTI_ACTIVITY_KIND_MEMCPY2)
-        record->peer = (CUpti_ActivityMemcpyPtoP4){COMMON_FIELDS, .bytes = work.bytes, .copyKind = work.copy_kind, .srcDeviceId = work.device, .dstDeviceId = work.target_device};
+        record->peer =
+            (CUpti_ActivityMemcpyPtoP4){COMMON_FIELDS, .bytes = work.bytes, .copyKind = work.copy_kind,
+                                        .srcDeviceId = work.device, .dstDeviceId = work.target_device};
     else
         record->set = (CUpti_ActivityMemset4){COMMON_FIELDS, .bytes = work.bytes};
 }
@@ -126,7 +131,8 @@ static void *deliver_for_ever(void *unused) {
     return NULL;
 }
 
-CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc on_request, CUpti_BuffersCallbackCompleteFunc on_complete) {
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc on_request,
+                                           CUpti_BuffersCallbackCompleteFunc on_complete) {
     if (owner)
         return CUPTI_SUCCESS;
     owner = getpid();

@@ -8,10 +8,18 @@
 
 enum { STATE_DOMAIN = 6, FATAL_ERROR = 1 };
 
-static const char *const names[CUPTI_DRIVER_TRACE_CBID_SIZE] = {
-    NAMED(cuInit), NAMED(cuLaunchKernel), NAMED(cuLaunchKernel_ptsz), NAMED(cuLaunchKernelEx), NAMED(cuLaunchCooperativeKernel),
-    NAMED(cuLaunchHostFunc), NAMED(cuGraphLaunch), NAMED(cuMemcpyHtoDAsync_v2), NAMED(cuMemcpyDtoH_v2), NAMED(cuMemcpyDtoDAsync_v2),
-    NAMED(cuMemcpyPeer), NAMED(cuMemsetD8Async)};
+static const char *const names[CUPTI_DRIVER_TRACE_CBID_SIZE] = {NAMED(cuInit),
+                                                                NAMED(cuLaunchKernel),
+                                                                NAMED(cuLaunchKernel_ptsz),
+                                                                NAMED(cuLaunchKernelEx),
+                                                                NAMED(cuLaunchCooperativeKernel),
+                                                                NAMED(cuLaunchHostFunc),
+                                                                NAMED(cuGraphLaunch),
+                                                                NAMED(cuMemcpyHtoDAsync_v2),
+                                                                NAMED(cuMemcpyDtoH_v2),
+                                                                NAMED(cuMemcpyDtoDAsync_v2),
+                                                                NAMED(cuMemcpyPeer),
+                                                                NAMED(cuMemsetD8Async)};
 
 static _Atomic CUpti_CallbackFunc subscriber;
 static void *subscriber_data;
@@ -23,7 +31,8 @@ static void on_call(uint32_t id, uint32_t correlation_id, CUpti_ApiCallbackSite 
     CUpti_CallbackFunc callback = subscriber;
     if (callback && enabled[id] && !(silent_every && (works + 1) % silent_every == 0))
         callback(subscriber_data, CUPTI_CB_DOMAIN_DRIVER_API, id,
-                 &(CUpti_CallbackData){.callbackSite = site, .functionName = names[id], .correlationId = correlation_id});
+                 &(CUpti_CallbackData){
+                     .callbackSite = site, .functionName = names[id], .correlationId = correlation_id});
 }
 
 static void on_work(const struct work *work) {
@@ -57,7 +66,8 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle) {
     return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain,
+                                CUpti_CallbackId id) {
     if ((int)domain == STATE_DOMAIN && id == FATAL_ERROR)
         tells_of_death = enable;
     else if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id < CUPTI_DRIVER_TRACE_CBID_SIZE)

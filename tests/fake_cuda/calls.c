@@ -9,20 +9,27 @@
 enum { BYTES_PER_NS = 16, MIN_NS = 1000, MAX_PINNED = 64 };
 
 static struct work kernel(CUfunction function, void **arguments) {
-    return (struct work){.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .name = (const char *)function, .duration_ns = *(uint64_t *)arguments[0]};
+    return (struct work){.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                         .name = (const char *)function,
+                         .duration_ns = *(uint64_t *)arguments[0]};
 }
 
-CUresult cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared, CUstream stream, void **arguments, void **extra) {
+CUresult cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by,
+                        unsigned bz, unsigned shared, CUstream stream, void **arguments, void **extra) {
     return queue_call(CALL(cuLaunchKernel), stream, kernel(function, arguments));
 }
 
 __typeof__(cuLaunchKernel) cuLaunchKernel_ptsz;
 
-CUresult cuLaunchKernel_ptsz(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared, CUstream stream, void **arguments, void **extra) {
+CUresult cuLaunchKernel_ptsz(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
+                             unsigned by, unsigned bz, unsigned shared, CUstream stream, void **arguments,
+                             void **extra) {
     return queue_call(CALL(cuLaunchKernel_ptsz), stream, kernel(function, arguments));
 }
 
-CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared, CUstream stream, void **arguments) {
+CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
+                                   unsigned by, unsigned bz, unsigned shared, CUstream stream,
+                                   void **arguments) {
     return queue_call(CALL(cuLaunchCooperativeKernel), stream, kernel(function, arguments));
 }
 
@@ -51,8 +58,12 @@ static uint8_t kind_of(const void *host) {
 }
 
 static struct work transfer(CUpti_ActivityKind kind, uint8_t copy_kind, size_t bytes) {
-    return (struct work){.kind = kind, .duration_ns = MIN_NS + bytes / BYTES_PER_NS, .bytes = bytes, .copy_kind = copy_kind,
-                         .source_kind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE, .target_kind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE};
+    return (struct work){.kind = kind,
+                         .duration_ns = MIN_NS + bytes / BYTES_PER_NS,
+                         .bytes = bytes,
+                         .copy_kind = copy_kind,
+                         .source_kind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE,
+                         .target_kind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE};
 }
 
 CUresult cuMemcpyHtoDAsync(CUdeviceptr target, const void *source, size_t bytes, CUstream stream) {
@@ -69,7 +80,8 @@ CUresult cuMemcpyDtoH(void *target, CUdeviceptr source, size_t bytes) {
 }
 
 CUresult cuMemcpyDtoDAsync(CUdeviceptr target, CUdeviceptr source, size_t bytes, CUstream stream) {
-    return queue_call(CALL(cuMemcpyDtoDAsync_v2), stream, transfer(CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_MEMCPY_KIND_DTOD, bytes));
+    return queue_call(CALL(cuMemcpyDtoDAsync_v2), stream,
+                      transfer(CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_MEMCPY_KIND_DTOD, bytes));
 }
 
 CUresult cuMemcpyPeer(CUdeviceptr target, CUcontext to, CUdeviceptr source, CUcontext from, size_t bytes) {

@@ -57,7 +57,8 @@ static void enqueue(CUstream stream, struct work work) {
         observer->on_work(&work);
 }
 
-static CUresult call(uint32_t callback_id, CUstream stream, const struct work *works, size_t count, uint32_t graph_id) {
+static CUresult call(uint32_t callback_id, CUstream stream, const struct work *works, size_t count,
+                     uint32_t graph_id) {
     if (!current_context)
         return CUDA_ERROR_INVALID_CONTEXT;
     uint32_t id = atomic_fetch_add(&next_id, id_step);

@@ -34,7 +34,11 @@ def test_runtime_api(gpu, runtime_api, arguments):
     assert under(stacks, "main", "launch_kernels", "[GPU] spin") == pytest.approx(100 * MS, rel=0.02)
     assert under(stacks, "replay_graph", "cuGraphLaunch", "[GPU] spin") == pytest.approx(20 * MS, rel=0.02)
     assert {row["name"] for row in recording.summary["lines"]} == {
-        "launch_kernels", "move_data", "replay_graph", "sort_numbers"}
+        "launch_kernels",
+        "move_data",
+        "replay_graph",
+        "sort_numbers",
+    }
 
 
 @pytest.mark.parametrize(

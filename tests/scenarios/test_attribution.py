@@ -12,8 +12,12 @@ def test_two_c_functions_come_out_three_to_one(cuda, threads):
     stacks = recording.stacks()
     print(stacks)
     assert stacks == {
-        ("heavy_then_light", "heavy", "spin", "cuLaunchKernel", "[GPU] spin"): pytest.approx(threads * 30 * MS, rel=0.02),
-        ("heavy_then_light", "light", "spin", "cuLaunchKernel", "[GPU] spin"): pytest.approx(threads * 10 * MS, rel=0.02),
+        ("heavy_then_light", "heavy", "spin", "cuLaunchKernel", "[GPU] spin"): pytest.approx(
+            threads * 30 * MS, rel=0.02
+        ),
+        ("heavy_then_light", "light", "spin", "cuLaunchKernel", "[GPU] spin"): pytest.approx(
+            threads * 10 * MS, rel=0.02
+        ),
     }
     recording.assert_nothing_lost()
 
@@ -56,7 +60,12 @@ def test_each_view_shows_its_frames(cuda):
         recording.stacks("--frames", frames) for frames in ("default", "python", "native", "all")
     )
     assert [frame.rsplit(":", 1)[0] for frame in default] == [
-        "job.py:<module>", "gpu.py:spin", "gpu.py:call", "cuLaunchKernel", "[GPU] spin"]
+        "job.py:<module>",
+        "gpu.py:spin",
+        "gpu.py:call",
+        "cuLaunchKernel",
+        "[GPU] spin",
+    ]
     assert python == default
     assert "ffi_call" in native
     assert [frame for frame in everything if ".py:" not in frame] == list(native)

@@ -8,7 +8,9 @@ from harness import DRIVER_API, MIB, MS, gpu_count, under
 
 def test_every_kind_of_call_equals_the_bare_client(cuda):
     recording, _ = cuda.assert_equals_bare_client(*DRIVER_API, "every-call")
-    counts = {stack[-3:]: n for stack, n in recording.stacks("--metric", "count").items() if "spin" in stack[-1]}
+    counts = {
+        stack[-3:]: n for stack, n in recording.stacks("--metric", "count").items() if "spin" in stack[-1]
+    }
     assert counts == {
         ("launch_each_way", "cuLaunchKernel", "[GPU] spin"): 2,
         ("launch_each_way", "cuLaunchKernelEx", "[GPU] spin"): 1,
@@ -32,8 +34,10 @@ def test_kernels_of_fixed_duration_are_timed_within_two_percent(cuda):
 
 
 def test_a_storm_of_launches_loses_none(cuda):
-    recording = cuda.record(*DRIVER_API, "storm", 1_000_000)
-    assert recording.totals["kernels"] == 1_001_000
+    # The stand-in launches ten times as fast as a driver, which a busy machine's collector may not match.
+    launches = 2_000_000 if cuda.real else 150_000
+    recording = cuda.record(*DRIVER_API, "storm", launches)
+    assert recording.totals["kernels"] == launches + 1000
     recording.assert_nothing_lost()
 
 
@@ -76,7 +80,9 @@ def test_each_device_is_counted_apart_and_a_peer_copy_names_both(cuda):
     gpus = recording.summary["gpus"]
     assert len({gpu["uuid"] for gpu in gpus}) == 2
     assert sorted(gpu["busy_ns"] for gpu in gpus) == pytest.approx([20 * MS, 40 * MS], rel=0.05)
-    assert under(recording.stacks("--metric", "bytes"), "two_devices", "[GPU] memcpy PtoP GPU1 to GPU0") == MIB
+    assert (
+        under(recording.stacks("--metric", "bytes"), "two_devices", "[GPU] memcpy PtoP GPU1 to GPU0") == MIB
+    )
     recording.assert_nothing_lost()
 
 

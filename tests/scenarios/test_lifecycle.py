@@ -137,12 +137,16 @@ def test_a_kernel_in_flight_at_exit_is_accounted_for(cuda):
 
 
 def test_ending_at_once_without_exit_handlers_is_reported(cuda):
-    recording = cuda.record_python("import os, time; gpu.attach(); gpu.spin(1); time.sleep(1); os._exit(3)", status=3)
+    recording = cuda.record_python(
+        "import os, time; gpu.attach(); gpu.spin(1); time.sleep(1); os._exit(3)", status=3
+    )
     assert "made no last save" in recording.process.stderr
 
 
 def test_a_killed_process_leaves_its_periodic_save_and_is_reported(cuda):
-    script = cuda.script("import time; gpu.attach(); gpu.spin(1); gpu.spin(1); gpu.synchronise(); time.sleep(300)")
+    script = cuda.script(
+        "import time; gpu.attach(); gpu.spin(1); gpu.spin(1); gpu.synchronise(); time.sleep(300)"
+    )
     recording = Recording(cuda.new_folder())
     command = [CUFLAME, "run", "-o", recording.folder, "--", sys.executable, script]
     with subprocess.Popen(command, env=cuda.environment(), stderr=subprocess.PIPE, text=True) as launcher:

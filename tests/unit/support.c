@@ -21,14 +21,17 @@ uint32_t stack_from(struct profile *profile, const char *path) {
     uint32_t stack = ROOT_STACK;
     for (char *rest = copy; rest;) {
         const char *name = strsep(&rest, ";");
-        stack = profile_push_frame(profile, stack, (struct frame){name, rest ? "/job" : "", 0, rest ? FRAME_NATIVE : FRAME_KERNEL});
+        stack = profile_push_frame(
+            profile, stack, (struct frame){name, rest ? "/job" : "", 0, rest ? FRAME_NATIVE : FRAME_KERNEL});
     }
     free(copy);
     return stack == NO_ID ? profile_other_stack(profile, FRAME_KERNEL) : stack;
 }
 
 static struct sample kernel_sample(struct profile *profile, const char *path, int64_t ns) {
-    return (struct sample){.stack = stack_from(profile, path), .values = {[METRIC_GPU_TIME] = ns, [METRIC_COUNT] = 1}, .durations = durations_of(ns)};
+    return (struct sample){.stack = stack_from(profile, path),
+                           .values = {[METRIC_GPU_TIME] = ns, [METRIC_COUNT] = 1},
+                           .durations = durations_of(ns)};
 }
 
 void add_kernel(struct profile *profile, const char *path, int64_t ns) {
@@ -45,12 +48,16 @@ void fill_randomly(struct profile *profile, uint64_t seed, int operations) {
         // Small enough for the sums of squares to be exact, whatever their order.
         struct sample sample = kernel_sample(profile, path, random_below(1U << random_below(20)));
         char rank[2] = {(char)('0' + random_below(5))};
-        sample.labels = profile_intern_labels(profile, (struct label[]){{"rank", rank}, {"gpu", "one"}}, random_below(3));
-        sample.bucket = profile_bucket_at(profile, SOME_TIME_NS + BUCKET_NS * random_below(1U << random_below(12)), 0);
+        sample.labels =
+            profile_intern_labels(profile, (struct label[]){{"rank", rank}, {"gpu", "one"}}, random_below(3));
+        sample.bucket =
+            profile_bucket_at(profile, SOME_TIME_NS + BUCKET_NS * random_below(1U << random_below(12)), 0);
         sample.values[METRIC_BYTES] = random_below(1000);
         assert_int_equal(profile_add_sample(profile, &sample), 0);
         enum series_kind series = (enum series_kind)random_below(SERIES_KINDS);
-        assert_int_equal(profile_add_point(profile, (struct point){series, sample.bucket, sample.labels, random_below(1000)}), 0);
+        assert_int_equal(profile_add_point(profile, (struct point){series, sample.bucket, sample.labels,
+                                                                   random_below(1000)}),
+                         0);
     }
     assert_int_equal(profile_add_loss(profile, LOSS_BAD_TIME, random_below(5)), 0);
 }
@@ -79,7 +86,8 @@ static void print_sample(FILE *out, const struct profile *profile, const struct 
     for (int metric = 0; metric < METRICS; metric++)
         (void)fprintf(out, " %" PRId64, sample->values[metric]);
     const struct durations *durations = &sample->durations;
-    (void)fprintf(out, " %" PRId64 " %" PRId64 " %" PRId64 " %.0f", durations->count, durations->min, durations->max, durations->sum_of_squares);
+    (void)fprintf(out, " %" PRId64 " %" PRId64 " %" PRId64 " %.0f", durations->count, durations->min,
+                  durations->max, durations->sum_of_squares);
     for (int bin = 0; bin < DURATION_BINS; bin++)
         if (durations_in_bin(durations, bin))
             (void)fprintf(out, " %d:%" PRId64, bin, durations_in_bin(durations, bin));

@@ -16,7 +16,8 @@ static struct code_address inside(uintptr_t function) {
 
 TEST(a_static_function_and_a_library_function_are_named) {
     modules_init();
-    const struct code_address addresses[] = {inside((uintptr_t)inside), inside((uintptr_t)_cmocka_run_group_tests)};
+    const struct code_address addresses[] = {inside((uintptr_t)inside),
+                                             inside((uintptr_t)_cmocka_run_group_tests)};
     const char *expected[] = {"inside", "_cmocka_run_group_tests"};
     for (size_t i = 0; i < COUNT_OF(addresses); i++) {
         struct elf_index *index = elf_index_new(addresses[i].module, addresses[i].fingerprint);
@@ -57,7 +58,8 @@ TEST(damaged_headers_are_survived) {
             assert_int_equal(ftruncate(copy, random_below((uint32_t)size)), 0);
         struct elf_index *index = elf_index_new(path, address.fingerprint);
         char name[16];
-        verdicts[index && elf_index_function_start(index, address.offset) && elf_index_symbol(index, address.offset, name, sizeof name)]++;
+        verdicts[index && elf_index_function_start(index, address.offset) &&
+                 elf_index_symbol(index, address.offset, name, sizeof name)]++;
         elf_index_free(index);
     }
     assert_true(verdicts[false] > 0 && verdicts[true] > 0);

@@ -31,10 +31,15 @@ TEST(a_bad_line_is_named) {
 }
 
 TEST(no_name_can_break_a_line) {
-    const char *cases[][2] = {{"a;b", "a:b 1\n"}, {"a\nb\x1b[0m", "a?b?[0m 1\n"}, {"step 12", "step_12 1\n"}, {"#a", "_a 1\n"}, {" ", "? 1\n"}};
+    const char *cases[][2] = {{"a;b", "a:b 1\n"},
+                              {"a\nb\x1b[0m", "a?b?[0m 1\n"},
+                              {"step 12", "step_12 1\n"},
+                              {"#a", "_a 1\n"},
+                              {" ", "? 1\n"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct profile *profile = profile_new(NULL);
-        struct sample sample = {.stack = profile_push_marker(profile, ROOT_STACK, cases[i][0]), .values = {1}};
+        struct sample sample = {.stack = profile_push_marker(profile, ROOT_STACK, cases[i][0]),
+                                .values = {1}};
         assert_int_equal(profile_add_sample(profile, &sample), 0);
         assert_text(folded_text(profile, METRIC_GPU_TIME, VIEW_ALL), cases[i][1]);
         assert_reads_as(cases[i][1], cases[i][1]);

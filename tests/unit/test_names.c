@@ -36,7 +36,8 @@ TEST(kernel_names_lose_their_arguments) {
         {"void ns::f<int, (2>1)>(float*, g<h>)", "[GPU] ns::f"},
         {"(anonymous namespace)::scan(int)", "[GPU] scan"},
         {"std::enable_if<true, void>::type a::b<c>(d)", "[GPU] a::b"},
-        {"void at::native::vectorized_elementwise_kernel<4, at::native::FillFunctor<float> >(int)", "[GPU] vectorized_elementwise_kernel<FillFunctor>"},
+        {"void at::native::vectorized_elementwise_kernel<4, at::native::FillFunctor<float> >(int)",
+         "[GPU] vectorized_elementwise_kernel<FillFunctor>"},
         {"void cub::CUB_300001_SM_900::DeviceScanKernel<int>(int)", "[GPU] cub::DeviceScanKernel"},
         {"broken<name", "[GPU] broken<name"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -46,23 +47,37 @@ TEST(kernel_names_lose_their_arguments) {
 }
 
 TEST(pytorch_forward_shows_the_model_and_the_operator) {
-    const struct frame frames[] = {native("/usr/bin/python3.12", "_PyEval_EvalFrameDefault"), python("/job/train.py", "step"),
-        python(TORCH "nn/modules/module.py", "_call_impl"), python(TORCH "nn/modules/linear.py", "forward"),
-        native(TORCH "lib/libtorch_cpu.so", "at::_ops::add__Tensor::call"), native(TORCH "lib/libtorch_cpu.so", "c10::impl::box"),
-        native(TORCH "lib/libtorch_cpu.so", "at::_ops::addmm::call"), native("/cuda/libcublasLt.so.13", "cublasLtMatmul"),
-        native("/cuda/libcublasLt.so.13", "libcublasLt.so.13+0x1230"), launch, kernel("nvjet")};
-    assert_shown(frames, COUNT_OF(frames), "train.py:step:7;linear.py:forward:7;at::add_;cublasLtMatmul;cuLaunchKernel;[GPU] nvjet");
+    const struct frame frames[] = {native("/usr/bin/python3.12", "_PyEval_EvalFrameDefault"),
+                                   python("/job/train.py", "step"),
+                                   python(TORCH "nn/modules/module.py", "_call_impl"),
+                                   python(TORCH "nn/modules/linear.py", "forward"),
+                                   native(TORCH "lib/libtorch_cpu.so", "at::_ops::add__Tensor::call"),
+                                   native(TORCH "lib/libtorch_cpu.so", "c10::impl::box"),
+                                   native(TORCH "lib/libtorch_cpu.so", "at::_ops::addmm::call"),
+                                   native("/cuda/libcublasLt.so.13", "cublasLtMatmul"),
+                                   native("/cuda/libcublasLt.so.13", "libcublasLt.so.13+0x1230"),
+                                   launch,
+                                   kernel("nvjet")};
+    assert_shown(frames, COUNT_OF(frames),
+                 "train.py:step:7;linear.py:forward:7;at::add_;cublasLtMatmul;cuLaunchKernel;[GPU] nvjet");
 }
 
 TEST(pytorch_backward_shows_the_node) {
-    const struct frame frames[] = {native("/lib/libc.so.6", "start_thread"), native(TORCH "lib/libtorch_cpu.so", "torch::autograd::Engine::thread_main"),
-        native(TORCH "lib/libtorch_cpu.so", "torch::autograd::generated::MmBackward0::apply"), launch, kernel("nvjet")};
+    const struct frame frames[] = {
+        native("/lib/libc.so.6", "start_thread"),
+        native(TORCH "lib/libtorch_cpu.so", "torch::autograd::Engine::thread_main"),
+        native(TORCH "lib/libtorch_cpu.so", "torch::autograd::generated::MmBackward0::apply"), launch,
+        kernel("nvjet")};
     assert_shown(frames, COUNT_OF(frames), "autograd backward;MmBackward0;cuLaunchKernel;[GPU] nvjet");
 }
 
 TEST(the_stubs_of_nvcc_are_hidden) {
-    const struct frame frames[] = {native("/job/a.out", "main"), native("/job/a.out", "relax<float>"), native("/job/a.out", "__device_stub__Z5relax"),
-        native("/job/a.out", "cudaLaunchKernel"), launch, kernel("void relax<float>(int)")};
+    const struct frame frames[] = {native("/job/a.out", "main"),
+                                   native("/job/a.out", "relax<float>"),
+                                   native("/job/a.out", "__device_stub__Z5relax"),
+                                   native("/job/a.out", "cudaLaunchKernel"),
+                                   launch,
+                                   kernel("void relax<float>(int)")};
     assert_shown(frames, COUNT_OF(frames), "main;cuLaunchKernel;[GPU] relax");
 }
 

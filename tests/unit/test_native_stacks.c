@@ -97,7 +97,9 @@ FRAME odd_frame(uint32_t route) {
 #endif
 
 FRAME follow(uint32_t route) {
-    static void (*const kinds[])(uint32_t) = {plain_frame, twin_frame, large_frame, small_alloca_frame, realigned_frame, odd_frame, small_alloca_frame, odd_frame};
+    static void (*const kinds[])(uint32_t) = {plain_frame,        twin_frame,      large_frame,
+                                              small_alloca_frame, realigned_frame, odd_frame,
+                                              small_alloca_frame, odd_frame};
     if (route)
         kinds[route % 8](route / 8);
     else
@@ -168,7 +170,9 @@ TEST(a_coroutine_on_a_stack_of_its_own_is_walked) {
     static ucontext_t caller;
     static ucontext_t coroutine;
     getcontext(&coroutine);
-    coroutine.uc_stack = (stack_t){.ss_sp = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), .ss_size = SIZE};
+    coroutine.uc_stack =
+        (stack_t){.ss_sp = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+                  .ss_size = SIZE};
     coroutine.uc_link = &caller;
     makecontext(&coroutine, in_coroutine, 0);
     assert_int_equal(swapcontext(&caller, &coroutine), 0);

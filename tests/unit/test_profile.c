@@ -14,7 +14,8 @@ TEST(a_full_stack_table_keeps_known_stacks_and_folds_new_ones) {
     add_kernel(profile, "main;first", 10);
     add_kernel(profile, "main;second", 5);
     add_kernel(profile, "main;first", 1);
-    assert_text(folded_text(profile, METRIC_GPU_TIME, VIEW_ALL), "[other];[GPU] other kernels 5\nmain;[GPU] first 11\n");
+    assert_text(folded_text(profile, METRIC_GPU_TIME, VIEW_ALL),
+                "[other];[GPU] other kernels 5\nmain;[GPU] first 11\n");
     profile_free(profile);
 }
 
@@ -24,7 +25,10 @@ TEST(too_many_labels_cost_the_labels_and_not_the_stack) {
     struct profile *profile = profile_new(&limits);
     const char *values[] = {"a", "b", "c"};
     for (size_t i = 0; i < COUNT_OF(values); i++) {
-        struct sample sample = {.stack = stack_from(profile, "main;kernel"), .labels = profile_intern_labels(profile, &(struct label){"task", values[i]}, 1), .values = {[METRIC_COUNT] = 1}};
+        struct sample sample = {.stack = stack_from(profile, "main;kernel"),
+                                .labels =
+                                    profile_intern_labels(profile, &(struct label){"task", values[i]}, 1),
+                                .values = {[METRIC_COUNT] = 1}};
         assert_int_equal(profile_add_sample(profile, &sample), 0);
     }
     assert_text(folded_text(profile, METRIC_COUNT, VIEW_ALL), "main;[GPU] kernel 3\n");
@@ -35,7 +39,8 @@ TEST(too_many_labels_cost_the_labels_and_not_the_stack) {
 TEST(a_label_set_has_no_order_and_the_later_value_holds) {
     struct profile *profile = profile_new(NULL);
     uint32_t one = profile_intern_labels(profile, (struct label[]){{"a", "1"}, {"b", "2"}}, 2);
-    assert_int_equal(profile_intern_labels(profile, (struct label[]){{"b", "0"}, {"a", "1"}, {"b", "2"}}, 3), one);
+    assert_int_equal(profile_intern_labels(profile, (struct label[]){{"b", "0"}, {"a", "1"}, {"b", "2"}}, 3),
+                     one);
     assert_string_equal(profile_label_value(profile, one, "b"), "2");
     assert_null(profile_label_value(profile, one, "c"));
     profile_free(profile);
@@ -50,7 +55,8 @@ TEST(names_become_valid_utf8) {
 TEST(an_overflow_adds_nothing) {
     struct profile *profile = profile_new(NULL);
     add_kernel(profile, "a", INT64_MAX);
-    struct sample more = {.stack = stack_from(profile, "b"), .values = {[METRIC_GPU_TIME] = 1, [METRIC_COUNT] = 1}};
+    struct sample more = {.stack = stack_from(profile, "b"),
+                          .values = {[METRIC_GPU_TIME] = 1, [METRIC_COUNT] = 1}};
     assert_int_equal(profile_add_sample(profile, &more), -EOVERFLOW);
     assert_int_equal(total_of(profile, METRIC_COUNT), 1);
     profile_free(profile);

@@ -5,7 +5,9 @@
 static char *sample_text(void) {
     struct profile *profile = profile_new(NULL);
     fill_randomly(profile, 1, 8);
-    assert_int_equal(profile_add_process(profile, (struct process){"id", "run", "host", "job", 7, SOME_TIME_NS, SOME_TIME_NS + 5, 5, true}), 0);
+    assert_int_equal(profile_add_process(profile, (struct process){"id", "run", "host", "job", 7,
+                                                                   SOME_TIME_NS, SOME_TIME_NS + 5, 5, true}),
+                     0);
     assert_int_equal(profile_add_gpu(profile, (struct gpu){"one", "A GPU"}), 0);
     char *text = json_text(profile);
     profile_free(profile);
@@ -37,7 +39,8 @@ TEST(processes_and_gpus_come_back) {
     assert_int_equal(profile_json_read(profile, text, strlen(text), &error), 0);
     const struct process *process = profile_process(profile, 0);
     assert_string_equal(process->command, "job");
-    assert_true(process->pid == 7 && process->start_ns == SOME_TIME_NS && process->end_ns == SOME_TIME_NS + 5 && process->complete);
+    assert_true(process->pid == 7 && process->start_ns == SOME_TIME_NS &&
+                process->end_ns == SOME_TIME_NS + 5 && process->complete);
     assert_string_equal(profile_gpu(profile, 0)->name, "A GPU");
     profile_free(profile);
     free(text);
@@ -51,7 +54,9 @@ TEST(a_file_cut_anywhere_is_refused) {
 }
 
 TEST(any_number_may_be_replaced_by_anything) {
-    const char *others[] = {"-1", "0", "1", "63", "4294967295", "9223372036854775807", "-9223372036854775808", "1e300", "null", "\"\"", "[]"};
+    const char *others[] = {
+        "-1",    "0",    "1",    "63", "4294967295", "9223372036854775807", "-9223372036854775808",
+        "1e300", "null", "\"\"", "[]"};
     char *text = sample_text();
     size_t verdicts[2] = {0};
     for (const char *at = text; (at = strpbrk(at, "0123456789"));) {

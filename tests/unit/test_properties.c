@@ -46,8 +46,10 @@ TEST(merging_in_any_order_equals_recording_together) {
         struct profile *together = profile_new(NULL);
         for (uint64_t part = 0; part < 3; part++)
             fill_randomly(together, seed + part, OPERATIONS);
-        struct profile *forward = merged(merged(from_seed(seed, NULL), from_seed(seed + 1, NULL)), from_seed(seed + 2, NULL));
-        struct profile *backward = merged(from_seed(seed + 2, NULL), merged(from_seed(seed + 1, NULL), from_seed(seed, NULL)));
+        struct profile *forward =
+            merged(merged(from_seed(seed, NULL), from_seed(seed + 1, NULL)), from_seed(seed + 2, NULL));
+        struct profile *backward =
+            merged(from_seed(seed + 2, NULL), merged(from_seed(seed + 1, NULL), from_seed(seed, NULL)));
         assert_same_profile(forward, together);
         assert_same_profile(backward, together);
         profile_free(together);
@@ -61,7 +63,8 @@ TEST(full_tables_lose_no_time) {
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         struct profile_limits limits = tight_limits(seed);
         struct profile *whole = from_seed(seed, NULL);
-        struct profile *capped[] = {from_seed(seed, &limits), merged(profile_new(&limits), from_seed(seed, NULL))};
+        struct profile *capped[] = {from_seed(seed, &limits),
+                                    merged(profile_new(&limits), from_seed(seed, NULL))};
         for (size_t i = 0; i < COUNT_OF(capped); i++) {
             assert_same_totals(capped[i], whole);
             assert_true(profile_sizes(capped[i]).samples <= limits.samples + limits.buckets + 1);

@@ -1,5 +1,5 @@
-// Kernels, copies, memsets, a graph and Thrust, through the runtime API. With an argument it resets the device
-// half way.
+// Kernels, copies, memsets, a graph and Thrust, through the runtime API. With an argument it resets the
+// device half way.
 #include <cstdio>
 #include <cstdlib>
 #include <thrust/device_vector.h>

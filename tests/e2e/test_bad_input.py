@@ -1,0 +1,98 @@
+"""Bad input gets one line that names the cause, and status 2."""
+
+import gzip
+import json
+
+import pytest
+from harness import TESTS, cuflame
+
+SAMPLE = TESTS / "samples/profile-v1.json"
+
+
+def refusal(*arguments, status=2, **options):
+    result = cuflame(*arguments, status=status, **options)
+    assert not result.stdout
+    (line,) = result.stderr.splitlines()
+    assert line.startswith("cuflame: ")
+    return line
+
+
+def changed(**fields):
+    return json.dumps(json.loads(SAMPLE.read_text()) | fields).encode()
+
+
+@pytest.mark.parametrize("command", ["summary", "export"])
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (None, "No such file"),
+        (b"", "empty"),
+        (SAMPLE.read_bytes()[:500], "corrupt JSON"),
+        (changed(version=2), "newer"),
+        (changed(stacks={"parent": [5], "frame": [0]}), "stacks.parent"),
+        (b'{"traceEvents": []}', "not a cuflame profile"),
+        (gzip.compress(b"a 1\n"), "compressed"),
+        (b"main;f 1\nmain;g\n", "line 2"),
+        (bytes(range(256)), "zero bytes"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_file(tmp_path, command, content, cause):
+    path = tmp_path / "input"
+    if content is not None:
+        path.write_bytes(content)
+    line = refusal(command, path)
+    assert str(path) in line
+    assert cause in line.replace(str(path), "")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["frobnicate"], '"frobnicate"'),
+        (["--frobnicate"], '"--frobnicate"'),
+        (["run", "--frobnicate", "true"], "--frobnicate"),
+        (["run"], "no command"),
+        (["run", "--label", "plain", "true"], "KEY=VALUE"),
+        (["run", "--label", "pid=1", "true"], "set by cuflame"),
+        (["summary"], "no input"),
+        (["summary", SAMPLE, "--top", "0"], "--top"),
+        (["export", SAMPLE, "-x"], "-x"),
+        (["export", SAMPLE, "--format"], "needs a value"),
+        (["export", SAMPLE, "--format", "png"], "choose from folded, json"),
+        (["export", SAMPLE, "--frames", "some"], "choose from default"),
+        (["export", SAMPLE, "--metric", "idle"], "no idle"),
+        (["export", SAMPLE, "-o", "/dev/full"], "No space"),
+        (["export", SAMPLE, SAMPLE.with_suffix(".folded")], "no known unit"),
+        (["doctor", "now"], '"now"'),
+    ],
+)
+def test_bad_arguments(tmp_path, arguments, cause):
+    assert cause in refusal(*arguments, cwd=tmp_path)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_an_unwritable_folder_is_found_before_the_command_runs(tmp_path):
+    (tmp_path / "file").touch()
+    for folder in (tmp_path / "file", tmp_path / "file/below", "/proc/cuflame", "/proc"):
+        assert str(folder) in refusal("run", "-o", folder, "--", "echo", "ran")
+
+
+def test_a_command_that_cannot_run_gets_the_shells_status(tmp_path):
+    assert "no-such-command" in refusal("run", "-o", tmp_path, "no-such-command", status=127)
+    assert "Permission denied" in refusal("run", "-o", tmp_path, SAMPLE, status=126)
+
+
+def test_an_empty_folder(tmp_path):
+    assert "holds no cuflame profile" in refusal("summary", tmp_path)
+
+
+def test_a_failed_export_leaves_the_old_output(tmp_path):
+    output = tmp_path / "gpu.folded"
+    output.write_text("precious")
+    refusal("export", tmp_path / "missing", "-o", output)
+    assert output.read_text() == "precious"
+
+
+def test_a_file_name_cannot_drive_the_terminal():
+    assert "\x1b" not in refusal("summary", "a\x1b[2J\nb")

@@ -1,0 +1,87 @@
+"""With a CUPTI that misbehaves, every operation is still in one sample or one counter, and losses show."""
+
+import pytest
+from harness import DRIVER_API, cuflame, under
+
+LAUNCHES = 10_000
+
+
+def storm(stand_in, **faults):
+    return stand_in.record(*DRIVER_API, "storm", LAUNCHES - 1000, **faults)
+
+
+@pytest.mark.parametrize(
+    ("fault", "loss", "words"),
+    [
+        ("FAKE_CUDA_DROP_EVERY", "cupti-dropped", "dropped by CUPTI"),
+        ("FAKE_CUDA_SPOIL_EVERY", "bad-time", "impossible timestamps"),
+    ],
+)
+def test_lost_records_are_counted_and_shown(stand_in, fault, loss, words):
+    recording = storm(stand_in, **{fault: 10})
+    totals = recording.totals
+    assert (totals["kernels"], totals["kernel_ns"], totals["dropped"]) == (9000, 9000 * 100, 1000)
+    assert recording.summary["losses"][loss] == 1000
+    assert words in recording.process.stderr
+    assert words in cuflame("export", recording.folder).stderr
+
+
+def test_work_from_no_public_call_is_unattributed(stand_in):
+    recording = storm(stand_in, FAKE_CUDA_SILENT_EVERY=10)
+    assert (recording.totals["kernels"], recording.totals["unattributed"]) == (LAUNCHES, 1000)
+    assert recording.stacks()["[unattributed]", "[GPU] spin"] == 1000 * 100
+    assert "1,000 operations were counted under [unattributed]" in recording.process.stderr
+
+
+@pytest.mark.parametrize("edge", [1 << 31, 1 << 32])
+def test_correlation_ids_wrap(stand_in, edge):
+    recording = storm(stand_in, FAKE_CUDA_FIRST_ID=edge - 5000)
+    assert under(recording.stacks("--metric", "count"), "main", "spin") == LAUNCHES
+    recording.assert_nothing_lost()
+
+
+def test_forgotten_launches_keep_their_time(stand_in):
+    recording = storm(stand_in, FAKE_CUDA_ID_STEP=1 << 18)
+    assert (recording.totals["kernels"], recording.totals["dropped"]) == (LAUNCHES, 0)
+    assert recording.summary["losses"].get("expired", 0) == recording.totals["unattributed"]
+
+
+def test_the_death_of_cupti_is_reported_and_the_program_goes_on(stand_in):
+    recording = storm(stand_in, FAKE_CUDA_FATAL_AFTER=100)
+    assert recording.process.stdout.startswith("storm ")
+    (warning,) = recording.warnings
+    assert "fatal error" in warning
+    assert recording.totals["kernels"] + recording.totals["dropped"] == 100
+    assert not recording.summary["processes"][0]["complete"]
+
+
+def test_a_folder_that_goes_bad_costs_one_warning(stand_in):
+    recording = stand_in.record_python("""
+import os, shutil, time
+shutil.rmtree(os.environ["CUFLAME_OUTPUT"])
+open(os.environ["CUFLAME_OUTPUT"], "w").close()
+gpu.attach()
+for _ in range(5):
+    gpu.spin(1)
+    time.sleep(0.1)
+print("done")
+""")
+    assert recording.process.stdout == "done\n"
+    assert len([line for line in recording.warnings if "not saved" in line]) == 1
+
+
+@pytest.mark.full
+def test_a_long_run_makes_no_larger_file(stand_in):
+    def size_after(seconds):
+        recording = stand_in.record_python(f"""
+import time
+gpu.attach()
+end = time.monotonic() + {seconds}
+while time.monotonic() < end:
+    gpu.spin(0.1)
+    gpu.synchronise()
+""")
+        recording.assert_nothing_lost()
+        return sum(path.stat().st_size for path in recording.folder.iterdir())
+
+    assert size_after(80) < 1.2 * size_after(8)

@@ -1,0 +1,87 @@
+"""Python stacks are what Python itself says, in every version. `./dev test` installs the interpreters."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+from harness import ROOT, execute
+
+HERE = Path(__file__).parent
+LAYOUTS = ROOT / "collector/stacks/python"
+
+
+def interpreter(version):
+    path = Path(sys.executable) if version == "own" else ROOT / ".tools/pythons" / version / "bin/python3"
+    if not path.exists():
+        pytest.skip(f"needs Python {version} at {path}")
+    return path
+
+
+@pytest.fixture(params=["own", "3.10", "3.11", "3.12", "3.13", "3.13t", "3.14", "3.14t"])
+def python(request):
+    return interpreter(request.param)
+
+
+def test_the_table_of_offsets_agrees_with_the_headers(python, tmp_path):
+    headers = execute([python, "-c", "import sysconfig; print(sysconfig.get_path('include'))"]).stdout.strip()
+    if not Path(headers, "Python.h").exists():
+        pytest.skip("needs this Python's headers")
+    sources = [HERE / "python_layout.c", LAYOUTS / "layout.c"]
+    execute(["cc", "-I", headers, "-I", LAYOUTS, *sources, "-o", tmp_path / "check"])
+    assert execute([tmp_path / "check"]).stdout.startswith("{.minor")
+
+
+def test_stacks_equal_pythons_own(python, stand_in):
+    recording = stand_in.record(python, HERE / "python_stacks.py")
+    expected = json.loads(recording.process.stdout)
+    # After the probe's caller come probe, spin, call, the CUDA call and the kernel.
+    found = {
+        stack[-1].removeprefix("[GPU] "): list(stack[:-5]) for stack in recording.stacks("--frames", "python")
+    }
+    assert len(expected) > 1000
+    assert found == expected
+    assert recording.warnings == []
+
+    through_c = [
+        stack for stack in recording.stacks("--frames", "all") if any(":compare:" in frame for frame in stack)
+    ]
+    assert len(through_c) == 2
+    for stack in through_c:
+        landmarks = [
+            word
+            for frame in stack
+            for word in (":sort_in_c:", "qsort", ":compare:", ":call:")
+            if word in frame
+        ]
+        assert list(dict.fromkeys(landmarks)) == [":sort_in_c:", "qsort", ":compare:", ":call:"]
+        assert "[truncated]" not in stack
+
+
+def test_daemon_threads_may_launch_while_python_ends(python, stand_in):
+    script = stand_in.script("""
+import threading, time
+def for_ever():
+    gpu.attach()
+    while True:
+        gpu.spin(0)
+for _ in range(4):
+    threading.Thread(target=for_ever, daemon=True).start()
+while not gpu.kernels:
+    time.sleep(0.01)
+time.sleep(0.15)
+raise SystemExit(4)
+""")
+    for _ in range(3):
+        recording = stand_in.record(python, script, status=4)
+        assert recording.warnings == []
+        assert recording.summary["processes"][0]["complete"]
+
+
+def test_an_unknown_version_gets_native_stacks_and_one_warning(stand_in):
+    script = stand_in.script("gpu.attach(); gpu.spin(1); gpu.spin(1); gpu.synchronise()")
+    recording = stand_in.record(interpreter("3.9"), script)
+    (warning,) = recording.warnings
+    assert "3.9" in warning
+    assert recording.totals["kernels"] == 2
+    assert all("ffi_call" in stack for stack in recording.stacks("--frames", "all"))

@@ -1,0 +1,67 @@
+"""What `summary` and `doctor` print."""
+
+import contextlib
+import fcntl
+import os
+import pty
+import struct
+import subprocess
+import termios
+
+import pytest
+from harness import CUFLAME, ROOT, clean_environment, cuflame, gpu_count
+
+DEMO = ROOT / "examples/gpt-h100.json"
+
+
+def on_terminal(columns, **variables):
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
+    output = b""
+    with subprocess.Popen(
+        [CUFLAME, "summary", DEMO], stdout=theirs, env=clean_environment(TERM="xterm", **variables)
+    ):
+        os.close(theirs)
+        with contextlib.suppress(OSError):  # how a terminal ends
+            while data := os.read(ours, 4096):
+                output += data
+    os.close(ours)
+    return output.decode()
+
+
+@pytest.mark.parametrize("columns", [40, 60, 80, 200])
+def test_tables_fit_the_terminal(columns):
+    text = on_terminal(columns, NO_COLOR=1)
+    assert "\x1b" not in text
+    assert min(columns, 100) - 10 < max(map(len, text.splitlines())) <= columns
+    assert "your code" in text
+
+
+def test_colour_is_for_terminals_only():
+    assert "\x1b[" in on_terminal(80)
+    assert "\x1b" not in cuflame("summary", DEMO).stdout
+
+
+def test_the_summary_has_what_a_person_wants_first():
+    lines = cuflame("summary", DEMO).stdout.splitlines()
+    assert "H100" in lines[0]
+    assert "busy" in lines[0]
+    assert [" ".join(line.split()) for line in lines if line.lstrip().startswith("share")] == [
+        "share total calls your code",
+        "share total calls mean min max kernel",
+        "share total calls mean min max bytes rate copy",
+    ]
+
+
+def test_doctor_checks_each_part(stand_in):
+    lines = cuflame("doctor", env=stand_in.environment()).stdout.splitlines()
+    subjects = [line.split()[1] for line in lines if line.startswith("[")]
+    assert subjects == ["libcuflame:", "Python:", "driver:", "CUPTI:", "libunwind:", "libcurl:"]
+    assert lines[-1] == "cuflame can record here."
+
+
+def test_doctor_says_how_to_mend(stand_in):
+    old = cuflame("doctor", env=stand_in.environment(FAKE_CUDA_VERSION=11080), status=1).stdout
+    assert "install one for CUDA 12" in old
+    if not gpu_count():
+        assert "--gpus all" in " ".join(cuflame("doctor", status=1).stdout.split())
