@@ -60,7 +60,7 @@ static void read_symbols(struct elf_index *index, struct file file, const Elf64_
             index->symbols[index->symbol_count++] =
                 (struct symbol){(uint32_t)raw[i].st_value, (uint32_t)raw[i].st_size, raw[i].st_name};
     free(raw);
-    if (index->symbol_count)
+    if (index->symbols)
         qsort(index->symbols, index->symbol_count, sizeof *index->symbols, by_start);
     index->names_offset = names->sh_offset;
     index->names_size = names->sh_size;

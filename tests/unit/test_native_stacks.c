@@ -152,7 +152,7 @@ static void on_signal(int number) {
 
 TEST(a_signal_handler_is_walked_through) {
     begin();
-    (void)signal(SIGUSR1, on_signal);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
     for (int i = 0; i < 3; i++)
         assert_int_equal(raise(SIGUSR1), 0);
     assert_true(captures == 3 && !truncated);
