@@ -9,6 +9,11 @@ static void cut(char *from, const char *to) {
     memmove(from, to, strlen(to) + 1);
 }
 
+static void drop_scope(char *name, const char *scope) {
+    for (char *at; (at = strstr(name, scope)) && at[strlen(scope)];)
+        cut(at, at + strlen(scope));
+}
+
 // CUB and Thrust put their version and architectures into a namespace: cub::CUB_300001_SM_900::DeviceFor.
 static void drop_version(char *name) {
     if (fnmatch("cub::CUB_[0-9]*::*", name, 0) != 0 && fnmatch("thrust::THRUST_[0-9]*::*", name, 0) != 0)
@@ -29,8 +34,9 @@ static void name_operator(char *name) {
 void familiar_name(char *name, enum frame_kind kind) {
     drop_version(name);
     if (kind == FRAME_KERNEL) {
-        if (fnmatch("at::native::?*", name, 0) == 0)
-            cut(name, name + strlen("at::native::"));
+        drop_scope(name, "at::native::");
+        drop_scope(name, "__main__::");     // Numba's
+        drop_scope(name, "_3clocals_3e::"); // Numba's "<locals>"
     } else if (fnmatch("at::_ops::?*::call", name, 0) == 0) {
         name_operator(name);
     } else if (fnmatch("torch::autograd::?*::apply", name, 0) == 0) {

@@ -18,7 +18,8 @@ static const char *const python_plumbing_files[] = {
     "*/torch/_functorch/aot_autograd.py", "*/torch/_inductor/output_code.py", "*/torch/_inductor/runtime/*",
     "*/torch/_inductor/utils.py", "*/torch/utils/_*", "*/triton/backends/*", "*/torch/autograd/function.py",
     "*/jax/_src/core.py", "*/jax/_src/pjit.py", "*/jax/_src/interpreters/*", "*/jax/_src/traceback_util.py",
-    "*/jax/_src/profiler.py", NULL};
+    "*/jax/_src/profiler.py",
+    "*/numba/cuda/cudadrv/*", "*/numba/cuda/dispatcher.py", NULL};
 
 static const char *const python_plumbing_functions[] = {
     "_call_impl", "*wrapper*", "*wrapped*", "decorate_*", "inner", "_fn", "fn", "_use_grad", "maybe_fallback",

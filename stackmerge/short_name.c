@@ -40,7 +40,7 @@ static const char *skip_brackets(const char *text) {
 
 void short_name(const char *name, char *out) {
     char *end = out;
-    const char *at = strpbrk(name, "<(") ? name : NULL;
+    const char *at = strpbrk(name, "<(") || strstr(name, "[abi:") ? name : NULL;
     while (at && *at) {
         size_t kept = operator_length(at);
         if (kept) {
@@ -48,6 +48,8 @@ void short_name(const char *name, char *out) {
             at += kept;
         } else if (starts_with(at, ANONYMOUS)) {
             at += strlen(ANONYMOUS);
+        } else if (starts_with(at, "[abi:") && strchr(at, ']')) {
+            at = strchr(at, ']') + 1;
         } else if (starts_with(at, "{lambda")) {
             at = skip_brackets(at);
             end = at ? stpcpy(end, "lambda") : end;

@@ -56,7 +56,7 @@ static int add_to_row(struct summary *summary, int grouping, const char *name, c
 }
 
 static int add_line(struct summary *summary, const struct profile *profile, const struct sample *sample) {
-    const struct view *view = summary->store->view;
+    struct view *view = summary->store->view;
     uint32_t frame = view_user_frame(view, sample->stack);
     if (frame != NO_ID)
         return add_to_row(summary, LINES, view_name(view, frame), profile_frame(profile, frame), sample);
@@ -65,8 +65,12 @@ static int add_line(struct summary *summary, const struct profile *profile, cons
     if (profile_stack_is_under(profile, sample->stack, MARKER_OTHER))
         return add_to_row(summary, LINES, MARKER_OTHER, NULL, sample);
     const char *thread = profile_label_value(profile, sample->labels, "thread");
-    char name[128];
-    (void)snprintf(name, sizeof name, "[library code on thread %s]", thread ? thread : "?");
+    const uint32_t *shown;
+    bool has_root =
+        view_stack(view, sample->stack, &shown) && profile_frame(profile, *shown)->kind == FRAME_NATIVE;
+    char name[256];
+    (void)snprintf(name, sizeof name, "[%.200s, on thread %s]",
+                   has_root ? view_name(view, *shown) : "library code", thread ? thread : "?");
     return add_to_row(summary, LINES, name, NULL, sample);
 }
 

@@ -39,6 +39,7 @@ TEST(kernel_names_lose_their_arguments) {
         {"void at::native::vectorized_elementwise_kernel<4, at::native::FillFunctor<float> >(int)",
          "[GPU] vectorized_elementwise_kernel<FillFunctor>"},
         {"void cub::CUB_300001_SM_900::DeviceScanKernel<int>(int)", "[GPU] cub::DeviceScanKernel"},
+        {"void __main__::job::_3clocals_3e::scale[abi:v1][abi:cw5](Array<float>)", "[GPU] job::scale"},
         {"broken<name", "[GPU] broken<name"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct frame frame = kernel(cases[i][0]);
