@@ -10,7 +10,7 @@ static void cut(char *from, const char *to) {
 }
 
 static void drop_scope(char *name, const char *scope) {
-    for (char *at; (at = strstr(name, scope)) && at[strlen(scope)];)
+    for (char *at = strstr(name, scope); at && at[strlen(scope)]; at = strstr(at, scope))
         cut(at, at + strlen(scope));
 }
 
