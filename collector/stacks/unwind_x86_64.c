@@ -125,7 +125,8 @@ static bool step_through(struct unwind_walk *walk, unw_cursor_t *cursor) {
     return stepped == 0 && libunwind.get_proc_info_by_ip(libunwind.space, pc - 1, &info, cursor) == 0;
 }
 
-void unwind_walk(struct unwind_walk *walk) {
+// AddressSanitizer would move `context` off the stack, where access_memory does not read.
+__attribute__((no_sanitize("address"))) void unwind_walk(struct unwind_walk *walk) {
     walk->frame_count = walk->slot_count = 0;
     walk->truncated = true;
     walk->checkable = false;

@@ -88,12 +88,17 @@ __asm__(".text\n.globl rbx_frame\nrbx_frame:\n.cfi_startproc\n"
         "call *%rsi\n"
         "mov %rbx, %rsp\n.cfi_def_cfa_register rsp\npop %rbx\n.cfi_def_cfa_offset 8\nret\n.cfi_endproc\n");
 
+// As a JIT compiler's code: no unwind table, and anything at all in rbp.
+void bare_frame(uintptr_t rbp, void (*next)(void));
+__asm__(".text\n.globl bare_frame\nbare_frame:\npush %rbp\nmov %rdi, %rbp\ncall *%rsi\npop %rbp\nret\n");
+
 FRAME odd_frame(uint32_t route) {
     rbx_frame(route, follow);
     KEEP(0);
 }
 #else
 #define odd_frame plain_frame
+#define bare_frame(rbp, next) (truncated = true)
 #endif
 
 FRAME follow(uint32_t route) {
@@ -179,6 +184,20 @@ TEST(a_coroutine_on_a_stack_of_its_own_is_walked) {
     assert_int_equal(captures, 1);
 }
 
+static void capture_only(void) {
+    truncated = native_capture(cache)->truncated;
+}
+
+TEST(code_without_unwind_tables_ends_the_walk_with_a_mark) {
+    begin();
+    const uintptr_t garbage[] = {0, 8, 0xdead0000beef0000, UINTPTR_MAX - 7};
+    for (size_t i = 0; i < COUNT_OF(garbage); i++) {
+        truncated = false;
+        bare_frame(garbage[i], capture_only);
+        assert_true(truncated);
+    }
+}
+
 TEST(files_that_take_over_closed_descriptors_are_left_alone) {
     begin();
     follow(1);
@@ -190,6 +209,7 @@ TEST(files_that_take_over_closed_descriptors_are_left_alone) {
     }
     for (uint32_t route = 2; route < 200; route++)
         follow(route);
+    bare_frame(0x10000, capture_only);
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         assert_int_equal(lseek(files[i], 0, SEEK_CUR), 0);
         close(files[i]);
@@ -203,6 +223,7 @@ int main(void) {
         cmocka_unit_test(a_very_deep_stack_keeps_its_inner_frames_and_is_marked),
         cmocka_unit_test(a_signal_handler_is_walked_through),
         cmocka_unit_test(a_coroutine_on_a_stack_of_its_own_is_walked),
+        cmocka_unit_test(code_without_unwind_tables_ends_the_walk_with_a_mark),
         cmocka_unit_test(files_that_take_over_closed_descriptors_are_left_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
