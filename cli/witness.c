@@ -1,0 +1,87 @@
+#include "witness.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+// A sender that signals processes one by one, as Slurm does, may reach the witness this much after the
+// parent, or this much before.
+enum { PATIENCE_NS = 50 * 1000 * 1000, MEMORY_MS = 400 };
+
+static int64_t now_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static bool arrives_soon(int number) {
+    sigset_t asked;
+    sigemptyset(&asked);
+    sigaddset(&asked, number);
+    return sigtimedwait(&asked, NULL, &(struct timespec){0, PATIENCE_NS}) > 0;
+}
+
+static void answer_questions(int socket, const sigset_t *signals) {
+    int64_t forgotten_ms[NSIG] = {0};
+    unsigned unanswered[NSIG] = {0};
+    struct pollfd sources[] = {{socket, POLLIN, 0}, {signalfd(-1, signals, SFD_NONBLOCK), POLLIN, 0}};
+    while (poll(sources, 2, -1) >= 0 || errno == EINTR) {
+        for (struct signalfd_siginfo got; read(sources[1].fd, &got, sizeof got) == sizeof got;) {
+            unanswered[got.ssi_signo] =
+                now_ms() < forgotten_ms[got.ssi_signo] ? unanswered[got.ssi_signo] + 1 : 1;
+            forgotten_ms[got.ssi_signo] = now_ms() + MEMORY_MS;
+        }
+        unsigned char number;
+        if (!sources[0].revents)
+            continue;
+        if (read(socket, &number, 1) != 1)
+            return;
+        bool got_it = (unanswered[number] && now_ms() < forgotten_ms[number]) || arrives_soon(number);
+        unanswered[number] = unanswered[number] ? unanswered[number] - 1 : 0;
+        send(socket, &got_it, 1, MSG_NOSIGNAL);
+    }
+}
+
+__attribute__((noreturn)) static void be_witness(int socket, const sigset_t *signals, char **command) {
+    // `pkill cuflame` is to reach the parent alone, so this process goes by the command's name.
+    prctl(PR_SET_NAME, "signal-witness");
+    if (program_invocation_name < command[0])
+        memset(program_invocation_name, ' ', (size_t)(command[0] - program_invocation_name));
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (descriptor != socket)
+            close(descriptor);
+    answer_questions(socket, signals);
+    _exit(0);
+}
+
+struct witness witness_start(const sigset_t *signals, char **command) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return (struct witness){-1, -1};
+    pid_t pid = fork();
+    close(ends[pid == 0 ? 0 : 1]);
+    if (pid == 0)
+        be_witness(ends[1], signals, command);
+    return (struct witness){pid, ends[0]};
+}
+
+bool witness_got(struct witness witness, int signal_number) {
+    unsigned char number = (unsigned char)signal_number;
+    unsigned char got_it = 0;
+    return send(witness.socket, &number, 1, MSG_NOSIGNAL) == 1 && read(witness.socket, &got_it, 1) == 1 &&
+           got_it;
+}
+
+void witness_dismiss(struct witness witness) {
+    if (witness.socket >= 0)
+        close(witness.socket);
+    if (witness.pid > 0)
+        waitpid(witness.pid, NULL, 0);
+}
