@@ -17,7 +17,7 @@ set(CUFLAME_UNWINDER ${default_unwinder} CACHE STRING "Which collector/stacks/un
 add_library(collector STATIC
     clock.c collector_thread.c correlation.c join.c launch.c recording.c save.c settings.c warn.c
     cupti/api.c cupti/buffers.c cupti/operation.c cupti/subscription.c
-    stacks/capture.c stacks/catalog.c stacks/native.c stacks/unwind_${CUFLAME_UNWINDER}.c
+    stacks/capture.c stacks/catalog.c stacks/native.c stacks/slow_path.c stacks/unwind_${CUFLAME_UNWINDER}.c
     stacks/python/frames.c stacks/python/gate.c stacks/python/line_table.c
     symbols/demangle.c symbols/elf_index.c symbols/modules.c symbols/naming.c)
 target_include_directories(collector PUBLIC . include)

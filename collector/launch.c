@@ -3,6 +3,7 @@
 #include "correlation.h"
 #include "stacks/capture.h"
 #include "stacks/catalog.h"
+#include "stacks/slow_path.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -49,8 +50,12 @@ int launch_init(struct error *error) {
 void launch_record(uint32_t correlation_id, const char *call) {
     correlation_prefetch(correlation_id);
     struct launching_thread *thread = pthread_getspecific(thread_key);
-    if (!thread)
+    if (!thread) {
+        sigset_t signals;
+        slow_path_enter(&signals);
         thread = meet_thread();
+        slow_path_leave(&signals);
+    }
     if (thread)
         correlation_store(correlation_id,
                           (struct launch_site){capture_stack(thread->capture, call), thread->labels});

@@ -21,16 +21,28 @@ static enum state state;
 static struct settings settings;
 // A forked child has neither our thread nor a usable CUDA, and a flush would hang there.
 static atomic_bool forked;
+static pthread_t exiting_thread;
 
 static void on_launch(uint32_t correlation_id, const char *call) {
     launch_record(correlation_id, call);
     collector_thread_note_launch();
 }
 
+// Exit handlers that are older than ours run after it. Other threads are simply cut off.
+static void on_launch_after_exit(uint32_t correlation_id, const char *call) {
+    (void)correlation_id;
+    (void)call;
+    static bool warned;
+    if (pthread_equal(pthread_self(), exiting_thread) && !warned) {
+        warned = true;
+        warn_user("GPU work launched by an exit handler, after the last save, is not recorded");
+    }
+}
+
 // Shutting CUPTI down at exit can crash, so it is only emptied.
 static void wind_down_for_exit(void) {
     subscription_flush(true);
-    subscription_mute();
+    subscription_redirect(on_launch_after_exit);
 }
 
 static void stop(void (*wind_down)(void), enum state next) {
@@ -46,12 +58,13 @@ static void stop(void (*wind_down)(void), enum state next) {
 }
 
 static void on_exit_of_process(void) {
+    exiting_thread = pthread_self();
     stop(wind_down_for_exit, ENDED);
 }
 
 static void on_fork_in_child(void) {
     atomic_store(&forked, true);
-    subscription_mute();
+    subscription_redirect(NULL);
 }
 
 static int start(struct error *error) {
@@ -99,11 +112,19 @@ static int start_and_unlock(void) {
     return result;
 }
 
+static bool refuse_if_forked(void) {
+    static const char reason[] =
+        "not recording in this process: it was forked from one that had begun to record";
+    if (!atomic_load(&forked))
+        return false;
+    warn_user("%s", reason);
+    run_notes_add(settings.folder, settings.run, reason);
+    return true;
+}
+
 EXPORT int cuflame_start(void) {
-    if (atomic_load(&forked)) {
-        warn_user("not recording: CUDA cannot be used in a child forked after it started");
+    if (refuse_if_forked())
         return -ECHILD;
-    }
     pthread_mutex_lock(&lock);
     return start_and_unlock();
 }
@@ -121,7 +142,7 @@ EXPORT int InitializeInjection(void);
 
 EXPORT int InitializeInjection(void) {
     // The lock is held if cuflame_start is at work, and that may be what has initialised the driver.
-    if (!atomic_load(&forked) && pthread_mutex_trylock(&lock) == 0)
+    if (!refuse_if_forked() && pthread_mutex_trylock(&lock) == 0)
         start_and_unlock();
     return 1;
 }

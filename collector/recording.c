@@ -68,6 +68,7 @@ static void complain(const struct recording *recording, bool *already, const cha
 static void save(struct recording *recording, int64_t until_ns, bool complete) {
     const struct settings *settings = recording->settings;
     int64_t began_ns = clock_ns(CLOCK_MONOTONIC);
+    until_ns = until_ns > recording->counted_ns ? until_ns : recording->counted_ns;
     struct process process = {.id = settings->process_id,
                               .run = settings->run,
                               .host = settings->host,
@@ -101,7 +102,7 @@ void recording_announce(struct recording *recording) {
     if (recording->announced)
         return;
     recording->announced = true;
-    save(recording, clock_ns(CLOCK_MONOTONIC), false);
+    save(recording, recording->counted_ns, false);
     join_meet_gpus(recording->join);
 }
 
@@ -141,7 +142,9 @@ void recording_update(struct recording *recording) {
     int64_t until_ns = clock_ns(CLOCK_MONOTONIC);
     subscription_flush(false);
     count_records(recording);
-    if (join_sweep(recording->join, watermark(flushed_ns)))
+    int64_t watermark_ns = watermark(flushed_ns);
+    until_ns -= flushed_ns - watermark_ns;
+    if (join_sweep(recording->join, watermark_ns))
         recording->changed = true;
     // Better to lose detail in time than to have stacks go to [other].
     if (profile_sizes(recording->profile).samples > recording_limits.samples / 2)

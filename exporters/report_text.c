@@ -118,7 +118,7 @@ static void print_losses(const struct terminal *terminal, const struct profile *
         text_paragraph(terminal, STYLE_WARNING,
                        "Warning: pid %" PRId64
                        " on %s made no last save: it was killed, ended by _exit or still runs. "
-                       "Its work after the first %s is missing.",
+                       "Work after its first %s may be missing.",
                        process->pid, process->host, text_of_duration(process->recorded_ns).text);
     }
     if (unfinished > MAX_LISTED_PROCESSES)

@@ -10,8 +10,8 @@
 // are small while launches are few, and large while they are many.
 enum {
     SMALLEST_BUFFER = 16 << 10,
-    LARGEST_BUFFER = 512 << 10,
-    MAX_SPARE_BUFFERS = 64,
+    LARGEST_BUFFER = 128 << 10,
+    MAX_SPARE_BUFFERS = 256,
     BACKLOG_BYTES = 4 << 20,
     MAX_QUEUED_BYTES = 512 << 20
 };
@@ -55,8 +55,8 @@ void buffers_lend(uint8_t **data, size_t *size, size_t *max_records) {
     pthread_mutex_lock(&lock);
     if (now - last_lent_ns < GROW_BELOW_NS && next_size < LARGEST_BUFFER)
         next_size *= 2;
-    else if (now - last_lent_ns > SHRINK_ABOVE_NS && next_size > SMALLEST_BUFFER)
-        next_size /= 2;
+    else if (now - last_lent_ns > SHRINK_ABOVE_NS)
+        next_size = SMALLEST_BUFFER;
     last_lent_ns = now;
     struct buffer *buffer = next_size == LARGEST_BUFFER ? list_remove(&spare, spare.newest) : NULL;
     if (!buffer)

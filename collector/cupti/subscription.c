@@ -104,9 +104,9 @@ void subscription_close(void) {
         cupti.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
         cupti.unsubscribe(subscriber);
     }
-    subscription_mute();
+    subscription_redirect(NULL);
 }
 
-void subscription_mute(void) {
-    atomic_store(&current_listener, NULL);
+void subscription_redirect(launch_listener *listener) {
+    atomic_store(&current_listener, listener);
 }

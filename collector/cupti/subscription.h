@@ -18,5 +18,5 @@ int64_t subscription_take_dropped(void);
 // Whether CUPTI has met a fatal error and shut itself down. The other functions then do nothing.
 bool subscription_has_died(void);
 void subscription_close(void);
-// Stops calling the listener, without a call to CUPTI. For exit, and for a forked child.
-void subscription_mute(void);
+// Changes the listener, or with NULL drops it, without a call to CUPTI. For exit, and for a forked child.
+void subscription_redirect(launch_listener *listener);

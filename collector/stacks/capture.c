@@ -4,6 +4,7 @@
 #include "hash.h"
 #include "native.h"
 #include "python/frames.h"
+#include "slow_path.h"
 #include "symbols/modules.h"
 
 #include <stdlib.h>
@@ -29,10 +30,12 @@ int capture_init(void) {
     static bool done;
     int result = catalog_init();
     if (result == 0 && !done) {
+        slow_path_init();
         modules_init();
         native_init();
         done = true;
     }
+    python_find();
     return result;
 }
 
@@ -41,7 +44,6 @@ struct capture *capture_new(void) {
     if (!capture)
         return NULL;
     table_init(&capture->seen, sizeof(uint64_t), sizeof(struct seen_stack), NO_ID);
-    python_find();
     capture->native = native_cache_new();
     if (capture->native)
         return capture;
@@ -93,12 +95,28 @@ static uint32_t interleave(struct capture *capture, struct profile *catalog,
     return stack;
 }
 
+// An interpreter may be loaded after we are. Looking for one waits for any dlopen in progress, which may be
+// waiting for this thread, so only a stack that goes through one is reason to.
+static void notice_interpreter(struct capture *capture, size_t native_count) {
+    for (size_t i = 0; i < native_count && !capture->python.entered; i++) {
+        if (strncmp(basename(capture->addresses[i].module), "libpython3", strlen("libpython3")) == 0) {
+            python_find();
+            python_begin(&capture->python);
+            return;
+        }
+    }
+}
+
 static uint32_t learn(struct capture *capture, const struct native_stack *native, const char *call,
                       uint64_t hash) {
+    sigset_t signals;
+    slow_path_enter(&signals);
     for (size_t i = 0; i < native->frame_count; i++)
         capture->addresses[i].pc =
             native->frames[i].pc - 1; // in the call, which may be a function's last instruction
     modules_locate(capture->addresses, native->frame_count);
+    uint64_t python_hash = capture->python.hash;
+    notice_interpreter(capture, native->frame_count);
 
     struct profile *catalog = catalog_lock();
     uint32_t id = profile_push_frame(catalog, interleave(capture, catalog, native),
@@ -109,17 +127,15 @@ static uint32_t learn(struct capture *capture, const struct native_stack *native
 
     if (capture->seen.count == MAX_SEEN_STACKS)
         table_clear(&capture->seen);
-    uint32_t row = table_intern(&capture->seen, &hash);
+    uint32_t row = capture->python.hash == python_hash ? table_intern(&capture->seen, &hash) : NO_ID;
     if (row != NO_ID)
         ((struct seen_stack *)table_row(&capture->seen, row))->id = id;
+    slow_path_leave(&signals);
     return id;
 }
 
 uint32_t capture_stack(struct capture *capture, const char *call) {
-    uint64_t misses = native_cache_misses(capture->native);
     const struct native_stack *native = native_capture(capture->native);
-    if (native_cache_misses(capture->native) != misses)
-        python_find(); // an interpreter may have been loaded since, and would show as new native frames
     python_begin(&capture->python);
     uint64_t hash = hash_mix(hash_mix(native->hash, capture->python.hash), (uintptr_t)call);
     uint32_t row = table_find(&capture->seen, &hash);

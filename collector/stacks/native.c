@@ -2,6 +2,7 @@
 
 #include "discovery.h"
 #include "hash.h"
+#include "slow_path.h"
 #include "symbols/modules.h"
 #include "table.h"
 #include "warn.h"
@@ -53,12 +54,19 @@ void native_init(void) {
         warn_user("no native stacks: %s lacks functions that cuflame needs", libunwind.path);
 }
 
-void native_watch_unloads(void) {
+static void count_unloads(void) {
     uint64_t now = modules_unload_count();
     if (can_unwind && now != atomic_load(&unloads)) {
         unwind_forget_code();
         atomic_store(&unloads, now);
     }
+}
+
+void native_watch_unloads(void) {
+    sigset_t signals;
+    slow_path_enter(&signals);
+    count_unloads();
+    slow_path_leave(&signals);
 }
 
 struct native_cache *native_cache_new(void) {
@@ -123,7 +131,9 @@ walk_afresh(struct native_cache *cache, uintptr_t anchor, const struct branch_ke
     if (!can_unwind || anchor - walk->stack_low < WALK_STACK_BYTES)
         return &cache->uncached;
     cache->misses++;
-    native_watch_unloads();
+    sigset_t signals;
+    slow_path_enter(&signals);
+    count_unloads();
     walk->anchor = anchor;
     unwind_walk(walk);
     uint64_t hash = hash_mix(atomic_load(&unloads), walk->truncated);
@@ -134,6 +144,7 @@ walk_afresh(struct native_cache *cache, uintptr_t anchor, const struct branch_ke
         forget_all(cache);
     else if (walk->checkable)
         remember(cache, key);
+    slow_path_leave(&signals);
     return &cache->uncached;
 }
 

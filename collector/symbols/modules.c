@@ -5,27 +5,14 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <link.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
 
 static char program_path[PATH_MAX];
 
-// A child forked while another thread iterates would find the loader's lock held for ever.
-static pthread_mutex_t fork_guard = PTHREAD_MUTEX_INITIALIZER;
-
-static void hold_forks(void) {
-    pthread_mutex_lock(&fork_guard);
-}
-
-static void allow_forks(void) {
-    pthread_mutex_unlock(&fork_guard);
-}
-
 void modules_init(void) {
     if (readlink("/proc/self/exe", program_path, sizeof program_path - 1) < 0)
         program_path[0] = '\0';
-    pthread_atfork(hold_forks, allow_forks, allow_forks);
 }
 
 void fingerprint_format(uint64_t notes_hash, char text[FINGERPRINT_SIZE]) {
@@ -99,8 +86,6 @@ static int read_unload_count(struct dl_phdr_info *module, size_t size, void *cou
 
 uint64_t modules_unload_count(void) {
     uint64_t count = 0;
-    hold_forks();
     dl_iterate_phdr(read_unload_count, &count);
-    allow_forks();
     return count;
 }

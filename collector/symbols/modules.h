@@ -1,4 +1,5 @@
-// Which loaded file an address lies in. These take the loader's lock, so hold none of ours.
+// Which loaded file an address lies in. These take the loader's lock, so hold none of ours,
+// and be on the slow path (stacks/slow_path.h).
 #pragma once
 
 #include "profile.h"

@@ -52,7 +52,7 @@ def test_signal_dispositions_and_descriptors_are_inherited_as_they_were(tmp_path
 
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["to-cuflame", "to-the-job"])
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGUSR1])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGXCPU, signal.SIGRTMIN + 3])
 def test_a_signal_reaches_the_command_once(tmp_path, send, number):
     with launch(tmp_path, sys.executable, "-c", LISTENER, str(int(number))) as job:
         assert job.stdout.readline() == "ready\n"

@@ -79,5 +79,12 @@ def test_a_transformer_is_recognisable_in_flamegraph_pl(gpu):
     assert "_PyEval" not in picture
 
 
+def test_recording_goes_on_through_torch_profiler(gpu):
+    need("torch")
+    recording = gpu.record(sys.executable, JOBS, "torch_profiler")
+    assert recording.totals["kernels"] == 102
+    recording.assert_nothing_lost()
+
+
 def test_doctor_is_content():
     assert "cuflame can record here" in cuflame("doctor").stdout

@@ -11,7 +11,7 @@
 #include <unistd.h>
 #include <unwind.h>
 
-#define FRAME __attribute__((noinline, noclone)) static void
+#define FRAME __attribute__((noinline, used)) static void
 #define KEEP(memory) __asm__ volatile("" : : "r"(memory) : "memory")
 
 static struct native_cache *cache;
@@ -78,7 +78,6 @@ FRAME realigned_frame(uint32_t route) {
     KEEP(room);
 }
 
-#ifdef __x86_64__
 // Found through rbx, as some hand-written and compiled library code is.
 void rbx_frame(uint32_t route, void (*next)(uint32_t));
 __asm__(".text\n.globl rbx_frame\nrbx_frame:\n.cfi_startproc\n"
@@ -96,10 +95,6 @@ FRAME odd_frame(uint32_t route) {
     rbx_frame(route, follow);
     KEEP(0);
 }
-#else
-#define odd_frame plain_frame
-#define bare_frame(rbp, next) (truncated = true)
-#endif
 
 FRAME follow(uint32_t route) {
     static void (*const kinds[])(uint32_t) = {plain_frame,        twin_frame,      large_frame,
@@ -130,9 +125,7 @@ TEST(cached_stacks_equal_full_walks) {
     }
     assert_int_equal(captures, CAPTURES);
     assert_int_equal(disagreements, 0);
-#ifdef __x86_64__
     assert_in_range(native_cache_misses(cache), ROUTES / 4, ROUTES);
-#endif
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)

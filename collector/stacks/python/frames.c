@@ -19,7 +19,7 @@ static const char *(*this_thread_state)(void);
 static const char *code_type;
 
 void python_find(void) {
-    if (atomic_load(&found_layout))
+    if (atomic_load(&found_layout) || atomic_load(&warned))
         return;
     const char *(*get_version)(void) = dlsym(RTLD_DEFAULT, "Py_GetVersion");
     if (!get_version) {
@@ -139,10 +139,10 @@ static void walk(const struct python_layout *layout, const char *thread, struct 
 
 void python_begin(struct python_stack *stack) {
     const struct python_layout *layout = atomic_load_explicit(&found_layout, memory_order_acquire);
-    stack->hash = 0;
     stack->frame_count = 0;
-    stack->truncated = false;
     stack->entered = layout && python_gate_enter(stack);
+    stack->truncated = layout && !stack->entered;
+    stack->hash = stack->truncated;
     const char *thread = stack->entered ? this_thread_state() : NULL;
     if (thread) {
         python_gate_arm();

@@ -12,7 +12,7 @@ enum { COUNTERS = 64, CACHE_LINE = 64, WAIT_STEP_US = 100, MAX_WAIT_STEPS = 2000
 // All of it is in CPython's stable ABI.
 static struct {
     int (*add_pending_call)(int (*)(void *), void *);
-    void *(*import_module)(const char *);
+    void *(*import_module)(const char *, void *, void *, void *, int);
     void *(*new_function)(void *, void *, void *);
     void *(*call_method)(void *, const char *, const char *, ...);
     void *(*build_value)(const char *, ...);
@@ -41,7 +41,7 @@ static pid_t owner;
 bool python_gate_init(void) {
     owner = getpid();
     python.add_pending_call = dlsym(RTLD_DEFAULT, "Py_AddPendingCall");
-    python.import_module = dlsym(RTLD_DEFAULT, "PyImport_ImportModule");
+    python.import_module = dlsym(RTLD_DEFAULT, "PyImport_ImportModuleLevel");
     python.new_function = dlsym(RTLD_DEFAULT, "PyCFunction_NewEx");
     python.call_method = dlsym(RTLD_DEFAULT, "PyObject_CallMethod");
     python.build_value = dlsym(RTLD_DEFAULT, "Py_BuildValue");
@@ -71,7 +71,8 @@ static void *close_gate(void *self, void *arguments) {
 static int register_closer(void *unused) {
     (void)unused;
     static struct method_definition definition = {"cuflame_at_exit", close_gate, METH_NOARGS, NULL};
-    void *module = python.import_module("atexit");
+    // PyImport_ImportModule would need the running code to have builtins.
+    void *module = python.import_module("atexit", NULL, NULL, NULL, 0);
     void *function = module ? python.new_function(&definition, NULL, NULL) : NULL;
     void *result = function ? python.call_method(module, "register", "O", function) : NULL;
     python.release(result);

@@ -50,6 +50,18 @@ def torch_graphs():
     result.cpu()
 
 
+def torch_profiler():
+    import torch
+
+    values = torch.ones(1000, device="cuda")
+    with torch.profiler.profile():
+        values += 1
+        torch.cuda.synchronize()
+    for _ in range(100):
+        values *= 1
+    torch.cuda.synchronize()
+
+
 def cupy_job():
     import cupy
     import numpy

@@ -1,0 +1,11 @@
+// Brackets work that takes locks, ours or the loader's, where the program does not expect it.
+// Meanwhile no signal handler runs on the thread, since one that exits would wait for those locks. And a fork
+// waits, briefly, since its child would find the loader's lock held for ever. Do not nest these.
+#pragma once
+
+#include <signal.h>
+
+// Call it once.
+void slow_path_init(void);
+void slow_path_enter(sigset_t *saved);
+void slow_path_leave(const sigset_t *saved);
