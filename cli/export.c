@@ -13,6 +13,7 @@
 #include <sys/stat.h>
 
 enum format { FORMAT_FOLDED, FORMAT_JSON, FORMATS };
+enum { RECORDED_METRICS = METRIC_BYTES + 1 };
 
 static const char *const format_names[FORMATS] = {"folded", "json"};
 
@@ -45,15 +46,15 @@ struct request {
 };
 
 static struct request read_request(int argc, char **argv) {
-    const char *metric_names[METRICS];
-    for (enum metric metric = 0; metric < METRICS; metric++)
+    const char *metric_names[RECORDED_METRICS];
+    for (int metric = 0; metric < RECORDED_METRICS; metric++)
         metric_names[metric] = metric_infos[metric].name;
     struct request request = {FORMATS, METRICS, VIEW_DEFAULT, NULL};
     for (int option; (option = options_next(argc, argv, &options)) != -1;) {
         if (option == 'f')
             request.format = (enum format)options_choose("format", optarg, format_names, FORMATS);
         else if (option == 'm')
-            request.metric = (enum metric)options_choose("metric", optarg, metric_names, METRICS);
+            request.metric = (enum metric)options_choose("metric", optarg, metric_names, RECORDED_METRICS);
         else if (option == 'F')
             request.frames =
                 (enum view_kind)options_choose("kind of frames", optarg, view_kind_names, VIEW_KINDS);
@@ -61,19 +62,24 @@ static struct request read_request(int argc, char **argv) {
             request.output = strcmp(optarg, "-") == 0 ? NULL : optarg;
     }
     const char *suffix = request.output ? strrchr(request.output, '.') : NULL;
+    if (request.format == FORMATS && suffix &&
+        (strcasecmp(suffix, ".svg") == 0 || strcasecmp(suffix, ".html") == 0))
+        options_fail("export draws no %s; use: cuflame export INPUT | flamegraph.pl > gpu.svg", suffix);
     if (request.format == FORMATS)
         request.format = suffix && strcasecmp(suffix, ".json") == 0 ? FORMAT_JSON : FORMAT_FOLDED;
     return request;
 }
 
-// A recording may well have no bytes, but one without a metric that is never recorded is a mistake.
-static int check_metric(const struct profile *profile, enum metric metric, struct error *error) {
-    bool recorded = metric == METRIC_GPU_TIME || metric == METRIC_COUNT || metric == METRIC_BYTES;
-    bool is_text = summary_default_metric(profile) == METRIC_FOLDED;
-    if (profile_has_metric(profile, metric) || (recorded && !is_text))
+static int check_metric(const struct profile *profile, const struct request *request, struct error *error) {
+    if (profile_has_metric(profile, request->metric) || request->format != FORMAT_FOLDED)
         return 0;
-    return error_set(error, -EINVAL, "the input has no %s%s", metric_infos[metric].name,
-                     is_text ? ": folded counts have no known unit, so leave out --metric" : " values");
+    const char *name = metric_infos[request->metric].name;
+    if (summary_default_metric(profile) == METRIC_FOLDED)
+        return error_set(error, -EINVAL,
+                         "the input has no %s: folded counts have no known unit, so leave out --metric",
+                         name);
+    error_print("the input has no %s, so the output is empty", name);
+    return 0;
 }
 
 static int render(FILE *out, const struct profile *profile, const struct request *request,
@@ -120,7 +126,7 @@ int command_export(int argc, char **argv) {
     if (request.metric == METRICS)
         request.metric = summary_default_metric(profile);
     struct error error;
-    int result = check_metric(profile, request.metric, &error);
+    int result = check_metric(profile, &request, &error);
     if (result == 0)
         result = request.output ? render_to_file(profile, &request, &error)
                                 : render(stdout, profile, &request, &error);

@@ -58,6 +58,37 @@ int inputs_read_file(struct profile *into, const char *path, struct error *error
     return result < 0 ? error_set(error, result, "%s: %s", is_stdin ? "stdin" : path, error->text) : 0;
 }
 
+static void warn_of_repeats(const struct profile *so_far, const struct profile *next, const char *path) {
+    for (uint32_t i = 0; i < profile_sizes(next).processes; i++) {
+        for (uint32_t known = 0; known < profile_sizes(so_far).processes; known++) {
+            if (strcmp(profile_process(next, i)->id, profile_process(so_far, known)->id) == 0) {
+                error_print("%s has a process that an earlier input has too; it is counted twice", path);
+                return;
+            }
+        }
+    }
+}
+
+static int add_input(struct profile *into, const char *path, struct error *error) {
+    struct profile *own = profile_new(NULL);
+    if (!own)
+        return error_from_profile(error, -ENOMEM);
+    struct stat status;
+    bool is_folder = strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    int result = is_folder ? runs_read_latest(own, path, error) : inputs_read_file(own, path, error);
+    if (result == 0) {
+        warn_of_repeats(into, own, path);
+        result = error_from_profile(error, profile_merge(into, own));
+    }
+    profile_free(own);
+    if (result == 0 && profile_has_metric(into, METRIC_FOLDED) && profile_has_metric(into, METRIC_COUNT))
+        return error_set(error, -EINVAL,
+                         "%s: folded counts have no known unit, so they cannot be added to a recorded "
+                         "profile; for a run, name its folder",
+                         path);
+    return result;
+}
+
 struct profile *inputs_load(char *const *paths, size_t count) {
     struct error error;
     struct profile *profile = profile_new(NULL);
@@ -65,19 +96,8 @@ struct profile *inputs_load(char *const *paths, size_t count) {
     if (!count)
         result = error_set(&error, -EINVAL,
                            "no input; name a run's folder, a profile, a folded file, or - for stdin");
-    for (size_t i = 0; i < count && result == 0; i++) {
-        struct stat status;
-        bool is_folder =
-            strcmp(paths[i], "-") != 0 && stat(paths[i], &status) == 0 && S_ISDIR(status.st_mode);
-        result = is_folder ? runs_read_latest(profile, paths[i], &error)
-                           : inputs_read_file(profile, paths[i], &error);
-        if (result == 0 && profile_has_metric(profile, METRIC_FOLDED) &&
-            profile_has_metric(profile, METRIC_COUNT))
-            result = error_set(
-                &error, -EINVAL,
-                "%s: folded counts have no known unit, so they cannot be added to a recorded profile",
-                paths[i]);
-    }
+    for (size_t i = 0; i < count && result == 0; i++)
+        result = add_input(profile, paths[i], &error);
     if (result == 0)
         return profile;
     error_print("%s", error.text);

@@ -36,6 +36,9 @@ int main(int argc, char **argv) {
     for (size_t i = 0; i < COMMANDS; i++)
         if (strcmp(argv[1], commands[i].name) == 0)
             return commands[i].function(argc - 1, argv + 1);
+    for (size_t i = 0; i < COMMANDS && argc == 3 && strcmp(argv[1], "help") == 0; i++)
+        if (strcmp(argv[2], commands[i].name) == 0)
+            return commands[i].function(2, (char *[]){argv[2], "--help", NULL});
     if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0) {
         print_usage(stdout);
         return 0;

@@ -100,7 +100,7 @@ static void prepare_folder(struct run *run) {
     set_variable(ENV_RUN, run->id);
 }
 
-static void explain_nothing(const struct run_notes *notes) {
+static void explain_nothing(const struct run_notes *notes, int wait_status) {
     struct library driver;
     struct error error;
     int version;
@@ -110,8 +110,11 @@ static void explain_nothing(const struct run_notes *notes) {
         error_print("nothing was recorded: the command started CUDA, but ran no kernel, copy or memset");
     else if (discovery_open_driver(&driver, &version, &error) < 0)
         error_print("nothing was recorded: %s", error.text);
+    else if (wait_status)
+        error_print("nothing was recorded: the command failed, and had not started CUDA");
     else
-        error_print("nothing was recorded: no process started CUDA with cuflame's variables in its "
+        error_print("nothing was recorded: by the command's end, no process started CUDA with cuflame's "
+                    "variables in its "
                     "environment; if one should have, run `cuflame doctor`");
 }
 
@@ -137,12 +140,13 @@ static int print_summary(const struct run *run, const struct profile *profile) {
     (void)fputc('\n', stderr);
     if (result == 0)
         result = report_print(&terminal, profile, &summary, TOP);
+    if (summary.total)
+        print_next_steps(run, profile_sizes(profile).processes);
     summary_free(&summary);
-    print_next_steps(run, profile_sizes(profile).processes);
     return result;
 }
 
-static void report(const struct run *run) {
+static void report(const struct run *run, int wait_status) {
     struct run_notes notes = run_notes_read(run->notes);
     if (*notes.unheard)
         error_print("%s", notes.unheard);
@@ -153,7 +157,7 @@ static void report(const struct run *run) {
     if (result == 0 && profile_sizes(profile).processes)
         result = error_from_profile(&error, print_summary(run, profile));
     else if (result == 0)
-        explain_nothing(&notes);
+        explain_nothing(&notes, wait_status);
     if (result < 0)
         error_print("no summary: %s", error.text);
     profile_free(profile);
@@ -184,7 +188,7 @@ int command_run(int argc, char **argv) {
     if (status < 0)
         error_print("%s", error.text);
     else if (injected)
-        report(&run);
+        report(&run, status);
     unlink(run.notes);
     if (status < 0)
         return status == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;

@@ -114,9 +114,15 @@ static int read_chosen(struct profile *into, struct listing *listing, const char
         return error_set(error, -ENOENT, "%s holds no cuflame profile; did the command use the GPU?", folder);
     size_t older = choose_latest(listing);
     int result = 0;
-    for (size_t i = listing->count; i > 0 && result == 0; i--)
-        if (listing->files[i - 1].chosen)
-            result = inputs_read_file(into, listing->files[i - 1].path, error);
+    bool mixed = false;
+    for (size_t i = listing->count; i > 0 && result == 0; i--) {
+        const struct saved *file = &listing->files[i - 1];
+        if (file->chosen)
+            result = inputs_read_file(into, file->path, error);
+        mixed = mixed || (file->chosen && strcmp(file->run, listing->files[0].run) != 0);
+    }
+    if (result == 0 && mixed)
+        error_print("%s holds runs that overlap in time; showing them together", folder);
     if (result == 0 && older)
         error_print("%s also holds %zu %s of older runs; showing the latest run only", folder, older,
                     older == 1 ? "profile" : "profiles");

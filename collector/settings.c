@@ -19,16 +19,29 @@ static void make_file_name(char *text) {
         *text = '_';
 }
 
-// The program and its first argument. Profiles get passed around, and later arguments may hold secrets.
+// Python's flags that take no value, and -m, which the module follows.
+static bool is_python_flag(const char *word) {
+    return *word == '-' && word[1] && !word[1 + strspn(word + 1, "BEIOSmsu")];
+}
+
+// The program, and its script if it has one. Profiles get passed around, and other arguments may hold
+// secrets.
 static void read_command(char *command, size_t size) {
     int descriptor = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
     ssize_t length = descriptor < 0 ? 0 : read(descriptor, command, size - 1);
     if (descriptor >= 0)
         close(descriptor);
     command[length > 0 ? length : 0] = '\0';
-    size_t program = strlen(command);
-    if ((ssize_t)program + 1 < length && command[program + 1] != '-')
-        command[program] = ' ';
+    bool is_python = strncmp(basename(command), "python", strlen("python")) == 0;
+    for (char *end = command + strlen(command); end + 1 - command < length;) {
+        char *word = end + 1;
+        bool more = is_python && is_python_flag(word);
+        if (more || *word != '-')
+            *end = ' ';
+        if (!more)
+            break;
+        end = word + strlen(word);
+    }
 }
 
 int settings_read(struct settings *settings, struct error *error) {

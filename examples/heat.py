@@ -75,11 +75,11 @@ class Rod:
 def simulate() -> None:
     rod = Rod()
     steps = 0
-    while rod.peak() > 5:
+    while rod.peak() > 5 and steps < 20_000:
         for _ in range(100):
             rod.step()
         steps += 100
-    print(f"the peak fell from 1000 to below 5 in {steps} steps")
+    print(f"the peak fell from 1000 to {rod.peak():.1f} in {steps} steps")
 
 
 if __name__ == "__main__":

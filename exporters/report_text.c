@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { MAX_LISTED_PROCESSES = 16 };
+enum { MAX_LISTED_GPUS = 16, MAX_LISTED_PROCESSES = 4 };
 
 enum table_kind { TABLE_LINES, TABLE_KERNELS, TABLE_COPIES, TABLE_LEAVES };
 
@@ -74,11 +74,11 @@ static void print_gpu(const struct terminal *terminal, const struct summary_gpu 
 
 static void print_totals(const struct terminal *terminal, const struct summary *summary) {
     const struct summary_totals *totals = &summary->totals;
-    for (size_t i = 0; i < summary->gpu_count && i < MAX_LISTED_PROCESSES; i++)
+    for (size_t i = 0; i < summary->gpu_count && i < MAX_LISTED_GPUS; i++)
         print_gpu(terminal, &summary->gpus[i], summary);
-    if (summary->gpu_count > MAX_LISTED_PROCESSES)
+    if (summary->gpu_count > MAX_LISTED_GPUS)
         text_paragraph(terminal, STYLE_DIM, "and %zu more; --json lists them all",
-                       summary->gpu_count - MAX_LISTED_PROCESSES);
+                       summary->gpu_count - MAX_LISTED_GPUS);
     text_paragraph(terminal, STYLE_PLAIN, "%s of GPU time in %s %s, %s %s (%s) and %s %s",
                    text_of_duration(summary->total).text, text_of_count(totals->kernels).text,
                    plural(totals->kernels, "kernel", "kernels"), text_of_count(totals->copies).text,
@@ -117,13 +117,16 @@ static void print_losses(const struct terminal *terminal, const struct profile *
         begin_warning(terminal, &separate);
         text_paragraph(terminal, STYLE_WARNING,
                        "Warning: pid %" PRId64
-                       " on %s made no last save: it was killed, ended by _exit or still runs. "
-                       "Work after its first %s may be missing.",
+                       " on %s made no last save; work after its first %s may be missing.",
                        process->pid, process->host, text_of_duration(process->recorded_ns).text);
     }
     if (unfinished > MAX_LISTED_PROCESSES)
         text_paragraph(terminal, STYLE_WARNING, "Warning: %zu more made no last save.",
                        unfinished - MAX_LISTED_PROCESSES);
+    if (unfinished)
+        text_paragraph(terminal, STYLE_PLAIN,
+                       "Such a process still runs, was killed, lost CUPTI, or ended by _exit, as the "
+                       "children that multiprocessing forks do.");
 }
 
 void report_print_losses(const struct terminal *terminal, const struct profile *profile,

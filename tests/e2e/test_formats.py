@@ -47,6 +47,11 @@ def test_inputs_merge_into_one_profile(tmp_path):
     assert len(Recording(merged).summary["processes"]) == 2
 
 
+def test_a_process_that_is_given_twice_is_pointed_out():
+    assert "counted twice" in cuflame("summary", PROFILE, DEMO, PROFILE).stderr
+    assert cuflame("summary", PROFILE, DEMO).stderr == ""
+
+
 def test_a_folder_of_renamed_profiles_is_read(tmp_path):
     shutil.copy(PROFILE, tmp_path / "mine.json")
     (tmp_path / "config.json").write_text("{}")

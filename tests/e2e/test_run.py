@@ -118,3 +118,17 @@ def test_a_folder_means_its_latest_run(stand_in):
     assert Recording(folder).totals["kernels"] == 40
     assert "1 profile of older runs" in cuflame("summary", folder).stderr
     assert len(list(folder.iterdir())) == 4
+
+
+def test_runs_that_overlap_are_shown_together_with_a_note(stand_in):
+    inner = [CUFLAME, "run", *DRIVER_API, "ratio"]
+    recording = stand_in.record_python(
+        f"import subprocess; gpu.attach(); gpu.spin(1); subprocess.run({list(map(str, inner))})"
+    )
+    assert recording.totals["kernels"] == 21
+    assert "overlap in time" in cuflame("summary", recording.folder).stderr
+
+
+def test_the_stored_command_has_the_script_and_no_other_argument(stand_in):
+    recording = stand_in.record(sys.executable, "-u", "-m", "ratio", "1", "--token", "secret")
+    assert recording.summary["processes"][0]["command"] == f"{sys.executable} -u -m ratio"

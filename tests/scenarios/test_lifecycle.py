@@ -159,3 +159,20 @@ def test_a_killed_process_leaves_its_periodic_save_and_is_reported(cuda):
     assert "made no last save" in stderr
     assert "made no last save" in cuflame("export", recording.folder).stderr
     assert recording.totals["kernels"] == 2
+
+
+def test_a_spawned_pool_that_is_joined_loses_nothing(cuda):
+    recording = cuda.record_python("""
+import multiprocessing
+def task(_):
+    gpu.attach()
+    gpu.spin(1)
+    gpu.synchronise()
+if __name__ == "__main__":
+    pool = multiprocessing.get_context("spawn").Pool(2)
+    pool.map(task, range(20))
+    pool.close()
+    pool.join()
+""")
+    assert recording.totals["kernels"] == 20
+    recording.assert_nothing_lost()
