@@ -40,10 +40,27 @@ def test_correlation_ids_wrap(stand_in, edge):
     recording.assert_nothing_lost()
 
 
-def test_forgotten_launches_keep_their_time(stand_in):
+def test_launches_that_the_ring_overtakes_are_counted(stand_in):
     recording = storm(stand_in, FAKE_CUDA_ID_STEP=1 << 18)
     assert (recording.totals["kernels"], recording.totals["dropped"]) == (LAUNCHES, 0)
     assert recording.summary["losses"].get("expired", 0) == recording.totals["unattributed"]
+
+
+def test_forgotten_launches_keep_their_time(stand_in):
+    # A kernel that never ends in each buffer holds the records back until exit.
+    source = """
+gpu.attach()
+quick, endless = gpu.new_stream(), gpu.new_stream()
+for _ in range(8000):
+    gpu.spin(600_000, endless)
+    for _ in range(20):
+        gpu.spin(0.0001, quick)
+gpu.call("cuStreamSynchronize", quick)
+"""
+    summary = stand_in.record_python(source, FAKE_CUDA_ID_STEP=64).summary
+    totals = summary["totals"]
+    assert (totals["kernels"], totals["kernel_ns"], totals["dropped"]) == (160_000, 160_000 * 100, 8000)
+    assert summary["losses"]["expired"] == totals["unattributed"] > 0
 
 
 def test_the_death_of_cupti_is_reported_and_the_program_goes_on(stand_in):
