@@ -1,5 +1,5 @@
 // What a frame is to the person reading: their own code, a library's, or plumbing between the two.
-// All knowledge of particular libraries' names is in frame_role.c.
+// The patterns that tell particular libraries' frames apart are in frame_role.c.
 #pragma once
 
 #include "profile.h"
