@@ -2,6 +2,7 @@
 
 #include "files.h"
 #include "folded.h"
+#include "prefix.h"
 #include "profile_json.h"
 #include "runs.h"
 
@@ -14,10 +15,6 @@
 
 #define MAX_INPUT_BYTES ((size_t)1 << 30)
 #define WHITESPACE " \t\r\n"
-
-static bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 // A folded stack may begin with a brace too, as in "{lambda()#1};f 3".
 static bool looks_like_json(const char *text) {

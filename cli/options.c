@@ -2,6 +2,7 @@
 
 #include "commands.h"
 #include "error.h"
+#include "prefix.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -27,7 +28,7 @@ int options_next(int argc, char **argv, const struct options *options) {
     }
     if (option == ':')
         options_fail("the option %s needs a value; see cuflame %s --help", argv[optind - 1], argv[0]);
-    if (option == '?' && optopt && strncmp(argv[optind - 1], "--", 2) != 0)
+    if (option == '?' && optopt && !starts_with(argv[optind - 1], "--"))
         options_fail("unknown option -%c; see cuflame %s --help", optopt, argv[0]);
     if (option == '?')
         options_fail("unknown option %s; see cuflame %s --help", argv[optind - 1], argv[0]);

@@ -1,5 +1,7 @@
 #include "witness.h"
 
+#include "clock.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <stdint.h>
@@ -16,9 +18,7 @@
 enum { PATIENCE_NS = 50 * 1000 * 1000, MEMORY_MS = 400 };
 
 static int64_t now_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return clock_ns(CLOCK_MONOTONIC) / MILLISECOND;
 }
 
 static bool arrives_soon(int number) {

@@ -15,7 +15,7 @@ endif()
 set(CUFLAME_UNWINDER ${default_unwinder} CACHE STRING "Which collector/stacks/unwind_*.c to build")
 
 add_library(collector STATIC
-    clock.c collector_thread.c correlation.c join.c launch.c recording.c save.c settings.c warn.c
+    collector_thread.c correlation.c join.c launch.c recording.c save.c settings.c warn.c
     cupti/api.c cupti/buffers.c cupti/operation.c cupti/subscription.c
     stacks/capture.c stacks/catalog.c stacks/native.c stacks/slow_path.c stacks/unwind_${CUFLAME_UNWINDER}.c
     stacks/python/frames.c stacks/python/gate.c stacks/python/line_table.c

@@ -1,5 +1,7 @@
 #include "settings.h"
 
+#include "prefix.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -32,7 +34,7 @@ static void read_command(char *command, size_t size) {
     if (descriptor >= 0)
         close(descriptor);
     command[length > 0 ? length : 0] = '\0';
-    bool is_python = strncmp(basename(command), "python", strlen("python")) == 0;
+    bool is_python = starts_with(basename(command), "python");
     for (char *end = command + strlen(command); end + 1 - command < length;) {
         char *word = end + 1;
         bool more = is_python && is_python_flag(word);

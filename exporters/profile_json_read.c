@@ -1,3 +1,4 @@
+#include "clock.h"
 #include "json_fields.h"
 #include "profile_json.h"
 
@@ -5,8 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define NS_PER_S INT64_C(1000000000)
-#define NS_PER_MS INT64_C(1000000)
 // The year 2106. Any bucket that starts before it also ends before 2^63 ns.
 #define LATEST_NS (BUCKET_NS << MAX_BUCKET_LEVEL)
 // Far above 2^63 durations of 2^63 ns each, and far below what could add up to infinity.
@@ -162,13 +161,13 @@ static void read_buckets(struct reader *reader) {
     size_t count = json_array_size(starts.array);
     struct json_column widths = column(reader, "buckets", "width_ms", count);
     struct json_column coverages = column(reader, "buckets", "coverage", count);
-    int64_t base_ms = reader->base_ns / NS_PER_MS;
+    int64_t base_ms = reader->base_ns / MILLISECOND;
     new_map(reader, &reader->buckets, count);
     for (size_t i = 0; i < reader->buckets.count && going(reader); i++) {
         int64_t start_ms =
-            base_ms + json_fields_int_at(fields, starts, i, -base_ms, LATEST_NS / NS_PER_MS - base_ms - 1);
-        int64_t width_ns = json_fields_int_at(fields, widths, i, 0, LATEST_NS / NS_PER_MS) * NS_PER_MS;
-        struct bucket bucket = {width_ns ? start_ms * NS_PER_MS : 0, width_ns,
+            base_ms + json_fields_int_at(fields, starts, i, -base_ms, LATEST_NS / MILLISECOND - base_ms - 1);
+        int64_t width_ns = json_fields_int_at(fields, widths, i, 0, LATEST_NS / MILLISECOND) * MILLISECOND;
+        struct bucket bucket = {width_ns ? start_ms * MILLISECOND : 0, width_ns,
                                 json_fields_real_at(fields, coverages, i, 0, 1)};
         if (width_ns &&
             (width_ns % BUCKET_NS || __builtin_popcountll((uint64_t)(width_ns / BUCKET_NS)) != 1 ||
@@ -292,7 +291,7 @@ static int read_document(struct reader *reader) {
         return error_set(fields->error, -ENOTSUP,
                          "schema version %lld is newer than this cuflame's %d; upgrade cuflame", version,
                          PROFILE_JSON_VERSION);
-    reader->base_ns = json_fields_int(fields, reader->root, "base_s", 0, LATEST_NS / NS_PER_S) * NS_PER_S;
+    reader->base_ns = json_fields_int(fields, reader->root, "base_s", 0, LATEST_NS / SECOND) * SECOND;
     reader->strings = list(reader, "strings");
     read_sources(reader);
     read_losses(reader);

@@ -1,12 +1,10 @@
+#include "clock.h"
 #include "json_builder.h"
 #include "profile_json.h"
 #include "string_table.h"
 
 #include <errno.h>
 #include <stdlib.h>
-
-#define NS_PER_S INT64_C(1000000000)
-#define NS_PER_MS INT64_C(1000000)
 
 struct writer {
     struct json_builder json;
@@ -59,7 +57,7 @@ static int64_t find_base(const struct profile *profile, struct profile_sizes siz
     for (uint32_t id = TIMELESS + 1; id < sizes.buckets; id++)
         if (profile_bucket(profile, id)->start_ns < earliest)
             earliest = profile_bucket(profile, id)->start_ns;
-    return earliest == INT64_MAX ? 0 : earliest - earliest % NS_PER_S;
+    return earliest == INT64_MAX ? 0 : earliest - earliest % SECOND;
 }
 
 static void write_sources(struct writer *writer) {
@@ -137,8 +135,8 @@ static void write_buckets(struct writer *writer) {
     json_t *coverages = new_array(writer, buckets, "coverage");
     for (uint32_t id = 0; id < writer->sizes.buckets; id++) {
         const struct bucket *bucket = profile_bucket(writer->profile, id);
-        append(writer, starts, id == TIMELESS ? 0 : (bucket->start_ns - writer->base_ns) / NS_PER_MS);
-        append(writer, widths, bucket->width_ns / NS_PER_MS);
+        append(writer, starts, id == TIMELESS ? 0 : (bucket->start_ns - writer->base_ns) / MILLISECOND);
+        append(writer, widths, bucket->width_ns / MILLISECOND);
         json_builder_append(&writer->json, coverages, json_real(bucket->coverage));
     }
 }
@@ -221,7 +219,7 @@ int profile_json_write(FILE *out, const struct profile *profile) {
     mark_used(&writer);
 
     writer.root = json_pack("{ss si sI}", "format", PROFILE_JSON_FORMAT, "version", PROFILE_JSON_VERSION,
-                            "base_s", (json_int_t)(writer.base_ns / NS_PER_S));
+                            "base_s", (json_int_t)(writer.base_ns / SECOND));
     write_sources(&writer);
     json_builder_set_losses(&writer.json, writer.root, profile);
     json_t *strings = new_array(&writer, writer.root, "strings");

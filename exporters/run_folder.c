@@ -1,5 +1,6 @@
 #include "run_folder.h"
 
+#include "prefix.h"
 #include "text.h"
 
 #include <errno.h>
@@ -91,14 +92,14 @@ void run_notes_add(const char *folder, const char *run, const char *failure) {
 struct run_notes run_notes_read(const char *path) {
     struct run_notes notes = {0};
     char own[48];
-    size_t own_length = (size_t)describe_stderr(own, sizeof own);
+    describe_stderr(own, sizeof own);
     FILE *file = fopen(path, "re");
     char line[sizeof notes.unheard + 1];
     while (file && fgets(line, sizeof line, file)) {
         const char *space = strchr(line, ' ');
         notes.started = notes.started || strcmp(line, NOTE_STARTED) == 0;
         notes.failed = notes.failed || space;
-        if (space && strncmp(line, own, own_length) != 0)
+        if (space && !starts_with(line, own))
             (void)snprintf(notes.unheard, sizeof notes.unheard, "%.*s", (int)strcspn(space + 1, "\n"),
                            space + 1);
     }

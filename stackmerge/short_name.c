@@ -1,14 +1,12 @@
 #include "short_name.h"
 
+#include "prefix.h"
+
 #include <stdbool.h>
 #include <string.h>
 
 #define ANONYMOUS "(anonymous namespace)::"
 #define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
-
-static bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 // The length of "operator<<", "operator()" or "operator new" at `text`, whose signs open no bracket; else 0.
 static size_t operator_length(const char *text) {

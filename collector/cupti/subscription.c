@@ -2,6 +2,7 @@
 
 #include "api.h"
 #include "buffers.h"
+#include "prefix.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -41,7 +42,7 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
 static bool queues_work(const char *name) {
     static const char *const prefixes[] = {"cuLaunch", "cuGraphLaunch", "cuMemcpy", "cuMemset"};
     for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
-        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+        if (starts_with(name, prefixes[i]))
             return !strstr(name, "HostFunc");
     return false;
 }

@@ -3,6 +3,7 @@
 #include "catalog.h"
 #include "hash.h"
 #include "native.h"
+#include "prefix.h"
 #include "python/frames.h"
 #include "slow_path.h"
 #include "symbols/modules.h"
@@ -65,8 +66,7 @@ static size_t count_callback_frames(const struct code_address *addresses, size_t
     for (size_t i = 0; i < count; i++) {
         bool carries = false;
         for (size_t c = 0; c < sizeof carriers / sizeof *carriers; c++)
-            carries =
-                carries || strncmp(basename(addresses[i].module), carriers[c], strlen(carriers[c])) == 0;
+            carries = carries || starts_with(basename(addresses[i].module), carriers[c]);
         if (!carries)
             return i;
     }
@@ -99,7 +99,7 @@ static uint32_t interleave(struct capture *capture, struct profile *catalog,
 // waiting for this thread, so only a stack that goes through one is reason to.
 static void notice_interpreter(struct capture *capture, size_t native_count) {
     for (size_t i = 0; i < native_count && !capture->python.entered; i++) {
-        if (strncmp(basename(capture->addresses[i].module), "libpython3", strlen("libpython3")) == 0) {
+        if (starts_with(basename(capture->addresses[i].module), "libpython3")) {
             python_find();
             python_begin(&capture->python);
             return;
