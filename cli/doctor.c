@@ -147,7 +147,8 @@ int command_doctor(int argc, char **argv) {
     say(&checkup, describe_cupti(&checkup, &note) < 0 ? BROKEN : GOOD, "CUPTI", note.text);
     check_library(&checkup, "libunwind", discovery_open_libunwind,
                   "Without it, stacks have Python frames only.");
-    check_library(&checkup, "libcurl", discovery_open_libcurl, "Recording to files does not need it.");
+    check_library(&checkup, "libcurl", discovery_open_libcurl,
+                  "Without it, neither --push nor the Dask plugin works.");
     text_paragraph(&checkup.terminal, STYLE_BOLD, "%s",
                    checkup.broken ? "cuflame cannot record here, but summary and export work."
                                   : "cuflame can record here.");

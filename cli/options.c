@@ -7,7 +7,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 void options_fail(const char *format, ...) {
     struct error error;
@@ -33,15 +32,4 @@ int options_next(int argc, char **argv, const struct options *options) {
     if (option == '?')
         options_fail("unknown option %s; see cuflame %s --help", argv[optind - 1], argv[0]);
     return option;
-}
-
-size_t options_choose(const char *option, const char *value, const char *const *choices, size_t count) {
-    char list[256] = "";
-    for (size_t i = 0; i < count; i++) {
-        if (strcasecmp(value, choices[i]) == 0)
-            return i;
-        size_t used = strlen(list);
-        (void)snprintf(list + used, sizeof list - used, "%s%s", i ? ", " : "", choices[i]);
-    }
-    options_fail("unknown %s \"%s\"; choose from %s", option, value, list);
 }

@@ -12,7 +12,5 @@ struct options {
 
 // The next option, with its value in optarg, or -1 after the last.
 int options_next(int argc, char **argv, const struct options *options);
-// The position of `value` among `choices`, in any letter case.
-size_t options_choose(const char *option, const char *value, const char *const *choices, size_t count);
 // Prints one line and exits.
 __attribute__((noreturn, format(printf, 1, 2))) void options_fail(const char *format, ...);

@@ -3,6 +3,7 @@
 #include "discovery.h"
 #include "files.h"
 #include "options.h"
+#include "push/target.h"
 #include "report.h"
 #include "run_folder.h"
 #include "runs.h"
@@ -23,12 +24,17 @@ static const struct options options = {
     "+:ho:",
     (const struct option[]){{"output", required_argument, NULL, 'o'},
                             {"label", required_argument, NULL, 'l'},
+                            {"push", required_argument, NULL, 'p'},
+                            {"push-period", required_argument, NULL, 'P'},
                             {"help", no_argument, NULL, 'h'},
                             {0}},
-    "usage: cuflame run [-o DIR] [--label KEY=VALUE]... [--] COMMAND...\n\n"
+    "usage: cuflame run [-o DIR] [--push URL] [--label KEY=VALUE]... [--] COMMAND...\n\n"
     "Runs the command, records the GPU work of it and its children, and prints a\n"
     "summary to stderr. The exit status is the command's.\n\n"
     "  -o, --output DIR    where profiles go (default: $" ENV_OUTPUT ", else " DEFAULT_OUTPUT ")\n"
+    "  --push URL          also send deltas there: http://, https:// or unix:PATH\n"
+    "                      (default: $" ENV_PUSH "), with the token in $" ENV_PUSH_TOKEN "\n"
+    "  --push-period TIME  how often, such as 500ms (default: $" ENV_PUSH_PERIOD ", else 1s)\n"
     "  --label KEY=VALUE   a label for everything recorded; adds to $" ENV_LABEL "\n"};
 
 struct run {
@@ -68,6 +74,15 @@ static void check_labels(void) {
     int result = copy ? run_labels_parse(copy, labels, &error) : 0;
     free(copy);
     if (result < 0)
+        options_fail("%s", error.text);
+}
+
+static void check_push(void) {
+    const char *url = getenv(ENV_PUSH);
+    struct push_target target;
+    struct error error;
+    if (url && *url &&
+        push_target_read(&target, url, getenv(ENV_PUSH_PERIOD), getenv(ENV_PUSH_TOKEN), &error) < 0)
         options_fail("%s", error.text);
 }
 
@@ -170,12 +185,15 @@ int command_run(int argc, char **argv) {
     for (int option; (option = options_next(argc, argv, &options)) != -1;) {
         if (option == 'o')
             run.folder_as_given = optarg;
-        else
+        else if (option == 'l')
             add_label(optarg);
+        else
+            set_variable(option == 'p' ? ENV_PUSH : ENV_PUSH_PERIOD, optarg);
     }
     if (optind == argc)
         options_fail("no command to run; try: cuflame run -- python train.py");
     check_labels();
+    check_push();
     struct error error;
     char collector[PATH_MAX];
     if (discovery_find_collector(collector, &error) < 0)

@@ -1,4 +1,5 @@
-# The targets jansson, libiberty and libunwind_headers, or one message that names every missing package.
+# The targets jansson, libiberty, zlib, libunwind_headers and libcurl_headers, or one message that names every
+# missing package.
 
 find_path(JANSSON_INCLUDE_DIR jansson.h)
 find_library(JANSSON_ARCHIVE libjansson.a)
@@ -6,6 +7,9 @@ find_path(LIBIBERTY_INCLUDE_DIR libiberty/demangle.h)
 find_library(LIBIBERTY_ARCHIVE libiberty.a)
 find_path(LIBUNWIND_INCLUDE_DIR libunwind-common.h)
 find_library(LIBUNWIND_LIBRARY libunwind.so.8)
+find_path(LIBCURL_INCLUDE_DIR curl/curl.h)
+find_path(ZLIB_INCLUDE_DIR zlib.h)
+find_library(ZLIB_ARCHIVE libz.a)
 
 set(missing "")
 if(NOT JANSSON_INCLUDE_DIR OR NOT JANSSON_ARCHIVE)
@@ -16,6 +20,12 @@ if(NOT LIBIBERTY_INCLUDE_DIR OR NOT LIBIBERTY_ARCHIVE)
 endif()
 if(NOT LIBUNWIND_INCLUDE_DIR OR NOT LIBUNWIND_LIBRARY)
     list(APPEND missing libunwind-dev)
+endif()
+if(NOT LIBCURL_INCLUDE_DIR)
+    list(APPEND missing libcurl4-openssl-dev)
+endif()
+if(NOT ZLIB_INCLUDE_DIR OR NOT ZLIB_ARCHIVE)
+    list(APPEND missing zlib1g-dev)
 endif()
 if(CUFLAME_TESTS)
     find_library(CMOCKA_LIBRARY cmocka)
@@ -42,6 +52,14 @@ target_link_options(jansson INTERFACE "LINKER:--undefined=jansson_stdin")
 add_library(libiberty INTERFACE)
 target_include_directories(libiberty SYSTEM INTERFACE ${LIBIBERTY_INCLUDE_DIR})
 target_link_libraries(libiberty INTERFACE ${LIBIBERTY_ARCHIVE})
+
+add_library(zlib INTERFACE)
+target_include_directories(zlib SYSTEM INTERFACE ${ZLIB_INCLUDE_DIR})
+target_link_libraries(zlib INTERFACE ${ZLIB_ARCHIVE})
+
+# Never linked: it brings some thirty libraries, which only a process that pushes should load.
+add_library(libcurl_headers INTERFACE)
+target_include_directories(libcurl_headers SYSTEM INTERFACE ${LIBCURL_INCLUDE_DIR})
 
 # Never linked: it exports _Unwind_*, and would take over the host's C++ exceptions.
 add_library(libunwind_headers INTERFACE)

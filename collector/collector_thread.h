@@ -1,12 +1,18 @@
-// The thread on which all naming, joining and saving happens. It receives no signals.
+// The thread on which all naming, joining and saving happens: it runs the rounds, and tasks between them.
+// One thread at a time may start it, call it or stop it.
 #pragma once
 
-#include "recording.h"
+#include "error.h"
 
-// The thread owns `recording` from here on, and frees it even if starting fails.
-int collector_thread_start(struct recording *recording, struct error *error);
-// For each launch. The first waits, briefly, until the process has a file in the run's folder.
+#include <stdbool.h>
+
+int collector_thread_start(struct error *error);
+// Has the thread run `task`. Returns false if that takes too long; it may then still run.
+bool collector_thread_call(void (*task)(void));
+// The same for a last task, after which the thread ends.
+bool collector_thread_stop(void (*task)(void));
+
+// Makes the next launch wait, briefly, until the process has a file in the run's folder.
+void collector_thread_await_launch(void);
+// For each launch, on its thread.
 void collector_thread_note_launch(void);
-// Has the thread run `wind_down`, which makes CUPTI hand over its last records, and then finish the
-// recording. Returns false if that takes too long; the thread is then left to itself.
-bool collector_thread_stop(void (*wind_down)(void));

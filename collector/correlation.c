@@ -9,8 +9,8 @@ enum { RESCUE_WAYS = 8 };
 
 // Each word has the id in its upper half, so a reader can tell a half-overwritten entry.
 struct entry {
-    _Atomic uint64_t stack; // with RESOLVED; 0 if the entry was never used
-    _Atomic uint64_t labels;
+    _Atomic uint64_t stack;  // with RESOLVED; 0 if the entry was never used
+    _Atomic uint64_t labels; // with the epoch
 };
 
 // Untouched pages of these cost no memory.
@@ -61,7 +61,8 @@ void correlation_store(uint32_t id, struct launch_site site) {
     uint64_t old = load(&entry->stack);
     if (old && !(old & RESOLVED) && id_of(old) != id)
         rescue(old, load(&entry->labels), id);
-    put(entry, (uint64_t)id << 32 | site.stack, (uint64_t)id << 32 | site.labels);
+    put(entry, (uint64_t)id << 32 | site.stack,
+        (uint64_t)id << 32 | (uint32_t)site.epoch << 16 | site.labels);
 }
 
 static bool take(struct entry *entry, uint32_t id, bool more_to_come, struct launch_site *site) {
@@ -69,7 +70,7 @@ static bool take(struct entry *entry, uint32_t id, bool more_to_come, struct lau
     uint64_t labels = load(&entry->labels);
     if (!stack || id_of(stack) != id || id_of(labels) != id)
         return false;
-    *site = (struct launch_site){(uint32_t)(stack & ~RESOLVED), (uint32_t)labels};
+    *site = (struct launch_site){(uint32_t)(stack & ~RESOLVED), (uint16_t)labels, (uint16_t)(labels >> 16)};
     if (!more_to_come)
         atomic_compare_exchange_strong(&entry->stack, &stack, stack | RESOLVED);
     return true;

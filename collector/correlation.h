@@ -12,9 +12,10 @@ enum {
     CORRELATION_RESCUE_SIZE = 1 << 17,
 };
 
-// Ids in the catalog. `stack` is above 0 and below 2^31.
 struct launch_site {
-    uint32_t stack, labels;
+    uint32_t stack;  // in the catalog: above 0 and below 2^31
+    uint16_t labels; // as in struct site
+    uint16_t epoch;  // its lowest bits
 };
 
 enum correlation_result { CORRELATION_FOUND, CORRELATION_EXPIRED, CORRELATION_UNKNOWN };

@@ -2,9 +2,7 @@
 
 #include "busy.h"
 #include "clock.h"
-#include "correlation.h"
 #include "cupti/api.h"
-#include "stacks/catalog.h"
 #include "string_table.h"
 #include "symbols/demangle.h"
 #include "symbols/naming.h"
@@ -36,7 +34,6 @@ struct join {
     const struct settings *settings;
     struct naming *naming;
     int64_t start_ns, started_monotonic_ns;
-    int64_t now_ns, elapsed_ns;
     struct string_table raw_names;
     struct table leaves, label_sets;
     struct gpu_state gpus[MAX_GPUS];
@@ -82,7 +79,7 @@ void join_meet_gpus(struct join *join) {
 static uint32_t labels_of(struct join *join, uint32_t in_catalog, uint32_t device) {
     uint32_t known = join->label_sets.count;
     uint32_t row = table_intern(&join->label_sets, &(struct label_mapping){in_catalog, device, 0});
-    if (row == NO_ID || in_catalog == NO_ID)
+    if (row == NO_ID)
         return NO_ID;
     struct label_mapping *mapping = table_row(&join->label_sets, row);
     if (row < known)
@@ -137,28 +134,27 @@ static void count_busy(struct join *join, const struct operation *operation) {
     busy_sweep_add(&gpu->busy, (int64_t)operation->start_ns, (int64_t)operation->end_ns);
 }
 
-static void join_operation(void *context, const struct operation *operation) {
-    struct join *join = context;
+void join_operation(struct join *join, const struct operation *operation, const struct arrival *arrival) {
     struct profile *profile = join->profile;
-    struct launch_site site = {.labels = NO_LABELS};
-    enum correlation_result found = correlation_find(operation->correlation_id, operation->from_graph, &site);
+    struct launch_site site = arrival->site;
+    enum correlation_result found = arrival->found;
     uint64_t duration = operation->end_ns - operation->start_ns;
     if (!operation->start_ns || operation->end_ns < operation->start_ns ||
-        duration > (uint64_t)(join->elapsed_ns + TIME_SLACK_NS)) {
+        duration > (uint64_t)(arrival->monotonic_ns - join->started_monotonic_ns + TIME_SLACK_NS)) {
         (void)profile_add_loss(profile, operation->end_ns ? LOSS_BAD_TIME : LOSS_UNFINISHED, 1);
         return;
     }
     // After a step of the clock the duration still holds, though its place in time does not.
-    bool placed = operation->end_ns < (uint64_t)(join->now_ns + TIME_SLACK_NS) &&
+    bool placed = operation->end_ns < (uint64_t)(arrival->now_ns + TIME_SLACK_NS) &&
                   (int64_t)operation->start_ns > join->start_ns - TIME_SLACK_NS;
     bool known_gpu = operation->device < MAX_GPUS;
     uint32_t parent = found == CORRELATION_FOUND
                           ? naming_stack(join->naming, site.stack)
                           : profile_push_marker(profile, ROOT_STACK, MARKER_UNATTRIBUTED);
     struct sample sample = {
-        .bucket = profile_bucket_at(profile, placed ? (int64_t)operation->start_ns : join->now_ns, 0),
+        .bucket = profile_bucket_at(profile, placed ? (int64_t)operation->start_ns : arrival->now_ns, 0),
         .stack = stack_of(join, parent, operation),
-        .labels = known_gpu ? labels_of(join, site.labels, operation->device) : NO_ID,
+        .labels = known_gpu ? labels_of(join, site.labels & LABELS_ID, operation->device) : NO_ID,
         .values = {[METRIC_GPU_TIME] = (int64_t)duration,
                    [METRIC_COUNT] = 1,
                    [METRIC_BYTES] = (int64_t)(operation->bytes & INT64_MAX)},
@@ -167,18 +163,14 @@ static void join_operation(void *context, const struct operation *operation) {
         (void)profile_add_loss(profile, LOSS_NO_MEMORY, 1);
         return;
     }
+    if ((site.labels & LABELS_CUT) && sample.labels != NO_ID)
+        (void)profile_add_loss(profile, LOSS_UNLABELLED, 1);
     if (found == CORRELATION_EXPIRED)
         (void)profile_add_loss(profile, LOSS_EXPIRED, 1);
     if (placed && known_gpu)
         count_busy(join, operation);
     else
         (void)profile_add_loss(profile, LOSS_LATE, 1);
-}
-
-void join_records(struct join *join, uint8_t *records, size_t size) {
-    join->now_ns = clock_ns(CLOCK_REALTIME);
-    join->elapsed_ns = clock_ns(CLOCK_MONOTONIC) - join->started_monotonic_ns;
-    operations_read(records, size, join_operation, join);
 }
 
 bool join_sweep(struct join *join, int64_t watermark_ns) {

@@ -1,115 +1,140 @@
-// The library's entry points: starting, stopping, exit and fork.
-#include "cuflame.h"
+// The library's public entry points: starting, stopping, exit and fork.
+#include "lifecycle.h"
 
-#include "collector_thread.h"
-#include "cupti/api.h"
+#include "clock.h"
+#include "cuflame.h"
 #include "cupti/subscription.h"
 #include "launch.h"
+#include "recorder.h"
 #include "warn.h"
 
 #include <errno.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 
-#define EXPORT __attribute__((visibility("default")))
-
-enum state { IDLE, RECORDING, ENDED };
+#define FIRST_SETTLE_STEP_NS MILLISECOND
+#define MAX_SETTLE_STEP_NS (32 * MILLISECOND)
+#define STOP_AMONG_OTHERS_NS SECOND
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static enum state state;
-static struct settings settings;
+static bool exited;
+static struct settings main_settings;
+static struct recording *main_recording;
 // A forked child has neither our thread nor a usable CUDA, and a flush would hang there.
 static atomic_bool forked;
-static pthread_t exiting_thread;
+static atomic_bool injected; // and the main recording has yet to be started for it
 
-static void on_launch(uint32_t correlation_id, const char *call) {
-    launch_record(correlation_id, call);
-    collector_thread_note_launch();
-}
-
-// Exit handlers that are older than ours run after it. Other threads are simply cut off.
-static void on_launch_after_exit(uint32_t correlation_id, const char *call) {
-    (void)correlation_id;
-    (void)call;
-    static bool warned;
-    if (pthread_equal(pthread_self(), exiting_thread) && !warned) {
-        warned = true;
-        warn_user("GPU work launched by an exit handler, after the last save, is not recorded");
-    }
-}
-
-// Shutting CUPTI down at exit can crash, so it is only emptied.
-static void wind_down_for_exit(void) {
-    subscription_flush(true);
-    subscription_redirect(on_launch_after_exit);
-}
-
-static void stop(void (*wind_down)(void), enum state next) {
+int lifecycle_enter(struct error *error) {
     if (atomic_load(&forked))
-        return;
+        return error_set(error, -ECHILD, "this process was forked from one that had begun to record");
     pthread_mutex_lock(&lock);
-    if (state == RECORDING && !collector_thread_stop(wind_down)) {
-        warn_user("gave up waiting for the last save");
-        state = ENDED;
-    }
-    state = state == ENDED ? ENDED : next;
+    if (!exited && !recorder_is_stuck())
+        return 0;
     pthread_mutex_unlock(&lock);
+    return error_set(error, -ECANCELED, "the process is exiting, or cuflame's thread is stuck");
+}
+
+static int start_or_warn(void) {
+    struct error error;
+    int result = lifecycle_start(&(struct wishes){0}, &error);
+    if (result < 0)
+        warn_user("not recording: %s", error.text);
+    return result;
+}
+
+// The lock may be held by what has initialised the driver, so injection cannot wait for it. Its holder
+// starts.
+static void start_if_injected(void) {
+    while (atomic_load(&injected) && pthread_mutex_trylock(&lock) == 0) {
+        if (atomic_exchange(&injected, false) && !exited && !recorder_is_stuck())
+            start_or_warn();
+        pthread_mutex_unlock(&lock);
+    }
+}
+
+void lifecycle_leave(void) {
+    pthread_mutex_unlock(&lock);
+    start_if_injected();
 }
 
 static void on_exit_of_process(void) {
-    exiting_thread = pthread_self();
-    stop(wind_down_for_exit, ENDED);
+    struct error ignored;
+    if (lifecycle_enter(&ignored) < 0)
+        return;
+    exited = true;
+    recorder_close_at_exit();
+    lifecycle_leave();
 }
 
 static void on_fork_in_child(void) {
     atomic_store(&forked, true);
     subscription_redirect(NULL);
+    launch_stand_down();
 }
 
-static int start(struct error *error) {
-    int result = settings_read(&settings, error);
-    if (result == 0)
-        result = cupti_api_load(error);
-    if (result == 0)
-        result = launch_init(error);
-    if (result < 0)
-        return result;
-    struct recording *recording = recording_new(&settings);
-    if (!recording)
-        return error_from_profile(error, -ENOMEM);
-    result = subscription_open(on_launch, error);
-    if (result < 0) {
-        recording_free(recording);
-        return result;
+int lifecycle_open(const struct settings *settings, struct recording **recording, struct error *error) {
+    static bool sees_forks;
+    static bool follows_cupti;
+    static bool follows_libcurl;
+    int result = recorder_open(settings, recording, error);
+    sees_forks = sees_forks || (result == 0 && pthread_atfork(NULL, NULL, on_fork_in_child) == 0);
+    // Exit handlers run in reverse, and ours needs CUPTI and TLS, so it is registered after each of them is.
+    if (result == 0 && (!follows_cupti || (settings->pushes && !follows_libcurl)) &&
+        atexit(on_exit_of_process) == 0) {
+        follows_cupti = true;
+        follows_libcurl = follows_libcurl || settings->pushes;
     }
-    result = collector_thread_start(recording, error);
-    if (result < 0) {
-        subscription_close();
-        return result;
-    }
-    // After CUPTI has registered its own exit handlers, so that this one runs before them.
-    static bool has_handlers;
-    has_handlers = has_handlers ||
-                   (atexit(on_exit_of_process) == 0 && pthread_atfork(NULL, NULL, on_fork_in_child) == 0);
-    return 0;
-}
-
-// With the lock held; releases it.
-static int start_and_unlock(void) {
-    struct error error;
-    int result = state == ENDED ? -ECANCELED : 0;
-    if (state == IDLE) {
-        result = start(&error);
-        if (result < 0) {
-            error_set(&error, result, "not recording: %s", error.text);
-            warn_user("%s", error.text);
-        }
-        run_notes_add(settings.folder, settings.run, result < 0 ? error.text : NULL);
-        state = result < 0 ? IDLE : RECORDING;
-    }
-    pthread_mutex_unlock(&lock);
     return result;
+}
+
+int lifecycle_start(const struct wishes *wishes, struct error *error) {
+    if (main_recording)
+        return 0;
+    int result = settings_read_main(&main_settings, wishes, error);
+    if (result == 0)
+        result = lifecycle_open(&main_settings, &main_recording, error);
+    atomic_store(&injected, false);
+    struct error note;
+    error_set(&note, 0, "not recording: %s", result < 0 ? error->text : "");
+    run_notes_add(main_settings.folder, main_settings.run, result < 0 ? note.text : NULL);
+    return result;
+}
+
+struct recording *lifecycle_main(void) {
+    return main_recording;
+}
+
+struct recording *lifecycle_take_main(void) {
+    struct recording *recording = main_recording;
+    main_recording = NULL;
+    return recording;
+}
+
+bool lifecycle_settle(uint64_t mark, int64_t limit_ns) {
+    int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + limit_ns;
+    for (int64_t step_ns = FIRST_SETTLE_STEP_NS;; step_ns *= step_ns < MAX_SETTLE_STEP_NS ? 2 : 1) {
+        struct error ignored;
+        if (lifecycle_enter(&ignored) < 0)
+            return true;
+        bool settled = recorder_is_settled(mark);
+        lifecycle_leave();
+        if (settled || clock_ns(CLOCK_MONOTONIC) >= deadline_ns)
+            return settled;
+        nanosleep(&(struct timespec){.tv_nsec = step_ns}, NULL);
+    }
+}
+
+struct profile *lifecycle_close(struct recording *recording) {
+    struct error ignored;
+    if (!recording || lifecycle_enter(&ignored) < 0)
+        return NULL;
+    bool closed = recorder_close(recording);
+    lifecycle_leave();
+    if (!closed)
+        return NULL;
+    struct profile *whole = recording_take(recording);
+    recording_free(recording);
+    return whole;
 }
 
 static bool refuse_if_forked(void) {
@@ -118,19 +143,31 @@ static bool refuse_if_forked(void) {
     if (!atomic_load(&forked))
         return false;
     warn_user("%s", reason);
-    run_notes_add(settings.folder, settings.run, reason);
+    run_notes_add(main_settings.folder, main_settings.run, reason);
     return true;
 }
 
 EXPORT int cuflame_start(void) {
-    if (refuse_if_forked())
-        return -ECHILD;
-    pthread_mutex_lock(&lock);
-    return start_and_unlock();
+    struct error ignored;
+    int result = refuse_if_forked() ? -ECHILD : lifecycle_enter(&ignored);
+    if (result < 0)
+        return result;
+    result = start_or_warn();
+    lifecycle_leave();
+    return result;
 }
 
 EXPORT void cuflame_stop(void) {
-    stop(subscription_close, IDLE);
+    struct error ignored;
+    if (lifecycle_enter(&ignored) < 0)
+        return;
+    struct recording *recording = lifecycle_take_main();
+    // Beside another recording, CUPTI cannot be made to give up the finished records that it holds back.
+    uint64_t mark = recording && !recorder_is_last(recording) ? recorder_mark(recording) : 0;
+    lifecycle_leave();
+    if (mark)
+        lifecycle_settle(mark, STOP_AMONG_OTHERS_NS);
+    profile_free(lifecycle_close(recording));
 }
 
 EXPORT const char *cuflame_version(void) {
@@ -141,8 +178,9 @@ EXPORT const char *cuflame_version(void) {
 EXPORT int InitializeInjection(void);
 
 EXPORT int InitializeInjection(void) {
-    // The lock is held if cuflame_start is at work, and that may be what has initialised the driver.
-    if (!refuse_if_forked() && pthread_mutex_trylock(&lock) == 0)
-        start_and_unlock();
+    if (!refuse_if_forked()) {
+        atomic_store(&injected, true);
+        start_if_injected();
+    }
     return 1;
 }

@@ -1,59 +1,79 @@
 #include "recording.h"
 
 #include "clock.h"
-#include "cupti/buffers.h"
-#include "cupti/subscription.h"
-#include "join.h"
+#include "discovery.h"
+#include "push/post.h"
 #include "save.h"
-#include "stacks/catalog.h"
-#include "stacks/native.h"
 #include "warn.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 // Saves come quickly at first, for processes that live briefly and end without exit handlers.
 #define FIRST_SAVE_PERIOD_NS (100 * MILLISECOND)
 #define SAVE_PERIOD_NS (2 * SECOND)
-// Busy time is counted this far behind the present at least, and at most.
-#define MIN_SWEEP_LAG_NS (500 * MILLISECOND)
-#define MAX_SWEEP_LAG_NS (600 * SECOND)
 
 // A slow save puts off the next, so that saving takes at most a twentieth of the time.
 enum { SAVE_REST_FACTOR = 20 };
 
-struct recording {
-    const struct settings *settings;
-    struct profile *profile;
-    struct join *join;
-    int64_t start_ns;                 // Unix time
-    int64_t counted_ns, next_save_ns; // monotonic
-    int64_t save_period_ns;
-    bool announced, changed, warned_of_save, warned_of_cupti;
-};
+static void warn_of_push(const char *text) {
+    warn_user("%s", text);
+}
 
-struct recording *recording_new(const struct settings *settings) {
-    struct recording *recording = malloc(sizeof *recording);
-    if (!recording)
+static struct pusher *open_pusher(const struct push_target *target, struct error *error) {
+    struct library libcurl;
+    if (discovery_open_libcurl(&libcurl, error) < 0 || post_init(libcurl.handle, error) < 0)
         return NULL;
-    *recording = (struct recording){.settings = settings,
-                                    .profile = profile_new(&recording_limits),
-                                    .start_ns = clock_ns(CLOCK_REALTIME),
-                                    .counted_ns = clock_ns(CLOCK_MONOTONIC),
-                                    .save_period_ns = FIRST_SAVE_PERIOD_NS};
-    recording->join = recording->profile ? join_new(recording->profile, settings, recording->start_ns) : NULL;
+    return pusher_open(target, warn_of_push, error);
+}
+
+struct recording *recording_new(const struct settings *settings, struct error *error) {
+    struct recording *recording = calloc(1, sizeof *recording);
+    if (!recording) {
+        error_from_profile(error, -ENOMEM);
+        return NULL;
+    }
+    settings_copy(&recording->settings, settings);
+    recording->pusher = settings->pushes ? open_pusher(&settings->push, error) : NULL;
+    if (settings->pushes && !recording->pusher) {
+        if (!settings->keeps) {
+            free(recording);
+            return NULL;
+        }
+        warn_user("not pushing: %s", error->text);
+    }
+    recording->start_ns = clock_ns(CLOCK_REALTIME);
+    recording->save_period_ns = FIRST_SAVE_PERIOD_NS;
+    recording->next_push_ns = clock_ns(CLOCK_MONOTONIC) + settings->push.period_ns;
+    recording->window = profile_new(&recording_limits);
+    if (settings->keeps)
+        recording->whole = recording->pusher ? profile_new(&recording_limits) : recording->window;
+    if (recording->window && (recording->whole || !settings->keeps))
+        recording->join = join_new(recording->window, &recording->settings, recording->start_ns);
     if (recording->join)
         return recording;
     recording_free(recording);
+    error_from_profile(error, -ENOMEM);
     return NULL;
 }
 
 void recording_free(struct recording *recording) {
-    if (!recording)
-        return;
+    if (recording->pusher)
+        pusher_close(recording->pusher);
     join_free(recording->join);
-    profile_free(recording->profile);
+    if (recording->whole != recording->window)
+        profile_free(recording->whole);
+    profile_free(recording->window);
     free(recording);
+}
+
+struct profile *recording_take(struct recording *recording) {
+    struct profile *whole = recording->whole;
+    if (recording->window == whole)
+        recording->window = NULL;
+    recording->whole = NULL;
+    return whole;
 }
 
 static void complain(const struct recording *recording, bool *already, const char *text) {
@@ -61,13 +81,25 @@ static void complain(const struct recording *recording, bool *already, const cha
         return;
     *already = true;
     warn_user("%s", text);
-    run_notes_add(recording->settings->folder, recording->settings->run, text);
+    if (recording->settings.saves)
+        run_notes_add(recording->settings.folder, recording->settings.run, text);
 }
 
-// `until_ns` is the monotonic time up to which the profile stands for the process.
-static void save(struct recording *recording, int64_t until_ns, bool complete) {
-    const struct settings *settings = recording->settings;
-    int64_t began_ns = clock_ns(CLOCK_MONOTONIC);
+static void note_change(struct recording *recording) {
+    recording->unsaved = recording->unpushed = true;
+}
+
+// Better to lose detail in time than to have stacks go to [other].
+static void make_room(struct profile *profile) {
+    if (profile_sizes(profile).samples > recording_limits.samples / 2 ||
+        profile_sizes(profile).buckets > recording_limits.buckets / 2)
+        (void)profile_coarsen(profile, 2);
+}
+
+// Brings the process's own row up to date, and passes the window on.
+static void close_window(struct recording *recording, int64_t until_ns, bool complete) {
+    const struct settings *settings = &recording->settings;
+    struct profile *window = recording->window;
     until_ns = until_ns > recording->counted_ns ? until_ns : recording->counted_ns;
     struct process process = {.id = settings->process_id,
                               .run = settings->run,
@@ -78,17 +110,29 @@ static void save(struct recording *recording, int64_t until_ns, bool complete) {
                               .end_ns = clock_ns(CLOCK_REALTIME),
                               .recorded_ns = until_ns - recording->counted_ns,
                               .complete = complete};
-    struct error error;
-    int result = error_from_profile(&error, profile_add_process(recording->profile, process));
-    if (result == 0) {
+    if (profile_add_process(window, process) == 0)
         recording->counted_ns = until_ns;
-        result = save_profile(recording->profile, settings, &error);
-    }
+    if (!recording->pusher)
+        return;
+    int64_t operations = profile_total(window, METRIC_COUNT);
+    recording->operations += operations;
+    recording->gpu_ns += profile_total(window, METRIC_GPU_TIME);
+    bool passed = pusher_add(recording->pusher, window) == 0;
+    passed = (!recording->whole || profile_merge(recording->whole, window) == 0) && passed;
+    profile_reset(window);
+    if (!passed)
+        (void)profile_add_loss(window, LOSS_NO_MEMORY, operations);
+}
+
+static void save(struct recording *recording) {
+    int64_t began_ns = clock_ns(CLOCK_MONOTONIC);
+    struct error error;
+    int result = save_profile(recording->whole, &recording->settings, &error);
     if (result < 0) {
         error_set(&error, result, "the profile is not saved: %s", error.text);
         complain(recording, &recording->warned_of_save, error.text);
     }
-    recording->changed = result < 0;
+    recording->unsaved = result < 0;
 
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     int64_t rest_ns = (now_ns - began_ns) * SAVE_REST_FACTOR;
@@ -102,61 +146,59 @@ void recording_announce(struct recording *recording) {
     if (recording->announced)
         return;
     recording->announced = true;
-    save(recording, recording->counted_ns, false);
+    if (recording->settings.saves) {
+        close_window(recording, 0, false);
+        save(recording);
+    }
     join_meet_gpus(recording->join);
 }
 
-static void count_loss(struct recording *recording, enum loss loss, int64_t count) {
-    (void)profile_add_loss(recording->profile, loss, count);
-    recording->changed = recording->changed || count;
+void recording_count(struct recording *recording, const struct operation *operation,
+                     const struct arrival *arrival) {
+    recording_announce(recording);
+    join_operation(recording->join, operation, arrival);
+    note_change(recording);
 }
 
-// Takes only what is queued now, so that a flood cannot put off saving.
-static void count_records(struct recording *recording) {
-    for (size_t left = buffers_full_count(); left > 0; left--) {
-        struct buffer *buffer = buffers_next_full();
-        if (buffer->used) {
-            recording_announce(recording);
-            join_records(recording->join, buffer->data, buffer->used);
-            recording->changed = true;
-        }
-        buffers_recycle(buffer);
-    }
-    count_loss(recording, LOSS_CUPTI_DROPPED, subscription_take_dropped());
-    count_loss(recording, LOSS_BACKLOG, buffers_take_overflow());
-    if (subscription_has_died())
-        complain(recording, &recording->warned_of_cupti,
-                 "CUPTI met a fatal error and shut down; the profile ends here");
+void recording_count_loss(struct recording *recording, enum loss loss, int64_t count) {
+    (void)profile_add_loss(recording->window, loss, count);
+    if (count)
+        note_change(recording);
 }
 
-static int64_t watermark(int64_t flushed_ns) {
-    int64_t unread_ns = buffers_oldest_unread_ns();
-    if (unread_ns < flushed_ns - MAX_SWEEP_LAG_NS)
-        return flushed_ns - MAX_SWEEP_LAG_NS;
-    return (unread_ns < flushed_ns ? unread_ns : flushed_ns) - MIN_SWEEP_LAG_NS;
+void recording_lose_cupti(struct recording *recording) {
+    complain(recording, &recording->lost_cupti,
+             "CUPTI met a fatal error and shut down; the profile ends here");
 }
 
-void recording_update(struct recording *recording) {
-    native_watch_unloads();
-    int64_t flushed_ns = clock_ns(CLOCK_REALTIME);
-    int64_t until_ns = clock_ns(CLOCK_MONOTONIC);
-    subscription_flush(false);
-    count_records(recording);
-    int64_t watermark_ns = watermark(flushed_ns);
-    until_ns -= flushed_ns - watermark_ns;
+void recording_update(struct recording *recording, int64_t watermark_ns, int64_t until_ns) {
     if (join_sweep(recording->join, watermark_ns))
-        recording->changed = true;
-    // Better to lose detail in time than to have stacks go to [other].
-    if (profile_sizes(recording->profile).samples > recording_limits.samples / 2)
-        (void)profile_coarsen(recording->profile, 2);
-    if (recording->changed && clock_ns(CLOCK_MONOTONIC) >= recording->next_save_ns)
-        save(recording, until_ns, false);
+        note_change(recording);
+    make_room(recording->window);
+    int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    bool saves = recording->settings.saves && recording->unsaved && now_ns >= recording->next_save_ns;
+    bool pushes = recording->pusher && recording->unpushed && now_ns >= recording->next_push_ns;
+    if (saves || pushes)
+        close_window(recording, until_ns, false);
+    if (pushes) {
+        pusher_release(recording->pusher);
+        recording->unpushed = false;
+        // Rounds come a little late, which must not add up.
+        int64_t period_ns = recording->settings.push.period_ns;
+        recording->next_push_ns =
+            (now_ns - recording->next_push_ns < period_ns / 4 ? recording->next_push_ns : now_ns) + period_ns;
+    }
+    if (saves)
+        save(recording);
 }
 
-void recording_finish(struct recording *recording) {
-    int64_t until_ns = clock_ns(CLOCK_MONOTONIC);
-    count_records(recording);
+void recording_finish(struct recording *recording, int64_t until_ns, bool complete) {
     join_sweep(recording->join, INT64_MAX);
-    if (recording->announced || recording->changed)
-        save(recording, until_ns, !subscription_has_died());
+    bool used_gpu = recording->announced || recording->unsaved;
+    if (used_gpu)
+        close_window(recording, until_ns, complete && !recording->lost_cupti);
+    if (recording->pusher)
+        pusher_finish(recording->pusher);
+    if (used_gpu && recording->settings.saves)
+        save(recording);
 }

@@ -1,17 +1,43 @@
-// One recording's profile, and the rounds of work that keep it and its files up to date.
-// After recording_new, only the collector thread may touch it.
+// One recording, and where it goes: into files, to a receiver, to whoever ends it, or to several of these.
+// Between recording_new and recording_finish only the collector thread may touch it, except where noted.
 #pragma once
 
-#include "settings.h"
+#include "join.h"
+#include "push/pusher.h"
 
-struct recording;
+#include <stdatomic.h>
 
-// `settings` must outlive it. NULL without memory.
-struct recording *recording_new(const struct settings *settings);
+struct recording {
+    struct recording *older;
+    _Atomic uint64_t first_epoch, end_epoch;
+    uint64_t seal_mark; // the recorder's
+    struct settings settings;
+    struct join *join;
+    struct profile *window;             // what the join counts in
+    struct profile *whole;              // the window itself unless that is pushed; NULL if it is only pushed
+    struct pusher *pusher;              // for any thread; may be NULL
+    _Atomic int64_t operations, gpu_ns; // so far, if it is pushed; for any thread
+    int64_t start_ns;                   // Unix time
+    int64_t counted_ns;                 // by the clock of recorded time, how far the profile stands for
+    int64_t next_save_ns, next_push_ns; // monotonic
+    int64_t save_period_ns;
+    bool announced, unsaved, unpushed, warned_of_save, lost_cupti;
+};
+
+// If it cannot push but has somewhere else to go, it warns and does without. NULL after a failure.
+struct recording *recording_new(const struct settings *settings, struct error *error);
+// Waits for the pusher's last flush.
 void recording_free(struct recording *recording);
+// After recording_finish: the whole profile, or NULL, for the caller to free.
+struct profile *recording_take(struct recording *recording);
 // Saves the empty profile, so that a process which then dies is known to have used the GPU.
 void recording_announce(struct recording *recording);
-// Fetches the finished records, counts them, and saves if that is due.
-void recording_update(struct recording *recording);
-// Counts what CUPTI has handed over, and makes the last save, unless the process never used the GPU.
-void recording_finish(struct recording *recording);
+void recording_count(struct recording *recording, const struct operation *operation,
+                     const struct arrival *arrival);
+void recording_count_loss(struct recording *recording, enum loss loss, int64_t count);
+void recording_lose_cupti(struct recording *recording);
+// Counts busy time up to the watermark, and saves and pushes if that is due. `until_ns` is the same moment by
+// the clock of recorded time.
+void recording_update(struct recording *recording, int64_t watermark_ns, int64_t until_ns);
+// Makes the last save and begins the last flush, unless the process never used the GPU.
+void recording_finish(struct recording *recording, int64_t until_ns, bool complete);

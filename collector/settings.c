@@ -1,6 +1,7 @@
 #include "settings.h"
 
 #include "prefix.h"
+#include "warn.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -46,8 +47,9 @@ static void read_command(char *command, size_t size) {
     }
 }
 
-int settings_read(struct settings *settings, struct error *error) {
+int settings_read(struct settings *settings, const char *labels, struct error *error) {
     memset(settings, 0, sizeof *settings);
+    settings->keeps = true;
     char unique[RUN_ID_SIZE];
     run_id_make(unique);
     (void)snprintf(settings->run, sizeof settings->run, "%s", variable(ENV_RUN, unique));
@@ -59,19 +61,53 @@ int settings_read(struct settings *settings, struct error *error) {
     make_file_name(settings->process_id);
     read_command(settings->command, sizeof settings->command);
 
-    const char *folder = variable(ENV_OUTPUT, DEFAULT_OUTPUT);
-    if (*folder != '/' && !getcwd(settings->folder, sizeof settings->folder))
-        return error_set(error, -errno, "cannot find the current folder: %m");
-    size_t used = strlen(settings->folder);
-    size_t room = sizeof settings->folder - used;
-    if ((size_t)snprintf(settings->folder + used, room, "%s%s", used ? "/" : "", folder) >= room)
-        return error_set(error, -ENAMETOOLONG, ENV_OUTPUT " is too long");
-
-    if (snprintf(settings->label_text, MAX_LABEL_TEXT, "%s", variable(ENV_LABEL, "")) >= MAX_LABEL_TEXT)
+    const char *given = variable(ENV_LABEL, "");
+    if (snprintf(settings->label_text, MAX_LABEL_TEXT, "%s%s%s", given, *given && labels ? "," : "",
+                 labels ? labels : "") >= MAX_LABEL_TEXT)
         return error_set(error, -E2BIG, ENV_LABEL " is over %d bytes long", MAX_LABEL_TEXT);
     int count = run_labels_parse(settings->label_text, settings->labels, error);
     if (count < 0)
         return error_set(error, count, ENV_LABEL ": %s", error->text);
     settings->label_count = (size_t)count;
     return 0;
+}
+
+static int read_folder(struct settings *settings, const char *folder, struct error *error) {
+    if (*folder != '/' && !getcwd(settings->folder, sizeof settings->folder))
+        return error_set(error, -errno, "cannot find the current folder: %m");
+    size_t used = strlen(settings->folder);
+    size_t room = sizeof settings->folder - used;
+    if ((size_t)snprintf(settings->folder + used, room, "%s%s", used ? "/" : "", folder) >= room)
+        return error_set(error, -ENAMETOOLONG, "the output folder's name is too long");
+    return 0;
+}
+
+int settings_read_main(struct settings *settings, const struct wishes *wishes, struct error *error) {
+    int result = settings_read(settings, NULL, error);
+    int folder_result =
+        read_folder(settings, wishes->output ? wishes->output : variable(ENV_OUTPUT, DEFAULT_OUTPUT), error);
+    if (folder_result < 0 || result < 0)
+        return folder_result < 0 ? folder_result : result;
+    settings->saves = true;
+    const char *url = wishes->push ? wishes->push : variable(ENV_PUSH, "");
+    if (!*url)
+        return 0;
+    result = push_target_read(&settings->push, url, getenv(ENV_PUSH_PERIOD), getenv(ENV_PUSH_TOKEN), error);
+    settings->pushes = result == 0;
+    if (result < 0 && !wishes->push)
+        warn_user("not pushing: %s", error->text);
+    return wishes->push && result < 0 ? -EDESTADDRREQ : 0;
+}
+
+int settings_push_only(struct settings *settings, const char *url, const char *period, struct error *error) {
+    settings->keeps = false;
+    settings->pushes = true;
+    return push_target_read(&settings->push, url, period, NULL, error);
+}
+
+void settings_copy(struct settings *into, const struct settings *from) {
+    *into = *from;
+    for (size_t i = 0; i < from->label_count; i++)
+        into->labels[i] = (struct label){into->label_text + (from->labels[i].key - from->label_text),
+                                         into->label_text + (from->labels[i].value - from->label_text)};
 }

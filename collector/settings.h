@@ -1,11 +1,21 @@
 // What the environment asks of a recording, and who is recording.
 #pragma once
 
+#include "push/target.h"
 #include "run_folder.h"
 
 enum { MAX_LABEL_TEXT = 16384 };
 
+// What stands in for the variables. NULL where they count.
+struct wishes {
+    const char *output, *push;
+};
+
 struct settings {
+    bool keeps;  // the whole profile, for whoever ends the recording
+    bool saves;  // that profile, in `folder`
+    bool pushes; // deltas, to `push`
+    struct push_target push;
     char folder[PATH_MAX]; // absolute, since the program may change its directory
     char run[64];
     char process_id[128]; // unique over hosts and time, and safe in a file name
@@ -17,5 +27,12 @@ struct settings {
     char label_text[MAX_LABEL_TEXT];
 };
 
-// `folder` and `run` are set even when it fails.
-int settings_read(struct settings *settings, struct error *error);
+// For a recording that is only kept. `labels` add to the environment's; it may be NULL.
+int settings_read(struct settings *settings, const char *labels, struct error *error);
+// For one that is saved too, and pushed if that is asked for. A variable that is wrong about pushing costs a
+// warning, and only the pushing; a wish that is, -EDESTADDRREQ. `folder` and `run` are set even when it
+// fails.
+int settings_read_main(struct settings *settings, const struct wishes *wishes, struct error *error);
+// Turns the settings of settings_read into those of a recording that is only pushed.
+int settings_push_only(struct settings *settings, const char *url, const char *period, struct error *error);
+void settings_copy(struct settings *into, const struct settings *from);

@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-// The year 2106. Any bucket that starts before it also ends before 2^63 ns.
-#define LATEST_NS (BUCKET_NS << MAX_BUCKET_LEVEL)
 // Far above 2^63 durations of 2^63 ns each, and far below what could add up to infinity.
 #define MAX_SUM_OF_SQUARES 1e100
 
@@ -280,7 +278,18 @@ static void read_series(struct reader *reader) {
     }
 }
 
-static int read_document(struct reader *reader) {
+static void read_delta_id(struct reader *reader, struct delta_id *id) {
+    if (!json_object_get(reader->root, "sender"))
+        return;
+    const char *sender = json_fields_string(&reader->fields, reader->root, "sender");
+    if (!*sender || strlen(sender) > MAX_SENDER)
+        json_fields_fail(&reader->fields, "\"sender\" is not from 1 to %d bytes long", MAX_SENDER);
+    else
+        memcpy(id->sender, sender, strlen(sender) + 1);
+    id->sequence = json_fields_int(&reader->fields, reader->root, "sequence", 1, INT64_MAX);
+}
+
+static int read_document(struct reader *reader, struct delta_id *id) {
     struct json_fields *fields = &reader->fields;
     const char *format = json_string_value(json_object_get(reader->root, "format"));
     if (!format || strcmp(format, PROFILE_JSON_FORMAT) != 0)
@@ -293,6 +302,8 @@ static int read_document(struct reader *reader) {
                          PROFILE_JSON_VERSION);
     reader->base_ns = json_fields_int(fields, reader->root, "base_s", 0, LATEST_NS / SECOND) * SECOND;
     reader->strings = list(reader, "strings");
+    if (id)
+        read_delta_id(reader, id);
     read_sources(reader);
     read_losses(reader);
     read_frames(reader);
@@ -304,18 +315,23 @@ static int read_document(struct reader *reader) {
     return fields->result;
 }
 
-int profile_json_read(struct profile *into, const char *text, size_t size, struct error *error) {
+int profile_json_read_delta(struct profile *into, struct delta_id *id, const char *text, size_t size,
+                            struct error *error) {
     json_error_t cause;
     json_t *root = json_loadb(text, size, JSON_REJECT_DUPLICATES, &cause);
     if (!root)
         return error_set(error, -EINVAL, "corrupt JSON at line %d, column %d: %s", cause.line, cause.column,
                          cause.text);
     struct reader reader = {.fields = {.error = error}, .profile = into, .root = root};
-    int result = read_document(&reader);
+    int result = read_document(&reader, id);
     free(reader.frames.ids);
     free(reader.stacks.ids);
     free(reader.label_sets.ids);
     free(reader.buckets.ids);
     json_decref(root);
     return result;
+}
+
+int profile_json_read(struct profile *into, const char *text, size_t size, struct error *error) {
+    return profile_json_read_delta(into, NULL, text, size, error);
 }

@@ -206,7 +206,7 @@ static void write_series(struct writer *writer) {
     }
 }
 
-int profile_json_write(FILE *out, const struct profile *profile) {
+int profile_json_write_delta(FILE *out, const struct profile *profile, const struct delta_id *delta) {
     struct writer writer = {.profile = profile, .sizes = profile_sizes(profile)};
     writer.frames =
         calloc((size_t)writer.sizes.frames + writer.sizes.stacks + writer.sizes.label_sets, sizeof(uint32_t));
@@ -220,6 +220,10 @@ int profile_json_write(FILE *out, const struct profile *profile) {
 
     writer.root = json_pack("{ss si sI}", "format", PROFILE_JSON_FORMAT, "version", PROFILE_JSON_VERSION,
                             "base_s", (json_int_t)(writer.base_ns / SECOND));
+    if (delta) {
+        json_builder_set(&writer.json, writer.root, "sender", json_string(delta->sender));
+        json_builder_set(&writer.json, writer.root, "sequence", json_integer(delta->sequence));
+    }
     write_sources(&writer);
     json_builder_set_losses(&writer.json, writer.root, profile);
     json_t *strings = new_array(&writer, writer.root, "strings");
@@ -236,4 +240,8 @@ int profile_json_write(FILE *out, const struct profile *profile) {
     string_table_clear(&writer.strings);
     free(writer.frames);
     return json_builder_finish(&writer.json, writer.root, out, JSON_COMPACT);
+}
+
+int profile_json_write(FILE *out, const struct profile *profile) {
+    return profile_json_write_delta(out, profile, NULL);
 }

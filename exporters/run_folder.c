@@ -1,5 +1,7 @@
 #include "run_folder.h"
 
+#include "clock.h"
+#include "hash.h"
 #include "prefix.h"
 #include "text.h"
 
@@ -14,15 +16,18 @@
 
 #define NOTE_STARTED "started\n"
 
+uint64_t run_random_bits(void) {
+    uint64_t bits;
+    if (getrandom(&bits, sizeof bits, GRND_NONBLOCK) == sizeof bits)
+        return bits;
+    return hash_mix((uint64_t)clock_ns(CLOCK_REALTIME), (uint64_t)getpid());
+}
+
 void run_id_make(char id[RUN_ID_SIZE]) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    uint32_t random;
-    if (getrandom(&random, sizeof random, GRND_NONBLOCK) != sizeof random)
-        random = (uint32_t)now.tv_nsec ^ (uint32_t)getpid() << 10;
+    time_t now = clock_ns(CLOCK_REALTIME) / SECOND;
     struct tm utc;
-    size_t length = strftime(id, RUN_ID_SIZE, "%Y%m%dT%H%M%S", gmtime_r(&now.tv_sec, &utc));
-    (void)snprintf(id + length, RUN_ID_SIZE - length, "-%08x", random);
+    size_t length = strftime(id, RUN_ID_SIZE, "%Y%m%dT%H%M%S", gmtime_r(&now, &utc));
+    (void)snprintf(id + length, RUN_ID_SIZE - length, "-%08x", (uint32_t)run_random_bits());
 }
 
 // Ends the field at the first of `stops` that has no backslash before it, and returns that character.
@@ -39,8 +44,15 @@ static char take_field(char **text, const char *stops) {
     return stop;
 }
 
-int run_labels_parse(char *text, struct label labels[MAX_USER_LABELS], struct error *error) {
+int run_label_check_key(const char *key, struct error *error) {
     static const char *const reserved[] = {"process", "host", "pid", "thread", "gpu"};
+    for (size_t i = 0; i < sizeof reserved / sizeof *reserved; i++)
+        if (strcmp(key, reserved[i]) == 0)
+            return error_set(error, -EINVAL, "the label \"%s\" is set by cuflame itself", key);
+    return *key ? 0 : error_set(error, -EINVAL, "a label's key is empty");
+}
+
+int run_labels_parse(char *text, struct label labels[MAX_USER_LABELS], struct error *error) {
     int count = 0;
     while (*text) {
         if (count == MAX_USER_LABELS)
@@ -51,9 +63,8 @@ int run_labels_parse(char *text, struct label labels[MAX_USER_LABELS], struct er
             return error_set(error, -EINVAL, "the label \"%s\" is not of the form KEY=VALUE", label->key);
         label->value = text;
         take_field(&text, ",");
-        for (size_t i = 0; i < sizeof reserved / sizeof *reserved; i++)
-            if (strcmp(label->key, reserved[i]) == 0)
-                return error_set(error, -EINVAL, "the label \"%s\" is set by cuflame itself", label->key);
+        if (run_label_check_key(label->key, error) < 0)
+            return -EINVAL;
     }
     return count;
 }

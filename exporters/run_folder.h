@@ -18,9 +18,12 @@
 
 enum { RUN_ID_SIZE = 32, MAX_USER_LABELS = 32 };
 
+uint64_t run_random_bits(void);
 // The time and random digits, so that ids sort by age and never repeat.
 void run_id_make(char id[RUN_ID_SIZE]);
 
+// Returns 0, or -EINVAL for a key that is empty or cuflame's own.
+int run_label_check_key(const char *key, struct error *error);
 // Reads "KEY=VALUE,KEY=VALUE", in which a backslash keeps the next character as it is. Rewrites `text`, into
 // which the labels point. Returns how many there are, or -EINVAL.
 int run_labels_parse(char *text, struct label labels[MAX_USER_LABELS], struct error *error);

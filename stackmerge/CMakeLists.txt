@@ -1,4 +1,4 @@
 add_library(stackmerge STATIC
-    busy.c coarsen.c durations.c familiar_name.c frame_role.c labels.c merge.c profile.c
-    short_name.c string_table.c summary.c table.c utf8.c values.c view.c vocabulary.c)
+    busy.c coarsen.c copier.c durations.c familiar_name.c flame.c frame_role.c groups.c history.c labels.c merge.c
+    profile.c selection.c short_name.c string_table.c summary.c table.c utf8.c values.c view.c vocabulary.c)
 target_include_directories(stackmerge PUBLIC .)

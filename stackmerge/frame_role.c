@@ -19,7 +19,14 @@ static const char *const python_plumbing_files[] = {
     "*/torch/_inductor/utils.py", "*/torch/utils/_*", "*/triton/backends/*", "*/torch/autograd/function.py",
     "*/jax/_src/core.py", "*/jax/_src/pjit.py", "*/jax/_src/interpreters/*", "*/jax/_src/traceback_util.py",
     "*/jax/_src/profiler.py",
-    "*/numba/cuda/cudadrv/*", "*/numba/cuda/dispatcher.py", NULL};
+    "*/numba/cuda/cudadrv/*", "*/numba/cuda/dispatcher.py",
+    "*-packages/distributed/worker.py", "*-packages/distributed/worker_state_machine.py",
+    "*-packages/distributed/threadpoolexecutor.py", "*-packages/distributed/utils.py",
+    "*-packages/distributed/core.py", "*-packages/distributed/compatibility.py",
+    "*-packages/distributed/nanny.py", "*-packages/distributed/process.py", "*-packages/distributed/cli/*",
+    "*-packages/distributed/_concurrent_futures_thread.py",
+    "*/dask/_task_spec.py", "*/dask/core.py", "*/dask/optimization.py", "*/dask/utils.py", "*/dask/cli.py",
+    "*/dask/__main__.py", "*/tornado/*", "*/click/*", "*/toolz/*", "*-packages/cuflame/*", NULL};
 
 static const char *const python_plumbing_functions[] = {
     "_call_impl", "*wrapper*", "*wrapped*", "decorate_*", "inner", "_fn", "fn", "_use_grad", "maybe_fallback",
@@ -40,7 +47,8 @@ static const char *const native_plumbing_functions[] = {
 
 static const char *const landmarks[] = {
     "torch::autograd::Engine::thread_main", "torch::autograd::generated::*::apply",
-    "torch::autograd::AccumulateGrad::apply", NULL};
+    "torch::autograd::AccumulateGrad::apply", "torch::autograd::CopyBackwards::apply",
+    "torch::autograd::CopySlices::apply", NULL};
 
 static const char *const operators[] = {
     "at::_ops::*::call", "cudf::*", "cuml::*", "ML::*", "raft::*", "cub::*", "thrust::*", "cutlass::*",

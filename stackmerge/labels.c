@@ -18,12 +18,16 @@ static size_t insert_sorted(struct label *sorted, size_t count, struct label lab
     return count;
 }
 
-uint32_t profile_intern_labels(struct profile *profile, const struct label *labels, size_t count) {
+static const char *own_text(struct profile *profile, const char *text, bool add) {
+    return add ? profile_intern_text(profile, text)
+               : string_table_text(&profile->strings, string_table_find(&profile->strings, text));
+}
+
+static uint32_t look_up(struct profile *profile, const struct label *labels, size_t count, bool add) {
     struct label sorted[MAX_LABELS];
     size_t distinct = 0;
     for (size_t i = 0; i < count; i++) {
-        struct label own = {profile_intern_text(profile, labels[i].key),
-                            profile_intern_text(profile, labels[i].value)};
+        struct label own = {own_text(profile, labels[i].key, add), own_text(profile, labels[i].value, add)};
         if (!own.key || !own.value)
             return NO_ID;
         distinct = insert_sorted(sorted, distinct, own);
@@ -31,9 +35,19 @@ uint32_t profile_intern_labels(struct profile *profile, const struct label *labe
             return NO_ID;
     }
     uint32_t set = NO_LABELS;
-    for (size_t i = 0; i < distinct && set != NO_ID; i++)
-        set = table_intern(&profile->label_sets, &(struct label_link){sorted[i], set});
+    for (size_t i = 0; i < distinct && set != NO_ID; i++) {
+        struct label_link link = {sorted[i], set};
+        set = add ? table_intern(&profile->label_sets, &link) : table_find(&profile->label_sets, &link);
+    }
     return set;
+}
+
+uint32_t profile_intern_labels(struct profile *profile, const struct label *labels, size_t count) {
+    return look_up(profile, labels, count, true);
+}
+
+uint32_t profile_find_labels(struct profile *profile, const struct label *labels, size_t count) {
+    return look_up(profile, labels, count, false);
 }
 
 static const struct label_link *link_of(const struct profile *profile, uint64_t id) {

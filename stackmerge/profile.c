@@ -60,9 +60,25 @@ struct profile *profile_new(const struct profile_limits *limits) {
     return profile;
 }
 
-void profile_clear_values(struct profile *profile) {
+static void free_durations(struct profile *profile) {
     for (uint32_t id = 0; id < profile->samples.count; id++)
         durations_free(&((struct sample *)table_row(&profile->samples, id))->durations);
+}
+
+void profile_reset(struct profile *profile) {
+    free_durations(profile);
+    table_clear(&profile->samples);
+    table_clear(&profile->points);
+    table_clear(&profile->processes);
+    table_truncate(&profile->buckets, TIMELESS + 1);
+    memset(profile->magnitudes, 0, sizeof profile->magnitudes);
+    memset(profile->series_magnitudes, 0, sizeof profile->series_magnitudes);
+    memset(profile->losses, 0, sizeof profile->losses);
+    profile->duration_count = profile->loss_total = 0;
+}
+
+void profile_clear_values(struct profile *profile) {
+    free_durations(profile);
     table_clear(&profile->samples);
     table_clear(&profile->points);
     table_clear(&profile->buckets);
@@ -133,7 +149,7 @@ uint32_t profile_bucket_at(struct profile *profile, int64_t time_ns, int level) 
 struct profile_sizes profile_sizes(const struct profile *profile) {
     return (struct profile_sizes){profile->frames.count,    profile->stacks.count,  profile->label_sets.count,
                                   profile->buckets.count,   profile->samples.count, profile->points.count,
-                                  profile->processes.count, profile->gpus.count};
+                                  profile->processes.count, profile->gpus.count,    profile->strings.bytes};
 }
 
 const struct frame *profile_frame(const struct profile *profile, uint32_t id) {

@@ -13,6 +13,7 @@
 #define MARKER_OTHER "[other]"
 #define MARKER_UNATTRIBUTED "[unattributed]"
 #define MARKER_TRUNCATED "[truncated]"
+#define MARKER_SEVERAL_CALLERS "[one of several backward calls]"
 
 enum {
     ROOT_STACK = 0, // the empty stack
@@ -26,6 +27,8 @@ enum {
 // Buckets are BUCKET_NS << level wide and start at a multiple of their width in Unix time, so any two,
 // from any two processes, are either nested or apart.
 #define BUCKET_NS INT64_C(250000000)
+// The year 2106. Any bucket that starts before it also ends before 2^63 ns.
+#define LATEST_NS (BUCKET_NS << MAX_BUCKET_LEVEL)
 
 struct profile_limits {
     size_t string_bytes;
@@ -94,6 +97,8 @@ uint32_t profile_push_frame(struct profile *profile, uint32_t parent, struct fra
 uint32_t profile_push_marker(struct profile *profile, uint32_t parent, const char *marker);
 // The order of the labels does not matter. Of two with one key, the later holds.
 uint32_t profile_intern_labels(struct profile *profile, const struct label *labels, size_t count);
+// The same, but adds nothing: NO_ID if there is no such set.
+uint32_t profile_find_labels(struct profile *profile, const struct label *labels, size_t count);
 // Never NO_ID: a bucket that finds no room is TIMELESS.
 uint32_t profile_intern_bucket(struct profile *profile, struct bucket bucket);
 uint32_t profile_bucket_at(struct profile *profile, int64_t time_ns, int level);
@@ -109,14 +114,19 @@ int profile_add_loss(struct profile *profile, enum loss loss, int64_t count);
 int profile_add_process(struct profile *profile, struct process process);
 int profile_add_gpu(struct profile *profile, struct gpu gpu);
 
-// Adds all of `from` to `into`. After a failure `into` holds a part of it.
+// Adds all of `from` to `into`. If their values would overflow it adds none; after -ENOMEM, a part.
 int profile_merge(struct profile *into, const struct profile *from);
+// The same for a profile from another clock. `shift_ns`, below LATEST_NS either way, is added to its times.
+int profile_merge_shifted(struct profile *into, const struct profile *from, int64_t shift_ns);
+// Empties the samples, points, buckets, losses and processes. All other ids stay good.
+void profile_reset(struct profile *profile);
 // Joins buckets, old ones first, until none overlap and at most `max_buckets` >= 2 are left. Totals stay as
 // they are, and so do all ids but those of buckets, samples and points. After a failure nothing has changed.
 int profile_coarsen(struct profile *profile, uint32_t max_buckets);
 
 struct profile_sizes {
     uint32_t frames, stacks, label_sets, buckets, samples, points, processes, gpus;
+    size_t string_bytes;
 };
 
 struct profile_sizes profile_sizes(const struct profile *profile);
@@ -138,3 +148,5 @@ const struct gpu *profile_gpu(const struct profile *profile, uint32_t id);
 int64_t profile_loss(const struct profile *profile, enum loss loss);
 // Whether any sample has a value other than 0 for the metric.
 bool profile_has_metric(const struct profile *profile, enum metric metric);
+// The sum over all samples, for a metric that is never negative.
+int64_t profile_total(const struct profile *profile, enum metric metric);

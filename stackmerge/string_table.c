@@ -39,6 +39,11 @@ static uint32_t find(const struct string_table *strings, const char *text, uint6
     }
 }
 
+uint32_t string_table_find(const struct string_table *strings, const char *text) {
+    uint64_t key;
+    return find(strings, text, &key);
+}
+
 uint32_t string_table_intern(struct string_table *strings, const char *text) {
     uint64_t key;
     uint32_t id = find(strings, text, &key);

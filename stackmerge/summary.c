@@ -66,8 +66,11 @@ static int add_line(struct summary *summary, const struct profile *profile, cons
         return add_to_row(summary, LINES, MARKER_OTHER, NULL, sample);
     const char *thread = profile_label_value(profile, sample->labels, "thread");
     const uint32_t *shown;
-    bool has_root =
-        view_stack(view, sample->stack, &shown) && profile_frame(profile, *shown)->kind == FRAME_NATIVE;
+    size_t depth = view_stack(view, sample->stack, &shown);
+    for (size_t i = 0; i < depth; i++)
+        if (strcmp(view_name(view, shown[i]), MARKER_SEVERAL_CALLERS) == 0)
+            return add_to_row(summary, LINES, MARKER_SEVERAL_CALLERS, NULL, sample);
+    bool has_root = depth && profile_frame(profile, *shown)->kind == FRAME_NATIVE;
     char name[256];
     (void)snprintf(name, sizeof name, "[%.200s, on thread %s]",
                    has_root ? view_name(view, *shown) : "library code", thread ? thread : "?");

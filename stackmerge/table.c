@@ -29,6 +29,19 @@ uint32_t table_find(const struct table *table, const void *key) {
     return table->count ? *slot_of(table, key) - 1 : NO_ID;
 }
 
+static void index_rows(struct table *table) {
+    for (uint32_t id = 0; id < table->count; id++)
+        *slot_of(table, table_row(table, id)) = id + 1;
+}
+
+void table_truncate(struct table *table, uint32_t count) {
+    if (count >= table->count)
+        return;
+    table->count = count;
+    memset(table->slots, 0, (size_t)table->capacity * 2 * sizeof *table->slots);
+    index_rows(table);
+}
+
 bool table_reserve(struct table *table, uint32_t count) {
     if (count <= table->capacity)
         return true;
@@ -47,8 +60,7 @@ bool table_reserve(struct table *table, uint32_t count) {
     table->rows = rows;
     table->slots = slots;
     table->capacity = capacity;
-    for (uint32_t id = 0; id < table->count; id++)
-        *slot_of(table, table_row(table, id)) = id + 1;
+    index_rows(table);
     return true;
 }
 

@@ -21,6 +21,8 @@ struct table {
 void table_init(struct table *table, size_t key_size, size_t row_size, uint32_t limit);
 // Leaves the table empty and usable.
 void table_clear(struct table *table);
+// Keeps the first `count` rows, and all its memory.
+void table_truncate(struct table *table, uint32_t count);
 uint32_t table_find(const struct table *table, const void *key);
 // Finds the key's row, or adds one that is zero after the key. NO_ID at the limit or without memory.
 uint32_t table_intern(struct table *table, const void *key);

@@ -87,3 +87,7 @@ int64_t profile_loss(const struct profile *profile, enum loss loss) {
 bool profile_has_metric(const struct profile *profile, enum metric metric) {
     return profile->magnitudes[metric] != 0;
 }
+
+int64_t profile_total(const struct profile *profile, enum metric metric) {
+    return profile->magnitudes[metric];
+}

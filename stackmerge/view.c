@@ -85,8 +85,12 @@ void view_free(struct view *view) {
     free(view);
 }
 
-// For each kernel nvcc makes a host function of the same name, which calls the runtime. Nobody wrote that.
+// For each kernel nvcc makes a host function of the same name, which calls the runtime. Nobody wrote that,
+// nor the line with which multiprocessing starts a child.
 static enum frame_role role_within(const struct view *view, uint32_t frame, uint32_t callee, uint32_t leaf) {
+    if (strcmp(view->frames[callee].brief, "spawn_main") == 0 &&
+        strcmp(profile_frame(view->profile, frame)->file, "<string>") == 0)
+        return ROLE_PLUMBING;
     bool stub = view->frames[frame].role == ROLE_USER &&
                 profile_frame(view->profile, frame)->kind == FRAME_NATIVE &&
                 profile_frame(view->profile, callee)->kind == FRAME_NATIVE &&
@@ -139,6 +143,10 @@ const char *view_name(const struct view *view, uint32_t frame) {
 const char *view_bare_name(const struct view *view, uint32_t frame) {
     bool prefixed = frame_kind_is_operation(profile_frame(view->profile, frame)->kind);
     return view_name(view, frame) + (prefixed ? strlen(GPU_PREFIX) : 0);
+}
+
+bool view_is_users(const struct view *view, uint32_t frame) {
+    return view->frames[frame].role == ROLE_USER;
 }
 
 uint32_t view_user_frame(const struct view *view, uint32_t stack) {

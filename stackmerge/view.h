@@ -25,5 +25,6 @@ size_t view_stack(struct view *view, uint32_t stack, const uint32_t **frames);
 const char *view_name(const struct view *view, uint32_t frame);
 // The name of a GPU operation without the "[GPU] ".
 const char *view_bare_name(const struct view *view, uint32_t frame);
+bool view_is_users(const struct view *view, uint32_t frame);
 // The innermost frame of the user's own code, Python if there is any. NO_ID if the stack has none.
 uint32_t view_user_frame(const struct view *view, uint32_t stack);

@@ -29,8 +29,10 @@ const struct loss_info loss_infos[LOSSES] = {
     [LOSS_UNFINISHED] = {"unfinished", true, "still running when recording ended, and not counted"},
     [LOSS_NO_MEMORY] = {"no-memory", true, "dropped for want of memory"},
     [LOSS_EXPIRED] = {"expired", false, "reported after the launching stack was forgotten"},
-    [LOSS_UNLABELLED] = {"unlabelled", false, "counted without labels, because there were too many"},
+    [LOSS_UNLABELLED] = {"unlabelled", false,
+                         "counted without some or all labels, because there were too many"},
     [LOSS_LATE] = {"late", false, "reported too late to count in full toward busy time"},
+    [LOSS_REFUSED] = {"refused", true, "in deltas that the receiver refused"},
 };
 
 bool frame_kind_is_operation(enum frame_kind kind) {

@@ -41,6 +41,7 @@ enum loss {
     LOSS_EXPIRED,
     LOSS_UNLABELLED,
     LOSS_LATE,
+    LOSS_REFUSED,
     LOSSES
 };
 

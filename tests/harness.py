@@ -1,6 +1,7 @@
 """Runs cuflame, and programs under it, as a user would."""
 
 import ctypes
+import importlib.util
 import json
 import os
 import subprocess
@@ -13,6 +14,7 @@ ROOT = TESTS.parent
 BUILD = Path(os.environ.get("CUFLAME_TEST_BUILD", ROOT / "build")).resolve()
 CUFLAME = Path(os.environ.get("CUFLAME_TEST_PROGRAM", BUILD / "bin/cuflame")).resolve()
 LIBRARY = Path(os.environ.get("CUFLAME_TEST_LIBRARY", BUILD / "lib/libcuflame.so")).resolve()
+SITE = BUILD / "site-packages"  # the wheel, installed
 BARE_CLIENT = BUILD / "programs/libbare_client.so"
 PROGRAMS = TESTS / "scenarios/programs"
 DRIVER_API = [BUILD / "programs/driver_api", PROGRAMS / "spin.ptx"]
@@ -31,6 +33,13 @@ def gpu_count():
     count = ctypes.c_int()
     failed = driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count))
     return 0 if failed else count.value
+
+
+def need(package):
+    import pytest
+
+    if not importlib.util.find_spec(package):
+        pytest.skip(f"needs {package}")
 
 
 def clean_environment(**more):
@@ -122,7 +131,9 @@ class Cuda:
 
     def environment(self, **more):
         stand_in = {} if self.real else {"LD_LIBRARY_PATH": BUILD / "fake_cuda"}
-        return clean_environment(PYTHONPATH=PROGRAMS, **stand_in | more)
+        return clean_environment(
+            **{"PYTHONPATH": f"{PROGRAMS}:{SITE}", "TEST_BUILD": BUILD} | stand_in | more
+        )
 
     def new_folder(self):
         self.runs += 1
@@ -142,6 +153,10 @@ class Cuda:
 
     def record_python(self, source, **options):
         return self.record(sys.executable, self.script(source), **options)
+
+    def run_python(self, source, python=sys.executable, **variables):
+        """Without the launcher, in a folder of its own."""
+        return execute([python, self.script(source)], env=self.environment(**variables), cwd=self.folder)
 
     def bare_totals(self, *command, **variables):
         output = self.new_folder()

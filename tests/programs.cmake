@@ -11,5 +11,9 @@ add_executable(driver_api ${here}/scenarios/programs/driver_api.c)
 target_link_libraries(driver_api PRIVATE fake_driver Threads::Threads)
 set_target_properties(driver_api PROPERTIES SKIP_BUILD_RPATH ON)
 
-set_target_properties(bare_client driver_api PROPERTIES
+add_library(torch_python SHARED ${here}/fake_torch/engine.c)
+target_link_libraries(torch_python PRIVATE fake_driver Threads::Threads)
+set_target_properties(torch_python PROPERTIES SKIP_BUILD_RPATH ON C_VISIBILITY_PRESET default)
+
+set_target_properties(bare_client driver_api torch_python PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)

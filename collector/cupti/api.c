@@ -40,9 +40,16 @@ int cupti_api_load(struct error *error) {
     cupti.flush = find(&library, "cuptiActivityFlushAll", &result, error);
     cupti.next_record = find(&library, "cuptiActivityGetNextRecord", &result, error);
     cupti.dropped = find(&library, "cuptiActivityGetNumDroppedRecords", &result, error);
+    cupti.finalize = find(&library, "cuptiFinalize", &result, error);
     cupti.device = find(&driver, "cuDeviceGet", &result, error);
     cupti.device_name = find(&driver, "cuDeviceGetName", &result, error);
     cupti.device_uuid = find(&driver, "cuDeviceGetUuid_v2", &result, error);
+    cupti.context_state = find(&driver, "cuDevicePrimaryCtxGetState", &result, error);
+    cupti.retain_context = find(&driver, "cuDevicePrimaryCtxRetain", &result, error);
+    cupti.release_context = find(&driver, "cuDevicePrimaryCtxRelease_v2", &result, error);
+    cupti.push_context = find(&driver, "cuCtxPushCurrent_v2", &result, error);
+    cupti.pop_context = find(&driver, "cuCtxPopCurrent_v2", &result, error);
+    cupti.synchronise = find(&driver, "cuCtxSynchronize", &result, error);
     loaded = result == 0;
     return result;
 }

@@ -18,9 +18,16 @@ struct cupti_api {
     __typeof__(cuptiActivityFlushAll) *flush;
     __typeof__(cuptiActivityGetNextRecord) *next_record;
     __typeof__(cuptiActivityGetNumDroppedRecords) *dropped;
+    __typeof__(cuptiFinalize) *finalize;
     __typeof__(cuDeviceGet) *device;
     __typeof__(cuDeviceGetName) *device_name;
     __typeof__(cuDeviceGetUuid) *device_uuid;
+    __typeof__(cuDevicePrimaryCtxGetState) *context_state;
+    __typeof__(cuDevicePrimaryCtxRetain) *retain_context;
+    __typeof__(cuDevicePrimaryCtxRelease) *release_context;
+    __typeof__(cuCtxPushCurrent) *push_context;
+    __typeof__(cuCtxPopCurrent) *pop_context;
+    __typeof__(cuCtxSynchronize) *synchronise;
 };
 
 // Filled by cupti_api_load.

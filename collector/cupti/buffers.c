@@ -3,7 +3,6 @@
 #include "clock.h"
 
 #include <pthread.h>
-#include <stdbool.h>
 #include <stdlib.h>
 
 // CUPTI holds a buffer back while any of its records is unfinished, and clears each that it gets. So buffers
@@ -30,6 +29,7 @@ static void (*backlog_listener)(void);
 static struct list lent, full, spare;
 static size_t next_size = SMALLEST_BUFFER;
 static int64_t last_lent_ns, overflow;
+static uint64_t next_number = 1;
 
 static void list_add(struct list *list, struct buffer *buffer) {
     buffer->previous = list->newest;
@@ -62,7 +62,7 @@ void buffers_lend(uint8_t **data, size_t *size, size_t *max_records) {
     if (!buffer)
         buffer = malloc(sizeof *buffer + next_size);
     if (buffer) {
-        *buffer = (struct buffer){.size = next_size, .lent_ns = now};
+        *buffer = (struct buffer){.size = next_size, .lent_ns = now, .number = next_number++};
         list_add(&lent, buffer);
     }
     pthread_mutex_unlock(&lock);
@@ -139,6 +139,29 @@ int64_t buffers_oldest_unread_ns(void) {
         oldest = buffer->lent_ns < oldest ? buffer->lent_ns : oldest;
     pthread_mutex_unlock(&lock);
     return oldest;
+}
+
+uint64_t buffers_mark(void) {
+    pthread_mutex_lock(&lock);
+    uint64_t mark = next_number;
+    pthread_mutex_unlock(&lock);
+    return mark;
+}
+
+bool buffers_are_read(uint64_t mark) {
+    pthread_mutex_lock(&lock);
+    bool read = !lent.oldest || lent.oldest->number >= mark;
+    for (const struct buffer *buffer = full.oldest; buffer; buffer = buffer->next)
+        read = read && buffer->number >= mark;
+    pthread_mutex_unlock(&lock);
+    return read;
+}
+
+// They are not freed, since CUPTI may yet write to them.
+void buffers_give_up_lent(void) {
+    pthread_mutex_lock(&lock);
+    lent = (struct list){0};
+    pthread_mutex_unlock(&lock);
 }
 
 int64_t buffers_take_overflow(void) {

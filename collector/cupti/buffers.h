@@ -3,10 +3,13 @@
 
 #include "api.h"
 
+#include <stdbool.h>
+
 struct buffer {
     struct buffer *next, *previous;
     size_t size, used;
     int64_t lent_ns; // Unix time
+    uint64_t number; // counts up from 1
     _Alignas(16) uint8_t data[];
 };
 
@@ -23,5 +26,11 @@ size_t buffers_full_count(void);
 // When the oldest buffer that has not been read was lent. A record is made when its work is queued, so no
 // work that began before this is still to be reported. INT64_MAX if there is none.
 int64_t buffers_oldest_unread_ns(void);
+// Stands for the buffers that have been lent so far. Never 0.
+uint64_t buffers_mark(void);
+// Whether all of those have come back and been read.
+bool buffers_are_read(uint64_t mark);
+// For when CUPTI is no longer ours: nothing waits any more for a buffer that it still has.
+void buffers_give_up_lent(void);
 // How many records were thrown away, since the last call, because the queue was full.
 int64_t buffers_take_overflow(void);

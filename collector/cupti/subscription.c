@@ -105,6 +105,7 @@ void subscription_close(void) {
         cupti.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
         cupti.unsubscribe(subscriber);
     }
+    buffers_give_up_lent();
     subscription_redirect(NULL);
 }
 

@@ -1,7 +1,8 @@
 #include "capture.h"
 
-#include "catalog.h"
+#include "backward/hook.h"
 #include "hash.h"
+#include "label_sets.h"
 #include "native.h"
 #include "prefix.h"
 #include "python/frames.h"
@@ -11,10 +12,11 @@
 #include <stdlib.h>
 
 // A thread that passes this starts afresh.
-enum { MAX_SEEN_STACKS = 1 << 16 };
+enum { MAX_SEEN = 1 << 16 };
 
-// Stacks are told apart by a 64-bit hash. Of a million, two collide with a chance of 1 in 37 million.
-struct seen_stack {
+// Stacks and label sets are told apart by a 64-bit hash. Of a million, two collide with a chance of 1 in 37
+// million.
+struct seen {
     uint64_t hash;
     uint32_t id;
 };
@@ -22,6 +24,7 @@ struct seen_stack {
 struct capture {
     struct native_cache *native;
     struct table seen;
+    bool met_torch;
     struct python_stack python;
     struct python_names names;
     struct code_address addresses[MAX_NATIVE_FRAMES];
@@ -44,7 +47,7 @@ struct capture *capture_new(void) {
     struct capture *capture = calloc(1, sizeof *capture);
     if (!capture)
         return NULL;
-    table_init(&capture->seen, sizeof(uint64_t), sizeof(struct seen_stack), NO_ID);
+    table_init(&capture->seen, sizeof(uint64_t), sizeof(struct seen), NO_ID);
     capture->native = native_cache_new();
     if (capture->native)
         return capture;
@@ -75,12 +78,11 @@ static size_t count_callback_frames(const struct code_address *addresses, size_t
 
 // Builds the stack from the outside in. A run of Python frames goes inside the native frame that holds
 // its entry marker.
-static uint32_t interleave(struct capture *capture, struct profile *catalog,
+static uint32_t interleave(struct capture *capture, struct profile *catalog, uint32_t root,
                            const struct native_stack *native) {
     const struct python_stack *python = &capture->python;
-    uint32_t stack = native->truncated || python->truncated
-                         ? profile_push_marker(catalog, ROOT_STACK, MARKER_TRUNCATED)
-                         : ROOT_STACK;
+    uint32_t stack =
+        native->truncated || python->truncated ? profile_push_marker(catalog, root, MARKER_TRUNCATED) : root;
     size_t innermost = count_callback_frames(capture->addresses, native->frame_count);
     size_t natives = native->frame_count;
     size_t pythons = python->frame_count;
@@ -97,18 +99,34 @@ static uint32_t interleave(struct capture *capture, struct profile *catalog,
 
 // An interpreter may be loaded after we are. Looking for one waits for any dlopen in progress, which may be
 // waiting for this thread, so only a stack that goes through one is reason to.
-static void notice_interpreter(struct capture *capture, size_t native_count) {
-    for (size_t i = 0; i < native_count && !capture->python.entered; i++) {
-        if (starts_with(basename(capture->addresses[i].module), "libpython3")) {
-            python_find();
-            python_begin(&capture->python);
-            return;
-        }
+static void notice_libraries(struct capture *capture, size_t native_count) {
+    bool has_interpreter = false;
+    for (size_t i = 0; i < native_count; i++) {
+        const char *library = basename(capture->addresses[i].module);
+        has_interpreter = has_interpreter || starts_with(library, "libpython3");
+        capture->met_torch = capture->met_torch || strcmp(library, TORCH_PYTHON_LIBRARY) == 0;
+    }
+    if (has_interpreter && !capture->python.entered) {
+        python_find();
+        python_begin(&capture->python);
     }
 }
 
-static uint32_t learn(struct capture *capture, const struct native_stack *native, const char *call,
-                      uint64_t hash) {
+static uint32_t recall(const struct capture *capture, uint64_t hash) {
+    uint32_t row = table_find(&capture->seen, &hash);
+    return row == NO_ID ? NO_ID : ((struct seen *)table_row(&capture->seen, row))->id;
+}
+
+static void remember(struct capture *capture, uint64_t hash, uint32_t id) {
+    if (capture->seen.count == MAX_SEEN)
+        table_clear(&capture->seen);
+    uint32_t row = table_intern(&capture->seen, &hash);
+    if (row != NO_ID)
+        ((struct seen *)table_row(&capture->seen, row))->id = id;
+}
+
+static uint32_t learn_stack(struct capture *capture, const struct native_stack *native, uint32_t root,
+                            const char *call, uint64_t hash) {
     sigset_t signals;
     slow_path_enter(&signals);
     for (size_t i = 0; i < native->frame_count; i++)
@@ -116,31 +134,49 @@ static uint32_t learn(struct capture *capture, const struct native_stack *native
             native->frames[i].pc - 1; // in the call, which may be a function's last instruction
     modules_locate(capture->addresses, native->frame_count);
     uint64_t python_hash = capture->python.hash;
-    notice_interpreter(capture, native->frame_count);
+    notice_libraries(capture, native->frame_count);
 
     struct profile *catalog = catalog_lock();
-    uint32_t id = profile_push_frame(catalog, interleave(capture, catalog, native),
-                                     (struct frame){call, "", 0, FRAME_CALL});
+    uint32_t id = interleave(capture, catalog, root, native);
+    if (call)
+        id = profile_push_frame(catalog, id, (struct frame){call, "", 0, FRAME_CALL});
     if (id == NO_ID)
         id = profile_other_stack(catalog, FRAME_CALL);
     catalog_unlock();
 
-    if (capture->seen.count == MAX_SEEN_STACKS)
-        table_clear(&capture->seen);
-    uint32_t row = capture->python.hash == python_hash ? table_intern(&capture->seen, &hash) : NO_ID;
-    if (row != NO_ID)
-        ((struct seen_stack *)table_row(&capture->seen, row))->id = id;
+    if (capture->python.hash == python_hash)
+        remember(capture, hash, id);
     slow_path_leave(&signals);
     return id;
 }
 
-uint32_t capture_stack(struct capture *capture, const char *call) {
+static uint16_t add_labels(struct capture *capture, uint16_t base) {
+    const struct python_stack *python = &capture->python;
+    uint64_t hash = hash_mix(python->labels->hash, base);
+    uint32_t id = recall(capture, hash);
+    if (id == NO_ID) {
+        sigset_t signals;
+        slow_path_enter(&signals);
+        id = label_sets_add(base, python->labels, python->label_text_size);
+        remember(capture, hash, id);
+        slow_path_leave(&signals);
+    }
+    return (uint16_t)id;
+}
+
+struct site capture_site(struct capture *capture, struct site base, const char *call) {
     const struct native_stack *native = native_capture(capture->native);
     python_begin(&capture->python);
-    uint64_t hash = hash_mix(hash_mix(native->hash, capture->python.hash), (uintptr_t)call);
-    uint32_t row = table_find(&capture->seen, &hash);
-    uint32_t id = row == NO_ID ? learn(capture, native, call, hash)
-                               : ((struct seen_stack *)table_row(&capture->seen, row))->id;
+    uint64_t hash = hash_mix(hash_mix(native->hash + base.stack, capture->python.hash), (uintptr_t)call);
+    struct site site = {recall(capture, hash), base.labels};
+    if (site.stack == NO_ID)
+        site.stack = learn_stack(capture, native, base.stack, call, hash);
+    if (capture->python.labels)
+        site.labels = add_labels(capture, base.labels);
     python_end(&capture->python);
-    return id;
+    return site;
+}
+
+bool capture_has_met_torch(const struct capture *capture) {
+    return capture->met_torch;
 }

@@ -1,7 +1,8 @@
-// The calling thread's whole stack, native and Python frames in the order of their calls, as one id.
+// The calling thread's whole stack, native and Python frames in the order of their calls, as one id; and its
+// labels, as another.
 #pragma once
 
-#include <stdint.h>
+#include "catalog.h"
 
 // One thread's caches. Only that thread may use it.
 struct capture;
@@ -11,5 +12,8 @@ int capture_init(void);
 // Returns NULL without memory.
 struct capture *capture_new(void);
 void capture_free(struct capture *capture);
-// The stack's id in the catalog, ending in a frame for `call`; [other] if the catalog is full.
-uint32_t capture_stack(struct capture *capture, const char *call);
+// Puts the thread's stack and labels on top of `base`. The stack ends in a frame for `call`, unless that is
+// NULL, and is [other] if the catalog is full.
+struct site capture_site(struct capture *capture, struct site base, const char *call);
+// Whether any stack so far went through PyTorch's Python module.
+bool capture_has_met_torch(const struct capture *capture);

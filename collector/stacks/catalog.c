@@ -3,19 +3,19 @@
 #include <errno.h>
 #include <pthread.h>
 
-const struct profile_limits recording_limits = {.string_bytes = 32 << 20,
-                                                .frames = 250000,
-                                                .stacks = 1000000,
-                                                .label_sets = 16000,
-                                                .buckets = 4000,
-                                                .samples = 250000};
+#define SHARED_LIMITS \
+    .string_bytes = 32 << 20, .frames = 250000, .stacks = 1000000, .buckets = 4000, .samples = 250000
+
+const struct profile_limits catalog_limits = {SHARED_LIMITS, .label_sets = 16000}; // below LABELS_CUT
+// A profile's sets have the process's and the GPU's labels too.
+const struct profile_limits recording_limits = {SHARED_LIMITS, .label_sets = 128000};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct profile *catalog;
 
 int catalog_init(void) {
     if (!catalog)
-        catalog = profile_new(&recording_limits);
+        catalog = profile_new(&catalog_limits);
     return catalog ? 0 : -ENOMEM;
 }
 

@@ -6,8 +6,17 @@
 
 #include "profile.h"
 
-// The caps on what one process records, here and in its profile.
-extern const struct profile_limits recording_limits;
+// The caps on what one process records, here and in each of its profiles.
+extern const struct profile_limits catalog_limits, recording_limits;
+
+// The bits of a site's labels: a label set, and whether that stands for one with more labels.
+enum { LABELS_ID = 0x7fff, LABELS_CUT = 0x8000 };
+
+// Where a thread is, as ids in the catalog.
+struct site {
+    uint32_t stack;
+    uint16_t labels;
+};
 
 // Returns 0 or -ENOMEM. Safe to call again.
 int catalog_init(void);

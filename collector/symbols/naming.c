@@ -22,9 +22,15 @@ struct module {
 
 struct naming {
     struct profile *profile;
-    struct table stacks, frames, modules;
+    struct table stacks, frames;
     char symbol[MAX_MANGLED_LENGTH + 1];
 };
+
+// Indexing a large library takes a tenth of a second, so all recordings share these, for the life of the
+// process.
+static struct table modules = {.key_size = offsetof(struct module, index),
+                               .row_size = sizeof(struct module),
+                               .limit = MAX_INDEXED_MODULES};
 
 struct naming *naming_new(struct profile *profile) {
     struct naming *naming = malloc(sizeof *naming);
@@ -33,27 +39,23 @@ struct naming *naming_new(struct profile *profile) {
     naming->profile = profile;
     table_init(&naming->stacks, sizeof(uint32_t), sizeof(struct mapping), NO_ID);
     table_init(&naming->frames, sizeof(uint32_t), sizeof(struct mapping), NO_ID);
-    table_init(&naming->modules, offsetof(struct module, index), sizeof(struct module), MAX_INDEXED_MODULES);
     return naming;
 }
 
 void naming_free(struct naming *naming) {
     if (!naming)
         return;
-    for (uint32_t id = 0; id < naming->modules.count; id++)
-        elf_index_free(((struct module *)table_row(&naming->modules, id))->index);
     table_clear(&naming->stacks);
     table_clear(&naming->frames);
-    table_clear(&naming->modules);
     free(naming);
 }
 
-static const struct elf_index *index_of(struct naming *naming, struct frame raw) {
-    uint32_t known = naming->modules.count;
-    uint32_t id = table_intern(&naming->modules, &(struct module){raw.file, raw.name, NULL});
+static const struct elf_index *index_of(struct frame raw) {
+    uint32_t known = modules.count;
+    uint32_t id = table_intern(&modules, &(struct module){raw.file, raw.name, NULL});
     if (id == NO_ID)
         return NULL;
-    struct module *module = table_row(&naming->modules, id);
+    struct module *module = table_row(&modules, id);
     if (id == known)
         module->index = elf_index_new(raw.file, raw.name);
     return module->index;
@@ -62,7 +64,7 @@ static const struct elf_index *index_of(struct naming *naming, struct frame raw)
 static uint32_t name_native(struct naming *naming, struct frame raw) {
     if (!*raw.file)
         return profile_intern_frame(naming->profile, (struct frame){"[unknown code]", "", 0, FRAME_NATIVE});
-    const struct elf_index *index = index_of(naming, raw);
+    const struct elf_index *index = index_of(raw);
     // An offset is the same wherever the library was loaded, so that processes merge.
     if (!index || !elf_index_symbol(index, raw.line, naming->symbol, sizeof naming->symbol))
         (void)snprintf(naming->symbol, sizeof naming->symbol, "%s+0x%x", basename(raw.file),

@@ -1,13 +1,36 @@
-"""An always-on CUDA profiler. Importing this package loads neither CUDA nor the profiler."""
+"""An always-on CUDA profiler. Importing this package loads neither CUDA, nor Dask, nor the profiler."""
 
+from importlib import import_module
 from importlib.metadata import version
-from pathlib import Path
+from types import ModuleType
 
-__all__ = ["__version__", "library_path"]
+from ._labels import label
+from ._library import library_path
+from ._profile import Profile
+from ._recording import NotRecordingWarning, paused, profile, start, stop
+from ._summary import GPU, Process, Row, Summary, Totals
+
+__all__ = [
+    "GPU",
+    "NotRecordingWarning",
+    "Process",
+    "Profile",
+    "Row",
+    "Summary",
+    "Totals",
+    "__version__",
+    "label",
+    "library_path",
+    "paused",
+    "profile",
+    "start",
+    "stop",
+]
 
 __version__: str = version("cuflame")
 
 
-def library_path() -> Path:
-    """Return the path of libcuflame.so, as CUDA_INJECTION64_PATH wants it."""
-    return Path(__file__).resolve().parent / "lib" / "libcuflame.so"
+def __getattr__(name: str) -> ModuleType:
+    if name == "dask":
+        return import_module(f"{__name__}.dask")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -54,6 +54,7 @@ static void set_frame_fields(void) {
 }
 
 static void set_object_fields(void) {
+    SET(thread_context, offsetof(PyThreadState, context));
     SET(object_type, offsetof(PyObject, ob_type));
     SET(code_name, offsetof(PyCodeObject, co_name));
     SET(code_file, offsetof(PyCodeObject, co_filename));

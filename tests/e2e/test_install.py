@@ -71,7 +71,7 @@ def test_cmake_install(stand_in):
 def test_missing_packages_are_named_with_their_command(tmp_path):
     blind = [f"-DCMAKE_FIND_ROOT_PATH={tmp_path}", "-DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY"]
     result = execute(["cmake", "-S", ROOT, "-B", tmp_path, "-G", "Ninja", *blind], status=1)
-    assert "apt-get install libjansson-dev libiberty-dev libunwind-dev" in result.stderr
+    assert "apt-get install libjansson-dev libiberty-dev libunwind-dev libcurl4-openssl-dev" in result.stderr
 
 
 def test_the_library_needs_only_glibc_and_exports_only_its_own():
@@ -79,4 +79,5 @@ def test_the_library_needs_only_glibc_and_exports_only_its_own():
         "libc.so.6"
     ]
     exported = execute(["nm", "-D", "--defined-only", "--format=just-symbols", LIBRARY]).stdout.split()
-    assert exported == ["InitializeInjection", "cuflame_start", "cuflame_stop", "cuflame_version"]
+    public = [name for name in exported if not name.startswith("cuflame_py_")]
+    assert public == ["InitializeInjection", "cuflame_start", "cuflame_stop", "cuflame_version"]

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import ROOT, execute
+from harness import PROGRAMS, ROOT, execute
 
 HERE = Path(__file__).parent
 LAYOUTS = ROOT / "collector/stacks/python"
@@ -58,6 +58,11 @@ def test_stacks_equal_pythons_own(python, stand_in):
         assert "[truncated]" not in stack
 
 
+def test_labels_are_read_from_the_context(python, stand_in):
+    result = execute([python, PROGRAMS / "labels.py"], env=stand_in.environment())
+    assert (result.stdout, result.stderr) == ("done\n", "")
+
+
 def test_daemon_threads_may_launch_while_python_ends(python, stand_in):
     script = stand_in.script("""
 import threading, time
@@ -76,6 +81,17 @@ raise SystemExit(4)
         recording = stand_in.record(python, script, status=4)
         assert recording.warnings == []
         assert recording.summary["processes"][0]["complete"]
+
+
+def test_an_unknown_version_has_the_api_without_labels(stand_in):
+    source = """
+import cuflame
+gpu.attach()
+with cuflame.profile() as p, cuflame.label(a=1):
+    gpu.spin(1)
+assert p.summary().totals.kernels == 1
+"""
+    assert "the label 'a' is not recorded" in stand_in.run_python(source, interpreter("3.9")).stderr
 
 
 def test_an_unknown_version_gets_native_stacks_and_one_warning(stand_in):

@@ -133,11 +133,11 @@ static void *deliver_for_ever(void *unused) {
 
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc on_request,
                                            CUpti_BuffersCallbackCompleteFunc on_complete) {
+    request = on_request;
+    complete = on_complete;
     if (owner)
         return CUPTI_SUCCESS;
     owner = getpid();
-    request = on_request;
-    complete = on_complete;
     drop_every = setting("FAKE_CUDA_DROP_EVERY", 0);
     spoil_every = setting("FAKE_CUDA_SPOIL_EVERY", 0);
     pthread_t thread;

@@ -66,6 +66,13 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle) {
     return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiFinalize(void) {
+    cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    for (CUpti_ActivityKind kind = 0; kind < CUPTI_ACTIVITY_KIND_COUNT; kind++)
+        cuptiActivityDisable(kind);
+    return cuptiUnsubscribe(NULL);
+}
+
 CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain,
                                 CUpti_CallbackId id) {
     if ((int)domain == STATE_DOMAIN && id == FATAL_ERROR)

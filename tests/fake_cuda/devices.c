@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -46,9 +47,36 @@ CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device) {
     return CUDA_SUCCESS;
 }
 
+static atomic_int retained[DEVICES];
+static _Thread_local CUcontext pushed_aside; // one deep
+
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
     static struct CUctx_st contexts[DEVICES] = {{0}, {1}};
     *context = &contexts[device];
+    retained[device]++;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
+    retained[device]--;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *active) {
+    *flags = 0;
+    *active = retained[device] > 0;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPushCurrent(CUcontext context) {
+    pushed_aside = current_context;
+    current_context = context;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPopCurrent(CUcontext *context) {
+    *context = current_context;
+    current_context = pushed_aside;
     return CUDA_SUCCESS;
 }
 

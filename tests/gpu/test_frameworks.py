@@ -1,21 +1,15 @@
 """Real frameworks on a real GPU, against the bare client."""
 
-import importlib.util
 import re
 import shutil
 import sys
 
 import pytest
-from harness import MS, TESTS, cuflame, draw, execute, frame_at, under
+from harness import MS, TESTS, cuflame, draw, execute, frame_at, need, under
 
 pytestmark = pytest.mark.gpu
 
 JOBS = TESTS / "gpu/programs/frameworks.py"
-
-
-def need(package):
-    if not importlib.util.find_spec(package):
-        pytest.skip(f"needs {package}")
 
 
 @pytest.fixture(scope="module")
@@ -77,6 +71,9 @@ def test_a_transformer_is_recognisable_in_flamegraph_pl(gpu):
     for landmark in ("torch_jobs.py:step", "transformer.py:_sa_block", "linear.py:forward", "AddmmBackward0"):
         assert landmark in picture
     assert "_PyEval" not in picture
+    backward = {stack: ns for stack, ns in recording.stacks().items() if "autograd backward" in stack}
+    line = frame_at(TESTS / "bench/workloads/torch_jobs.py", "step", ".backward()")
+    assert under(backward, line) == sum(backward.values()) > drawn / 3
 
 
 def test_recording_goes_on_through_torch_profiler(gpu):

@@ -3,13 +3,13 @@
 #include "support.h"
 
 static void store(uint32_t id) {
-    correlation_store(id, (struct launch_site){id % 1000 + 1, id % 7});
+    correlation_store(id, (struct launch_site){id % 1000 + 1, (uint16_t)(id % 7), (uint16_t)~id});
 }
 
 static void assert_found(uint32_t id, bool more_to_come) {
     struct launch_site site;
     assert_int_equal(correlation_find(id, more_to_come, &site), CORRELATION_FOUND);
-    assert_true(site.stack == id % 1000 + 1 && site.labels == id % 7);
+    assert_true(site.stack == id % 1000 + 1 && site.labels == id % 7 && site.epoch == (uint16_t)~id);
 }
 
 static void launch_and_resolve(uint32_t first, uint32_t count) {

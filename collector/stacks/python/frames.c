@@ -1,5 +1,6 @@
 #include "frames.h"
 
+#include "fields.h"
 #include "gate.h"
 #include "hash.h"
 #include "layout.h"
@@ -38,18 +39,6 @@ void python_find(void) {
     else if (!atomic_exchange(&warned, true))
         warn_user("no Python frames: cuflame reads CPython " PYTHON_VERSIONS ", and this is %.*s",
                   (int)strcspn(version, " "), version);
-}
-
-static const char *pointer_at(const char *object, size_t offset) {
-    return *(const char *const *)(object + offset);
-}
-
-static int64_t long_at(const char *object, size_t offset) {
-    return *(const int64_t *)(object + offset);
-}
-
-static int32_t int_at(const char *object, size_t offset) {
-    return *(const int32_t *)(object + offset);
 }
 
 struct text {
@@ -140,6 +129,7 @@ static void walk(const struct python_layout *layout, const char *thread, struct 
 void python_begin(struct python_stack *stack) {
     const struct python_layout *layout = atomic_load_explicit(&found_layout, memory_order_acquire);
     stack->frame_count = 0;
+    stack->labels = NULL;
     stack->entered = layout && python_gate_enter(stack);
     stack->truncated = layout && !stack->entered;
     stack->hash = stack->truncated;
@@ -147,6 +137,7 @@ void python_begin(struct python_stack *stack) {
     if (thread) {
         python_gate_arm();
         walk(layout, thread, stack);
+        stack->labels = python_context_labels(layout, thread, &stack->label_text_size);
     }
 }
 

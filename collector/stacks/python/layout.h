@@ -9,7 +9,7 @@
 struct python_layout {
     uint16_t minor, free_threaded; // which CPython 3 this row is for
 
-    uint16_t thread_frame, thread_cframe;
+    uint16_t thread_frame, thread_cframe, thread_context;
     uint16_t cframe_previous, cframe_frame;
 
     uint16_t frame_previous, frame_code, frame_instruction, frame_owner, frame_is_entry, frame_copy_index;

@@ -1,0 +1,122 @@
+// Reading, asking and writing profiles, for the Python package. None of this needs CUDA.
+#include "binding.h"
+#include "profile_json.h"
+#include "rendering.h"
+#include "report.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+void cuflame_py_free_text(char *text) {
+    free(text);
+}
+
+void cuflame_py_free_profile(struct profile *profile) {
+    profile_free(profile);
+}
+
+// Hands `made` over if `result` is 0, and otherwise frees it.
+static int hand_over(struct profile *made, int result, struct profile **profile) {
+    if (result < 0)
+        profile_free(made);
+    else
+        *profile = made;
+    return result;
+}
+
+int cuflame_py_read(const char *json, size_t size, struct profile **profile, struct error *error) {
+    struct profile *made = profile_new(NULL);
+    if (!made)
+        return error_from_profile(error, -ENOMEM);
+    return hand_over(made, json ? profile_json_read(made, json, size, error) : 0, profile);
+}
+
+int cuflame_py_select(const struct profile *profile, const struct selection *selection, struct profile **part,
+                      struct error *error) {
+    struct profile *made = profile_new(NULL);
+    return hand_over(
+        made, error_from_profile(error, made ? selection_copy(made, profile, selection) : -ENOMEM), part);
+}
+
+void cuflame_py_mark_complete(struct profile *profile, const char *const *process_ids, size_t count) {
+    for (uint32_t id = 0; id < profile_sizes(profile).processes; id++) {
+        struct process process = *profile_process(profile, id);
+        process.recorded_ns = 0; // it adds up
+        for (size_t i = 0; i < count && !process.complete; i++)
+            process.complete = strcmp(process.id, process_ids[i]) == 0;
+        (void)profile_add_process(profile, process);
+    }
+}
+
+char *cuflame_py_summary(const struct profile *profile, size_t top, size_t width) {
+    struct rendering text;
+    struct summary summary = {0};
+    int result = rendering_begin(&text);
+    if (result == 0)
+        result = summary_build(&summary, profile);
+    if (result == 0)
+        result = top ? report_print(&(struct terminal){text.out, width, false}, profile, &summary, top)
+                     : report_write_json(text.out, profile, &summary);
+    summary_free(&summary);
+    rendering_finish(&text, result);
+    return text.data;
+}
+
+int cuflame_py_export(const struct profile *profile, const struct export_words *words, char **text,
+                      struct error *error) {
+    struct export_request request;
+    int result = export_request_read(&request, words, error);
+    if (result < 0 || words->path)
+        return result < 0 ? result : export_to_path(words->path, profile, &request, error);
+    struct rendering rendering;
+    result = rendering_begin(&rendering);
+    result =
+        rendering_finish(&rendering, result < 0 ? result : export_write(rendering.out, profile, &request));
+    *text = rendering.data;
+    return error_from_profile(error, result);
+}
+
+char *cuflame_py_flame(const struct profile *profile, const struct selection *selection,
+                       const struct flame_shape *shape) {
+    struct rendering text;
+    int result = rendering_begin(&text);
+    rendering_finish(&text,
+                     result < 0 ? result : query_json_write_flame(text.out, profile, selection, shape));
+    return text.data;
+}
+
+char *cuflame_py_groups(const struct profile *profile, const struct selection *selection,
+                        const struct grouping *grouping) {
+    struct rendering text;
+    int result = rendering_begin(&text);
+    rendering_finish(&text,
+                     result < 0 ? result : query_json_write_groups(text.out, profile, selection, grouping));
+    return text.data;
+}
+
+struct store *cuflame_py_new_store(uint32_t size) {
+    struct store *store = malloc(sizeof *store);
+    if (!store || store_init(store, size) == 0)
+        return store;
+    cuflame_py_free_store(store);
+    return NULL;
+}
+
+void cuflame_py_free_store(struct store *store) {
+    store_free(store);
+    free(store);
+}
+
+int cuflame_py_store_add(struct store *store, const char *body, size_t size, int64_t shift_ns,
+                         struct profile **added, struct error *error) {
+    return store_add(store, body, size, shift_ns, added, error);
+}
+
+const struct profile *cuflame_py_stored(const struct store *store) {
+    return store->history.profile;
+}
+
+size_t cuflame_py_max_delta_bytes(void) {
+    return MAX_DELTA_BYTES;
+}

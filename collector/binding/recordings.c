@@ -1,0 +1,117 @@
+// Recording, for the Python package.
+#include "binding.h"
+#include "cupti/subscription.h"
+#include "recorder.h"
+#include "stacks/thread_labels.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+int cuflame_py_version(void) {
+    return BINDING_VERSION;
+}
+
+bool cuflame_py_watch_labels(const char *version, const char *thread, const void *context,
+                             const void *variable, int64_t hash) {
+    return python_context_watch(python_layout_for(version), thread, context, variable, hash);
+}
+
+void cuflame_py_label_thread(pthread_t thread, const void *labels, size_t size) {
+    thread_labels_give(thread, labels, size - offsetof(struct context_labels, text));
+}
+
+int cuflame_py_check_label(const char *key, struct error *error) {
+    return run_label_check_key(key, error);
+}
+
+int cuflame_py_start(const char *output, const char *push, struct error *error) {
+    int result = lifecycle_enter(error);
+    if (result < 0)
+        return result;
+    if (lifecycle_main() && (output || push))
+        result =
+            error_set(error, -EALREADY, "recording has started already, with other settings; stop it first");
+    else
+        result = lifecycle_start(&(struct wishes){output, push}, error);
+    lifecycle_leave();
+    return result;
+}
+
+struct recording *cuflame_py_take_started(void) {
+    struct error ignored;
+    if (lifecycle_enter(&ignored) < 0)
+        return NULL;
+    struct recording *recording = lifecycle_take_main();
+    lifecycle_leave();
+    return recording;
+}
+
+int cuflame_py_open(const char *push, const char *period, const char *labels, struct recording **recording,
+                    struct error *error) {
+    struct settings *settings = malloc(sizeof *settings);
+    int result = settings ? settings_read(settings, labels, error) : error_from_profile(error, -ENOMEM);
+    if (result == 0 && push)
+        result = settings_push_only(settings, push, period, error);
+    if (result == 0)
+        result = lifecycle_enter(error);
+    if (result == 0) {
+        result = lifecycle_open(settings, recording, error);
+        lifecycle_leave();
+    }
+    free(settings);
+    return result;
+}
+
+uint64_t cuflame_py_mark(struct recording *sealed) {
+    struct error ignored;
+    if (lifecycle_enter(&ignored) < 0)
+        return 0;
+    uint64_t mark = recorder_mark(sealed);
+    lifecycle_leave();
+    return mark;
+}
+
+bool cuflame_py_settle(uint64_t mark, int64_t limit_ns) {
+    return lifecycle_settle(mark, limit_ns);
+}
+
+struct profile *cuflame_py_close(struct recording *recording) {
+    return lifecycle_close(recording);
+}
+
+void cuflame_py_pause(void) {
+    struct error ignored;
+    if (lifecycle_enter(&ignored) < 0)
+        return;
+    recorder_pause();
+    lifecycle_leave();
+}
+
+int cuflame_py_resume(struct error *error) {
+    if (lifecycle_enter(error) < 0)
+        return 0; // nothing records that could be resumed
+    int result = recorder_resume(error);
+    lifecycle_leave();
+    return result;
+}
+
+void cuflame_py_push(struct recording *recording) {
+    struct error ignored;
+    if (lifecycle_enter(&ignored) < 0)
+        return;
+    recorder_push(recording);
+    lifecycle_leave();
+}
+
+void cuflame_py_status(struct recording *recording, struct binding_status *status) {
+    struct error ignored;
+    *status = (struct binding_status){0};
+    if (lifecycle_enter(&ignored) < 0)
+        return;
+    *status = (struct binding_status){
+        recording->operations,   recording->gpu_ns,      pusher_status(recording->pusher), "",
+        recorder_is_listening(), subscription_has_died()};
+    memcpy(status->process, recording->settings.process_id, sizeof status->process);
+    lifecycle_leave();
+}

@@ -1,0 +1,25 @@
+// The library's one lock, and the process's main recording: that of `cuflame run` and of cuflame_start.
+#pragma once
+
+#include "recording.h"
+
+#define EXPORT __attribute__((visibility("default")))
+
+// Takes the lock. Fails in a forked child, and once the process is exiting.
+int lifecycle_enter(struct error *error);
+void lifecycle_leave(void);
+
+// These need the lock.
+// As recorder_open, and sees to it that the recording is closed at exit.
+int lifecycle_open(const struct settings *settings, struct recording **recording, struct error *error);
+// Does nothing if the main recording is open.
+int lifecycle_start(const struct wishes *wishes, struct error *error);
+// NULL if it is not open.
+struct recording *lifecycle_main(void);
+// Hands the main recording over, to be closed.
+struct recording *lifecycle_take_main(void);
+
+// These must not have it. Returns whether the mark settled in time.
+bool lifecycle_settle(uint64_t mark, int64_t limit_ns);
+// Closes and frees the recording. Returns its whole profile for the caller to free, or NULL.
+struct profile *lifecycle_close(struct recording *recording);

@@ -1,0 +1,196 @@
+#include "recorder.h"
+
+#include "collector_thread.h"
+#include "cupti/api.h"
+#include "cupti/buffers.h"
+#include "cupti/subscription.h"
+#include "cupti/takeover.h"
+#include "launch.h"
+#include "rounds.h"
+#include "warn.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+static bool subscribed, stuck;
+static unsigned pauses;
+static pthread_t exiting_thread;
+// What the collector thread's task is about, and what it found. Not on a stack, since a task may come late.
+static struct recording *subject;
+static uint64_t subject_mark;
+static bool found_settled;
+
+static void on_launch(uint32_t correlation_id, const char *call) {
+    launch_record(correlation_id, call);
+    collector_thread_note_launch();
+}
+
+// Exit handlers that are older than ours run after it. Other threads are simply cut off.
+static void on_launch_after_exit(uint32_t correlation_id, const char *call) {
+    (void)correlation_id;
+    (void)call;
+    static bool warned;
+    if (pthread_equal(pthread_self(), exiting_thread) && !warned) {
+        warned = true;
+        warn_user("GPU work launched by an exit handler, after the last save, is not recorded");
+    }
+}
+
+static bool run_task(bool (*hand_over)(void (*)(void)), void (*task)(void)) {
+    if (!stuck && !hand_over(task)) {
+        stuck = true;
+        warn_user("gave up waiting for the last save");
+    }
+    return !stuck;
+}
+
+bool recorder_is_stuck(void) {
+    return stuck;
+}
+
+bool recorder_is_listening(void) {
+    return subscribed;
+}
+
+bool recorder_is_last(const struct recording *recording) {
+    return rounds_newest() == recording && !recording->older;
+}
+
+static int subscribe(struct error *error) {
+    int result = subscription_open(on_launch, error);
+    subscribed = result == 0;
+    rounds_set_listening(subscribed);
+    return result;
+}
+
+static void unsubscribe(void) {
+    if (!subscribed)
+        return;
+    subscription_close();
+    rounds_count_records();
+    rounds_set_listening(false);
+    subscribed = false;
+}
+
+static void drop_subject(void) {
+    rounds_remove(subject);
+}
+
+int recorder_open(const struct settings *settings, struct recording **recording, struct error *error) {
+    int result = cupti_api_load(error);
+    if (result == 0)
+        result = launch_init(error);
+    if (result < 0)
+        return result;
+    subject = recording_new(settings, error);
+    if (!subject)
+        return -ENOMEM;
+    bool first = !rounds_newest();
+    result = first ? collector_thread_start(error) : 0;
+    if (result == 0) {
+        rounds_add(subject);
+        result = subscribed || pauses ? 0 : subscribe(error);
+        if (result < 0 && !run_task(first ? collector_thread_stop : collector_thread_call, drop_subject))
+            return result;
+    }
+    if (result < 0) {
+        recording_free(subject);
+        return result;
+    }
+    if (settings->saves)
+        collector_thread_await_launch();
+    *recording = subject;
+    return 0;
+}
+
+static void finish_last(void) {
+    unsubscribe();
+    rounds_finish(subject, true);
+}
+
+// Forcing a flush would spoil the records that the others wait for.
+static void finish_one_of_several(void) {
+    rounds_run();
+    rounds_finish(subject, buffers_are_read(subject->seal_mark));
+}
+
+bool recorder_close(struct recording *recording) {
+    bool last = recorder_is_last(recording);
+    if (!last && !recording->seal_mark)
+        recorder_mark(recording);
+    subject = recording;
+    return last ? run_task(collector_thread_stop, finish_last)
+                : run_task(collector_thread_call, finish_one_of_several);
+}
+
+// Shutting CUPTI down at exit can crash, so it is only emptied.
+static void finish_all(void) {
+    if (subscribed) {
+        subscription_flush(true);
+        subscription_redirect(on_launch_after_exit);
+    }
+    rounds_count_records();
+    while (rounds_newest())
+        rounds_finish(rounds_newest(), true);
+}
+
+void recorder_close_at_exit(void) {
+    exiting_thread = pthread_self();
+    struct recording *recording = rounds_newest();
+    if (!recording || !run_task(collector_thread_stop, finish_all))
+        return;
+    for (struct recording *older; recording; recording = older) {
+        older = recording->older;
+        recording_free(recording);
+    }
+}
+
+// A flush may make CUPTI ask for a buffer for work that it knew of before.
+static void take_mark(void) {
+    rounds_run();
+    subject_mark = buffers_mark();
+}
+
+uint64_t recorder_mark(struct recording *sealed) {
+    if (sealed)
+        rounds_seal(sealed);
+    if (!rounds_newest() || !run_task(collector_thread_call, take_mark))
+        return 0;
+    if (sealed)
+        sealed->seal_mark = subject_mark;
+    return subject_mark;
+}
+
+static void look_at_mark(void) {
+    if (!buffers_are_read(subject_mark))
+        rounds_run();
+    found_settled = buffers_are_read(subject_mark) || subscription_has_died();
+}
+
+bool recorder_is_settled(uint64_t mark) {
+    subject_mark = mark;
+    return !subscribed || !run_task(collector_thread_call, look_at_mark) || found_settled;
+}
+
+static void push_subject(void) {
+    rounds_push(subject);
+}
+
+void recorder_push(struct recording *recording) {
+    subject = recording;
+    run_task(collector_thread_call, push_subject);
+}
+
+void recorder_pause(void) {
+    if (pauses++ == 0 && subscribed)
+        run_task(collector_thread_call, unsubscribe);
+}
+
+int recorder_resume(struct error *error) {
+    if (!pauses || --pauses || !rounds_newest())
+        return 0;
+    int result = subscribe(error);
+    if (result == -EBUSY && takeover_cupti(error) == 0)
+        result = subscribe(error);
+    return result;
+}

@@ -1,0 +1,26 @@
+// Opens and closes recordings, any number at a time. The first takes CUPTI and starts the collector thread;
+// the last gives both up. Call these between lifecycle_enter and lifecycle_leave.
+#pragma once
+
+#include "recording.h"
+
+int recorder_open(const struct settings *settings, struct recording **recording, struct error *error);
+// Makes its last save, and leaves it to the caller to free. Work that still runs is not waited for.
+// Returns false if the collector thread is stuck: the recording is then lost, and so is the recorder.
+bool recorder_close(struct recording *recording);
+// The same for all of them, without a call that could crash an exiting process. It waits for their pushers.
+void recorder_close_at_exit(void);
+bool recorder_is_last(const struct recording *recording);
+bool recorder_is_listening(void);
+bool recorder_is_stuck(void);
+
+// A mark is settled once all that was launched before it has ended and been counted. That makes no CUDA call,
+// so unlike a synchronisation it cannot break a graph capture. `sealed`, if any, takes no later launch.
+uint64_t recorder_mark(struct recording *sealed);
+bool recorder_is_settled(uint64_t mark);
+// Lets the pusher send what the recording has counted.
+void recorder_push(struct recording *recording);
+
+// Gives CUPTI up until as many resumes have come. Recordings stay open, and can be opened.
+void recorder_pause(void);
+int recorder_resume(struct error *error);

@@ -1,0 +1,26 @@
+// The open recordings, and the round of work that brings each what was launched in its epochs.
+// For the collector thread, except where noted.
+#pragma once
+
+#include "recording.h"
+
+// These are for the one thread that controls the collector thread, between its calls.
+// Launches from now on count in the recording.
+void rounds_add(struct recording *recording);
+// Launches from now on do not.
+void rounds_seal(struct recording *recording);
+// The latest recording to be added, or NULL. The others follow by `older`.
+struct recording *rounds_newest(void);
+// Whether CUPTI is ours. While it is not, rounds leave it alone, and time does not count as recorded.
+void rounds_set_listening(bool listening);
+
+// Fetches the finished records, counts them, and has each recording save and push if that is due.
+void rounds_run(void);
+// Counts what CUPTI has handed over already.
+void rounds_count_records(void);
+void rounds_announce(void);
+// Has the recording pass on what it has counted, as if its period were over.
+void rounds_push(struct recording *recording);
+// Takes the recording out, and finishes it. `whole` says whether all that it launched has been counted.
+void rounds_finish(struct recording *recording, bool whole);
+void rounds_remove(struct recording *recording);

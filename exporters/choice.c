@@ -1,0 +1,44 @@
+#include "choice.h"
+
+#include "clock.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MAX_WHOLE_DIGITS = 7 };
+
+int choice_of_word(const char *what, const char *value, const char *const *choices, size_t count,
+                   struct error *error) {
+    char list[256] = "";
+    for (size_t i = 0; i < count; i++) {
+        if (strcasecmp(value, choices[i]) == 0)
+            return (int)i;
+        size_t used = strlen(list);
+        (void)snprintf(list + used, sizeof list - used, "%s%s", i ? ", " : "", choices[i]);
+    }
+    return error_set(error, -EINVAL, "unknown %s \"%s\"; choose from %s", what, value, list);
+}
+
+int64_t choice_of_duration(const char *text) {
+    static const struct {
+        const char *name;
+        int64_t ns;
+    } units[] = {{"", SECOND}, {"s", SECOND}, {"ms", MILLISECOND}, {"m", 60 * SECOND}, {"min", 60 * SECOND}};
+    size_t whole = strspn(text, "0123456789");
+    const char *fraction = text + whole + (text[whole] == '.');
+    size_t places = strspn(fraction, "0123456789");
+    const char *unit = fraction + places + strspn(fraction + places, " ");
+    for (size_t i = 0; i < sizeof units / sizeof *units; i++) {
+        if (strcasecmp(unit, units[i].name) != 0 || !(whole + places) || whole > MAX_WHOLE_DIGITS)
+            continue;
+        int64_t ns = 0;
+        for (size_t at = 0; at < whole; at++)
+            ns = ns * 10 + (text[at] - '0') * units[i].ns;
+        int64_t worth = units[i].ns;
+        for (size_t at = 0; at < places; at++)
+            ns += (fraction[at] - '0') * (worth /= 10);
+        return ns;
+    }
+    return -1;
+}

@@ -1,0 +1,32 @@
+#include "own_thread.h"
+
+#include <errno.h>
+#include <signal.h>
+
+int own_thread_start(pthread_t *thread, const char *name, size_t stack_bytes, void *(*run)(void *),
+                     void *argument, struct error *error) {
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, stack_bytes);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int failure = pthread_create(thread, &attributes, run, argument);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    if (failure) {
+        errno = failure;
+        return error_set(error, -failure, "cannot start a thread: %m");
+    }
+    pthread_setname_np(*thread, name);
+    return 0;
+}
+
+bool own_thread_wait(pthread_cond_t *news, pthread_mutex_t *lock, const struct timespec *deadline) {
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    int result = pthread_cond_clockwait(news, lock, CLOCK_MONOTONIC, deadline);
+    pthread_setcancelstate(cancel_state, NULL);
+    return result != ETIMEDOUT;
+}

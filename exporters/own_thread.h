@@ -1,0 +1,14 @@
+// Threads of cuflame's own, in a process that is somebody else's.
+#pragma once
+
+#include "error.h"
+
+#include <pthread.h>
+#include <stdbool.h>
+
+// The thread receives no signals. Pages of its stack that it does not touch cost nothing.
+int own_thread_start(pthread_t *thread, const char *name, size_t stack_bytes, void *(*run)(void *),
+                     void *argument, struct error *error);
+// As pthread_cond_wait, but the thread cannot be cancelled in it. False once the monotonic deadline has
+// passed.
+bool own_thread_wait(pthread_cond_t *news, pthread_mutex_t *lock, const struct timespec *deadline);

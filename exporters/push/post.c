@@ -1,0 +1,173 @@
+#include "post.h"
+
+#include "clock.h"
+
+#include <curl/curl.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+
+// The checks in curl's header would not apply to calls through pointers anyway.
+#undef curl_easy_setopt
+#undef curl_easy_getinfo
+
+enum { CONNECT_TIMEOUT_MS = 5000, WAIT_SLICE_MS = 50 };
+
+static struct {
+    __typeof__(curl_global_init) *global_init;
+    __typeof__(curl_easy_init) *easy_init;
+    __typeof__(curl_easy_cleanup) *easy_cleanup;
+    __typeof__(curl_easy_setopt) *set;
+    __typeof__(curl_easy_getinfo) *get;
+    __typeof__(curl_easy_strerror) *describe;
+    __typeof__(curl_multi_init) *multi_init;
+    __typeof__(curl_multi_cleanup) *multi_cleanup;
+    __typeof__(curl_multi_add_handle) *add;
+    __typeof__(curl_multi_remove_handle) *remove;
+    __typeof__(curl_multi_perform) *perform;
+    __typeof__(curl_multi_wait) *wait;
+    __typeof__(curl_multi_info_read) *read_news;
+} curl;
+
+struct poster {
+    const struct push_target *target;
+    CURLM *multi;
+    CURL *easy;
+    char cause[CURL_ERROR_SIZE];
+    char body[160];
+};
+
+static void *find(void *libcurl, const char *name, int *result, struct error *error) {
+    void *function = dlsym(libcurl, name);
+    if (!function)
+        *result = error_set(error, -ENOSYS, "libcurl has no %s", name);
+    return function;
+}
+
+int post_init(void *libcurl, struct error *error) {
+    static bool started;
+    if (started)
+        return 0;
+    int result = 0;
+    curl.global_init = find(libcurl, "curl_global_init", &result, error);
+    curl.easy_init = find(libcurl, "curl_easy_init", &result, error);
+    curl.easy_cleanup = find(libcurl, "curl_easy_cleanup", &result, error);
+    curl.set = find(libcurl, "curl_easy_setopt", &result, error);
+    curl.get = find(libcurl, "curl_easy_getinfo", &result, error);
+    curl.describe = find(libcurl, "curl_easy_strerror", &result, error);
+    curl.multi_init = find(libcurl, "curl_multi_init", &result, error);
+    curl.multi_cleanup = find(libcurl, "curl_multi_cleanup", &result, error);
+    curl.add = find(libcurl, "curl_multi_add_handle", &result, error);
+    curl.remove = find(libcurl, "curl_multi_remove_handle", &result, error);
+    curl.perform = find(libcurl, "curl_multi_perform", &result, error);
+    curl.wait = find(libcurl, "curl_multi_wait", &result, error);
+    curl.read_news = find(libcurl, "curl_multi_info_read", &result, error);
+    // Never undone: the program may use the same libcurl.
+    if (result == 0 && curl.global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
+        result = error_set(error, -EIO, "libcurl would not start");
+    started = result == 0;
+    return result;
+}
+
+static size_t keep_start_of_body(char *data, size_t one, size_t size, void *argument) {
+    (void)one;
+    struct poster *poster = argument;
+    size_t used = strlen(poster->body);
+    size_t room = sizeof poster->body - 1 - used;
+    *(char *)mempcpy(poster->body + used, data, size < room ? size : room) = '\0';
+    return size;
+}
+
+static curl_socket_t open_socket(void *unused, curlsocktype purpose, struct curl_sockaddr *address) {
+    (void)unused;
+    (void)purpose;
+    return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+}
+
+struct poster *poster_new(const struct push_target *target) {
+    struct poster *poster = calloc(1, sizeof *poster);
+    if (!poster)
+        return NULL;
+    poster->target = target;
+    poster->multi = curl.multi_init();
+    CURL *easy = poster->easy = curl.easy_init();
+    // An option that is not taken could send the delta elsewhere, or to stdout.
+    const char *authorities = getenv("SSL_CERT_FILE");
+    if (!poster->multi || !easy || curl.set(easy, CURLOPT_URL, target->url) ||
+        (*target->socket && curl.set(easy, CURLOPT_UNIX_SOCKET_PATH, target->socket)) ||
+        (target->is_local && curl.set(easy, CURLOPT_PROXY, "")) ||
+        (authorities && *authorities && curl.set(easy, CURLOPT_CAINFO, authorities)) ||
+        curl.set(easy, CURLOPT_NOSIGNAL, 1L) || curl.set(easy, CURLOPT_ERRORBUFFER, poster->cause) ||
+        curl.set(easy, CURLOPT_WRITEFUNCTION, keep_start_of_body) ||
+        curl.set(easy, CURLOPT_WRITEDATA, poster) ||
+        curl.set(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket) ||
+        curl.set(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS) ||
+        curl.set(easy, CURLOPT_USERAGENT, "cuflame/" CUFLAME_VERSION)) {
+        poster_free(poster);
+        return NULL;
+    }
+    return poster;
+}
+
+void poster_free(struct poster *poster) {
+    if (!poster)
+        return;
+    curl.easy_cleanup(poster->easy);
+    curl.multi_cleanup(poster->multi);
+    free(poster);
+}
+
+// In slices, so that the deadline is noticed.
+static CURLcode transfer(struct poster *poster, const _Atomic int64_t *deadline_ns) {
+    if (curl.add(poster->multi, poster->easy) != CURLM_OK)
+        return CURLE_OUT_OF_MEMORY;
+    int running = 1;
+    while (curl.perform(poster->multi, &running) == CURLM_OK && running &&
+           clock_ns(CLOCK_MONOTONIC) < atomic_load(deadline_ns)) {
+        int ready = 0;
+        curl.wait(poster->multi, NULL, 0, WAIT_SLICE_MS, &ready);
+        if (!ready) // it returns at once while it has no socket to wait for
+            nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
+    }
+    const CURLMsg *news = curl.read_news(poster->multi, &running);
+    CURLcode code = news && news->msg == CURLMSG_DONE ? news->data.result : CURLE_OPERATION_TIMEDOUT;
+    curl.remove(poster->multi, poster->easy);
+    return code;
+}
+
+void poster_post(struct poster *poster, struct bytes body, int64_t timeout_ns,
+                 const _Atomic int64_t *deadline_ns, struct reply *reply) {
+    char authorization[MAX_PUSH_TOKEN + 32];
+    (void)snprintf(authorization, sizeof authorization, "Authorization: Bearer %s", poster->target->token);
+    // Without the empty Expect, curl asks before it sends a large body, and waits a second for the answer.
+    struct curl_slist expect = {"Expect:", NULL};
+    struct curl_slist type = {"Content-Type: application/json", &expect};
+    struct curl_slist encoding = {"Content-Encoding: gzip", &type};
+    struct curl_slist *plain = gzip_is_packed(body.data, body.size) ? &encoding : &type;
+    struct curl_slist token = {authorization, plain};
+    curl.set(poster->easy, CURLOPT_HTTPHEADER, *poster->target->token ? &token : plain);
+    curl.set(poster->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.size);
+    curl.set(poster->easy, CURLOPT_POSTFIELDS, body.data);
+    curl.set(poster->easy, CURLOPT_TIMEOUT_MS, (long)(timeout_ns / MILLISECOND));
+    *poster->cause = *poster->body = '\0';
+    CURLcode code = transfer(poster, deadline_ns);
+    curl.set(poster->easy, CURLOPT_HTTPHEADER, NULL);
+
+    *reply = (struct reply){.timed_out = code == CURLE_OPERATION_TIMEDOUT};
+    curl.get(poster->easy, CURLINFO_RESPONSE_CODE, &reply->status);
+    // A receiver may refuse a body before it has read it, and hang up.
+    if (code != CURLE_OK && reply->status < 400)
+        reply->status = 0;
+    curl_off_t seconds = 0;
+    if (reply->status && curl.get(poster->easy, CURLINFO_RETRY_AFTER, &seconds) == CURLE_OK && seconds > 0)
+        reply->retry_after_ns = (seconds < INT32_MAX ? seconds : INT32_MAX) * SECOND;
+    int length = (int)strcspn(poster->body, "<\r\n"); // the first line, unless it is a web page
+    if (reply->status)
+        (void)snprintf(reply->text, sizeof reply->text, "status %ld%s%.*s", reply->status, length ? ": " : "",
+                       length, poster->body);
+    else
+        (void)snprintf(reply->text, sizeof reply->text, "%s",
+                       *poster->cause ? poster->cause : curl.describe(code));
+}

@@ -1,0 +1,261 @@
+#include "pusher.h"
+
+#include "clock.h"
+#include "history.h"
+#include "own_thread.h"
+#include "post.h"
+#include "profile_json.h"
+#include "rendering.h"
+#include "run_folder.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define FIRST_TIMEOUT_NS (10 * SECOND)
+#define MAX_TIMEOUT_NS (80 * SECOND)
+#define FIRST_BACK_OFF_NS (250 * MILLISECOND)
+#define MAX_BACK_OFF_NS (8 * SECOND)
+#define MAX_RETRY_AFTER_NS (60 * SECOND)
+#define LAST_FLUSH_NS (3 * SECOND)
+// A name lookup cannot be interrupted. After this much longer the thread is left to itself.
+#define JOIN_GRACE_NS (500 * MILLISECOND)
+
+enum {
+    PENDING_SIZE = 100000,
+    PENDING_BUCKETS = 32,
+    SMALLEST_SIZE = 16,
+    PACK_FROM_BYTES = 16 << 10,
+    STACK_BYTES = 1 << 20
+};
+
+struct pusher {
+    struct push_target target;
+    void (*warn)(const char *text);
+    pthread_t thread;
+    _Atomic int64_t deadline_ns; // monotonic; INT64_MAX until the last flush
+
+    pthread_mutex_t lock;
+    pthread_cond_t news;
+    struct history pending; // has no profile while there is nothing to send
+    uint64_t added;
+    int64_t lost; // operations in refused deltas that no delta has owned up to yet
+    struct pusher_status status;
+
+    // The thread's own.
+    struct poster *poster;
+    struct delta_id id;
+    int64_t timeout_ns;
+    bool warned_of_failure, warned_of_refusal;
+};
+
+enum outcome { DELIVERED, TOO_LARGE, REFUSED, OUT_OF_TIME };
+
+static bool finishing(struct pusher *pusher) {
+    return atomic_load(&pusher->deadline_ns) != INT64_MAX;
+}
+
+static void warn_once(struct pusher *pusher, bool *already, const char *what, const struct reply *reply) {
+    struct error message;
+    error_set(&message, 0, "%s %s: %s", what, pusher->target.shown, reply->text);
+    if (!*already)
+        pusher->warn(message.text);
+    *already = true;
+}
+
+// Without memory the body is empty.
+static struct bytes render(const struct pusher *pusher, const struct profile *profile) {
+    struct rendering json;
+    int result = rendering_begin(&json);
+    rendering_finish(&json, result < 0 ? result : profile_json_write_delta(json.out, profile, &pusher->id));
+    struct bytes body = {json.data, json.size};
+    if (!*pusher->target.socket && json.size >= PACK_FROM_BYTES &&
+        gzip_pack(json.data, json.size, &body) == 0)
+        free(json.data);
+    return body;
+}
+
+// Only the start of the last flush cuts it short. Returns false once that has run out of time.
+static bool back_off(struct pusher *pusher, int64_t wait_ns) {
+    pthread_mutex_lock(&pusher->lock);
+    bool was_finishing = finishing(pusher);
+    struct timespec until = clock_deadline(was_finishing ? FIRST_BACK_OFF_NS : wait_ns);
+    while (was_finishing == finishing(pusher) && own_thread_wait(&pusher->news, &pusher->lock, &until))
+        continue;
+    pthread_mutex_unlock(&pusher->lock);
+    return clock_ns(CLOCK_MONOTONIC) < atomic_load(&pusher->deadline_ns);
+}
+
+// Between half of the time and all of it, so that senders which failed together do not come back together.
+static int64_t jitter(int64_t ns) {
+    return ns - ns / 2 / 1000 * (clock_ns(CLOCK_MONOTONIC) / 1000 % 1000);
+}
+
+static enum outcome send_until_answered(struct pusher *pusher, const struct profile *profile,
+                                        struct reply *reply) {
+    pusher->id.sequence++;
+    struct bytes body = {0};
+    enum outcome outcome = OUT_OF_TIME;
+    for (int64_t wait_ns = FIRST_BACK_OFF_NS;; wait_ns = wait_ns < MAX_BACK_OFF_NS ? wait_ns * 2 : wait_ns) {
+        *reply = (struct reply){.text = "out of memory"};
+        body = body.data ? body : render(pusher, profile);
+        if (body.data)
+            poster_post(pusher->poster, body, pusher->timeout_ns, &pusher->deadline_ns, reply);
+        if (reply->status / 100 == 2)
+            outcome = DELIVERED;
+        else if (reply->status == 413)
+            outcome = TOO_LARGE;
+        else if (reply->status == 400 || reply->status == 422)
+            outcome = REFUSED;
+        pthread_mutex_lock(&pusher->lock);
+        // An attempt that the end of the last flush cuts short says less than the one before.
+        if (!reply->timed_out || !finishing(pusher))
+            (void)snprintf(pusher->status.trouble, sizeof pusher->status.trouble, "%s",
+                           outcome == DELIVERED ? "" : reply->text);
+        pthread_mutex_unlock(&pusher->lock);
+        if (outcome != OUT_OF_TIME)
+            break;
+        if (!finishing(pusher))
+            warn_once(pusher, &pusher->warned_of_failure, "will keep trying to push to", reply);
+        // Or else a receiver that always takes longer would never be heard.
+        if (reply->timed_out && pusher->timeout_ns < MAX_TIMEOUT_NS)
+            pusher->timeout_ns *= 2;
+        int64_t asked_ns =
+            reply->retry_after_ns < MAX_RETRY_AFTER_NS ? reply->retry_after_ns : MAX_RETRY_AFTER_NS;
+        if (!back_off(pusher, asked_ns + jitter(wait_ns)))
+            break;
+    }
+    free(body.data);
+    return outcome;
+}
+
+// A delta that is too large goes again with less detail, and the same totals.
+static enum outcome deliver(struct pusher *pusher, struct history *delta) {
+    struct reply reply;
+    enum outcome outcome = send_until_answered(pusher, delta->profile, &reply);
+    struct profile_sizes sizes = profile_sizes(delta->profile);
+    for (uint32_t size = (sizes.samples > sizes.stacks ? sizes.samples : sizes.stacks) / 2;
+         outcome == TOO_LARGE && size >= SMALLEST_SIZE && history_shrink(delta, size) == 0; size /= 2)
+        outcome = send_until_answered(pusher, delta->profile, &reply);
+    if (outcome == TOO_LARGE || outcome == REFUSED)
+        warn_once(pusher, &pusher->warned_of_refusal, "a delta is lost; it was refused by", &reply);
+    return outcome;
+}
+
+// The operations that a receiver would not hear of at all, if it missed the profile.
+static int64_t operations_in(const struct profile *profile) {
+    int64_t operations = profile_total(profile, METRIC_COUNT);
+    for (enum loss loss = 0; loss < LOSSES; loss++)
+        operations += loss_infos[loss].drops_record ? profile_loss(profile, loss) : 0;
+    return operations;
+}
+
+static void *push(void *argument) {
+    struct pusher *pusher = argument;
+    pthread_mutex_lock(&pusher->lock);
+    for (enum outcome outcome = DELIVERED; outcome != OUT_OF_TIME;) {
+        while (pusher->status.released <= pusher->status.settled && !finishing(pusher))
+            pthread_cond_wait(&pusher->news, &pusher->lock);
+        if (!pusher->pending.profile)
+            break;
+        struct history delta = pusher->pending;
+        uint64_t additions = pusher->added;
+        int64_t operations = operations_in(delta.profile);
+        (void)profile_add_loss(delta.profile, LOSS_REFUSED, pusher->lost);
+        pusher->pending.profile = NULL;
+        pthread_mutex_unlock(&pusher->lock);
+        outcome = deliver(pusher, &delta);
+        history_free(&delta);
+        pthread_mutex_lock(&pusher->lock);
+        if (outcome != OUT_OF_TIME) {
+            pusher->status.settled = additions;
+            pusher->status.undelivered -= operations;
+            pusher->lost = outcome == DELIVERED ? 0 : pusher->lost + operations;
+        }
+    }
+    pthread_mutex_unlock(&pusher->lock);
+    poster_free(pusher->poster);
+    return NULL;
+}
+
+struct pusher *pusher_open(const struct push_target *target, void (*warn)(const char *text),
+                           struct error *error) {
+    struct pusher *pusher = malloc(sizeof *pusher);
+    if (pusher) {
+        *pusher = (struct pusher){.target = *target,
+                                  .warn = warn,
+                                  .deadline_ns = INT64_MAX,
+                                  .lock = PTHREAD_MUTEX_INITIALIZER,
+                                  .news = PTHREAD_COND_INITIALIZER,
+                                  .timeout_ns = FIRST_TIMEOUT_NS};
+        (void)snprintf(pusher->id.sender, sizeof pusher->id.sender, "%016" PRIx64 "%016" PRIx64,
+                       run_random_bits(), run_random_bits());
+        pusher->poster = poster_new(&pusher->target);
+    }
+    if (!pusher || !pusher->poster) {
+        error_set(error, 0, "libcurl would not take %s, or memory ran out", target->shown);
+    } else if (own_thread_start(&pusher->thread, "cuflame-push", STACK_BYTES, push, pusher, error) == 0) {
+        return pusher;
+    } else {
+        poster_free(pusher->poster);
+    }
+    free(pusher);
+    return NULL;
+}
+
+int pusher_add(struct pusher *pusher, const struct profile *profile) {
+    pthread_mutex_lock(&pusher->lock);
+    int result = pusher->pending.profile ? 0 : history_init(&pusher->pending, PENDING_SIZE, PENDING_BUCKETS);
+    if (result == 0) {
+        result = history_add(&pusher->pending, profile, 0);
+        pusher->added++;
+        pusher->status.undelivered += operations_in(profile);
+    }
+    pthread_mutex_unlock(&pusher->lock);
+    return result;
+}
+
+void pusher_release(struct pusher *pusher) {
+    pthread_mutex_lock(&pusher->lock);
+    pusher->status.released = pusher->added;
+    pthread_cond_broadcast(&pusher->news);
+    pthread_mutex_unlock(&pusher->lock);
+}
+
+struct pusher_status pusher_status(struct pusher *pusher) {
+    pthread_mutex_lock(&pusher->lock);
+    struct pusher_status status = pusher->status;
+    pthread_mutex_unlock(&pusher->lock);
+    return status;
+}
+
+void pusher_finish(struct pusher *pusher) {
+    pthread_mutex_lock(&pusher->lock);
+    if (!finishing(pusher))
+        atomic_store(&pusher->deadline_ns, clock_ns(CLOCK_MONOTONIC) + LAST_FLUSH_NS);
+    pthread_cond_broadcast(&pusher->news);
+    pthread_mutex_unlock(&pusher->lock);
+}
+
+void pusher_close(struct pusher *pusher) {
+    pusher_finish(pusher);
+    struct timespec until =
+        clock_deadline(atomic_load(&pusher->deadline_ns) - clock_ns(CLOCK_MONOTONIC) + JOIN_GRACE_NS);
+    bool ended = pthread_clockjoin_np(pusher->thread, NULL, CLOCK_MONOTONIC, &until) == 0;
+    struct pusher_status status = pusher_status(pusher);
+    if (status.undelivered) {
+        struct error message;
+        error_set(&message, 0, "gave up pushing to %s, which may lack the last %" PRId64 " %s: %s",
+                  pusher->target.shown, status.undelivered,
+                  status.undelivered == 1 ? "operation" : "operations",
+                  *status.trouble ? status.trouble : "it did not answer in time");
+        pusher->warn(message.text);
+    }
+    if (!ended) {
+        pthread_detach(pusher->thread);
+        return;
+    }
+    history_free(&pusher->pending);
+    free(pusher);
+}

@@ -1,0 +1,28 @@
+// Sends a recording to a receiver, delta by delta, from a thread of its own. docs/push.md has the protocol.
+// One delta is under way at a time, and is sent again unchanged until the receiver answers for it. Whatever
+// is added meanwhile merges into the next. Any thread may call these, and only pusher_close waits.
+#pragma once
+
+#include "profile.h"
+#include "target.h"
+
+struct pusher;
+
+struct pusher_status {
+    int64_t undelivered;        // operations that were added, and that the receiver has not answered for
+    uint64_t released, settled; // additions that may go; that the receiver has answered for
+    char trouble[256];          // why the last attempt failed; "" if it did not
+};
+
+// Needs post_init. `warn` is called on any thread: at the first failure, and for what is lost.
+struct pusher *pusher_open(const struct push_target *target, void (*warn)(const char *text),
+                           struct error *error);
+// Copies the profile into the next delta. Returns what profile_merge does.
+int pusher_add(struct pusher *pusher, const struct profile *profile);
+// Lets what has been added go.
+void pusher_release(struct pusher *pusher);
+struct pusher_status pusher_status(struct pusher *pusher);
+// Begins the last flush, which ends within three seconds. Add nothing afterwards.
+void pusher_finish(struct pusher *pusher);
+// Waits for the last flush, and frees it.
+void pusher_close(struct pusher *pusher);

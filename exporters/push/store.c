@@ -1,0 +1,78 @@
+#include "store.h"
+
+#include "gzip.h"
+#include "profile_json.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum { MAX_SENDERS = 1 << 15, MAX_BUCKETS = 8192 };
+
+int store_init(struct store *store, uint32_t size) {
+    table_init(&store->senders, offsetof(struct delta_id, sequence), sizeof(struct delta_id), MAX_SENDERS);
+    store->older_senders = store->senders;
+    return history_init(&store->history, size, MAX_BUCKETS);
+}
+
+void store_free(struct store *store) {
+    history_free(&store->history);
+    table_clear(&store->senders);
+    table_clear(&store->older_senders);
+}
+
+// The sender's row among the recent ones, or NULL without memory.
+static struct delta_id *last_from(struct store *store, const struct delta_id *id) {
+    uint32_t row = table_find(&store->senders, id);
+    if (row != NO_ID)
+        return table_row(&store->senders, row);
+    row = table_find(&store->older_senders, id);
+    int64_t sequence =
+        row == NO_ID ? 0 : ((struct delta_id *)table_row(&store->older_senders, row))->sequence;
+    if (store->senders.count == MAX_SENDERS) {
+        table_clear(&store->older_senders);
+        struct table emptied = store->older_senders;
+        store->older_senders = store->senders;
+        store->senders = emptied;
+    }
+    row = table_intern(&store->senders, id);
+    struct delta_id *last = row == NO_ID ? NULL : table_row(&store->senders, row);
+    if (last)
+        last->sequence = sequence;
+    return last;
+}
+
+static int read_delta(struct profile *delta, struct delta_id *id, const char *body, size_t size,
+                      struct error *error) {
+    if (size > MAX_DELTA_BYTES)
+        return error_set(error, -EFBIG, "over the limit of %d MiB", MAX_DELTA_BYTES >> 20);
+    struct bytes plain = {0};
+    int result = gzip_is_packed(body, size) ? gzip_unpack(body, size, MAX_DELTA_BYTES, &plain, error) : 0;
+    if (result == 0)
+        result = profile_json_read_delta(delta, id, plain.data ? plain.data : body,
+                                         plain.data ? plain.size : size, error);
+    free(plain.data);
+    if (result == 0 && profile_has_metric(delta, METRIC_FOLDED))
+        return error_set(error, -EINVAL, "folded counts have no known unit, so they cannot be added");
+    return result;
+}
+
+int store_add(struct store *store, const char *body, size_t size, int64_t shift_ns, struct profile **added,
+              struct error *error) {
+    *added = NULL;
+    struct profile *delta = profile_new(NULL);
+    struct delta_id id = {0};
+    int result = delta ? read_delta(delta, &id, body, size, error) : error_from_profile(error, -ENOMEM);
+    struct delta_id *last = result == 0 && *id.sender ? last_from(store, &id) : NULL;
+    if (result == 0 && *id.sender && !last)
+        result = error_from_profile(error, -ENOMEM);
+    if (result == 0 && !(last && id.sequence <= last->sequence)) {
+        result = error_from_profile(error, history_add(&store->history, delta, shift_ns));
+        // For want of memory a part of it may be in, which must not be added again.
+        if (last && result != -EOVERFLOW)
+            last->sequence = id.sequence;
+        *added = result == 0 ? delta : NULL;
+    }
+    if (!*added)
+        profile_free(delta);
+    return result;
+}

@@ -1,0 +1,81 @@
+#include "target.h"
+
+#include "choice.h"
+#include "clock.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <string.h>
+
+#define ROUTE "/v1/deltas"
+#define MIN_PERIOD_NS (100 * MILLISECOND)
+#define MAX_PERIOD_NS (3600 * SECOND)
+
+static const char *after_scheme(const char *url, const char *scheme) {
+    return strncasecmp(url, scheme, strlen(scheme)) == 0 ? url + strlen(scheme) : NULL;
+}
+
+// Anything else could end a line of the request and begin another.
+static bool is_one_word(const char *text) {
+    for (; *text; text++)
+        if ((unsigned char)*text <= ' ' || *text == '\x7f')
+            return false;
+    return true;
+}
+
+static int read_socket(struct push_target *target, const char *path, struct error *error) {
+    path += strncmp(path, "//", 2) == 0 ? 2 : 0;
+    if (*path != '/' || strlen(path) >= sizeof target->socket)
+        return error_set(error, -EINVAL,
+                         "a socket to push to needs an absolute path of under %zu bytes, not \"%s\"",
+                         sizeof target->socket, path);
+    (void)snprintf(target->socket, sizeof target->socket, "%s", path);
+    (void)snprintf(target->shown, sizeof target->shown, "unix:%s", path);
+    (void)snprintf(target->url, sizeof target->url, "http://localhost" ROUTE);
+    target->is_local = true;
+    return 0;
+}
+
+static int read_address(struct push_target *target, const char *url, const char *authority,
+                        struct error *error) {
+    const char *at_sign = memrchr(authority, '@', strcspn(authority, "/?#"));
+    const char *host = at_sign ? at_sign + 1 : authority;
+    const char *query = host + strcspn(host, "?#");
+    (void)snprintf(target->shown, sizeof target->shown, "%.*s%.*s", (int)(authority - url), url,
+                   (int)(query - host), host);
+    if (strchr(":/?#", *host) || !is_one_word(url))
+        return error_set(error, -EINVAL, "the URL to push to, \"%s\", has no host, or has a space in it",
+                         target->shown);
+    const char *end = query;
+    while (end[-1] == '/')
+        end--;
+    bool has_route =
+        (size_t)(end - host) > strlen(ROUTE) && strncmp(end - strlen(ROUTE), ROUTE, strlen(ROUTE)) == 0;
+    if (snprintf(target->url, sizeof target->url, "%.*s%s%s", (int)(end - url), url, has_route ? "" : ROUTE,
+                 query) >= MAX_PUSH_URL)
+        return error_set(error, -EINVAL, "the URL to push to is over %d bytes long", MAX_PUSH_URL);
+    char name[64];
+    (void)snprintf(name, sizeof name, "%.*s", (int)strcspn(host, *host == '[' ? "]" : ":/?#"), host);
+    target->is_local = strcasecmp(name, "localhost") == 0 || strcmp(name, "[::1") == 0 ||
+                       (fnmatch("127.*", name, 0) == 0 && !name[strspn(name, "0123456789.")]);
+    return 0;
+}
+
+int push_target_read(struct push_target *target, const char *url, const char *period, const char *token,
+                     struct error *error) {
+    memset(target, 0, sizeof *target);
+    target->period_ns = period && *period ? choice_of_duration(period) : SECOND;
+    if (target->period_ns < MIN_PERIOD_NS || target->period_ns > MAX_PERIOD_NS)
+        return error_set(error, -EINVAL, "the push period \"%s\" is not a time from 100ms to 60m, such as 2s",
+                         period);
+    if (token && (strlen(token) >= MAX_PUSH_TOKEN || !is_one_word(token)))
+        return error_set(error, -EINVAL, ENV_PUSH_TOKEN " has a space or a line break in it, or is too long");
+    (void)snprintf(target->token, sizeof target->token, "%s", token ? token : "");
+    const char *rest = after_scheme(url, "unix:");
+    if (rest)
+        return read_socket(target, rest, error);
+    if ((rest = after_scheme(url, "http://")) || (rest = after_scheme(url, "https://")))
+        return read_address(target, url, rest, error);
+    return error_set(error, -EINVAL, "the URL to push to must begin with http://, https:// or unix:");
+}

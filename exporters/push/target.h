@@ -1,0 +1,26 @@
+// Where deltas go, and how often.
+#pragma once
+
+#include "error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define ENV_PUSH "CUFLAME_PUSH"
+#define ENV_PUSH_PERIOD "CUFLAME_PUSH_PERIOD"
+#define ENV_PUSH_TOKEN "CUFLAME_PUSH_TOKEN"
+
+enum { MAX_PUSH_URL = 2048, MAX_PUSH_TOKEN = 8192 };
+
+struct push_target {
+    char url[MAX_PUSH_URL];   // of the route
+    char shown[MAX_PUSH_URL]; // for messages: without password and query
+    char socket[108];         // a Unix socket's path, or ""
+    char token[MAX_PUSH_TOKEN];
+    bool is_local; // no proxy could reach it
+    int64_t period_ns;
+};
+
+// `period` and `token` may be NULL or empty. Returns 0 or -EINVAL.
+int push_target_read(struct push_target *target, const char *url, const char *period, const char *token,
+                     struct error *error);

@@ -1,0 +1,96 @@
+"""Labels live in a context variable, which the launching thread reads from C (stacks/python/context.h)."""
+
+from __future__ import annotations
+
+import contextvars
+import ctypes
+import functools
+import struct
+import sys
+import warnings
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+
+from ._library import LibraryError, call
+
+MAX_LABELS = 32
+MAX_CHARACTERS = 256
+
+
+def encode(text: str) -> bytes:
+    return text[:MAX_CHARACTERS].replace("\0", "\ufffd").encode(errors="replace")
+
+
+class Labels(bytes):
+    """`ours` are cuflame's own. They win over the user's, and are kept when labels run short."""
+
+    users: Mapping[str, str]
+    ours: Mapping[str, str]
+
+    def __new__(cls, users: Mapping[str, str], ours: Mapping[str, str]) -> Labels:
+        text = b"".join([encode(word) + b"\0" for pair in (*users.items(), *ours.items()) for word in pair])
+        self = super().__new__(cls, struct.pack("=qB", hash(text), len(ours)) + text)
+        self.users, self.ours = users, ours
+        return self
+
+
+NO_LABELS = Labels({}, {})
+current = contextvars.ContextVar("cuflame_labels", default=NO_LABELS)
+
+
+@functools.cache
+def why_labels_are_unread() -> str | None:
+    """Tell the library of the variable, once. None if that worked."""
+    get_thread = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThreadState_Get", ctypes.pythonapi))
+    context = contextvars.Context()
+    # Launching threads may look for it until the process ends.
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(current))
+    arguments = sys.version.encode(), get_thread(), id(context), id(current), hash(current)
+    try:
+        readable = context.run(call, "watch_labels", *arguments)
+    except LibraryError as error:
+        return str(error)
+    return None if readable else f"cuflame cannot read labels in Python {sys.version.split()[0]}"
+
+
+@functools.lru_cache(maxsize=1024)
+def check_key(key: str) -> None:
+    """Also warns, once for each key, if labels are of no use here."""
+    if reason := why_labels_are_unread():
+        warnings.warn(f"the label {key!r} is not recorded: {reason}", RuntimeWarning, stacklevel=3)
+        return
+    try:
+        call("check_label", encode(key))
+    except LibraryError as error:
+        raise ValueError(str(error)) from None
+
+
+class Labelling(AbstractContextManager):  # type: ignore[type-arg]
+    def __init__(self, labels: Mapping[str, str]) -> None:
+        self.labels = labels
+        self.outer: Labels | None = None
+
+    def __enter__(self) -> None:
+        if self.outer is not None:
+            raise RuntimeError("call cuflame.label() anew for each `with`")
+        outer = current.get()
+        users = {**outer.users, **self.labels}
+        if len(users) > MAX_LABELS:
+            raise ValueError(f"more than {MAX_LABELS} labels")
+        self.outer = outer
+        current.set(Labels(users, outer.ours))
+
+    def __exit__(self, *_: object) -> None:
+        # Not by token: an async generator may be closed in another context, where that would raise.
+        current.set(self.outer or NO_LABELS)
+        self.outer = None
+
+
+def label(**labels: object) -> AbstractContextManager[None]:
+    """Label the GPU work that this thread or asyncio task launches within the `with` block.
+
+    Labels nest, and pass on as context variables do. Values become text, cut to 256 characters.
+    """
+    for key in labels:
+        check_key(key)
+    return Labelling({key: str(value) for key, value in labels.items()})

@@ -1,0 +1,157 @@
+"""Loads libcuflame.so, and declares what collector/binding/binding.h does."""
+
+from __future__ import annotations
+
+import ctypes
+import errno
+import functools
+import os
+from contextlib import suppress
+from ctypes import POINTER, Structure, c_bool, c_char, c_char_p, c_int, c_int64, c_size_t, c_uint32, c_uint64
+from ctypes import c_void_p as pointer
+from pathlib import Path
+from typing import Any
+
+BINDING_VERSION = 1
+NAME = "libcuflame.so"
+
+
+class Error(Structure):
+    _fields_ = (("text", c_char * 1024),)
+
+
+class Label(Structure):
+    _fields_ = (("key", c_char_p), ("value", c_char_p))
+
+
+class Selection(Structure):
+    _fields_ = (("from_ns", c_int64), ("to_ns", c_int64), ("labels", POINTER(Label)), ("count", c_size_t))
+
+
+class FlameShape(Structure):
+    _fields_ = (
+        ("group_key", c_char_p),
+        ("without_group", c_char_p),
+        ("max_depth", c_uint32),
+        ("max_nodes", c_uint32),
+    )
+
+
+class Grouping(Structure):
+    _fields_ = (("first_key", c_char_p), ("second_key", c_char_p), ("by_time", c_bool))
+
+
+class ExportWords(Structure):
+    _fields_ = (("format", c_char_p), ("metric", c_char_p), ("frames", c_char_p), ("path", c_char_p))
+
+
+class PushStatus(Structure):
+    _fields_ = (
+        ("operations", c_int64),
+        ("gpu_ns", c_int64),
+        ("undelivered", c_int64),
+        ("released", c_uint64),
+        ("settled", c_uint64),
+        ("trouble", c_char * 256),
+        ("process", c_char * 128),
+        ("listening", c_bool),
+        ("lost_cupti", c_bool),
+    )
+
+
+# The result, then the arguments.
+SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "watch_labels": (c_bool, c_char_p, pointer, pointer, pointer, c_int64),
+    "label_thread": (None, ctypes.c_ulong, c_char_p, c_size_t),
+    "check_label": (c_int, c_char_p, POINTER(Error)),
+    "start": (c_int, c_char_p, c_char_p, POINTER(Error)),
+    "take_started": (pointer,),
+    "open": (c_int, c_char_p, c_char_p, c_char_p, POINTER(pointer), POINTER(Error)),
+    "mark": (c_uint64, pointer),
+    "settle": (c_bool, c_uint64, c_int64),
+    "close": (pointer, pointer),
+    "pause": (None,),
+    "resume": (c_int, POINTER(Error)),
+    "push": (None, pointer),
+    "status": (None, pointer, POINTER(PushStatus)),
+    "free_text": (None, pointer),
+    "free_profile": (None, pointer),
+    "read": (c_int, c_char_p, c_size_t, POINTER(pointer), POINTER(Error)),
+    "summary": (pointer, pointer, c_size_t, c_size_t),
+    "export": (c_int, pointer, POINTER(ExportWords), POINTER(pointer), POINTER(Error)),
+    "select": (c_int, pointer, POINTER(Selection), POINTER(pointer), POINTER(Error)),
+    "mark_complete": (None, pointer, POINTER(c_char_p), c_size_t),
+    "flame": (pointer, pointer, POINTER(Selection), POINTER(FlameShape)),
+    "groups": (pointer, pointer, POINTER(Selection), POINTER(Grouping)),
+    "new_store": (pointer, c_uint32),
+    "free_store": (None, pointer),
+    "store_add": (c_int, pointer, c_char_p, c_size_t, c_int64, POINTER(pointer), POINTER(Error)),
+    "stored": (pointer, pointer),
+    "max_delta_bytes": (c_size_t,),
+}
+
+
+class LibraryError(OSError):
+    """What the library says of a failure. `errno` is its code."""
+
+    def __str__(self) -> str:
+        return str(self.strerror)
+
+
+def library_path() -> Path:
+    """Return the path of libcuflame.so, as CUDA_INJECTION64_PATH wants it."""
+    return Path(__file__).resolve().parent / "lib" / NAME
+
+
+def open_the_one_copy() -> ctypes.CDLL:
+    """Only one can have CUPTI: the one that is loaded, else the one that the driver will load, else ours."""
+    with suppress(OSError):
+        return ctypes.CDLL(NAME, os.RTLD_NOLOAD)
+    injected = Path(os.environ.get("CUDA_INJECTION64_PATH", ""))
+    return ctypes.CDLL(str(injected if injected.name == NAME and injected.exists() else library_path()))
+
+
+@functools.cache
+def functions() -> dict[str, Any]:
+    try:
+        library = open_the_one_copy()
+    except OSError as error:
+        raise LibraryError(errno.ENOENT, f"cannot load {NAME}: {error}") from None
+    if not hasattr(library, "cuflame_py_version") or library.cuflame_py_version() != BINDING_VERSION:
+        raise LibraryError(
+            errno.ENOSYS,
+            f"this process has the {NAME} of another release; use the `cuflame` of this Python environment",
+        )
+    found = {name: getattr(library, f"cuflame_py_{name}") for name in SIGNATURES}
+    for name, (result, *arguments) in SIGNATURES.items():
+        found[name].restype, found[name].argtypes = result, arguments
+    return found
+
+
+def call(name: str, *arguments: object) -> Any:
+    """Call without the GIL. A function that can fail gets its last argument from here, and raises."""
+    if SIGNATURES[name][-1] is not POINTER(Error):
+        return functions()[name](*arguments)
+    error = Error()
+    code = functions()[name](*arguments, error)
+    if code < 0:
+        raise LibraryError(-code, error.text.decode(errors="replace"))
+    return None
+
+
+def to_c(text: str | os.PathLike[str] | None) -> bytes | None:
+    if text is None:
+        return None
+    encoded = os.fsencode(text)
+    if b"\0" in encoded:
+        raise ValueError(f"{text!r} has a zero byte in it")
+    return encoded
+
+
+def take_text(address: int | None) -> str:
+    if not address:
+        raise MemoryError
+    try:
+        return ctypes.string_at(address).decode()
+    finally:
+        call("free_text", address)

@@ -1,0 +1,121 @@
+"""A finished profile, held by the library."""
+
+from __future__ import annotations
+
+import ctypes
+import errno
+import os
+import shutil
+import weakref
+from typing import overload
+
+from ._labels import encode
+from ._library import ExportWords, Label, LibraryError, Selection, call, take_text, to_c
+from ._summary import Summary, read_summary
+
+END_OF_TIME_NS = 2**63 - 1
+WIDTH_WITHOUT_TERMINAL = 120
+
+
+def selection_of(
+    labels: list[tuple[str, str]], start: float | None = None, stop: float | None = None
+) -> Selection:
+    """Labels with one key are alternatives. The times are Unix seconds."""
+    from_ns, to_ns = (
+        default if time is None else int(min(max(time * 1e9, 0), END_OF_TIME_NS))
+        for time, default in ((start, 0), (stop, END_OF_TIME_NS))
+    )
+    array = (Label * len(labels))(*(Label(encode(key), encode(value)) for key, value in labels))
+    return Selection(from_ns, to_ns, array, len(labels))
+
+
+class Profile:
+    """What `profile()`, `stop()` or `cuflame.dask.collect()` has recorded. It can be pickled."""
+
+    error: str | None
+    """Why nothing was recorded, or None."""
+
+    def __init__(self) -> None:
+        self.error = None
+        self._address: int | None = None
+        self._unfinished = False
+
+    def _adopt(self, address: int | None) -> Profile:
+        self._address, self._unfinished = address, False
+        if address:
+            weakref.finalize(self, call, "free_profile", address).atexit = False
+        return self
+
+    def _read(self, json: bytes | None) -> Profile:
+        address = ctypes.c_void_p()
+        call("read", json, len(json or b""), address)
+        return self._adopt(address.value)
+
+    def _part(self, selection: Selection, of: int | None = None) -> Profile:
+        address = ctypes.c_void_p()
+        call("select", of or self._held(), selection, address)
+        return Profile()._adopt(address.value)
+
+    def _held(self) -> int | None:
+        if self._unfinished:
+            raise RuntimeError("the profile is ready once its `with` block has ended")
+        if self._address is None:
+            self._read(None)
+        return self._address
+
+    def __getstate__(self) -> tuple[str | None, str]:
+        return self.error, self.export(format="json")
+
+    def __setstate__(self, state: tuple[str | None, str]) -> None:
+        self.error = state[0]
+        self._read(state[1].encode())
+
+    def select(self, **labels: object) -> Profile:
+        """Return the part that has all these labels."""
+        part = self._part(selection_of([(key, str(value)) for key, value in labels.items()]))
+        part.error = self.error
+        return part
+
+    def summary(self, top: int = 10) -> Summary:
+        """Return the totals and every row. Printed, it shows `top` rows of each table."""
+        if top < 1:
+            raise ValueError(f"top must be above 0, not {top}")
+        width = max(shutil.get_terminal_size((WIDTH_WITHOUT_TERMINAL, 0)).columns, 20)
+        text = take_text(call("summary", self._held(), top, width))
+        return read_summary(
+            take_text(call("summary", self._held(), 0, 0)),
+            f"Nothing was recorded: {self.error}" if self.error else text,
+        )
+
+    def stacks(self, *, metric: str = "gpu-time", frames: str = "default") -> dict[tuple[str, ...], int]:
+        """Return the value of each stack, outermost frame first, as folded text has them."""
+        lines = self.export(format="folded", metric=metric, frames=frames).split("\n")[:-1]
+        return {
+            tuple(stack.split(";")): int(value) for stack, value in (line.rsplit(" ", 1) for line in lines)
+        }
+
+    @overload
+    def export(self, *, format: str = ..., metric: str = ..., frames: str = ...) -> str: ...
+
+    @overload
+    def export(
+        self, path: str | os.PathLike[str], *, format: str | None = ..., metric: str = ..., frames: str = ...
+    ) -> None: ...
+
+    def export(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        format: str | None = None,
+        metric: str = "gpu-time",
+        frames: str = "default",
+    ) -> str | None:
+        """Do as `cuflame export` does. Without a path, return the text."""
+        text = ctypes.c_void_p()
+        try:
+            call("export", self._held(), ExportWords(*map(to_c, (format, metric, frames, path))), text)
+        except LibraryError as error:
+            raise (
+                ValueError(str(error)) if error.errno == errno.EINVAL else OSError(error.errno, str(error))
+            ) from None
+        return take_text(text.value) if path is None else None

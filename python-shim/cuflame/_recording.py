@@ -1,0 +1,134 @@
+"""Starting, stopping and pausing. Trouble with the machine is a warning: it must not end the job."""
+
+from __future__ import annotations
+
+import ctypes
+import errno
+import os
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ._library import LibraryError, call, to_c
+from ._profile import Profile
+
+DEFAULT_TIMEOUT_S = 60.0
+SLICE_S = 0.1  # after each, Ctrl-C is noticed
+
+
+class NotRecordingWarning(RuntimeWarning):
+    """cuflame cannot record, or has missed some work. The program goes on."""
+
+
+def warn(text: str, depth: int) -> None:
+    warnings.warn(text, NotRecordingWarning, stacklevel=depth + 1)
+
+
+def open_recording(push: str | None = None, period: str | None = None, labels: str | None = None) -> int:
+    recording = ctypes.c_void_p()
+    call("open", to_c(push), to_c(period), to_c(labels), recording)
+    return recording.value or 0
+
+
+def wait_for_launched(timeout: float, sealed: int | None = None) -> bool:
+    """Wait until all that has been launched has ended. The recording `sealed` takes no later launch."""
+    mark = call("mark", sealed)
+    deadline = time.monotonic() + timeout
+    while not call("settle", mark, int(min(SLICE_S, max(deadline - time.monotonic(), 0)) * 1e9)):
+        if time.monotonic() >= deadline:
+            return False
+    return True
+
+
+def finish(recording: int, timeout: float, into: Profile, depth: int) -> None:
+    try:
+        settled = wait_for_launched(timeout, recording)
+    finally:
+        into._adopt(call("close", recording))
+    if not settled:
+        warn(f"GPU work was still running after {timeout:g} s, and the profile lacks it", depth + 1)
+
+
+@contextmanager
+def profile(*, timeout: float = DEFAULT_TIMEOUT_S) -> Iterator[Profile]:
+    """Record the GPU work that any thread launches within the `with` block. No file is written.
+
+    At its end the block waits for that work, for at most `timeout` seconds. Blocks may nest and overlap, and
+    leave `cuflame run`, `start()` and the Dask plugin undisturbed.
+    """
+    timeout = float(timeout)
+    result = Profile()
+    try:
+        recording = open_recording()
+    except LibraryError as error:
+        result.error = str(error)
+        warn(f"not recording: {error}", 3)
+        recording = 0
+    result._unfinished = bool(recording)
+    try:
+        yield result
+    finally:
+        if recording:
+            finish(recording, timeout, result, 3)
+
+
+def start(*, output: str | os.PathLike[str] | None = None, push: str | None = None) -> bool:
+    """Record this process as `cuflame run` would, until `stop()` or exit. Return whether it records.
+
+    `output` and `push` stand in for CUFLAME_OUTPUT and CUFLAME_PUSH. If it has started, this does nothing.
+    """
+    if output == "":
+        raise ValueError("the output folder's name is empty")
+    try:
+        call("start", to_c(output), to_c(push))
+    except LibraryError as error:
+        if error.errno == errno.EALREADY:
+            raise RuntimeError(str(error)) from None
+        if error.errno == errno.EDESTADDRREQ:
+            raise ValueError(str(error)) from None
+        warn(f"not recording: {error}", 2)
+        return False
+    return True
+
+
+def stop(*, timeout: float = DEFAULT_TIMEOUT_S) -> Profile:
+    """End what `start()` or `cuflame run` began: wait as `profile()` does, save, and return the profile."""
+    timeout = float(timeout)
+    result = Profile()
+    try:
+        recording = call("take_started")
+    except LibraryError:
+        recording = None
+    if recording:
+        finish(recording, timeout, result, 2)
+    else:
+        result.error = "recording had not started"
+    return result
+
+
+@contextmanager
+def paused(*, timeout: float = DEFAULT_TIMEOUT_S) -> Iterator[None]:
+    """Hand CUPTI to another tool, such as torch.profiler, for the `with` block. Nothing in it is recorded.
+
+    It first waits for the work that has been launched, as `profile()` does. The other tool must have stopped
+    by the end of the block. If it has kept CUPTI, no other thread may be in a CUDA call at that moment.
+    """
+    try:
+        settled = wait_for_launched(timeout)
+    except LibraryError as error:
+        warn(f"cannot pause: {error}", 3)
+        settled = None
+    if settled is None:
+        yield
+        return
+    call("pause")
+    try:
+        if not settled:
+            warn(f"GPU work was still running after {timeout:g} s, and the profile lacks it", 3)
+        yield
+    finally:
+        try:
+            call("resume")
+        except LibraryError as error:
+            warn(f"not recording any more: {error}", 3)

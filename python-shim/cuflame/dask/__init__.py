@@ -1,0 +1,76 @@
+"""GPU stacks in Dask's own profiler: `client.register_plugin(cuflame.dask.GPUProfiler())`.
+
+As a scheduler's preload, this module registers the plugin itself.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import cast
+
+try:
+    from dask.utils import parse_timedelta
+    from distributed import Client, Scheduler, SchedulerPlugin
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        f"cuflame.dask needs Dask ({error}); install the extra cuflame[dask]", name=error.name
+    ) from error
+
+from .._profile import Profile
+from ._hub import NAME, Hub, collect_on_scheduler, status_on_scheduler
+from ._status import WorkerStatus
+
+__all__ = ["GPUProfiler", "WorkerStatus", "collect", "dask_setup", "status"]
+
+MIN_PERIOD_S, MAX_PERIOD_S = 0.1, 3600
+
+
+class GPUProfiler(SchedulerPlugin):
+    """Records on every worker, present and future, and reports to the scheduler once a `period`.
+
+    Registering it again changes nothing. `client.unregister_scheduler_plugin("cuflame")` ends it.
+    """
+
+    name = NAME
+    idempotent = True
+
+    def __init__(self, *, period: str | float | timedelta = "1s") -> None:
+        try:
+            seconds = float(parse_timedelta(period))
+        except (KeyError, ValueError, TypeError, IndexError):
+            seconds = 0
+        if not MIN_PERIOD_S <= seconds <= MAX_PERIOD_S:
+            raise ValueError(f"the period {period!r} is not a time from 100ms to 60m, such as '2s'")
+        self._period = seconds
+
+    async def start(self, scheduler: Scheduler) -> None:
+        await Hub.of(scheduler).attach(self._period, GPUProfiler)
+
+
+def dask_setup(scheduler: Scheduler) -> None:
+    """For `dask scheduler --preload cuflame.dask`."""
+    if not isinstance(scheduler, Scheduler):
+        raise TypeError("cuflame.dask is a preload for the scheduler, which then sets up every worker")
+    scheduler.add_plugin(GPUProfiler(), idempotent=True)
+
+
+def collect(
+    client: Client,
+    *,
+    key: str | None = None,
+    start: float | None = None,
+    stop: float | None = None,
+    workers: str | Iterable[str] | None = None,
+) -> Profile:
+    """Return what the scheduler has stored, of workers that have left too. Await it if the client is async.
+
+    As for `Client.profile`, `key` is a task prefix, the times are Unix seconds, and `workers` are addresses.
+    """
+    addresses = [workers] if isinstance(workers, str) else None if workers is None else list(workers)
+    return cast(Profile, client.run_on_scheduler(collect_on_scheduler, key, start, stop, addresses))
+
+
+def status(client: Client) -> dict[str, WorkerStatus]:
+    """Return, by address, whether each worker records, and if not, why. Await it if the client is async."""
+    return cast("dict[str, WorkerStatus]", client.run_on_scheduler(status_on_scheduler))

@@ -1,0 +1,188 @@
+"""The plugin on the scheduler: it stores the workers' deltas, and adds them to Dask's own profile.
+
+Workers keep no history. So their memory and event loops are spared, and a query builds one tree.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import errno
+import time
+from collections.abc import Iterable
+from http import HTTPStatus
+
+from distributed import Scheduler
+
+from .._library import LibraryError, call
+from .._profile import Profile, selection_of
+from . import _internals as internals
+from ._bootstrap import OPERATION, pickled_worker_plugin
+from ._metrics import Metrics
+from ._status import WorkerStatus
+from ._store import TASK, WORKER, WORKER_ID, Store
+from ._trees import ALL_KEY, KEY_PREFIX, Tree, add_activity, counts_by_cycle, gpu_tree, graft
+
+NAME = "cuflame"
+ANSWER_TIMEOUT_S = 5.0
+CYCLES_SHOWN = 1000  # as many as Dask keeps by default
+
+
+class Hub:
+    """One for a scheduler's life, so that the store outlasts the plugin too."""
+
+    def __init__(self, scheduler: Scheduler) -> None:
+        self.scheduler = scheduler
+        self.store = Store()
+        self.metrics = Metrics()
+        self.patches = internals.Patches()
+        self.changing = asyncio.Lock()
+        self.attached = False
+        self.feeds_fine_metrics = True
+        internals.take_deltas(scheduler, self.take_delta)
+
+    @classmethod
+    def of(cls, scheduler: Scheduler) -> Hub:
+        if NAME not in scheduler.extensions:
+            scheduler.extensions[NAME] = cls(scheduler)
+        hub: Hub = scheduler.extensions[NAME]
+        return hub
+
+    def teardown(self) -> None:
+        """The scheduler calls this as it closes."""
+        self.metrics.unregister()
+        self.store.close()
+
+    async def attach(self, period: float, plugin_class: type) -> None:
+        async def detach_if_last() -> None:
+            if not any(isinstance(plugin, plugin_class) for plugin in self.scheduler.plugins.values()):
+                await self.detach()
+
+        async with self.changing:
+            if self.attached:
+                return
+            self.attached = True
+            with self.patches.feature("GPU stacks in Dask's profile"):
+                internals.extend_profile(self.patches, self.scheduler, self.extend_profile)
+            with self.patches.feature("GPU keys on the Profile page"):
+                internals.extend_activity(self.patches, self.scheduler, self.extend_activity)
+            with self.patches.feature("unregistering"):
+                internals.after_unregistering(self.patches, self.scheduler, detach_if_last)
+            with self.patches.feature("GPU figures in /metrics"):
+                self.metrics.register()
+            await internals.add_to_workers(self.scheduler, NAME, pickled_worker_plugin(period))
+        # Workers without a GPU are normal, as long as some have one.
+        statuses = list((await self.ask(self.scheduler.workers)).values())
+        if statuses and not any(status.recording for status in statuses):
+            internals.warn_clients(self.scheduler, f"cuflame records on no worker: {statuses[0].reason}")
+
+    async def detach(self) -> None:
+        async with self.changing:
+            if self.attached:
+                await internals.remove_from_workers(self.scheduler, NAME)
+                self.patches.undo()
+                self.metrics.unregister()
+                self.attached = False
+
+    async def take_delta(self, body: bytes | None, skew: float) -> tuple[int, str]:
+        try:
+            if body is None:
+                raise LibraryError(errno.EFBIG, f"over the limit of {call('max_delta_bytes') >> 20} MiB")
+            delta = await self.store.add(bytes(body), skew)
+        except LibraryError as error:
+            self.metrics.deltas["refused"] += 1
+            too_large = error.errno == errno.EFBIG
+            return int(HTTPStatus.REQUEST_ENTITY_TOO_LARGE if too_large else HTTPStatus.BAD_REQUEST), str(
+                error
+            )
+        self.metrics.deltas["accepted" if delta else "repeated"] += 1
+        if delta:
+            self.metrics.losses.update(delta.losses)
+            for group in delta.rows:
+                prefix = self.metrics.add(group)
+                if self.feeds_fine_metrics:
+                    self.feeds_fine_metrics = False
+                    with self.patches.feature("GPU figures in Fine Performance Metrics"):
+                        internals.add_fine_metrics(self.scheduler, prefix, group)
+                        self.feeds_fine_metrics = True
+        return int(HTTPStatus.NO_CONTENT), ""
+
+    async def ask(self, addresses: Iterable[str]) -> dict[str, WorkerStatus]:
+        """A worker first sends what it has recorded."""
+
+        async def ask_one(address: str) -> WorkerStatus:
+            try:
+                question = internals.ask_worker(self.scheduler, address, OPERATION)
+                answer = await asyncio.wait_for(question, ANSWER_TIMEOUT_S)
+            except Exception as error:
+                return WorkerStatus(False, f"it does not answer, so this is unknown: {error!r}")
+            if not answer:
+                return WorkerStatus(False, "the plugin is not set up there")
+            return WorkerStatus(
+                **{**answer, "warnings": (*answer.get("warnings", ()), *self.patches.warnings)}
+            )
+
+        addresses = list(addresses)
+        return dict(zip(addresses, await asyncio.gather(*map(ask_one, addresses))))
+
+    def present(self, addresses: Iterable[str] | None) -> list[str]:
+        workers = self.scheduler.workers
+        return (
+            list(workers) if addresses is None else [address for address in addresses if address in workers]
+        )
+
+    def of_workers(self, addresses: Iterable[str]) -> list[tuple[str, str]]:
+        """By id, since a restarted worker may have its forerunner's address. No worker has the empty id."""
+        ids = [internals.worker_id(self.scheduler, address) for address in self.present(addresses)]
+        return [(WORKER_ID, worker_id) for worker_id in ids or [""]]
+
+    async def extend_profile(self, host: Tree, query: internals.ProfileQuery) -> Tree:
+        addresses = self.present(query.workers)
+        await self.ask(addresses)
+        task = [] if query.key in (None, ALL_KEY) else [(TASK, str(query.key).removeprefix(KEY_PREFIX))]
+        interval, losses = internals.sampling_interval(), dict(self.metrics.losses)
+
+        async def extend(tree: Tree, workers: list[str]) -> Tree:
+            selection = selection_of([*task, *self.of_workers(workers)], query.start, query.stop)
+            return graft(
+                tree, await self.store.flame(selection, lambda nodes: gpu_tree(nodes, interval, losses))
+            )
+
+        if query.merge_workers:
+            return await extend(host, addresses)
+        return {address: await extend(tree, [address]) for address, tree in host.items()}
+
+    async def extend_activity(self, host: Tree, query: internals.ProfileQuery) -> Tree:
+        interval, cycle = internals.sampling_interval(), internals.sampling_cycle()
+        until = query.stop or time.time()
+        since = max(query.start or 0, until - CYCLES_SHOWN * cycle)
+        return await self.store.timeline(
+            selection_of(self.of_workers(self.present(query.workers)), since, until),
+            lambda groups: add_activity(host, counts_by_cycle(groups, interval, cycle, since, until)),
+        )
+
+
+async def collect_on_scheduler(
+    key: str | None,
+    start: float | None,
+    stop: float | None,
+    workers: list[str] | None,
+    dask_scheduler: Scheduler,
+) -> Profile:
+    hub: Hub | None = dask_scheduler.extensions.get(NAME)
+    if not hub:
+        raise RuntimeError("nothing is stored: first client.register_plugin(cuflame.dask.GPUProfiler())")
+    labels = [] if key is None else [(TASK, key)]
+    if workers is not None:
+        labels += [(WORKER, address) for address in workers or [""]]
+    selection = selection_of(labels, start, stop)
+    statuses = await hub.ask(hub.present(workers)) if hub.attached else {}
+    # These have not ended, but nothing of theirs is missing, so no summary need warn of it.
+    current = [each.process for each in statuses.values() if each.process and not each.undelivered]
+    return await hub.store.part(selection, current)
+
+
+async def status_on_scheduler(dask_scheduler: Scheduler) -> dict[str, WorkerStatus]:
+    hub: Hub | None = dask_scheduler.extensions.get(NAME)
+    if hub and hub.attached:
+        return await hub.ask(dask_scheduler.workers)
+    return dict.fromkeys(dask_scheduler.workers, WorkerStatus(False, "the plugin is not registered"))

@@ -1,0 +1,71 @@
+"""Running totals by task prefix, for the scheduler's /metrics."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+from ._store import NO_TASK, Group
+
+MAX_PREFIXES = 1000
+OTHER_TASKS = "[other]"
+
+
+class Metrics:
+    registered: ClassVar[Metrics | None] = None
+
+    def __init__(self) -> None:
+        self.prefixes: set[str] = set()
+        self.ns: Counter[tuple[str, str]] = Counter()
+        self.operations: Counter[tuple[str, str]] = Counter()
+        self.sizes: Counter[tuple[str, str]] = Counter()
+        self.losses: Counter[str] = Counter()
+        self.deltas = Counter({"accepted": 0, "repeated": 0, "refused": 0})
+
+    def add(self, group: Group) -> str:
+        """Return the prefix that it counts under."""
+        prefix = NO_TASK if group.task is None else group.task
+        if prefix not in self.prefixes and len(self.prefixes) >= MAX_PREFIXES:
+            prefix = OTHER_TASKS
+        self.prefixes.add(prefix)
+        self.ns[prefix, group.kind] += group.ns
+        self.operations[prefix, group.kind] += group.operations
+        if group.size:
+            self.sizes[prefix, group.kind] += group.size
+        return prefix
+
+    def collect(self) -> Iterator[Any]:
+        from prometheus_client.core import CounterMetricFamily
+
+        by_task = ["task_prefix_name", "kind"]
+        families: list[tuple[str, str, list[str], Any]] = [
+            ("gpu_seconds", "Device time", by_task, {key: ns / 1e9 for key, ns in self.ns.items()}),
+            ("gpu_operations", "Kernels, copies and memsets", by_task, self.operations),
+            ("gpu_bytes", "Bytes copied or set", by_task, self.sizes),
+            ("losses", "Operations that are missing or inexact", ["cause"], self.losses),
+            ("deltas", "Deltas from workers", ["outcome"], self.deltas),
+        ]
+        for name, meaning, labels, values in families:
+            family = CounterMetricFamily(f"cuflame_{name}", meaning, labels=labels)
+            for key, value in list(values.items()):
+                family.add_metric([key] if isinstance(key, str) else key, value)
+            yield family
+
+    def register(self) -> None:
+        """The registry is the process's. As with Dask's own metrics, the latest scheduler has it."""
+        try:
+            from prometheus_client import REGISTRY
+        except ModuleNotFoundError:
+            return  # then Dask has no /metrics either
+        if Metrics.registered:
+            Metrics.registered.unregister()
+        REGISTRY.register(self)
+        Metrics.registered = self
+
+    def unregister(self) -> None:
+        if Metrics.registered is self:
+            from prometheus_client import REGISTRY
+
+            REGISTRY.unregister(self)
+            Metrics.registered = None

@@ -1,0 +1,146 @@
+"""A process's recording, and its way to the scheduler: the pusher posts to a private socket, and each delta
+goes on, unread, over Dask's own comms. The pusher hears the scheduler's answer, so nothing queues here.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any, ClassVar
+
+from distributed import Worker
+from tornado.httpserver import HTTPServer
+from tornado.netutil import bind_unix_socket
+
+from .._library import PushStatus, call
+from .._recording import open_recording, wait_for_launched
+from . import _internals as internals
+from ._background import Background
+from ._receiver import receiver
+
+MAX_FOLDER_BYTES = 80  # a socket's whole path must be under 108
+WAIT_FOR_KERNELS_S = 1.0
+WAIT_FOR_SCHEDULER_S = 2.0
+POLL_S = 0.005
+CLOCK_PERIOD_S = 10
+
+
+class Relay:
+    """Workers of one process, event loop and scheduler share one, or each would record everything."""
+
+    open_relays: ClassVar[dict[tuple[object, str], Relay]] = {}
+
+    def __init__(self, worker: Worker, period: float, labels: Mapping[str, str]) -> None:
+        self.key = self.key_of(worker)
+        self.workers: list[Worker] = []
+        self.refused = 0
+        self.skew, self.skew_due = 0.0, 0.0
+        self.recording = 0
+        self.folder: str | None = None
+        self.server = HTTPServer(receiver(self.forward, call("max_delta_bytes")))
+        self.background = Background("cuflame-relay")
+        self.opening = asyncio.ensure_future(self.open(period, labels))
+
+    @staticmethod
+    def key_of(worker: Worker) -> tuple[object, str]:
+        return asyncio.get_running_loop(), worker.scheduler.address
+
+    @classmethod
+    async def join(cls, worker: Worker, period: float, labels: Mapping[str, str]) -> Relay:
+        """Work outside any task gets the `labels` of the first to join."""
+        self = cls.open_relays.get(cls.key_of(worker)) or cls(worker, period, labels)
+        cls.open_relays[self.key] = self
+        self.workers.append(worker)
+        try:
+            await asyncio.shield(self.opening)
+        except BaseException:
+            await self.leave(worker)
+            raise
+        return self
+
+    async def open(self, period: float, labels: Mapping[str, str]) -> None:
+        short = len(os.fsencode(tempfile.gettempdir())) < MAX_FOLDER_BYTES
+        self.folder = tempfile.mkdtemp(prefix="cuflame-", dir=None if short else "/tmp")
+        self.socket = os.path.join(self.folder, "socket")
+        self.server.add_socket(bind_unix_socket(self.socket, mode=0o600))
+        text = ",".join(f"{key}={value}" for key, value in labels.items())
+
+        def open_in_background() -> None:
+            self.recording = open_recording(f"unix:{self.socket}", f"{period:.3f}s", text)
+
+        await self.background.run(open_in_background)
+
+    async def check_skew(self) -> None:
+        """Moves only as far as a round trip proves. Dask's own estimate jumps when an event loop stalls."""
+        if time.monotonic() >= self.skew_due:
+            asked = time.time()
+            there = await internals.scheduler_time(self.workers[0])
+            self.skew = min(max(self.skew, there - time.time()), there - asked)
+            self.skew_due = time.monotonic() + CLOCK_PERIOD_S
+
+    async def forward(self, body: bytes | None) -> tuple[int, str]:
+        """None stands for a body that was too large to read."""
+        try:
+            await self.check_skew()
+            code, text = await internals.send_delta(self.workers[0], body, self.skew)
+        except Exception as error:
+            if not internals.has_scheduler(self.workers[0]):
+                return HTTPStatus.NO_CONTENT, ""  # the store has gone with it
+            return HTTPStatus.SERVICE_UNAVAILABLE, f"the scheduler did not take it: {error!r}"
+        self.refused += code in (HTTPStatus.BAD_REQUEST, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
+        return code, text
+
+    def flush(self) -> PushStatus:
+        status = PushStatus()
+        if not self.recording:
+            return status
+        wait_for_launched(WAIT_FOR_KERNELS_S)
+        call("push", self.recording)
+        call("status", self.recording, status)
+        goal, deadline = status.released, time.monotonic() + WAIT_FOR_SCHEDULER_S
+        while status.settled < goal and time.monotonic() < deadline:
+            time.sleep(POLL_S)
+            call("status", self.recording, status)
+        return status
+
+    async def report(self) -> dict[str, Any]:
+        status = await self.background.run(self.flush)
+        reason = None if status.listening else "it is paused, or could not take CUPTI back afterwards"
+        reason = "CUPTI met a fatal error and shut down" if status.lost_cupti else reason
+        trouble = status.trouble.decode(errors="replace")
+        return {
+            "recording": reason is None,
+            "reason": reason,
+            "process": status.process.decode() or None,
+            "operations": status.operations,
+            "gpu_ns": status.gpu_ns,
+            "undelivered": status.undelivered,
+            "refused": self.refused,
+            "warnings": [f"the last delta did not reach the scheduler: {trouble}"] if trouble else [],
+        }
+
+    def close_recording(self) -> None:
+        recording, self.recording = self.recording, 0
+        if recording:
+            wait_for_launched(WAIT_FOR_KERNELS_S, recording)
+            call("close", recording)
+
+    async def leave(self, worker: Worker) -> None:
+        if len(self.workers) > 1:
+            self.workers.remove(worker)
+            return
+        del self.open_relays[self.key]
+        try:
+            await asyncio.wait([self.opening])
+            await self.background.run(self.close_recording)
+        finally:
+            self.background.close(self.close_recording)
+            self.server.stop()
+            if self.folder:
+                shutil.rmtree(self.folder, ignore_errors=True)
+        await self.server.close_all_connections()

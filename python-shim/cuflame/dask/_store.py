@@ -1,0 +1,118 @@
+"""The scheduler's store: the library's, used from one thread of its own."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+from .._library import FlameShape, Grouping, Selection, call, take_text
+from .._profile import Profile, selection_of
+from ._background import Background
+
+T = TypeVar("T")
+
+TASK, WORKER, WORKER_ID, SPAN = "task", "worker", "dask-worker-id", "dask-span"
+NO_TASK = "[no task]"
+
+SAMPLES = 500_000
+MAX_DEPTH = 96  # Dask silently drops a tree that is some hundred deep, and cuts its own at 100
+MAX_NODES = 10_000  # Dask lays the tree out on the scheduler's event loop
+MAX_SKEW_S = 10**9
+
+
+class Group(NamedTuple):
+    task: str | None
+    span: str | None
+    start_ns: int
+    width_ns: int
+    kind: str
+    ns: int
+    operations: int
+    size: int
+
+
+class Groups(NamedTuple):
+    rows: list[Group]
+    losses: dict[str, int]
+
+
+class Node(NamedTuple):
+    parent: int
+    kind: str
+    name: str
+    file: str
+    line: int
+    is_users: bool
+    ns: int
+    operations: int
+    size: int
+
+
+def groups_of(profile: int | None, selection: Selection, grouping: Grouping) -> Groups:
+    answer = json.loads(take_text(call("groups", profile, selection, grouping)))
+    return Groups([Group(*row) for row in answer["groups"]], answer["losses"])
+
+
+class Store:
+    def __init__(self) -> None:
+        self.address = call("new_store", SAMPLES)
+        if not self.address:
+            raise MemoryError
+        self.background = Background("cuflame-store")
+        self.closed = False
+
+    def close(self) -> None:
+        if not self.closed:
+            self.closed = True
+            self.background.close(lambda: call("free_store", self.address))
+
+    async def run(self, function: Callable[[int], T]) -> T:
+        """`function` gets the stored profile."""
+        if self.closed:
+            raise RuntimeError("the scheduler is closing")
+        return await self.background.run(lambda: function(call("stored", self.address)))
+
+    async def add(self, body: bytes, skew: float) -> Groups | None:
+        """Return the delta by task and span, or None for a repeat. Raise LibraryError for a bad one."""
+        shift_ns = int(skew * 1e9) if abs(skew) < MAX_SKEW_S else 0
+
+        def add_in_background(_: int) -> Groups | None:
+            delta = ctypes.c_void_p()
+            call("store_add", self.address, body, len(body), shift_ns, delta)
+            try:
+                by_task = Grouping(TASK.encode(), SPAN.encode(), False)
+                return groups_of(delta.value, selection_of([]), by_task) if delta.value else None
+            finally:
+                call("free_profile", delta)
+
+        return await self.run(add_in_background)
+
+    async def part(self, selection: Selection, complete: list[str]) -> Profile:
+        """The processes with the ids in `complete` are marked as such."""
+
+        def copy(stored: int) -> Profile:
+            part = Profile()._part(selection, stored)
+            call(
+                "mark_complete",
+                part._held(),
+                (ctypes.c_char_p * len(complete))(*map(str.encode, complete)),
+                len(complete),
+            )
+            return part
+
+        return await self.run(copy)
+
+    async def flame(self, selection: Selection, convert: Callable[[list[Node]], T]) -> T:
+        shape = FlameShape(TASK.encode(), NO_TASK.encode(), MAX_DEPTH, MAX_NODES)
+
+        def build(stored: int) -> T:
+            rows = json.loads(take_text(call("flame", stored, selection, shape)))
+            return convert([Node(*row) for row in rows])
+
+        return await self.run(build)
+
+    async def timeline(self, selection: Selection, convert: Callable[[list[Group]], T]) -> T:
+        by_time = Grouping(TASK.encode(), None, True)
+        return await self.run(lambda stored: convert(groups_of(stored, selection, by_time).rows))

@@ -1,0 +1,85 @@
+"""The plugin on one worker: it labels what each task launches, and has the process's relay send it on."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from typing import Any
+
+from distributed import Worker
+
+from .._labels import Labels, why_labels_are_unread
+from .._library import call
+from . import _internals as internals
+from ._relay import Relay
+from ._store import SPAN, TASK, WORKER, WORKER_ID
+
+WATCH_PERIOD_S = 0.5
+
+
+class WorkerHalf:
+    def __init__(self, worker: Worker) -> None:
+        self.worker = worker
+        self.own = {WORKER: worker.contact_address or worker.address, WORKER_ID: worker.id}
+        self.patches = internals.Patches()
+        self.relay: Relay
+        self.watcher: asyncio.Task[None] | None = None
+
+    @classmethod
+    async def start(cls, worker: Worker, period: float) -> WorkerHalf:
+        if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):  # asking the driver would start it
+            raise RuntimeError("CUDA_VISIBLE_DEVICES gives it no GPU")
+        self = cls(worker)
+        try:
+            self.label_tasks()
+            self.relay = await Relay.join(worker, period, self.own)
+        except BaseException:
+            self.stop_labelling()
+            raise
+        return self
+
+    def labels_of(self, prefix: str | None, span: str | None) -> Labels:
+        named = {TASK: prefix, SPAN: span}
+        return Labels({}, {**self.own, **{key: value for key, value in named.items() if value is not None}})
+
+    def label_tasks(self) -> None:
+        with self.patches.feature("telling tasks apart"):
+            if reason := why_labels_are_unread():
+                raise RuntimeError(reason)
+            internals.label_tasks(self.patches, self.worker, self.labels_of)
+        with self.patches.feature("telling actors apart"):
+            internals.label_actors(self.patches, self.worker, self.labels_of)
+        with self.patches.feature("naming the tasks that run already"):
+            running = internals.running_tasks(self.worker)
+            for thread, (prefix, span) in running.items():
+                labels = self.labels_of(prefix, span)
+                call("label_thread", thread, labels, len(labels))
+            self.watcher = asyncio.create_task(self.unlabel_when_done(running)) if running else None
+
+    async def unlabel_when_done(self, running: dict[int, tuple[str, str | None]]) -> None:
+        """There is no hurry: the labels of a thread's next task come before these."""
+        try:
+            while running:
+                await asyncio.sleep(WATCH_PERIOD_S)
+                now = internals.running_tasks(self.worker)
+                for thread in [thread for thread, task in running.items() if now.get(thread) != task]:
+                    call("label_thread", thread, None, 0)
+                    del running[thread]
+        finally:
+            for thread in running:
+                call("label_thread", thread, None, 0)
+
+    def stop_labelling(self) -> None:
+        self.patches.undo()
+        if self.watcher:
+            self.watcher.cancel()
+
+    async def report(self) -> dict[str, Any]:
+        report = await self.relay.report()
+        return {**report, "warnings": (*self.patches.warnings, *report["warnings"])}
+
+    async def stop(self) -> None:
+        try:
+            await self.relay.leave(self.worker)
+        finally:
+            self.stop_labelling()

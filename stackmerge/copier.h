@@ -1,0 +1,25 @@
+// Copies samples and points from one profile to another, with only the stacks and labels that they refer to.
+#pragma once
+
+#include "profile.h"
+
+struct copier {
+    struct profile *into;
+    const struct profile *from;
+    int64_t shift_ns; // added to every time, to the nearest bucket
+    // For each id in `from`, its id in `into` plus 2. So 0 is left for one that has not been copied.
+    uint32_t *frames, *stacks, *label_sets, *buckets;
+    uint32_t *path;
+};
+
+// What a sample keeps besides its values and its time.
+enum copier_detail { COPY_ALL, COPY_LABELS, COPY_NEITHER };
+
+// `from` must not change meanwhile. Returns 0 or -ENOMEM; call copier_free after either.
+int copier_init(struct copier *copier, struct profile *into, const struct profile *from, int64_t shift_ns);
+void copier_free(struct copier *copier);
+// These return what adding to a profile does. A sample without its stack goes under [other].
+int copier_add_sample(struct copier *copier, uint32_t id, enum copier_detail detail);
+int copier_add_point(struct copier *copier, uint32_t id);
+int copier_add_process(struct copier *copier, struct process process);
+int copier_add_gpus_and_losses(struct copier *copier);

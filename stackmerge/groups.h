@@ -1,0 +1,23 @@
+// A profile's totals by the values of a few labels, by kind of operation, and if wanted by time.
+#pragma once
+
+#include "selection.h"
+
+enum { MAX_GROUP_KEYS = 2 };
+
+struct grouping {
+    const char *keys[MAX_GROUP_KEYS]; // NULL where unused
+    bool by_time;
+};
+
+// Its strings are the profile's.
+struct group {
+    const char *label_values[MAX_GROUP_KEYS]; // NULL where the samples have no such label
+    uint32_t bucket;                          // TIMELESS unless they are grouped by time
+    enum frame_kind kind;
+    int64_t values[METRICS];
+};
+
+// Makes `groups` a table of struct group. Returns 0 or -ENOMEM; call table_clear after either.
+int groups_build(struct table *groups, const struct profile *profile, const struct selection *selection,
+                 const struct grouping *grouping);

@@ -1,0 +1,102 @@
+#include "history.h"
+
+#include "copier.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum { MIN_BUCKETS = 8, STACKS_PER_SAMPLE = 2, TEXT_BYTES_PER_SAMPLE = 64 };
+
+// How large a history would have to be to hold the profile.
+static uint32_t size_of(const struct profile *profile) {
+    struct profile_sizes sizes = profile_sizes(profile);
+    uint32_t needs[] = {sizes.samples + sizes.points, sizes.stacks / STACKS_PER_SAMPLE, sizes.label_sets,
+                        (uint32_t)(sizes.string_bytes / TEXT_BYTES_PER_SAMPLE)};
+    uint32_t size = 0;
+    for (size_t i = 0; i < sizeof needs / sizeof *needs; i++)
+        size = needs[i] > size ? needs[i] : size;
+    return size;
+}
+
+int history_init(struct history *history, uint32_t size, uint32_t max_buckets) {
+    *history = (struct history){profile_new(NULL), size, max_buckets, size};
+    return history->profile ? 0 : -ENOMEM;
+}
+
+void history_free(struct history *history) {
+    profile_free(history->profile);
+    history->profile = NULL;
+}
+
+static int by_heaviest(const void *left, const void *right, void *profile) {
+    int64_t a = profile_sample(profile, *(const uint32_t *)left)->values[METRIC_GPU_TIME];
+    int64_t b = profile_sample(profile, *(const uint32_t *)right)->values[METRIC_GPU_TIME];
+    return (a < b) - (a > b);
+}
+
+static int copy_heaviest_first(struct copier *copier, struct profile *from, uint32_t goal) {
+    uint32_t count = profile_sizes(from).samples;
+    uint32_t *order = calloc((size_t)count + 1, sizeof *order);
+    if (!order)
+        return -ENOMEM;
+    for (uint32_t id = 0; id < count; id++)
+        order[id] = id;
+    qsort_r(order, count, sizeof *order, by_heaviest, from);
+    int result = 0;
+    for (uint32_t i = 0; i < count && result == 0; i++) {
+        uint32_t size = size_of(copier->into);
+        enum copier_detail detail = size < goal - goal / 4 ? COPY_ALL
+                                    : size < goal          ? COPY_LABELS
+                                                           : COPY_NEITHER;
+        result = copier_add_sample(copier, order[i], detail);
+    }
+    free(order);
+    return result;
+}
+
+// Only a new profile is rid of the stacks, labels and strings that nothing refers to any more.
+static int prune(struct history *history, uint32_t goal) {
+    struct profile *old = history->profile;
+    struct profile *pruned = profile_new(NULL);
+    struct copier copier = {0};
+    int result = pruned ? copier_init(&copier, pruned, old, 0) : -ENOMEM;
+    if (result == 0)
+        result = copy_heaviest_first(&copier, old, goal);
+    for (uint32_t id = 0; id < profile_sizes(old).points && result == 0; id++)
+        result = copier_add_point(&copier, id);
+    for (uint32_t id = 0; id < profile_sizes(old).processes && result == 0; id++)
+        result = copier_add_process(&copier, *profile_process(old, id));
+    if (result == 0)
+        result = copier_add_gpus_and_losses(&copier);
+    copier_free(&copier);
+    history->profile = result == 0 ? pruned : old;
+    profile_free(result == 0 ? old : pruned);
+    return result;
+}
+
+int history_shrink(struct history *history, uint32_t size) {
+    uint32_t goal = size - size / 4;
+    int result = 0;
+    for (uint32_t buckets = profile_sizes(history->profile).buckets; buckets > MIN_BUCKETS && result == 0;) {
+        struct profile_sizes sizes = profile_sizes(history->profile);
+        if (sizes.samples + sizes.points <= goal && buckets <= history->max_buckets)
+            break;
+        buckets = buckets / 2 > MIN_BUCKETS ? buckets / 2 : MIN_BUCKETS;
+        result = profile_coarsen(history->profile, buckets);
+    }
+    if (result == 0 && size_of(history->profile) > goal)
+        result = prune(history, goal);
+    // Processes and their series are never dropped. If they alone fill it, it must not shrink at each
+    // addition.
+    uint32_t grown = size_of(history->profile) + size / 4;
+    history->allowance = grown > history->size ? grown : history->size;
+    return result;
+}
+
+int history_add(struct history *history, const struct profile *from, int64_t shift_ns) {
+    int result = profile_merge_shifted(history->profile, from, shift_ns);
+    if (size_of(history->profile) > history->allowance ||
+        profile_sizes(history->profile).buckets > history->max_buckets)
+        (void)history_shrink(history, history->size); // the next addition tries again
+    return result;
+}

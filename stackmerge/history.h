@@ -1,0 +1,21 @@
+// A profile that takes other profiles for ever, in bounded memory and with exact totals. When it grows too
+// large it gives up detail: first in time, the oldest first; then the stacks, and last the labels, of its
+// lightest samples.
+#pragma once
+
+#include "profile.h"
+
+struct history {
+    struct profile *profile; // changes when the history shrinks
+    uint32_t size; // of samples and points together. As many label sets fit, and twice as many stack nodes
+    uint32_t max_buckets;
+    uint32_t allowance; // how far it may grow before it shrinks again
+};
+
+// `max_buckets` is at least 16. Returns 0 or -ENOMEM; call history_free after either.
+int history_init(struct history *history, uint32_t size, uint32_t max_buckets);
+void history_free(struct history *history);
+// As profile_merge_shifted.
+int history_add(struct history *history, const struct profile *from, int64_t shift_ns);
+// Shrinks it as if it had been made with this size. Returns 0 or -ENOMEM.
+int history_shrink(struct history *history, uint32_t size);

@@ -1,0 +1,28 @@
+// A part of a profile, by time and by labels.
+#pragma once
+
+#include "profile.h"
+
+struct selection {
+    int64_t from_ns, to_ns; // Unix time. A bucket that reaches into the range counts whole
+    // Labels with one key are alternatives. For each key, a label set must have one of them.
+    const struct label *labels;
+    size_t label_count;
+};
+
+#define SELECT_ALL ((struct selection){.to_ns = INT64_MAX})
+
+// Answers for one profile, which must not change meanwhile.
+struct selector {
+    bool *buckets, *label_sets; // by id: whether it is selected
+};
+
+// Returns 0 or -ENOMEM; call selector_free after either.
+int selector_init(struct selector *selector, const struct profile *profile,
+                  const struct selection *selection);
+void selector_free(struct selector *selector);
+bool selector_takes(const struct selector *selector, uint32_t bucket, uint32_t labels);
+
+// Adds the selected part of `from`, with the processes that it refers to. Losses belong to no part, so all of
+// them are added. Returns what profile_merge does.
+int selection_copy(struct profile *into, const struct profile *from, const struct selection *selection);

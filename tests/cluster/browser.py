@@ -1,0 +1,89 @@
+"""Dask's Profile page in headless Chromium."""
+
+import shutil
+from contextlib import contextmanager
+
+import pytest
+from harness import need, wait_for
+
+# The flame graph's boxes, and where on the screen each one's middle is.
+BOXES = """
+const isFlame = view => view.model.renderers?.[0]?.data_source?.data.line_number;
+const view = window.Bokeh && [...Bokeh.index.query(isFlame)][0];
+if (!view) return [];
+const data = view.model.renderers[0].data_source.data, corner = view.el.getBoundingClientRect();
+return [...data.name].map((name, i) => ({
+    name, file: data.filename[i], line: data.line_number[i],
+    left: data.left[i], right: data.right[i], level: data.bottom[i],
+    x: corner.left + view.frame.x_scale.compute((data.left[i] + data.right[i]) / 2),
+    y: corner.top + view.frame.y_scale.compute(data.bottom[i] + 0.5),
+}));
+"""
+# Bokeh keeps its elements in shadow roots.
+FIND = """
+const find = root => [...root.querySelectorAll("*")].flatMap(element => [
+    ...(element.matches(arguments[0]) ? [element] : []),
+    ...(element.shadowRoot ? find(element.shadowRoot) : [])]);
+return find(document);
+"""
+
+
+class ProfilePage:
+    def __init__(self, driver):
+        self.driver = driver
+
+    def boxes(self):
+        return self.driver.execute_script(BOXES)
+
+    def box(self, name):
+        """The widest of that name, once there is one."""
+        wait_for(lambda: any(box["name"] == name for box in self.boxes()))
+        return max(
+            (box for box in self.boxes() if box["name"] == name), key=lambda box: box["right"] - box["left"]
+        )
+
+    def callers(self, box):
+        middle = (box["left"] + box["right"]) / 2
+        return [
+            each
+            for each in self.boxes()
+            if each["left"] < middle < each["right"] and each["level"] < box["level"]
+        ]
+
+    def choose(self, key):
+        from selenium.webdriver.support.select import Select
+
+        (menu,) = self.driver.execute_script(FIND, "select")
+        Select(menu).select_by_visible_text(key)
+
+    def tooltip(self, box):
+        from selenium.webdriver.common.actions.action_builder import ActionBuilder
+
+        def text():
+            actions = ActionBuilder(self.driver)
+            actions.pointer_action.move_to_location(box["x"] + 1, box["y"]).move_to_location(
+                box["x"], box["y"]
+            )
+            actions.perform()
+            return " ".join(each.text for each in self.driver.execute_script(FIND, ".bk-tooltip-content"))
+
+        wait_for(lambda: box["name"] in text())
+        return text()
+
+
+@contextmanager
+def profile_page(client):
+    need("selenium")
+    if not shutil.which("chromedriver"):
+        pytest.skip("needs Chromium and chromedriver")
+    from selenium import webdriver
+
+    options = webdriver.ChromeOptions()
+    flags = (
+        "--headless --no-sandbox --window-size=1300,1000 --no-proxy-server --disable-background-networking"
+    )
+    for flag in [*flags.split(), "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]:
+        options.add_argument(flag)
+    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
+        driver.get(client.dashboard_link.replace("/status", "/profile"))
+        yield ProfilePage(driver)

@@ -1,0 +1,52 @@
+"""The Python API where it cannot record, and with bad arguments."""
+
+import sys
+
+import pytest
+from harness import SITE, clean_environment, execute
+
+
+def test_importing_loads_nothing():
+    source = """
+import sys, cuflame
+maps = open("/proc/self/maps").read()
+assert not [name for name in ("libcuflame", "libcuda", "libcupti", "libcurl") if name in maps]
+assert not {"dask", "distributed"} & set(sys.modules)
+sys.modules["dask"] = None
+cuflame.dask
+"""
+    result = execute([sys.executable, "-c", source], env=clean_environment(PYTHONPATH=SITE), status=1)
+    assert "install the extra cuflame[dask]" in result.stderr
+
+
+def test_without_cupti_the_program_goes_on_and_is_told(stand_in):
+    source = """
+import cuflame
+gpu.attach()
+with cuflame.profile() as p, cuflame.label(a=1), cuflame.paused():
+    gpu.spin(1)
+print(p.summary())
+assert p.stacks() == {} and not cuflame.start()
+"""
+    result = stand_in.run_python(source, CUFLAME_CUPTI="/missing")
+    assert result.stdout.startswith("Nothing was recorded: cannot load the CUPTI")
+    assert result.stderr.count("NotRecordingWarning: not recording: cannot load the CUPTI") == 2
+    assert "job.py:5:" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("call", "error"),
+    [
+        ("cuflame.start(push='localhost:4242')", "ValueError: the URL to push to must begin with http://"),
+        ("cuflame.start(output='a\\0b')", "ValueError: 'a\\x00b' has a zero byte"),
+        ("cuflame.start(); cuflame.start(output='b')", "RuntimeError: recording has started already"),
+        ("cuflame.label(gpu=0)", 'ValueError: the label "gpu" is set by cuflame itself'),
+        ("cuflame.label(**dict.fromkeys(map(str, range(33)))).__enter__()", "ValueError: more than 32"),
+        ("cuflame.stop().export('a.txt', metric='watts')", 'ValueError: unknown metric "watts"; choose'),
+        ("cuflame.stop().export('no/such/a.txt')", "FileNotFoundError: [Errno 2] cannot write no/such/a.txt"),
+    ],
+)
+def test_a_bad_argument_is_named(stand_in, call, error):
+    command = [sys.executable, "-c", f"import cuflame; {call}"]
+    result = execute(command, env=stand_in.environment(), cwd=stand_in.folder, status=1)
+    assert result.stderr.splitlines()[-1].startswith(error)

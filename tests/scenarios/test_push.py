@@ -1,0 +1,172 @@
+"""Deltas add up to the saved profile, whatever the receiver does."""
+
+import itertools
+import json
+import ssl
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from harness import LIBRARY, Recording, cuflame, execute, wait_for
+from receiver import Receiver, accept
+
+WORK = """
+import time
+gpu.attach()
+def work(stacks):
+    for number in range(stacks):
+        gpu.spin(0.01, name=b"k%d" % number)
+    gpu.synchronise()
+"""
+UNTIL_STDIN_CLOSES = """
+import select, sys
+while not select.select([sys.stdin], [], [], 0.1)[0]:
+    work(50)
+"""
+
+
+def push(cuda, receiver, source, url=None, **variables):
+    options = ["--push", url or receiver.url, "--push-period", "200ms"]
+    return cuda.record_python(WORK + source, options=options, **variables)
+
+
+def assert_exact(receiver, recording):
+    totals = recording.totals
+    assert totals["kernels"] > 0
+    assert (receiver.total("count"), receiver.total("gpu-time")) == (totals["kernels"], totals["kernel_ns"])
+    assert receiver.deltas[-1]["processes"][0]["complete"]
+
+
+def test_the_deltas_merge_into_the_saved_profile(cuda):
+    with Receiver() as receiver:
+        source = "for stacks in (1, 400, 2):\n    work(stacks)\n    time.sleep(0.7)\nwork(1)"
+        url = f"{receiver.url}/behind/a/proxy/"
+        recording = push(cuda, receiver, source, url, CUFLAME_PUSH_TOKEN="s3cret", http_proxy=receiver.url)
+    assert recording.warnings == []
+    assert_exact(receiver, recording)
+    assert [delta["sequence"] for delta in receiver.deltas] == list(range(1, len(receiver.requests) + 1))
+    assert len(receiver.deltas) >= 4
+    _, paths, headers, _ = zip(*receiver.requests)
+    assert set(paths) == {"/behind/a/proxy/v1/deltas"}
+    assert {each["Authorization"] for each in headers} == {"Bearer s3cret"}
+    assert {each["Content-Encoding"] for each in headers} == {None, "gzip"}
+    files = receiver.save(cuda.folder / "deltas")
+    assert json.loads(cuflame("summary", *files, "--json").stdout) == recording.summary
+    assert (
+        cuflame("export", *files, "--frames", "all").stdout
+        == cuflame("export", recording.folder, "--frames", "all").stdout
+    )
+
+
+def test_a_unix_socket_from_python(cuda):
+    with tempfile.TemporaryDirectory() as short, Receiver(socket=Path(short, "s")) as receiver:
+        cuda.run_python(
+            f"{WORK}import cuflame\ncuflame.start(push={receiver.url!r})\nwork(3)\ncuflame.stop()"
+        )
+    assert_exact(receiver, Recording(cuda.folder / "cuflame-out"))
+
+
+def test_https_checks_the_certificate_and_flushes_at_exit(cuda):
+    key, certificate = cuda.folder / "key.pem", cuda.folder / "certificate.pem"
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    execute([*request.split(), "-keyout", key, "-out", certificate])
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    with Receiver(tls=tls) as receiver:
+        assert "certificate" in push(cuda, receiver, "work(3)").warnings[-1]
+        assert receiver.requests == []
+        recording = push(cuda, receiver, "import ssl; work(3)", SSL_CERT_FILE=certificate)
+    assert recording.warnings == []
+    assert_exact(receiver, recording)
+
+
+def test_totals_are_exact_after_a_minute_of_each_fault(cuda):
+    faulty = True
+
+    def slow(add, body):
+        time.sleep(12 * faulty)  # longer than the first timeout
+        return accept(add, body)
+
+    def losing_replies(add, body):
+        add()
+        return None if faulty else 204
+
+    def failing(add, body):
+        return 500 if faulty else accept(add, body)
+
+    script = cuda.script(WORK + UNTIL_STDIN_CLOSES)
+    with ExitStack() as stack:
+        receivers = [Receiver(listening=False), *map(Receiver, (slow, losing_replies, failing))]
+        jobs = []
+        for receiver in map(stack.enter_context, receivers):
+            folder = cuda.new_folder()
+            env = cuda.environment(
+                CUDA_INJECTION64_PATH=LIBRARY, CUFLAME_OUTPUT=folder, CUFLAME_PUSH=receiver.url
+            )
+            job = subprocess.Popen(
+                [sys.executable, script], env=env, stdin=subprocess.PIPE, stderr=subprocess.PIPE
+            )
+            jobs.append((stack.enter_context(job), folder))
+        time.sleep(60)
+        faulty = False
+        receivers[0].listen()
+        for receiver, (job, folder) in zip(receivers, jobs):
+            heard = len(receiver.deltas)
+            wait_for(lambda: len(receiver.deltas) > heard + 2)  # noqa: B023
+            (warning,) = job.communicate()[1].decode().splitlines()
+            assert "will keep trying to push to" in warning
+            assert "\x1b" not in warning
+            assert_exact(receiver, Recording(folder))
+            # What waited was merged, and did not grow with the time.
+            assert max(len(delta["buckets"]["start_ms"]) for delta in receiver.deltas) <= 33
+            bodies = {json.loads(body)["sequence"]: body for *_, body in receiver.requests}
+            assert {body for *_, body in receiver.requests} == set(bodies.values()), "a retry differed"
+    retries = [at for at, *_, body in receivers[3].requests if json.loads(body)["sequence"] == 1]
+    assert 6 <= len(retries) <= 25, "it did not back off"
+
+
+def test_retry_after_is_honoured(stand_in):
+    answers = iter([(503, {"Retry-After": 2})])
+    with Receiver(lambda add, body: next(answers, None) or accept(add, body)) as receiver:
+        assert_exact(receiver, push(stand_in, receiver, "work(1); time.sleep(4)"))
+    assert receiver.requests[1][0] - receiver.requests[0][0] >= 2
+
+
+@pytest.mark.parametrize("silent", [True, False], ids=["silent", "down"])
+def test_the_last_flush_ends_and_says_what_is_missing(stand_in, silent):
+    with Receiver(lambda add, body: time.sleep(1000), listening=silent) as receiver:
+        url = receiver.url.replace("//", "//user:password@")
+        recording = push(stand_in, receiver, "work(3); raise SystemExit(5)", url, status=5)
+    assert (
+        f"gave up pushing to {receiver.url}, which may lack the last 3 operations" in recording.warnings[-1]
+    )
+    assert recording.totals["kernels"] == 3
+
+
+def test_a_delta_that_is_too_large_comes_again_with_the_same_totals(stand_in):
+    with Receiver(lambda add, body: 413 if len(body) > 20_000 else accept(add, body)) as receiver:
+        recording = push(stand_in, receiver, "work(3000)")
+    assert_exact(receiver, recording)
+    assert any("other kernels" in delta["strings"] for delta in receiver.deltas)
+
+
+def test_a_refused_delta_is_owned_up_to_in_the_next(stand_in):
+    turns = itertools.count()
+    with Receiver(lambda add, body: accept(add, body) if next(turns) else 400) as receiver:
+        recording = push(stand_in, receiver, "work(3); time.sleep(1.5); work(2)")
+    (warning,) = recording.warnings
+    assert warning.endswith("status 400: not ?[31mnow")
+    refused = sum(delta["losses"]["refused"] for delta in receiver.deltas)
+    assert refused > 0
+    assert refused + receiver.total("count") == recording.totals["kernels"] == 5
+
+
+def test_a_bad_variable_costs_only_the_pushing(stand_in):
+    variables = {"CUDA_INJECTION64_PATH": LIBRARY, "CUFLAME_PUSH": "ftp://127.0.0.1"}
+    (warning,) = stand_in.run_python(WORK + "work(2)", **variables).stderr.splitlines()
+    assert "not pushing: the URL to push to must begin with" in warning
+    assert Recording(stand_in.folder / "cuflame-out").totals["kernels"] == 2
