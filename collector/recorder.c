@@ -187,7 +187,8 @@ void recorder_pause(void) {
 }
 
 int recorder_resume(struct error *error) {
-    if (!pauses || --pauses || !rounds_newest())
+    pauses--;
+    if (pauses || !rounds_newest())
         return 0;
     int result = subscribe(error);
     if (result == -EBUSY && takeover_cupti(error) == 0)

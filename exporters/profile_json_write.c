@@ -1,5 +1,5 @@
 #include "clock.h"
-#include "json_builder.h"
+#include "json_stream.h"
 #include "profile_json.h"
 #include "string_table.h"
 
@@ -7,32 +7,39 @@
 #include <stdlib.h>
 
 struct writer {
-    struct json_builder json;
+    struct json_stream json;
     const struct profile *profile;
     struct profile_sizes sizes;
-    json_t *root;
     int64_t base_ns;
     struct string_table strings;
-    // For each id in the profile, its number in the file; before numbering, whether it is in use.
+    // For each id in the profile, its number in the file plus 1, or 0 if it is not in use.
     uint32_t *frames, *stacks, *label_sets;
 };
 
-static json_t *new_object(struct writer *writer, json_t *parent, const char *key) {
-    return json_builder_set(&writer->json, parent, key, json_object());
+static void open_table(struct writer *writer, const char *key) {
+    json_stream_open(&writer->json, key, '{');
 }
 
-static json_t *new_array(struct writer *writer, json_t *parent, const char *key) {
-    return json_builder_set(&writer->json, parent, key, json_array());
+static void close_table(struct writer *writer) {
+    json_stream_close(&writer->json, '}');
 }
 
-static void append(struct writer *writer, json_t *column, int64_t value) {
-    json_builder_append_int(&writer->json, column, value);
+static void open_list(struct writer *writer, const char *key) {
+    json_stream_open(&writer->json, key, '[');
 }
 
-static void append_string(struct writer *writer, json_t *column, const char *text) {
+static void close_list(struct writer *writer) {
+    json_stream_close(&writer->json, ']');
+}
+
+static void append(struct writer *writer, int64_t value) {
+    json_stream_int(&writer->json, NULL, value);
+}
+
+static void append_string(struct writer *writer, const char *text) {
     uint32_t id = string_table_intern(&writer->strings, text);
     writer->json.failed = writer->json.failed || id == NO_ID;
-    append(writer, column, id);
+    append(writer, id);
 }
 
 static void mark_used(struct writer *writer) {
@@ -60,154 +67,221 @@ static int64_t find_base(const struct profile *profile, struct profile_sizes siz
     return earliest == INT64_MAX ? 0 : earliest - earliest % SECOND;
 }
 
+static void number_used(uint32_t *marks, uint32_t count) {
+    for (uint32_t id = 0, number = 0; id < count; id++)
+        if (marks[id])
+            marks[id] = ++number;
+}
+
 static void write_sources(struct writer *writer) {
-    json_t *processes = new_array(writer, writer->root, "processes");
+    struct json_stream *json = &writer->json;
+    open_list(writer, "processes");
     for (uint32_t id = 0; id < writer->sizes.processes; id++) {
         const struct process *process = profile_process(writer->profile, id);
-        json_builder_append(&writer->json, processes,
-                            json_pack("{ss ss ss ss sI sI sI sI sb}", "id", process->id, "run", process->run,
-                                      "host", process->host, "command", process->command, "pid",
-                                      (json_int_t)process->pid, "start_ns",
-                                      (json_int_t)(process->start_ns - writer->base_ns), "end_ns",
-                                      (json_int_t)(process->end_ns - writer->base_ns), "recorded_ns",
-                                      (json_int_t)process->recorded_ns, "complete", process->complete));
+        open_table(writer, NULL);
+        json_stream_string(json, "id", process->id);
+        json_stream_string(json, "run", process->run);
+        json_stream_string(json, "host", process->host);
+        json_stream_string(json, "command", process->command);
+        json_stream_int(json, "pid", process->pid);
+        json_stream_int(json, "start_ns", process->start_ns - writer->base_ns);
+        json_stream_int(json, "end_ns", process->end_ns - writer->base_ns);
+        json_stream_int(json, "recorded_ns", process->recorded_ns);
+        json_stream_bool(json, "complete", process->complete);
+        close_table(writer);
     }
-    json_t *gpus = new_array(writer, writer->root, "gpus");
+    close_list(writer);
+    open_list(writer, "gpus");
     for (uint32_t id = 0; id < writer->sizes.gpus; id++) {
-        const struct gpu *gpu = profile_gpu(writer->profile, id);
-        json_builder_append(&writer->json, gpus, json_pack("{ss ss}", "uuid", gpu->uuid, "name", gpu->name));
+        open_table(writer, NULL);
+        json_stream_string(json, "uuid", profile_gpu(writer->profile, id)->uuid);
+        json_stream_string(json, "name", profile_gpu(writer->profile, id)->name);
+        close_table(writer);
     }
+    close_list(writer);
+    open_table(writer, "losses");
+    for (enum loss loss = 0; loss < LOSSES; loss++)
+        json_stream_int(json, loss_infos[loss].name, profile_loss(writer->profile, loss));
+    close_table(writer);
 }
 
 static void write_frames(struct writer *writer) {
-    json_t *frames = new_object(writer, writer->root, "frames");
-    json_t *kinds = new_array(writer, frames, "kind");
-    json_t *names = new_array(writer, frames, "name");
-    json_t *files = new_array(writer, frames, "file");
-    json_t *lines = new_array(writer, frames, "line");
-    for (uint32_t id = 0, number = 0; id < writer->sizes.frames; id++) {
-        if (!writer->frames[id])
-            continue;
-        writer->frames[id] = number++;
-        const struct frame *frame = profile_frame(writer->profile, id);
-        append_string(writer, kinds, frame_kind_names[frame->kind]);
-        append_string(writer, names, frame->name);
-        append_string(writer, files, frame->file);
-        append(writer, lines, frame->line);
+    enum { KIND, NAME, FILE_NAME, LINE, COLUMNS };
+    static const char *const keys[COLUMNS] = {"kind", "name", "file", "line"};
+    open_table(writer, "frames");
+    for (int column = 0; column < COLUMNS; column++) {
+        open_list(writer, keys[column]);
+        for (uint32_t id = 0; id < writer->sizes.frames; id++) {
+            const struct frame *frame = profile_frame(writer->profile, id);
+            const char *texts[] = {frame_kind_names[frame->kind], frame->name, frame->file};
+            if (writer->frames[id] && column == LINE)
+                append(writer, frame->line);
+            else if (writer->frames[id])
+                append_string(writer, texts[column]);
+        }
+        close_list(writer);
     }
+    close_table(writer);
 }
 
 static void write_stacks(struct writer *writer) {
-    json_t *stacks = new_object(writer, writer->root, "stacks");
-    json_t *parents = new_array(writer, stacks, "parent");
-    json_t *frames = new_array(writer, stacks, "frame");
-    writer->stacks[ROOT_STACK] = 0;
-    for (uint32_t id = ROOT_STACK + 1, number = 0; id < writer->sizes.stacks; id++) {
-        if (!writer->stacks[id])
-            continue;
-        writer->stacks[id] = ++number;
-        const struct stack *stack = profile_stack(writer->profile, id);
-        append(writer, parents, writer->stacks[stack->parent]);
-        append(writer, frames, writer->frames[stack->frame]);
+    enum { PARENT, FRAME, COLUMNS };
+    static const char *const keys[COLUMNS] = {"parent", "frame"};
+    open_table(writer, "stacks");
+    for (int column = 0; column < COLUMNS; column++) {
+        open_list(writer, keys[column]);
+        for (uint32_t id = ROOT_STACK + 1; id < writer->sizes.stacks; id++) {
+            const struct stack *stack = profile_stack(writer->profile, id);
+            if (writer->stacks[id])
+                append(writer,
+                       (column == PARENT ? writer->stacks[stack->parent] : writer->frames[stack->frame]) - 1);
+        }
+        close_list(writer);
     }
+    close_table(writer);
 }
 
 static void write_label_sets(struct writer *writer) {
-    json_t *sets = new_array(writer, writer->root, "label_sets");
-    for (uint32_t id = 0, number = 0; id < writer->sizes.label_sets; id++) {
+    open_list(writer, "label_sets");
+    for (uint32_t id = 0; id < writer->sizes.label_sets; id++) {
         if (!writer->label_sets[id])
             continue;
-        writer->label_sets[id] = number++;
-        json_t *set = json_builder_append(&writer->json, sets, json_array());
         struct label labels[MAX_LABELS];
         size_t count = profile_labels(writer->profile, id, labels);
+        open_list(writer, NULL);
         for (size_t i = 0; i < count; i++) {
-            append_string(writer, set, labels[i].key);
-            append_string(writer, set, labels[i].value);
+            append_string(writer, labels[i].key);
+            append_string(writer, labels[i].value);
         }
+        close_list(writer);
     }
+    close_list(writer);
 }
 
 static void write_buckets(struct writer *writer) {
-    json_t *buckets = new_object(writer, writer->root, "buckets");
-    json_t *starts = new_array(writer, buckets, "start_ms");
-    json_t *widths = new_array(writer, buckets, "width_ms");
-    json_t *coverages = new_array(writer, buckets, "coverage");
-    for (uint32_t id = 0; id < writer->sizes.buckets; id++) {
-        const struct bucket *bucket = profile_bucket(writer->profile, id);
-        append(writer, starts, id == TIMELESS ? 0 : (bucket->start_ns - writer->base_ns) / MILLISECOND);
-        append(writer, widths, bucket->width_ns / MILLISECOND);
-        json_builder_append(&writer->json, coverages, json_real(bucket->coverage));
+    enum { START, WIDTH, COVERAGE, COLUMNS };
+    static const char *const keys[COLUMNS] = {"start_ms", "width_ms", "coverage"};
+    open_table(writer, "buckets");
+    for (int column = 0; column < COLUMNS; column++) {
+        open_list(writer, keys[column]);
+        for (uint32_t id = 0; id < writer->sizes.buckets; id++) {
+            const struct bucket *bucket = profile_bucket(writer->profile, id);
+            int64_t times[] = {id == TIMELESS ? 0 : bucket->start_ns - writer->base_ns, bucket->width_ns};
+            if (column == COVERAGE)
+                json_stream_real(&writer->json, NULL, bucket->coverage);
+            else
+                append(writer, times[column] / MILLISECOND);
+        }
+        close_list(writer);
     }
+    close_table(writer);
 }
 
 static void write_durations(struct writer *writer) {
-    json_t *durations = new_object(writer, writer->root, "durations");
-    json_t *mins = new_array(writer, durations, "min");
-    json_t *maxes = new_array(writer, durations, "max");
-    json_t *squares = new_array(writer, durations, "sum_of_squares");
-    json_t *bins_used = new_array(writer, durations, "bins_used");
-    json_t *bins = new_array(writer, durations, "bin");
-    json_t *bin_counts = new_array(writer, durations, "bin_count");
-    for (uint32_t id = 0; id < writer->sizes.samples; id++) {
-        const struct durations *of_sample = &profile_sample(writer->profile, id)->durations;
-        append(writer, mins, of_sample->min);
-        append(writer, maxes, of_sample->max);
-        json_builder_append(&writer->json, squares, json_real(of_sample->sum_of_squares));
-        append(writer, bins_used, __builtin_popcountll(of_sample->bins));
-        for (uint64_t rest = of_sample->bins; rest; rest &= rest - 1) {
-            append(writer, bins, __builtin_ctzll(rest));
-            append(writer, bin_counts, durations_in_bin(of_sample, __builtin_ctzll(rest)));
+    enum { MIN, MAX, BINS_USED, SQUARES, BIN, BIN_COUNT, COLUMNS };
+    static const char *const keys[COLUMNS] = {"min", "max",      "bins_used", "sum_of_squares",
+                                              "bin", "bin_count"};
+    open_table(writer, "durations");
+    for (int column = 0; column < COLUMNS; column++) {
+        open_list(writer, keys[column]);
+        for (uint32_t id = 0; id < writer->sizes.samples; id++) {
+            const struct durations *durations = &profile_sample(writer->profile, id)->durations;
+            int64_t values[] = {durations->min, durations->max, __builtin_popcountll(durations->bins)};
+            if (column < SQUARES)
+                append(writer, values[column]);
+            else if (column == SQUARES)
+                json_stream_real(&writer->json, NULL, durations->sum_of_squares);
+            for (uint64_t rest = column >= BIN ? durations->bins : 0; rest; rest &= rest - 1) {
+                int bin = __builtin_ctzll(rest);
+                append(writer, column == BIN ? bin : durations_in_bin(durations, bin));
+            }
         }
+        close_list(writer);
     }
+    close_table(writer);
 }
 
 static void write_samples(struct writer *writer) {
-    json_t *samples = new_object(writer, writer->root, "samples");
-    json_t *buckets = new_array(writer, samples, "bucket");
-    json_t *stacks = new_array(writer, samples, "stack");
-    json_t *labels = new_array(writer, samples, "labels");
-    for (uint32_t id = 0; id < writer->sizes.samples; id++) {
-        const struct sample *sample = profile_sample(writer->profile, id);
-        append(writer, buckets, sample->bucket);
-        append(writer, stacks, writer->stacks[sample->stack]);
-        append(writer, labels, writer->label_sets[sample->labels]);
+    static const char *const keys[] = {"bucket", "stack", "labels"};
+    open_table(writer, "samples");
+    for (size_t column = 0; column < sizeof keys / sizeof *keys; column++) {
+        open_list(writer, keys[column]);
+        for (uint32_t id = 0; id < writer->sizes.samples; id++) {
+            const struct sample *sample = profile_sample(writer->profile, id);
+            uint32_t values[] = {sample->bucket, writer->stacks[sample->stack] - 1,
+                                 writer->label_sets[sample->labels] - 1};
+            append(writer, values[column]);
+        }
+        close_list(writer);
     }
-    json_t *metrics = new_object(writer, writer->root, "metrics");
+    close_table(writer);
+}
+
+static void write_metrics(struct writer *writer) {
+    open_table(writer, "metrics");
     for (enum metric metric = 0; metric < METRICS; metric++) {
         if (!profile_has_metric(writer->profile, metric))
             continue;
-        json_t *object = json_builder_set(&writer->json, metrics, metric_infos[metric].name,
-                                          json_pack("{ss}", "unit", metric_infos[metric].unit));
-        json_t *values = new_array(writer, object, "value");
+        open_table(writer, metric_infos[metric].name);
+        json_stream_string(&writer->json, "unit", metric_infos[metric].unit);
+        open_list(writer, "value");
         for (uint32_t id = 0; id < writer->sizes.samples; id++)
-            append(writer, values, profile_sample(writer->profile, id)->values[metric]);
+            append(writer, profile_sample(writer->profile, id)->values[metric]);
+        close_list(writer);
+        close_table(writer);
     }
+    close_table(writer);
 }
 
-static void write_series(struct writer *writer) {
-    json_t *all = new_object(writer, writer->root, "series");
-    for (enum series_kind series = 0; series < SERIES_KINDS; series++) {
-        const struct series_info *info = &series_infos[series];
-        json_t *object =
-            json_builder_set(&writer->json, all, info->name,
-                             json_pack("{ss ss}", "unit", info->unit, "merge", merge_rule_names[info->rule]));
-        json_t *buckets = new_array(writer, object, "bucket");
-        json_t *labels = new_array(writer, object, "labels");
-        json_t *values = new_array(writer, object, "value");
+static void write_series(struct writer *writer, enum series_kind series) {
+    static const char *const keys[] = {"bucket", "labels", "value"};
+    open_table(writer, series_infos[series].name);
+    json_stream_string(&writer->json, "unit", series_infos[series].unit);
+    json_stream_string(&writer->json, "merge", merge_rule_names[series_infos[series].rule]);
+    for (size_t column = 0; column < sizeof keys / sizeof *keys; column++) {
+        open_list(writer, keys[column]);
         for (uint32_t id = 0; id < writer->sizes.points; id++) {
             const struct point *point = profile_point(writer->profile, id);
-            if (point->series != series)
-                continue;
-            append(writer, buckets, point->bucket);
-            append(writer, labels, writer->label_sets[point->labels]);
-            append(writer, values, point->value);
+            int64_t values[] = {point->bucket, writer->label_sets[point->labels] - 1, point->value};
+            if (point->series == series)
+                append(writer, values[column]);
         }
+        close_list(writer);
     }
+    close_table(writer);
+}
+
+static void write_document(struct writer *writer, const struct delta_id *delta) {
+    struct json_stream *json = &writer->json;
+    open_table(writer, NULL);
+    json_stream_string(json, "format", PROFILE_JSON_FORMAT);
+    json_stream_int(json, "version", PROFILE_JSON_VERSION);
+    json_stream_int(json, "base_s", writer->base_ns / SECOND);
+    if (delta) {
+        json_stream_string(json, "sender", delta->sender);
+        json_stream_int(json, "sequence", delta->sequence);
+    }
+    write_sources(writer);
+    write_frames(writer);
+    write_stacks(writer);
+    write_label_sets(writer);
+    write_buckets(writer);
+    write_samples(writer);
+    write_metrics(writer);
+    write_durations(writer);
+    open_table(writer, "series");
+    for (enum series_kind series = 0; series < SERIES_KINDS; series++)
+        write_series(writer, series);
+    close_table(writer);
+    open_list(writer, "strings");
+    for (uint32_t id = 0; id < writer->strings.table.count; id++)
+        json_stream_string(json, NULL, string_table_text(&writer->strings, id));
+    close_list(writer);
+    close_table(writer);
 }
 
 int profile_json_write_delta(FILE *out, const struct profile *profile, const struct delta_id *delta) {
-    struct writer writer = {.profile = profile, .sizes = profile_sizes(profile)};
+    struct writer writer = {.json = {.out = out}, .profile = profile, .sizes = profile_sizes(profile)};
     writer.frames =
         calloc((size_t)writer.sizes.frames + writer.sizes.stacks + writer.sizes.label_sets, sizeof(uint32_t));
     if (!writer.frames)
@@ -217,29 +291,14 @@ int profile_json_write_delta(FILE *out, const struct profile *profile, const str
     writer.base_ns = find_base(profile, writer.sizes);
     string_table_init(&writer.strings, SIZE_MAX);
     mark_used(&writer);
-
-    writer.root = json_pack("{ss si sI}", "format", PROFILE_JSON_FORMAT, "version", PROFILE_JSON_VERSION,
-                            "base_s", (json_int_t)(writer.base_ns / SECOND));
-    if (delta) {
-        json_builder_set(&writer.json, writer.root, "sender", json_string(delta->sender));
-        json_builder_set(&writer.json, writer.root, "sequence", json_integer(delta->sequence));
-    }
-    write_sources(&writer);
-    json_builder_set_losses(&writer.json, writer.root, profile);
-    json_t *strings = new_array(&writer, writer.root, "strings");
-    write_frames(&writer);
-    write_stacks(&writer);
-    write_label_sets(&writer);
-    write_buckets(&writer);
-    write_samples(&writer);
-    write_durations(&writer);
-    write_series(&writer);
-    for (uint32_t id = 0; id < writer.strings.table.count; id++)
-        json_builder_append(&writer.json, strings, json_string(string_table_text(&writer.strings, id)));
-
+    writer.stacks[ROOT_STACK] = true;
+    number_used(writer.frames, writer.sizes.frames);
+    number_used(writer.stacks, writer.sizes.stacks);
+    number_used(writer.label_sets, writer.sizes.label_sets);
+    write_document(&writer, delta);
     string_table_clear(&writer.strings);
     free(writer.frames);
-    return json_builder_finish(&writer.json, writer.root, out, JSON_COMPACT);
+    return json_stream_finish(&writer.json);
 }
 
 int profile_json_write(FILE *out, const struct profile *profile) {

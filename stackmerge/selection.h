@@ -10,8 +10,6 @@ struct selection {
     size_t label_count;
 };
 
-#define SELECT_ALL ((struct selection){.to_ns = INT64_MAX})
-
 // Answers for one profile, which must not change meanwhile.
 struct selector {
     bool *buckets, *label_sets; // by id: whether it is selected

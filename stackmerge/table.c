@@ -16,11 +16,22 @@ void table_clear(struct table *table) {
     table_init(table, table->key_size, table->row_size, table->limit);
 }
 
+// Most keys are one word, and the compiler makes far shorter work of a size that it knows.
+static size_t hash_of(const struct table *table, const void *key) {
+    return table->key_size == sizeof(uint64_t) ? hash_bytes(0, key, sizeof(uint64_t))
+                                               : hash_bytes(0, key, table->key_size);
+}
+
+static bool holds(const struct table *table, uint32_t id, const void *key) {
+    return table->key_size == sizeof(uint64_t) ? memcmp(table_row(table, id), key, sizeof(uint64_t)) == 0
+                                               : memcmp(table_row(table, id), key, table->key_size) == 0;
+}
+
 // The slot that holds the key, or the empty one where it belongs. Half the slots are always empty.
 static uint32_t *slot_of(const struct table *table, const void *key) {
     size_t mask = (size_t)table->capacity * 2 - 1;
-    size_t at = hash_bytes(0, key, table->key_size) & mask;
-    while (table->slots[at] && memcmp(table_row(table, table->slots[at] - 1), key, table->key_size) != 0)
+    size_t at = hash_of(table, key) & mask;
+    while (table->slots[at] && !holds(table, table->slots[at] - 1, key))
         at = (at + 1) & mask;
     return &table->slots[at];
 }

@@ -14,8 +14,9 @@ extern "C" {
 // Returns 0, or a negative errno after one line on stderr; the program can then go on as if it had not asked.
 int cuflame_start(void);
 
-// Saves the profile and gives CUPTI up. Work still running on the GPU is counted as unfinished, so
-// synchronise first. Starting again begins a new profile. Exiting saves the profile too.
+// Saves the profile, pushes the last of it, and gives CUPTI up unless Python still records. Work still
+// running on the GPU is counted as unfinished, so synchronise first. Starting again begins a new profile.
+// Exiting saves the profile too.
 void cuflame_stop(void);
 
 // Such as "0.1.0". The text lives as long as the process.

@@ -75,7 +75,9 @@ int push_target_read(struct push_target *target, const char *url, const char *pe
     const char *rest = after_scheme(url, "unix:");
     if (rest)
         return read_socket(target, rest, error);
-    if ((rest = after_scheme(url, "http://")) || (rest = after_scheme(url, "https://")))
+    rest = after_scheme(url, "http://");
+    rest = rest ? rest : after_scheme(url, "https://");
+    if (rest)
         return read_address(target, url, rest, error);
     return error_set(error, -EINVAL, "the URL to push to must begin with http://, https:// or unix:");
 }

@@ -46,7 +46,8 @@ def make_launchers():
     shared = [functions[f"f{n}"] for n in range(SHARED_DEPTH)]
     for number in range(STACKS):
         own = [functions[f"f{n}"] for n in (number, *chance.sample(range(STACKS), OWN_DEPTH - 1))]
-        yield [*shared, *own, lambda _, name=names[number % len(names)]: gpu.spin(0.002, name=name)]
+        name = names[number % len(names)]
+        yield [*shared, *own, lambda _, name=name: gpu.spin(0.002, name=name)]
 
 
 def load(seconds):
@@ -54,7 +55,7 @@ def load(seconds):
     import gpu
 
     gpu.attach()
-    launchers = vars(gpu).setdefault("launchers", list(make_launchers()))
+    launchers = gpu.launchers = getattr(gpu, "launchers", None) or list(make_launchers())
     began = time.monotonic()
     for turn in range(seconds * STACKS):
         chain = launchers[turn % STACKS]
@@ -168,15 +169,15 @@ def measure(cluster, seconds):
             f"{where}: longest hold of the event loop {hold:.1f} ms ({bare_hold:.1f} ms without the plugin)"
         )
         parts = ", ".join(f"{kind} {share:.1%}" for kind, share in added.items())
-        print(
-            f"  CPU added: {sum(added.values()):.1%} of a core ({parts}); on the task's thread {launching:.1%}"
-        )
+        print(f"  CPU added: {sum(added.values()):.1%} of a core ({parts})")
+        if where == "worker":
+            print(f"  and on the launching thread: {launching:.1%}")
         missed |= where == "worker" and (hold > TARGET_HOLD_MS or sum(added.values()) > TARGET_CORE_SHARE)
 
     cluster.on("worker", lambda dask_worker: setattr(dask_worker, "down", True))
-    future = client.submit(load, 62, pure=False)
-    sizes = [time.sleep(10) or cluster.on("worker", usage)[1] for _ in range(6)]
-    print("worker, each 10 s of a minute's outage:", *(f"{size / MB:.0f}" for size in sizes), "MB")
+    future = client.submit(load, 122, pure=False)
+    sizes = [time.sleep(10) or cluster.on("worker", usage)[1] for _ in range(12)]
+    print("worker, each 10 s of an outage:", *(f"{size / MB:.0f}" for size in sizes), "MB")
     body = cluster.on("worker", lambda dask_worker: setattr(dask_worker, "down", False) or dask_worker.delta)
     future.result()
     while (status := next(iter(cuflame.dask.status(client).values()))).undelivered:
@@ -184,20 +185,18 @@ def measure(cluster, seconds):
 
     stacks, operations = replay_an_hour(path, body)
     assert stacks == STACKS, stacks
-    assert cuflame.dask.collect(client).summary().totals.kernels == status.operations + 3600 * operations
+    print(f"after an hour's deltas of {len(body) // 1000} kB each, against no plugin:")
     for where in without:
         grown = (cluster.on(where, usage)[1] - without[where][2]) / MB
-        print(
-            f"{where}: {grown:.0f} MB more than without the plugin, after an hour's deltas of {len(body) // 1000} kB"
-        )
+        print(f"  {where}: {grown:.0f} MB more")
         missed |= where == "worker" and grown > TARGET_MB
     cluster.on("scheduler", watch_loop)
     began = time.perf_counter()
     client.profile()
     took = time.perf_counter() - began
-    print(
-        f"Client.profile() of all that: {took:.2f} s, scheduler held {cluster.on('scheduler', watch_loop):.0f} ms"
-    )
+    hold = cluster.on("scheduler", watch_loop)
+    print(f"  Client.profile() takes {took:.2f} s, and holds the scheduler's loop for {hold:.0f} ms")
+    assert cuflame.dask.collect(client).summary().totals.kernels == status.operations + 3600 * operations
     return missed
 
 
@@ -210,6 +209,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         file = f"{folder}/scheduler.json"
         env = Cuda(Path(folder), real).environment(PYTHONPATH=":".join(sys.path))
+        env["DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED"] = "False"  # its own history of this load would grow
         common = [
             "--scheduler-file",
             file,

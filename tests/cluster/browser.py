@@ -74,11 +74,12 @@ class ProfilePage:
 @contextmanager
 def profile_page(client):
     need("selenium")
-    if not shutil.which("chromedriver"):
+    if not shutil.which("chromium") or not shutil.which("chromedriver"):
         pytest.skip("needs Chromium and chromedriver")
     from selenium import webdriver
 
     options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
     flags = (
         "--headless --no-sandbox --window-size=1300,1000 --no-proxy-server --disable-background-networking"
     )

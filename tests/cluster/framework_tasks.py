@@ -19,7 +19,7 @@ def train(seed):
     model = nn.Sequential(nn.Linear(2048, 4096), nn.GELU(), nn.Linear(4096, 2048)).cuda()
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
     batch = torch.randn(1024, 2048).cuda()
-    for _ in range(10):
+    for _ in range(50):
         optimizer.zero_grad()
         loss = model(batch).square().mean()
         loss.backward()

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import framework_tasks
 import pytest
-from clusters import assert_all_agree, gpu_stacks, register
-from harness import COUNTS, LIBRARY, Recording, need, under
+from browser import profile_page
+from clusters import ROOT, assert_all_agree, gpu_stacks, register
+from harness import COUNTS, LIBRARY, Recording, frame_at, need, under, wait_for
 
 import cuflame.dask
 
@@ -35,5 +36,21 @@ def test_cupy_and_torch_on_two_workers(connect, cuda):
     assert {key: saved[key] for key in [*COUNTS, "kernel_ns"]} == {
         key: totals[key] for key in [*COUNTS, "kernel_ns"]
     }
-    if kept := os.environ.get("CUFLAME_TEST_KEEP"):
-        stored.export(Path(kept, "dask.json"))
+
+
+def test_the_page_shows_a_backward_kernel_under_the_tasks_line(connect, cuda):
+    need("cupy")
+    need("torch")
+    client = register(connect(n_workers=2, threads_per_worker=1))
+    framework_tasks.run_all(client)
+    with profile_page(client) as page:
+        page.box(ROOT)
+        page.choose("[GPU] all")
+        wait_for(lambda: page.box(ROOT)["left"] == 0)
+        node = page.box("AddmmBackward0")
+        above = [box for box in page.boxes() if node["left"] <= box["left"] < node["right"]]
+        kernel = max(above, key=lambda box: (box["name"].startswith("[GPU] "), box["right"] - box["left"]))
+        line = frame_at(Path(framework_tasks.__file__), "train", "loss.backward()").rpartition(":")[2]
+        assert ("train", int(line)) in [(box["name"], box["line"]) for box in page.callers(kernel)]
+        assert f"from train (framework_tasks.py:{line})" in page.tooltip(kernel)
+        page.driver.save_screenshot(Path(os.environ.get("CUFLAME_TEST_KEEP", cuda.folder), "dask.png"))

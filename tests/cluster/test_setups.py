@@ -80,19 +80,22 @@ def test_workers_that_cannot_record_go_on_and_say_why(connect, cuda):
     (able,) = client.nthreads()
     command = [sys.executable, "-m", "distributed.cli.dask_worker", client.scheduler.address, "--no-nanny"]
     command += ["--no-dashboard", "--host", "127.0.0.1"]
+    path = ":".join(sys.path)
     lacks = {
-        "cuflame is not installed": {"PYTHONPATH": cuda.folder},
+        "cuflame is not installed": {"PYTHONPATH": f"{cuda.folder}:{path}"},
         "cannot load the CUPTI": {"CUFLAME_CUPTI": "/missing"},
         "no GPU": {"CUDA_VISIBLE_DEVICES": ""},
     }
     if not cuda.real and not os.path.exists("/dev/nvidiactl"):
         lacks["no NVIDIA driver"] = {"LD_LIBRARY_PATH": ""}
     workers = [
-        subprocess.Popen([*command, "--name", reason], env=cuda.environment(**variables), cwd="/")
+        subprocess.Popen(
+            [*command, "--name", reason], env=cuda.environment(**{"PYTHONPATH": path} | variables), cwd="/"
+        )
         for reason, variables in lacks.items()
     ]
     try:
-        client.wait_for_workers(1 + len(lacks))
+        client.wait_for_workers(1 + len(lacks), timeout=60)
         wait_for(lambda: "it is starting" not in str(cuflame.dask.status(client)))
         statuses = cuflame.dask.status(client)
         assert statuses.pop(able).recording

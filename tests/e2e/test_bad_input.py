@@ -55,6 +55,11 @@ def test_bad_file(tmp_path, command, content, cause):
         (["run"], "no command"),
         (["run", "--label", "plain", "true"], "KEY=VALUE"),
         (["run", "--label", "pid=1", "true"], "set by cuflame"),
+        (["run", "--push", "127.0.0.1:4242", "true"], "must begin with http://"),
+        (
+            ["run", "--push", "unix:/s", "--push-period", "5 fortnights", "true"],
+            '"5 fortnights" is not a time',
+        ),
         (["summary"], "no input"),
         (["summary", SAMPLE, "--top", "0"], "--top"),
         (["export", SAMPLE, "-x"], "-x"),

@@ -24,6 +24,11 @@ def test_version_1_opens_whole():
     assert holds(Recording(PROFILE).summary, json.loads((TESTS / "samples/summary-v1.json").read_text()))
 
 
+def test_a_version_1_delta_opens_whole():
+    totals = Recording(TESTS / "samples/delta-v1.json").totals
+    assert (totals["kernels"], totals["kernel_ns"], totals["copy_bytes"]) == (5004, 54_000_000, 15 << 20)
+
+
 def test_unknown_fields_and_reformatting_change_nothing():
     profile = json.loads(PROFILE.read_text())
     profile["later"] = {"a": [1]}

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from harness import LIBRARY, Recording, cuflame, execute, wait_for
+from harness import LIBRARY, ROOT, Recording, cuflame, execute, wait_for
 from receiver import Receiver, accept
 
 WORK = """
@@ -43,7 +43,8 @@ def assert_exact(receiver, recording):
 
 def test_the_deltas_merge_into_the_saved_profile(cuda):
     with Receiver() as receiver:
-        source = "for stacks in (1, 400, 2):\n    work(stacks)\n    time.sleep(0.7)\nwork(1)"
+        source = "[gpu.kernel(b'k%d' % number) for number in range(1000)]\n"
+        source += "for stacks in (1, 1000, 2):\n    work(stacks)\n    time.sleep(0.7)\nwork(1)"
         url = f"{receiver.url}/behind/a/proxy/"
         recording = push(cuda, receiver, source, url, CUFLAME_PUSH_TOKEN="s3cret", http_proxy=receiver.url)
     assert recording.warnings == []
@@ -60,6 +61,22 @@ def test_the_deltas_merge_into_the_saved_profile(cuda):
         cuflame("export", *files, "--frames", "all").stdout
         == cuflame("export", recording.folder, "--frames", "all").stdout
     )
+
+
+def test_the_manuals_receiver_works(stand_in):
+    source = (ROOT / "docs/push.md").read_text().split("```python")[1].split("```")[0]
+    source = source.replace(
+        "4242), Receiver).", "0), Receiver); print(server.server_port, flush=True); server."
+    )
+    command = [sys.executable, "-c", source.replace("\nHTTPServer(", "\nserver = HTTPServer(")]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as receiver:
+        try:
+            recording = push(
+                stand_in, None, "work(500)", f"http://127.0.0.1:{int(receiver.stdout.readline())}"
+            )
+        finally:
+            receiver.terminate()
+        assert int(receiver.stdout.read().split()[-1]) == recording.totals["kernel_ns"]
 
 
 def test_a_unix_socket_from_python(cuda):

@@ -5,6 +5,7 @@ As a scheduler's preload, this module registers the plugin itself.
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Iterable
 from datetime import timedelta
 from typing import cast
@@ -68,7 +69,12 @@ def collect(
     As for `Client.profile`, `key` is a task prefix, the times are Unix seconds, and `workers` are addresses.
     """
     addresses = [workers] if isinstance(workers, str) else None if workers is None else list(workers)
-    return cast(Profile, client.run_on_scheduler(collect_on_scheduler, key, start, stop, addresses))
+
+    async def fetch() -> Profile:
+        json = await client.run_on_scheduler(collect_on_scheduler, key, start, stop, addresses)
+        return await asyncio.to_thread(Profile()._read, bytes(json))
+
+    return cast(Profile, client.sync(fetch))
 
 
 def status(client: Client) -> dict[str, WorkerStatus]:

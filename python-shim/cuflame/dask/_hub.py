@@ -14,7 +14,7 @@ from http import HTTPStatus
 from distributed import Scheduler
 
 from .._library import LibraryError, call
-from .._profile import Profile, selection_of
+from .._profile import selection_of
 from . import _internals as internals
 from ._bootstrap import OPERATION, pickled_worker_plugin
 from ._metrics import Metrics
@@ -167,7 +167,7 @@ async def collect_on_scheduler(
     stop: float | None,
     workers: list[str] | None,
     dask_scheduler: Scheduler,
-) -> Profile:
+) -> bytes:
     hub: Hub | None = dask_scheduler.extensions.get(NAME)
     if not hub:
         raise RuntimeError("nothing is stored: first client.register_plugin(cuflame.dask.GPUProfiler())")

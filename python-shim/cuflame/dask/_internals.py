@@ -211,14 +211,14 @@ def worker_id(scheduler: Any, address: str) -> str:
 async def add_to_workers(scheduler: Any, name: str, plugin: bytes) -> None:
     try:
         await scheduler.register_worker_plugin(None, plugin, name=name, idempotent=False)
-    except OSError as error:  # a worker has just gone; the others have it
+    except Exception as error:  # a worker has just gone, say; the others have it
         logger.warning("cuflame: %r", error)
 
 
 async def remove_from_workers(scheduler: Any, name: str) -> None:
     try:
         await scheduler.unregister_worker_plugin(None, name=name)
-    except (OSError, ValueError) as error:  # the same, or the user has removed it by hand
+    except Exception as error:  # the same, or the user has removed it by hand
         logger.warning("cuflame: %r", error)
 
 

@@ -41,6 +41,7 @@ class Relay:
         self.refused = 0
         self.skew, self.skew_due = 0.0, 0.0
         self.recording = 0
+        self.next_flush: asyncio.Future[PushStatus] | None = None  # it serves all who ask before it begins
         self.folder: str | None = None
         self.server = HTTPServer(receiver(self.forward, call("max_delta_bytes")))
         self.background = Background("cuflame-relay")
@@ -96,6 +97,7 @@ class Relay:
         return code, text
 
     def flush(self) -> PushStatus:
+        self.next_flush = None
         status = PushStatus()
         if not self.recording:
             return status
@@ -109,7 +111,10 @@ class Relay:
         return status
 
     async def report(self) -> dict[str, Any]:
-        status = await self.background.run(self.flush)
+        flush = self.next_flush
+        if not flush:
+            flush = self.next_flush = asyncio.ensure_future(self.background.run(self.flush))
+        status = await asyncio.shield(flush)
         reason = None if status.listening else "it is paused, or could not take CUPTI back afterwards"
         reason = "CUPTI met a fatal error and shut down" if status.lost_cupti else reason
         trouble = status.trouble.decode(errors="replace")

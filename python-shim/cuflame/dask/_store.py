@@ -89,10 +89,10 @@ class Store:
 
         return await self.run(add_in_background)
 
-    async def part(self, selection: Selection, complete: list[str]) -> Profile:
-        """The processes with the ids in `complete` are marked as such."""
+    async def part(self, selection: Selection, complete: list[str]) -> bytes:
+        """Return it as JSON. The processes with the ids in `complete` are marked as such."""
 
-        def copy(stored: int) -> Profile:
+        def copy(stored: int) -> bytes:
             part = Profile()._part(selection, stored)
             call(
                 "mark_complete",
@@ -100,7 +100,7 @@ class Store:
                 (ctypes.c_char_p * len(complete))(*map(str.encode, complete)),
                 len(complete),
             )
-            return part
+            return part.export(format="json").encode()
 
         return await self.run(copy)
 

@@ -65,10 +65,13 @@ def every_way_in():
 def two_callers():
     meeting = threading.Barrier(2)
 
+    def meet(gradient):
+        meeting.wait()
+
     def loss():
         model, batch = model_and_batch()
         root = model(batch).sum().cpu()
-        root.register_hook(lambda gradient: meeting.wait() and None)  # on the calling thread
+        root.register_hook(meet)  # on the calling thread
         return root
 
     def left(root):

@@ -1,0 +1,62 @@
+#include "json_stream.h"
+
+#include <errno.h>
+#include <jansson.h>
+
+static void begin_value(struct json_stream *json, const char *key) {
+    if (json->needs_comma)
+        (void)putc_unlocked(',', json->out);
+    if (key)
+        (void)fprintf(json->out, "\"%s\":", key);
+    json->needs_comma = true;
+}
+
+void json_stream_open(struct json_stream *json, const char *key, char bracket) {
+    begin_value(json, key);
+    (void)putc_unlocked(bracket, json->out);
+    json->needs_comma = false;
+}
+
+void json_stream_close(struct json_stream *json, char bracket) {
+    (void)putc_unlocked(bracket, json->out);
+    json->needs_comma = true;
+}
+
+void json_stream_int(struct json_stream *json, const char *key, int64_t value) {
+    begin_value(json, key);
+    if (value < 0)
+        (void)putc_unlocked('-', json->out);
+    char digits[20];
+    size_t count = 0;
+    for (uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value; rest || !count; rest /= 10)
+        digits[count++] = (char)('0' + rest % 10);
+    while (count)
+        (void)putc_unlocked(digits[--count], json->out);
+}
+
+// Frees `value`.
+static void write_value(struct json_stream *json, const char *key, json_t *value) {
+    begin_value(json, key);
+    json->failed = json_dumpf(value, json->out, JSON_ENCODE_ANY) != 0 || json->failed;
+    json_decref(value);
+}
+
+void json_stream_real(struct json_stream *json, const char *key, double value) {
+    if (value > -0x1p53 && value < 0x1p53 && (double)(int64_t)value == value)
+        json_stream_int(json, key, (int64_t)value);
+    else
+        write_value(json, key, json_real(value));
+}
+
+void json_stream_bool(struct json_stream *json, const char *key, bool value) {
+    write_value(json, key, json_boolean(value));
+}
+
+void json_stream_string(struct json_stream *json, const char *key, const char *value) {
+    write_value(json, key, json_string(value));
+}
+
+int json_stream_finish(struct json_stream *json) {
+    (void)putc_unlocked('\n', json->out);
+    return json->failed && !ferror(json->out) ? -ENOMEM : 0;
+}

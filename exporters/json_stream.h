@@ -1,0 +1,24 @@
+// Writing JSON as it comes. A profile is mostly columns of integers, on which jansson spends five times as
+// long, since it allocates each and prints it with snprintf. Strings and reals are still jansson's to write.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+// All zero, with `out` set, is a stream at its start.
+struct json_stream {
+    FILE *out;
+    bool needs_comma, failed;
+};
+
+// `key` is NULL in an array, and otherwise needs no escaping. `bracket` is one of "[{" to open, "]}" to
+// close.
+void json_stream_open(struct json_stream *json, const char *key, char bracket);
+void json_stream_close(struct json_stream *json, char bracket);
+void json_stream_int(struct json_stream *json, const char *key, int64_t value);
+void json_stream_real(struct json_stream *json, const char *key, double value);
+void json_stream_bool(struct json_stream *json, const char *key, bool value);
+void json_stream_string(struct json_stream *json, const char *key, const char *value);
+// Writes a newline. Returns 0 or -ENOMEM; errors of `out` are left in its flag.
+int json_stream_finish(struct json_stream *json);

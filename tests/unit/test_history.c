@@ -1,0 +1,139 @@
+// Bounded histories, selections and flame trees: whatever detail they give up, the totals stay.
+#include "flame.h"
+#include "history.h"
+#include "support.h"
+
+#include <errno.h>
+
+enum { SEEDS = 50, OPERATIONS = 200 };
+
+static struct profile *from_seed(uint64_t seed) {
+    struct profile *profile = profile_new(NULL);
+    fill_randomly(profile, seed, OPERATIONS);
+    return profile;
+}
+
+// One second of a process that never repeats a stack or a label, beside one heavy kernel.
+static struct profile *novel_second(int second) {
+    struct profile *profile = profile_new(NULL);
+    uint32_t bucket = profile_bucket_at(profile, SOME_TIME_NS + 4 * BUCKET_NS * second, 0);
+    for (int i = 0; i <= 20; i++) {
+        char path[64] = "steady;heavy";
+        if (i)
+            (void)snprintf(path, sizeof path, "f%d;g%d;k", second, i);
+        struct sample sample = {bucket, stack_from(profile, path),
+                                profile_intern_labels(profile, &(struct label){"request", path}, 1),
+                                .values = {[METRIC_GPU_TIME] = i ? i : 1000000, [METRIC_COUNT] = 1}};
+        assert_int_equal(profile_add_sample(profile, &sample), 0);
+    }
+    return profile;
+}
+
+TEST(a_history_stays_bounded_and_exact_and_keeps_what_is_heavy) {
+    enum { SIZE = 1000, BUCKETS = 64, SECONDS = 3000 };
+    struct history history;
+    assert_int_equal(history_init(&history, SIZE, BUCKETS), 0);
+    for (int second = 0; second < SECONDS; second++) {
+        struct profile *delta = novel_second(second);
+        assert_int_equal(history_add(&history, delta, 0), 0);
+        profile_free(delta);
+        struct profile_sizes sizes = profile_sizes(history.profile);
+        assert_true(sizes.samples <= SIZE && sizes.label_sets <= SIZE && sizes.stacks <= 2 * SIZE + 1);
+        assert_true(sizes.buckets <= BUCKETS && sizes.string_bytes <= (size_t)100 * SIZE);
+    }
+    assert_int_equal(total_of(history.profile, METRIC_COUNT), 21 * SECONDS);
+    assert_int_equal(total_of(history.profile, METRIC_GPU_TIME), (int64_t)1000210 * SECONDS);
+    char *text = folded_text(history.profile, METRIC_COUNT, VIEW_ALL);
+    assert_non_null(strstr(text, "steady;[GPU] heavy 3000\n"));
+    assert_non_null(strstr(text, "[other];[GPU] other kernels"));
+    free(text);
+    history_free(&history);
+}
+
+TEST(a_merge_that_would_overflow_adds_nothing) {
+    struct profile *into = profile_new(NULL);
+    struct profile *from = profile_new(NULL);
+    add_kernel(into, "a", INT64_MAX - 5);
+    add_kernel(from, "b", 1);
+    add_kernel(from, "c", 10);
+    assert_int_equal(profile_merge(into, from), -EOVERFLOW);
+    assert_int_equal(total_of(into, METRIC_COUNT), 1);
+    profile_free(into);
+    profile_free(from);
+}
+
+TEST(a_reset_profile_records_as_a_new_one_does) {
+    struct profile *used = from_seed(1);
+    struct profile *fresh = from_seed(2);
+    profile_reset(used);
+    fill_randomly(used, 2, OPERATIONS);
+    assert_same_profile(used, fresh);
+    profile_free(used);
+    profile_free(fresh);
+}
+
+TEST(parts_by_time_and_by_label_add_up_to_the_whole) {
+    static const struct label low[] = {{"rank", "0"}, {"gpu", "one"}, {"rank", "1"}};
+    static const struct label high[] = {{"rank", "2"}, {"rank", "4"}, {"rank", "3"}, {"gpu", "one"}};
+    const int64_t cut_ns = SOME_TIME_NS + 16 * BUCKET_NS;
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        struct profile *whole = from_seed(seed);
+        int64_t expected = 0;
+        for (uint32_t id = 0; id < profile_sizes(whole).samples; id++)
+            if (profile_label_value(whole, profile_sample(whole, id)->labels, "gpu"))
+                expected += profile_sample(whole, id)->values[METRIC_GPU_TIME];
+        const struct selection parts[] = {{0, cut_ns - 1, low, COUNT_OF(low)},
+                                          {0, cut_ns - 1, high, COUNT_OF(high)},
+                                          {cut_ns, INT64_MAX, low, COUNT_OF(low)},
+                                          {cut_ns, INT64_MAX, high, COUNT_OF(high)}};
+        struct profile *sum = profile_new(NULL);
+        for (size_t i = 0; i < COUNT_OF(parts); i++)
+            assert_int_equal(selection_copy(sum, whole, &parts[i]), 0);
+        assert_true(expected > 0);
+        assert_int_equal(total_of(sum, METRIC_GPU_TIME), expected);
+        profile_free(sum);
+        profile_free(whole);
+    }
+}
+
+TEST(no_child_in_a_flame_is_wider_than_its_parent_however_it_is_cut) {
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        struct profile *profile = from_seed(seed);
+        add_kernel(profile, "a;b;c;d;e;f;g;h;i;j;k;l;m;leaf", 1 << 30);
+        struct flame_shape shape = {"rank", "none", 8, 1 + (uint32_t)(seed * seed)};
+        struct flame flame;
+        assert_int_equal(flame_build(&flame, profile, &(struct selection){.to_ns = INT64_MAX}, &shape), 0);
+        assert_true(flame.count <= 2 * (size_t)shape.max_nodes);
+        int64_t *below = calloc(flame.count, sizeof *below);
+        int64_t in_leaves = 0;
+        bool has_deep_leaf = false;
+        for (size_t i = flame.count - 1; i > 0; i--) {
+            const struct flame_node *node = &flame.nodes[i];
+            assert_true(node->parent < i && below[i] <= node->ns);
+            below[node->parent] += node->ns;
+            in_leaves += below[i] ? 0 : node->ns;
+            uint32_t depth = 0;
+            for (size_t at = i; at; at = flame.nodes[at].parent)
+                depth++;
+            assert_true(depth <= shape.max_depth);
+            has_deep_leaf = has_deep_leaf || strcmp(node->frame.name, "[GPU] leaf") == 0;
+        }
+        assert_int_equal(flame.nodes[0].ns, total_of(profile, METRIC_GPU_TIME));
+        assert_int_equal(in_leaves, flame.nodes[0].ns);
+        assert_true(has_deep_leaf == (shape.max_nodes > shape.max_depth));
+        free(below);
+        flame_free(&flame);
+        profile_free(profile);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_history_stays_bounded_and_exact_and_keeps_what_is_heavy),
+        cmocka_unit_test(a_merge_that_would_overflow_adds_nothing),
+        cmocka_unit_test(a_reset_profile_records_as_a_new_one_does),
+        cmocka_unit_test(parts_by_time_and_by_label_add_up_to_the_whole),
+        cmocka_unit_test(no_child_in_a_flame_is_wider_than_its_parent_however_it_is_cut),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
