@@ -17,6 +17,7 @@ static const char *const python_plumbing_files[] = {
     "*/torch/_dynamo/eval_frame.py", "*/torch/_functorch/_aot_autograd/*",
     "*/torch/_functorch/aot_autograd.py", "*/torch/_inductor/output_code.py", "*/torch/_inductor/runtime/*",
     "*/torch/_inductor/utils.py", "*/torch/utils/_*", "*/triton/backends/*", "*/torch/autograd/function.py",
+    "*/torch/autograd/__init__.py", "*/torch/autograd/graph.py",
     "*/jax/_src/core.py", "*/jax/_src/pjit.py", "*/jax/_src/interpreters/*", "*/jax/_src/traceback_util.py",
     "*/jax/_src/profiler.py",
     "*/numba/cuda/cudadrv/*", "*/numba/cuda/dispatcher.py",

@@ -48,7 +48,8 @@ def test_the_page_shows_a_backward_kernel_under_the_tasks_line(connect, cuda):
         page.choose("[GPU] all")
         wait_for(lambda: page.box(ROOT)["left"] == 0)
         node = page.box("AddmmBackward0")
-        above = [box for box in page.boxes() if node["left"] <= box["left"] < node["right"]]
+        within = [box for box in page.boxes() if node["left"] <= box["left"] < node["right"]]
+        above = [box for box in within if box["level"] > node["level"]]
         kernel = max(above, key=lambda box: (box["name"].startswith("[GPU] "), box["right"] - box["left"]))
         line = frame_at(Path(framework_tasks.__file__), "train", "loss.backward()").rpartition(":")[2]
         assert ("train", int(line)) in [(box["name"], box["line"]) for box in page.callers(kernel)]

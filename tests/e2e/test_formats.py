@@ -74,6 +74,7 @@ def test_the_default_view_of_real_pytorch_is_short_and_names_the_model():
     stacks = Recording(DEMO).stacks()
     frames = {frame for stack in stacks for frame in stack}
     assert {"at::linear", "cublasLtMatmul", "autograd backward", "AddmmBackward0"} <= frames
+    assert {stack[1] for stack in stacks if "AddmmBackward0" in stack} == {"gpt.py:train:43"}
     assert any(":attend:" in frame for frame in frames)
     assert not [
         frame for frame in frames if frame.startswith(("_Py", "c10::", "lib")) or "_call_impl" in frame

@@ -19,14 +19,8 @@ def backward_stacks(profile):
     return {stack: count for stack, count in stacks.items() if "autograd backward" in stack}
 
 
-def callers(profile):
-    return {
-        frame.split(":")[1] for stack in backward_stacks(profile) for frame in stack if "torch_api" in frame
-    }
-
-
-def model_and_batch():
-    return nn.Sequential(nn.Linear(256, 256), nn.GELU(), nn.Linear(256, 8)).cuda(), torch.randn(
+def model_and_batch(activation=nn.GELU):
+    return nn.Sequential(nn.Linear(256, 256), activation(), nn.Linear(256, 8)).cuda(), torch.randn(
         64, 256
     ).cuda()
 
@@ -68,8 +62,8 @@ def two_callers():
     def meet(gradient):
         meeting.wait()
 
-    def loss():
-        model, batch = model_and_batch()
+    def loss(activation):
+        model, batch = model_and_batch(activation)
         root = model(batch).sum().cpu()
         root.register_hook(meet)  # on the calling thread
         return root
@@ -80,7 +74,7 @@ def two_callers():
     def right(root):
         root.backward()
 
-    roots = [loss() for _ in range(2)]
+    roots = [loss(nn.GELU), loss(nn.Tanh)]
     with cuflame.profile() as p:
         threads = [threading.Thread(target=side, args=[root]) for side, root in zip((left, right), roots)]
         [thread.start() for thread in threads]
@@ -88,7 +82,10 @@ def two_callers():
     marked = sum(count for stack, count in backward_stacks(p).items() if SEVERAL in stack)
     print(marked, "of", sum(backward_stacks(p).values()), "marked")
     assert marked > 0
-    assert len(callers(p)) <= 1  # the one that went on alone, once the other had ended
+    # One may go on alone once the other has ended, but none has the other's work.
+    for node, other in (("GeluBackward0", ":right:"), ("TanhBackward0", ":left:")):
+        (stack,) = [stack for stack in backward_stacks(p) if node in stack]
+        assert not any(other in frame for frame in stack), stack
 
 
 def hand_over():
