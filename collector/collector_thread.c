@@ -84,12 +84,21 @@ bool collector_thread_call(void (*task)(void)) {
     return request(&calling, MAX_CALL_WAIT_NS);
 }
 
+bool collector_thread_is_late(void) {
+    pthread_mutex_lock(&lock);
+    bool late = calling;
+    pthread_mutex_unlock(&lock);
+    return late;
+}
+
 bool collector_thread_stop(void (*task)(void)) {
     atomic_store(&awaits_launch, false);
     set_flag(&stopping, true);
     bool stopped = collector_thread_call(task);
     if (stopped)
         pthread_join(thread, NULL);
+    else
+        pthread_detach(thread);
     return stopped;
 }
 

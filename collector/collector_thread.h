@@ -9,7 +9,9 @@
 int collector_thread_start(struct error *error);
 // Has the thread run `task`. Returns false if that takes too long; it may then still run.
 bool collector_thread_call(void (*task)(void));
-// The same for a last task, after which the thread ends.
+// Whether a task that took too long has still not ended.
+bool collector_thread_is_late(void);
+// As collector_thread_call, for a last task, after which the thread ends.
 bool collector_thread_stop(void (*task)(void));
 
 // Makes the next launch wait, briefly, until the process has a file in the run's folder.

@@ -6,6 +6,7 @@
 #include "cupti/subscription.h"
 #include "launch.h"
 #include "recorder.h"
+#include "stacks/slow_path.h"
 #include "warn.h"
 
 #include <errno.h>
@@ -15,9 +16,12 @@
 #define FIRST_SETTLE_STEP_NS MILLISECOND
 #define MAX_SETTLE_STEP_NS (32 * MILLISECOND)
 #define STOP_AMONG_OTHERS_NS SECOND
+#define MAX_CLOSING_WAIT_NS (4 * SECOND)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static bool exited;
+static sigset_t holders_signals; // a handler that exits would wait for the lock, so none runs on its holder
+static bool exited, has_recorded;
+static atomic_int closing; // recordings in their last flush
 static struct settings main_settings;
 static struct recording *main_recording;
 // A forked child has neither our thread nor a usable CUDA, and a flush would hang there.
@@ -27,10 +31,13 @@ static atomic_bool injected; // and the main recording has yet to be started for
 int lifecycle_enter(struct error *error) {
     if (atomic_load(&forked))
         return error_set(error, -ECHILD, "this process was forked from one that had begun to record");
+    sigset_t signals;
+    slow_path_hold_signals(&signals);
     pthread_mutex_lock(&lock);
+    holders_signals = signals;
     if (!exited && !recorder_is_stuck())
         return 0;
-    pthread_mutex_unlock(&lock);
+    lifecycle_leave();
     return error_set(error, -ECANCELED, "the process is exiting, or cuflame's thread is stuck");
 }
 
@@ -53,8 +60,10 @@ static void start_if_injected(void) {
 }
 
 void lifecycle_leave(void) {
+    sigset_t signals = holders_signals;
     pthread_mutex_unlock(&lock);
     start_if_injected();
+    pthread_sigmask(SIG_SETMASK, &signals, NULL);
 }
 
 static void on_exit_of_process(void) {
@@ -62,22 +71,33 @@ static void on_exit_of_process(void) {
     if (lifecycle_enter(&ignored) < 0)
         return;
     exited = true;
+    int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + MAX_CLOSING_WAIT_NS;
     recorder_close_at_exit();
     lifecycle_leave();
+    while (atomic_load(&closing) && clock_ns(CLOCK_MONOTONIC) < deadline_ns)
+        nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
 }
 
 static void on_fork_in_child(void) {
+    if (!has_recorded && pthread_mutex_trylock(&lock) == 0) {
+        pthread_mutex_unlock(&lock);
+        return;
+    }
     atomic_store(&forked, true);
     subscription_redirect(NULL);
     launch_stand_down();
 }
 
+// Before anything can hold the lock.
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, on_fork_in_child);
+}
+
 int lifecycle_open(const struct settings *settings, struct recording **recording, struct error *error) {
-    static bool sees_forks;
     static bool follows_cupti;
     static bool follows_libcurl;
     int result = recorder_open(settings, recording, error);
-    sees_forks = sees_forks || (result == 0 && pthread_atfork(NULL, NULL, on_fork_in_child) == 0);
+    has_recorded = has_recorded || result == 0;
     // Exit handlers run in reverse, and ours needs CUPTI and TLS, so it is registered after each of them is.
     if (result == 0 && (!follows_cupti || (settings->pushes && !follows_libcurl)) &&
         atexit(on_exit_of_process) == 0) {
@@ -129,11 +149,13 @@ struct profile *lifecycle_close(struct recording *recording) {
     if (!recording || lifecycle_enter(&ignored) < 0)
         return NULL;
     bool closed = recorder_close(recording);
+    atomic_fetch_add(&closing, closed);
     lifecycle_leave();
     if (!closed)
         return NULL;
     struct profile *whole = recording_take(recording);
     recording_free(recording);
+    atomic_fetch_sub(&closing, 1);
     return whole;
 }
 

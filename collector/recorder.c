@@ -12,7 +12,7 @@
 #include <errno.h>
 #include <pthread.h>
 
-static bool subscribed, stuck;
+static atomic_bool subscribed;
 static unsigned pauses;
 static pthread_t exiting_thread;
 // What the collector thread's task is about, and what it found. Not on a stack, since a task may come late.
@@ -37,15 +37,16 @@ static void on_launch_after_exit(uint32_t correlation_id, const char *call) {
 }
 
 static bool run_task(bool (*hand_over)(void (*)(void)), void (*task)(void)) {
-    if (!stuck && !hand_over(task)) {
-        stuck = true;
-        warn_user("gave up waiting for the last save");
-    }
-    return !stuck;
+    if (recorder_is_stuck())
+        return false;
+    bool done = hand_over(task);
+    if (!done)
+        warn_user("gave up waiting for cuflame's thread, which may be held up in saving");
+    return done;
 }
 
 bool recorder_is_stuck(void) {
-    return stuck;
+    return collector_thread_is_late();
 }
 
 bool recorder_is_listening(void) {
@@ -118,6 +119,8 @@ bool recorder_close(struct recording *recording) {
     bool last = recorder_is_last(recording);
     if (!last && !recording->seal_mark)
         recorder_mark(recording);
+    if (recorder_is_stuck())
+        return false;
     subject = recording;
     return last ? run_task(collector_thread_stop, finish_last)
                 : run_task(collector_thread_call, finish_one_of_several);
@@ -187,11 +190,10 @@ void recorder_pause(void) {
 }
 
 int recorder_resume(struct error *error) {
-    pauses--;
-    if (pauses || !rounds_newest())
+    pauses -= pauses > 0;
+    if (pauses || subscribed || (!rounds_newest() && cupti_api_load(error) < 0))
         return 0;
-    int result = subscribe(error);
-    if (result == -EBUSY && takeover_cupti(error) == 0)
-        result = subscribe(error);
-    return result;
+    // Also with no recording open: this is the one moment at which the other tool is known to have stopped.
+    int result = takeover_cupti(error);
+    return result == 0 && rounds_newest() ? subscribe(error) : result;
 }

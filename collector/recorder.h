@@ -6,12 +6,14 @@
 
 int recorder_open(const struct settings *settings, struct recording **recording, struct error *error);
 // Makes its last save, and leaves it to the caller to free. Work that still runs is not waited for.
-// Returns false if the collector thread is stuck: the recording is then lost, and so is the recorder.
+// Returns false if the collector thread is stuck: the recording is then left to it.
 bool recorder_close(struct recording *recording);
 // The same for all of them, without a call that could crash an exiting process. It waits for their pushers.
 void recorder_close_at_exit(void);
 bool recorder_is_last(const struct recording *recording);
 bool recorder_is_listening(void);
+// Whether the collector thread has yet to end a task that was given up on. Until then nothing else may be
+// called.
 bool recorder_is_stuck(void);
 
 // A mark is settled once all that was launched before it has ended and been counted. That makes no CUDA call,

@@ -2,6 +2,8 @@
 
 #include "api.h"
 
+#include <stdbool.h>
+
 // Retaining a context that is not active would create it.
 static void synchronise(CUdevice device) {
     unsigned flags = 0;
@@ -17,7 +19,28 @@ static void synchronise(CUdevice device) {
     cupti.release_context(device);
 }
 
+static void CUPTIAPI ignore(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                            const void *data) {
+    (void)unused;
+    (void)domain;
+    (void)id;
+    (void)data;
+}
+
+static bool is_taken(void) {
+    CUdevice device;
+    if (cupti.device(&device, 0) != CUDA_SUCCESS)
+        return false; // the driver has not started, and asking CUPTI could start it
+    CUpti_SubscriberHandle subscriber;
+    CUptiResult result = cupti.subscribe(&subscriber, ignore, NULL);
+    if (result == CUPTI_SUCCESS)
+        cupti.unsubscribe(subscriber);
+    return result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+}
+
 int takeover_cupti(struct error *error) {
+    if (!is_taken())
+        return 0;
     cupti.synchronise();
     CUdevice device;
     for (int ordinal = 0; cupti.device(&device, ordinal) == CUDA_SUCCESS; ordinal++)

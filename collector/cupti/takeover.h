@@ -3,6 +3,6 @@
 
 #include "error.h"
 
-// Waits for every GPU that has a primary context, and for the calling thread's context, and then shuts CUPTI
-// down. No other thread may be in a CUDA call meanwhile.
+// If a tool has it: waits for every GPU that has a primary context, and for the calling thread's context, and
+// then shuts CUPTI down. No other thread may be in a CUDA call meanwhile.
 int takeover_cupti(struct error *error);

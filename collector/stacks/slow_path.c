@@ -28,12 +28,16 @@ void slow_path_init(void) {
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
-void slow_path_enter(sigset_t *saved) {
+void slow_path_hold_signals(sigset_t *saved) {
     sigset_t held;
     sigfillset(&held);
     sigdelset(&held, SIGSEGV); // a fault still belongs to the program's handler
     sigdelset(&held, SIGBUS);
     pthread_sigmask(SIG_BLOCK, &held, saved);
+}
+
+void slow_path_enter(sigset_t *saved) {
+    slow_path_hold_signals(saved);
     atomic_fetch_add(&inside, 1);
     for (int step = 0; atomic_load(&forks) && step < MAX_WAIT_STEPS; step++) {
         atomic_fetch_sub(&inside, 1);

@@ -5,6 +5,9 @@
 
 #include <signal.h>
 
+// The part of slow_path_enter that keeps signal handlers off the thread. Restore the mask to end it.
+void slow_path_hold_signals(sigset_t *saved);
+
 // Call it once.
 void slow_path_init(void);
 void slow_path_enter(sigset_t *saved);

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 // The checks in curl's header would not apply to calls through pointers anyway.
 #undef curl_easy_setopt
@@ -35,6 +36,8 @@ struct poster {
     const struct push_target *target;
     CURLM *multi;
     CURL *easy;
+    curl_socket_t kept; // the connection that stays open between posts, or CURL_SOCKET_BAD
+    ino_t kept_inode;
     char cause[CURL_ERROR_SIZE];
     char body[160];
 };
@@ -86,18 +89,26 @@ static curl_socket_t open_socket(void *unused, curlsocktype purpose, struct curl
     return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
 }
 
-struct poster *poster_new(const struct push_target *target) {
-    struct poster *poster = calloc(1, sizeof *poster);
-    if (!poster)
-        return NULL;
-    poster->target = target;
-    poster->multi = curl.multi_init();
+static ino_t inode_of(curl_socket_t socket) {
+    struct stat status;
+    return fstat(socket, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
+}
+
+// A program may close every descriptor, and reuse the numbers. libcurl would then write to its files and
+// close them, so the handles that hold those numbers are never touched again.
+static void forget_if_closed(struct poster *poster) {
+    if (poster->kept != CURL_SOCKET_BAD && inode_of(poster->kept) != poster->kept_inode)
+        *poster = (struct poster){.target = poster->target, .kept = CURL_SOCKET_BAD};
+}
+
+static bool make_request(struct poster *poster) {
+    const struct push_target *target = poster->target;
     CURL *easy = poster->easy = curl.easy_init();
     // An option that is not taken could send the delta elsewhere, or to stdout.
     const char *authorities = getenv("SSL_CERT_FILE");
-    if (!poster->multi || !easy || curl.set(easy, CURLOPT_URL, target->url) ||
+    if (!easy || curl.set(easy, CURLOPT_URL, target->url) ||
         (*target->socket && curl.set(easy, CURLOPT_UNIX_SOCKET_PATH, target->socket)) ||
-        (target->is_local && curl.set(easy, CURLOPT_PROXY, "")) ||
+        (target->is_local && (curl.set(easy, CURLOPT_PROXY, "") || curl.set(easy, CURLOPT_NOPROXY, "*"))) ||
         (authorities && *authorities && curl.set(easy, CURLOPT_CAINFO, authorities)) ||
         curl.set(easy, CURLOPT_NOSIGNAL, 1L) || curl.set(easy, CURLOPT_ERRORBUFFER, poster->cause) ||
         curl.set(easy, CURLOPT_WRITEFUNCTION, keep_start_of_body) ||
@@ -105,23 +116,37 @@ struct poster *poster_new(const struct push_target *target) {
         curl.set(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket) ||
         curl.set(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS) ||
         curl.set(easy, CURLOPT_USERAGENT, "cuflame/" CUFLAME_VERSION)) {
-        poster_free(poster);
-        return NULL;
+        curl.easy_cleanup(easy);
+        poster->easy = NULL;
     }
-    return poster;
+    return poster->easy != NULL;
+}
+
+struct poster *poster_new(const struct push_target *target) {
+    struct poster *poster = malloc(sizeof *poster);
+    if (!poster)
+        return NULL;
+    *poster = (struct poster){.target = target, .kept = CURL_SOCKET_BAD};
+    if (make_request(poster))
+        return poster;
+    free(poster);
+    return NULL;
 }
 
 void poster_free(struct poster *poster) {
     if (!poster)
         return;
+    forget_if_closed(poster);
     curl.easy_cleanup(poster->easy);
-    curl.multi_cleanup(poster->multi);
+    if (poster->multi)
+        curl.multi_cleanup(poster->multi);
     free(poster);
 }
 
 // In slices, so that the deadline is noticed.
 static CURLcode transfer(struct poster *poster, const _Atomic int64_t *deadline_ns) {
-    if (curl.add(poster->multi, poster->easy) != CURLM_OK)
+    poster->multi = poster->multi ? poster->multi : curl.multi_init();
+    if (!poster->multi || curl.add(poster->multi, poster->easy) != CURLM_OK)
         return CURLE_OUT_OF_MEMORY;
     int running = 1;
     while (curl.perform(poster->multi, &running) == CURLM_OK && running &&
@@ -133,12 +158,26 @@ static CURLcode transfer(struct poster *poster, const _Atomic int64_t *deadline_
     }
     const CURLMsg *news = curl.read_news(poster->multi, &running);
     CURLcode code = news && news->msg == CURLMSG_DONE ? news->data.result : CURLE_OPERATION_TIMEDOUT;
+    if (code != CURLE_OK || curl.get(poster->easy, CURLINFO_ACTIVESOCKET, &poster->kept) != CURLE_OK)
+        poster->kept = CURL_SOCKET_BAD;
     curl.remove(poster->multi, poster->easy);
+    poster->kept_inode = inode_of(poster->kept);
+    // The multi handle has descriptors too. Without a connection, nothing would show that they were closed.
+    if (!poster->kept_inode) {
+        curl.multi_cleanup(poster->multi);
+        poster->multi = NULL;
+        poster->kept = CURL_SOCKET_BAD;
+    }
     return code;
 }
 
 void poster_post(struct poster *poster, struct bytes body, int64_t timeout_ns,
                  const _Atomic int64_t *deadline_ns, struct reply *reply) {
+    forget_if_closed(poster);
+    if (!poster->easy && !make_request(poster)) {
+        *reply = (struct reply){.text = "out of memory"};
+        return;
+    }
     char authorization[MAX_PUSH_TOKEN + 32];
     (void)snprintf(authorization, sizeof authorization, "Authorization: Bearer %s", poster->target->token);
     // Without the empty Expect, curl asks before it sends a large body, and waits a second for the answer.

@@ -14,6 +14,9 @@ from ._library import LibraryError, call, to_c
 from ._profile import Profile
 
 DEFAULT_TIMEOUT_S = 60.0
+STILL_RUNNING = (
+    "GPU work was still running after {:g} s; the profile lacks it, and may lack work launched near it"
+)
 SLICE_S = 0.1  # after each, Ctrl-C is noticed
 
 
@@ -45,9 +48,12 @@ def finish(recording: int, timeout: float, into: Profile, depth: int) -> None:
     try:
         settled = wait_for_launched(timeout, recording)
     finally:
-        into._adopt(call("close", recording))
-    if not settled:
-        warn(f"GPU work was still running after {timeout:g} s, and the profile lacks it", depth + 1)
+        address = call("close", recording)
+        into._adopt(address)
+    if not address:
+        into.error = "the process was forked or is exiting, or cuflame's thread is stuck"
+    elif not settled:
+        warn(STILL_RUNNING.format(timeout), depth + 1)
 
 
 @contextmanager
@@ -125,7 +131,7 @@ def paused(*, timeout: float = DEFAULT_TIMEOUT_S) -> Iterator[None]:
     call("pause")
     try:
         if not settled:
-            warn(f"GPU work was still running after {timeout:g} s, and the profile lacks it", 3)
+            warn(STILL_RUNNING.format(timeout), 3)
         yield
     finally:
         try:

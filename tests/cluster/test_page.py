@@ -27,7 +27,7 @@ def test_a_kernel_shows_under_the_tasks_line(connect):
         assert f"{Path(line['file']).name}:{line['name']}:{line['line']}" == frame_at(
             Path(tasks.__file__), "heavy", "# the heavy line"
         )
-        assert "6 on the GPU" in page.tooltip(kernel)
+        assert "6 calls, " in page.tooltip(kernel)
         (odd,) = [box for box in page.boxes() if "onerror" in box["name"]]
         assert HOSTILE[1:-1] in page.tooltip(odd)
         assert page.driver.title != "1"

@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from harness import SITE, clean_environment, execute
+from harness import SITE, Recording, clean_environment, execute
 
 
 def test_importing_loads_nothing():
@@ -32,6 +32,34 @@ assert p.stacks() == {} and not cuflame.start()
     assert result.stdout.startswith("Nothing was recorded: cannot load the CUPTI")
     assert result.stderr.count("NotRecordingWarning: not recording: cannot load the CUPTI") == 2
     assert "job.py:5:" in result.stderr
+
+
+@pytest.mark.full
+def test_recording_goes_on_after_a_save_that_stalls(stand_in):
+    source = """
+import os, time, cuflame
+gpu.attach()
+cuflame.start(output="out")
+gpu.spin(1)
+time.sleep(1)
+(saved,) = [name for name in os.listdir("out") if name.endswith(".json")]
+pipe = f"out/.{saved}.{os.getpid()}.tmp"
+os.mkfifo(pipe)  # the next save waits for a reader
+gpu.spin(1)
+time.sleep(3)
+with cuflame.profile() as stalled:
+    gpu.spin(1)
+assert "stuck" in stalled.error
+open(pipe).read()
+time.sleep(1)
+with cuflame.profile() as p:
+    gpu.spin(1)
+assert p.summary().totals.kernels == 1
+"""
+    assert "gave up waiting" in stand_in.run_python(source).stderr
+    recording = Recording(stand_in.folder / "out")
+    assert recording.totals["kernels"] == 4
+    recording.assert_nothing_lost()
 
 
 @pytest.mark.parametrize(

@@ -182,6 +182,23 @@ def test_a_refused_delta_is_owned_up_to_in_the_next(stand_in):
     assert refused + receiver.total("count") == recording.totals["kernels"] == 5
 
 
+def test_a_program_that_closes_every_descriptor_keeps_its_new_ones(stand_in):
+    source = """
+import os, select, socket
+work(1)
+time.sleep(2)
+os.closerange(3, 256)
+pairs = [socket.socketpair() for _ in range(10)]
+inodes = [os.fstat(end.fileno()).st_ino for pair in pairs for end in pair]
+work(1)
+time.sleep(2)
+assert inodes == [os.fstat(end.fileno()).st_ino for pair in pairs for end in pair]
+assert select.select([end for pair in pairs for end in pair], [], [], 0)[0] == []
+"""
+    with Receiver() as receiver:
+        assert_exact(receiver, push(stand_in, receiver, source))
+
+
 def test_a_bad_variable_costs_only_the_pushing(stand_in):
     variables = {"CUDA_INJECTION64_PATH": LIBRARY, "CUFLAME_PUSH": "ftp://127.0.0.1"}
     (warning,) = stand_in.run_python(WORK + "work(2)", **variables).stderr.splitlines()

@@ -1,8 +1,10 @@
 """profile, start, stop and paused. Each script makes its own assertions, and any warning fails it."""
 
 import json
+import signal
+import sys
 
-from harness import BUILD, Recording
+from harness import BUILD, Recording, execute
 
 PRELUDE = """
 import threading, time, warnings, cuflame
@@ -185,6 +187,42 @@ assert p.summary().processes[0].recorded_ns < 1.9e9
     assert {row["name"]: row["calls"] for row in recording.summary["kernels"]} == {"before": 1, "after": 1}
     assert json.loads(counts.read_text())["kernels"] == 2
     recording.assert_nothing_lost()
+
+
+def test_cupti_is_taken_back_for_a_later_recording_too(cuda):
+    check(
+        cuda,
+        f"""
+import ctypes
+gpu.attach()
+with cuflame.paused():
+    ctypes.CDLL("{BUILD}/programs/libbare_client.so").InitializeInjection()
+    gpu.spin(1)
+with cuflame.profile() as p:
+    with cuflame.paused():  # with no other tool
+        gpu.spin(1)
+    gpu.spin(1)
+assert kernels(p) == {{"spin": 1}}
+""",
+        BARE_CLIENT_OUTPUT=cuda.folder / "bare.json",
+    )
+
+
+def test_a_native_signal_handler_may_exit_at_any_moment(stand_in):
+    source = """
+import ctypes, signal
+libc = ctypes.CDLL(None)
+libc.signal(signal.SIGALRM, libc.exit)
+gpu.attach()
+cuflame.start()
+signal.setitimer(signal.ITIMER_REAL, 0.1)
+while True:
+    with cuflame.profile():
+        pass
+"""
+    for _ in range(5):
+        command = [sys.executable, stand_in.script(PRELUDE + source)]
+        execute(command, env=stand_in.environment(), cwd=stand_in.folder, status=signal.SIGALRM, timeout=60)
 
 
 def test_a_pause_that_begins_before_cuda_does(cuda):

@@ -34,7 +34,8 @@ def tooltips_escape() -> bool:
 
 def describe(node: Node, caller: Node | None) -> dict[str, Any]:
     """Dask colours by file. Its "line" is source text, but a delta must not make us open a file."""
-    line = f"{node.operations:,} on the GPU, {format_time(node.ns / 1e9 / max(node.operations, 1))} each"
+    noun = ("call" if node.kind in OPERATIONS else "GPU operation") + "s" * (node.operations != 1)
+    line = f"{node.operations:,} {noun}, {format_time(node.ns / 1e9 / max(node.operations, 1))} each"
     if node.size:
         line += f", {format_bytes(node.size)} in all"
     if node.kind in OPERATIONS and caller:
