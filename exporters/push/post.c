@@ -208,5 +208,7 @@ void poster_post(struct poster *poster, struct bytes body, int64_t timeout_ns,
                        length, poster->body);
     else
         (void)snprintf(reply->text, sizeof reply->text, "%s",
-                       *poster->cause ? poster->cause : curl.describe(code));
+                       *poster->cause && !*poster->target->socket
+                           ? poster->cause
+                           : curl.describe(code)); // or it names port 80
 }

@@ -69,6 +69,7 @@ class Labelling(AbstractContextManager):  # type: ignore[type-arg]
     def __init__(self, labels: Mapping[str, str]) -> None:
         self.labels = labels
         self.outer: Labels | None = None
+        self.inner = NO_LABELS
 
     def __enter__(self) -> None:
         if self.outer is not None:
@@ -77,13 +78,17 @@ class Labelling(AbstractContextManager):  # type: ignore[type-arg]
         users = {**outer.users, **self.labels}
         if len(users) > MAX_LABELS:
             raise ValueError(f"more than {MAX_LABELS} labels")
-        self.outer = outer
-        current.set(Labels(users, outer.ours))
+        self.outer, self.inner = outer, Labels(users, outer.ours)
+        current.set(self.inner)
 
     def __exit__(self, *_: object) -> None:
-        # Not by token: an async generator may be closed in another context, where that would raise.
-        current.set(self.outer or NO_LABELS)
-        self.outer = None
+        outer, self.outer, now = self.outer or NO_LABELS, None, current.get()
+        if now is not self.inner:
+            # A generator's block may end in another block or task, and then takes only its own away.
+            own = {key for key, value in self.labels.items() if now.users.get(key) == value}
+            users = {key: value for key, value in now.users.items() if key not in own}
+            outer = Labels(users | {key: outer.users[key] for key in own & outer.users.keys()}, now.ours)
+        current.set(outer)
 
 
 def label(**labels: object) -> AbstractContextManager[None]:

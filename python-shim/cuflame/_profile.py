@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import errno
+import operator
 import os
 import shutil
 import weakref
@@ -78,7 +79,7 @@ class Profile:
 
     def summary(self, top: int = 10) -> Summary:
         """Return the totals and every row. Printed, it shows `top` rows of each table."""
-        if top < 1:
+        if operator.index(top) < 1:
             raise ValueError(f"top must be above 0, not {top}")
         width = max(shutil.get_terminal_size((WIDTH_WITHOUT_TERMINAL, 0)).columns, 20)
         text = take_text(call("summary", self._held(), top, width))

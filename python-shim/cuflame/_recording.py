@@ -28,6 +28,12 @@ def warn(text: str, depth: int) -> None:
     warnings.warn(text, NotRecordingWarning, stacklevel=depth + 1)
 
 
+def checked(timeout: float) -> float:
+    if not float(timeout) >= 0:
+        raise ValueError(f"the timeout must be a number of seconds, not {timeout!r}")
+    return float(timeout)
+
+
 def open_recording(push: str | None = None, period: str | None = None, labels: str | None = None) -> int:
     recording = ctypes.c_void_p()
     call("open", to_c(push), to_c(period), to_c(labels), recording)
@@ -63,7 +69,7 @@ def profile(*, timeout: float = DEFAULT_TIMEOUT_S) -> Iterator[Profile]:
     At its end the block waits for that work, for at most `timeout` seconds. Blocks may nest and overlap, and
     leave `cuflame run`, `start()` and the Dask plugin undisturbed.
     """
-    timeout = float(timeout)
+    timeout = checked(timeout)
     result = Profile()
     try:
         recording = open_recording()
@@ -100,7 +106,7 @@ def start(*, output: str | os.PathLike[str] | None = None, push: str | None = No
 
 def stop(*, timeout: float = DEFAULT_TIMEOUT_S) -> Profile:
     """End what `start()` or `cuflame run` began: wait as `profile()` does, save, and return the profile."""
-    timeout = float(timeout)
+    timeout = checked(timeout)
     result = Profile()
     try:
         recording = call("take_started")
@@ -120,6 +126,7 @@ def paused(*, timeout: float = DEFAULT_TIMEOUT_S) -> Iterator[None]:
     It first waits for the work that has been launched, as `profile()` does. The other tool must have stopped
     by the end of the block. If it has kept CUPTI, no other thread may be in a CUDA call at that moment.
     """
+    timeout = checked(timeout)
     try:
         settled = wait_for_launched(timeout)
     except LibraryError as error:

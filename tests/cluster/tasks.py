@@ -57,6 +57,17 @@ def submitting():
         launch("outer")
 
 
+def labelling(count):
+    import gpu
+
+    import cuflame
+
+    gpu.attach()
+    for number in range(count):
+        with cuflame.label(request=number):
+            gpu.spin(0.001)
+
+
 def training():
     import fake_torch
     import gpu

@@ -4,15 +4,18 @@ import asyncio
 import gzip
 import http.client
 import json
+import shutil
 import socket
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import tasks
 from clusters import assert_all_agree, kernels, metrics, register, shown
 from harness import TESTS, wait_for
 
 import cuflame.dask
+from cuflame.dask._bootstrap import pickled_worker_plugin
 
 MAX_DELTA_BYTES = 32 << 20
 
@@ -129,6 +132,23 @@ def test_bad_deltas_are_refused_and_counted(connect):
     assert kernels(client) == {name: 2 * calls for name, calls in once.items()} != {}
     client.submit(tasks.heavy).result()
     assert shown(client) == {("heavy", "blur")}
+
+
+def test_the_socket_may_be_cleaned_away(connect):
+    client = register(connect())
+    (folder,) = client.run(lambda dask_worker: tasks.relay_of(dask_worker).folder).values()
+    shutil.rmtree(folder)
+    client.submit(tasks.heavy).result()
+    wait_for(lambda: metrics(client, "gpu_operations") == 1)
+
+
+def test_unregistering_while_a_worker_is_still_starting(connect):
+    async def add_and_remove_at_once(plugin, dask_worker):
+        await asyncio.gather(dask_worker.plugin_add(plugin, "cuflame"), dask_worker.plugin_remove("cuflame"))
+        return [(task / "comm").read_text() for task in Path("/proc/self/task").iterdir()]
+
+    (threads,) = connect().run(add_and_remove_at_once, pickled_worker_plugin(1)).values()
+    assert "cuflame\n" not in threads
 
 
 def test_a_workers_clock_may_be_wrong(connect, monkeypatch):

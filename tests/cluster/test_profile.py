@@ -1,6 +1,7 @@
 """What Dask's own profiler shows."""
 
 import re
+import sys
 import time
 
 import dask
@@ -135,6 +136,32 @@ def test_a_quiet_workers_single_kernel_shows_within_two_periods(connect):
         wait_for(lambda: metrics(client, "gpu_operations") == launched)  # noqa: B023
         print(f"shown after {time.monotonic() - began:.2f} s")
         assert time.monotonic() - began < 2
+
+
+def test_work_that_still_runs_is_pointed_out(connect):
+    client = register(connect())
+    client.submit(tasks.light).result()
+    assert shown(client) == {("light", "sharpen")}
+    client.submit(tasks.launch, "long", 8000, wait=False).result()
+    assert "still running on 1" in client.profile()["children"][ROOT]["description"]["line"]
+    assert "may be missing" in str(cuflame.dask.collect(client).summary())
+    wait_for(lambda: not any(status.pending for status in cuflame.dask.status(client).values()))
+    assert kernels(client, key="[GPU] launch") == {"long": 1}
+    assert "may be missing" not in str(cuflame.dask.collect(client).summary())
+
+
+def test_spans_and_labels_without_end_leave_room_for_tasks(connect):
+    client = register(connect())
+    client.run(lambda: setattr(sys.modules["cuflame.dask._worker"], "MAX_SPANNED", 2))
+    client.submit(tasks.labelling, 20_000).result()
+    for _ in range(3):
+        with span("request"):
+            client.submit(tasks.light, pure=False).result()
+    (status,) = cuflame.dask.status(client).values()
+    assert "too many spans" in status.warnings[0]
+    assert shown(client) == {("labelling", "spin"), ("light", "sharpen")}
+    assert kernels(client, key="light") == {"sharpen": 3}
+    assert sum(fine_metrics(client, "gpu-seconds").values()) == pytest.approx(status.gpu_ns / 1e9)
 
 
 def test_a_deep_stack_keeps_its_ends(connect):

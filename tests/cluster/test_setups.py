@@ -96,7 +96,7 @@ def test_workers_that_cannot_record_go_on_and_say_why(connect, cuda):
     ]
     try:
         client.wait_for_workers(1 + len(lacks), timeout=60)
-        wait_for(lambda: "it is starting" not in str(cuflame.dask.status(client)))
+        wait_for(lambda: "not set up" not in str(cuflame.dask.status(client)))
         statuses = cuflame.dask.status(client)
         assert statuses.pop(able).recording
         for address, status in statuses.items():

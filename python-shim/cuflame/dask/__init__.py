@@ -69,6 +69,9 @@ def collect(
     As for `Client.profile`, `key` is a task prefix, the times are Unix seconds, and `workers` are addresses.
     """
     addresses = [workers] if isinstance(workers, str) else None if workers is None else list(workers)
+    if not all(isinstance(text, str) for text in (key or "", *(addresses or ()))):
+        raise TypeError(f"the key and the workers must be text, not {key!r} and {workers!r}")
+    start, stop = (None if time is None else float(time) for time in (start, stop))
 
     async def fetch() -> Profile:
         json = await client.run_on_scheduler(collect_on_scheduler, key, start, stop, addresses)

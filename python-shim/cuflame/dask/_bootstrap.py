@@ -15,11 +15,13 @@ OPERATION = "cuflame"
 def pickled_worker_plugin(period: float) -> bytes:
     class Bootstrap(WorkerPlugin):
         half: Any = None
-        reason = "it is starting"
+        reason = ""
 
         async def setup(self, worker: Any) -> None:
+            import asyncio
             import logging
 
+            self.has_started = asyncio.Event()  # Dask may tear it down before that
             worker.handlers[OPERATION] = self.answer
             try:
                 from cuflame.dask._worker import WorkerHalf
@@ -31,15 +33,20 @@ def pickled_worker_plugin(period: float) -> bytes:
                     f"cuflame is not installed there: {error}" if missing else str(error) or repr(error)
                 )
                 logging.getLogger("distributed.worker").warning("cuflame: not recording: %s", self.reason)
+            finally:
+                self.has_started.set()
 
         async def teardown(self, worker: Any) -> None:
+            await self.has_started.wait()
             half, self.half, self.reason = self.half, None, "it is stopping"
             if half:
                 await half.stop()
-            worker.handlers.pop(OPERATION, None)
+            if worker.handlers.get(OPERATION) == self.answer:
+                del worker.handlers[OPERATION]
 
         async def answer(self) -> dict[str, Any]:
             """Send what has been recorded, and describe a WorkerStatus."""
+            await self.has_started.wait()
             return await self.half.report() if self.half else {"recording": False, "reason": self.reason}
 
     return bytes(cloudpickle.dumps(Bootstrap()))

@@ -9,6 +9,7 @@ import asyncio
 import errno
 import time
 from collections.abc import Iterable
+from dataclasses import fields
 from http import HTTPStatus
 
 from distributed import Scheduler
@@ -20,11 +21,24 @@ from ._bootstrap import OPERATION, pickled_worker_plugin
 from ._metrics import Metrics
 from ._status import WorkerStatus
 from ._store import TASK, WORKER, WORKER_ID, Store
-from ._trees import ALL_KEY, KEY_PREFIX, Tree, add_activity, counts_by_cycle, gpu_tree, graft
+from ._trees import (
+    ALL_KEY,
+    KEY_PREFIX,
+    Tree,
+    add_activity,
+    counts_by_cycle,
+    describe_missing,
+    gpu_tree,
+    graft,
+)
 
 NAME = "cuflame"
 ANSWER_TIMEOUT_S = 5.0
 CYCLES_SHOWN = 1000  # as many as Dask keeps by default
+
+
+def of_task(key: object) -> list[tuple[str, str]]:
+    return [] if key in (None, ALL_KEY) else [(TASK, str(key).removeprefix(KEY_PREFIX))]
 
 
 class Hub:
@@ -37,7 +51,6 @@ class Hub:
         self.patches = internals.Patches()
         self.changing = asyncio.Lock()
         self.attached = False
-        self.feeds_fine_metrics = True
         internals.take_deltas(scheduler, self.take_delta)
 
     @classmethod
@@ -99,17 +112,18 @@ class Hub:
             self.metrics.losses.update(delta.losses)
             for group in delta.rows:
                 prefix = self.metrics.add(group)
-                if self.feeds_fine_metrics:
-                    self.feeds_fine_metrics = False
-                    with self.patches.feature("GPU figures in Fine Performance Metrics"):
-                        internals.add_fine_metrics(self.scheduler, prefix, group)
-                        self.feeds_fine_metrics = True
+                with self.patches.feature("GPU figures in Fine Performance Metrics"):
+                    internals.add_fine_metrics(self.scheduler, prefix, group)
         return int(HTTPStatus.NO_CONTENT), ""
 
     async def ask(self, addresses: Iterable[str]) -> dict[str, WorkerStatus]:
         """A worker first sends what it has recorded."""
 
         async def ask_one(address: str) -> WorkerStatus:
+            if not internals.has_worker_plugin(self.scheduler, NAME):
+                return WorkerStatus(
+                    False, f"its half is removed; unregister_scheduler_plugin({NAME!r}) and register again"
+                )
             try:
                 question = internals.ask_worker(self.scheduler, address, OPERATION)
                 answer = await asyncio.wait_for(question, ANSWER_TIMEOUT_S)
@@ -117,8 +131,10 @@ class Hub:
                 return WorkerStatus(False, f"it does not answer, so this is unknown: {error!r}")
             if not answer:
                 return WorkerStatus(False, "the plugin is not set up there")
+            answer["warnings"] = (*answer.get("warnings", ()), *self.patches.warnings.values())
+            # The worker may have a later release.
             return WorkerStatus(
-                **{**answer, "warnings": (*answer.get("warnings", ()), *self.patches.warnings)}
+                **{field.name: answer[field.name] for field in fields(WorkerStatus) if field.name in answer}
             )
 
         addresses = list(addresses)
@@ -137,14 +153,14 @@ class Hub:
 
     async def extend_profile(self, host: Tree, query: internals.ProfileQuery) -> Tree:
         addresses = self.present(query.workers)
-        await self.ask(addresses)
-        task = [] if query.key in (None, ALL_KEY) else [(TASK, str(query.key).removeprefix(KEY_PREFIX))]
-        interval, losses = internals.sampling_interval(), dict(self.metrics.losses)
+        pending = sum(status.pending for status in (await self.ask(addresses)).values())
+        task, interval = of_task(query.key), internals.sampling_interval()
+        note = describe_missing(self.metrics.losses, pending)
 
         async def extend(tree: Tree, workers: list[str]) -> Tree:
             selection = selection_of([*task, *self.of_workers(workers)], query.start, query.stop)
             return graft(
-                tree, await self.store.flame(selection, lambda nodes: gpu_tree(nodes, interval, losses))
+                tree, await self.store.flame(selection, lambda nodes: gpu_tree(nodes, interval, note))
             )
 
         if query.merge_workers:
@@ -171,13 +187,17 @@ async def collect_on_scheduler(
     hub: Hub | None = dask_scheduler.extensions.get(NAME)
     if not hub:
         raise RuntimeError("nothing is stored: first client.register_plugin(cuflame.dask.GPUProfiler())")
-    labels = [] if key is None else [(TASK, key)]
+    labels = of_task(key)
     if workers is not None:
         labels += [(WORKER, address) for address in workers or [""]]
     selection = selection_of(labels, start, stop)
     statuses = await hub.ask(hub.present(workers)) if hub.attached else {}
     # These have not ended, but nothing of theirs is missing, so no summary need warn of it.
-    current = [each.process for each in statuses.values() if each.process and not each.undelivered]
+    current = [
+        each.process
+        for each in statuses.values()
+        if each.process and not each.undelivered and not each.pending
+    ]
     return await hub.store.part(selection, current)
 
 

@@ -31,7 +31,7 @@ class Patches:
 
     def __init__(self) -> None:
         self.undoings: list[Callable[[], object]] = []
-        self.warnings: list[str] = []
+        self.warnings: dict[str, str] = {}  # by feature
 
     @contextmanager
     def feature(self, name: str) -> Iterator[None]:
@@ -39,9 +39,11 @@ class Patches:
             yield
         except Exception as error:
             warning = f"{name} does not work here: {error!r}"
-            if warning not in self.warnings:
-                self.warnings.append(warning)
+            if name not in self.warnings:
                 logger.warning("cuflame: %s", warning)
+            self.warnings[name] = warning
+        else:
+            self.warnings.pop(name, None)
 
     def wrap(self, owner: Any, name: str, around: Wrapper) -> None:
         """Have calls of the method, also as a comm's handler, go to `around(original, ...)`."""
@@ -202,6 +204,10 @@ def take_deltas(scheduler: Any, handler: Callable[[bytes | None, float], Awaitab
 
 async def ask_worker(scheduler: Any, address: str, operation: str) -> Any:
     return await getattr(scheduler.rpc(address), operation)()
+
+
+def has_worker_plugin(scheduler: Any, name: str) -> bool:
+    return name in scheduler.worker_plugins
 
 
 def worker_id(scheduler: Any, address: str) -> str:

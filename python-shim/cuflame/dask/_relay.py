@@ -10,11 +10,13 @@ import shutil
 import tempfile
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from http import HTTPStatus
 from typing import Any, ClassVar
 
 from distributed import Worker
 from tornado.httpserver import HTTPServer
+from tornado.ioloop import PeriodicCallback
 from tornado.netutil import bind_unix_socket
 
 from .._library import PushStatus, call
@@ -28,6 +30,7 @@ WAIT_FOR_KERNELS_S = 1.0
 WAIT_FOR_SCHEDULER_S = 2.0
 POLL_S = 0.005
 CLOCK_PERIOD_S = 10
+SOCKET_PERIOD_S = 5
 
 
 class Relay:
@@ -41,9 +44,12 @@ class Relay:
         self.refused = 0
         self.skew, self.skew_due = 0.0, 0.0
         self.recording = 0
-        self.next_flush: asyncio.Future[PushStatus] | None = None  # it serves all who ask before it begins
+        self.next_flush: asyncio.Future[tuple[PushStatus, bool]] | None = (
+            None  # it serves all who ask before it begins
+        )
         self.folder: str | None = None
         self.server = HTTPServer(receiver(self.forward, call("max_delta_bytes")))
+        self.socket_watch = PeriodicCallback(self.restore_socket, SOCKET_PERIOD_S * 1000)
         self.background = Background("cuflame-relay")
         self.opening = asyncio.ensure_future(self.open(period, labels))
 
@@ -69,12 +75,22 @@ class Relay:
         self.folder = tempfile.mkdtemp(prefix="cuflame-", dir=None if short else "/tmp")
         self.socket = os.path.join(self.folder, "socket")
         self.server.add_socket(bind_unix_socket(self.socket, mode=0o600))
+        self.socket_watch.start()
         text = ",".join(f"{key}={value}" for key, value in labels.items())
 
         def open_in_background() -> None:
             self.recording = open_recording(f"unix:{self.socket}", f"{period:.3f}s", text)
 
         await self.background.run(open_in_background)
+
+    def restore_socket(self) -> None:
+        """Cleaners of /tmp remove it. The folder is made anew, so that it is nobody else's."""
+        if self.folder and not os.path.exists(self.socket):
+            with suppress(OSError):
+                os.rmdir(self.folder)
+            with suppress(OSError):  # the pusher's failures are in the status
+                os.mkdir(self.folder, 0o700)
+                self.server.add_socket(bind_unix_socket(self.socket, mode=0o600))
 
     async def check_skew(self) -> None:
         """Moves only as far as a round trip proves. Dask's own estimate jumps when an event loop stalls."""
@@ -96,25 +112,26 @@ class Relay:
         self.refused += code in (HTTPStatus.BAD_REQUEST, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
         return code, text
 
-    def flush(self) -> PushStatus:
+    def flush(self) -> tuple[PushStatus, bool]:
+        """Also return whether work is still running."""
         self.next_flush = None
         status = PushStatus()
         if not self.recording:
-            return status
-        wait_for_launched(WAIT_FOR_KERNELS_S)
+            return status, False
+        pending = not wait_for_launched(WAIT_FOR_KERNELS_S)
         call("push", self.recording)
         call("status", self.recording, status)
         goal, deadline = status.released, time.monotonic() + WAIT_FOR_SCHEDULER_S
         while status.settled < goal and time.monotonic() < deadline:
             time.sleep(POLL_S)
             call("status", self.recording, status)
-        return status
+        return status, pending
 
     async def report(self) -> dict[str, Any]:
         flush = self.next_flush
         if not flush:
             flush = self.next_flush = asyncio.ensure_future(self.background.run(self.flush))
-        status = await asyncio.shield(flush)
+        status, pending = await asyncio.shield(flush)
         reason = None if status.listening else "it is paused, or could not take CUPTI back afterwards"
         reason = "CUPTI met a fatal error and shut down" if status.lost_cupti else reason
         trouble = status.trouble.decode(errors="replace")
@@ -125,6 +142,7 @@ class Relay:
             "operations": status.operations,
             "gpu_ns": status.gpu_ns,
             "undelivered": status.undelivered,
+            "pending": pending,
             "refused": self.refused,
             "warnings": [f"the last delta did not reach the scheduler: {trouble}"] if trouble else [],
         }
@@ -145,6 +163,7 @@ class Relay:
             await self.background.run(self.close_recording)
         finally:
             self.background.close(self.close_recording)
+            self.socket_watch.stop()
             self.server.stop()
             if self.folder:
                 shutil.rmtree(self.folder, ignore_errors=True)

@@ -19,6 +19,8 @@ class WorkerStatus:
     """With `operations`, the worker's own totals, whether or not they have reached the scheduler."""
     undelivered: int = 0
     """Operations that have not."""
+    pending: bool = False
+    """Whether work is still running. That, and work launched near it, is in none of these numbers yet."""
     refused: int = 0
     """Deltas that were malformed or too large."""
     warnings: tuple[str, ...] = ()

@@ -13,7 +13,8 @@ from ._background import Background
 
 T = TypeVar("T")
 
-TASK, WORKER, WORKER_ID, SPAN = "task", "worker", "dask-worker-id", "dask-span"
+# Label sets share what comes first by key, so the span, which has the most values, is named to come last.
+TASK, WORKER, WORKER_ID, SPAN = "task", "worker", "worker-id", "worker-span"
 NO_TASK = "[no task]"
 
 SAMPLES = 500_000

@@ -48,7 +48,16 @@ def describe(node: Node, caller: Node | None) -> dict[str, Any]:
     return {**texts, "line_number": node.line}
 
 
-def gpu_tree(nodes: list[Node], interval: float, losses: Mapping[str, int]) -> Tree:
+def describe_missing(losses: Mapping[str, int], pending_workers: int) -> str:
+    note = f". Work is still running on {pending_workers} of the workers, and is yet to come" * bool(
+        pending_workers
+    )
+    if lost := [f"{count:,} {name}" for name, count in losses.items() if count]:
+        note += f". Losses in the whole cluster: {', '.join(lost)}"
+    return note
+
+
+def gpu_tree(nodes: list[Node], interval: float, note: str) -> Tree:
     trees: list[Tree] = []
     callers: list[Node | None] = []
     for node in [nodes[0]._replace(name=ROOT), *nodes[1:]]:
@@ -67,8 +76,7 @@ def gpu_tree(nodes: list[Node], interval: float, losses: Mapping[str, int]) -> T
             siblings[tree["identifier"]] = tree
         trees.append(tree)
         callers.append(node if node.is_users else caller)
-    if lost := [f"{count:,} {name}" for name, count in losses.items() if count]:
-        trees[0]["description"]["line"] += f". Losses in the whole cluster: {', '.join(lost)}"
+    trees[0]["description"]["line"] += note
     return trees[0]
 
 

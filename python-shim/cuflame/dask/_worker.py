@@ -15,6 +15,10 @@ from ._relay import Relay
 from ._store import SPAN, TASK, WORKER, WORKER_ID
 
 WATCH_PERIOD_S = 0.5
+MAX_SPANNED = 2000
+
+# The process's label sets are limited and last for its life. Spans without end must not crowd the tasks out.
+spanned: set[tuple[str, str | None, str]] = set()
 
 
 class WorkerHalf:
@@ -39,6 +43,11 @@ class WorkerHalf:
         return self
 
     def labels_of(self, prefix: str | None, span: str | None) -> Labels:
+        if span and len(spanned) < MAX_SPANNED:
+            spanned.add((self.worker.id, prefix, span))
+        elif span and (self.worker.id, prefix, span) not in spanned:
+            span = None
+            self.patches.warnings["spans"] = "there are too many spans; new ones count in the default span"
         named = {TASK: prefix, SPAN: span}
         return Labels({}, {**self.own, **{key: value for key, value in named.items() if value is not None}})
 
@@ -76,7 +85,7 @@ class WorkerHalf:
 
     async def report(self) -> dict[str, Any]:
         report = await self.relay.report()
-        return {**report, "warnings": (*self.patches.warnings, *report["warnings"])}
+        return {**report, "warnings": (*self.patches.warnings.values(), *report["warnings"])}
 
     async def stop(self) -> None:
         try:

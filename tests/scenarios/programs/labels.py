@@ -42,6 +42,11 @@ def on_thread(name, barrier):
         launch(name)
 
 
+def batches():
+    with cuflame.label(batch=1):
+        yield
+
+
 def among_many_variables(count):
     for number in range(count):
         contextvars.ContextVar(str(number)).set(b"\1" * 40)
@@ -61,6 +66,12 @@ with cuflame.profile() as p:
         with cuflame.label(both="é\0\udc80;\n"):
             launch("nested")
         launch("restored")
+    generator = batches()
+    next(generator)
+    with cuflame.label(phase="x"):
+        generator.close()
+        launch("phased")
+    launch("unlabelled")
     for crowd in (3, 15, 40, 5000):
         contextvars.Context().run(among_many_variables, crowd)
 
@@ -73,5 +84,6 @@ assert kernels(p, outer="o", both=1) == {"restored": 1}
 assert kernels(p, both="é\0\udc80;\n") == {"nested": 1}
 for crowd in (3, 15, 40, 5000):
     assert kernels(p, crowd=crowd) == {"crowded": 1}
-assert kernels(p)["unlabelled"] == 7
+assert (kernels(p, phase="x"), kernels(p, batch=1)) == ({"phased": 1}, {})
+assert kernels(p)["unlabelled"] == 8
 print("done")
