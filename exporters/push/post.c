@@ -91,7 +91,7 @@ static curl_socket_t open_socket(void *unused, curlsocktype purpose, struct curl
 
 static ino_t inode_of(curl_socket_t socket) {
     struct stat status;
-    return fstat(socket, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
+    return socket >= 0 && fstat(socket, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
 }
 
 // A program may close every descriptor, and reuse the numbers. libcurl would then write to its files and
