@@ -144,10 +144,10 @@ def test_work_that_still_runs_is_pointed_out(connect):
     assert shown(client) == {("light", "sharpen")}
     client.submit(tasks.launch, "long", 8000, wait=False).result()
     assert "still running on 1" in client.profile()["children"][ROOT]["description"]["line"]
-    assert "may be missing" in str(cuflame.dask.collect(client).summary())
+    assert not cuflame.dask.collect(client).summary().processes[0].complete
     wait_for(lambda: not any(status.pending for status in cuflame.dask.status(client).values()))
     assert kernels(client, key="[GPU] launch") == {"long": 1}
-    assert "may be missing" not in str(cuflame.dask.collect(client).summary())
+    assert "Warning" not in str(cuflame.dask.collect(client).summary())
 
 
 def test_spans_and_labels_without_end_leave_room_for_tasks(connect):
