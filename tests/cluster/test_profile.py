@@ -8,6 +8,7 @@ import dask
 import pytest
 import tasks
 from clusters import ROOT, assert_all_agree, fine_metrics, gpu_stacks, kernels, metrics, register, shown
+from dask.utils import format_time
 from distributed import Event, performance_report, span, wait
 from harness import LIBRARY, MIB, Recording, wait_for
 
@@ -81,7 +82,9 @@ def test_a_performance_report_has_what_ran_within_it_with_no_wait(connect, cuda)
     report = (cuda.folder / "report.html").read_text()
     # The report quotes this function, so no kernel's name may stand here with its prefix.
     assert set(re.findall(r'"\[GPU\] (blur|sharpen)"', report)) == {"blur"}
-    assert re.search(r"30\.\d\d ms", report)
+    seconds = cuflame.dask.collect(client, key="heavy").summary().totals.gpu_ns / 1e9
+    assert seconds >= 0.03
+    assert f'"{format_time(seconds)}"' in report
 
 
 def test_each_launch_belongs_to_its_task(connect):
@@ -154,13 +157,12 @@ def test_spans_and_labels_without_end_leave_room_for_tasks(connect):
     client = register(connect())
     client.run(lambda: setattr(sys.modules["cuflame.dask._worker"], "MAX_SPANNED", 2))
     client.submit(tasks.labelling, 20_000).result()
-    for _ in range(3):
+    for name in "abc":
         with span("request"):
-            client.submit(tasks.light, pure=False).result()
+            client.submit(tasks.light, key=f"{name}-1").result()
     (status,) = cuflame.dask.status(client).values()
     assert "too many spans" in status.warnings[0]
-    assert shown(client) == {("labelling", "spin"), ("light", "sharpen")}
-    assert kernels(client, key="light") == {"sharpen": 3}
+    assert shown(client) == {("labelling", "spin"), *((name, "sharpen") for name in "abc")}
     assert sum(fine_metrics(client, "gpu-seconds").values()) == pytest.approx(status.gpu_ns / 1e9)
 
 
