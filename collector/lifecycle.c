@@ -49,8 +49,7 @@ static int start_or_warn(void) {
     return result;
 }
 
-// The lock may be held by what has initialised the driver, so injection cannot wait for it. Its holder
-// starts.
+// What has initialised the driver may hold the lock, so injection does not wait: the holder starts for it.
 static void start_if_injected(void) {
     while (atomic_load(&injected) && pthread_mutex_trylock(&lock) == 0) {
         if (atomic_exchange(&injected, false) && !exited && !recorder_is_stuck())

@@ -202,13 +202,12 @@ void poster_post(struct poster *poster, struct bytes body, int64_t timeout_ns,
     curl_off_t seconds = 0;
     if (reply->status && curl.get(poster->easy, CURLINFO_RETRY_AFTER, &seconds) == CURLE_OK && seconds > 0)
         reply->retry_after_ns = (seconds < INT32_MAX ? seconds : INT32_MAX) * SECOND;
-    int length = (int)strcspn(poster->body, "<\r\n"); // the first line, unless it is a web page
+    int length = (int)strcspn(poster->body, "<\r\n");            // the first line, unless it is a web page
+    bool has_cause = *poster->cause && !*poster->target->socket; // for a socket it would name port 80
     if (reply->status)
         (void)snprintf(reply->text, sizeof reply->text, "status %ld%s%.*s", reply->status, length ? ": " : "",
                        length, poster->body);
     else
         (void)snprintf(reply->text, sizeof reply->text, "%s",
-                       *poster->cause && !*poster->target->socket
-                           ? poster->cause
-                           : curl.describe(code)); // or it names port 80
+                       has_cause ? poster->cause : curl.describe(code));
 }

@@ -104,9 +104,8 @@ class Hub:
         except LibraryError as error:
             self.metrics.deltas["refused"] += 1
             too_large = error.errno == errno.EFBIG
-            return int(HTTPStatus.REQUEST_ENTITY_TOO_LARGE if too_large else HTTPStatus.BAD_REQUEST), str(
-                error
-            )
+            code = HTTPStatus.REQUEST_ENTITY_TOO_LARGE if too_large else HTTPStatus.BAD_REQUEST
+            return int(code), str(error)
         self.metrics.deltas["accepted" if delta else "repeated"] += 1
         if delta:
             self.metrics.losses.update(delta.losses)
@@ -122,7 +121,7 @@ class Hub:
         async def ask_one(address: str) -> WorkerStatus:
             if not internals.has_worker_plugin(self.scheduler, NAME):
                 return WorkerStatus(
-                    False, f"its half is removed; unregister_scheduler_plugin({NAME!r}) and register again"
+                    False, f"only the scheduler has the plugin; unregister {NAME!r} there, and register it"
                 )
             try:
                 question = internals.ask_worker(self.scheduler, address, OPERATION)

@@ -44,9 +44,8 @@ class Relay:
         self.refused = 0
         self.skew, self.skew_due = 0.0, 0.0
         self.recording = 0
-        self.next_flush: asyncio.Future[tuple[PushStatus, bool]] | None = (
-            None  # it serves all who ask before it begins
-        )
+        # It serves all who ask before it begins.
+        self.next_flush: asyncio.Future[tuple[PushStatus, bool]] | None = None
         self.folder: str | None = None
         self.server = HTTPServer(receiver(self.forward, call("max_delta_bytes")))
         self.socket_watch = PeriodicCallback(self.restore_socket, SOCKET_PERIOD_S * 1000)
