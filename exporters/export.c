@@ -4,7 +4,6 @@
 #include "files.h"
 #include "folded.h"
 #include "profile_json.h"
-#include "rendering.h"
 #include "summary.h"
 
 #include <errno.h>
@@ -51,14 +50,20 @@ int export_write(FILE *out, const struct profile *profile, const struct export_r
     return folded_write(out, profile, metric, request->frames);
 }
 
+int export_render(struct rendering *rendering, const struct profile *profile,
+                  const struct export_request *request, struct error *error) {
+    int result = rendering_begin(rendering);
+    if (result == 0)
+        result = export_write(rendering->out, profile, request);
+    return error_from_profile(error, rendering_finish(rendering, result));
+}
+
 int export_replace(const char *path, const struct profile *profile, const struct export_request *request,
                    struct error *error) {
     struct rendering rendering;
-    int result = rendering_begin(&rendering);
-    result =
-        rendering_finish(&rendering, result < 0 ? result : export_write(rendering.out, profile, request));
-    result = result < 0 ? error_from_profile(error, result)
-                        : file_replace(path, rendering.data, rendering.size, error);
+    int result = export_render(&rendering, profile, request, error);
+    if (result == 0)
+        result = file_replace(path, rendering.data, rendering.size, error);
     free(rendering.data);
     return result;
 }

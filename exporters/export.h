@@ -2,6 +2,7 @@
 #pragma once
 
 #include "error.h"
+#include "rendering.h"
 #include "view.h"
 
 #include <stdio.h>
@@ -25,6 +26,9 @@ int export_request_read(struct export_request *request, const struct export_word
                         struct error *error);
 // Returns 0 or -ENOMEM; errors of `out` are left in its flag.
 int export_write(FILE *out, const struct profile *profile, const struct export_request *request);
+// Into memory. The caller frees `rendering->data`.
+int export_render(struct rendering *rendering, const struct profile *profile,
+                  const struct export_request *request, struct error *error);
 // Replaces the file whole or not at all.
 int export_replace(const char *path, const struct profile *profile, const struct export_request *request,
                    struct error *error);

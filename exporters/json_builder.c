@@ -16,10 +16,6 @@ json_t *json_builder_append(struct json_builder *builder, json_t *array, json_t 
     return NULL;
 }
 
-void json_builder_append_int(struct json_builder *builder, json_t *array, int64_t value) {
-    json_builder_append(builder, array, json_integer(value));
-}
-
 void json_builder_set_losses(struct json_builder *builder, json_t *object, const struct profile *profile) {
     json_t *losses = json_builder_set(builder, object, "losses", json_object());
     for (enum loss loss = 0; loss < LOSSES; loss++)

@@ -15,10 +15,11 @@ int rendering_begin(struct rendering *rendering) {
 }
 
 int rendering_finish(struct rendering *rendering, int result) {
-    bool whole = rendering->out && result == 0 && !ferror(rendering->out);
-    whole = rendering->out && fclose(rendering->out) == 0 && whole && rendering->data;
-    if (whole)
-        return 0;
+    if (rendering->out) {
+        bool written = result == 0 && !ferror(rendering->out);
+        if (fclose(rendering->out) == 0 && written && rendering->data)
+            return 0;
+    }
     free(rendering->data);
     *rendering = (struct rendering){0};
     return -ENOMEM;

@@ -146,6 +146,8 @@ const struct point *profile_point(const struct profile *profile, uint32_t id);
 const struct process *profile_process(const struct profile *profile, uint32_t id);
 const struct gpu *profile_gpu(const struct profile *profile, uint32_t id);
 int64_t profile_loss(const struct profile *profile, enum loss loss);
+// The operations that the losses keep out of the samples.
+int64_t profile_dropped(const struct profile *profile);
 // Whether any sample has a value other than 0 for the metric.
 bool profile_has_metric(const struct profile *profile, enum metric metric);
 // The sum over all samples, for a metric that is never negative.

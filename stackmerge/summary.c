@@ -187,8 +187,7 @@ int summary_build(struct summary *summary, const struct profile *profile) {
         result = add_sample(summary, profile, profile_sample(profile, id));
     for (uint32_t id = 0; id < sizes.points && result == 0; id++)
         result = add_point(&store->gpus, profile, profile_point(profile, id));
-    for (enum loss loss = 0; loss < LOSSES; loss++)
-        summary->totals.dropped += loss_infos[loss].drops_record ? profile_loss(profile, loss) : 0;
+    summary->totals.dropped = profile_dropped(profile);
     struct summary_rows *ranked[GROUPINGS] = {&summary->lines, &summary->kernels, &summary->copies,
                                               &summary->leaves};
     for (int i = 0; i < GROUPINGS && result == 0; i++)

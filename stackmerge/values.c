@@ -84,6 +84,13 @@ int64_t profile_loss(const struct profile *profile, enum loss loss) {
     return profile->losses[loss];
 }
 
+int64_t profile_dropped(const struct profile *profile) {
+    int64_t dropped = 0;
+    for (enum loss loss = 0; loss < LOSSES; loss++)
+        dropped += loss_infos[loss].drops_record ? profile->losses[loss] : 0;
+    return dropped;
+}
+
 bool profile_has_metric(const struct profile *profile, enum metric metric) {
     return profile->magnitudes[metric] != 0;
 }

@@ -85,9 +85,8 @@ void callers_leave(int place) {
     publish_and_unlock();
 }
 
-bool callers_site(struct site *site) {
+void callers_site(struct site *site) {
     uint64_t word = atomic_load_explicit(&published, memory_order_acquire);
     if (word)
         *site = (struct site){(uint32_t)(word >> 16), (uint16_t)word};
-    return word != 0;
 }

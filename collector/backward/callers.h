@@ -7,5 +7,5 @@
 // The caller passes the result to callers_leave.
 int callers_enter(struct site site);
 void callers_leave(int place);
-// The one caller; or what several have in common, and a marker. False if there is none. Takes no lock.
-bool callers_site(struct site *site);
+// The one caller; or what several have in common, and a marker. With none, `site` stays. Takes no lock.
+void callers_site(struct site *site);

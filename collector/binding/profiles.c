@@ -70,11 +70,9 @@ int cuflame_py_export(const struct profile *profile, const struct export_words *
     if (result < 0 || words->path)
         return result < 0 ? result : export_to_path(words->path, profile, &request, error);
     struct rendering rendering;
-    result = rendering_begin(&rendering);
-    result =
-        rendering_finish(&rendering, result < 0 ? result : export_write(rendering.out, profile, &request));
+    result = export_render(&rendering, profile, &request, error);
     *text = rendering.data;
-    return error_from_profile(error, result);
+    return result;
 }
 
 char *cuflame_py_flame(const struct profile *profile, const struct selection *selection,

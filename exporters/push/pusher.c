@@ -145,10 +145,7 @@ static enum outcome deliver(struct pusher *pusher, struct history *delta) {
 
 // The operations that a receiver would not hear of at all, if it missed the profile.
 static int64_t operations_in(const struct profile *profile) {
-    int64_t operations = profile_total(profile, METRIC_COUNT);
-    for (enum loss loss = 0; loss < LOSSES; loss++)
-        operations += loss_infos[loss].drops_record ? profile_loss(profile, loss) : 0;
-    return operations;
+    return profile_total(profile, METRIC_COUNT) + profile_dropped(profile);
 }
 
 static void *push(void *argument) {

@@ -2,6 +2,7 @@
 
 #include "choice.h"
 #include "clock.h"
+#include "prefix.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -25,7 +26,7 @@ static bool is_one_word(const char *text) {
 }
 
 static int read_socket(struct push_target *target, const char *path, struct error *error) {
-    path += strncmp(path, "//", 2) == 0 ? 2 : 0;
+    path += starts_with(path, "//") ? 2 : 0;
     if (*path != '/' || strlen(path) >= sizeof target->socket)
         return error_set(error, -EINVAL,
                          "a socket to push to needs an absolute path of under %zu bytes, not \"%s\"",

@@ -145,7 +145,7 @@ class Hub:
             list(workers) if addresses is None else [address for address in addresses if address in workers]
         )
 
-    def of_workers(self, addresses: Iterable[str]) -> list[tuple[str, str]]:
+    def of_workers(self, addresses: Iterable[str] | None) -> list[tuple[str, str]]:
         """By id, since a restarted worker may have its forerunner's address. No worker has the empty id."""
         ids = [internals.worker_id(self.scheduler, address) for address in self.present(addresses)]
         return [(WORKER_ID, worker_id) for worker_id in ids or [""]]
@@ -171,7 +171,7 @@ class Hub:
         until = query.stop or time.time()
         since = max(query.start or 0, until - CYCLES_SHOWN * cycle)
         return await self.store.timeline(
-            selection_of(self.of_workers(self.present(query.workers)), since, until),
+            selection_of(self.of_workers(query.workers), since, until),
             lambda groups: add_activity(host, counts_by_cycle(groups, interval, cycle, since, until)),
         )
 

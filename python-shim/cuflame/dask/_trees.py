@@ -49,9 +49,9 @@ def describe(node: Node, caller: Node | None) -> dict[str, Any]:
 
 
 def describe_missing(losses: Mapping[str, int], pending_workers: int) -> str:
-    note = f". Work is still running on {pending_workers} of the workers, and is yet to come" * bool(
-        pending_workers
-    )
+    note = ""
+    if pending_workers:
+        note += f". Work is still running on {pending_workers} of the workers, and is yet to come"
     if lost := [f"{count:,} {name}" for name, count in losses.items() if count]:
         note += f". Losses in the whole cluster: {', '.join(lost)}"
     return note
