@@ -18,6 +18,7 @@ import cuflame.dask
 from cuflame.dask._bootstrap import pickled_worker_plugin
 
 MAX_DELTA_BYTES = 32 << 20
+FAULTS = ["down", "slow", "500", "losing replies"]
 
 
 def spoil(fault, dask_worker):
@@ -51,10 +52,9 @@ def spoil(fault, dask_worker):
 
 
 def test_a_minute_of_each_fault(connect):
-    faults = ["down", "slow", "500", "losing replies"]
-    client = register(connect(n_workers=len(faults)))
+    client = register(connect(n_workers=len(FAULTS)))
     addresses = list(client.nthreads())
-    for address, fault in zip(addresses, faults):
+    for address, fault in zip(addresses, FAULTS):
         client.run(spoil, fault, workers=[address])
     rounds, end = 0, time.monotonic() + 60
     while time.monotonic() < end:
@@ -66,11 +66,11 @@ def test_a_minute_of_each_fault(connect):
         assert status.recording
         assert status.undelivered > 0
     client.run(lambda dask_worker: dask_worker.mend())
-    wait_for(lambda: metrics(client, "gpu_operations") >= rounds * 20 * len(faults))
-    assert assert_all_agree(client)[0] == rounds * 20 * len(faults)
+    wait_for(lambda: metrics(client, "gpu_operations") >= rounds * 20 * len(FAULTS))
+    assert assert_all_agree(client)[0] == rounds * 20 * len(FAULTS)
     assert metrics(client, "deltas", outcome="repeated") > 0
     print(
-        rounds * 20 * len(faults),
+        rounds * 20 * len(FAULTS),
         "kernels;",
         metrics(client, "deltas", outcome="repeated"),
         "repeats dropped",
