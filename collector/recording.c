@@ -2,6 +2,7 @@
 
 #include "clock.h"
 #include "discovery.h"
+#include "history.h"
 #include "push/post.h"
 #include "save.h"
 #include "warn.h"
@@ -93,7 +94,9 @@ static void note_change(struct recording *recording) {
 static void make_room(struct profile *profile) {
     if (profile_sizes(profile).samples > recording_limits.samples / 2 ||
         profile_sizes(profile).buckets > recording_limits.buckets / 2)
-        (void)profile_coarsen(profile, 2);
+        history_trim(profile);
+    if (profile_sizes(profile).samples > recording_limits.samples / 2)
+        (void)profile_coarsen(profile, 2, COARSEN_EVENLY);
 }
 
 // Brings the process's own row up to date, and passes the window on.

@@ -2,18 +2,7 @@
 
 #include "export.h"
 #include "files.h"
-
-// The more stacks, the fewer buckets: each bucket may hold a sample for each.
-enum { HISTORY_SAMPLES = 2048, MIN_BUCKETS = 4, MAX_BUCKETS = 24 };
-
-static uint32_t history_length(const struct profile *profile) {
-    uint32_t leaves = 1;
-    for (uint32_t stack = 0; stack < profile_sizes(profile).stacks; stack++)
-        leaves += frame_kind_is_operation(profile_leaf(profile, stack)->kind);
-    uint32_t buckets = HISTORY_SAMPLES / leaves;
-    buckets = buckets > MIN_BUCKETS ? buckets : MIN_BUCKETS;
-    return buckets < MAX_BUCKETS ? buckets : MAX_BUCKETS;
-}
+#include "history.h"
 
 static int save_as(const struct profile *profile, const struct settings *settings, const char *suffix,
                    enum export_format format, struct error *error) {
@@ -25,7 +14,7 @@ static int save_as(const struct profile *profile, const struct settings *setting
 }
 
 int save_profile(struct profile *profile, const struct settings *settings, struct error *error) {
-    (void)profile_coarsen(profile, history_length(profile)); // without it the file is only larger
+    history_trim(profile);
     int result = folder_make(settings->folder, error);
     if (result == 0)
         result = save_as(profile, settings, PROFILE_SUFFIX, EXPORT_JSON, error);

@@ -1,4 +1,4 @@
-// Keeping a profile's history bounded: the older a time, the wider its bucket.
+// Keeping a profile's history bounded, by joining its buckets.
 #include "profile_internal.h"
 
 #include <errno.h>
@@ -37,18 +37,19 @@ static struct bucket enclosing(struct bucket first, const struct bucket *second)
     return first;
 }
 
-// Joins the neighbours whose bucket would be narrowest for its age. Far above the goal it joins all that
-// are nearly as cheap as well, so that a long history takes few rounds.
-static size_t join_cheapest(struct bucket *buckets, size_t count, size_t goal, double *costs) {
+// Joins the neighbours whose bucket would be narrowest, or narrowest for its age. Far above the goal it joins
+// all that are nearly as cheap as well, so that a long history takes few rounds.
+static size_t join_cheapest(struct bucket *buckets, size_t count, size_t goal, enum coarsening how,
+                            double *costs) {
     double now = (double)end_of(&buckets[count - 1]);
     double lowest = INFINITY;
     for (size_t i = 0; i + 1 < count; i++) {
         double width = (double)enclosing(buckets[i], &buckets[i + 1]).width_ns;
-        costs[i] = width / (now - (double)buckets[i].start_ns);
+        costs[i] = how == COARSEN_BY_AGE ? width / (now - (double)buckets[i].start_ns) : width;
         lowest = costs[i] < lowest ? costs[i] : lowest;
     }
     size_t joins = count / 2 > goal ? count / 4 : 1;
-    double ceiling = joins > 1 ? lowest * 2 : lowest;
+    double ceiling = joins > 1 && how == COARSEN_BY_AGE ? lowest * 2 : lowest;
     for (size_t i = 0; i + 1 < count && joins; i++) {
         if (costs[i] <= ceiling) {
             buckets[i] = enclosing(buckets[i], &buckets[i + 1]);
@@ -108,7 +109,7 @@ static int rebucket(struct profile *profile, const struct bucket *kept, size_t c
     return result;
 }
 
-int profile_coarsen(struct profile *profile, uint32_t max_buckets) {
+int profile_coarsen(struct profile *profile, uint32_t max_buckets, enum coarsening how) {
     size_t timed = profile->buckets.count - 1;
     if (timed < 2)
         return 0;
@@ -121,7 +122,7 @@ int profile_coarsen(struct profile *profile, uint32_t max_buckets) {
         // Unix time up to 2^63 ns is covered by three of the widest buckets, so this may end above the goal.
         for (size_t before = 0; count > max_buckets && count != before;) {
             before = count;
-            count = join_cheapest(kept, count, max_buckets, costs);
+            count = join_cheapest(kept, count, max_buckets, how, costs);
         }
         result = count == timed ? 0 : rebucket(profile, kept, count);
     }

@@ -82,7 +82,7 @@ int history_shrink(struct history *history, uint32_t size) {
         if (sizes.samples + sizes.points <= goal && buckets <= history->max_buckets)
             break;
         buckets = buckets / 2 > MIN_BUCKETS ? buckets / 2 : MIN_BUCKETS;
-        result = profile_coarsen(history->profile, buckets);
+        result = profile_coarsen(history->profile, buckets, COARSEN_BY_AGE);
     }
     if (result == 0 && size_of(history->profile) > goal)
         result = prune(history, goal);
@@ -91,6 +91,21 @@ int history_shrink(struct history *history, uint32_t size) {
     uint32_t grown = size_of(history->profile) + size / 4;
     history->allowance = grown > history->size ? grown : history->size;
     return result;
+}
+
+void history_trim(struct profile *profile) {
+    // Each bucket may hold a sample for every stack, so the more stacks, the fewer buckets.
+    static const struct {
+        uint32_t above_samples, down_to_buckets;
+    } steps[] = {{0, 256}, {8192, 32}, {32768, 4}};
+    for (size_t i = 0; i < sizeof steps / sizeof *steps; i++) {
+        uint32_t floor = steps[i].down_to_buckets;
+        for (uint32_t buckets = profile_sizes(profile).buckets - 1;
+             buckets > floor && profile_sizes(profile).samples > steps[i].above_samples;) {
+            buckets = buckets * 3 / 4 > floor && steps[i].above_samples ? buckets * 3 / 4 : floor;
+            (void)profile_coarsen(profile, buckets, COARSEN_EVENLY); // without it the profile is only larger
+        }
+    }
 }
 
 int history_add(struct history *history, const struct profile *from, int64_t shift_ns) {

@@ -19,3 +19,6 @@ void history_free(struct history *history);
 int history_add(struct history *history, const struct profile *from, int64_t shift_ns);
 // Shrinks it as if it had been made with this size. Returns 0 or -ENOMEM.
 int history_shrink(struct history *history, uint32_t size);
+
+// For one process's own profile, which keeps every stack and label: coarsens it to what a file should hold.
+void history_trim(struct profile *profile);

@@ -120,9 +120,15 @@ int profile_merge(struct profile *into, const struct profile *from);
 int profile_merge_shifted(struct profile *into, const struct profile *from, int64_t shift_ns);
 // Empties the samples, points, buckets, losses and processes. All other ids stay good.
 void profile_reset(struct profile *profile);
-// Joins buckets, old ones first, until none overlap and at most `max_buckets` >= 2 are left. Totals stay as
-// they are, and so do all ids but those of buckets, samples and points. After a failure nothing has changed.
-int profile_coarsen(struct profile *profile, uint32_t max_buckets);
+
+enum coarsening {
+    COARSEN_BY_AGE, // the older a time, the wider its bucket: for what is watched as it happens
+    COARSEN_EVENLY, // all times alike: for a run that is read as a whole
+};
+
+// Joins buckets until none overlap and at most `max_buckets` >= 2 are left. Totals stay as they are, and so
+// do all ids but those of buckets, samples and points. After a failure nothing has changed.
+int profile_coarsen(struct profile *profile, uint32_t max_buckets, enum coarsening how);
 
 struct profile_sizes {
     uint32_t frames, stacks, label_sets, buckets, samples, points, processes, gpus;

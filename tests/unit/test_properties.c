@@ -85,7 +85,7 @@ TEST(coarsening_keeps_every_stack_and_total) {
         struct profile *fine = from_seed(seed, NULL);
         struct profile *coarse = from_seed(seed, NULL);
         uint32_t goal = 2 + (uint32_t)seed % 20;
-        assert_int_equal(profile_coarsen(coarse, goal), 0);
+        assert_int_equal(profile_coarsen(coarse, goal, seed % 3 ? COARSEN_BY_AGE : COARSEN_EVENLY), 0);
         uint32_t buckets = profile_sizes(coarse).buckets;
         assert_in_range(buckets - 1, 1, goal);
         for (uint32_t a = 1; a < buckets; a++) {
@@ -106,7 +106,7 @@ TEST(coarsening_keeps_every_stack_and_total) {
 TEST(json_keeps_everything) {
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         struct profile *original = from_seed(seed, NULL);
-        assert_int_equal(profile_coarsen(original, 2 + (uint32_t)seed), 0);
+        assert_int_equal(profile_coarsen(original, 2 + (uint32_t)seed, COARSEN_BY_AGE), 0);
         char *text = json_text(original);
         struct profile *copy = profile_new(NULL);
         struct error error;
@@ -141,7 +141,7 @@ TEST(a_week_takes_no_more_room_than_an_hour) {
     for (int64_t step = 0; step < steps; step++) {
         sample.bucket = profile_bucket_at(profile, SOME_TIME_NS + step * 120 * BUCKET_NS, 0);
         assert_int_equal(profile_add_sample(profile, &sample), 0);
-        assert_int_equal(profile_coarsen(profile, 24), 0);
+        assert_int_equal(profile_coarsen(profile, 24, COARSEN_BY_AGE), 0);
         assert_true(profile_sizes(profile).samples <= 24);
     }
     assert_int_equal(total_of(profile, METRIC_COUNT), steps);
