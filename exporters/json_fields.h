@@ -1,12 +1,8 @@
-// Reading checked values out of jansson's. The first failure is kept, with the place where it happened;
+// Reading checked values out of a tree. The first failure is kept, with the place where it happened;
 // after it every call returns its lowest allowed value, so a loop needs to look only once a turn.
 #pragma once
 
-#include "error.h"
-
-#include <jansson.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "json_tree.h"
 
 struct json_fields {
     int result; // 0, or a negative errno
@@ -14,7 +10,7 @@ struct json_fields {
 };
 
 struct json_column {
-    const json_t *array;
+    const struct json_value *array;
     const char *table, *name;
 };
 
@@ -24,7 +20,7 @@ struct json_column {
 __attribute__((format(printf, 2, 3))) void json_fields_fail(struct json_fields *fields, const char *format,
                                                             ...);
 // The array `name` in `object`, which messages call `table`.
-struct json_column json_fields_column(struct json_fields *fields, const json_t *object, const char *table,
+struct json_column json_fields_column(struct json_fields *fields, const struct json_value *object, const char *table,
                                       const char *name, size_t length);
 int64_t json_fields_int_at(struct json_fields *fields, struct json_column column, size_t row, int64_t min,
                            int64_t max);
@@ -32,7 +28,7 @@ int64_t json_fields_int_at(struct json_fields *fields, struct json_column column
 size_t json_fields_index_at(struct json_fields *fields, struct json_column column, size_t row, size_t count);
 double json_fields_real_at(struct json_fields *fields, struct json_column column, size_t row, double min,
                            double max);
-int64_t json_fields_int(struct json_fields *fields, const json_t *object, const char *key, int64_t min,
+int64_t json_fields_int(struct json_fields *fields, const struct json_value *object, const char *key, int64_t min,
                         int64_t max);
 // "" after a failure.
-const char *json_fields_string(struct json_fields *fields, const json_t *object, const char *key);
+const char *json_fields_string(struct json_fields *fields, const struct json_value *object, const char *key);

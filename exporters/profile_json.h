@@ -23,6 +23,8 @@ int profile_json_write_delta(FILE *out, const struct profile *profile, const str
 // Adds the text's profile to `into`, which after a failure may hold a part of it.
 // Returns 0, -ENOMSG for JSON that is no cuflame profile, or another negative errno.
 int profile_json_read(struct profile *into, const char *text, size_t size, struct error *error);
-// The same, and fills `id`, which must be all zero.
+// The same for its processes and GPUs alone.
+int profile_json_read_sources(struct profile *into, const char *text, size_t size, struct error *error);
+// As profile_json_read, and fills `id`, which must be all zero.
 int profile_json_read_delta(struct profile *into, struct delta_id *id, const char *text, size_t size,
                             struct error *error);

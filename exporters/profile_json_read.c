@@ -18,7 +18,7 @@ struct id_map {
 struct reader {
     struct json_fields fields;
     struct profile *profile;
-    const json_t *root;
+    const struct json_value *root;
     int64_t base_ns;
     struct json_column strings;
     struct id_map frames, stacks, label_sets, buckets;
@@ -35,7 +35,7 @@ static void check(struct reader *reader, int result) {
 }
 
 static struct json_column column(struct reader *reader, const char *table, const char *name, size_t length) {
-    return json_fields_column(&reader->fields, json_object_get(reader->root, table), table, name, length);
+    return json_fields_column(&reader->fields, json_tree_member(reader->root, table), table, name, length);
 }
 
 static struct json_column list(struct reader *reader, const char *name) {
@@ -54,8 +54,8 @@ static uint32_t mapped(struct reader *reader, const struct id_map *map, struct j
 }
 
 static const char *string_at(struct reader *reader, struct json_column from, size_t row) {
-    size_t number = json_fields_index_at(&reader->fields, from, row, json_array_size(reader->strings.array));
-    const char *text = json_string_value(json_array_get(reader->strings.array, number));
+    size_t number = json_fields_index_at(&reader->fields, from, row, json_tree_length(reader->strings.array));
+    const char *text = json_tree_string(json_tree_item(reader->strings.array, number));
     if (!text)
         json_fields_fail(&reader->fields, "strings[%zu] is no string", number);
     return text ? text : "";
@@ -63,9 +63,9 @@ static const char *string_at(struct reader *reader, struct json_column from, siz
 
 static void read_sources(struct reader *reader) {
     struct json_fields *fields = &reader->fields;
-    const json_t *processes = list(reader, "processes").array;
-    for (size_t i = 0; i < json_array_size(processes) && going(reader); i++) {
-        const json_t *object = json_array_get(processes, i);
+    const struct json_value *processes = list(reader, "processes").array;
+    for (size_t i = 0; i < json_tree_length(processes) && going(reader); i++) {
+        const struct json_value *object = json_tree_item(processes, i);
         int64_t base = reader->base_ns;
         struct process process = {
             .id = json_fields_string(fields, object, "id"),
@@ -76,12 +76,12 @@ static void read_sources(struct reader *reader) {
             .start_ns = base + json_fields_int(fields, object, "start_ns", -base, LATEST_NS - base),
             .end_ns = base + json_fields_int(fields, object, "end_ns", -base, LATEST_NS - base),
             .recorded_ns = json_fields_int(fields, object, "recorded_ns", 0, INT64_MAX),
-            .complete = json_is_true(json_object_get(object, "complete"))};
+            .complete = json_tree_is(json_tree_member(object, "complete"), IS_TRUE)};
         check(reader, profile_add_process(reader->profile, process));
     }
-    const json_t *gpus = list(reader, "gpus").array;
-    for (size_t i = 0; i < json_array_size(gpus) && going(reader); i++) {
-        const json_t *object = json_array_get(gpus, i);
+    const struct json_value *gpus = list(reader, "gpus").array;
+    for (size_t i = 0; i < json_tree_length(gpus) && going(reader); i++) {
+        const struct json_value *object = json_tree_item(gpus, i);
         struct gpu gpu = {json_fields_string(fields, object, "uuid"),
                           json_fields_string(fields, object, "name")};
         check(reader, profile_add_gpu(reader->profile, gpu));
@@ -89,11 +89,11 @@ static void read_sources(struct reader *reader) {
 }
 
 static void read_losses(struct reader *reader) {
-    const json_t *losses = json_object_get(reader->root, "losses");
-    if (!json_is_object(losses))
+    const struct json_value *losses = json_tree_member(reader->root, "losses");
+    if (!json_tree_is(losses, IS_OBJECT))
         json_fields_fail(&reader->fields, "\"losses\" is missing or no object");
     for (enum loss loss = 0; loss < LOSSES; loss++)
-        if (json_object_get(losses, loss_infos[loss].name))
+        if (json_tree_member(losses, loss_infos[loss].name))
             check(reader, profile_add_loss(
                               reader->profile, loss,
                               json_fields_int(&reader->fields, losses, loss_infos[loss].name, 0, INT64_MAX)));
@@ -101,7 +101,7 @@ static void read_losses(struct reader *reader) {
 
 static void read_frames(struct reader *reader) {
     struct json_column kinds = column(reader, "frames", "kind", JSON_ANY_LENGTH);
-    size_t count = json_array_size(kinds.array);
+    size_t count = json_tree_length(kinds.array);
     struct json_column names = column(reader, "frames", "name", count);
     struct json_column files = column(reader, "frames", "file", count);
     struct json_column lines = column(reader, "frames", "line", count);
@@ -120,7 +120,7 @@ static void read_frames(struct reader *reader) {
 
 static void read_stacks(struct reader *reader) {
     struct json_column parents = column(reader, "stacks", "parent", JSON_ANY_LENGTH);
-    size_t count = json_array_size(parents.array);
+    size_t count = json_tree_length(parents.array);
     struct json_column frames = column(reader, "stacks", "frame", count);
     new_map(reader, &reader->stacks, count + 1);
     for (size_t i = 0; i + 1 < reader->stacks.count && going(reader); i++) {
@@ -135,12 +135,12 @@ static void read_stacks(struct reader *reader) {
 }
 
 static void read_label_sets(struct reader *reader) {
-    const json_t *sets = list(reader, "label_sets").array;
-    new_map(reader, &reader->label_sets, json_array_size(sets));
+    const struct json_value *sets = list(reader, "label_sets").array;
+    new_map(reader, &reader->label_sets, json_tree_length(sets));
     for (size_t i = 0; i < reader->label_sets.count && going(reader); i++) {
-        struct json_column set = {json_array_get(sets, i), "label_sets", "[]"};
-        size_t count = json_array_size(set.array) / 2;
-        if (!json_is_array(set.array) || json_array_size(set.array) % 2 || count > MAX_LABELS) {
+        struct json_column set = {json_tree_item(sets, i), "label_sets", "[]"};
+        size_t count = json_tree_length(set.array) / 2;
+        if (!json_tree_is(set.array, IS_ARRAY) || json_tree_length(set.array) % 2 || count > MAX_LABELS) {
             json_fields_fail(&reader->fields, "label_sets[%zu] is not a list of at most %d pairs", i,
                              MAX_LABELS);
             return;
@@ -156,7 +156,7 @@ static void read_label_sets(struct reader *reader) {
 static void read_buckets(struct reader *reader) {
     struct json_fields *fields = &reader->fields;
     struct json_column starts = column(reader, "buckets", "start_ms", JSON_ANY_LENGTH);
-    size_t count = json_array_size(starts.array);
+    size_t count = json_tree_length(starts.array);
     struct json_column widths = column(reader, "buckets", "width_ms", count);
     struct json_column coverages = column(reader, "buckets", "coverage", count);
     int64_t base_ms = reader->base_ns / MILLISECOND;
@@ -188,7 +188,7 @@ static struct duration_columns find_duration_columns(struct reader *reader, size
         .squares = column(reader, "durations", "sum_of_squares", samples),
         .bins_used = column(reader, "durations", "bins_used", samples),
         .bins = bins,
-        .bin_counts = column(reader, "durations", "bin_count", json_array_size(bins.array))};
+        .bin_counts = column(reader, "durations", "bin_count", json_tree_length(bins.array))};
 }
 
 // The result points into `counts`.
@@ -214,11 +214,11 @@ static struct durations read_durations(struct reader *reader, struct duration_co
 }
 
 // A metric or series, or NULL if the file has none of that name.
-static const json_t *find_measure(struct reader *reader, const char *table, const char *name,
+static const struct json_value *find_measure(struct reader *reader, const char *table, const char *name,
                                   const char *unit) {
-    const json_t *all = json_object_get(reader->root, table);
-    const json_t *object = json_object_get(all, name);
-    if (!json_is_object(all))
+    const struct json_value *all = json_tree_member(reader->root, table);
+    const struct json_value *object = json_tree_member(all, name);
+    if (!json_tree_is(all, IS_OBJECT))
         json_fields_fail(&reader->fields, "\"%s\" is missing or no object", table);
     if (object && strcmp(json_fields_string(&reader->fields, object, "unit"), unit) != 0)
         json_fields_fail(&reader->fields, "the unit of %s is not \"%s\"", name, unit);
@@ -227,13 +227,13 @@ static const json_t *find_measure(struct reader *reader, const char *table, cons
 
 static void read_samples(struct reader *reader) {
     struct json_column buckets = column(reader, "samples", "bucket", JSON_ANY_LENGTH);
-    size_t count = json_array_size(buckets.array);
+    size_t count = json_tree_length(buckets.array);
     struct json_column stacks = column(reader, "samples", "stack", count);
     struct json_column labels = column(reader, "samples", "labels", count);
     struct duration_columns durations = find_duration_columns(reader, count);
     struct json_column values[METRICS] = {0};
     for (enum metric metric = 0; metric < METRICS; metric++) {
-        const json_t *object =
+        const struct json_value *object =
             find_measure(reader, "metrics", metric_infos[metric].name, metric_infos[metric].unit);
         if (object)
             values[metric] =
@@ -260,11 +260,11 @@ static void read_series(struct reader *reader) {
     struct json_fields *fields = &reader->fields;
     for (enum series_kind series = 0; series < SERIES_KINDS; series++) {
         const char *name = series_infos[series].name;
-        const json_t *object = find_measure(reader, "series", name, series_infos[series].unit);
+        const struct json_value *object = find_measure(reader, "series", name, series_infos[series].unit);
         if (!object)
             continue;
         struct json_column buckets = json_fields_column(fields, object, name, "bucket", JSON_ANY_LENGTH);
-        size_t count = json_array_size(buckets.array);
+        size_t count = json_tree_length(buckets.array);
         struct json_column labels = json_fields_column(fields, object, name, "labels", count);
         struct json_column values = json_fields_column(fields, object, name, "value", count);
         int64_t lowest = series_infos[series].rule == MERGE_SUM ? 0 : -INT64_MAX;
@@ -279,7 +279,7 @@ static void read_series(struct reader *reader) {
 }
 
 static void read_delta_id(struct reader *reader, struct delta_id *id) {
-    if (!json_object_get(reader->root, "sender"))
+    if (!json_tree_member(reader->root, "sender"))
         return;
     const char *sender = json_fields_string(&reader->fields, reader->root, "sender");
     if (!*sender || strlen(sender) > MAX_SENDER)
@@ -289,9 +289,9 @@ static void read_delta_id(struct reader *reader, struct delta_id *id) {
     id->sequence = json_fields_int(&reader->fields, reader->root, "sequence", 1, INT64_MAX);
 }
 
-static int read_document(struct reader *reader, struct delta_id *id) {
+static int read_head(struct reader *reader, struct delta_id *id) {
     struct json_fields *fields = &reader->fields;
-    const char *format = json_string_value(json_object_get(reader->root, "format"));
+    const char *format = json_tree_string(json_tree_member(reader->root, "format"));
     if (!format || strcmp(format, PROFILE_JSON_FORMAT) != 0)
         return error_set(fields->error, -ENOMSG,
                          "not a cuflame profile: its \"format\" is not \"" PROFILE_JSON_FORMAT "\"");
@@ -305,6 +305,10 @@ static int read_document(struct reader *reader, struct delta_id *id) {
     if (id)
         read_delta_id(reader, id);
     read_sources(reader);
+    return fields->result;
+}
+
+static int read_values(struct reader *reader) {
     read_losses(reader);
     read_frames(reader);
     read_stacks(reader);
@@ -312,26 +316,35 @@ static int read_document(struct reader *reader, struct delta_id *id) {
     read_buckets(reader);
     read_samples(reader);
     read_series(reader);
-    return fields->result;
+    return reader->fields.result;
 }
 
-int profile_json_read_delta(struct profile *into, struct delta_id *id, const char *text, size_t size,
+static int read_text(struct profile *into, struct delta_id *id, bool values, const char *text, size_t size,
                             struct error *error) {
-    json_error_t cause;
-    json_t *root = json_loadb(text, size, JSON_REJECT_DUPLICATES, &cause);
-    if (!root)
-        return error_set(error, -EINVAL, "corrupt JSON at line %d, column %d: %s", cause.line, cause.column,
-                         cause.text);
-    struct reader reader = {.fields = {.error = error}, .profile = into, .root = root};
-    int result = read_document(&reader, id);
+    struct json_tree tree;
+    struct reader reader = {.fields = {.error = error}, .profile = into, .root = &tree.root};
+    int result = json_tree_read(&tree, text, size, error);
+    if (result == 0)
+        result = read_head(&reader, id);
+    if (result == 0 && values)
+        result = read_values(&reader);
     free(reader.frames.ids);
     free(reader.stacks.ids);
     free(reader.label_sets.ids);
     free(reader.buckets.ids);
-    json_decref(root);
+    json_tree_free(&tree);
     return result;
 }
 
 int profile_json_read(struct profile *into, const char *text, size_t size, struct error *error) {
-    return profile_json_read_delta(into, NULL, text, size, error);
+    return read_text(into, NULL, true, text, size, error);
+}
+
+int profile_json_read_sources(struct profile *into, const char *text, size_t size, struct error *error) {
+    return read_text(into, NULL, false, text, size, error);
+}
+
+int profile_json_read_delta(struct profile *into, struct delta_id *id, const char *text, size_t size,
+                            struct error *error) {
+    return read_text(into, id, true, text, size, error);
 }
