@@ -7,4 +7,5 @@ enum { EXIT_TROUBLE = 2 };
 int command_run(int argc, char **argv);
 int command_summary(int argc, char **argv);
 int command_export(int argc, char **argv);
+int command_diff(int argc, char **argv);
 int command_doctor(int argc, char **argv);

@@ -4,6 +4,7 @@
 #include "folded.h"
 #include "prefix.h"
 #include "profile_json.h"
+#include "progress.h"
 #include "runs.h"
 
 #include <errno.h>
@@ -22,8 +23,8 @@ static bool looks_like_json(const char *text) {
     return *text == '{' && strchr("\"}", text[1 + strspn(text + 1, WHITESPACE)]);
 }
 
-static int read_text(struct profile *into, const char *path, const char *text, size_t size,
-                     struct error *error) {
+static int read_text(struct profile *into, enum input_depth depth, const char *path, const char *text,
+                     size_t size, struct error *error) {
     if (starts_with(text, "\x1f\x8b"))
         return error_set(error, -EINVAL,
                          "it is compressed; pipe it through `gzip -dc` and give - as the input");
@@ -34,12 +35,15 @@ static int read_text(struct profile *into, const char *path, const char *text, s
     bool named_json = suffix && strcmp(suffix, ".json") == 0;
     if (mark + strspn(text + mark, WHITESPACE) == size)
         return error_set(error, -EINVAL, "it is empty");
+    if (starts_with(text + mark, "<!DOCTYPE html"))
+        return error_set(error, -EINVAL, "it is a web page; name the run's folder or its JSON profiles");
     if (named_json || looks_like_json(text + mark))
-        return profile_json_read(into, text + mark, size - mark, error);
+        return (depth == INPUT_WHOLE ? profile_json_read : profile_json_read_sources)(into, text + mark,
+                                                                                      size - mark, error);
     return folded_read(into, text + mark, size - mark, error);
 }
 
-int inputs_read_file(struct profile *into, const char *path, struct error *error) {
+int inputs_read_file(struct profile *into, enum input_depth depth, const char *path, struct error *error) {
     bool is_stdin = strcmp(path, "-") == 0;
     int descriptor = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
@@ -50,35 +54,39 @@ int inputs_read_file(struct profile *into, const char *path, struct error *error
     if (!is_stdin)
         close(descriptor);
     if (result == 0)
-        result = read_text(into, path, text, size, error);
+        result = read_text(into, depth, path, text, size, error);
     free(text);
     return result < 0 ? error_set(error, result, "%s: %s", is_stdin ? "stdin" : path, error->text) : 0;
 }
 
 static void warn_of_repeats(const struct profile *so_far, const struct profile *next, const char *path) {
     for (uint32_t i = 0; i < profile_sizes(next).processes; i++) {
-        for (uint32_t known = 0; known < profile_sizes(so_far).processes; known++) {
-            if (strcmp(profile_process(next, i)->id, profile_process(so_far, known)->id) == 0) {
-                error_print("%s has a process that an earlier input has too; it is counted twice", path);
-                return;
-            }
+        if (profile_find_process(so_far, profile_process(next, i)->id)) {
+            progress_clear();
+            error_print("%s has a process that an earlier input has too; it is counted twice", path);
+            return;
         }
     }
 }
 
-static int add_input(struct profile *into, const char *path, struct error *error) {
+static int add_input(struct profile **sum, bool is_first, const char *path, struct error *error) {
+    struct profile *into = *sum;
     struct profile *own = profile_new(NULL);
     if (!own)
         return error_from_profile(error, -ENOMEM);
     struct stat status;
     bool is_folder = strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-    int result = is_folder ? runs_read_latest(own, path, error) : inputs_read_file(own, path, error);
-    if (result == 0) {
+    int result =
+        is_folder ? runs_read_latest(own, path, error) : inputs_read_file(own, INPUT_WHOLE, path, error);
+    if (result == 0 && is_first) {
+        *sum = own;
+        own = into;
+    } else if (result == 0) {
         warn_of_repeats(into, own, path);
         result = error_from_profile(error, profile_merge(into, own));
     }
     profile_free(own);
-    if (result == 0 && profile_has_metric(into, METRIC_FOLDED) && profile_has_metric(into, METRIC_COUNT))
+    if (result == 0 && profile_has_metric(*sum, METRIC_FOLDED) && profile_has_metric(*sum, METRIC_COUNT))
         return error_set(error, -EINVAL,
                          "%s: folded counts have no known unit, so they cannot be added to a recorded "
                          "profile; for a run, name its folder",
@@ -93,8 +101,11 @@ struct profile *inputs_load(char *const *paths, size_t count) {
     if (!count)
         result = error_set(&error, -EINVAL,
                            "no input; name a run's folder, a profile, a folded file, or - for stdin");
-    for (size_t i = 0; i < count && result == 0; i++)
-        result = add_input(profile, paths[i], &error);
+    for (size_t i = 0; i < count && result == 0; i++) {
+        progress_show("reading input", i + 1, count);
+        result = add_input(&profile, i == 0, paths[i], &error);
+    }
+    progress_clear();
     if (result == 0)
         return profile;
     error_print("%s", error.text);

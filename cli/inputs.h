@@ -9,5 +9,8 @@
 
 // Merges them all. Returns NULL after printing why it could not.
 struct profile *inputs_load(char *const *paths, size_t count);
+
+enum input_depth { INPUT_SOURCES, INPUT_WHOLE }; // only its processes and GPUs, or all of it
+
 // Adds a JSON profile or folded text; "-" is stdin. The error names the file.
-int inputs_read_file(struct profile *into, const char *path, struct error *error);
+int inputs_read_file(struct profile *into, enum input_depth depth, const char *path, struct error *error);

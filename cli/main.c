@@ -10,7 +10,8 @@ static const struct {
 } commands[] = {
     {"run", "run a command and record the GPU work of it and its children", command_run},
     {"summary", "show where the GPU time went", command_summary},
-    {"export", "write folded stacks for flamegraph.pl, or one merged profile", command_export},
+    {"export", "write a flame graph page, folded stacks, pprof, speedscope or JSON", command_export},
+    {"diff", "show what changed between two runs, or fail if GPU time grew", command_diff},
     {"doctor", "check that this machine can record, and say how to mend it", command_doctor},
 };
 
@@ -24,7 +25,7 @@ static void print_usage(FILE *out) {
         (void)fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].purpose);
     (void)fputs("\nexample:\n"
                 "  cuflame run -o out -- python train.py\n"
-                "  cuflame export out --format folded | flamegraph.pl > gpu.svg\n",
+                "  xdg-open out/report.html\n",
                 out);
 }
 

@@ -33,3 +33,24 @@ int options_next(int argc, char **argv, const struct options *options) {
         options_fail("unknown option %s; see cuflame %s --help", argv[optind - 1], argv[0]);
     return option;
 }
+
+size_t options_read_top(const char *text) {
+    char *rest;
+    long top = strtol(text, &rest, 10);
+    if (*rest || top < 1)
+        options_fail("--top needs a whole number above 0, not \"%s\"", text);
+    return (size_t)top;
+}
+
+void options_take_export_word(struct export_words *words, int option, const char *value) {
+    if (option == 'f')
+        words->format = value;
+    else if (option == 'm')
+        words->metric = value;
+    else if (option == 'F')
+        words->frames = value;
+    else if (option == 'g')
+        words->group_key = value;
+    else
+        words->path = strcmp(value, "-") == 0 ? NULL : value;
+}

@@ -3,22 +3,18 @@
 #include "discovery.h"
 #include "files.h"
 #include "options.h"
+#include "outcome.h"
 #include "push/target.h"
-#include "report.h"
-#include "run_folder.h"
-#include "runs.h"
-#include "terminal.h"
 
 #include <errno.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#define PLAIN_IN_SHELL "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789./_-+=:,@"
-
 // The shell's statuses for a command that cannot be run, or found.
-enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, TOP = 5 };
+enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
 static const struct options options = {
     "+:ho:",
@@ -29,19 +25,13 @@ static const struct options options = {
                             {"help", no_argument, NULL, 'h'},
                             {0}},
     "usage: cuflame run [-o DIR] [--push URL] [--label KEY=VALUE]... [--] COMMAND...\n\n"
-    "Runs the command, records the GPU work of it and its children, and prints a\n"
-    "summary to stderr. The exit status is the command's.\n\n"
+    "Runs the command, records the GPU work of it and its children, prints a summary\n"
+    "to stderr, and writes DIR/report.html. The exit status is the command's.\n\n"
     "  -o, --output DIR    where profiles go (default: $" ENV_OUTPUT ", else " DEFAULT_OUTPUT ")\n"
     "  --push URL          also send deltas there: http://, https:// or unix:PATH\n"
     "                      (default: $" ENV_PUSH "), with the token in $" ENV_PUSH_TOKEN "\n"
     "  --push-period TIME  how often, such as 500ms (default: $" ENV_PUSH_PERIOD ", else 1s)\n"
     "  --label KEY=VALUE   a label for everything recorded; adds to $" ENV_LABEL "\n"};
-
-struct run {
-    const char *folder_as_given;
-    char folder[PATH_MAX], notes[PATH_MAX];
-    char id[RUN_ID_SIZE];
-};
 
 static void set_variable(const char *name, const char *value) {
     if (setenv(name, value, 1) < 0)
@@ -115,69 +105,6 @@ static void prepare_folder(struct run *run) {
     set_variable(ENV_RUN, run->id);
 }
 
-static void explain_nothing(const struct run_notes *notes, int wait_status) {
-    struct library driver;
-    struct error error;
-    int version;
-    if (notes->failed)
-        return;
-    if (notes->started)
-        error_print("nothing was recorded: the command started CUDA, but ran no kernel, copy or memset");
-    else if (discovery_open_driver(&driver, &version, &error) < 0)
-        error_print("nothing was recorded: %s", error.text);
-    else if (wait_status)
-        error_print("nothing was recorded: the command failed, and had not started CUDA");
-    else
-        error_print("nothing was recorded: by the command's end, no process started CUDA with cuflame's "
-                    "variables in its "
-                    "environment; if one should have, run `cuflame doctor`");
-}
-
-// These lines are for copying, so they are never broken or cut.
-static void print_next_steps(const struct run *run, size_t processes) {
-    const char *folder = run->folder_as_given;
-    char word[4 * PATH_MAX + 8];
-    bool plain = !folder[strspn(folder, PLAIN_IN_SHELL)];
-    char *end = stpcpy(stpcpy(word, plain ? "" : "'"), *folder == '-' ? "./" : "");
-    for (; *folder; folder++)
-        end = *folder == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, folder, 1);
-    stpcpy(end, plain ? "" : "'");
-    text_make_printable(word);
-    (void)fprintf(
-        stderr, "\nSaved %zu %s in %s. For the flame graph:\n  cuflame export %s | flamegraph.pl > gpu.svg\n",
-        processes, processes == 1 ? "profile" : "profiles", word, word);
-}
-
-static int print_summary(const struct run *run, const struct profile *profile) {
-    struct terminal terminal = terminal_of(stderr);
-    struct summary summary;
-    int result = summary_build(&summary, profile);
-    (void)fputc('\n', stderr);
-    if (result == 0)
-        result = report_print(&terminal, profile, &summary, TOP);
-    if (summary.total)
-        print_next_steps(run, profile_sizes(profile).processes);
-    summary_free(&summary);
-    return result;
-}
-
-static void report(const struct run *run, int wait_status) {
-    struct run_notes notes = run_notes_read(run->notes);
-    if (*notes.unheard)
-        error_print("%s", notes.unheard);
-    struct error error;
-    struct profile *profile = profile_new(NULL);
-    int result =
-        profile ? runs_read(profile, run->folder, run->id, &error) : error_from_profile(&error, -ENOMEM);
-    if (result == 0 && profile_sizes(profile).processes)
-        result = error_from_profile(&error, print_summary(run, profile));
-    else if (result == 0)
-        explain_nothing(&notes, wait_status);
-    if (result < 0)
-        error_print("no summary: %s", error.text);
-    profile_free(profile);
-}
-
 int command_run(int argc, char **argv) {
     struct run run = {.folder_as_given = getenv(ENV_OUTPUT)};
     if (!run.folder_as_given || !*run.folder_as_given)
@@ -206,7 +133,7 @@ int command_run(int argc, char **argv) {
     if (status < 0)
         error_print("%s", error.text);
     else if (injected)
-        report(&run, status);
+        outcome_report(&run, status);
     unlink(run.notes);
     if (status < 0)
         return status == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;

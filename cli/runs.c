@@ -1,6 +1,7 @@
 #include "runs.h"
 
 #include "inputs.h"
+#include "progress.h"
 #include "run_folder.h"
 
 #include <dirent.h>
@@ -49,10 +50,11 @@ static int list_files(struct listing *listing, const char *folder, int (*wanted)
 }
 
 // Reads the file to learn its run and its time. The caller frees `*profile`.
-static int examine(struct saved *file, struct profile **profile, struct error *error) {
+static int examine(struct saved *file, enum input_depth depth, struct profile **profile,
+                   struct error *error) {
     *profile = profile_new(NULL);
     int result =
-        *profile ? inputs_read_file(*profile, file->path, error) : error_from_profile(error, -ENOMEM);
+        *profile ? inputs_read_file(*profile, depth, file->path, error) : error_from_profile(error, -ENOMEM);
     for (uint32_t id = 0; result == 0 && id < profile_sizes(*profile).processes; id++) {
         const struct process *process = profile_process(*profile, id);
         if (id == 0 || process->start_ns < file->start_ns)
@@ -69,7 +71,8 @@ static int examine_all(struct listing *listing, bool own_names, struct error *er
     size_t kept = 0;
     for (size_t i = 0; i < listing->count; i++) {
         struct profile *profile;
-        int result = examine(&listing->files[i], &profile, error);
+        progress_show("listing profile", i + 1, listing->count);
+        int result = examine(&listing->files[i], INPUT_SOURCES, &profile, error);
         profile_free(profile);
         if (result == 0)
             listing->files[kept++] = listing->files[i];
@@ -115,12 +118,15 @@ static int read_chosen(struct profile *into, struct listing *listing, const char
     size_t older = choose_latest(listing);
     int result = 0;
     bool mixed = false;
-    for (size_t i = listing->count; i > 0 && result == 0; i--) {
+    for (size_t i = listing->count, done = 0; i > 0 && result == 0; i--) {
         const struct saved *file = &listing->files[i - 1];
-        if (file->chosen)
-            result = inputs_read_file(into, file->path, error);
+        if (file->chosen) {
+            progress_show("reading profile", ++done, listing->count - older);
+            result = inputs_read_file(into, INPUT_WHOLE, file->path, error);
+        }
         mixed = mixed || (file->chosen && strcmp(file->run, listing->files[0].run) != 0);
     }
+    progress_clear();
     if (result == 0 && mixed)
         error_print("%s holds runs that overlap in time; showing them together", folder);
     if (result == 0 && older)
@@ -152,11 +158,13 @@ int runs_read(struct profile *into, const char *folder, const char *run, struct 
         // Both begin with their day, so files from before the run need no reading.
         if (strncmp(basename(file->path) + strlen(PROFILE_PREFIX), run, strcspn(run, "T")) < 0)
             continue;
+        progress_show("reading profile", i + 1, listing.count);
         struct profile *profile;
-        if (examine(file, &profile, error) == 0 && strcmp(file->run, run) == 0)
+        if (examine(file, INPUT_WHOLE, &profile, error) == 0 && strcmp(file->run, run) == 0)
             result = error_from_profile(error, profile_merge(into, profile));
         profile_free(profile);
     }
+    progress_clear();
     free(listing.files);
     return result;
 }

@@ -1,47 +1,44 @@
 #include "commands.h"
+#include "filter.h"
 #include "inputs.h"
 #include "options.h"
 #include "report.h"
 #include "terminal.h"
 
-#include <stdlib.h>
-
-enum { DEFAULT_TOP = 10 };
-
 static const struct options options = {
     ":h",
     (const struct option[]){{"json", no_argument, NULL, 'j'},
                             {"top", required_argument, NULL, 't'},
+                            {"group-by", required_argument, NULL, 'g'},
+                            FILTER_OPTIONS,
                             {"help", no_argument, NULL, 'h'},
                             {0}},
-    "usage: cuflame summary INPUT... [--top N] [--json]\n\n"
+    "usage: cuflame summary INPUT... [--top N] [--group-by KEY] [--json]\n\n"
     "Shows how busy each GPU was, and the top lines, kernels and copies.\n" INPUTS_HELP "\n"
-    "  --top N   rows in each table (default 10)\n"
-    "  --json    every row, for programs\n"};
-
-static size_t read_top(const char *text) {
-    char *rest;
-    long top = strtol(text, &rest, 10);
-    if (*rest || top < 1)
-        options_fail("--top needs a whole number above 0, not \"%s\"", text);
-    return (size_t)top;
-}
+    "  --top N         rows in each table (default 10)\n"
+    "  --group-by KEY  tables for each value of this label, such as task or gpu\n"
+    "  --json          every row, for programs\n" FILTER_HELP};
 
 int command_summary(int argc, char **argv) {
     bool json = false;
     size_t top = DEFAULT_TOP;
+    const char *group_key = NULL;
+    struct filter filter = {0};
     for (int option; (option = options_next(argc, argv, &options)) != -1;) {
         if (option == 'j')
             json = true;
-        else
-            top = read_top(optarg);
+        else if (option == 'g')
+            group_key = optarg;
+        else if (!filter_take_option(&filter, option, optarg))
+            top = options_read_top(optarg);
     }
-    struct profile *profile = inputs_load(argv + optind, (size_t)(argc - optind));
+    struct profile *profile =
+        filter_load(&filter, argv + optind, (size_t)(argc - optind), VIEW_DEFAULT, group_key);
     if (!profile)
         return EXIT_TROUBLE;
     struct terminal terminal = terminal_of(stdout);
     struct summary summary;
-    int result = summary_build(&summary, profile);
+    int result = summary_build(&summary, profile, METRICS, group_key);
     if (result == 0)
         result = json ? report_write_json(stdout, profile, &summary)
                       : report_print(&terminal, profile, &summary, top);

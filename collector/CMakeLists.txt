@@ -26,7 +26,7 @@ target_include_directories(collector PUBLIC . include)
 target_link_libraries(collector PUBLIC discovery exporters python_layout cupti_headers Threads::Threads
     PRIVATE libunwind_headers libiberty)
 
-add_library(cuflame SHARED lifecycle.c binding/profiles.c binding/recordings.c)
+add_library(cuflame SHARED lifecycle.c binding/pages.c binding/profiles.c binding/recordings.c)
 target_link_libraries(cuflame PRIVATE collector)
 # nodelete: our thread, exit handler and CUPTI's callbacks outlive any dlclose.
 target_link_options(cuflame PRIVATE

@@ -1,7 +1,19 @@
+# Each after those that it imports.
+set(viewer_modules
+    words.js model.js view.js state.js selection.js activity.js tree.js layout.js rows.js scene.js columns.js
+    dom.js source.js palette.js tooltip.js paint.js flame.js strip.js histogram.js table.js details.js header.js
+    controls.js status.js keys.js app.js main.js)
+set(viewer_files ${viewer_modules} body.html style.css embed.cmake)
+list(TRANSFORM viewer_files PREPEND viewer/)
+add_custom_command(OUTPUT viewer_assets.c
+    COMMAND ${CMAKE_COMMAND} "-DMODULES=${viewer_modules}" -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/viewer_assets.c -P embed.cmake
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/viewer DEPENDS ${viewer_files} VERBATIM)
+
 add_library(exporters STATIC
-    choice.c clock.c error.c export.c files.c folded_read.c folded_write.c gzip.c jansson_stdin.c json_builder.c
-    json_fields.c json_stream.c json_tree.c own_thread.c profile_json_read.c profile_json_write.c query_json.c rendering.c
-    report_json.c report_text.c run_folder.c text.c text_table.c
+    choice.c clock.c diff_text.c error.c export.c files.c folded_read.c folded_write.c gzip.c html.c jansson_stdin.c
+    json_builder.c json_fields.c json_stream.c json_tree.c losses.c own_thread.c page_data.c pprof.c
+    profile_json_read.c profile_json_write.c protobuf.c query_json.c rendering.c report_json.c report_text.c
+    run_folder.c speedscope.c text.c text_table.c viewer_assets.c
     push/post.c push/pusher.c push/store.c push/target.c)
 target_include_directories(exporters PUBLIC .)
 target_link_libraries(exporters PUBLIC stackmerge Threads::Threads PRIVATE jansson zlib libcurl_headers ${CMAKE_DL_LIBS})

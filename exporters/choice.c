@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_WHOLE_DIGITS = 7 };
+enum { MAX_WHOLE_DIGITS = 6 };
 
 int choice_of_word(const char *what, const char *value, const char *const *choices, size_t count,
                    struct error *error) {
@@ -24,7 +24,8 @@ int64_t choice_of_duration(const char *text) {
     static const struct {
         const char *name;
         int64_t ns;
-    } units[] = {{"", SECOND}, {"s", SECOND}, {"ms", MILLISECOND}, {"m", 60 * SECOND}, {"min", 60 * SECOND}};
+    } units[] = {{"", SECOND},       {"s", SECOND},        {"ms", MILLISECOND},
+                 {"m", 60 * SECOND}, {"min", 60 * SECOND}, {"h", 3600 * SECOND}};
     size_t whole = strspn(text, "0123456789");
     const char *fraction = text + whole + (text[whole] == '.');
     size_t places = strspn(fraction, "0123456789");

@@ -9,5 +9,6 @@
 // The position of `value` among `choices`, in any letter case, or -EINVAL. `what` names it in the message.
 int choice_of_word(const char *what, const char *value, const char *const *choices, size_t count,
                    struct error *error);
-// Reads such as "500ms", "2s", "1.5" (seconds) or "1m", whatever the locale. Returns nanoseconds, or -1.
+// Reads such as "500ms", "2s", "1.5" (seconds), "1m" or "2h", whatever the locale. Returns nanoseconds, or
+// -1.
 int64_t choice_of_duration(const char *text);

@@ -3,10 +3,14 @@
 #include "choice.h"
 #include "files.h"
 #include "folded.h"
+#include "html.h"
+#include "pprof.h"
 #include "profile_json.h"
-#include "summary.h"
+#include "speedscope.h"
+#include "utf8.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -14,14 +18,27 @@
 enum { RECORDED_METRICS = METRIC_BYTES + 1 };
 
 static int read_format(const struct export_words *words, struct error *error) {
-    static const char *const names[EXPORT_FORMATS] = {"folded", "json"};
+    static const char *const names[EXPORT_FORMATS] = {"folded", "json", "html", "pprof", "speedscope"};
+    static const struct {
+        const char *pattern;
+        enum export_format format;
+    } suffixes[] = {{"*.speedscope", EXPORT_SPEEDSCOPE},
+                    {"*.speedscope.json", EXPORT_SPEEDSCOPE},
+                    {"*.json", EXPORT_JSON},
+                    {"*.html", EXPORT_HTML},
+                    {"*.htm", EXPORT_HTML},
+                    {"*.pprof", EXPORT_PPROF},
+                    {"*.pprof.gz", EXPORT_PPROF},
+                    {"*.pb.gz", EXPORT_PPROF}};
     if (words->format)
         return choice_of_word("format", words->format, names, EXPORT_FORMATS, error);
-    const char *suffix = words->path ? strrchr(words->path, '.') : NULL;
-    if (suffix && (strcasecmp(suffix, ".svg") == 0 || strcasecmp(suffix, ".html") == 0))
+    for (size_t i = 0; words->path && i < sizeof suffixes / sizeof *suffixes; i++)
+        if (fnmatch(suffixes[i].pattern, words->path, FNM_CASEFOLD) == 0)
+            return (int)suffixes[i].format;
+    if (words->path && fnmatch("*.svg", words->path, FNM_CASEFOLD) == 0)
         return error_set(error, -EINVAL,
-                         "export draws no %s; export folded text, and give it to flamegraph.pl", suffix);
-    return suffix && strcasecmp(suffix, ".json") == 0 ? EXPORT_JSON : EXPORT_FOLDED;
+                         "cuflame draws no .svg; write .html, or give folded text to flamegraph.pl");
+    return EXPORT_FOLDED;
 }
 
 int export_request_read(struct export_request *request, const struct export_words *words,
@@ -38,16 +55,33 @@ int export_request_read(struct export_request *request, const struct export_word
                      : VIEW_DEFAULT;
     if (format < 0 || metric < 0 || frames < 0)
         return -EINVAL;
-    *request =
-        (struct export_request){(enum export_format)format, (enum metric)metric, (enum view_kind)frames};
+    if (words->group_key && format == EXPORT_JSON)
+        return error_set(error, -EINVAL,
+                         "a JSON profile keeps its labels as they are, and cannot be grouped");
+    if (words->group_key && !(*words->group_key && utf8_is_valid(words->group_key, strlen(words->group_key))))
+        return error_set(error, -EINVAL, "\"%s\" is no label to group by", words->group_key);
+    *request = (struct export_request){
+        (enum export_format)format,
+        {.reading = {(enum metric)metric, (enum view_kind)frames, words->group_key}, .notes = words->notes}};
     return 0;
 }
 
 int export_write(FILE *out, const struct profile *profile, const struct export_request *request) {
-    if (request->format == EXPORT_JSON)
+    struct page page = request->page;
+    if (page.reading.metric == METRICS)
+        page.reading.metric = summary_default_metric(profile);
+    switch (request->format) {
+    case EXPORT_JSON:
         return profile_json_write(out, profile);
-    enum metric metric = request->metric == METRICS ? summary_default_metric(profile) : request->metric;
-    return folded_write(out, profile, metric, request->frames);
+    case EXPORT_HTML:
+        return html_write(out, profile, &page);
+    case EXPORT_PPROF:
+        return pprof_write(out, profile, &page.reading);
+    case EXPORT_SPEEDSCOPE:
+        return speedscope_write(out, profile, &page.reading);
+    default:
+        return (page.diff ? folded_write_diff : folded_write)(out, profile, &page.reading);
+    }
 }
 
 int export_render(struct rendering *rendering, const struct profile *profile,

@@ -2,26 +2,35 @@
 #pragma once
 
 #include "error.h"
+#include "page_data.h"
 #include "rendering.h"
-#include "view.h"
 
 #include <stdio.h>
 
-enum export_format { EXPORT_FOLDED, EXPORT_JSON, EXPORT_FORMATS };
+enum export_format {
+    EXPORT_FOLDED,
+    EXPORT_JSON,
+    EXPORT_HTML,
+    EXPORT_PPROF,
+    EXPORT_SPEEDSCOPE,
+    EXPORT_FORMATS
+};
 
+// Formats other than HTML heed only the page's reading, whose metric may be METRICS for the profile's
+// default, and folded text also its diff.
 struct export_request {
     enum export_format format;
-    enum metric metric; // METRICS for the one that the profile is read by
-    enum view_kind frames;
+    struct page page;
 };
 
 // NULL where the user left it open.
 struct export_words {
-    const char *format, *metric, *frames;
-    const char *path; // its suffix stands in for the format
+    const char *format, *metric, *frames, *group_key;
+    const char *path;  // its suffix stands in for the format
+    const char *notes; // as a page's
 };
 
-// Returns 0 or -EINVAL.
+// The request points into the words. Returns 0 or -EINVAL.
 int export_request_read(struct export_request *request, const struct export_words *words,
                         struct error *error);
 // Returns 0 or -ENOMEM; errors of `out` are left in its flag.

@@ -1,13 +1,15 @@
 // Folded text, as flamegraph.pl reads it: "outer;inner COUNT", a line for each stack.
 #pragma once
 
+#include "call_tree.h"
 #include "error.h"
-#include "view.h"
 
 #include <stdio.h>
 
 // Writes sorted lines, one for each stack that looks different in the view and has a value above 0.
 // Returns 0 or -ENOMEM; errors of `out` are left in its flag.
-int folded_write(FILE *out, const struct profile *profile, enum metric metric, enum view_kind frames);
+int folded_write(FILE *out, const struct profile *profile, const struct reading *reading);
+// The same for a diff's profile, as "outer;inner BEFORE AFTER". It does not group.
+int folded_write_diff(FILE *out, const struct profile *both, const struct reading *reading);
 // Adds the text's counts to `into` as METRIC_FOLDED. Returns 0 or a negative errno.
 int folded_read(struct profile *into, const char *text, size_t size, struct error *error);

@@ -1,3 +1,4 @@
+#include "diff.h"
 #include "folded.h"
 #include "text.h"
 
@@ -8,7 +9,7 @@
 
 struct line {
     char *stack;
-    int64_t value;
+    int64_t values[DIFF_SIDES]; // only the first, unless it is a diff
 };
 
 // Trims the name and takes out what would end a frame or a line. Returns its new end.
@@ -35,25 +36,24 @@ static void disambiguate(char *text, char *end) {
         *text = '_';
 }
 
-static char *render(struct view *view, uint32_t stack) {
+// `group` may be NULL.
+static char *render(struct call_tree *tree, const char *group, uint32_t node) {
     const uint32_t *frames;
-    size_t depth = view_stack(view, stack, &frames);
-    if (!depth)
-        return strdup("[hidden frames]");
-    size_t size = 1;
+    size_t depth = call_tree_path(tree, node, &frames);
+    size_t size = group ? strlen(group) + 2 : 1;
     for (size_t i = 0; i < depth; i++)
-        size += strlen(view_name(view, frames[i])) + 2;
+        size += strlen(call_tree_frame(tree, frames[i])->name) + 2;
     char *text = malloc(size);
-    char *end = text;
-    for (size_t i = 0; text && i < depth; i++) {
-        if (i)
+    if (!text)
+        return NULL;
+    char *end = group ? append_name(text, group) : text;
+    for (size_t i = 0; i < depth; i++) {
+        if (end > text)
             *end++ = ';';
-        end = append_name(end, view_name(view, frames[i]));
+        end = append_name(end, call_tree_frame(tree, frames[i])->name);
     }
-    if (text) {
-        *end = '\0';
-        disambiguate(text, end);
-    }
+    *end = '\0';
+    disambiguate(text, end);
     return text;
 }
 
@@ -61,35 +61,55 @@ static int by_stack(const void *left, const void *right) {
     return strcmp(((const struct line *)left)->stack, ((const struct line *)right)->stack);
 }
 
-static void print_lines(FILE *out, struct line *lines, size_t count) {
+static void print_lines(FILE *out, struct line *lines, size_t count, bool is_diff) {
     qsort(lines, count, sizeof *lines, by_stack);
-    for (size_t i = 0; i < count; i++) {
-        if (i + 1 < count && by_stack(&lines[i], &lines[i + 1]) == 0)
-            lines[i + 1].value += lines[i].value;
-        else
-            (void)fprintf(out, "%s %" PRId64 "\n", lines[i].stack, lines[i].value);
+    for (struct line *line = lines; line < lines + count; line++) {
+        if (line + 1 < lines + count && by_stack(line, line + 1) == 0) {
+            line[1].values[0] += line->values[0];
+            line[1].values[1] += line->values[1];
+        } else if (is_diff) {
+            (void)fprintf(out, "%s %" PRId64 " %" PRId64 "\n", line->stack, line->values[DIFF_BEFORE],
+                          line->values[DIFF_AFTER]);
+        } else {
+            (void)fprintf(out, "%s %" PRId64 "\n", line->stack, line->values[0]);
+        }
     }
 }
 
-int folded_write(FILE *out, const struct profile *profile, enum metric metric, enum view_kind frames) {
-    struct profile_sizes sizes = profile_sizes(profile);
-    struct view *view = view_new(profile, frames);
-    struct line *lines = calloc(sizes.stacks, sizeof *lines);
-    int result = view && lines ? 0 : -ENOMEM;
-    for (uint32_t id = 0; id < sizes.samples && result == 0; id++)
-        lines[profile_sample(profile, id)->stack].value += profile_sample(profile, id)->values[metric];
+static int write_lines(FILE *out, const struct profile *profile, const struct reading *reading,
+                       bool is_diff) {
+    struct call_tree *tree = call_tree_new(profile, reading->frames);
+    struct table totals = {0};
+    int result =
+        tree ? call_tree_total(tree, &totals, is_diff ? DIFF_KEY : reading->group_key, false) : -ENOMEM;
+    struct line *lines = calloc((size_t)totals.count + 1, sizeof *lines);
+    result = lines ? result : -ENOMEM;
     size_t count = 0;
-    for (uint32_t stack = 0; stack < sizes.stacks && result == 0; stack++) {
-        if (lines[stack].value <= 0)
+    for (uint32_t id = 0; id < totals.count && result == 0; id++) {
+        const struct call_total *total = table_row(&totals, id);
+        if (total->values[reading->metric] <= 0)
             continue;
-        lines[count] = (struct line){render(view, stack), lines[stack].value};
+        bool grouped = reading->group_key && !is_diff;
+        char *group = grouped ? call_tree_group_name(reading->group_key, total->group) : NULL;
+        lines[count].stack = grouped && !group ? NULL : render(tree, group, total->node);
+        lines[count].values[is_diff ? diff_side_of(total->group) : 0] = total->values[reading->metric];
         result = lines[count++].stack ? 0 : -ENOMEM;
+        free(group);
     }
     if (result == 0)
-        print_lines(out, lines, count);
+        print_lines(out, lines, count, is_diff);
     for (size_t i = 0; i < count; i++)
         free(lines[i].stack);
     free(lines);
-    view_free(view);
+    table_clear(&totals);
+    call_tree_free(tree);
     return result;
+}
+
+int folded_write(FILE *out, const struct profile *profile, const struct reading *reading) {
+    return write_lines(out, profile, reading, false);
+}
+
+int folded_write_diff(FILE *out, const struct profile *both, const struct reading *reading) {
+    return write_lines(out, both, reading, true);
 }

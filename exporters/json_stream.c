@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <jansson.h>
 
-static void begin_value(struct json_stream *json, const char *key) {
+void json_stream_key(struct json_stream *json, const char *key) {
     if (json->needs_comma)
         (void)putc_unlocked(',', json->out);
     if (key)
@@ -12,7 +12,7 @@ static void begin_value(struct json_stream *json, const char *key) {
 }
 
 void json_stream_open(struct json_stream *json, const char *key, char bracket) {
-    begin_value(json, key);
+    json_stream_key(json, key);
     (void)putc_unlocked(bracket, json->out);
     json->needs_comma = false;
 }
@@ -23,7 +23,7 @@ void json_stream_close(struct json_stream *json, char bracket) {
 }
 
 void json_stream_int(struct json_stream *json, const char *key, int64_t value) {
-    begin_value(json, key);
+    json_stream_key(json, key);
     if (value < 0)
         (void)putc_unlocked('-', json->out);
     char digits[20];
@@ -36,7 +36,7 @@ void json_stream_int(struct json_stream *json, const char *key, int64_t value) {
 
 // Frees `value`.
 static void write_value(struct json_stream *json, const char *key, json_t *value) {
-    begin_value(json, key);
+    json_stream_key(json, key);
     json->failed = json_dumpf(value, json->out, JSON_ENCODE_ANY) != 0 || json->failed;
     json_decref(value);
 }

@@ -16,9 +16,12 @@ struct json_stream {
 // close.
 void json_stream_open(struct json_stream *json, const char *key, char bracket);
 void json_stream_close(struct json_stream *json, char bracket);
+// For a value that something else writes next.
+void json_stream_key(struct json_stream *json, const char *key);
 void json_stream_int(struct json_stream *json, const char *key, int64_t value);
 void json_stream_real(struct json_stream *json, const char *key, double value);
 void json_stream_bool(struct json_stream *json, const char *key, bool value);
+// A `value` that is NULL or not UTF-8 fails the stream.
 void json_stream_string(struct json_stream *json, const char *key, const char *value);
 // Writes a newline. Returns 0 or -ENOMEM; errors of `out` are left in its flag.
 int json_stream_finish(struct json_stream *json);

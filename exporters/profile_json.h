@@ -20,6 +20,9 @@ struct delta_id {
 // Returns 0 or -ENOMEM; errors of `out` are left in its flag.
 int profile_json_write(FILE *out, const struct profile *profile);
 int profile_json_write_delta(FILE *out, const struct profile *profile, const struct delta_id *id);
+// Without its frames and stacks, for the viewer, which gets those as a view shows them. Samples keep their
+// order.
+int profile_json_write_values(FILE *out, const struct profile *profile);
 // Adds the text's profile to `into`, which after a failure may hold a part of it.
 // Returns 0, -ENOMSG for JSON that is no cuflame profile, or another negative errno.
 int profile_json_read(struct profile *into, const char *text, size_t size, struct error *error);

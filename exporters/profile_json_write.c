@@ -251,7 +251,7 @@ static void write_series(struct writer *writer, enum series_kind series) {
     close_table(writer);
 }
 
-static void write_document(struct writer *writer, const struct delta_id *delta) {
+static void write_document(struct writer *writer, const struct delta_id *delta, bool with_stacks) {
     struct json_stream *json = &writer->json;
     open_table(writer, NULL);
     json_stream_string(json, "format", PROFILE_JSON_FORMAT);
@@ -262,8 +262,10 @@ static void write_document(struct writer *writer, const struct delta_id *delta) 
         json_stream_int(json, "sequence", delta->sequence);
     }
     write_sources(writer);
-    write_frames(writer);
-    write_stacks(writer);
+    if (with_stacks) {
+        write_frames(writer);
+        write_stacks(writer);
+    }
     write_label_sets(writer);
     write_buckets(writer);
     write_samples(writer);
@@ -280,7 +282,8 @@ static void write_document(struct writer *writer, const struct delta_id *delta) 
     close_table(writer);
 }
 
-int profile_json_write_delta(FILE *out, const struct profile *profile, const struct delta_id *delta) {
+static int write_profile(FILE *out, const struct profile *profile, const struct delta_id *delta,
+                         bool with_stacks) {
     struct writer writer = {.json = {.out = out}, .profile = profile, .sizes = profile_sizes(profile)};
     writer.frames =
         calloc((size_t)writer.sizes.frames + writer.sizes.stacks + writer.sizes.label_sets, sizeof(uint32_t));
@@ -295,12 +298,20 @@ int profile_json_write_delta(FILE *out, const struct profile *profile, const str
     number_used(writer.frames, writer.sizes.frames);
     number_used(writer.stacks, writer.sizes.stacks);
     number_used(writer.label_sets, writer.sizes.label_sets);
-    write_document(&writer, delta);
+    write_document(&writer, delta, with_stacks);
     string_table_clear(&writer.strings);
     free(writer.frames);
     return json_stream_finish(&writer.json);
 }
 
 int profile_json_write(FILE *out, const struct profile *profile) {
-    return profile_json_write_delta(out, profile, NULL);
+    return write_profile(out, profile, NULL, true);
+}
+
+int profile_json_write_delta(FILE *out, const struct profile *profile, const struct delta_id *id) {
+    return write_profile(out, profile, id, true);
+}
+
+int profile_json_write_values(FILE *out, const struct profile *profile) {
+    return write_profile(out, profile, NULL, false);
 }

@@ -4,11 +4,11 @@
 #include "summary.h"
 #include "text_table.h"
 
-// Each table shows at most `top` rows. Returns 0 or -ENOMEM.
+// Of each table's column of names.
+extern const char *const report_headings[ROW_KINDS];
+
+// Each table shows at most `top` rows, and as many groups get tables. Returns 0 or -ENOMEM.
 int report_print(const struct terminal *terminal, const struct profile *profile,
                  const struct summary *summary, size_t top);
-// One line for each kind of loss, and nothing if there are none.
-void report_print_losses(const struct terminal *terminal, const struct profile *profile,
-                         const struct summary *summary);
 // Every row, as JSON. Returns 0 or -ENOMEM.
 int report_write_json(FILE *out, const struct profile *profile, const struct summary *summary);

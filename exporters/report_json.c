@@ -7,8 +7,9 @@ static void set_int(struct json_builder *builder, json_t *object, const char *ke
     json_builder_set(builder, object, key, json_integer(value));
 }
 
-static void set_totals(struct json_builder *builder, json_t *root, const struct summary *summary) {
-    const struct summary_totals *totals = &summary->totals;
+static json_t *set_totals(struct json_builder *builder, json_t *root, const struct summary *summary,
+                          const struct summary_part *part) {
+    const struct summary_totals *totals = &part->totals;
     json_t *object = json_builder_set(builder, root, "totals", json_object());
     set_int(builder, object, "kernels", totals->kernels);
     set_int(builder, object, "kernel_ns", totals->kernel_ns);
@@ -20,9 +21,9 @@ static void set_totals(struct json_builder *builder, json_t *root, const struct 
     set_int(builder, object, "memset_bytes", totals->memset_bytes);
     set_int(builder, object, "unattributed", totals->unattributed);
     set_int(builder, object, "other", totals->other);
-    set_int(builder, object, "dropped", totals->dropped);
     if (summary->metric == METRIC_FOLDED)
-        set_int(builder, object, "folded", summary->total);
+        set_int(builder, object, "folded", part->total);
+    return object;
 }
 
 static void set_rows(struct json_builder *builder, json_t *root, const char *key,
@@ -44,6 +45,24 @@ static void set_rows(struct json_builder *builder, json_t *root, const char *key
         set_int(builder, object, "min_ns", row->min_ns);
         set_int(builder, object, "max_ns", row->max_ns);
         set_int(builder, object, "bytes", row->bytes);
+    }
+}
+
+static void set_tables(struct json_builder *builder, json_t *object, const struct summary *summary,
+                       const struct summary_part *part) {
+    for (enum row_kind kind = 0; kind < ROW_KINDS; kind++)
+        if (kind != ROW_LEAF || summary->metric == METRIC_FOLDED)
+            set_rows(builder, object, row_kind_names[kind], summary, &part->tables[kind]);
+}
+
+static void set_groups(struct json_builder *builder, json_t *root, const struct summary *summary) {
+    json_builder_set(builder, root, "group_by", json_string(summary->group_key));
+    json_t *array = json_builder_set(builder, root, "groups", json_array());
+    for (const struct summary_part *part = summary->groups; part < summary->groups + summary->group_count;
+         part++) {
+        json_t *object = json_builder_append(builder, array, json_pack("{ss?}", "value", part->label_value));
+        set_totals(builder, object, summary, part);
+        set_tables(builder, object, summary, part);
     }
 }
 
@@ -72,14 +91,13 @@ static void set_gpus(struct json_builder *builder, json_t *root, const struct su
 int report_write_json(FILE *out, const struct profile *profile, const struct summary *summary) {
     struct json_builder builder = {0};
     json_t *root = json_pack("{ss si}", "format", "cuflame-summary", "version", SUMMARY_VERSION);
-    set_totals(&builder, root, summary);
+    set_int(&builder, set_totals(&builder, root, summary, &summary->whole), "dropped",
+            profile_dropped(profile));
     json_builder_set_losses(&builder, root, profile);
     set_processes(&builder, root, profile);
     set_gpus(&builder, root, summary);
-    set_rows(&builder, root, "lines", summary, &summary->lines);
-    set_rows(&builder, root, "kernels", summary, &summary->kernels);
-    set_rows(&builder, root, "copies", summary, &summary->copies);
-    if (summary->metric == METRIC_FOLDED)
-        set_rows(&builder, root, "leaves", summary, &summary->leaves);
+    set_tables(&builder, root, summary, &summary->whole);
+    if (summary->group_key)
+        set_groups(&builder, root, summary);
     return json_builder_finish(&builder, root, out, JSON_INDENT(2) | JSON_ENSURE_ASCII);
 }

@@ -114,3 +114,20 @@ struct number_text text_of_share(int64_t part, int64_t whole) {
         (void)snprintf(number.text, sizeof number.text, "%.1f%%", percent);
     return number;
 }
+
+struct number_text text_of_growth(int64_t before, int64_t after) {
+    struct number_text number = {"0%"};
+    if (before != after && (!before || !after))
+        return before ? (struct number_text){"gone"} : (struct number_text){"new"};
+    double percent = before == after ? 0 : 100 * (double)(after - before) / (double)before;
+    if (before != after)
+        (void)snprintf(number.text, sizeof number.text, "%+.*f%%", percent < 999.95, percent);
+    return number;
+}
+
+struct number_text text_of_value(enum metric metric, int64_t value) {
+    const char *unit = metric_infos[metric].unit;
+    if (strcmp(unit, "ns") == 0)
+        return text_of_duration(value);
+    return strcmp(unit, "bytes") == 0 ? text_of_bytes(value) : text_of_count(value);
+}

@@ -22,7 +22,7 @@ static size_t lay_out(const struct text_table *table, size_t room, size_t *width
                 widths[c] = strlen(table->rows[r].numbers[c].text);
         used += widths[c] + GAP;
     }
-    size_t wanted = strlen(table->name_heading);
+    size_t wanted = text_width(table->name_heading);
     for (size_t r = 0; r < table->row_count; r++)
         if (text_width(table->rows[r].name) > wanted)
             wanted = text_width(table->rows[r].name);

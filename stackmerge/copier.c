@@ -25,6 +25,14 @@ void copier_free(struct copier *copier) {
     free(copier->frames);
 }
 
+void copier_set_frame(struct copier *copier, uint32_t id, uint32_t copy) {
+    copier->frames[id] = copy + BIAS;
+}
+
+void copier_set_bucket(struct copier *copier, uint32_t id, uint32_t copy) {
+    copier->buckets[id] = copy + BIAS;
+}
+
 static uint32_t copy_frame(struct copier *copier, uint32_t id) {
     if (!copier->frames[id])
         copier->frames[id] = profile_intern_frame(copier->into, *profile_frame(copier->from, id)) + BIAS;
@@ -49,6 +57,8 @@ static uint32_t copy_labels(struct copier *copier, uint32_t id) {
     if (!copier->label_sets[id]) {
         struct label labels[MAX_LABELS];
         size_t count = profile_labels(copier->from, id, labels);
+        if (copier->relabel)
+            count = copier->relabel(labels, count, copier->relabelling);
         copier->label_sets[id] = profile_intern_labels(copier->into, labels, count) + BIAS;
     }
     return copier->label_sets[id] - BIAS;
@@ -75,7 +85,7 @@ int copier_add_sample(struct copier *copier, uint32_t id, enum copier_detail det
     struct sample sample = *profile_sample(copier->from, id);
     enum frame_kind leaf = profile_leaf(copier->from, sample.stack)->kind;
     sample.bucket = copy_bucket(copier, sample.bucket);
-    if (sample.labels != NO_LABELS)
+    if (sample.labels != NO_LABELS || copier->relabel)
         sample.labels = detail == COPY_NEITHER ? NO_ID : copy_labels(copier, sample.labels);
     sample.stack = detail == COPY_ALL ? copy_stack(copier, sample.stack) : NO_ID;
     if (sample.stack == NO_ID)
@@ -103,4 +113,14 @@ int copier_add_gpus_and_losses(struct copier *copier) {
     for (enum loss loss = 0; loss < LOSSES && result == 0; loss++)
         result = profile_add_loss(copier->into, loss, profile_loss(copier->from, loss));
     return result;
+}
+
+int copier_add_all_but_samples(struct copier *copier) {
+    struct profile_sizes sizes = profile_sizes(copier->from);
+    int result = 0;
+    for (uint32_t id = 0; id < sizes.processes && result == 0; id++)
+        result = copier_add_process(copier, *profile_process(copier->from, id));
+    for (uint32_t id = 0; id < sizes.points && result == 0; id++)
+        result = copier_add_point(copier, id);
+    return result < 0 ? result : copier_add_gpus_and_losses(copier);
 }

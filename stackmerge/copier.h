@@ -10,6 +10,9 @@ struct copier {
     // For each id in `from`, its id in `into` plus 2. So 0 is left for one that has not been copied.
     uint32_t *frames, *stacks, *label_sets, *buckets;
     uint32_t *path;
+    // If set, it rewrites each label set, in room for MAX_LABELS, and returns the new count.
+    size_t (*relabel)(struct label *labels, size_t count, const void *relabelling);
+    const void *relabelling;
 };
 
 // What a sample keeps besides its values and its time.
@@ -18,8 +21,12 @@ enum copier_detail { COPY_ALL, COPY_LABELS, COPY_NEITHER };
 // `from` must not change meanwhile. Returns 0 or -ENOMEM; call copier_free after either.
 int copier_init(struct copier *copier, struct profile *into, const struct profile *from, int64_t shift_ns);
 void copier_free(struct copier *copier);
+// Before anything is added, these say what a frame or a bucket of `from` is to be in `into`.
+void copier_set_frame(struct copier *copier, uint32_t id, uint32_t copy);
+void copier_set_bucket(struct copier *copier, uint32_t id, uint32_t copy);
 // These return what adding to a profile does. A sample without its stack goes under [other].
 int copier_add_sample(struct copier *copier, uint32_t id, enum copier_detail detail);
 int copier_add_point(struct copier *copier, uint32_t id);
 int copier_add_process(struct copier *copier, struct process process);
 int copier_add_gpus_and_losses(struct copier *copier);
+int copier_add_all_but_samples(struct copier *copier);

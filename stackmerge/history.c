@@ -62,12 +62,8 @@ static int prune(struct history *history, uint32_t goal) {
     int result = pruned ? copier_init(&copier, pruned, old, 0) : -ENOMEM;
     if (result == 0)
         result = copy_heaviest_first(&copier, old, goal);
-    for (uint32_t id = 0; id < profile_sizes(old).points && result == 0; id++)
-        result = copier_add_point(&copier, id);
-    for (uint32_t id = 0; id < profile_sizes(old).processes && result == 0; id++)
-        result = copier_add_process(&copier, *profile_process(old, id));
     if (result == 0)
-        result = copier_add_gpus_and_losses(&copier);
+        result = copier_add_all_but_samples(&copier);
     copier_free(&copier);
     history->profile = result == 0 ? pruned : old;
     profile_free(result == 0 ? old : pruned);

@@ -107,3 +107,25 @@ const struct process *profile_process(const struct profile *profile, uint32_t id
 const struct gpu *profile_gpu(const struct profile *profile, uint32_t id) {
     return table_row(&profile->gpus, id);
 }
+
+// The table's key is an interned string.
+static void *find_by_text(const struct profile *profile, const struct table *table, const char *text) {
+    const char *own =
+        text ? string_table_text(&profile->strings, string_table_find(&profile->strings, text)) : NULL;
+    uint32_t id = table_find(table, (const void *)&own);
+    return id == NO_ID ? NULL : table_row(table, id);
+}
+
+const struct process *profile_find_process(const struct profile *profile, const char *id) {
+    return find_by_text(profile, &profile->processes, id);
+}
+
+const struct gpu *profile_find_gpu(const struct profile *profile, const char *uuid) {
+    return find_by_text(profile, &profile->gpus, uuid);
+}
+
+void profile_mark_complete(struct profile *profile, const char *id) {
+    struct process *process = find_by_text(profile, &profile->processes, id);
+    if (process)
+        process->complete = true;
+}

@@ -24,14 +24,10 @@ int profile_merge_shifted(struct profile *into, const struct profile *from, int6
     struct profile_sizes sizes = profile_sizes(from);
     struct copier copier;
     int result = copier_init(&copier, into, from, shift_ns);
-    for (uint32_t id = 0; id < sizes.processes && result == 0; id++)
-        result = copier_add_process(&copier, *profile_process(from, id));
-    if (result == 0)
-        result = copier_add_gpus_and_losses(&copier);
     for (uint32_t id = 0; id < sizes.samples && result == 0; id++)
         result = copier_add_sample(&copier, id, COPY_ALL);
-    for (uint32_t id = 0; id < sizes.points && result == 0; id++)
-        result = copier_add_point(&copier, id);
+    if (result == 0)
+        result = copier_add_all_but_samples(&copier);
     copier_free(&copier);
     return result;
 }

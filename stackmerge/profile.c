@@ -16,7 +16,7 @@ static const struct profile_limits generous = {.string_bytes = (size_t)1 << 31,
 static bool add_reserved_rows(struct profile *profile) {
     static const char *const other_leaves[FRAME_KINDS] = {
         [FRAME_KERNEL] = "other kernels", [FRAME_COPY] = "other copies", [FRAME_MEMSET] = "other memsets"};
-    struct stack root = {NO_ID, profile_intern_frame(profile, (struct frame){"", "", 0, FRAME_MARKER}), 0};
+    struct stack root = {NO_ID, profile_intern_frame(profile, (struct frame){"", "", 0, FRAME_MARKER}), 0, 0};
     if (root.frame == NO_ID || table_intern(&profile->stacks, &root) == NO_ID ||
         table_intern(&profile->label_sets, &(struct label_link){0}) == NO_ID ||
         table_intern(&profile->buckets, &(struct bucket){0}) == NO_ID)
@@ -110,7 +110,8 @@ uint32_t profile_intern_frame(struct profile *profile, struct frame frame) {
 uint32_t profile_intern_stack(struct profile *profile, uint32_t parent, uint32_t frame) {
     if (parent == NO_ID || frame == NO_ID)
         return NO_ID;
-    struct stack stack = {parent, frame, profile_stack(profile, parent)->depth + 1};
+    const struct stack *above = profile_stack(profile, parent);
+    struct stack stack = {parent, frame, above->depth + 1, above->depth ? above->outermost : frame};
     uint32_t id = stack.depth <= MAX_STACK_DEPTH ? table_intern(&profile->stacks, &stack) : NO_ID;
     if (id != NO_ID)
         *(struct stack *)table_row(&profile->stacks, id) = stack;
@@ -165,12 +166,38 @@ const struct frame *profile_leaf(const struct profile *profile, uint32_t stack) 
 }
 
 bool profile_stack_is_under(const struct profile *profile, uint32_t stack, const char *marker) {
-    while (profile_stack(profile, stack)->depth > 1)
-        stack = profile_stack(profile, stack)->parent;
-    const struct frame *outermost = profile_leaf(profile, stack);
+    const struct frame *outermost = profile_frame(profile, profile_stack(profile, stack)->outermost);
     return outermost->kind == FRAME_MARKER && strcmp(outermost->name, marker) == 0;
 }
 
 const struct bucket *profile_bucket(const struct profile *profile, uint32_t id) {
     return table_row(&profile->buckets, id);
+}
+
+static void stretch(struct time_span *span, int64_t start_ns, int64_t end_ns) {
+    start_ns -= start_ns % BUCKET_NS;
+    end_ns += (BUCKET_NS - end_ns % BUCKET_NS) % BUCKET_NS;
+    end_ns = end_ns > start_ns ? end_ns : start_ns + BUCKET_NS;
+    span->start_ns = span->end_ns && span->start_ns < start_ns ? span->start_ns : start_ns;
+    span->end_ns = span->end_ns > end_ns ? span->end_ns : end_ns;
+}
+
+static struct time_span span_of_processes(const struct profile *profile) {
+    struct time_span span = {0};
+    for (uint32_t id = 0; id < profile->processes.count; id++)
+        stretch(&span, profile_process(profile, id)->start_ns, profile_process(profile, id)->end_ns);
+    return span;
+}
+
+struct time_span profile_span(const struct profile *profile) {
+    struct time_span span = span_of_processes(profile);
+    for (uint32_t id = TIMELESS + 1; id < profile->buckets.count; id++) {
+        const struct bucket *bucket = profile_bucket(profile, id);
+        stretch(&span, bucket->start_ns, bucket->start_ns + bucket->width_ns);
+    }
+    return span;
+}
+
+struct time_span profile_recorded_span(const struct profile *profile) {
+    return profile->processes.count ? span_of_processes(profile) : profile_span(profile);
 }

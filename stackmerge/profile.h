@@ -45,6 +45,7 @@ struct frame {
 struct stack {
     uint32_t parent, frame;
     uint32_t depth;
+    uint32_t outermost; // its first frame
 };
 
 struct label {
@@ -113,6 +114,8 @@ int profile_add_point(struct profile *profile, struct point point);
 int profile_add_loss(struct profile *profile, enum loss loss, int64_t count);
 int profile_add_process(struct profile *profile, struct process process);
 int profile_add_gpu(struct profile *profile, struct gpu gpu);
+// `id` may be NULL, or that of no process here.
+void profile_mark_complete(struct profile *profile, const char *id);
 
 // Adds all of `from` to `into`. If their values would overflow it adds none; after -ENOMEM, a part.
 int profile_merge(struct profile *into, const struct profile *from);
@@ -151,6 +154,19 @@ const struct sample *profile_sample(const struct profile *profile, uint32_t id);
 const struct point *profile_point(const struct profile *profile, uint32_t id);
 const struct process *profile_process(const struct profile *profile, uint32_t id);
 const struct gpu *profile_gpu(const struct profile *profile, uint32_t id);
+// By id and by UUID, which may be NULL. NULL if there is none.
+const struct process *profile_find_process(const struct profile *profile, const char *id);
+const struct gpu *profile_find_gpu(const struct profile *profile, const char *uuid);
+
+struct time_span {
+    int64_t start_ns, end_ns;
+};
+
+// The Unix time that its processes and buckets cover, in whole buckets of the narrowest kind. Zero if none.
+struct time_span profile_span(const struct profile *profile);
+// The same for its processes alone, if it has any, since a wide bucket reaches beyond them. Users count time
+// by this.
+struct time_span profile_recorded_span(const struct profile *profile);
 int64_t profile_loss(const struct profile *profile, enum loss loss);
 // The operations that the losses keep out of the samples.
 int64_t profile_dropped(const struct profile *profile);

@@ -63,6 +63,18 @@ bool selector_takes(const struct selector *selector, uint32_t bucket, uint32_t l
     return selector->buckets[bucket] && selector->label_sets[labels];
 }
 
+void selection_widen(struct selection *selection, const struct profile *profile) {
+    struct selection asked = *selection;
+    for (uint32_t id = TIMELESS + 1; id < profile_sizes(profile).buckets; id++) {
+        const struct bucket *bucket = profile_bucket(profile, id);
+        int64_t last_ns = bucket->start_ns + bucket->width_ns - 1;
+        if (bucket->start_ns > asked.to_ns || last_ns < asked.from_ns)
+            continue;
+        selection->from_ns = bucket->start_ns < selection->from_ns ? bucket->start_ns : selection->from_ns;
+        selection->to_ns = last_ns > selection->to_ns ? last_ns : selection->to_ns;
+    }
+}
+
 // The process as far as it lies in the range, so that busy time stays a share of the right whole.
 static struct process clip(struct process process, const struct selection *selection) {
     int64_t start_ns = process.start_ns > selection->from_ns ? process.start_ns : selection->from_ns;
@@ -91,17 +103,20 @@ static int copy_processes(struct copier *copier, const struct selection *selecti
     return result;
 }
 
-int selection_copy(struct profile *into, const struct profile *from, const struct selection *selection) {
+int selection_copy(struct profile *into, const struct profile *from, const struct selection *selection,
+                   const bool *stacks) {
     struct profile_sizes sizes = profile_sizes(from);
     struct selector selector = {0};
     struct copier copier;
     int result = copier_init(&copier, into, from, 0);
     if (result == 0)
         result = selector_init(&selector, from, selection);
-    for (uint32_t id = 0; id < sizes.samples && result == 0; id++)
-        if (selector_takes(&selector, profile_sample(from, id)->bucket, profile_sample(from, id)->labels))
+    for (uint32_t id = 0; id < sizes.samples && result == 0; id++) {
+        const struct sample *sample = profile_sample(from, id);
+        if (selector_takes(&selector, sample->bucket, sample->labels) && (!stacks || stacks[sample->stack]))
             result = copier_add_sample(&copier, id, COPY_ALL);
-    for (uint32_t id = 0; id < sizes.points && result == 0; id++)
+    }
+    for (uint32_t id = 0; id < sizes.points && result == 0 && !stacks; id++)
         if (selector_takes(&selector, profile_point(from, id)->bucket, profile_point(from, id)->labels))
             result = copier_add_point(&copier, id);
     if (result == 0)

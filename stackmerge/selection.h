@@ -21,6 +21,10 @@ int selector_init(struct selector *selector, const struct profile *profile,
 void selector_free(struct selector *selector);
 bool selector_takes(const struct selector *selector, uint32_t bucket, uint32_t labels);
 
+// Moves the range's ends outward until no bucket reaches across them.
+void selection_widen(struct selection *selection, const struct profile *profile);
 // Adds the selected part of `from`, with the processes that it refers to. Losses belong to no part, so all of
-// them are added. Returns what profile_merge does.
-int selection_copy(struct profile *into, const struct profile *from, const struct selection *selection);
+// them are added. `stacks` is NULL, or says by id which are wanted; series belong to no stack, and are then
+// left out. Returns what profile_merge does.
+int selection_copy(struct profile *into, const struct profile *from, const struct selection *selection,
+                   const bool *stacks);

@@ -1,18 +1,20 @@
 #include "summary.h"
 
-#include "string_table.h"
-#include "view.h"
-
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { LINES, KERNELS, COPIES, LEAVES, GROUPINGS };
+// The part of a tally that is the whole's.
+#define WHOLE NO_ID
 
-struct grouped_row {
-    const char *name, *file; // the key: two files of one name stay apart
+struct tally {
+    uint32_t part, id; // the key
     struct summary_row row;
+};
+
+struct group_row {
+    const char *value; // the key
+    struct summary_part part;
 };
 
 struct gpu_row {
@@ -21,11 +23,10 @@ struct gpu_row {
     bool started;
 };
 
-struct summary_store {
-    struct view *view;
-    struct string_table names;
-    struct table groups[GROUPINGS];
-    struct table gpus;
+struct builder {
+    struct summary *summary;
+    const struct profile *profile;
+    struct table tallies, groups, gpus;
 };
 
 enum metric summary_default_metric(const struct profile *profile) {
@@ -33,19 +34,24 @@ enum metric summary_default_metric(const struct profile *profile) {
     return text ? METRIC_FOLDED : METRIC_GPU_TIME;
 }
 
-static int add_to_row(struct summary *summary, int grouping, const char *name, const struct frame *frame,
-                      const struct sample *sample) {
-    struct summary_store *store = summary->store;
-    struct grouped_row key = {.name =
-                                  string_table_text(&store->names, string_table_intern(&store->names, name)),
-                              .file = frame ? frame->file : NULL};
-    uint32_t id = key.name ? table_intern(&store->groups[grouping], &key) : NO_ID;
+static struct summary_part *part_at(const struct builder *builder, uint32_t part) {
+    return part == WHOLE ? &builder->summary->whole
+                         : &((struct group_row *)table_row(&builder->groups, part))->part;
+}
+
+static int add_to_row(struct builder *builder, uint32_t part, uint32_t id, const struct sample *sample) {
     if (id == NO_ID)
+        return 0;
+    uint32_t tally = table_intern(&builder->tallies, &(struct tally){.part = part, .id = id});
+    if (tally == NO_ID)
         return -ENOMEM;
-    struct summary_row *row = &((struct grouped_row *)table_row(&store->groups[grouping], id))->row;
-    if (!row->name)
-        *row = (struct summary_row){.name = key.name, .frame = frame, .min_ns = INT64_MAX};
-    row->value += sample->values[summary->metric];
+    struct summary_row *row = &((struct tally *)table_row(&builder->tallies, tally))->row;
+    if (!row->name) {
+        const struct row *named = rows_at(&builder->summary->rows, id);
+        *row = (struct summary_row){named->name, named->frame, id, .min_ns = INT64_MAX};
+        part_at(builder, part)->tables[named->kind].count++;
+    }
+    row->value += sample->values[builder->summary->metric];
     row->calls += sample->values[METRIC_COUNT];
     row->bytes += sample->values[METRIC_BYTES];
     if (sample->durations.count && sample->durations.min < row->min_ns)
@@ -55,57 +61,48 @@ static int add_to_row(struct summary *summary, int grouping, const char *name, c
     return 0;
 }
 
-static int add_line(struct summary *summary, const struct profile *profile, const struct sample *sample) {
-    struct view *view = summary->store->view;
-    uint32_t frame = view_user_frame(view, sample->stack);
-    if (frame != NO_ID)
-        return add_to_row(summary, LINES, view_name(view, frame), profile_frame(profile, frame), sample);
-    if (profile_stack_is_under(profile, sample->stack, MARKER_UNATTRIBUTED))
-        return add_to_row(summary, LINES, MARKER_UNATTRIBUTED, NULL, sample);
-    if (profile_stack_is_under(profile, sample->stack, MARKER_OTHER))
-        return add_to_row(summary, LINES, MARKER_OTHER, NULL, sample);
-    const char *thread = profile_label_value(profile, sample->labels, "thread");
-    const uint32_t *shown;
-    size_t depth = view_stack(view, sample->stack, &shown);
-    for (size_t i = 0; i < depth; i++)
-        if (strcmp(view_name(view, shown[i]), MARKER_SEVERAL_CALLERS) == 0)
-            return add_to_row(summary, LINES, MARKER_SEVERAL_CALLERS, NULL, sample);
-    bool has_root = depth && profile_frame(profile, *shown)->kind == FRAME_NATIVE;
-    char name[256];
-    (void)snprintf(name, sizeof name, "[%.200s, on thread %s]",
-                   has_root ? view_name(view, *shown) : "library code", thread ? thread : "?");
-    return add_to_row(summary, LINES, name, NULL, sample);
-}
-
-static int add_sample(struct summary *summary, const struct profile *profile, const struct sample *sample) {
-    struct summary_totals *totals = &summary->totals;
-    const struct frame *leaf = profile_leaf(profile, sample->stack);
-    const char *name = view_bare_name(summary->store->view, profile_stack(profile, sample->stack)->frame);
+static void add_to_totals(struct summary_totals *totals, const struct profile *profile,
+                          const struct sample *sample) {
+    enum frame_kind kind = profile_leaf(profile, sample->stack)->kind;
     int64_t count = sample->values[METRIC_COUNT];
     int64_t ns = sample->values[METRIC_GPU_TIME];
-    summary->total += sample->values[summary->metric];
-    if (summary->metric == METRIC_FOLDED)
-        return add_to_row(summary, LEAVES, name, leaf, sample);
-    if (leaf->kind == FRAME_KERNEL) {
+    if (kind == FRAME_KERNEL) {
         totals->kernels += count;
         totals->kernel_ns += ns;
-    } else if (leaf->kind == FRAME_COPY) {
+    } else if (kind == FRAME_COPY) {
         totals->copies += count;
         totals->copy_ns += ns;
         totals->copy_bytes += sample->values[METRIC_BYTES];
-    } else if (leaf->kind == FRAME_MEMSET) {
+    } else if (kind == FRAME_MEMSET) {
         totals->memsets += count;
         totals->memset_ns += ns;
         totals->memset_bytes += sample->values[METRIC_BYTES];
-    } else {
-        return 0;
     }
-    if (profile_stack_is_under(profile, sample->stack, MARKER_UNATTRIBUTED))
-        totals->unattributed += count;
-    if (profile_stack_is_under(profile, sample->stack, MARKER_OTHER))
-        totals->other += count;
-    int result = add_to_row(summary, leaf->kind == FRAME_KERNEL ? KERNELS : COPIES, name, leaf, sample);
-    return result < 0 ? result : add_line(summary, profile, sample);
+    totals->unattributed += profile_stack_is_under(profile, sample->stack, MARKER_UNATTRIBUTED) ? count : 0;
+    totals->other += profile_stack_is_under(profile, sample->stack, MARKER_OTHER) ? count : 0;
+}
+
+static int add_to_part(struct builder *builder, uint32_t id, struct sample_rows rows,
+                       const struct sample *sample) {
+    struct summary_part *part = part_at(builder, id);
+    part->total += sample->values[builder->summary->metric];
+    part->calls += sample->values[METRIC_COUNT];
+    add_to_totals(&part->totals, builder->profile, sample);
+    int result = add_to_row(builder, id, rows.leaf, sample);
+    return result < 0 ? result : add_to_row(builder, id, rows.line, sample);
+}
+
+static int add_sample(struct builder *builder, const struct sample *sample) {
+    struct summary *summary = builder->summary;
+    struct sample_rows rows;
+    int result = rows_of_sample(&summary->rows, sample, &rows);
+    if (result == 0)
+        result = add_to_part(builder, WHOLE, rows, sample);
+    if (result < 0 || !summary->group_key)
+        return result;
+    const char *value = profile_label_value(builder->profile, sample->labels, summary->group_key);
+    uint32_t group = table_intern(&builder->groups, (const void *)&value);
+    return group == NO_ID ? -ENOMEM : add_to_part(builder, group, rows, sample);
 }
 
 static int by_value_then_name(const void *left, const void *right) {
@@ -116,16 +113,47 @@ static int by_value_then_name(const void *left, const void *right) {
     return strcmp(a->name, b->name);
 }
 
-static int rank(const struct table *group, struct summary_rows *ranked) {
-    ranked->rows = calloc((size_t)group->count + 1, sizeof *ranked->rows);
-    if (!ranked->rows)
+static int by_total_then_value(const void *left, const void *right) {
+    const struct summary_part *a = left;
+    const struct summary_part *b = right;
+    if (a->total != b->total)
+        return a->total > b->total ? -1 : 1;
+    return strverscmp(a->label_value ? a->label_value : "", b->label_value ? b->label_value : "");
+}
+
+// The whole comes after the groups.
+static struct summary_part *nth_part(struct summary *summary, size_t index) {
+    return index < summary->group_count ? &summary->groups[index] : &summary->whole;
+}
+
+static int rank(struct builder *builder) {
+    struct summary *summary = builder->summary;
+    summary->groups = calloc((size_t)builder->groups.count + 1, sizeof *summary->groups);
+    if (!summary->groups)
         return -ENOMEM;
-    for (uint32_t id = 0; id < group->count; id++) {
-        struct summary_row row = ((struct grouped_row *)table_row(group, id))->row;
-        row.min_ns = row.min_ns > row.max_ns ? 0 : row.min_ns;
-        ranked->rows[ranked->count++] = row;
+    for (uint32_t id = 0; id < builder->groups.count; id++) {
+        const struct group_row *row = table_row(&builder->groups, id);
+        summary->groups[summary->group_count] = row->part;
+        summary->groups[summary->group_count++].label_value = row->value;
     }
-    qsort(ranked->rows, ranked->count, sizeof *ranked->rows, by_value_then_name);
+    for (size_t i = 0; i < (summary->group_count + 1) * ROW_KINDS; i++) {
+        struct summary_rows *table = &nth_part(summary, i / ROW_KINDS)->tables[i % ROW_KINDS];
+        *table = (struct summary_rows){calloc(table->count + 1, sizeof *table->rows), 0};
+        if (!table->rows)
+            return -ENOMEM;
+    }
+    for (uint32_t id = 0; id < builder->tallies.count; id++) {
+        struct tally *tally = table_row(&builder->tallies, id);
+        struct summary_rows *table =
+            &nth_part(summary, tally->part)->tables[rows_at(&summary->rows, tally->id)->kind];
+        tally->row.min_ns = tally->row.min_ns > tally->row.max_ns ? 0 : tally->row.min_ns;
+        table->rows[table->count++] = tally->row;
+    }
+    for (size_t i = 0; i < (summary->group_count + 1) * ROW_KINDS; i++) {
+        struct summary_rows *table = &nth_part(summary, i / ROW_KINDS)->tables[i % ROW_KINDS];
+        qsort(table->rows, table->count, sizeof *table->rows, by_value_then_name);
+    }
+    qsort(summary->groups, summary->group_count, sizeof *summary->groups, by_total_then_value);
     return 0;
 }
 
@@ -147,68 +175,52 @@ static int add_point(struct table *gpus, const struct profile *profile, const st
     return 0;
 }
 
-static int list_gpus(struct summary *summary, const struct profile *profile) {
-    struct profile_sizes sizes = profile_sizes(profile);
-    const struct table *rows = &summary->store->gpus;
+static int list_gpus(struct summary *summary, const struct profile *profile, const struct table *rows) {
     summary->gpus = calloc((size_t)rows->count + 1, sizeof *summary->gpus);
     if (!summary->gpus)
         return -ENOMEM;
     for (uint32_t id = 0; id < rows->count; id++) {
         const struct gpu_row *row = table_row(rows, id);
-        struct summary_gpu gpu = {.uuid = row->uuid ? row->uuid : "", .name = "GPU", .busy_ns = row->busy_ns};
+        const struct gpu *known = profile_find_gpu(profile, row->uuid);
+        struct summary_gpu gpu = {profile_find_process(profile, row->process), row->uuid ? row->uuid : "",
+                                  known ? known->name : "GPU", .busy_ns = row->busy_ns};
         if (__builtin_sub_overflow(row->last_ns, row->first_ns, &gpu.span_ns))
             gpu.span_ns = 0;
-        // A profile's strings are interned, so equal ones have one address.
-        for (uint32_t i = 0; i < sizes.processes && !gpu.process; i++)
-            if (profile_process(profile, i)->id == row->process)
-                gpu.process = profile_process(profile, i);
-        for (uint32_t i = 0; i < sizes.gpus; i++)
-            if (profile_gpu(profile, i)->uuid == row->uuid)
-                gpu.name = profile_gpu(profile, i)->name;
         summary->gpus[summary->gpu_count++] = gpu;
     }
     return 0;
 }
 
-int summary_build(struct summary *summary, const struct profile *profile) {
-    struct summary_store *store = malloc(sizeof *store);
-    *summary = (struct summary){.metric = summary_default_metric(profile), .store = store};
-    if (!store)
-        return -ENOMEM;
-    string_table_init(&store->names, SIZE_MAX);
-    for (int i = 0; i < GROUPINGS; i++)
-        table_init(&store->groups[i], offsetof(struct grouped_row, row), sizeof(struct grouped_row), NO_ID);
-    table_init(&store->gpus, offsetof(struct gpu_row, busy_ns), sizeof(struct gpu_row), NO_ID);
-    store->view = view_new(profile, VIEW_DEFAULT);
+int summary_build(struct summary *summary, const struct profile *profile, enum metric metric,
+                  const char *group_key) {
+    *summary = (struct summary){.metric = metric == METRICS ? summary_default_metric(profile) : metric,
+                                .group_key = group_key};
+    struct builder builder = {.summary = summary, .profile = profile};
+    table_init(&builder.tallies, offsetof(struct tally, row), sizeof(struct tally), NO_ID);
+    table_init(&builder.groups, offsetof(struct group_row, part), sizeof(struct group_row), NO_ID);
+    table_init(&builder.gpus, offsetof(struct gpu_row, busy_ns), sizeof(struct gpu_row), NO_ID);
 
     struct profile_sizes sizes = profile_sizes(profile);
-    int result = store->view ? 0 : -ENOMEM;
+    int result = rows_init(&summary->rows, profile);
     for (uint32_t id = 0; id < sizes.samples && result == 0; id++)
-        result = add_sample(summary, profile, profile_sample(profile, id));
+        result = add_sample(&builder, profile_sample(profile, id));
     for (uint32_t id = 0; id < sizes.points && result == 0; id++)
-        result = add_point(&store->gpus, profile, profile_point(profile, id));
-    summary->totals.dropped = profile_dropped(profile);
-    struct summary_rows *ranked[GROUPINGS] = {&summary->lines, &summary->kernels, &summary->copies,
-                                              &summary->leaves};
-    for (int i = 0; i < GROUPINGS && result == 0; i++)
-        result = rank(&store->groups[i], ranked[i]);
-    return result < 0 ? result : list_gpus(summary, profile);
+        result = add_point(&builder.gpus, profile, profile_point(profile, id));
+    if (result == 0)
+        result = rank(&builder);
+    if (result == 0)
+        result = list_gpus(summary, profile, &builder.gpus);
+    table_clear(&builder.tallies);
+    table_clear(&builder.groups);
+    table_clear(&builder.gpus);
+    return result;
 }
 
 void summary_free(struct summary *summary) {
-    struct summary_store *store = summary->store;
-    if (store) {
-        view_free(store->view);
-        string_table_clear(&store->names);
-        for (int i = 0; i < GROUPINGS; i++)
-            table_clear(&store->groups[i]);
-        table_clear(&store->gpus);
-    }
-    free(store);
-    free(summary->lines.rows);
-    free(summary->kernels.rows);
-    free(summary->copies.rows);
-    free(summary->leaves.rows);
+    for (size_t i = 0; i < (summary->group_count + 1) * ROW_KINDS; i++)
+        free(nth_part(summary, i / ROW_KINDS)->tables[i % ROW_KINDS].rows);
+    rows_free(&summary->rows);
+    free(summary->groups);
     free(summary->gpus);
     *summary = (struct summary){0};
 }

@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define GPU_PREFIX "[GPU] "
-
 const char *const view_kind_names[VIEW_KINDS] = {"default", "python", "native", "all"};
 
 struct shown_frame {
@@ -147,6 +145,10 @@ const char *view_bare_name(const struct view *view, uint32_t frame) {
 
 bool view_is_users(const struct view *view, uint32_t frame) {
     return view->frames[frame].role == ROLE_USER;
+}
+
+bool view_is_plumbing(const struct view *view, uint32_t frame) {
+    return view->frames[frame].role == ROLE_PLUMBING;
 }
 
 uint32_t view_user_frame(const struct view *view, uint32_t stack) {

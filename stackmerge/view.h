@@ -4,6 +4,8 @@
 
 #include "profile.h"
 
+#define GPU_PREFIX "[GPU] "
+
 enum view_kind {
     VIEW_DEFAULT, // the user's code, the library frames that name the operation, short names
     VIEW_PYTHON,  // every Python frame, and no native one
@@ -26,5 +28,7 @@ const char *view_name(const struct view *view, uint32_t frame);
 // The name of a GPU operation without the "[GPU] ".
 const char *view_bare_name(const struct view *view, uint32_t frame);
 bool view_is_users(const struct view *view, uint32_t frame);
+// Whether the default view hides it wherever it stands.
+bool view_is_plumbing(const struct view *view, uint32_t frame);
 // The innermost frame of the user's own code, Python if there is any. NO_ID if the stack has none.
 uint32_t view_user_frame(const struct view *view, uint32_t stack);

@@ -9,10 +9,14 @@ const char *const merge_rule_names[MERGE_RULES] = {
     [MERGE_SUM] = "sum", [MERGE_MIN] = "min", [MERGE_MAX] = "max"};
 
 const struct metric_info metric_infos[METRICS] = {
-    [METRIC_GPU_TIME] = {"gpu-time", "ns"}, [METRIC_COUNT] = {"count", "1"},
-    [METRIC_BYTES] = {"bytes", "bytes"},    [METRIC_HOST_TIME] = {"host-time", "ns"},
-    [METRIC_IDLE] = {"idle", "ns"},         [METRIC_ALLOC] = {"alloc", "bytes"},
-    [METRIC_LIVE] = {"live", "bytes"},      [METRIC_FOLDED] = {"folded", "unknown"},
+    [METRIC_GPU_TIME] = {"gpu-time", "ns", "GPU time"},
+    [METRIC_COUNT] = {"count", "1", "Operations"},
+    [METRIC_BYTES] = {"bytes", "bytes", "Bytes"},
+    [METRIC_HOST_TIME] = {"host-time", "ns", "Host time"},
+    [METRIC_IDLE] = {"idle", "ns", "Idle time"},
+    [METRIC_ALLOC] = {"alloc", "bytes", "Allocated"},
+    [METRIC_LIVE] = {"live", "bytes", "Held"},
+    [METRIC_FOLDED] = {"folded", "unknown", "Folded counts"},
 };
 
 // The two times count from the start of their process's recording.

@@ -46,7 +46,7 @@ enum loss {
 };
 
 struct metric_info {
-    const char *name, *unit;
+    const char *name, *unit, *title;
 };
 
 struct series_info {

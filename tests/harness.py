@@ -4,6 +4,7 @@ import ctypes
 import importlib.util
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -19,6 +20,11 @@ BARE_CLIENT = BUILD / "programs/libbare_client.so"
 PROGRAMS = TESTS / "scenarios/programs"
 DRIVER_API = [BUILD / "programs/driver_api", PROGRAMS / "spin.ptx"]
 FLAMEGRAPH = Path(os.environ.get("FLAMEGRAPH_PL", "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"))
+# Recorded on a GPU.
+GPT = ROOT / "examples/gpt-h100.json"
+GPT_CHANGED = TESTS / "profiles/gpt-changed-h100.json"
+TORCH_JOBS = TESTS / "profiles/torch_jobs-h100.json"
+DASK_JOBS = TESTS / "profiles/dask-h100.json"
 COUNTS = ["kernels", "copies", "copy_bytes", "memsets", "memset_bytes"]
 MS = 1_000_000
 MIB = 1 << 20
@@ -40,6 +46,12 @@ def need(package):
 
     if not importlib.util.find_spec(package):
         pytest.skip(f"needs {package}")
+
+
+def need_program(name):
+    import pytest
+
+    return shutil.which(name) or pytest.skip(f"needs {name}")
 
 
 def clean_environment(**more):

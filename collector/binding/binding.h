@@ -4,6 +4,7 @@
 
 #include "export.h"
 #include "lifecycle.h"
+#include "outline.h"
 #include "push/store.h"
 #include "query_json.h"
 
@@ -11,7 +12,7 @@
 
 // Goes up with each change to what is declared here. `cuflame run` may have loaded another copy of the
 // library.
-enum { BINDING_VERSION = 1 };
+enum { BINDING_VERSION = 2 };
 
 EXPORT int cuflame_py_version(void);
 
@@ -59,9 +60,9 @@ EXPORT void cuflame_py_free_profile(struct profile *profile);
 EXPORT int cuflame_py_read(const char *json, size_t size, struct profile **profile, struct error *error);
 // With `top` of 0, as JSON.
 EXPORT char *cuflame_py_summary(const struct profile *profile, size_t top, size_t width);
-// Writes to `words->path`, or else makes `*text`.
-EXPORT int cuflame_py_export(const struct profile *profile, const struct export_words *words, char **text,
-                             struct error *error);
+// Writes to `words->path`, or else fills `bytes`, whose data is freed as a text is.
+EXPORT int cuflame_py_export(const struct profile *profile, const struct export_words *words,
+                             struct bytes *bytes, struct error *error);
 EXPORT int cuflame_py_select(const struct profile *profile, const struct selection *selection,
                              struct profile **part, struct error *error);
 EXPORT void cuflame_py_mark_complete(struct profile *profile, const char *const *process_ids, size_t count);
@@ -78,3 +79,13 @@ EXPORT int cuflame_py_store_add(struct store *store, const char *body, size_t si
 // It is the store's, and lasts until the next addition.
 EXPORT const struct profile *cuflame_py_stored(const struct store *store);
 EXPORT size_t cuflame_py_max_delta_bytes(void);
+
+// pages.c
+
+EXPORT char *cuflame_py_live_page(void);
+// The processes that `running` selects by their labels are marked complete: they need no warning yet.
+EXPORT int cuflame_py_outline(const struct profile *profile, const struct outline_shape *shape,
+                              const struct selection *running, struct profile **outline, struct error *error);
+// What that page asks for.
+EXPORT int cuflame_py_page_data(const struct profile *profile, const struct export_words *words,
+                                struct bytes *bytes, struct error *error);

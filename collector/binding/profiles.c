@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 void cuflame_py_free_text(char *text) {
     free(text);
@@ -36,17 +35,13 @@ int cuflame_py_select(const struct profile *profile, const struct selection *sel
                       struct error *error) {
     struct profile *made = profile_new(NULL);
     return hand_over(
-        made, error_from_profile(error, made ? selection_copy(made, profile, selection) : -ENOMEM), part);
+        made, error_from_profile(error, made ? selection_copy(made, profile, selection, NULL) : -ENOMEM),
+        part);
 }
 
 void cuflame_py_mark_complete(struct profile *profile, const char *const *process_ids, size_t count) {
-    for (uint32_t id = 0; id < profile_sizes(profile).processes; id++) {
-        struct process process = *profile_process(profile, id);
-        process.recorded_ns = 0; // it adds up
-        for (size_t i = 0; i < count && !process.complete; i++)
-            process.complete = strcmp(process.id, process_ids[i]) == 0;
-        (void)profile_add_process(profile, process);
-    }
+    for (size_t i = 0; i < count; i++)
+        profile_mark_complete(profile, process_ids[i]);
 }
 
 char *cuflame_py_summary(const struct profile *profile, size_t top, size_t width) {
@@ -54,7 +49,7 @@ char *cuflame_py_summary(const struct profile *profile, size_t top, size_t width
     struct summary summary = {0};
     int result = rendering_begin(&text);
     if (result == 0)
-        result = summary_build(&summary, profile);
+        result = summary_build(&summary, profile, METRICS, NULL);
     if (result == 0)
         result = top ? report_print(&(struct terminal){text.out, width, false}, profile, &summary, top)
                      : report_write_json(text.out, profile, &summary);
@@ -63,7 +58,7 @@ char *cuflame_py_summary(const struct profile *profile, size_t top, size_t width
     return text.data;
 }
 
-int cuflame_py_export(const struct profile *profile, const struct export_words *words, char **text,
+int cuflame_py_export(const struct profile *profile, const struct export_words *words, struct bytes *bytes,
                       struct error *error) {
     struct export_request request;
     int result = export_request_read(&request, words, error);
@@ -71,7 +66,7 @@ int cuflame_py_export(const struct profile *profile, const struct export_words *
         return result < 0 ? result : export_to_path(words->path, profile, &request, error);
     struct rendering rendering;
     result = export_render(&rendering, profile, &request, error);
-    *text = rendering.data;
+    *bytes = (struct bytes){rendering.data, rendering.size};
     return result;
 }
 

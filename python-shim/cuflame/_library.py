@@ -12,7 +12,7 @@ from ctypes import c_void_p as pointer
 from pathlib import Path
 from typing import Any
 
-BINDING_VERSION = 1
+BINDING_VERSION = 2
 NAME = "libcuflame.so"
 
 
@@ -42,7 +42,22 @@ class Grouping(Structure):
 
 
 class ExportWords(Structure):
-    _fields_ = (("format", c_char_p), ("metric", c_char_p), ("frames", c_char_p), ("path", c_char_p))
+    _fields_ = tuple(
+        (name, c_char_p) for name in ("format", "metric", "frames", "group_key", "path", "notes")
+    )
+
+
+class OutlineShape(Structure):
+    _fields_ = (
+        ("max_samples", c_uint32),
+        ("from_ns", c_int64),
+        ("to_ns", c_int64),
+        ("dropped_keys", POINTER(c_char_p)),
+    )
+
+
+class Bytes(Structure):
+    _fields_ = (("data", pointer), ("size", c_size_t))
 
 
 class PushStatus(Structure):
@@ -78,7 +93,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "free_profile": (None, pointer),
     "read": (c_int, c_char_p, c_size_t, POINTER(pointer), POINTER(Error)),
     "summary": (pointer, pointer, c_size_t, c_size_t),
-    "export": (c_int, pointer, POINTER(ExportWords), POINTER(pointer), POINTER(Error)),
+    "export": (c_int, pointer, POINTER(ExportWords), POINTER(Bytes), POINTER(Error)),
     "select": (c_int, pointer, POINTER(Selection), POINTER(pointer), POINTER(Error)),
     "mark_complete": (None, pointer, POINTER(c_char_p), c_size_t),
     "flame": (pointer, pointer, POINTER(Selection), POINTER(FlameShape)),
@@ -88,6 +103,9 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "store_add": (c_int, pointer, c_char_p, c_size_t, c_int64, POINTER(pointer), POINTER(Error)),
     "stored": (pointer, pointer),
     "max_delta_bytes": (c_size_t,),
+    "live_page": (pointer,),
+    "outline": (c_int, pointer, POINTER(OutlineShape), POINTER(Selection), POINTER(pointer), POINTER(Error)),
+    "page_data": (c_int, pointer, POINTER(ExportWords), POINTER(Bytes), POINTER(Error)),
 }
 
 
@@ -155,3 +173,10 @@ def take_text(address: int | None) -> str:
         return ctypes.string_at(address).decode()
     finally:
         call("free_text", address)
+
+
+def take_bytes(made: Bytes) -> bytes:
+    try:
+        return ctypes.string_at(made.data, made.size) if made.data else b""
+    finally:
+        call("free_text", made.data)

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import ctypes
 import errno
+import html
 import operator
 import os
 import shutil
 import weakref
-from typing import overload
+from typing import Literal, overload
 
 from ._labels import encode
-from ._library import ExportWords, Label, LibraryError, Selection, call, take_text, to_c
+from ._library import Bytes, ExportWords, Label, LibraryError, Selection, call, take_bytes, take_text, to_c
 from ._summary import Summary, read_summary
 
 END_OF_TIME_NS = 2**63 - 1
 WIDTH_WITHOUT_TERMINAL = 120
+NOTEBOOK_FRAME = """<iframe sandbox="allow-scripts" title="GPU profile" srcdoc="{}"
+style="width: 100%; height: 760px; border: 1px solid #8884; border-radius: 6px; resize: vertical"></iframe>"""
 
 
 def selection_of(
@@ -31,7 +34,10 @@ def selection_of(
 
 
 class Profile:
-    """What `profile()`, `stop()` or `cuflame.dask.collect()` has recorded. It can be pickled."""
+    """What `profile()`, `stop()` or `cuflame.dask.collect()` has recorded.
+
+    It can be pickled, and a notebook shows it in the viewer.
+    """
 
     error: str | None
     """Why nothing was recorded, or None."""
@@ -96,11 +102,24 @@ class Profile:
         }
 
     @overload
-    def export(self, *, format: str = ..., metric: str = ..., frames: str = ...) -> str: ...
+    def export(  # type: ignore[overload-overlap]
+        self, *, format: Literal["pprof"], metric: str = ..., frames: str = ..., group_by: str | None = ...
+    ) -> bytes: ...
 
     @overload
     def export(
-        self, path: str | os.PathLike[str], *, format: str | None = ..., metric: str = ..., frames: str = ...
+        self, *, format: str = ..., metric: str = ..., frames: str = ..., group_by: str | None = ...
+    ) -> str: ...
+
+    @overload
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        format: str | None = ...,
+        metric: str = ...,
+        frames: str = ...,
+        group_by: str | None = ...,
     ) -> None: ...
 
     def export(
@@ -110,13 +129,28 @@ class Profile:
         format: str | None = None,
         metric: str = "gpu-time",
         frames: str = "default",
-    ) -> str | None:
-        """Do as `cuflame export` does. Without a path, return the text."""
-        text = ctypes.c_void_p()
+        group_by: str | None = None,
+    ) -> str | bytes | None:
+        """Do as `cuflame export` does. Without a path, return the text, or for pprof the bytes."""
+        made = self._make("export", format, metric, frames, group_by, path, self.error)
+        if path is not None:
+            return None
+        return made if format and format.lower() == "pprof" else made.decode()
+
+    def _page_data(self, frames: str, notes: str) -> bytes:
+        return self._make("page_data", None, None, frames, None, None, notes.replace("\0", ""))
+
+    def _make(self, function: str, *words: str | os.PathLike[str] | None) -> bytes:
+        made = Bytes()
         try:
-            call("export", self._held(), ExportWords(*map(to_c, (format, metric, frames, path))), text)
+            call(function, self._held(), ExportWords(*map(to_c, words)), made)
         except LibraryError as error:
             raise (
                 ValueError(str(error)) if error.errno == errno.EINVAL else OSError(error.errno, str(error))
             ) from None
-        return take_text(text.value) if path is None else None
+        return take_bytes(made)
+
+    def _repr_html_(self) -> str | None:
+        if self._unfinished:
+            return None
+        return NOTEBOOK_FRAME.format(html.escape(self.export(format="html")))

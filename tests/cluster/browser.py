@@ -1,10 +1,9 @@
 """Dask's Profile page in headless Chromium."""
 
-import shutil
 from contextlib import contextmanager
 
-import pytest
-from harness import need, wait_for
+from chromium import chromium
+from harness import wait_for
 
 # The flame graph's boxes, and where on the screen each one's middle is.
 BOXES = """
@@ -73,18 +72,6 @@ class ProfilePage:
 
 @contextmanager
 def profile_page(client):
-    need("selenium")
-    if not shutil.which("chromium") or not shutil.which("chromedriver"):
-        pytest.skip("needs Chromium and chromedriver")
-    from selenium import webdriver
-
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    flags = (
-        "--headless --no-sandbox --window-size=1300,1000 --no-proxy-server --disable-background-networking"
-    )
-    for flag in [*flags.split(), "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]:
-        options.add_argument(flag)
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
+    with chromium() as driver:
         driver.get(client.dashboard_link.replace("/status", "/profile"))
         yield ProfilePage(driver)

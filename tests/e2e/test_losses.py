@@ -1,5 +1,7 @@
 """With a CUPTI that misbehaves, every operation is still in one sample or one counter, and losses show."""
 
+import json
+
 import pytest
 from harness import DRIVER_API, cuflame, under
 
@@ -88,17 +90,16 @@ print("done")
 
 
 @pytest.mark.full
-def test_a_long_run_makes_no_larger_file(stand_in):
-    def size_after(seconds):
-        recording = stand_in.record_python(f"""
+def test_a_long_run_keeps_a_bounded_and_even_history(stand_in):
+    recording = stand_in.record_python("""
 import time
 gpu.attach()
-end = time.monotonic() + {seconds}
+end = time.monotonic() + 80
 while time.monotonic() < end:
     gpu.spin(0.1)
     gpu.synchronise()
 """)
-        recording.assert_nothing_lost()
-        return sum(path.stat().st_size for path in recording.folder.iterdir())
-
-    assert size_after(80) < 1.2 * size_after(8)
+    recording.assert_nothing_lost()
+    (saved,) = recording.folder.glob("*.json")
+    widths = json.loads(saved.read_text())["buckets"]["width_ms"][1:]
+    assert (set(widths), 250 < len(widths) <= 256) == ({250, 500}, True)

@@ -76,7 +76,17 @@ def test_with_no_driver_the_command_runs_and_one_line_says_why(tmp_path):
     assert result.stdout == "hello\n"
     (line,) = result.stderr.splitlines()
     assert "no NVIDIA driver" in line
-    assert list(tmp_path.iterdir()) == []
+    assert [path.name for path in tmp_path.iterdir()] == ["report.html"]
+
+
+def test_another_programs_report_is_kept(stand_in):
+    (stand_in.folder / "report.html").write_text("<!DOCTYPE html>precious")
+    result = cuflame(
+        "run", "-o", ".", *DRIVER_API, "ratio", 1, env=stand_in.environment(), cwd=stand_in.folder
+    )
+    assert result.stderr.endswith("  ./cuflame-report.html\n")
+    assert "packed-page" in (stand_in.folder / "cuflame-report.html").read_text()
+    assert (stand_in.folder / "report.html").read_text().endswith("precious")
 
 
 def test_another_injected_tool_keeps_its_place(stand_in):
@@ -117,7 +127,7 @@ def test_a_folder_means_its_latest_run(stand_in):
     folder = stand_in.folder / "cuflame-out"
     assert Recording(folder).totals["kernels"] == 40
     assert "1 profile of older runs" in cuflame("summary", folder).stderr
-    assert len(list(folder.iterdir())) == 4
+    assert len(list(folder.glob("cuflame-*"))) == 4
 
 
 def test_runs_that_overlap_are_shown_together_with_a_note(stand_in):

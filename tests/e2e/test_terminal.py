@@ -7,21 +7,22 @@ import pty
 import struct
 import subprocess
 import termios
+import time
 
 import pytest
-from harness import CUFLAME, ROOT, clean_environment, cuflame, gpu_count
-
-DEMO = ROOT / "examples/gpt-h100.json"
+from harness import CUFLAME, GPT, clean_environment, cuflame, gpu_count
 
 
-def on_terminal(columns, **variables):
+def on_terminal(columns, arguments=("summary", GPT), meanwhile=None, **variables):
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
     output = b""
     with subprocess.Popen(
-        [CUFLAME, "summary", DEMO], stdout=theirs, env=clean_environment(TERM="xterm", **variables)
+        [CUFLAME, *arguments], stdout=theirs, stderr=theirs, env=clean_environment(TERM="xterm", **variables)
     ):
         os.close(theirs)
+        if meanwhile:
+            meanwhile()
         with contextlib.suppress(OSError):  # how a terminal ends
             while data := os.read(ours, 4096):
                 output += data
@@ -39,11 +40,35 @@ def test_tables_fit_the_terminal(columns):
 
 def test_colour_is_for_terminals_only():
     assert "\x1b[" in on_terminal(80)
-    assert "\x1b" not in cuflame("summary", DEMO).stdout
+    assert "\x1b" not in cuflame("summary", GPT).stdout
+
+
+def test_a_slow_merge_shows_its_progress_and_clears_it(tmp_path):
+    slow, quick = tmp_path / "slow", tmp_path / "quick"
+    os.mkfifo(slow)
+    quick.write_text("f 1\n")
+
+    def feed_slowly():
+        with slow.open("w") as pipe:
+            time.sleep(0.3)
+            pipe.write("f 1\n")
+
+    progress = "cuflame: reading input 2 of 2"
+    text = on_terminal(80, ["export", slow, quick], feed_slowly)
+    assert text == f"\r{progress}\r{' ' * len(progress)}\rf 2\r\n"
+    with subprocess.Popen(
+        [CUFLAME, "export", slow, quick], stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    ) as piped:
+        feed_slowly()
+        assert piped.stdout.read() == b"f 2\n"
+
+
+def test_pprof_is_not_written_to_a_terminal():
+    assert on_terminal(80, ["export", GPT, "--format", "pprof"]).startswith("cuflame: pprof is not text")
 
 
 def test_the_summary_has_what_a_person_wants_first():
-    lines = cuflame("summary", DEMO).stdout.splitlines()
+    lines = cuflame("summary", GPT).stdout.splitlines()
     assert "H100" in lines[0]
     assert "busy" in lines[0]
     assert [" ".join(line.split()) for line in lines if line.lstrip().startswith("share")] == [

@@ -92,7 +92,7 @@ def test_no_cupti_costs_one_warning(cuda):
 def test_a_process_that_never_uses_the_gpu_writes_nothing(cuda):
     for source, reason in [("gpu.attach()", "ran no kernel"), ("", "no process started CUDA")]:
         recording = cuda.record_python(source)
-        assert list(recording.folder.iterdir()) == []
+        assert [path.name for path in recording.folder.iterdir()] == ["report.html"]
         (explanation,) = recording.process.stderr.splitlines()
         assert reason in explanation
 

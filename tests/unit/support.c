@@ -131,7 +131,7 @@ char *folded_text(const struct profile *profile, enum metric metric, enum view_k
     char *text;
     size_t size;
     FILE *out = open_memstream(&text, &size);
-    assert_int_equal(folded_write(out, profile, metric, frames), 0);
+    assert_int_equal(folded_write(out, profile, &(struct reading){metric, frames, NULL}), 0);
     (void)fclose(out);
     return text;
 }

@@ -1,6 +1,7 @@
 // Bounded histories, selections and flame trees: whatever detail they give up, the totals stay.
 #include "flame.h"
 #include "history.h"
+#include "outline.h"
 #include "support.h"
 
 #include <errno.h>
@@ -88,7 +89,7 @@ TEST(parts_by_time_and_by_label_add_up_to_the_whole) {
                                           {cut_ns, INT64_MAX, high, COUNT_OF(high)}};
         struct profile *sum = profile_new(NULL);
         for (size_t i = 0; i < COUNT_OF(parts); i++)
-            assert_int_equal(selection_copy(sum, whole, &parts[i]), 0);
+            assert_int_equal(selection_copy(sum, whole, &parts[i], NULL), 0);
         assert_true(expected > 0);
         assert_int_equal(total_of(sum, METRIC_GPU_TIME), expected);
         profile_free(sum);
@@ -127,6 +128,68 @@ TEST(no_child_in_a_flame_is_wider_than_its_parent_however_it_is_cut) {
     }
 }
 
+static void add_step(struct profile *profile, int64_t step, int stacks) {
+    for (int i = 0; i < stacks; i++) {
+        char path[32];
+        (void)snprintf(path, sizeof path, "f%d;k", i);
+        struct sample sample = {profile_bucket_at(profile, SOME_TIME_NS + step * BUCKET_NS, 0),
+                                stack_from(profile, path), .values = {step + 1, 1}};
+        assert_int_equal(profile_add_sample(profile, &sample), 0);
+    }
+}
+
+TEST(a_saved_history_is_even_and_the_finer_the_fewer_its_stacks) {
+    static const struct {
+        int stacks, steps;
+        uint32_t fewest, most;
+    } cases[] = {{3, 3000, 250, 256}, {100, 1000, 55, 82}, {600, 200, 30, 32}, {3000, 40, 6, 11}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct profile *profile = profile_new(NULL);
+        for (int step = 1; step <= cases[i].steps; step++) {
+            add_step(profile, step, cases[i].stacks);
+            if (step % 8 == 0)
+                history_trim(profile);
+        }
+        uint32_t buckets = profile_sizes(profile).buckets - 1;
+        assert_in_range(buckets, cases[i].fewest, cases[i].most);
+        for (uint32_t id = 1; id <= buckets; id++)
+            assert_true(profile_bucket(profile, id)->width_ns <= BUCKET_NS * 3 * cases[i].steps / buckets);
+        assert_int_equal(total_of(profile, METRIC_COUNT), cases[i].stacks * cases[i].steps);
+        profile_free(profile);
+    }
+}
+
+static char *folded_part(const struct profile *profile, const struct selection *selection) {
+    struct profile *part = profile_new(NULL);
+    assert_int_equal(selection_copy(part, profile, selection, NULL), 0);
+    char *text = folded_text(part, METRIC_GPU_TIME, VIEW_ALL);
+    profile_free(part);
+    return text;
+}
+
+TEST(an_outline_fits_and_is_exact_for_its_range) {
+    enum { STEPS = 3000, STACKS = 4 };
+    struct profile *profile = profile_new(NULL);
+    for (int step = 0; step < STEPS; step++)
+        add_step(profile, step, STACKS);
+    random_seed(1);
+    for (int round = 0; round < SEEDS; round++) {
+        struct outline_shape shape = {250 + random_below(4000),
+                                      SOME_TIME_NS + BUCKET_NS * random_below(STEPS), 0, NULL};
+        shape.to_ns = shape.from_ns + BUCKET_NS * (1 + random_below(STEPS));
+        struct profile *outline = outline_new(profile, &shape);
+        assert_in_range(profile_sizes(outline).samples, shape.max_samples / 4, shape.max_samples);
+        struct selection ranges[] = {{shape.from_ns, shape.to_ns - 1, NULL, 0}, {0, INT64_MAX, NULL, 0}};
+        for (size_t i = 0; i < COUNT_OF(ranges); i++) {
+            char *expected = folded_part(profile, &ranges[i]);
+            assert_text(folded_part(outline, &ranges[i]), expected);
+            free(expected);
+        }
+        profile_free(outline);
+    }
+    profile_free(profile);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_history_stays_bounded_and_exact_and_keeps_what_is_heavy),
@@ -134,6 +197,8 @@ int main(void) {
         cmocka_unit_test(a_reset_profile_records_as_a_new_one_does),
         cmocka_unit_test(parts_by_time_and_by_label_add_up_to_the_whole),
         cmocka_unit_test(no_child_in_a_flame_is_wider_than_its_parent_however_it_is_cut),
+        cmocka_unit_test(a_saved_history_is_even_and_the_finer_the_fewer_its_stacks),
+        cmocka_unit_test(an_outline_fits_and_is_exact_for_its_range),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

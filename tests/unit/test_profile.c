@@ -84,14 +84,14 @@ TEST(a_summary_ranks_kernels_and_innermost_user_frames) {
     add_kernel(profile, "main;solve;std::invoke;void relax<2>(int)", 30);
     add_kernel(profile, "main;fill", 25);
     struct summary summary;
-    assert_int_equal(summary_build(&summary, profile), 0);
-    assert_int_equal(summary.kernels.count, 2);
-    const struct summary_row *top = summary.kernels.rows;
+    assert_int_equal(summary_build(&summary, profile, METRICS, NULL), 0);
+    assert_int_equal(summary.whole.tables[ROW_KERNEL].count, 2);
+    const struct summary_row *top = summary.whole.tables[ROW_KERNEL].rows;
     assert_string_equal(top->name, "relax");
     assert_true(top->value == 40 && top->calls == 2 && top->min_ns == 10 && top->max_ns == 30);
-    assert_int_equal(summary.lines.count, 2);
-    assert_string_equal(summary.lines.rows[0].name, "solve");
-    assert_string_equal(summary.lines.rows[1].name, "main");
+    assert_int_equal(summary.whole.tables[ROW_LINE].count, 2);
+    assert_string_equal(summary.whole.tables[ROW_LINE].rows[0].name, "solve");
+    assert_string_equal(summary.whole.tables[ROW_LINE].rows[1].name, "main");
     summary_free(&summary);
     profile_free(profile);
 }

@@ -1,3 +1,4 @@
+#include "export.h"
 #include "profile_json.h"
 #include "summary.h"
 #include "support.h"
@@ -21,10 +22,14 @@ static bool accepts(const char *text, size_t size) {
     bool accepted = profile_json_read(profile, text, size, &error) == 0;
     if (accepted) {
         struct summary summary;
-        assert_int_equal(summary_build(&summary, profile), 0);
+        assert_int_equal(summary_build(&summary, profile, METRICS, NULL), 0);
         summary_free(&summary);
-        free(folded_text(profile, METRIC_GPU_TIME, VIEW_DEFAULT));
-        free(json_text(profile));
+        for (enum export_format format = 0; format < EXPORT_FORMATS; format++) {
+            struct rendering rendering;
+            struct export_request request = {format, {.reading = {METRICS, VIEW_DEFAULT, "gpu"}}};
+            assert_int_equal(export_render(&rendering, profile, &request, &error), 0);
+            free(rendering.data);
+        }
     } else {
         assert_true(*error.text);
     }

@@ -69,9 +69,9 @@ TEST(full_tables_lose_no_time) {
             assert_same_totals(capped[i], whole);
             assert_true(profile_sizes(capped[i]).samples <= limits.samples + limits.buckets + 1);
             struct summary summary;
-            assert_int_equal(summary_build(&summary, capped[i]), 0);
-            assert_int_equal(summary.totals.kernels, OPERATIONS);
-            overflowed += summary.totals.other;
+            assert_int_equal(summary_build(&summary, capped[i], METRICS, NULL), 0);
+            assert_int_equal(summary.whole.totals.kernels, OPERATIONS);
+            overflowed += summary.whole.totals.other;
             summary_free(&summary);
             profile_free(capped[i]);
         }

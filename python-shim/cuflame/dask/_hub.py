@@ -21,6 +21,7 @@ from ._bootstrap import OPERATION, pickled_worker_plugin
 from ._metrics import Metrics
 from ._status import WorkerStatus
 from ._store import TASK, WORKER, WORKER_ID, Store
+from ._tab import PAGE, ROUTE, Handler, Tab
 from ._trees import (
     ALL_KEY,
     KEY_PREFIX,
@@ -49,6 +50,7 @@ class Hub:
         self.store = Store()
         self.metrics = Metrics()
         self.patches = internals.Patches()
+        self.tab = Tab(self.store, lambda: self.of_workers(None), lambda: self.ask(scheduler.workers))
         self.changing = asyncio.Lock()
         self.attached = False
         internals.take_deltas(scheduler, self.take_delta)
@@ -78,6 +80,10 @@ class Hub:
                 internals.extend_profile(self.patches, self.scheduler, self.extend_profile)
             with self.patches.feature("GPU keys on the Profile page"):
                 internals.extend_activity(self.patches, self.scheduler, self.extend_activity)
+            with self.patches.feature("the Kernels tab"):
+                self.tab.surround = internals.add_page(
+                    self.patches, self.scheduler, PAGE, (ROUTE, Handler, {"tab": self.tab})
+                )
             with self.patches.feature("unregistering"):
                 internals.after_unregistering(self.patches, self.scheduler, detach_if_last)
             with self.patches.feature("GPU figures in /metrics"):
@@ -93,6 +99,7 @@ class Hub:
             if self.attached:
                 await internals.remove_from_workers(self.scheduler, NAME)
                 self.patches.undo()
+                self.tab.surround = None
                 self.metrics.unregister()
                 self.attached = False
 

@@ -8,6 +8,7 @@ import functools
 import inspect
 import logging
 import pickle
+import re
 import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -196,6 +197,31 @@ def after_unregistering(patches: Patches, scheduler: Any, then: Callable[[], Awa
         await then()
 
     patches.wrap(scheduler, "unregister_scheduler_plugin", around)
+
+
+def add_page(
+    patches: Patches, scheduler: Any, name: str, route: tuple[str, type, dict[str, Any]]
+) -> Callable[[str], str] | None:
+    """Return what puts Dask's menu around a page's HTML, or None if there is no dashboard.
+
+    The route, which lacks the prefix and its slash, stays for good: Tornado cannot take one back.
+    """
+    dashboards = [each for each in scheduler.http_application.applications if hasattr(each, "app_paths")]
+    if not dashboards:
+        return None
+    from distributed.dashboard.components.scheduler import env
+    from distributed.dashboard.scheduler import template_variables
+
+    template = env.from_string(
+        '{% extends "base.html" %}{% block content %}{{ inside | safe }}{% endblock %}'
+    )
+    pattern, *handler = route
+    dashboards[0].add_handlers(".*", [(f"{re.escape(dashboards[0].prefix)}/{pattern}", *handler)])
+    variables = template_variables(scheduler)
+    pages = variables["pages"]
+    pages.insert(pages.index("profile") + 1 if "profile" in pages else len(pages), name)
+    patches.undoings.append(lambda: pages.remove(name))
+    return lambda inside: str(template.render(variables, inside=inside))
 
 
 def take_deltas(scheduler: Any, handler: Callable[[bytes | None, float], Awaitable[tuple[int, str]]]) -> None:

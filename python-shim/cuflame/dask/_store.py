@@ -7,7 +7,7 @@ import json
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
-from .._library import FlameShape, Grouping, Selection, call, take_text
+from .._library import FlameShape, Grouping, OutlineShape, Selection, call, take_text
 from .._profile import Profile, selection_of
 from ._background import Background
 
@@ -63,6 +63,7 @@ class Store:
             raise MemoryError
         self.background = Background("cuflame-store")
         self.closed = False
+        self.additions = 0
 
     def close(self) -> None:
         if not self.closed:
@@ -88,7 +89,21 @@ class Store:
             finally:
                 call("free_profile", delta)
 
-        return await self.run(add_in_background)
+        try:
+            return await self.run(add_in_background)
+        finally:
+            self.additions += 1
+
+    async def outline(self, max_samples: int, focus_ns: tuple[int, int], running: Selection) -> Profile:
+        """Return all of it, with as much detail in time as fits, and without the plugin's private labels."""
+        private = (ctypes.c_char_p * 3)(WORKER_ID.encode(), SPAN.encode(), None)
+
+        def copy(stored: int) -> Profile:
+            address = ctypes.c_void_p()
+            call("outline", stored, OutlineShape(max_samples, *focus_ns, private), running, address)
+            return Profile()._adopt(address.value)
+
+        return await self.run(copy)
 
     async def part(self, selection: Selection, complete: list[str]) -> bytes:
         """Return it as JSON. The processes with the ids in `complete` are marked as such."""

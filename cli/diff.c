@@ -1,0 +1,164 @@
+#include "choice.h"
+#include "commands.h"
+#include "diff_text.h"
+#include "export.h"
+#include "filter.h"
+#include "losses.h"
+#include "options.h"
+#include "terminal.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { EXIT_GREW = 1 };
+
+static const struct options options = {
+    ":ho:",
+    (const struct option[]){{"fail-above", required_argument, NULL, 'a'},
+                            {"format", required_argument, NULL, 'f'},
+                            {"metric", required_argument, NULL, 'm'},
+                            {"frames", required_argument, NULL, 'F'},
+                            {"output", required_argument, NULL, 'o'},
+                            {"top", required_argument, NULL, 't'},
+                            FILTER_OPTIONS,
+                            {"help", no_argument, NULL, 'h'},
+                            {0}},
+    "usage: cuflame diff BEFORE AFTER [--fail-above PERCENT] [-o FILE.html]\n\n"
+    "Shows which lines, kernels and copies changed most. Lines that only moved\n"
+    "still match. Each side is a run's folder, a saved profile or a folded file.\n\n"
+    "  --fail-above PERCENT  exit with 1 if the total grew by more; errors give 2\n"
+    "  -o, --output FILE     also write there: for .html a red and blue flame graph,\n"
+    "                        and otherwise folded text\n"
+    "  --format html|folded  the same, whatever the name; without a FILE it replaces\n"
+    "                        the tables. Folded text has two counts, for flamegraph.pl\n"
+    "  --metric M            gpu-time (the default), count or bytes\n"
+    "  --frames F            default, python, native or all, as for export\n"
+    "  --top N               rows in each table (default 10)\n" FILTER_HELP};
+
+struct comparison {
+    struct export_words words;
+    struct export_request request;
+    struct filter filter;
+    size_t top;
+    const char *limit; // as it was given, or NULL
+    double limit_percent;
+};
+
+static double read_percent(const char *text) {
+    char *rest;
+    double percent = strtod(text, &rest);
+    if (rest == text || rest[*rest == '%'] || !isfinite(percent) || percent < 0)
+        options_fail("--fail-above needs a percentage of 0 or more, such as 5 or 2.5, not \"%s\"", text);
+    return percent;
+}
+
+static void read_options(struct comparison *comparison, int argc, char **argv) {
+    struct export_words *words = &comparison->words;
+    for (int option; (option = options_next(argc, argv, &options)) != -1;) {
+        if (option == 'a')
+            comparison->limit_percent = read_percent(comparison->limit = optarg);
+        else if (option == 't')
+            comparison->top = options_read_top(optarg);
+        else if (!filter_take_option(&comparison->filter, option, optarg))
+            options_take_export_word(words, option, optarg);
+    }
+    if (argc - optind != 2)
+        options_fail("diff needs two inputs, BEFORE and AFTER, not %d; see cuflame diff --help",
+                     argc - optind);
+    if (strcmp(argv[optind], "-") == 0 && strcmp(argv[optind + 1], "-") == 0)
+        options_fail("only one of the two inputs can be stdin");
+    struct error error;
+    if ((words->format &&
+         choice_of_word("format", words->format, (const char *const[]){"folded", "html"}, 2, &error) < 0) ||
+        export_request_read(&comparison->request, words, &error) < 0)
+        options_fail("%s", error.text);
+    if (comparison->request.format != EXPORT_FOLDED && comparison->request.format != EXPORT_HTML)
+        options_fail("diff writes HTML or folded text, which the name %s does not fit", words->path);
+}
+
+// A guard must not pass because nothing was recorded, or because its filter has gone stale.
+static int check_sides(const struct comparison *comparison, struct profile *const *sides,
+                       struct error *error) {
+    const struct page *page = &comparison->request.page;
+    bool is_empty[DIFF_SIDES];
+    for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
+        is_empty[side] = !profile_sizes(sides[side]).samples;
+        if (!is_empty[side] &&
+            profile_has_metric(sides[side], METRIC_FOLDED) != (page->reading.metric == METRIC_FOLDED))
+            return error_set(error, -EINVAL,
+                             "folded counts have no known unit, so they compare only with folded counts, and "
+                             "without --metric");
+    }
+    for (enum diff_side side = 0; side < DIFF_SIDES && comparison->limit; side++)
+        if (is_empty[side] && (is_empty[!side] || !comparison->filter.pattern_count))
+            return error_set(error, -EINVAL, "%s has no GPU work to compare", page->side_names[side]);
+    return 0;
+}
+
+static int show(const struct comparison *comparison, const struct diff *diff, struct error *error) {
+    const struct export_words *words = &comparison->words;
+    struct export_request request = comparison->request;
+    char notes[FILTER_DESCRIPTION_SIZE];
+    request.page.notes = filter_describe(&comparison->filter, notes);
+    request.page.diff = diff;
+    bool has_tables = words->path || !words->format;
+    struct terminal terminal = terminal_of(has_tables ? stdout : stderr);
+    int result = words->path ? export_to_path(words->path, diff->both, &request, error) : 0;
+    if (result == 0)
+        result = error_from_profile(error, has_tables ? diff_text_print(&terminal, diff, comparison->top)
+                                                      : export_write(stdout, diff->both, &request));
+    for (enum diff_side side = 0; side < DIFF_SIDES && result == 0; side++)
+        losses_print(&terminal, diff->sides[side], diff_side_names[side], has_tables);
+    return result;
+}
+
+static int judge(const struct comparison *comparison, const struct diff *diff) {
+    int64_t before = diff->totals[DIFF_BEFORE];
+    int64_t after = diff->totals[DIFF_AFTER];
+    // The slack is for the rounding of a percentage such as 0.1, so that growing by just that much passes.
+    if (!comparison->limit || 100.0L * (after - before) <= comparison->limit_percent * (1 + 1e-15L) * before)
+        return 0;
+    enum metric metric = diff->summary.metric;
+    (void)fflush(stdout);
+    error_print("%s grew from %s to %s (%s), which is more than %g%%", metric_infos[metric].title,
+                text_of_value(metric, before).text, text_of_value(metric, after).text,
+                text_of_growth(before, after).text, comparison->limit_percent);
+    return EXIT_GREW;
+}
+
+static int compare(struct comparison *comparison, struct profile *const *sides) {
+    struct reading *reading = &comparison->request.page.reading;
+    if (reading->metric == METRICS)
+        reading->metric = summary_default_metric(
+            sides[profile_sizes(sides[DIFF_BEFORE]).samples ? DIFF_BEFORE : DIFF_AFTER]);
+    struct error error;
+    struct diff diff = {0};
+    int result = check_sides(comparison, sides, &error);
+    if (result == 0)
+        result = error_from_profile(
+            &error, diff_build(&diff, sides[DIFF_BEFORE], sides[DIFF_AFTER], reading->metric));
+    if (result == 0)
+        result = show(comparison, &diff, &error);
+    if (result < 0)
+        error_print("%s", error.text);
+    int status = result < 0 ? EXIT_TROUBLE : judge(comparison, &diff);
+    diff_free(&diff);
+    return status;
+}
+
+int command_diff(int argc, char **argv) {
+    struct comparison comparison = {.top = DEFAULT_TOP};
+    read_options(&comparison, argc, argv);
+    struct page *page = &comparison.request.page;
+    struct profile *sides[DIFF_SIDES] = {0};
+    for (enum diff_side side = 0; side < DIFF_SIDES && (side == DIFF_BEFORE || sides[DIFF_BEFORE]); side++) {
+        page->side_names[side] = argv[optind + (int)side];
+        sides[side] = filter_load(&comparison.filter, argv + optind + side, 1, page->reading.frames, NULL);
+    }
+    int status = sides[DIFF_AFTER] ? compare(&comparison, sides) : EXIT_TROUBLE;
+    profile_free(sides[DIFF_BEFORE]);
+    profile_free(sides[DIFF_AFTER]);
+    return terminal_finish(status);
+}

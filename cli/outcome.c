@@ -1,0 +1,117 @@
+#include "outcome.h"
+
+#include "discovery.h"
+#include "export.h"
+#include "html.h"
+#include "report.h"
+#include "runs.h"
+#include "terminal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#define PLAIN_IN_SHELL "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789./_-+=:,@"
+
+enum { TOP = 5 };
+
+static void find_why_nothing(struct error *why, const struct run_notes *notes, int wait_status) {
+    struct library driver;
+    int version;
+    if (notes->failed)
+        error_set(why, 0, "%s",
+                  *notes->unheard ? notes->unheard
+                                  : "a process could not record or save, and said why on stderr");
+    else if (notes->started)
+        error_set(why, 0, "the command started CUDA, but ran no kernel, copy or memset");
+    else if (discovery_open_driver(&driver, &version, why) < 0)
+        return;
+    else if (wait_status)
+        error_set(why, 0, "the command failed, and had not started CUDA");
+    else
+        error_set(why, 0,
+                  "by the command's end, no process started CUDA with cuflame's variables in its "
+                  "environment; if one should have, run `cuflame doctor`");
+}
+
+// Other programs write a report.html too.
+static bool is_free_or_ours(const char *path) {
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0)
+        return errno == ENOENT;
+    char start[sizeof HTML_START] = "";
+    bool is_ours = read(descriptor, start, sizeof start - 1) > 0 && strcmp(start, HTML_START) == 0;
+    close(descriptor);
+    return is_ours;
+}
+
+// Also when it is empty, so that an earlier run's is not taken for this one's. Returns its name, or NULL.
+static const char *write_page(const struct run *run, const struct profile *profile, const char *notes) {
+    const char *name = "report.html";
+    char path[PATH_MAX + 32];
+    (void)snprintf(path, sizeof path, "%s/%s", run->folder, name);
+    if (!is_free_or_ours(path)) {
+        name = "cuflame-report.html";
+        (void)snprintf(path, sizeof path, "%s/%s", run->folder, name);
+    }
+    struct error error;
+    struct export_request request = {EXPORT_HTML, {.reading = {.metric = METRIC_GPU_TIME}, .notes = notes}};
+    if (export_replace(path, profile, &request, &error) == 0)
+        return name;
+    if (profile_sizes(profile).samples)
+        error_print("no report: %s", error.text);
+    return NULL;
+}
+
+// These lines are for copying, so they are never broken or cut.
+static void print_next_steps(const struct run *run, size_t processes, const char *page) {
+    const char *folder = run->folder_as_given;
+    char word[4 * PATH_MAX + 8];
+    bool plain = !folder[strspn(folder, PLAIN_IN_SHELL)];
+    char *end = stpcpy(stpcpy(word, plain ? "" : "'"), *folder == '-' ? "./" : "");
+    for (; *folder; folder++)
+        end = *folder == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, folder, 1);
+    stpcpy(end, plain ? "" : "'");
+    text_make_printable(word);
+    (void)fprintf(stderr, "\nSaved %zu %s in %s.", processes, processes == 1 ? "profile" : "profiles", word);
+    if (page)
+        (void)fprintf(stderr, " For the flame graph, open this in a browser:\n  %s%s%s", word,
+                      folder[-1] == '/' ? "" : "/", page);
+    (void)fputc('\n', stderr);
+}
+
+static int print_summary(const struct run *run, const struct profile *profile) {
+    struct terminal terminal = terminal_of(stderr);
+    struct summary summary;
+    int result = summary_build(&summary, profile, METRICS, NULL);
+    (void)fputc('\n', stderr);
+    if (result == 0)
+        result = report_print(&terminal, profile, &summary, TOP);
+    const char *page = write_page(run, profile, NULL);
+    if (summary.whole.total)
+        print_next_steps(run, profile_sizes(profile).processes, page);
+    summary_free(&summary);
+    return result;
+}
+
+void outcome_report(const struct run *run, int wait_status) {
+    struct run_notes notes = run_notes_read(run->notes);
+    if (*notes.unheard)
+        error_print("%s", notes.unheard);
+    struct error error;
+    struct profile *profile = profile_new(NULL);
+    int result =
+        profile ? runs_read(profile, run->folder, run->id, &error) : error_from_profile(&error, -ENOMEM);
+    if (result == 0 && profile_sizes(profile).processes) {
+        result = error_from_profile(&error, print_summary(run, profile));
+    } else if (result == 0) {
+        find_why_nothing(&error, &notes, wait_status);
+        if (!notes.failed)
+            error_print("nothing was recorded: %s", error.text);
+        write_page(run, profile, error.text);
+    }
+    if (result < 0)
+        error_print("no summary: %s", error.text);
+    profile_free(profile);
+}

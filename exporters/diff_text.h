@@ -1,0 +1,8 @@
+// What changed between two profiles, for a person.
+#pragma once
+
+#include "diff.h"
+#include "text_table.h"
+
+// Each table shows at most `top` rows. Returns 0 or -ENOMEM.
+int diff_text_print(const struct terminal *terminal, const struct diff *diff, size_t top);

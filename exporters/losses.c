@@ -1,0 +1,69 @@
+#include "losses.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+
+__attribute__((format(printf, 2, 3))) static void say(struct loss_sentences *losses, const char *format,
+                                                      ...) {
+    struct loss_sentence *sentence = &losses->sentences[losses->count++];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(sentence->text, sizeof sentence->text, format, arguments);
+    va_end(arguments);
+    text_make_printable(sentence->text); // it may have been cut within a character
+    sentence->explains = false;
+}
+
+static void say_count(struct loss_sentences *losses, int64_t count, const char *meaning) {
+    if (count)
+        say(losses, "%s %s %s.", text_of_count(count).text, count == 1 ? "operation was" : "operations were",
+            meaning);
+}
+
+static int64_t count_under(const struct profile *profile, const char *marker) {
+    int64_t count = 0;
+    for (uint32_t id = 0, samples = profile_sizes(profile).samples; id < samples; id++)
+        if (profile_stack_is_under(profile, profile_sample(profile, id)->stack, marker))
+            count += profile_sample(profile, id)->values[METRIC_COUNT];
+    return count;
+}
+
+void losses_describe(struct loss_sentences *losses, const struct profile *profile) {
+    losses->count = 0;
+    for (enum loss loss = 0; loss < LOSSES; loss++)
+        say_count(losses, profile_loss(profile, loss), loss_infos[loss].meaning);
+    say_count(losses, count_under(profile, MARKER_UNATTRIBUTED),
+              "counted under " MARKER_UNATTRIBUTED ", for want of a stack");
+    say_count(losses, count_under(profile, MARKER_OTHER),
+              "counted under " MARKER_OTHER ", because a table was full");
+    size_t unfinished = 0;
+    for (uint32_t id = 0; id < profile_sizes(profile).processes; id++) {
+        const struct process *process = profile_process(profile, id);
+        if (!process->complete && ++unfinished <= MAX_LISTED_PROCESSES)
+            say(losses,
+                "pid %" PRId64 " on %.256s made no last save; work after its first %s may be missing.",
+                process->pid, process->host, text_of_duration(process->recorded_ns).text);
+    }
+    if (unfinished > MAX_LISTED_PROCESSES)
+        say(losses, "%zu more made no last save.", unfinished - MAX_LISTED_PROCESSES);
+    if (unfinished) {
+        say(losses, "Such a process still runs, was killed, lost CUPTI, or ended by _exit, as the children "
+                    "that multiprocessing forks do.");
+        losses->sentences[losses->count - 1].explains = true;
+    }
+}
+
+void losses_print(const struct terminal *terminal, const struct profile *profile, const char *about,
+                  bool empty_line_first) {
+    struct loss_sentences losses;
+    losses_describe(&losses, profile);
+    if (losses.count && empty_line_first)
+        (void)fputc('\n', terminal->out);
+    for (const struct loss_sentence *at = losses.sentences; at < losses.sentences + losses.count; at++) {
+        if (at->explains)
+            text_paragraph(terminal, STYLE_PLAIN, "%s", at->text);
+        else
+            text_paragraph(terminal, STYLE_WARNING, "Warning: %s%s%s", about ? about : "", about ? ", " : "",
+                           at->text);
+    }
+}

@@ -1,0 +1,178 @@
+#include "page_data.h"
+
+#include "clock.h"
+#include "json_stream.h"
+#include "losses.h"
+#include "prefix.h"
+#include "profile_json.h"
+#include "rendering.h"
+#include "utf8.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+// What a box is coloured by. Folded text has only names, but those that cuflame wrote still tell.
+static const char *colour_of(const struct call_frame *shown) {
+    static const char *const names[FRAME_KINDS] = {[FRAME_MARKER] = "marker", [FRAME_PYTHON] = "library",
+                                                   [FRAME_NATIVE] = "native", [FRAME_CALL] = "call",
+                                                   [FRAME_KERNEL] = "kernel", [FRAME_COPY] = "copy",
+                                                   [FRAME_MEMSET] = "copy",   [FRAME_TEXT] = "text"};
+    if (shown->kind == FRAME_TEXT && starts_with(shown->name, GPU_PREFIX))
+        return starts_with(shown->name, GPU_PREFIX "memcpy ") || strcmp(shown->name, GPU_PREFIX "memset") == 0
+                   ? "copy"
+                   : "kernel";
+    return shown->kind == FRAME_PYTHON && shown->is_users ? "user" : names[shown->kind];
+}
+
+static void write_frames(struct json_stream *json, const struct call_tree *tree) {
+    enum { NAME, FULL_NAME, FILE_NAME, COLOUR, LINE, VARIANTS, RANK, COLUMNS };
+    static const char *const keys[COLUMNS] = {"name", "full_name", "file", "colour",
+                                              "line", "variants",  "rank"};
+    json_stream_open(json, "frames", '{');
+    for (int column = 0; column < COLUMNS; column++) {
+        json_stream_open(json, keys[column], '[');
+        for (uint32_t id = 0; id < tree->frames.count; id++) {
+            const struct call_frame *shown = call_tree_frame(tree, id);
+            const char *full_name = strcmp(shown->name, shown->frame->name) != 0 ? shown->frame->name : "";
+            const char *texts[] = {shown->name, full_name, shown->frame->file,
+                                   column == COLOUR ? colour_of(shown) : NULL};
+            const uint32_t numbers[] = {shown->frame->line, shown->variants, shown->rank};
+            if (column < LINE)
+                json_stream_string(json, NULL, texts[column]);
+            else
+                json_stream_int(json, NULL, numbers[column - LINE]);
+        }
+        json_stream_close(json, ']');
+    }
+    json_stream_close(json, '}');
+}
+
+static void write_view(struct json_stream *json, const char *key, const struct profile *profile,
+                       enum view_kind frames) {
+    struct call_tree *tree = call_tree_new(profile, frames);
+    json->failed = json->failed || !tree;
+    if (!tree)
+        return;
+    json_stream_open(json, key, '{');
+    json_stream_string(json, "name", view_kind_names[frames]);
+    write_frames(json, tree);
+    for (int is_frame = false; is_frame <= true; is_frame++) {
+        json_stream_open(json, is_frame ? "node_frame" : "node_parent_distance", '[');
+        for (uint32_t id = 0; id < tree->nodes.count; id++) {
+            const struct call_node *node = table_row(&tree->nodes, id);
+            json_stream_int(json, NULL, !id ? 0 : is_frame ? node->frame : id - node->parent);
+        }
+        json_stream_close(json, ']');
+    }
+    json_stream_open(json, "sample_node", '[');
+    for (uint32_t id = 0, count = profile_sizes(profile).samples; id < count; id++)
+        json_stream_int(json, NULL, tree->node_by_stack[profile_sample(profile, id)->stack]);
+    json_stream_close(json, ']');
+    json_stream_close(json, '}');
+    call_tree_free(tree);
+}
+
+static void write_rows(struct json_stream *json, const struct profile *profile) {
+    struct rows rows;
+    bool going = rows_init(&rows, profile) == 0;
+    for (int is_leaf = false; is_leaf <= true; is_leaf++) {
+        json_stream_open(json, is_leaf ? "sample_leaf" : "sample_line", '[');
+        for (uint32_t id = 0, count = profile_sizes(profile).samples; id < count && going; id++) {
+            struct sample_rows found;
+            going = rows_of_sample(&rows, profile_sample(profile, id), &found) == 0;
+            json_stream_int(json, NULL, (int32_t)(is_leaf ? found.leaf : found.line)); // -1 for none
+        }
+        json_stream_close(json, ']');
+    }
+    json_stream_open(json, "rows", '[');
+    for (uint32_t id = 0; id < rows.table.count; id++) {
+        const struct row *row = rows_at(&rows, id);
+        json_stream_open(json, NULL, '{');
+        json_stream_string(json, "table", row_kind_names[row->kind]);
+        json_stream_string(json, "name", row->name);
+        json_stream_string(json, "file", row->file ? row->file : "");
+        json_stream_close(json, '}');
+    }
+    json_stream_close(json, ']');
+    json->failed = json->failed || !going;
+    rows_free(&rows);
+}
+
+// What a user typed is not yet known to be UTF-8.
+static void write_text(struct json_stream *json, const char *key, const char *text) {
+    char *repaired = text ? utf8_repair(text, strlen(text)) : strdup("");
+    json_stream_string(json, key, repaired);
+    free(repaired);
+}
+
+static void write_losses(struct json_stream *json, const struct profile *profile) {
+    struct loss_sentences losses;
+    losses_describe(&losses, profile);
+    json_stream_open(json, "losses", '[');
+    for (size_t i = 0; i < losses.count; i++)
+        json_stream_string(json, NULL, losses.sentences[i].text);
+    json_stream_close(json, ']');
+}
+
+static void write_sides(struct json_stream *json, const struct page *page) {
+    json_stream_string(json, "side_key", DIFF_KEY);
+    json_stream_open(json, "sides", '[');
+    for (enum diff_side side = 0; side < DIFF_SIDES && page->diff; side++) {
+        json_stream_open(json, NULL, '{');
+        json_stream_string(json, "value", diff_side_names[side]);
+        write_text(json, "name", page->side_names[side]);
+        write_losses(json, page->diff->sides[side]);
+        json_stream_close(json, '}');
+    }
+    json_stream_close(json, ']');
+}
+
+static void write_page(struct json_stream *json, const struct profile *profile, const struct page *page) {
+    json_stream_open(json, NULL, '{');
+    json_stream_string(json, "metric", metric_infos[page->reading.metric].name);
+    json_stream_open(json, "metric_titles", '{');
+    for (enum metric metric = 0; metric < METRICS; metric++)
+        json_stream_string(json, metric_infos[metric].name, metric_infos[metric].title);
+    json_stream_close(json, '}');
+    write_text(json, "group", page->reading.group_key);
+    write_text(json, "notes", page->notes);
+    struct time_span span = profile_recorded_span(profile);
+    json_stream_int(json, "start_ms", span.start_ns / MILLISECOND);
+    json_stream_int(json, "end_ms", span.end_ns / MILLISECOND);
+    write_losses(json, profile);
+    write_sides(json, page);
+    write_rows(json, profile);
+    write_view(json, "view", profile, page->reading.frames);
+    json_stream_key(json, "profile");
+    json->failed = profile_json_write_values(json->out, profile) < 0 || json->failed;
+    json_stream_close(json, '}');
+}
+
+// Without `page`, the view alone.
+static int pack(struct bytes *packed, const struct profile *profile, const struct page *page,
+                enum view_kind frames) {
+    struct rendering text;
+    int result = rendering_begin(&text);
+    if (result == 0) {
+        struct json_stream json = {.out = text.out};
+        if (page)
+            write_page(&json, profile, page);
+        else
+            write_view(&json, NULL, profile, frames);
+        result = json_stream_finish(&json);
+    }
+    result = rendering_finish(&text, result);
+    if (result == 0)
+        result = gzip_pack(text.data, text.size, packed);
+    free(text.data);
+    return result;
+}
+
+int page_data_pack(struct bytes *packed, const struct profile *profile, const struct page *page) {
+    return pack(packed, profile, page, page->reading.frames);
+}
+
+int page_data_pack_view(struct bytes *packed, const struct profile *profile, enum view_kind frames) {
+    return pack(packed, profile, NULL, frames);
+}

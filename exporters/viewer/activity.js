@@ -1,0 +1,62 @@
+// The GPUs' work over time, as steps of constant rate.
+
+/** @import { Metric, Model, Range } from "./model.js" */
+/** @import { Selection } from "./selection.js" */
+
+/**
+ * @typedef {object} Step
+ * @property {number} from
+ * @property {number} to
+ * @property {number} all of the metric, in each millisecond
+ * @property {number} kernels of that, what is lit
+ * @property {number} copies
+ * @property {number} busy nanoseconds in each millisecond
+ */
+
+const RATES = /** @type {const} */ (["all", "kernels", "copies", "busy"]);
+
+/**
+ * Buckets of different processes may lie within one another. Each is spread evenly over its time.
+ * @param {Model} model
+ * @param {Selection} selection its range plays no part
+ * @param {Metric} metric
+ * @param {(sample: number) => boolean} isLit
+ * @param {Range} shown
+ * @returns {Step[]}
+ */
+export function activityOf(model, selection, metric, isLit, shown) {
+  const sums = model.buckets.map(() => ({ all: 0, kernels: 0, copies: 0, busy: 0 }));
+  const { rows, sample_leaf: leaves } = model.page;
+  for (let i = 0; i < model.count; i++) {
+    if (!selection.labelSets[model.samples.labels[i]]) continue;
+    const sum = sums[model.samples.bucket[i]];
+    sum.all += metric.values[i];
+    if (!isLit(i)) continue;
+    if (leaves[i] >= 0 && rows[leaves[i]].table === "copies") sum.copies += metric.values[i];
+    else sum.kernels += metric.values[i];
+  }
+  const { busy } = model.profile.series;
+  busy.value.forEach((ns, i) => {
+    if (selection.busySets[busy.labels[i]]) sums[busy.bucket[i]].busy += ns;
+  });
+
+  // A wide bucket begins before the recording does, but its work does not.
+  const spans = model.buckets.map((bucket) =>
+    bucket && bucket.to > 0 && bucket.from < model.length
+      ? { from: Math.max(bucket.from, 0), to: Math.min(bucket.to, model.length) }
+      : null,
+  );
+  const edges = [...new Set(spans.flatMap((span) => (span ? [span.from, span.to] : [])))].sort(
+    (a, b) => a - b,
+  );
+  const places = new Map(edges.map((edge, i) => [edge, i]));
+  const steps = edges
+    .slice(1)
+    .map((to, i) => ({ from: edges[i], to, all: 0, kernels: 0, copies: 0, busy: 0 }));
+  spans.forEach((span, bucket) => {
+    if (!span) return;
+    for (const step of steps.slice(places.get(span.from), places.get(span.to)))
+      for (const rate of RATES) step[rate] += sums[bucket][rate] / (span.to - span.from);
+  });
+  return steps.filter((step) => step.to > shown.from && step.from < shown.to);
+}

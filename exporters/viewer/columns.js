@@ -1,0 +1,144 @@
+// Which tables there are, and their columns.
+
+import {
+  bytesText,
+  changeText,
+  countText,
+  durationText,
+  growthText,
+  rateText,
+  shareText,
+  valueText,
+} from "./words.js";
+
+/** @import { Row } from "./rows.js" */
+/** @import { Scene } from "./scene.js" */
+
+/**
+ * @typedef {object} Column
+ * @property {string} id
+ * @property {string} title
+ * @property {(row: Row) => number} order
+ * @property {(row: Row) => string} text
+ */
+
+/** @type {Record<string, {title: string, heading: string}>} */
+export const TABLES = {
+  lines: { title: "Your lines", heading: "Line" },
+  kernels: { title: "Kernels", heading: "Kernel" },
+  copies: { title: "Copies", heading: "Copy" },
+  leaves: { title: "Innermost frames", heading: "Frame" },
+};
+
+/**
+ * @param {string} id
+ * @param {string} title
+ * @param {(row: Row) => number} order
+ * @param {(value: number) => string} spell
+ * @returns {Column}
+ */
+const column = (id, title, order, spell) => ({
+  id,
+  title,
+  order,
+  text: (row) => (Number.isFinite(order(row)) ? spell(order(row)) : "–"),
+});
+
+/**
+ * @param {Scene} scene
+ * @returns {Column[]}
+ */
+function diffColumns({ model, metric: { unit } }) {
+  /** @param {Row} row */
+  const change = (row) => row.value[1] - row.value[0];
+  const columns = [
+    {
+      id: "change",
+      title: "Change",
+      order: (/** @type {Row} */ row) => Math.abs(change(row)),
+      text: (/** @type {Row} */ row) => changeText(unit, change(row)),
+    },
+    {
+      id: "growth",
+      title: "%",
+      order: (/** @type {Row} */ row) => change(row) / row.value[0],
+      text: (/** @type {Row} */ row) => growthText(row.value[0], row.value[1]),
+    },
+    column(
+      "before",
+      "Before",
+      (row) => row.value[0],
+      (value) => valueText(unit, value),
+    ),
+    column(
+      "after",
+      "After",
+      (row) => row.value[1],
+      (value) => valueText(unit, value),
+    ),
+  ];
+  if (model.isFolded) return columns;
+  return [
+    ...columns,
+    column(
+      "calls",
+      "Calls",
+      (row) => row.calls[1] - row.calls[0],
+      (value) => changeText("1", value),
+    ),
+    column("mean-before", "Mean before", (row) => row.ns[0] / row.calls[0], durationText),
+    column("mean-after", "Mean after", (row) => row.ns[1] / row.calls[1], durationText),
+  ];
+}
+
+/**
+ * The first is the one that a table is sorted by at first.
+ * @param {Scene} scene
+ * @param {string} table
+ * @returns {Column[]}
+ */
+export function columnsOf(scene, table) {
+  const { model, metric, totals } = scene;
+  if (model.isDiff) return diffColumns(scene);
+  const share = column(
+    "share",
+    "Share",
+    (row) => row.value[0],
+    (value) => shareText(value, totals[0]),
+  );
+  if (model.isFolded) return [share, column("total", "Total", (row) => row.value[0], countText)];
+  const columns = [
+    share,
+    column("total", "GPU time", (row) => row.ns[0], durationText),
+    column("calls", "Calls", (row) => row.calls[0], countText),
+    column("mean", "Mean", (row) => row.ns[0] / row.calls[0], durationText),
+    column("min", "Min", (row) => row.min, durationText),
+    column("max", "Max", (row) => row.max, durationText),
+  ];
+  if (table === "copies" || metric.name === "bytes")
+    columns.push(column("bytes", "Bytes", (row) => row.bytes[0], bytesText));
+  if (table === "copies") columns.push(column("rate", "Rate", (row) => row.bytes[0] / row.ns[0], rateText));
+  return columns;
+}
+
+/**
+ * The first `count` in the column's order, largest first unless `rising`. Without a column, by name.
+ * @param {Row[]} rows
+ * @param {Column | undefined} by
+ * @param {boolean} rising
+ * @param {number} count
+ */
+export function firstRows(rows, by, rising, count) {
+  const sign = rising ? 1 : -1;
+  /** @type {(a: Row, b: Row) => number} */
+  const byName = (a, b) => Number(a.name > b.name) - Number(a.name < b.name);
+  if (!by) return [...rows].sort((a, b) => sign * byName(a, b)).slice(0, count);
+  /** @param {Row} row */
+  const place = (row) => (Number.isNaN(by.order(row)) ? Infinity : sign * by.order(row));
+  // Sorting plain numbers first is far quicker, where there are very many rows.
+  const last = rows.length > count ? new Float64Array(rows.map(place)).sort()[count - 1] : Infinity;
+  const ties = rows.filter((row) => place(row) === last).slice(0, count);
+  return [...rows.filter((row) => place(row) < last), ...ties]
+    .sort((a, b) => place(a) - place(b) || byName(a, b))
+    .slice(0, count);
+}

@@ -1,0 +1,110 @@
+// The panel for a picked row: its durations, and who launches it or what it launches.
+
+import { columnsOf, firstRows } from "./columns.js";
+import { byId, fill, make, makeButton } from "./dom.js";
+import { binStart, binsInUse, makeHistogram } from "./histogram.js";
+import { histogramsOf, rowKey, tally } from "./rows.js";
+import { addBar } from "./table.js";
+import { factsOf, makeFacts } from "./tooltip.js";
+import { countOf, durationText, printable, shareText, valueText } from "./words.js";
+
+/** @import { Change } from "./app.js" */
+/** @import { Row } from "./rows.js" */
+/** @import { Scene } from "./scene.js" */
+
+const MOST_PARTNERS = 12;
+
+/**
+ * @param {Scene} scene
+ * @param {Row} row
+ */
+function makeDurations({ model, tree }, row) {
+  const [histogram] = histogramsOf(model, tree.samples, [row]);
+  const bins = binsInUse([histogram]);
+  const marks = [bins.first, bins.end].map((bin) => make("span", {}, durationText(binStart(bin))));
+  const key =
+    model.isDiff &&
+    make(
+      "span",
+      {},
+      make("i", { class: "swatch before" }),
+      "before ",
+      make("i", { class: "swatch after" }),
+      "after",
+    );
+  return make(
+    "figure",
+    {},
+    makeHistogram(histogram.slice(0, model.isDiff ? 2 : 1), bins),
+    make("figcaption", {}, marks[0], key, marks[1]),
+  );
+}
+
+/**
+ * @param {Scene} scene
+ * @param {Row} row
+ * @param {Change} change
+ */
+function makePartners(scene, row, change) {
+  const { model, metric } = scene;
+  const isLine = row.table === "lines";
+  const all = tally(model, scene.tree.samples, metric, isLine ? ["kernels", "copies"] : ["lines"]);
+  const [by] = columnsOf(scene, row.table);
+  const shown = firstRows(all, by, false, MOST_PARTNERS);
+  const lines = shown.map((partner) => {
+    const open = () => change({ pick: rowKey(partner), table: partner.table, zoom: "" });
+    const name = makeButton(
+      { title: printable(partner.name), "data-key": rowKey(partner) },
+      open,
+      partner.name,
+    );
+    const figure = make(
+      "td",
+      {},
+      model.isDiff ? by.text(partner) : shareText(partner.value[0], row.value[0]),
+    );
+    const rest = !model.isDiff && make("td", {}, valueText(metric.unit, partner.value[0]));
+    return make(
+      "tr",
+      {},
+      make("td", {}, name),
+      addBar(figure, scene, partner, by.order(partner) / by.order(shown[0])),
+      rest,
+    );
+  });
+  return [
+    make("h3", {}, isLine ? "Launches" : "Launched by"),
+    make("table", {}, make("tbody", {}, ...lines)),
+    all.length > shown.length &&
+      make("p", { class: "soft" }, `and ${countOf(all.length - shown.length, "other")}, in the graph above`),
+  ];
+}
+
+/**
+ * @param {Scene} scene
+ * @param {Change} change
+ */
+export function showDetails(scene, change) {
+  const { model, picked, tree, metric } = scene;
+  const [row] = picked < 0 ? [] : tally(model, tree.samples, metric, [model.page.rows[picked].table]);
+  byId("details").hidden = !row;
+  if (!row) return;
+  const hasDurations = !model.isFolded;
+  fill(
+    byId("details"),
+    makeButton(
+      { class: "close", "aria-label": "Close", "data-key": "close" },
+      () => change({ pick: "", zoom: "" }),
+      "×",
+    ),
+    make("h2", {}, row.name),
+    Boolean(row.file) && make("div", { class: "place" }, row.file),
+    makeFacts([
+      ...factsOf(scene, row),
+      hasDurations && ["Range", `${durationText(row.min)} to ${durationText(row.max)}`],
+    ]),
+    ...(hasDurations
+      ? [...makePartners(scene, row, change), make("h3", {}, "Durations"), makeDurations(scene, row)]
+      : []),
+  );
+}

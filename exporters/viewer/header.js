@@ -1,0 +1,120 @@
+// What the profile is of, its totals, and what it lacks.
+
+import { byId, fill, make } from "./dom.js";
+import { busyOf, sumBySide } from "./selection.js";
+import {
+  bytesText,
+  changeText,
+  countOf,
+  countText,
+  durationText,
+  elapsedText,
+  growthText,
+  shareText,
+  valueText,
+} from "./words.js";
+
+/** @import { Model } from "./model.js" */
+/** @import { Scene } from "./scene.js" */
+
+/**
+ * @param {Model} model
+ * @param {boolean} isLive
+ */
+function titleOf({ page, profile, labelSets, isDiff, isFolded }, isLive) {
+  if (isDiff) return `${page.sides[0].name} → ${page.sides[1].name}`;
+  if (labelSets.some((labels) => labels.has("worker-id"))) return "Dask workers";
+  if (isLive) return "GPU work";
+  const commands = new Set(profile.processes.map(({ command }) => command.replace(/^\S*\//, "")));
+  if (!commands.size) return isFolded ? "Folded stacks" : "cuflame";
+  return `${[...commands][0]}${commands.size > 1 ? ` and ${countOf(commands.size - 1, "other")}` : ""}`;
+}
+
+/** @param {Model} model */
+function originOf({ page, profile: { gpus, processes }, length, isDiff }) {
+  const parts = [...new Set(gpus.map(({ name }) => name))].map((name) => {
+    const count = gpus.filter((gpu) => gpu.name === name).length;
+    return count > 1 && !isDiff ? `${countText(count)} × ${name}` : name;
+  });
+  const hosts = new Set(processes.map(({ host }) => host));
+  if (processes.length) {
+    const who =
+      processes.length > 1 ? countOf(processes.length, "process", "processes") : `pid ${processes[0].pid}`;
+    parts.push(`${who} on ${hosts.size > 1 ? countOf(hosts.size, "host") : processes[0].host}`);
+    const start = new Date(page.start_ms).toLocaleString("en-GB", {
+      dateStyle: "medium",
+      timeStyle: "short",
+    });
+    parts.push(`${elapsedText(length)} from ${start}`);
+  }
+  return parts.join(" · ");
+}
+
+/**
+ * @param {Model} model
+ * @param {boolean} isLive
+ */
+export function showModel(model, isLive) {
+  const { page } = model;
+  const title = fill(byId("title"), titleOf(model, isLive)).textContent;
+  document.title = title === "cuflame" ? title : `${title} · cuflame`;
+  fill(byId("origin"), originOf(model));
+  const losses = model.isDiff
+    ? page.sides.flatMap((side) => side.losses.map((loss) => `${side.value}: ${loss}`))
+    : page.losses;
+  const notes = page.notes.split("\n").filter(Boolean);
+  fill(byId("losses"), ...losses.map((loss) => make("p", {}, loss))).hidden = !losses.length;
+  fill(byId("notes"), ...notes.map((note) => make("p", {}, note))).hidden = !notes.length || !model.count;
+
+  byId("empty").hidden = model.count > 0;
+  byId("content").hidden = !model.count;
+  byId("empty-live").hidden = !isLive;
+  byId("empty-saved").hidden = isLive;
+  fill(byId("empty-title"), isLive ? "No GPU work yet" : "There is no GPU work in this profile");
+  fill(byId("empty-why"), ...notes.map((note) => make("p", {}, note)));
+}
+
+/**
+ * @param {string} title
+ * @param {string} figure
+ * @param {string} tone
+ */
+const makeTotal = (title, figure, tone = "") =>
+  make("div", { class: tone }, make("dt", {}, title), make("dd", {}, figure));
+
+/** @param {Scene} scene */
+function totalsOf({ model, selection, metric, totals: [before, after] }) {
+  if (model.isDiff) {
+    const change = `${changeText(metric.unit, after - before)} (${growthText(before, after)})`;
+    return [
+      makeTotal(`${metric.title} before`, valueText(metric.unit, before)),
+      makeTotal("After", valueText(metric.unit, after)),
+      makeTotal("Change", change, after > before ? "grew" : after < before ? "shrank" : ""),
+    ];
+  }
+  if (model.isFolded) return [makeTotal("Total, of unknown unit", countText(before))];
+  const { rows, sample_leaf: leaves } = model.page;
+  const [kernels, copies] = ["kernels", "copies"].map((table) =>
+    selection.samples.filter((sample) => rows[leaves[sample]]?.table === table),
+  );
+  /** @type {(samples: Int32Array, values: ArrayLike<number>) => number} */
+  const sum = (samples, values) => sumBySide(model, samples, values)[0];
+  const busy = busyOf(model, selection);
+  const isOfOthersToo = selection.busySets.some((chosen, set) => chosen && !selection.labelSets[set]);
+  return [
+    makeTotal("GPU time", durationText(sum(selection.samples, model.ns))),
+    busy.pairs > 0 &&
+      !isOfOthersToo &&
+      makeTotal(busy.pairs > 1 ? "Busy, on average" : "Busy", shareText(busy.ns, busy.recordedNs)),
+    makeTotal("Kernels", countText(sum(kernels, model.calls))),
+    makeTotal(
+      "Copies and memsets",
+      `${countText(sum(copies, model.calls))} · ${bytesText(sum(copies, model.bytes))}`,
+    ),
+  ];
+}
+
+/** @param {Scene} scene */
+export function showTotals(scene) {
+  fill(byId("totals"), ...(scene.model.count ? totalsOf(scene) : []));
+}

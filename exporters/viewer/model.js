@@ -1,0 +1,140 @@
+// What page_data.c writes, and the form in which the other modules read it.
+
+/**
+ * The stacks as one kind of frames shows them. Node 0 is the root.
+ * @typedef {object} ViewData
+ * @property {string} name
+ * @property {{name: string[], full_name: string[], file: string[], colour: string[], line: number[],
+ *   variants: number[], rank: number[]}} frames
+ * @property {number[]} node_parent_distance how far before the node its parent is
+ * @property {number[]} node_frame
+ * @property {number[]} sample_node
+ */
+
+/**
+ * @typedef {object} ProcessData
+ * @property {string} id
+ * @property {string} host
+ * @property {string} command
+ * @property {number} pid
+ * @property {number} start_ns
+ * @property {number} end_ns
+ * @property {number} recorded_ns
+ */
+
+/**
+ * A saved profile without its stacks; see docs/formats.md.
+ * @typedef {object} ProfileData
+ * @property {number} base_s
+ * @property {ProcessData[]} processes
+ * @property {{uuid: string, name: string}[]} gpus
+ * @property {string[]} strings
+ * @property {number[][]} label_sets
+ * @property {{start_ms: number[], width_ms: number[]}} buckets
+ * @property {{bucket: number[], labels: number[]}} samples
+ * @property {Record<string, {unit: string, value: number[]}>} metrics
+ * @property {{min: number[], max: number[], bins_used: number[], bin: number[], bin_count: number[]}} durations
+ * @property {{busy: {bucket: number[], labels: number[], value: number[]}}} series
+ */
+
+/**
+ * @typedef {object} PageData
+ * @property {string} metric
+ * @property {Record<string, string>} metric_titles
+ * @property {string} group
+ * @property {string} notes
+ * @property {number} start_ms Unix time
+ * @property {number} end_ms
+ * @property {string[]} losses
+ * @property {string} side_key
+ * @property {{value: string, name: string, losses: string[]}[]} sides two in a diff, and otherwise none
+ * @property {{table: string, name: string, file: string}[]} rows
+ * @property {number[]} sample_line a row, or -1
+ * @property {number[]} sample_leaf
+ * @property {ViewData} view
+ * @property {ProfileData} profile
+ */
+
+/**
+ * @typedef {object} Metric
+ * @property {string} name
+ * @property {string} title
+ * @property {string} unit
+ * @property {ArrayLike<number>} values by sample
+ */
+
+/** @typedef {{from: number, to: number}} Range In milliseconds since recording began, without `to`. */
+
+export class Model {
+  /** @param {PageData} page */
+  constructor(page) {
+    const { profile } = page;
+    this.page = page;
+    this.profile = profile;
+    this.samples = profile.samples;
+    this.count = profile.samples.bucket.length;
+    this.isDiff = page.sides.length > 0;
+    this.isFolded = "folded" in profile.metrics;
+    this.length = page.end_ms - page.start_ms;
+    /** What to add to the profile's own times. */
+    this.shift = profile.base_s * 1000 - page.start_ms;
+    this.zeros = new Float64Array(this.count);
+    this.metrics = Object.keys(profile.metrics).map((name) => this.metric(name));
+    this.ns = this.metric("gpu-time").values;
+    this.calls = this.metric("count").values;
+    this.bytes = this.metric("bytes").values;
+
+    /** @type {Map<string, string>[]} */
+    this.labelSets = profile.label_sets.map((set) => {
+      const labels = new Map();
+      for (let i = 0; i < set.length; i += 2)
+        labels.set(profile.strings[set[i]], profile.strings[set[i + 1]]);
+      return labels;
+    });
+    /** By label set: 1 for a diff's later side. */
+    this.sides = Uint8Array.from(this.labelSets, (labels) =>
+      Number(this.isDiff && labels.get(page.side_key) === page.sides[1].value),
+    );
+    /** @type {(Range | null)[]} */
+    this.buckets = profile.buckets.start_ms.map((start, i) => {
+      const width = profile.buckets.width_ms[i];
+      return width ? { from: start + this.shift, to: start + this.shift + width } : null;
+    });
+    /** By sample: where its histogram begins. */
+    this.firstBins = new Int32Array(this.count + 1);
+    for (let i = 0; i < this.count; i++)
+      this.firstBins[i + 1] = this.firstBins[i] + profile.durations.bins_used[i];
+    this.processes = new Map(profile.processes.map((process) => [process.id, process]));
+    this.gpuNames = new Map(profile.gpus.map((gpu) => [gpu.uuid, gpu.name]));
+  }
+
+  /**
+   * A metric that the profile lacks is zero throughout.
+   * @param {string} name
+   * @returns {Metric}
+   */
+  metric(name) {
+    const { metric_titles: titles, metric: initial } = this.page;
+    const known = Object.hasOwn(titles, name) ? name : initial;
+    const found = this.profile.metrics[known];
+    return {
+      name: known,
+      title: titles[known],
+      unit: found?.unit ?? "1",
+      values: found?.value ?? this.zeros,
+    };
+  }
+
+  /**
+   * A label's value, as a person would name it. "" stands for samples without the label.
+   * @param {string} key
+   * @param {string} value
+   */
+  labelText(key, value) {
+    const process = key === "process" && this.processes.get(value);
+    if (process) return `pid ${process.pid} on ${process.host}`;
+    if (key === "gpu" && this.gpuNames.has(value))
+      return `${this.gpuNames.get(value)} (${value.slice(0, 12)})`;
+    return value || `[no ${key}]`;
+  }
+}

@@ -1,0 +1,116 @@
+// The tables' figures. Which row a sample belongs to is for stackmerge/rows.c to say.
+
+import { keyOf } from "./words.js";
+
+/** @import { Metric, Model } from "./model.js" */
+
+/**
+ * Each pair has a figure for each side. Outside a diff the first has it all.
+ * @typedef {object} Row
+ * @property {number} id
+ * @property {string} table
+ * @property {string} name
+ * @property {string} file
+ * @property {number[]} value of the metric
+ * @property {number[]} ns
+ * @property {number[]} calls
+ * @property {number[]} bytes
+ * @property {number} min
+ * @property {number} max
+ */
+
+export const DURATION_BINS = 64;
+
+/** @param {{table: string, name: string, file: string}} row */
+export const rowKey = ({ table, name, file }) => keyOf(`${table}\0${name}\0${file}`);
+
+/**
+ * By sample: its row in this table or in one beside it, or -1.
+ * @param {Model} model
+ * @param {string} table
+ */
+const rowsBySample = ({ page }, table) => (table === "lines" ? page.sample_line : page.sample_leaf);
+
+/**
+ * @param {Model} model
+ * @param {Int32Array} samples
+ * @param {number} id a row
+ */
+export function samplesOfRow(model, samples, id) {
+  const bySample = rowsBySample(model, model.page.rows[id].table);
+  return samples.filter((sample) => bySample[sample] === id);
+}
+
+/**
+ * The rows of these tables that the samples fall in. "lines" cannot stand with another.
+ * @param {Model} model
+ * @param {Int32Array} samples
+ * @param {Metric} metric
+ * @param {string[]} tables
+ */
+export function tally(model, samples, metric, tables) {
+  const bySample = rowsBySample(model, tables[0]);
+  const { durations } = model.profile;
+  /** @type {(Row | null | undefined)[]} */
+  const byId = new Array(model.page.rows.length);
+  /** @type {Row[]} */
+  const rows = [];
+  for (let i = 0; i < samples.length; i++) {
+    const sample = samples[i];
+    const id = bySample[sample];
+    if (id < 0) continue;
+    let row = byId[id];
+    if (row === undefined) {
+      const { table, name, file } = model.page.rows[id];
+      row = tables.includes(table)
+        ? {
+            id,
+            table,
+            name,
+            file,
+            value: [0, 0],
+            ns: [0, 0],
+            calls: [0, 0],
+            bytes: [0, 0],
+            min: Infinity,
+            max: 0,
+          }
+        : null;
+      byId[id] = row;
+      if (row) rows.push(row);
+    }
+    if (!row) continue;
+    const side = model.sides[model.samples.labels[sample]];
+    row.value[side] += metric.values[sample];
+    row.ns[side] += model.ns[sample];
+    row.calls[side] += model.calls[sample];
+    row.bytes[side] += model.bytes[sample];
+    if (durations.bins_used[sample]) row.min = Math.min(row.min, durations.min[sample]);
+    row.max = Math.max(row.max, durations.max[sample]);
+  }
+  for (const row of rows) row.min = Math.min(row.min, row.max);
+  return rows;
+}
+
+/**
+ * For each of the rows, which are of one table, and each side: how many durations lie in each bin. Bin n has
+ * those from 2^(n-1) ns up to 2^n.
+ * @param {Model} model
+ * @param {Int32Array} samples
+ * @param {Row[]} rows
+ */
+export function histogramsOf(model, samples, rows) {
+  const histograms = rows.map(() => [new Float64Array(DURATION_BINS), new Float64Array(DURATION_BINS)]);
+  const places = new Int32Array(model.page.rows.length).fill(-1);
+  for (const [place, row] of rows.entries()) places[row.id] = place;
+  const bySample = rowsBySample(model, rows[0]?.table);
+  const { bin, bin_count: counts } = model.profile.durations;
+  for (let i = 0; i < samples.length; i++) {
+    const sample = samples[i];
+    if (bySample[sample] < 0 || places[bySample[sample]] < 0) continue;
+    const bins = histograms[places[bySample[sample]]][model.sides[model.samples.labels[sample]]];
+    for (let at = model.firstBins[sample]; at < model.firstBins[sample + 1]; at++)
+      bins[bin[at]] += counts[at];
+  }
+  return histograms;
+}

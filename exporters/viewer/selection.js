@@ -1,0 +1,142 @@
+// Choosing samples by label and time, as stackmerge/selection.c does, and what they add up to.
+
+/** @import { Model, Range } from "./model.js" */
+
+const LEADING_KEYS = ["task", "worker", "rank", "gpu", "thread"];
+const TRAILING_KEYS = ["host", "process"];
+
+/**
+ * The labels that tell samples apart, each with its values. "" stands for samples without it.
+ * @param {Model} model
+ * @returns {{key: string, values: string[]}[]}
+ */
+export function facetsOf(model) {
+  const used = [...new Set(model.samples.labels)];
+  const keys = new Set(used.flatMap((set) => [...model.labelSets[set].keys()]));
+  keys.delete(model.page.side_key);
+  // These only repeat others, or are the Dask plugin's private ones.
+  for (const key of keys.has("worker") ? ["pid", "process", "worker-id", "worker-span"] : ["pid"])
+    keys.delete(key);
+  /** @param {string} key */
+  const place = (key) =>
+    LEADING_KEYS.includes(key)
+      ? LEADING_KEYS.indexOf(key) - LEADING_KEYS.length
+      : TRAILING_KEYS.indexOf(key) + 1;
+  const { compare } = new Intl.Collator("en", { numeric: true });
+  return [...keys]
+    .sort((a, b) => place(a) - place(b) || compare(a, b))
+    .map((key) => {
+      const bySide = [new Set(), new Set()];
+      for (const set of used) bySide[model.sides[set]].add(model.labelSets[set].get(key) ?? "");
+      // A label that only tells the two runs apart, as a host's name may, is no use in a diff.
+      const isShared = !model.isDiff || [...bySide[0]].some((value) => bySide[1].has(value));
+      return { key, values: isShared ? [...new Set([...bySide[0], ...bySide[1]])].sort(compare) : [] };
+    })
+    .filter(({ values }) => values.length > 1);
+}
+
+/**
+ * By label set: whether it has, for each key, one of the wanted values.
+ * @param {Model} model
+ * @param {[string, string][]} wanted
+ */
+function chooseLabelSets(model, wanted) {
+  return model.labelSets.map((labels) =>
+    wanted.every(([key]) =>
+      wanted.some(([other, value]) => other === key && (labels.get(key) ?? "") === value),
+    ),
+  );
+}
+
+/**
+ * @param {Range | null} bucket
+ * @param {Range} range
+ * @returns {bucket is Range}
+ */
+const reachesInto = (bucket, range) => bucket !== null && bucket.from < range.to && bucket.to > range.from;
+
+/**
+ * Moves the range's ends outward until no bucket reaches across them.
+ * @param {Model} model
+ * @param {Range} range
+ * @returns {Range}
+ */
+export function widenRange(model, range) {
+  let { from, to } = range;
+  for (const bucket of model.buckets) {
+    if (!reachesInto(bucket, range)) continue;
+    from = Math.min(from, bucket.from);
+    to = Math.max(to, bucket.to);
+  }
+  return { from, to };
+}
+
+/**
+ * @typedef {object} Selection
+ * @property {Int32Array} samples
+ * @property {Range | null} range widened
+ * @property {boolean[]} buckets
+ * @property {boolean[]} labelSets
+ * @property {boolean[]} busySets as `labelSets`, by those labels alone that busy time has
+ */
+
+/**
+ * @param {Model} model
+ * @param {[string, string][]} labels
+ * @param {Range | null} asked
+ * @returns {Selection}
+ */
+export function select(model, labels, asked) {
+  const range = asked && widenRange(model, asked);
+  const buckets = model.buckets.map((bucket) => !range || reachesInto(bucket, range));
+  const labelSets = chooseLabelSets(model, labels);
+  const busyLabels = [...new Set(model.profile.series.busy.labels)].map((set) => model.labelSets[set]);
+  const busySets = chooseLabelSets(
+    model,
+    labels.filter(([key]) => busyLabels.some((set) => set.has(key))),
+  );
+  const samples = new Int32Array(model.count);
+  let count = 0;
+  for (let i = 0; i < model.count; i++)
+    if (buckets[model.samples.bucket[i]] && labelSets[model.samples.labels[i]]) samples[count++] = i;
+  return { samples: samples.subarray(0, count), range, buckets, labelSets, busySets };
+}
+
+/**
+ * For each side. Outside a diff the first has it all.
+ * @param {Model} model
+ * @param {Int32Array} samples
+ * @param {ArrayLike<number>} values
+ */
+export function sumBySide(model, samples, values) {
+  const sums = [0, 0];
+  for (let i = 0; i < samples.length; i++)
+    sums[model.sides[model.samples.labels[samples[i]]]] += values[samples[i]];
+  return sums;
+}
+
+/**
+ * How long the GPUs were busy and how long they were watched, over each pair of a process and a GPU.
+ * @param {Model} model
+ * @param {Selection} selection
+ */
+export function busyOf(model, { buckets, busySets, range }) {
+  const { busy } = model.profile.series;
+  /** @type {Map<number, number>} */
+  const bySet = new Map();
+  busy.labels.forEach((set, i) => {
+    if (busySets[set]) bySet.set(set, (bySet.get(set) ?? 0) + (buckets[busy.bucket[i]] ? busy.value[i] : 0));
+  });
+  const total = { ns: 0, recordedNs: 0, pairs: bySet.size };
+  for (const [set, ns] of bySet) {
+    const process = model.processes.get(model.labelSets[set].get("process") ?? "");
+    let recorded = process?.recorded_ns ?? 0;
+    if (process && range) {
+      const [from, to] = [range.from, range.to].map((ms) => (ms - model.shift) * 1e6);
+      recorded = Math.min(recorded, Math.min(process.end_ns, to) - Math.max(process.start_ns, from));
+    }
+    total.ns += ns;
+    total.recordedNs += Math.max(recorded, ns);
+  }
+  return total;
+}

@@ -1,0 +1,92 @@
+// Everything that the user has chosen, and its form in the URL.
+
+/** @import { Range } from "./model.js" */
+
+/**
+ * @typedef {object} State
+ * @property {string} metric
+ * @property {string} frames
+ * @property {string} direction "top-down" or "bottom-up"
+ * @property {string} widths in a diff: "both", "before" or "after"
+ * @property {string} group a label's key, or ""
+ * @property {string} search
+ * @property {string} zoom the keys of the boxes from the root, with dots between
+ * @property {string} pick the key of a table's row, or ""
+ * @property {string} table "" for the first
+ * @property {string} sort a column, after "-" for rising order; "" for the table's own
+ * @property {string} theme "light", "dark", or "" for the system's
+ * @property {string} latest in a live page: seconds of history to show, or "" for all
+ * @property {Range | null} range
+ * @property {[string, string][]} labels values of one key are alternatives
+ */
+
+const LABEL_PREFIX = "label.";
+const PLAIN_FIELDS = /** @type {const} */ ([
+  "metric",
+  "frames",
+  "direction",
+  "widths",
+  "group",
+  "search",
+  "zoom",
+  "pick",
+  "table",
+  "sort",
+  "theme",
+  "latest",
+]);
+
+/**
+ * @param {{metric: string, group: string, view: {name: string}}} page
+ * @returns {State}
+ */
+export function initialState(page) {
+  return {
+    metric: page.metric,
+    frames: page.view.name,
+    direction: "top-down",
+    widths: "both",
+    group: page.group,
+    search: "",
+    zoom: "",
+    pick: "",
+    table: "",
+    sort: "",
+    theme: "",
+    latest: "",
+    range: null,
+    labels: [],
+  };
+}
+
+/**
+ * @param {State} state
+ * @param {State} initial what it shares with this is left out
+ */
+export function stateToHash(state, initial) {
+  const fields = new URLSearchParams();
+  for (const field of PLAIN_FIELDS) if (state[field] !== initial[field]) fields.set(field, state[field]);
+  if (state.range) {
+    fields.set("from", String(state.range.from / 1000));
+    fields.set("to", String(state.range.to / 1000));
+  }
+  for (const [key, value] of state.labels) fields.append(LABEL_PREFIX + key, value);
+  return `#${fields}`;
+}
+
+/**
+ * @param {string} hash
+ * @param {State} initial
+ * @returns {State}
+ */
+export function stateFromHash(hash, initial) {
+  const fields = new URLSearchParams(hash.slice(1));
+  const state = { ...initial };
+  for (const field of PLAIN_FIELDS) state[field] = fields.get(field) ?? initial[field];
+  const [from, to] = ["from", "to"].map((end) => Math.round(Number.parseFloat(fields.get(end) ?? "") * 1000));
+  state.range = from < to && Number.isFinite(to - from) ? { from, to } : null;
+  state.labels = [...fields]
+    .filter(([field]) => field.startsWith(LABEL_PREFIX))
+    .map(([field, value]) => [field.slice(LABEL_PREFIX.length), value]);
+  return state;
+}

@@ -1,0 +1,83 @@
+// The lines around the graph: what limits it, what the search found, and what its colours mean.
+
+import { byId, fill, make, makeButton } from "./dom.js";
+import { KIND_TITLES } from "./palette.js";
+import { sumBySide } from "./selection.js";
+import { rangeText } from "./strip.js";
+import { growthText, shareText, valueText } from "./words.js";
+
+/** @import { Change } from "./app.js" */
+/** @import { Scene } from "./scene.js" */
+/** @import { State } from "./state.js" */
+
+/**
+ * Each has a name, its text, and the change that lifts it. Escape lifts the last.
+ * @param {Scene} scene
+ * @param {boolean} isLive
+ * @returns {[string, string, Partial<State>][]}
+ */
+export function limitsOf({ model, state, selection, picked, tree, zoomed }, isLive) {
+  /** @type {[string, string, Partial<State>][]} */
+  const limits = state.labels.map((label) => [
+    label[0],
+    model.labelText(...label),
+    { labels: state.labels.filter((other) => other !== label) },
+  ]);
+  if (state.range && selection.range)
+    limits.push(["time", rangeText(model, isLive, selection.range), { range: null }]);
+  if (picked >= 0) limits.push(["only", model.page.rows[picked].name, { pick: "", zoom: "" }]);
+  if (zoomed.parent) limits.push(["zoom", tree.nameOf(zoomed), { zoom: "" }]);
+  return limits;
+}
+
+/**
+ * A stack counts once, however many of its frames match.
+ * @param {Scene} scene
+ */
+function foundText({ model, metric, lit, zoomed }) {
+  if (!lit.length) return "no match";
+  const [before, after] = sumBySide(model, lit, metric.values);
+  const found = valueText(metric.unit, before);
+  if (model.isDiff) return `${found} → ${valueText(metric.unit, after)} (${growthText(before, after)})`;
+  return `${shareText(before, zoomed.before)} of the graph · ${found}`;
+}
+
+/** @param {Scene} scene */
+function legendOf({ model, view }) {
+  const kinds = model.isDiff
+    ? [
+        ["grew", "grew"],
+        ["same", "unchanged"],
+        ["shrank", "shrank"],
+      ]
+    : Object.entries(KIND_TITLES).filter(([kind]) => view.frames.colour.includes(kind));
+  return kinds.map(([kind, title]) => make("span", {}, make("i", { class: `swatch ${kind}` }), title));
+}
+
+/**
+ * @param {Scene} scene
+ * @param {Change} change
+ * @param {boolean} isLive
+ */
+export function showStatus(scene, change, isLive) {
+  const chips = limitsOf(scene, isLive).map(([name, text, lifted]) =>
+    makeButton(
+      { class: "chip", title: "Remove", "data-key": name },
+      () => change(lifted),
+      make("b", {}, name),
+      make("span", {}, text),
+      "×",
+    ),
+  );
+  const hint = scene.tree.isBottomUp
+    ? "Each box's callers are below it. Click one to zoom."
+    : "Click a box to zoom, or a kernel to see who launches it.";
+  fill(byId("limits"), ...(chips.length ? chips : [make("span", { class: "soft" }, hint)]));
+  fill(byId("found"), scene.matches && foundText(scene));
+  fill(byId("legend"), ...legendOf(scene));
+  const nothing = scene.selection.samples.length
+    ? `Nothing here counts toward “${scene.metric.title}”.`
+    : "No GPU work is left by these filters.";
+  fill(byId("nothing"), nothing, chips.length > 0 && " Remove one above, or press Escape.").hidden =
+    scene.zoomed.width > 0;
+}

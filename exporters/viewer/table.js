@@ -1,0 +1,156 @@
+// The tables of the user's lines, kernels and copies.
+
+import { columnsOf, firstRows, TABLES } from "./columns.js";
+import { byId, fill, make, makeButton } from "./dom.js";
+import { binStart, binsInUse, makeHistogram } from "./histogram.js";
+import { histogramsOf, rowKey, tally } from "./rows.js";
+import { countText, durationText, printable } from "./words.js";
+
+/** @import { Change } from "./app.js" */
+/** @import { Column } from "./columns.js" */
+/** @import { Row } from "./rows.js" */
+/** @import { Scene } from "./scene.js" */
+
+const FIRST_ROWS = 25;
+
+/**
+ * A bar behind a figure. In a diff its colour is that of the change.
+ * @param {HTMLElement} cell
+ * @param {Scene} scene
+ * @param {Row} row
+ * @param {number} share
+ */
+export function addBar(cell, { model }, row, share) {
+  cell.classList.add("bar", !model.isDiff ? row.table : row.value[1] > row.value[0] ? "grew" : "shrank");
+  cell.style.setProperty("--share", `${100 * (share || 0)}%`);
+  return cell;
+}
+
+export class Tables {
+  /** @param {Change} change */
+  constructor(change) {
+    this.change = change;
+    this.limit = FIRST_ROWS;
+    byId("table").addEventListener("keydown", (event) => {
+      const row = event.target instanceof Element ? event.target.closest("tbody tr") : null;
+      if (!row || (event.key !== "ArrowDown" && event.key !== "ArrowUp")) return;
+      event.preventDefault();
+      (event.key === "ArrowDown" ? row.nextElementSibling : row.previousElementSibling)
+        ?.querySelector("button")
+        ?.focus();
+    });
+  }
+
+  /** @param {Scene} scene */
+  show(scene) {
+    const { model, state, listed } = scene;
+    const names = model.isFolded ? ["leaves"] : ["lines", "kernels", "copies"];
+    const table = names.includes(state.table) ? state.table : names[0];
+    const tabs = names.map((name) =>
+      makeButton(
+        { role: "tab", "aria-selected": String(name === table), "data-key": name },
+        () => {
+          this.limit = FIRST_ROWS;
+          this.change({ table: name, sort: "" });
+        },
+        TABLES[name].title,
+      ),
+    );
+    fill(byId("tabs"), ...tabs);
+    const isZoomed = scene.picked < 0 && scene.zoomed.parent !== null;
+    const limits = [
+      isZoomed && `under ${scene.tree.nameOf(scene.zoomed)}`,
+      state.search && `in stacks that match “${state.search}”`,
+    ].filter(Boolean);
+    fill(byId("table-scope"), limits.length > 0 && `Only ${limits.join(", ")}`);
+
+    const columns = columnsOf(scene, table);
+    const asked = state.sort.replace(/^-/, "");
+    const by = asked === "name" ? undefined : (columns.find(({ id }) => id === asked) ?? columns[0]);
+    const all = tally(model, listed, scene.metric, [table]);
+    const rows = firstRows(all, by, state.sort.startsWith("-"), this.limit);
+    const histograms = model.isFolded ? [] : histogramsOf(model, listed, rows);
+    const bins = binsInUse(histograms);
+    const longest = model.isDiff
+      ? all.reduce((most, row) => Math.max(most, columns[0].order(row)), 0)
+      : scene.totals[0];
+    const body = rows.map((row, i) => {
+      const line = this.makeRow(scene, row, columns, longest);
+      if (histograms[i])
+        line.append(make("td", {}, makeHistogram(histograms[i].slice(0, model.isDiff ? 2 : 1), bins)));
+      return line;
+    });
+    const head = make(
+      "tr",
+      {},
+      ...[{ id: "name", title: TABLES[table].heading }, ...columns].map((each) =>
+        this.makeHeading(each, by?.id ?? "name", state.sort),
+      ),
+    );
+    if (histograms.length)
+      head.append(
+        make(
+          "th",
+          { class: "axis", title: "Durations" },
+          make("span", {}, durationText(binStart(bins.first))),
+          make("span", {}, durationText(binStart(bins.end))),
+        ),
+      );
+    const more =
+      all.length > rows.length &&
+      makeButton(
+        { class: "more", "data-key": "more" },
+        () => {
+          this.limit *= 4;
+          this.show(scene);
+        },
+        `Show more of ${countText(all.length)}`,
+      );
+    fill(
+      byId("table"),
+      rows.length
+        ? make("table", {}, make("thead", {}, head), make("tbody", {}, ...body))
+        : make("p", { class: "soft" }, "None here."),
+      more,
+    );
+  }
+
+  /**
+   * @param {{id: string, title: string}} column
+   * @param {string} sortedBy
+   * @param {string} sort
+   */
+  makeHeading({ id, title }, sortedBy, sort) {
+    const isRising = sort.startsWith("-");
+    const risesNext = id === sortedBy ? !isRising : id === "name";
+    const button = makeButton(
+      { "data-key": `sort-${id}` },
+      () => this.change({ sort: risesNext ? `-${id}` : id }),
+      title,
+    );
+    const heading = make("th", { "data-column": id }, button);
+    if (id === sortedBy) heading.setAttribute("aria-sort", isRising ? "ascending" : "descending");
+    return heading;
+  }
+
+  /**
+   * @param {Scene} scene
+   * @param {Row} row
+   * @param {Column[]} columns
+   * @param {number} longest
+   */
+  makeRow(scene, row, columns, longest) {
+    const isPicked = row.id === scene.picked;
+    const title = [row.name, row.file].filter(Boolean).map(printable).join("\n");
+    const name = make(
+      "button",
+      { type: "button", title, "data-key": rowKey(row), "aria-pressed": String(isPicked) },
+      row.name,
+    );
+    const cells = columns.map((column) => make("td", { "data-column": column.id }, column.text(row)));
+    addBar(cells[0], scene, row, columns[0].order(row) / longest);
+    const line = make("tr", { class: isPicked ? "picked" : "" }, make("td", {}, name), ...cells);
+    line.addEventListener("click", () => this.change({ pick: isPicked ? "" : rowKey(row), zoom: "" }));
+    return line;
+  }
+}

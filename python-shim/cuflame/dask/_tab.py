@@ -1,0 +1,120 @@
+"""The Kernels tab of the dashboard: the viewer, and the data that it keeps asking for. It only reads."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
+
+from tornado.web import HTTPError, RequestHandler
+
+from .._library import call, take_text
+from .._profile import selection_of
+from ._status import WorkerStatus
+from ._store import Store
+
+PAGE = "kernels"
+ROUTE = rf"{PAGE}(?:/(|viewer|data|report\.html))?"
+FRAME = f"""<iframe src="{PAGE}/viewer" title="GPU work" onload="this.contentWindow.focus()"
+style="display: block; width: 100%; height: 100%; border: 0"></iframe>"""
+
+LIVE_SAMPLES = 60_000  # in each refresh
+SAVED_SAMPLES = 2**32 - 1  # a report cuts itself down
+STATUS_PERIOD_S = 10  # asking makes each worker send a delta
+MAX_REASONS = 3
+LATEST_MS = 2**42
+
+
+class Query(NamedTuple):
+    frames: str
+    from_ms: int
+    to_ms: int
+
+
+def describe_workers(statuses: dict[str, WorkerStatus]) -> str:
+    """What the page cannot tell from the profile, a line each."""
+    reasons = [status.reason or "" for status in statuses.values() if not status.recording]
+    lines = [
+        f"Not recording on {reasons.count(reason)} of {len(statuses)} workers: {reason}"
+        for reason in list(dict.fromkeys(reasons))[:MAX_REASONS]
+    ]
+    return "\n".join(lines if statuses else ["The cluster has no workers."])
+
+
+class Tab:
+    def __init__(
+        self,
+        store: Store,
+        running: Callable[[], list[tuple[str, str]]],
+        ask_workers: Callable[[], Awaitable[dict[str, WorkerStatus]]],
+    ) -> None:
+        """`running` gives the labels of the workers that are there now."""
+        self.store, self.running, self.ask_workers = store, running, ask_workers
+        self.surround: Callable[[str], str] | None = None  # with Dask's own menu; None while unregistered
+        self.one_at_a_time = asyncio.Lock()  # so that deltas never queue behind many pages
+        self.last: tuple[object, bytes] = (None, b"")
+        self.notes = ""
+        self.asking: asyncio.Future[None] | None = None
+        self.asked_at = -float(STATUS_PERIOD_S)
+
+    async def fresh_notes(self) -> str:
+        """A worker whose task holds the GIL is slow to answer, so this waits only briefly."""
+
+        async def ask() -> None:
+            self.notes = describe_workers(await self.ask_workers())
+
+        if time.monotonic() - self.asked_at >= STATUS_PERIOD_S:
+            self.asked_at = time.monotonic()
+            self.asking = asyncio.ensure_future(ask())
+            await asyncio.wait([self.asking], timeout=0.25)
+        return self.notes
+
+    async def data(self, query: Query) -> bytes:
+        async with self.one_at_a_time:
+            notes = await self.fresh_notes()
+            running = self.running()
+            key = (query, notes, running, self.store.additions)
+            if key != self.last[0]:
+                focus = (query.from_ms * 10**6, query.to_ms * 10**6)
+                outline = await self.store.outline(LIVE_SAMPLES, focus, selection_of(running))
+                self.last = (key, await asyncio.to_thread(outline._page_data, query.frames, notes))
+            return self.last[1]
+
+    async def report(self) -> str:
+        async with self.one_at_a_time:
+            outline = await self.store.outline(SAVED_SAMPLES, (0, 0), selection_of(self.running()))
+            return await asyncio.to_thread(lambda: outline.export(format="html"))
+
+
+class Handler(RequestHandler):
+    def initialize(self, tab: Tab) -> None:
+        self.tab = tab
+
+    def read_query(self) -> Query:
+        try:
+            times = [int(self.get_query_argument(end, "0")) for end in ("from", "to")]
+        except ValueError:
+            raise HTTPError(400, reason="from and to must be whole milliseconds") from None
+        from_ms, to_ms = (min(max(ms, 0), LATEST_MS) for ms in times)
+        return Query(self.get_query_argument("frames", "default"), from_ms, max(from_ms, to_ms))
+
+    async def get(self, part: str | None) -> None:
+        if not self.tab.surround:
+            raise HTTPError(404, reason="the cuflame plugin is not registered")
+        self.set_header("X-Content-Type-Options", "nosniff")
+        if part is None:
+            self.write(self.tab.surround(FRAME))
+        elif part == "":
+            self.redirect(f"../{PAGE}")
+        elif part == "viewer":
+            self.write(take_text(call("live_page")))
+        elif part == "report.html":
+            self.write(await self.tab.report())
+        else:
+            try:
+                self.write(await self.tab.data(self.read_query()))
+            except ValueError:
+                raise HTTPError(400, reason="frames must be default, python, native or all") from None
+            self.set_header("Content-Type", "application/json")
+            self.set_header("Content-Encoding", "gzip")

@@ -1,0 +1,101 @@
+#include "diff.h"
+
+#include "copier.h"
+#include "moved_lines.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *const diff_side_names[DIFF_SIDES] = {"before", "after"};
+
+enum diff_side diff_side_of(const char *value) {
+    return value && strcmp(value, diff_side_names[DIFF_AFTER]) == 0 ? DIFF_AFTER : DIFF_BEFORE;
+}
+
+// What names a process says nothing of another run. Leaving it out also makes room for the side.
+static size_t relabel(struct label *labels, size_t count, const void *side) {
+    size_t kept = 0;
+    for (size_t i = 0; i < count && kept < MAX_LABELS - 1; i++)
+        if (strcmp(labels[i].key, "process") != 0 && strcmp(labels[i].key, "pid") != 0)
+            labels[kept++] = labels[i];
+    labels[kept] = (struct label){DIFF_KEY, side};
+    return kept + 1;
+}
+
+static int add_side(struct diff *diff, enum diff_side side) {
+    const struct profile *from = diff->sides[side];
+    struct profile_sizes sizes = profile_sizes(from);
+    struct copier copier;
+    int result = copier_init(&copier, diff->both, from, 0);
+    copier.relabel = relabel;
+    copier.relabelling = diff_side_names[side];
+    uint32_t *frames = calloc(sizes.frames, sizeof *frames);
+    if (result == 0 && side == DIFF_BEFORE)
+        result = frames ? moved_lines_follow(diff->both, from, diff->sides[DIFF_AFTER], frames) : -ENOMEM;
+    for (uint32_t id = 0; id < sizes.frames && result == 0 && side == DIFF_BEFORE; id++)
+        copier_set_frame(&copier, id, frames[id]);
+    for (uint32_t id = 0; id < sizes.buckets && result == 0; id++)
+        copier_set_bucket(&copier, id, TIMELESS);
+    for (uint32_t id = 0; id < sizes.samples && result == 0; id++)
+        result = copier_add_sample(&copier, id, COPY_ALL);
+    if (result == 0)
+        result = copier_add_gpus_and_losses(&copier);
+    free(frames);
+    copier_free(&copier);
+    return result;
+}
+
+static int64_t change_of(const struct diff_row *row) {
+    return llabs(row->values[DIFF_AFTER] - row->values[DIFF_BEFORE]);
+}
+
+static int by_largest_change(const void *left, const void *right) {
+    if (change_of(left) != change_of(right))
+        return change_of(left) > change_of(right) ? -1 : 1;
+    return strcmp(((const struct diff_row *)left)->name, ((const struct diff_row *)right)->name);
+}
+
+static int compare_rows(struct diff *diff, enum row_kind kind) {
+    const struct summary *summary = &diff->summary;
+    struct diff_rows *table = &diff->tables[kind];
+    table->rows = calloc((size_t)summary->rows.table.count + 1, sizeof *table->rows);
+    if (!table->rows)
+        return -ENOMEM;
+    for (const struct summary_part *part = summary->groups; part < summary->groups + summary->group_count;
+         part++) {
+        enum diff_side side = diff_side_of(part->label_value);
+        diff->totals[side] = part->total;
+        for (size_t i = 0; i < part->tables[kind].count; i++) {
+            const struct summary_row *row = &part->tables[kind].rows[i];
+            table->rows[row->id].name = row->name;
+            table->rows[row->id].values[side] = row->value;
+            table->rows[row->id].calls[side] = row->calls;
+        }
+    }
+    for (uint32_t id = 0; id < summary->rows.table.count; id++)
+        if (change_of(&table->rows[id]))
+            table->rows[table->count++] = table->rows[id];
+    qsort(table->rows, table->count, sizeof *table->rows, by_largest_change);
+    return 0;
+}
+
+int diff_build(struct diff *diff, const struct profile *before, const struct profile *after,
+               enum metric metric) {
+    *diff = (struct diff){.sides = {before, after}, .both = profile_new(NULL)};
+    int result = diff->both ? add_side(diff, DIFF_AFTER) : -ENOMEM;
+    if (result == 0)
+        result = add_side(diff, DIFF_BEFORE);
+    if (result == 0)
+        result = summary_build(&diff->summary, diff->both, metric, DIFF_KEY);
+    for (enum row_kind kind = 0; kind < ROW_KINDS && result == 0; kind++)
+        result = compare_rows(diff, kind);
+    return result;
+}
+
+void diff_free(struct diff *diff) {
+    for (enum row_kind kind = 0; kind < ROW_KINDS; kind++)
+        free(diff->tables[kind].rows);
+    summary_free(&diff->summary);
+    profile_free(diff->both);
+}

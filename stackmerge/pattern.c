@@ -1,0 +1,41 @@
+#include "pattern.h"
+
+#include "call_tree.h"
+
+#include <regex.h>
+#include <stdlib.h>
+#include <string.h>
+
+// `found` is room for a flag for each frame and each node.
+static void strike_out(const struct call_tree *tree, struct pattern pattern, bool *found, bool *struck) {
+    regex_t expression;
+    bool is_expression = regcomp(&expression, pattern.text, REG_EXTENDED | REG_ICASE | REG_NOSUB) == 0;
+    for (uint32_t id = 0; id < tree->frames.count; id++) {
+        const char *name = call_tree_frame(tree, id)->name;
+        found[id] =
+            strcasestr(name, pattern.text) || (is_expression && regexec(&expression, name, 0, NULL, 0) == 0);
+    }
+    if (is_expression)
+        regfree(&expression);
+    bool *below = found + tree->frames.count;
+    for (uint32_t id = 1; id < tree->nodes.count; id++) {
+        const struct call_node *node = table_row(&tree->nodes, id);
+        below[id] = below[node->parent] || found[node->frame];
+        struck[id] = struck[id] || below[id] == pattern.excludes;
+    }
+}
+
+bool *patterns_choose(const struct profile *profile, enum view_kind frames, const struct pattern *patterns,
+                      size_t count) {
+    uint32_t stacks = profile_sizes(profile).stacks;
+    struct call_tree *tree = call_tree_new(profile, frames);
+    bool *struck = tree ? calloc(2 * (size_t)tree->nodes.count + tree->frames.count, sizeof *struck) : NULL;
+    bool *chosen = struck ? calloc(stacks, sizeof *chosen) : NULL;
+    for (size_t i = 0; chosen && i < count; i++)
+        strike_out(tree, patterns[i], struck + tree->nodes.count, struck);
+    for (uint32_t stack = 0; chosen && stack < stacks; stack++)
+        chosen[stack] = !struck[tree->node_by_stack[stack]];
+    free(struck);
+    call_tree_free(tree);
+    return chosen;
+}

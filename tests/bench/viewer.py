@@ -1,0 +1,160 @@
+"""How fast the viewer draws and zooms, how large a report is, and how fast profiles merge. Needs no GPU.
+
+Each figure stands beside its target, and beside a yardstick from the same run. It fails if a target is missed.
+"""
+
+import json
+import random
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from chromium import chromium
+from harness import GPT, TORCH_JOBS, cuflame
+from made_up import Work, write_profile
+from viewer_page import ViewerPage
+
+STACKS, PROFILES, ROUNDS = 100_000, 1000, 5
+
+# A timer that is set in an animation frame fires once that frame has been painted.
+WATCH_FIRST_PAINT = """
+new MutationObserver(() => {
+    if (document.body?.getAttribute("aria-busy") === "false")
+        requestAnimationFrame(() => setTimeout(() => window.paintedAt ??= performance.now()));
+}).observe(document, {subtree: true, attributeFilter: ["aria-busy"]});
+"""
+# From the click until it is painted. It clicks as a frame begins, so that no wait for the next one counts.
+ZOOM = """
+const [x, y, done] = arguments, canvas = document.getElementById("flame-canvas");
+requestAnimationFrame(() => {
+    const start = performance.now();
+    canvas.dispatchEvent(new MouseEvent("click", {clientX: x, clientY: y}));
+    setTimeout(() => done(performance.now() - start));
+});
+"""
+
+
+def program_like(path):
+    """A call tree that forks as it goes, 12 to 40 deep, with skewed times, in 64 buckets."""
+    chance = random.Random(1)
+    stacks = [("job.py:main:1",)]
+    leaves = set()
+    while len(leaves) < STACKS:
+        base = chance.choice(stacks)
+        stack = base[: max(1, len(base) - int(chance.expovariate(0.25)))]
+        while len(stack) < 11 or (len(stack) < 39 and chance.random() < 0.75):
+            folder = chance.choice(["", "/site-packages/"])
+            stack += (
+                f"{folder}module{chance.randrange(30)}.py:function{chance.randrange(10)}:{chance.randrange(1, 9)}",
+            )
+        stacks.append(stack)
+        leaves.add((*stack, f"kernel{chance.randrange(500)}"))
+    work = [
+        Work(leaf, int(1000 * chance.paretovariate(1.5)), start_ms=250 * chance.randrange(64))
+        for leaf in sorted(leaves)
+    ]
+    return write_profile(path, work)
+
+
+def unshared(path):
+    """The hardest kind: 20 frames picked by chance, so that stacks share next to nothing."""
+    chance = random.Random(1)
+    names = [f"function{number}" for number in range(12)]
+    path.write_text(
+        "".join(f"{';'.join(chance.choices(names, k=20))} {chance.randint(1, 99)}\n" for _ in range(STACKS))
+    )
+    return path
+
+
+def time_page(page, profile, report):
+    """Milliseconds to draw, and to zoom, in each round; each zoom is to a box that is new to the page."""
+    cuflame("export", profile, "-o", report)
+    draws, zooms = [], []
+    chance = random.Random(1)
+    for _ in range(ROUNDS):
+        page.open(report.as_uri())
+        time.sleep(0.5)
+        draws.append(page.driver.execute_script("return window.paintedAt"))
+        corner = page.find_all("#flame-canvas")[0].rect
+        for depth in (1, 2, 4, 6, 0):
+            x = corner["x"] + chance.random() * corner["width"]
+            zooms.append(page.driver.execute_async_script(ZOOM, x, corner["y"] + 20 * depth + 10))
+            time.sleep(0.1)
+        assert "zoom" not in page.driver.current_url
+    return draws, zooms
+
+
+def time_merge(folder):
+    """Seconds for each way of naming the profiles, and for Python's json module only to parse them."""
+    text = TORCH_JOBS.read_text()
+    process = json.loads(text)["processes"][0]["id"]
+    paths = [folder / f"cuflame-{process}{number}.json" for number in range(PROFILES)]
+    for number, path in enumerate(paths):
+        path.write_text(text.replace(process, f"{process}{number}"))
+    kernels = json.loads(cuflame("summary", TORCH_JOBS, "--json").stdout)["totals"]["kernels"]
+    assert json.loads(cuflame("summary", folder, "--json").stdout)["totals"]["kernels"] == PROFILES * kernels
+
+    def seconds(function):
+        start = time.perf_counter()
+        function()
+        return time.perf_counter() - start
+
+    jobs = {
+        "parse": lambda: all(json.loads(path.read_bytes()) for path in paths),
+        "the files, into a summary": lambda: cuflame("summary", *paths),
+        "their folder, into a report": lambda: cuflame("export", folder, "-o", folder / "all.html"),
+    }
+    return {name: statistics.median(seconds(job) for _ in range(3)) for name, job in jobs.items()}
+
+
+def show(name, figure, target, unit, yardstick=""):
+    print(f"{name:58}{figure:8.2f} {unit:3}{figure / target:6.0%} of the target  {yardstick}")
+    return figure < target
+
+
+def main():
+    met = []
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        report = folder / "report.html"
+        with chromium(1400, 1000) as driver:
+            driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": WATCH_FIRST_PAINT})
+            page = ViewerPage(driver)
+            small = [statistics.median(times) for times in time_page(page, GPT, report)]
+            for make in (program_like, unshared):
+                draws, zooms = time_page(page, make(folder / "input"), report)
+                about = f"{STACKS:,} stacks, {make.__name__.replace('_', '-')} ({report.stat().st_size / 1e6:.1f} MB)"
+                draw, zoom = statistics.median(draws), statistics.median(zooms)
+                met.append(
+                    show(f"{about}: draw", draw, 1000, "ms", f"{draw / small[0]:.1f} times a small report's")
+                )
+                met.append(
+                    show(f"{about}: zoom", zoom, 50, "ms", f"{zoom / small[1]:.1f} times a small report's")
+                )
+                print(
+                    f"  the slowest of {len(draws)} draws: {max(draws):.0f} ms; of {len(zooms)} zooms: {max(zooms):.0f} ms"
+                )
+        cuflame("export", TORCH_JOBS, "-o", report)
+        met.append(show("the report of torch_jobs.py", report.stat().st_size / 1e6, 2, "MB"))
+        (folder / "many").mkdir()
+        merges = time_merge(folder / "many")
+        parse = merges.pop("parse")
+        for how, seconds in merges.items():
+            met.append(
+                show(
+                    f"merging {PROFILES:,} such: {how}",
+                    seconds,
+                    10,
+                    "s",
+                    f"{seconds / parse:.1f} times Python's parsing alone",
+                )
+            )
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,28 @@
+"""Headless Chromium, which can reach nothing but this machine."""
+
+from contextlib import contextmanager
+
+from harness import need, need_program
+
+FLAGS = [
+    "--headless",
+    "--no-sandbox",
+    "--no-proxy-server",
+    "--disable-background-networking",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+
+
+@contextmanager
+def chromium(width=1300, height=1000):
+    need("selenium")
+    browser, driver_program = need_program("chromium"), need_program("chromedriver")
+    from selenium import webdriver
+
+    options = webdriver.ChromeOptions()
+    options.binary_location = browser
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    for flag in [*FLAGS, f"--window-size={width},{height}"]:
+        options.add_argument(flag)
+    with webdriver.Chrome(options, webdriver.ChromeService(driver_program)) as driver:
+        yield driver

@@ -1,0 +1,103 @@
+"""The Kernels tab, as a user sees it."""
+
+import gzip
+import json
+import os
+import signal
+import urllib.error
+import urllib.request
+from pathlib import Path
+
+import tasks
+from chromium import chromium
+from clusters import register
+from harness import frame_at, wait_for
+from made_up import HOSTILE
+from viewer_page import ViewerPage
+
+import cuflame.dask
+
+
+def fetch(client, path, **options):
+    """The status and the body."""
+    request = urllib.request.Request(client.dashboard_link.replace("/status", f"/{path}"), **options)
+    try:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
+            return response.status, response.read()
+    except urllib.error.HTTPError as error:
+        with error:
+            return error.code, error.read()
+
+
+def page_data(client):
+    return json.loads(gzip.decompress(fetch(client, "kernels/data")[1]))
+
+
+def test_the_tab_refreshes_by_itself_under_a_prefix(connect):
+    client = register(connect(n_workers=2, scheduler_kwargs={"http_prefix": "behind/proxy"}))
+    link = client.dashboard_link.removesuffix("/status").removesuffix("/behind/proxy") + "/behind/proxy"
+    with chromium(1400, 1000) as driver:
+        driver.get(f"{link}/profile")
+        page = ViewerPage(driver)
+        page.open(driver.find_element("link text", "Kernels").get_attribute("href"))
+        assert "No GPU work yet" in page.text("#empty")
+
+        client.gather(client.map(tasks.heavy, range(6)))
+        wait_for(lambda: page.facts("#totals").get("Kernels") == "6")
+        line = frame_at(Path(tasks.__file__), "heavy", "# the heavy line")
+        page.click_box(line)
+        client.submit(tasks.launch, "odd", 100, key=f"a{HOSTILE[0]}-1").result()
+        wait_for(lambda: page.facts("#totals")["Kernels"] == "7")
+        assert line in page.text("#limits")  # the zoom outlasts a refresh
+        assert (page.text("#losses"), page.text("#notes")) == ("", "")
+
+        page.press("ESCAPE")
+        (odd,) = [choice for choice in page.choices("label.task") if "onerror" in choice]
+        page.choose("label.task", odd)
+        page.click("All")
+        page.drag_on_strip(0.001, 0.999)
+        assert driver.current_url.startswith(f"{link}/kernels#frames=all&from=")
+        page.open(driver.current_url)
+        assert page.facts("#totals")["Kernels"] == "1"
+        assert page.find_all("img") == []
+
+        page.press("ESCAPE", "ESCAPE")
+        page.click("Live")
+        client.unregister_scheduler_plugin("cuflame")
+        page.click("Paused")
+        wait_for(lambda: "not registered" in page.text("#trouble"))
+        assert page.facts("#totals")["Kernels"] == "7"
+
+
+def test_the_routes_only_read_and_go_with_the_plugin(connect):
+    client = connect()
+    assert fetch(client, "kernels")[0] == 404
+    register(client)
+    client.submit(tasks.heavy).result()
+    cuflame.dask.status(client)
+
+    assert page_data(client)["losses"] == []
+    assert b"packed-page" in fetch(client, "kernels/report.html")[1]
+    assert fetch(client, "kernels/")[1] == fetch(client, "kernels")[1]
+    assert fetch(client, "kernels/data", data=b"{}")[0] in (403, 405)
+    for query in ("frames=some", "frames=%00", "from=soon"):
+        assert fetch(client, f"kernels/data?{query}")[0] == 400
+    assert fetch(client, f"kernels/data?from=-1&to={10**30}")[0] == 200
+
+    os.kill(*client.run(os.getpid).values(), signal.SIGKILL)
+    wait_for(lambda: any("made no last save" in loss for loss in page_data(client)["losses"]))
+
+    client.unregister_scheduler_plugin("cuflame")
+    assert fetch(client, "kernels")[0] == 404
+    assert b'href="kernels"' not in fetch(client, "profile")[1]
+    register(client)
+    assert fetch(client, "kernels")[1].count(b'href="kernels"') == 1
+
+
+def test_the_tab_says_why_no_worker_records(connect):
+    client = register(connect(env={"CUFLAME_CUPTI": "/missing"}))
+    wait_for(
+        lambda: page_data(client)["notes"].startswith(
+            "Not recording on 1 of 1 workers: cannot load the CUPTI"
+        )
+    )

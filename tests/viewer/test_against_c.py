@@ -1,0 +1,184 @@
+"""The viewer filters and adds in JavaScript. It must come to what the C does, and to a sound picture."""
+
+import json
+import random
+from collections import Counter
+from urllib.parse import parse_qsl, urlencode
+
+import pytest
+from harness import (
+    DASK_JOBS,
+    GPT,
+    GPT_CHANGED,
+    TESTS,
+    TORCH_JOBS,
+    cuflame,
+    execute,
+    need_program,
+    parse_folded,
+)
+from made_up import random_work, write_profile
+
+QUERIES = 12
+METRICS = ["gpu-time", "count", "bytes"]
+FRAMES = ["default", "python", "native", "all"]
+LABELS = [("task", "a"), ("task", "b"), ("rank", "c")]
+
+
+def ask(report, queries):
+    hashes = json.dumps([f"#{urlencode(query)}" for query in queries])
+    return json.loads(execute([need_program("node"), TESTS / "viewer/ask.mjs", report], input=hashes).stdout)
+
+
+def random_query(chance, labels, seconds):
+    query = [("metric", chance.choice(METRICS)), ("frames", chance.choice(FRAMES))]
+    query += [("direction", chance.choice(["top-down", "bottom-up"]))]
+    query += [(f"label.{key}", value) for key, value in labels if chance.random() < 0.3]
+    if seconds and chance.random() < 0.6:
+        start = chance.randrange(seconds * 10) / 10
+        query += [("from", start), ("to", round(start + chance.randint(1, seconds * 5) / 10, 1))]
+    return query
+
+
+def as_options(query, *wanted):
+    names = {"search": "--match", "group": "--group-by"}
+    options = []
+    for name, value in query:
+        if name.startswith("label."):
+            options += ["--label", f"{name.removeprefix('label.')}={value}"]
+        elif name in ("from", "to", *wanted):
+            options += [names.get(name, f"--{name}"), value]
+    return options
+
+
+def own_values(box, side, path=()):
+    """What each stack has beyond its children, having checked that it is never below 0."""
+    for figure in ("width", "before", "after"):
+        assert sum(child[figure] for child in box["children"]) <= box[figure]
+    found = Counter({path: box[side] - sum(child[side] for child in box["children"])})
+    for child in box["children"]:
+        found += own_values(child, side, (*path, child["name"]))
+    return +found
+
+
+def top_down(stacks, query):
+    if ("direction", "bottom-up") not in query:
+        return stacks
+    lead = "group" in dict(query)
+    return {(*stack[:lead], *stack[lead:][::-1]): value for stack, value in stacks.items()}
+
+
+def assert_tiles_nest(tiles):
+    by_address = {tile["address"]: tile for tile in tiles}
+    assert len(by_address) == len(tiles)
+    ends = {}
+    for tile in tiles[1:]:
+        parent = by_address[tile["address"].rpartition(".")[0]]
+        depth = tile["address"].count(".")
+        assert max(parent["x"], ends.get(depth, 0)) <= tile["x"] + 1e-6
+        ends[depth] = tile["x"] + tile["width"]
+        assert ends[depth] <= parent["x"] + parent["width"] + 1e-6
+
+
+@pytest.fixture(params=["torch_jobs", "dask", 1, 2, 3])
+def case(request, tmp_path):
+    """A profile, its report, labels that it has, its length in seconds, and a source of chance."""
+    chance = random.Random(request.param)
+    profile, labels, seconds = {
+        "torch_jobs": (TORCH_JOBS, [("thread", "python3")], 21),
+        "dask": (DASK_JOBS, [("task", "train"), ("task", "chunk_sum")], 23),
+    }.get(request.param) or (write_profile(tmp_path / "p.json", random_work(chance, 300)), LABELS, 8)
+    cuflame("export", profile, "-o", tmp_path / "report.html")
+    return profile, tmp_path / "report.html", labels, seconds, chance
+
+
+def test_the_graph_equals_folded_text(case):
+    profile, report, labels, seconds, chance = case
+    queries = [
+        random_query(chance, labels, seconds) + [("group", labels[0][0])] * (i % 3 == 0)
+        for i in range(QUERIES)
+    ]
+    answers = ask(report, queries)
+    assert any(answer["tiles"] for answer in answers)
+    for query, answer in zip(queries, answers):
+        folded = parse_folded(
+            cuflame("export", profile, *as_options(query, "metric", "frames", "group")).stdout
+        )
+        assert top_down(own_values(answer["tree"], "before"), query) == folded, query
+        assert_tiles_nest(answer["tiles"])
+    kept = [parse_qsl(answer["hash"][1:]) for answer in answers]
+    assert ask(report, kept) == answers
+
+
+def test_the_tables_and_the_search_equal_the_summary(case):
+    profile, report, labels, seconds, chance = case
+    searches = ["", "", "GEMM", "forward|relu", "[GPU] mem", "f:9$"]
+    queries = [
+        [*random_query(chance, labels, seconds)[2:], ("search", searches[i % 6])] for i in range(QUERIES)
+    ]
+    for query, answer in zip(queries, ask(report, queries)):
+        options = as_options([pair for pair in query if pair[1] != ""], "search")
+        summary = json.loads(cuflame("summary", profile, "--json", *options).stdout)
+        for table, rows in answer["tables"].items():
+            keys = ["name", "total_ns", "calls", "bytes", "min_ns", "max_ns"]
+            assert sorted([row[key] for key in keys] for row in summary[table]) == sorted(
+                [row["name"], row["ns"][0], row["calls"][0], row["bytes"][0], row["min"], row["max"]]
+                for row in rows
+            ), query
+            for row in rows:
+                used = [number for number, count in enumerate(row["bins"]) if count]
+                assert sum(row["bins"]) == row["calls"][0]
+                assert (used[0], used[-1]) == (row["min"].bit_length(), row["max"].bit_length())
+        assert answer["lit"][0] == sum(row["total_ns"] for row in summary["lines"])
+        if summary["gpus"]:
+            assert answer["busy"]["ns"] == sum(gpu["busy_ns"] for gpu in summary["gpus"])
+        if len(summary["gpus"]) == answer["busy"]["pairs"] > 0:
+            recorded = sum(process["recorded_ns"] for process in summary["processes"])
+            assert answer["busy"]["recordedNs"] == pytest.approx(recorded, abs=1000)
+
+
+def test_a_zoom_fills_the_width_and_the_strip_lights_the_same_work(case):
+    _, report, labels, seconds, chance = case
+    queries = [
+        random_query(chance, labels, seconds) + [("group", labels[0][0])] * (i % 2) for i in range(QUERIES)
+    ]
+    zooms = []
+    for query, answer in zip(queries, ask(report, queries)):
+        box = answer["tree"]
+        while box["children"] and (not box["address"] or chance.random() < 0.6):
+            box = chance.choice(box["children"])
+        zooms += [([*query, ("zoom", box["address"])], box)] * (box["width"] > 0)
+    assert zooms
+    for (_, box), answer in zip(zooms, ask(report, [query for query, _ in zooms])):
+        assert {"address": box["address"], "x": 0, "width": 1000} in answer["tiles"]
+        assert answer["lit"][0] == answer["litOnStrip"][0] == box["before"]
+        assert_tiles_nest(answer["tiles"])
+
+
+@pytest.mark.parametrize("seed", ["gpt", 1, 2, 3])
+def test_no_child_in_a_diff_is_wider_than_its_parent(tmp_path, seed):
+    chance = random.Random(seed)
+    sides = [GPT, GPT_CHANGED]
+    if seed != "gpt":
+        sides = [
+            write_profile(tmp_path / name, random_work(chance, chance.choice([15, 200]))) for name in "ab"
+        ]
+    cuflame("diff", *sides, "-o", tmp_path / "diff.html")
+    queries = [
+        [*random_query(chance, [], 0), ("widths", ["both", "before", "after"][i % 3])] for i in range(QUERIES)
+    ]
+    for query, answer in zip(queries, ask(tmp_path / "diff.html", queries)):
+        assert_tiles_nest(answer["tiles"])
+        text = cuflame("diff", *sides, "--format", "folded", *as_options(query, "metric", "frames")).stdout
+        lines = [line.rsplit(" ", 2) for line in text.splitlines()]
+        for column, side in enumerate(["before", "after"], 1):
+            if dict(query)["widths"] in ("both", side):
+                expected = {
+                    tuple(line[0].split(";")): int(line[column]) for line in lines if line[column] != "0"
+                }
+                assert top_down(own_values(answer["tree"], side), query) == expected, query
+
+    filtered = [[*random_query(chance, LABELS, 0), ("group", "task")] for _ in range(QUERIES)]
+    for answer in ask(tmp_path / "diff.html", filtered):
+        assert sum(own_values(answer["tree"], "width").values()) == answer["tree"]["width"]
+        assert_tiles_nest(answer["tiles"])

@@ -1,0 +1,132 @@
+"""The viewer, used as a person would: by the mouse and the keyboard, and by what is on the screen."""
+
+import os
+from pathlib import Path
+
+from harness import wait_for
+
+# The graph is a canvas, so its boxes are found by pointing along each row and seeing what gets marked.
+BOXES = """
+const canvas = document.getElementById("flame-canvas"), mark = document.getElementById("flame-mark");
+const corner = canvas.getBoundingClientRect(), boxes = [];
+for (let y = corner.top + 10, depth = 0; y < corner.bottom; y += 20, depth++) {
+    for (let x = Math.ceil(corner.left); x < corner.right; x += 2) {
+        canvas.dispatchEvent(new MouseEvent("mousemove", {clientX: x, clientY: y}));
+        if (mark.hidden) continue;
+        const {left, right} = mark.getBoundingClientRect();
+        boxes.push({name: document.querySelector("#tooltip .name").textContent, depth, left, right, y});
+        x = Math.max(x, Math.ceil(right));
+    }
+}
+canvas.dispatchEvent(new MouseEvent("mouseleave"));
+return boxes;
+"""
+COLOUR = """
+const canvas = document.getElementById("flame-canvas"), corner = canvas.getBoundingClientRect();
+const [x, y] = [arguments[0] - corner.left, arguments[1] - corner.top].map(at => at * devicePixelRatio);
+return [...canvas.getContext("2d").getImageData(x, y, 1, 1).data];
+"""
+ROWS = """
+return [...document.querySelectorAll(arguments[0])].map(row => [...row.cells].map(cell => cell.textContent));
+"""
+
+
+class ViewerPage:
+    def __init__(self, driver):
+        self.driver = driver
+
+    def open(self, url):
+        self.driver.get("about:blank")
+        self.driver.get(url)
+        for frame in self.driver.find_elements("css selector", "iframe"):
+            self.driver.switch_to.frame(frame)
+        wait_for(lambda: self.find_all("body[aria-busy=false]"))
+        return self
+
+    def find_all(self, selector):
+        return self.driver.find_elements("css selector", selector)
+
+    def text(self, selector):
+        """What shows there, or "" if it is hidden."""
+        script = """
+        const element = document.querySelector(arguments[0]);
+        return element.checkVisibility() ? element.innerText : "";
+        """
+        return self.driver.execute_script(script, selector)
+
+    def facts(self, selector):
+        script = """
+        const terms = [...document.querySelectorAll(arguments[0] + " dt")];
+        return terms.map(term => [term.textContent, term.nextElementSibling.textContent]);
+        """
+        return dict(self.driver.execute_script(script, selector))
+
+    def rows(self, within="#table"):
+        return self.driver.execute_script(ROWS, f"{within} tbody tr")
+
+    def boxes(self):
+        return self.driver.execute_script(BOXES)
+
+    def box(self, name):
+        """The widest of that name."""
+        found = [box for box in self.boxes() if box["name"] == name]
+        assert found, f"no box is named {name}"
+        return max(found, key=lambda box: box["right"] - box["left"])
+
+    def colour(self, box):
+        """Red, green, blue and opacity."""
+        return self.driver.execute_script(COLOUR, box["left"] + 2, box["y"] - 9)
+
+    def mouse(self, *steps):
+        """Each step is a point to move to, or the name of an action of the button."""
+        from selenium.webdriver.common.actions.action_builder import ActionBuilder
+
+        actions = ActionBuilder(self.driver, duration=0)
+        for step in steps:
+            if isinstance(step, str):
+                getattr(actions.pointer_action, step)()
+            else:
+                actions.pointer_action.move_to_location(*step)
+        actions.perform()
+
+    def hover(self, box):
+        self.mouse(((box["left"] + box["right"]) / 2, box["y"]))
+        return self.text("#tooltip")
+
+    def click_box(self, name):
+        self.hover(self.box(name))
+        self.mouse("click")
+
+    def drag_on_strip(self, start, end):
+        """Both are shares of its width."""
+        strip = self.driver.execute_script('return document.getElementById("strip").getBoundingClientRect()')
+        points = [(strip["x"] + strip["width"] * share, strip["y"] + 20) for share in (start, end)]
+        self.mouse(points[0], "pointer_down", points[1], "pointer_up")
+
+    def click(self, text, within="body"):
+        script = """
+        const buttons = [...document.querySelectorAll(arguments[1] + " button")];
+        return buttons.find(button => button.textContent === arguments[0]);
+        """
+        self.driver.execute_script(script, text, within).click()
+
+    def choose(self, menu, text):
+        from selenium.webdriver.support.select import Select
+
+        Select(self.find_all(f'select[data-key="{menu}"]')[0]).select_by_visible_text(text)
+
+    def choices(self, menu):
+        return [option.text for option in self.find_all(f'select[data-key="{menu}"] option')]
+
+    def press(self, *keys):
+        """A key is a character, or a name such as "ESCAPE"; other text is typed."""
+        from selenium.webdriver import ActionChains, Keys
+
+        ActionChains(self.driver).send_keys(*(getattr(Keys, key, key) for key in keys)).perform()
+
+    def errors(self):
+        return [entry["message"] for entry in self.driver.get_log("browser") if entry["level"] == "SEVERE"]
+
+    def keep_picture(self, name):
+        if folder := os.environ.get("CUFLAME_TEST_KEEP"):
+            self.driver.save_screenshot(Path(folder, f"{name}.png"))
