@@ -97,7 +97,7 @@ def write_profile(path, work, losses=None, **process):
 
 
 def write_hostile(path):
-    """Each hostile text is a function, a file, a kernel, a label's key and its value, with 1 ms of its own."""
+    """Each hostile text is a function, a file, a kernel, a label's key and its value, for 1 ms."""
     work = [
         Work([("python", text, f"/src/{text}", 1), text], 10**6, labels={"task": text, text: "key"})
         for text in HOSTILE
@@ -106,7 +106,7 @@ def write_hostile(path):
 
 
 def random_work(chance, count):
-    """With recursion, stacks that end within others, values of 0, nested buckets, and labels that some lack."""
+    """With recursion, stacks that end within others, zeros, nested buckets, and labels that some lack."""
     callers = [f"job.py:{name}:{line}" for name in "fg" for line in (2, 9, 10)] + [
         "/site-packages/lib/nn.py:forward:5",
         "/site-packages/lib/nn.py:wrapper:6",

@@ -34,11 +34,14 @@ return [...document.querySelectorAll(arguments[0])].map(row => [...row.cells].ma
 class ViewerPage:
     def __init__(self, driver):
         self.driver = driver
+        self.corner = (0, 0)  # of the frame that the viewer is in
 
     def open(self, url):
         self.driver.get("about:blank")
         self.driver.get(url)
+        self.corner = (0, 0)
         for frame in self.driver.find_elements("css selector", "iframe"):
+            self.corner = (frame.rect["x"], frame.rect["y"])
             self.driver.switch_to.frame(frame)
         wait_for(lambda: self.find_all("body[aria-busy=false]"))
         return self
@@ -86,7 +89,7 @@ class ViewerPage:
             if isinstance(step, str):
                 getattr(actions.pointer_action, step)()
             else:
-                actions.pointer_action.move_to_location(*step)
+                actions.pointer_action.move_to_location(self.corner[0] + step[0], self.corner[1] + step[1])
         actions.perform()
 
     def hover(self, box):

@@ -22,6 +22,8 @@ import { Tables } from "./table.js";
  * @typedef {(changes: Partial<State>, isSlight?: boolean) => void} Change
  */
 
+const LARGE = 10_000;
+
 export class App {
   /**
    * @param {Source} source
@@ -130,14 +132,23 @@ export class App {
     const palette = new Palette();
     if (last?.model !== model) showModel(model, isLive);
     if (last?.totals !== scene.totals) showTotals(scene);
+    const finish = () => {
+      if (scene !== this.scene) return;
+      if (model.count) {
+        this.strip.show(scene, palette);
+        this.tables.show(scene);
+        showDetails(scene, this.change);
+      }
+      document.body.setAttribute("aria-busy", "false");
+    };
     if (model.count) {
       this.controls.show(scene);
       showStatus(scene, this.change, isLive);
-      this.tables.show(scene);
-      showDetails(scene, this.change);
-      this.strip.show(scene, palette);
       this.flame.show(scene, palette);
     }
-    document.body.setAttribute("aria-busy", "false");
+    // A zoom in a large profile is painted first, and the strip and the tables follow.
+    if (model.count < LARGE || last?.tree !== scene.tree || last.zoomed === scene.zoomed) return finish();
+    document.body.setAttribute("aria-busy", "true");
+    requestAnimationFrame(() => setTimeout(finish));
   }
 }

@@ -1,6 +1,6 @@
 """How fast the viewer draws and zooms, how large a report is, and how fast profiles merge. Needs no GPU.
 
-Each figure stands beside its target, and beside a yardstick from the same run. It fails if a target is missed.
+Each figure stands beside its target and a yardstick from the same run. It fails if a target is missed.
 """
 
 import json
@@ -27,13 +27,19 @@ new MutationObserver(() => {
         requestAnimationFrame(() => setTimeout(() => window.paintedAt ??= performance.now()));
 }).observe(document, {subtree: true, attributeFilter: ["aria-busy"]});
 """
-# From the click until it is painted. It clicks as a frame begins, so that no wait for the next one counts.
+# From the click until the graph is painted, and until the strip and the tables are too. It clicks as a frame
+# begins, so that no wait for the next one counts.
 ZOOM = """
 const [x, y, done] = arguments, canvas = document.getElementById("flame-canvas");
-requestAnimationFrame(() => {
+const frame = () => new Promise(requestAnimationFrame), task = () => new Promise(then => setTimeout(then));
+frame().then(async () => {
     const start = performance.now();
     canvas.dispatchEvent(new MouseEvent("click", {clientX: x, clientY: y}));
-    setTimeout(() => done(performance.now() - start));
+    await task();
+    const graph = performance.now() - start;
+    while (document.body.getAttribute("aria-busy") === "true")
+        await frame().then(task).then(frame).then(task);
+    done([graph, performance.now() - start]);
 });
 """
 
@@ -47,10 +53,8 @@ def program_like(path):
         base = chance.choice(stacks)
         stack = base[: max(1, len(base) - int(chance.expovariate(0.25)))]
         while len(stack) < 11 or (len(stack) < 39 and chance.random() < 0.75):
-            folder = chance.choice(["", "/site-packages/"])
-            stack += (
-                f"{folder}module{chance.randrange(30)}.py:function{chance.randrange(10)}:{chance.randrange(1, 9)}",
-            )
+            file = f"{chance.choice(['', '/site-packages/'])}module{chance.randrange(30)}.py"
+            stack += (f"{file}:function{chance.randrange(10)}:{chance.randrange(1, 9)}",)
         stacks.append(stack)
         leaves.add((*stack, f"kernel{chance.randrange(500)}"))
     work = [
@@ -71,7 +75,7 @@ def unshared(path):
 
 
 def time_page(page, profile, report):
-    """Milliseconds to draw, and to zoom, in each round; each zoom is to a box that is new to the page."""
+    """Milliseconds to draw, to zoom, and for the rest to follow. Each round loads the page anew."""
     cuflame("export", profile, "-o", report)
     draws, zooms = [], []
     chance = random.Random(1)
@@ -85,7 +89,7 @@ def time_page(page, profile, report):
             zooms.append(page.driver.execute_async_script(ZOOM, x, corner["y"] + 20 * depth + 10))
             time.sleep(0.1)
         assert "zoom" not in page.driver.current_url
-    return draws, zooms
+    return draws, *zip(*zooms)
 
 
 def time_merge(folder):
@@ -116,6 +120,21 @@ def show(name, figure, target, unit, yardstick=""):
     return figure < target
 
 
+def show_page(times, small_times, shape, report):
+    print(
+        f"{STACKS:,} stacks, {shape.replace('_', '-')}, in a report of {report.stat().st_size / 1e6:.1f} MB"
+    )
+    met = []
+    for name, target, each, small in zip(("draw", "zoom"), (1000, 50), times, small_times):
+        median = statistics.median(each)
+        yardstick = f"{median / statistics.median(small):.1f} times a small report's"
+        met.append(
+            show(f"  {name}: median of {len(each)}, at most {max(each):.0f}", median, target, "ms", yardstick)
+        )
+    print(f"  the strip and the tables have followed a zoom after {statistics.median(times[2]):.0f} ms")
+    return met
+
+
 def main():
     met = []
     with tempfile.TemporaryDirectory() as name:
@@ -124,19 +143,10 @@ def main():
         with chromium(1400, 1000) as driver:
             driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": WATCH_FIRST_PAINT})
             page = ViewerPage(driver)
-            small = [statistics.median(times) for times in time_page(page, GPT, report)]
+            small = time_page(page, GPT, report)
             for make in (program_like, unshared):
-                draws, zooms = time_page(page, make(folder / "input"), report)
-                about = f"{STACKS:,} stacks, {make.__name__.replace('_', '-')} ({report.stat().st_size / 1e6:.1f} MB)"
-                draw, zoom = statistics.median(draws), statistics.median(zooms)
-                met.append(
-                    show(f"{about}: draw", draw, 1000, "ms", f"{draw / small[0]:.1f} times a small report's")
-                )
-                met.append(
-                    show(f"{about}: zoom", zoom, 50, "ms", f"{zoom / small[1]:.1f} times a small report's")
-                )
-                print(
-                    f"  the slowest of {len(draws)} draws: {max(draws):.0f} ms; of {len(zooms)} zooms: {max(zooms):.0f} ms"
+                met += show_page(
+                    time_page(page, make(folder / "input"), report), small, make.__name__, report
                 )
         cuflame("export", TORCH_JOBS, "-o", report)
         met.append(show("the report of torch_jobs.py", report.stat().st_size / 1e6, 2, "MB"))

@@ -8,6 +8,7 @@ import urllib.error
 import urllib.request
 from pathlib import Path
 
+import pytest
 import tasks
 from chromium import chromium
 from clusters import register
@@ -51,6 +52,7 @@ def test_the_tab_refreshes_by_itself_under_a_prefix(connect):
         assert line in page.text("#limits")  # the zoom outlasts a refresh
         assert (page.text("#losses"), page.text("#notes")) == ("", "")
 
+        page.keep_picture("tab")
         page.press("ESCAPE")
         (odd,) = [choice for choice in page.choices("label.task") if "onerror" in choice]
         page.choose("label.task", odd)
@@ -94,6 +96,7 @@ def test_the_routes_only_read_and_go_with_the_plugin(connect):
     assert fetch(client, "kernels")[1].count(b'href="kernels"') == 1
 
 
+@pytest.mark.filterwarnings("ignore::cuflame.NotRecordingWarning")
 def test_the_tab_says_why_no_worker_records(connect):
     client = register(connect(env={"CUFLAME_CUPTI": "/missing"}))
     wait_for(

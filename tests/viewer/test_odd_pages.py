@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from harness import GPT, SITE, clean_environment, cuflame, execute
+from harness import GPT, SITE, clean_environment, cuflame, execute, wait_for
 from made_up import HOSTILE, Work, write_hostile, write_profile
 
 
@@ -88,6 +88,18 @@ def test_a_very_deep_stack_scrolls(show, tmp_path):
     assert page.boxes()[-1]["name"] == "f15999"
 
 
+def test_in_a_large_profile_the_tables_follow_a_zoom(show, tmp_path):
+    (tmp_path / "in").write_text("".join(f"half{n % 2};f{n} {n}\n" for n in range(20_000)))
+    page = show("export", tmp_path / "in")
+    page.click_box("half0")
+    wait_for(lambda: page.rows()[0][0] == "f19998")
+    page.mouse((700, page.box("half0")["y"] + 20))
+    assert "One of 9,999 narrow boxes" in page.text("#tooltip")
+    name = page.text("#tooltip .name")
+    page.mouse("click")
+    assert page.boxes()[-1]["name"] == name
+
+
 def test_every_run_leaves_a_report(page, stand_in):
     recording = stand_in.record_python("gpu.attach()\ngpu.spin(2)\ngpu.synchronise()")
     report = recording.folder / "report.html"
@@ -103,7 +115,7 @@ def test_a_notebook_shows_the_viewer(page, tmp_path):
     script = """
 import pathlib, sys, cuflame
 profile = cuflame.Profile()._read(pathlib.Path(sys.argv[1]).read_bytes())
-pathlib.Path(sys.argv[2]).write_text(f"<!DOCTYPE html><meta charset=utf-8><title>notebook</title>{profile._repr_html_()}")
+pathlib.Path(sys.argv[2]).write_text("<!DOCTYPE html><meta charset=utf-8>" + profile._repr_html_())
 """
     notebook = tmp_path / "notebook.html"
     execute([sys.executable, "-c", script, GPT, notebook], env=clean_environment(PYTHONPATH=SITE))
