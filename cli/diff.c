@@ -78,22 +78,26 @@ static void read_options(struct comparison *comparison, int argc, char **argv) {
         options_fail("diff writes HTML or folded text, which the name %s does not fit", words->path);
 }
 
-// A guard must not pass because nothing was recorded, or because its filter has gone stale.
-static int check_sides(const struct comparison *comparison, struct profile *const *sides,
-                       struct error *error) {
-    const struct page *page = &comparison->request.page;
-    bool is_empty[DIFF_SIDES];
-    for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
-        is_empty[side] = !profile_sizes(sides[side]).samples;
-        if (!is_empty[side] &&
-            profile_has_metric(sides[side], METRIC_FOLDED) != (page->reading.metric == METRIC_FOLDED))
+static int check_units(struct profile *const *sides, enum metric metric, struct error *error) {
+    for (enum diff_side side = 0; side < DIFF_SIDES; side++)
+        if (profile_sizes(sides[side]).samples &&
+            profile_has_metric(sides[side], METRIC_FOLDED) != (metric == METRIC_FOLDED))
             return error_set(error, -EINVAL,
                              "folded counts have no known unit, so they compare only with folded counts, and "
                              "without --metric");
-    }
-    for (enum diff_side side = 0; side < DIFF_SIDES && comparison->limit; side++)
-        if (is_empty[side] && (is_empty[!side] || !comparison->filter.pattern_count))
-            return error_set(error, -EINVAL, "%s has no GPU work to compare", page->side_names[side]);
+    return 0;
+}
+
+// A guard must not pass because nothing was recorded, or because its pattern has gone stale.
+static int check_guarded(const struct comparison *comparison, const struct diff *diff, struct error *error) {
+    for (enum diff_side side = 0; side < DIFF_SIDES; side++)
+        if (!profile_sizes(diff->sides[side]).samples)
+            return error_set(error, -EINVAL, "%s has no GPU work to compare",
+                             comparison->request.page.side_names[side]);
+    if (!diff->totals[DIFF_BEFORE] && !diff->totals[DIFF_AFTER])
+        return error_set(error, -EINVAL,
+                         "there is no GPU work to compare: what is chosen has no %s on either side",
+                         metric_infos[diff->summary.metric].name);
     return 0;
 }
 
@@ -135,10 +139,14 @@ static int compare(struct comparison *comparison, struct profile *const *sides) 
             sides[profile_sizes(sides[DIFF_BEFORE]).samples ? DIFF_BEFORE : DIFF_AFTER]);
     struct error error;
     struct diff diff = {0};
-    int result = check_sides(comparison, sides, &error);
+    struct patterns patterns = {comparison->filter.patterns, comparison->filter.pattern_count,
+                                reading->frames};
+    int result = check_units(sides, reading->metric, &error);
     if (result == 0)
         result = error_from_profile(
-            &error, diff_build(&diff, sides[DIFF_BEFORE], sides[DIFF_AFTER], reading->metric));
+            &error, diff_build(&diff, sides[DIFF_BEFORE], sides[DIFF_AFTER], reading->metric, patterns));
+    if (result == 0 && comparison->limit)
+        result = check_guarded(comparison, &diff, &error);
     if (result == 0)
         result = show(comparison, &diff, &error);
     if (result < 0)
@@ -152,10 +160,12 @@ int command_diff(int argc, char **argv) {
     struct comparison comparison = {.top = DEFAULT_TOP};
     read_options(&comparison, argc, argv);
     struct page *page = &comparison.request.page;
+    struct filter labels = comparison.filter;
+    labels.pattern_count = 0; // those must wait until the lines are matched
     struct profile *sides[DIFF_SIDES] = {0};
     for (enum diff_side side = 0; side < DIFF_SIDES && (side == DIFF_BEFORE || sides[DIFF_BEFORE]); side++) {
         page->side_names[side] = argv[optind + (int)side];
-        sides[side] = filter_load(&comparison.filter, argv + optind + side, 1, page->reading.frames, NULL);
+        sides[side] = filter_load(&labels, argv + optind + side, 1, page->reading.frames, NULL);
     }
     int status = sides[DIFF_AFTER] ? compare(&comparison, sides) : EXIT_TROUBLE;
     profile_free(sides[DIFF_BEFORE]);

@@ -161,9 +161,10 @@ static int choose(struct profile *part, const struct filter *filter, const struc
         result = choose_range(&selection, filter, whole, error);
     if (result < 0)
         return result;
-    bool *stacks = filter->pattern_count
-                       ? patterns_choose(whole, frames, filter->patterns, filter->pattern_count)
-                       : NULL;
+    bool *stacks =
+        filter->pattern_count
+            ? patterns_choose(whole, (struct patterns){filter->patterns, filter->pattern_count, frames})
+            : NULL;
     result = filter->pattern_count && !stacks ? -ENOMEM : selection_copy(part, whole, &selection, stacks);
     free(stacks);
     if (result == 0 && !profile_sizes(part).samples)

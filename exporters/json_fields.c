@@ -17,8 +17,8 @@ void json_fields_fail(struct json_fields *fields, const char *format, ...) {
     fields->result = error_set(fields->error, -EINVAL, "corrupt profile: %s", cause);
 }
 
-struct json_column json_fields_column(struct json_fields *fields, const struct json_value *object, const char *table,
-                                      const char *name, size_t length) {
+struct json_column json_fields_column(struct json_fields *fields, const struct json_value *object,
+                                      const char *table, const char *name, size_t length) {
     const struct json_value *array = json_tree_member(object, name);
     if (!json_tree_is(array, IS_ARRAY))
         json_fields_fail(fields, "%s.%s is missing or no array", table, name);
@@ -32,7 +32,8 @@ struct json_column json_fields_column(struct json_fields *fields, const struct j
 static bool read_integer(const struct json_value *value, int64_t min, int64_t max, int64_t *integer) {
     if (json_tree_is(value, IS_INTEGER))
         *integer = value->integer;
-    else if (json_tree_is(value, IS_REAL) && value->real > -0x1p63 && value->real < 0x1p63 && (double)(int64_t)value->real == value->real)
+    else if (json_tree_is(value, IS_REAL) && value->real > -0x1p63 && value->real < 0x1p63 &&
+             (double)(int64_t)value->real == value->real)
         *integer = (int64_t)value->real;
     else
         return false;
@@ -55,15 +56,17 @@ size_t json_fields_index_at(struct json_fields *fields, struct json_column colum
 double json_fields_real_at(struct json_fields *fields, struct json_column column, size_t row, double min,
                            double max) {
     const struct json_value *value = json_tree_item(column.array, row);
-    double number = json_tree_is(value, IS_INTEGER) ? (double)value->integer : json_tree_is(value, IS_REAL) ? value->real : NAN;
+    double number = json_tree_is(value, IS_INTEGER) ? (double)value->integer
+                    : json_tree_is(value, IS_REAL)  ? value->real
+                                                    : NAN;
     if (!(number >= min && number <= max))
         json_fields_fail(fields, "%s.%s[%zu] is not a number from %g to %g", column.table, column.name, row,
                          min, max);
     return fields->result < 0 ? min : number;
 }
 
-int64_t json_fields_int(struct json_fields *fields, const struct json_value *object, const char *key, int64_t min,
-                        int64_t max) {
+int64_t json_fields_int(struct json_fields *fields, const struct json_value *object, const char *key,
+                        int64_t min, int64_t max) {
     int64_t integer = 0;
     if (!read_integer(json_tree_member(object, key), min, max, &integer))
         json_fields_fail(fields, "\"%s\" is not a whole number from %" PRId64 " to %" PRId64, key, min, max);

@@ -20,15 +20,15 @@ struct json_column {
 __attribute__((format(printf, 2, 3))) void json_fields_fail(struct json_fields *fields, const char *format,
                                                             ...);
 // The array `name` in `object`, which messages call `table`.
-struct json_column json_fields_column(struct json_fields *fields, const struct json_value *object, const char *table,
-                                      const char *name, size_t length);
+struct json_column json_fields_column(struct json_fields *fields, const struct json_value *object,
+                                      const char *table, const char *name, size_t length);
 int64_t json_fields_int_at(struct json_fields *fields, struct json_column column, size_t row, int64_t min,
                            int64_t max);
 // An integer from 0 up to, but without, `count`.
 size_t json_fields_index_at(struct json_fields *fields, struct json_column column, size_t row, size_t count);
 double json_fields_real_at(struct json_fields *fields, struct json_column column, size_t row, double min,
                            double max);
-int64_t json_fields_int(struct json_fields *fields, const struct json_value *object, const char *key, int64_t min,
-                        int64_t max);
+int64_t json_fields_int(struct json_fields *fields, const struct json_value *object, const char *key,
+                        int64_t min, int64_t max);
 // "" after a failure.
 const char *json_fields_string(struct json_fields *fields, const struct json_value *object, const char *key);

@@ -71,7 +71,8 @@ static bool read_string(struct parser *parser) {
     }
     if (bits > 0x7f && !utf8_is_valid(start, (size_t)(end - start)))
         return fail(parser, "a string that is not UTF-8");
-    json_t *plain = escaped ? json_loadb(parser->at, (size_t)(end + 1 - parser->at), JSON_DECODE_ANY, NULL) : NULL;
+    json_t *plain =
+        escaped ? json_loadb(parser->at, (size_t)(end + 1 - parser->at), JSON_DECODE_ANY, NULL) : NULL;
     if (escaped && !plain)
         return fail(parser, "a string with a bad escape");
     *end = '\0';
@@ -167,7 +168,8 @@ static bool step(struct parser *parser) {
     bool in_object = parser->pending[place].kind == IS_OBJECT;
     if (peek(parser) == (in_object ? '}' : ']'))
         return close_container(parser);
-    if (place + 1 < parser->count && !take(parser, ',', in_object ? "',' or '}' is expected" : "',' or ']' is expected"))
+    if (place + 1 < parser->count &&
+        !take(parser, ',', in_object ? "',' or '}' is expected" : "',' or ']' is expected"))
         return false;
     if (in_object && peek(parser) != '"')
         return fail(parser, "a key in quotes is expected");

@@ -91,7 +91,7 @@ static void write_rows(struct json_stream *json, const struct profile *profile) 
         json_stream_open(json, NULL, '{');
         json_stream_string(json, "table", row_kind_names[row->kind]);
         json_stream_string(json, "name", row->name);
-        json_stream_string(json, "file", row->file ? row->file : "");
+        json_stream_string(json, "file", row->frame ? row->frame->file : "");
         json_stream_close(json, '}');
     }
     json_stream_close(json, ']');

@@ -215,7 +215,7 @@ static struct durations read_durations(struct reader *reader, struct duration_co
 
 // A metric or series, or NULL if the file has none of that name.
 static const struct json_value *find_measure(struct reader *reader, const char *table, const char *name,
-                                  const char *unit) {
+                                             const char *unit) {
     const struct json_value *all = json_tree_member(reader->root, table);
     const struct json_value *object = json_tree_member(all, name);
     if (!json_tree_is(all, IS_OBJECT))
@@ -320,7 +320,7 @@ static int read_values(struct reader *reader) {
 }
 
 static int read_text(struct profile *into, struct delta_id *id, bool values, const char *text, size_t size,
-                            struct error *error) {
+                     struct error *error) {
     struct json_tree tree;
     struct reader reader = {.fields = {.error = error}, .profile = into, .root = &tree.root};
     int result = json_tree_read(&tree, text, size, error);

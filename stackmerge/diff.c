@@ -2,6 +2,7 @@
 
 #include "copier.h"
 #include "moved_lines.h"
+#include "selection.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -46,6 +47,17 @@ static int add_side(struct diff *diff, enum diff_side side) {
     return result;
 }
 
+static int keep_matching(struct diff *diff, struct patterns patterns) {
+    struct profile *all = diff->both;
+    bool *stacks = patterns_choose(all, patterns);
+    diff->both = stacks ? profile_new(NULL) : NULL;
+    int result = diff->both ? selection_copy(diff->both, all, &(struct selection){.to_ns = INT64_MAX}, stacks)
+                            : -ENOMEM;
+    free(stacks);
+    profile_free(all);
+    return result;
+}
+
 static int64_t change_of(const struct diff_row *row) {
     return llabs(row->values[DIFF_AFTER] - row->values[DIFF_BEFORE]);
 }
@@ -81,11 +93,13 @@ static int compare_rows(struct diff *diff, enum row_kind kind) {
 }
 
 int diff_build(struct diff *diff, const struct profile *before, const struct profile *after,
-               enum metric metric) {
+               enum metric metric, struct patterns patterns) {
     *diff = (struct diff){.sides = {before, after}, .both = profile_new(NULL)};
     int result = diff->both ? add_side(diff, DIFF_AFTER) : -ENOMEM;
     if (result == 0)
         result = add_side(diff, DIFF_BEFORE);
+    if (result == 0 && patterns.count)
+        result = keep_matching(diff, patterns);
     if (result == 0)
         result = summary_build(&diff->summary, diff->both, metric, DIFF_KEY);
     for (enum row_kind kind = 0; kind < ROW_KINDS && result == 0; kind++)

@@ -1,6 +1,7 @@
 // Two profiles, compared.
 #pragma once
 
+#include "pattern.h"
 #include "summary.h"
 
 enum diff_side { DIFF_BEFORE, DIFF_AFTER, DIFF_SIDES };
@@ -28,9 +29,10 @@ struct diff {
     struct diff_rows tables[ROW_KINDS];
 };
 
-// The two must outlive it. Returns 0, -ENOMEM or -EOVERFLOW; call diff_free after any.
+// The two must outlive it. The patterns see both with the later one's lines. Returns 0, -ENOMEM or
+// -EOVERFLOW; call diff_free after any.
 int diff_build(struct diff *diff, const struct profile *before, const struct profile *after,
-               enum metric metric);
+               enum metric metric, struct patterns patterns);
 void diff_free(struct diff *diff);
 // `value` is that of the label DIFF_KEY.
 enum diff_side diff_side_of(const char *value);

@@ -2,6 +2,7 @@
 
 #include "hash.h"
 #include "line_match.h"
+#include "moved_files.h"
 #include "string_table.h"
 #include "view.h"
 
@@ -27,9 +28,10 @@ struct numbered {
 
 struct side {
     const struct profile *profile;
+    const char **files; // by frame, as the later side has them; NULL on that side
     struct view *view;
     struct traits *traits;   // by frame
-    struct numbered *frames; // sorted; frames in files of one name may share a line
+    struct numbered *frames; // sorted
     size_t count;
     struct code_line *lines;
 };
@@ -87,9 +89,12 @@ static int list_lines(struct side *side, struct string_table *functions) {
         struct place place = place_of(side, id);
         if (!place.end)
             continue;
-        char *stem = strndup(view_name(side->view, id), place.stem);
-        uint32_t function = stem ? string_table_intern(functions, stem) : NO_ID;
-        free(stem);
+        char *name;
+        const char *file = side->files ? side->files[id] : profile_frame(side->profile, id)->file;
+        if (asprintf(&name, "%.*s\n%s", (int)place.stem, view_name(side->view, id), file) < 0)
+            return -ENOMEM;
+        uint32_t function = string_table_intern(functions, name);
+        free(name);
         if (function == NO_ID)
             return -ENOMEM;
         side->frames[side->count++] = (struct numbered){function, place.number, id, NULL};
@@ -124,26 +129,6 @@ static size_t count_lines(struct stretch stretch) {
     return (size_t)(stretch.end[-1].line - stretch.first->line) + 1;
 }
 
-static size_t shared_tail(const char *a, const char *b) {
-    size_t length = 0;
-    for (size_t i = strlen(a), j = strlen(b); i && j && a[--i] == b[--j];)
-        length++;
-    return length;
-}
-
-// Of the files that have the function now, the one whose path ends most alike.
-static const char *follow_file(const char *file, struct stretch after) {
-    const char *best = file;
-    size_t longest = 0;
-    for (const struct numbered *at = after.first; at < after.end; at++) {
-        const char *other = profile_frame(after.side->profile, at->frame)->file;
-        size_t length = shared_tail(file, other) + (strcmp(file, other) == 0);
-        best = length > longest ? other : best;
-        longest = length > longest ? length : longest;
-    }
-    return best;
-}
-
 static uint32_t follow_frame(struct profile *into, const struct side *before, const struct numbered *old,
                              struct stretch after) {
     struct frame frame = *profile_frame(before->profile, old->frame);
@@ -160,7 +145,7 @@ static uint32_t follow_frame(struct profile *into, const struct side *before, co
     if (length < 0)
         return NO_ID;
     uint32_t id =
-        profile_intern_frame(into, (struct frame){name, follow_file(frame.file, after),
+        profile_intern_frame(into, (struct frame){name, before->files[old->frame],
                                                   frame.kind == FRAME_PYTHON ? number : 0, frame.kind});
     free(name);
     return id;
@@ -188,10 +173,11 @@ static int follow_functions(struct profile *into, const struct side *before, con
 
 int moved_lines_follow(struct profile *into, const struct profile *before, const struct profile *after,
                        uint32_t *ids) {
-    struct side sides[] = {{.profile = before}, {.profile = after}};
+    struct side sides[] = {{.profile = before, .files = moved_files_follow(before, after)},
+                           {.profile = after}};
     struct string_table functions;
     string_table_init(&functions, SIZE_MAX);
-    int result = 0;
+    int result = sides[0].files ? 0 : -ENOMEM;
     for (uint32_t id = 0; id < profile_sizes(before).frames && result == 0; id++) {
         ids[id] = profile_intern_frame(into, *profile_frame(before, id));
         result = ids[id] == NO_ID ? -ENOMEM : 0;
@@ -202,6 +188,7 @@ int moved_lines_follow(struct profile *into, const struct profile *before, const
         result = follow_functions(into, &sides[0], &sides[1], ids);
     for (size_t i = 0; i < 2; i++) {
         view_free(sides[i].view);
+        free((void *)sides[i].files);
         free(sides[i].traits);
         free(sides[i].frames);
         free(sides[i].lines);

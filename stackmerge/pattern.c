@@ -9,7 +9,8 @@
 // `found` is room for a flag for each frame and each node.
 static void strike_out(const struct call_tree *tree, struct pattern pattern, bool *found, bool *struck) {
     regex_t expression;
-    bool is_expression = regcomp(&expression, pattern.text, REG_EXTENDED | REG_ICASE | REG_NOSUB) == 0;
+    bool is_expression =
+        *pattern.text != '[' && regcomp(&expression, pattern.text, REG_EXTENDED | REG_ICASE | REG_NOSUB) == 0;
     for (uint32_t id = 0; id < tree->frames.count; id++) {
         const char *name = call_tree_frame(tree, id)->name;
         found[id] =
@@ -25,14 +26,13 @@ static void strike_out(const struct call_tree *tree, struct pattern pattern, boo
     }
 }
 
-bool *patterns_choose(const struct profile *profile, enum view_kind frames, const struct pattern *patterns,
-                      size_t count) {
+bool *patterns_choose(const struct profile *profile, struct patterns patterns) {
     uint32_t stacks = profile_sizes(profile).stacks;
-    struct call_tree *tree = call_tree_new(profile, frames);
+    struct call_tree *tree = call_tree_new(profile, patterns.frames);
     bool *struck = tree ? calloc(2 * (size_t)tree->nodes.count + tree->frames.count, sizeof *struck) : NULL;
     bool *chosen = struck ? calloc(stacks, sizeof *chosen) : NULL;
-    for (size_t i = 0; chosen && i < count; i++)
-        strike_out(tree, patterns[i], struck + tree->nodes.count, struck);
+    for (size_t i = 0; chosen && i < patterns.count; i++)
+        strike_out(tree, patterns.all[i], struck + tree->nodes.count, struck);
     for (uint32_t stack = 0; chosen && stack < stacks; stack++)
         chosen[stack] = !struck[tree->node_by_stack[stack]];
     free(struck);

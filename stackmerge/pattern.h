@@ -4,13 +4,19 @@
 #include "view.h"
 
 // A pattern is found in a name, in any letter case, as it stands or as an extended regular expression. So a
-// name that is pasted finds itself, whatever brackets it has.
+// name that is pasted finds itself. One that begins with '[' is only text, or "[other]" would find any name
+// with an e in it.
 struct pattern {
     const char *text;
     bool excludes;
 };
 
+struct patterns {
+    const struct pattern *all;
+    size_t count;
+    enum view_kind frames; // whose names they see
+};
+
 // Gives a flag for each stack that some sample has: whether the view shows it with a frame for every pattern
 // that does not exclude, and with none for those that do. The caller frees it. NULL without memory.
-bool *patterns_choose(const struct profile *profile, enum view_kind frames, const struct pattern *patterns,
-                      size_t count);
+bool *patterns_choose(const struct profile *profile, struct patterns patterns);

@@ -27,7 +27,7 @@ void rows_free(struct rows *rows) {
 
 static uint32_t intern(struct rows *rows, enum row_kind kind, const char *name, const struct frame *frame) {
     struct row row = {string_table_text(&rows->names, string_table_intern(&rows->names, name)),
-                      frame ? frame->file : NULL, kind, frame};
+                      frame && frame->kind == FRAME_PYTHON ? frame->file : NULL, kind, frame};
     uint32_t known = rows->table.count;
     uint32_t id = row.name ? table_intern(&rows->table, &row) : NO_ID;
     if (id == known)

@@ -16,7 +16,7 @@ enum row_kind {
 extern const char *const row_kind_names[ROW_KINDS];
 
 struct row {
-    const char *name, *file; // the key, with `kind`: two files of one name stay apart
+    const char *name, *file; // the key, with `kind`: two Python files of one name stay apart
     uint64_t kind;
     const struct frame *frame; // one of the frames with that name; NULL for work outside the user's code
 };

@@ -37,7 +37,7 @@ export function activityOf(model, selection, metric, isLit, shown) {
   }
   const { busy } = model.profile.series;
   busy.value.forEach((ns, i) => {
-    if (selection.busySets[busy.labels[i]]) sums[busy.bucket[i]].busy += ns;
+    if (selection.labelSets[busy.labels[i]]) sums[busy.bucket[i]].busy += ns;
   });
 
   // A wide bucket begins before the recording does, but its work does not.

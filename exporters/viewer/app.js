@@ -1,5 +1,6 @@
 // Holds the state, keeps it in the URL, and has each part of the page show it.
 
+import { Address } from "./address.js";
 import { Controls } from "./controls.js";
 import { showDetails } from "./details.js";
 import { byId, fill } from "./dom.js";
@@ -7,7 +8,7 @@ import { Flame } from "./flame.js";
 import { showModel, showTotals } from "./header.js";
 import { Palette } from "./palette.js";
 import { Scene, shownTime } from "./scene.js";
-import { initialState, stateFromHash, stateToHash } from "./state.js";
+import { initialState } from "./state.js";
 import { showStatus } from "./status.js";
 import { Strip } from "./strip.js";
 import { Tables } from "./table.js";
@@ -32,49 +33,42 @@ export class App {
   constructor(source, data) {
     this.source = source;
     this.data = data;
-    /** The window whose URL the user sees. A dashboard shows the live page in a frame. */
-    this.home = source.isLive && frameElement ? parent : window;
-    this.initial = initialState(data.model.page);
-    this.state = stateFromHash(this.home.location.hash, this.initial);
+    this.address = new Address(initialState(data.model.page), source.isLive, () => {
+      const state = this.address.read(this.origin());
+      this.enter({ ...state, theme: this.state.theme }); // it is no step to take back
+    });
+    this.state = this.address.read(this.origin());
     /** @type {Scene | null} */
     this.scene = null;
-    this.loads = 0;
-    this.wasSlight = false;
+    this.isLoading = false;
+    this.mustLoadAgain = false;
+    this.isPaused = false;
     this.darkness = matchMedia("(prefers-color-scheme: dark)");
     /** @type {Change} */
     this.change = (changes, isSlight = false) => {
       this.enter({ ...this.state, ...changes });
-      this.remember(isSlight && this.wasSlight);
-      this.wasSlight = isSlight;
+      this.address.write(this.state, this.origin(), isSlight ? "slight" : "step");
     };
     this.controls = new Controls(this.change, source.isLive);
     this.strip = new Strip(this.change, source.isLive);
     this.flame = new Flame(this.change);
     this.tables = new Tables(this.change);
-    this.home.addEventListener("hashchange", () =>
-      this.enter(stateFromHash(this.home.location.hash, this.initial)),
-    );
     this.darkness.addEventListener("change", () => this.show());
     addEventListener("resize", () => this.show());
   }
 
-  /** @param {boolean} inPlace */
-  remember(inPlace) {
-    const hash = stateToHash(this.state, this.initial);
-    if (hash === (this.home.location.hash || "#")) return;
-    try {
-      this.home.history[inPlace ? "replaceState" : "pushState"](null, "", hash);
-    } catch {
-      // A notebook's frame has no URL of its own.
-    }
+  /** A live profile's start moves when an earlier process reports late, so its address has Unix times. */
+  origin() {
+    return this.source.isLive ? this.data.model.page.start_ms : 0;
   }
 
   /** @param {State} state */
   enter(state) {
     const last = this.state;
     this.state = state;
-    const hasNewFocus = this.source.isLive && (state.range !== last.range || state.latest !== last.latest);
-    if (state.frames === last.frames) this.show();
+    const hasNewFocus =
+      this.source.isLive && !this.isPaused && (state.range !== last.range || state.latest !== last.latest);
+    this.show();
     if (state.frames !== last.frames || hasNewFocus) this.load();
   }
 
@@ -94,24 +88,37 @@ export class App {
     );
   }
 
+  /** One request at a time. However many are wanted meanwhile, one more follows. */
   async load() {
-    const number = ++this.loads;
+    this.mustLoadAgain = true;
+    if (this.isLoading) return;
+    this.isLoading = true;
+    document.body.classList.toggle("loading", this.state.frames !== this.data.view.name);
     let trouble = "";
-    try {
-      const data = await this.source.load(this.state.frames, this.focus());
-      if (number !== this.loads) return;
-      this.data = data;
-    } catch (error) {
-      if (number !== this.loads) return;
-      const cause = error instanceof Error ? error.message : String(error);
-      trouble = this.source.isLive
-        ? `The server does not answer (${cause}). This is what it last sent.`
-        : `A part of this file cannot be read (${cause}).`;
+    while (this.mustLoadAgain) {
+      this.mustLoadAgain = false;
+      trouble = await this.source.load(this.state.frames, this.focus()).then(
+        (data) => this.take(data).then(() => ""),
+        (error) => this.source.explain(error),
+      );
     }
+    this.isLoading = false;
+    document.body.classList.remove("loading");
     fill(byId("trouble"), trouble).hidden = !trouble;
-    const { scene } = this;
-    if (scene?.model !== this.data.model || scene.view !== this.data.view || scene.state !== this.state)
-      this.show();
+  }
+
+  /** @param {{model: Model, view: View}} data */
+  async take(data) {
+    // A button that is made anew between the press and the release loses its click.
+    while (this.scene && document.querySelector("button:active, tr:active"))
+      await new Promise(requestAnimationFrame);
+    const shift = this.origin();
+    this.data = data;
+    const { range } = this.state;
+    const moved = shift - this.origin();
+    if (range && moved)
+      this.state = { ...this.state, range: { from: range.from + moved, to: range.to + moved } };
+    if (this.scene?.model !== data.model || this.scene.view !== data.view) this.show();
   }
 
   isDark() {
@@ -119,7 +126,8 @@ export class App {
   }
 
   switchTheme() {
-    this.change({ theme: this.isDark() ? "light" : "dark" });
+    this.enter({ ...this.state, theme: this.isDark() ? "light" : "dark" });
+    this.address.write(this.state, this.origin(), "amend");
   }
 
   show() {
@@ -128,6 +136,8 @@ export class App {
     const last = this.scene;
     const scene = new Scene(model, view, this.state, last);
     this.scene = scene;
+    if (scene.state !== this.state) this.address.write(scene.state, this.origin(), "amend");
+    this.state = scene.state;
     document.documentElement.dataset.theme = this.isDark() ? "dark" : "light";
     const palette = new Palette();
     if (last?.model !== model) showModel(model, isLive);

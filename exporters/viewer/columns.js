@@ -82,7 +82,7 @@ function diffColumns({ model, metric: { unit } }) {
     ...columns,
     column(
       "calls",
-      "Calls",
+      "Change in calls",
       (row) => row.calls[1] - row.calls[0],
       (value) => changeText("1", value),
     ),

@@ -36,7 +36,10 @@ export function switchesOf({ model, metric, view, tree, state }) {
     : [...model.metrics, metric];
   return {
     metric: { choices: metrics.map(({ name, title }) => [name, title]), chosen: metric.name },
-    frames: { choices: titled(model.isFolded ? [] : FRAME_KINDS), chosen: view.name },
+    frames: {
+      choices: titled(model.isFolded ? [] : FRAME_KINDS),
+      chosen: FRAME_KINDS.includes(state.frames) ? state.frames : view.name,
+    },
     direction: {
       choices: titled(["top-down", "bottom-up"]),
       chosen: tree.isBottomUp ? "bottom-up" : "top-down",
@@ -46,13 +49,13 @@ export function switchesOf({ model, metric, view, tree, state }) {
 }
 
 /**
- * A zoom means nothing in a tree of other frames, or in one that is turned over.
+ * A zoom means nothing in a tree that is turned over.
  * @param {SwitchName} name
  * @param {string} value
  * @returns {Partial<State>}
  */
 export const switchTo = (name, value) =>
-  name === "frames" || name === "direction" ? { [name]: value, zoom: "" } : { [name]: value };
+  name === "direction" ? { [name]: value, zoom: "" } : { [name]: value };
 
 export class Controls {
   /**

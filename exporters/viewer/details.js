@@ -4,7 +4,7 @@ import { columnsOf, firstRows } from "./columns.js";
 import { byId, fill, make, makeButton } from "./dom.js";
 import { binStart, binsInUse, makeHistogram } from "./histogram.js";
 import { histogramsOf, rowKey, tally } from "./rows.js";
-import { addBar } from "./table.js";
+import { addBar, scopeText } from "./table.js";
 import { factsOf, makeFacts } from "./tooltip.js";
 import { countOf, durationText, printable, shareText, valueText } from "./words.js";
 
@@ -18,8 +18,8 @@ const MOST_PARTNERS = 12;
  * @param {Scene} scene
  * @param {Row} row
  */
-function makeDurations({ model, tree }, row) {
-  const [histogram] = histogramsOf(model, tree.samples, [row]);
+function makeDurations({ model, lit }, row) {
+  const [histogram] = histogramsOf(model, lit, [row]);
   const bins = binsInUse([histogram]);
   const marks = [bins.first, bins.end].map((bin) => make("span", {}, durationText(binStart(bin))));
   const key =
@@ -48,11 +48,11 @@ function makeDurations({ model, tree }, row) {
 function makePartners(scene, row, change) {
   const { model, metric } = scene;
   const isLine = row.table === "lines";
-  const all = tally(model, scene.tree.samples, metric, isLine ? ["kernels", "copies"] : ["lines"]);
+  const all = tally(model, scene.lit, metric, isLine ? ["kernels", "copies"] : ["lines"]);
   const [by] = columnsOf(scene, row.table);
   const shown = firstRows(all, by, false, MOST_PARTNERS);
   const lines = shown.map((partner) => {
-    const open = () => change({ pick: rowKey(partner), table: partner.table, zoom: "" });
+    const open = () => change({ pick: rowKey(partner), table: partner.table });
     const name = makeButton(
       { title: printable(partner.name), "data-key": rowKey(partner) },
       open,
@@ -85,8 +85,8 @@ function makePartners(scene, row, change) {
  * @param {Change} change
  */
 export function showDetails(scene, change) {
-  const { model, picked, tree, metric } = scene;
-  const [row] = picked < 0 ? [] : tally(model, tree.samples, metric, [model.page.rows[picked].table]);
+  const { model, picked, lit, metric } = scene;
+  const [row] = picked < 0 ? [] : tally(model, lit, metric, [model.page.rows[picked].table]);
   byId("details").hidden = !row;
   if (!row) return;
   const hasDurations = !model.isFolded;
@@ -94,11 +94,12 @@ export function showDetails(scene, change) {
     byId("details"),
     makeButton(
       { class: "close", "aria-label": "Close", "data-key": "close" },
-      () => change({ pick: "", zoom: "" }),
+      () => change({ pick: "" }),
       "×",
     ),
     make("h2", {}, row.name),
     Boolean(row.file) && make("div", { class: "place" }, row.file),
+    make("div", { class: "place" }, scopeText(scene)),
     makeFacts([
       ...factsOf(scene, row),
       hasDurations && ["Range", `${durationText(row.min)} to ${durationText(row.max)}`],

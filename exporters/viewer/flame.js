@@ -32,7 +32,11 @@ export class Flame {
     this.frame.addEventListener("scroll", () => {
       this.paint();
       if (this.pointer) this.point(this.pointer);
+      else if (this.marked) this.markBox(this.marked.box);
     });
+    addEventListener("scroll", () =>
+      this.pointer ? this.point(this.pointer) : this.marked && this.markBox(this.marked.box),
+    );
     this.canvas.addEventListener("mousemove", (event) => this.point(event));
     this.canvas.addEventListener("mouseleave", () => this.leave());
     this.canvas.addEventListener("click", (event) => this.open(this.boxAt(event)));
@@ -46,9 +50,7 @@ export class Flame {
    */
   show(scene, palette) {
     const address = this.marked && this.shown?.scene.tree.addressOf(this.marked.box);
-    const isNewShape =
-      this.shown?.scene.state.direction !== scene.state.direction ||
-      this.shown.scene.view.name !== scene.view.name;
+    const last = this.shown?.scene;
     this.shown = { scene, palette };
     // Its height follows neither zoom nor filters, or what lies below would jump at each click.
     const height =
@@ -57,12 +59,35 @@ export class Flame {
     this.frame.style.overflowY = this.frame.clientHeight < height ? "scroll" : "";
     this.rows = scene.zoomed.width ? layOut(scene.tree, scene.zoomed, this.frame.clientWidth) : [];
     byId("flame-extent").style.height = `${this.rows.length * ROW_HEIGHT}px`;
-    if (isNewShape) this.frame.scrollTop = (scene.zoomed.depth - 2) * ROW_HEIGHT;
+    this.reveal(scene, last);
     this.paint();
     this.marked = null;
     if (this.pointer) this.point(this.pointer);
-    else if (typeof address === "string") this.moveTo(scene.tree.find(address));
+    else if (typeof address === "string" && scene.state !== last?.state)
+      this.moveTo(scene.tree.find(address));
+    else if (typeof address === "string") this.markBox(scene.tree.find(address));
     if (!this.marked) this.leave();
+  }
+
+  /**
+   * Scrolls to a new zoom, or to a new search's first match, if that is out of sight.
+   * @param {Scene} scene
+   * @param {Scene | undefined} last
+   */
+  reveal({ state, view, zoomed, matches }, last) {
+    const isNewShape = last?.state.direction !== state.direction || last.view.name !== view.name;
+    /** @type {number[]} */
+    let depths = [];
+    if (isNewShape || last.state.zoom !== state.zoom) depths = [zoomed.depth];
+    else if (matches && last.state.search !== state.search)
+      depths = this.rows.flatMap((row, depth) =>
+        row.some((tile) => matches.frames[tile.box.frame]) ? [depth] : [],
+      );
+    const { scrollTop, clientHeight } = this.frame;
+    const isSeen = depths.some(
+      (depth) => depth * ROW_HEIGHT >= scrollTop && (depth + 1) * ROW_HEIGHT <= scrollTop + clientHeight,
+    );
+    if (depths.length && (isNewShape || !isSeen)) this.frame.scrollTop = (depths[0] - 2) * ROW_HEIGHT;
   }
 
   paint() {
@@ -156,31 +181,44 @@ export class Flame {
       !model.isFolded && !tree.isBottomUp && ["kernel", "copy"].includes(tree.colourOf(box));
     const leaf = isOperation ? model.page.sample_leaf[tree.samplesOf(box)[0]] : -1;
     if (leaf < 0 || leaf === picked) this.change({ zoom: tree.addressOf(box) });
-    else this.change({ pick: rowKey(model.page.rows[leaf]), table: model.page.rows[leaf].table, zoom: "" });
+    else this.change({ pick: rowKey(model.page.rows[leaf]), table: model.page.rows[leaf].table });
+  }
+
+  /** Takes the keyboard, at the zoomed box or else on the first row in sight. */
+  enter() {
+    this.frame.focus();
+    const depth = Math.max(Math.ceil(this.frame.scrollTop / ROW_HEIGHT), this.shown?.scene.zoomed.depth ?? 0);
+    const [widest] = [...(this.rows[depth] ?? [])].sort((a, b) => b.box.width - a.box.width);
+    if (widest) this.moveTo(widest.box);
   }
 
   /**
-   * Puts the keyboard on the box, or on the nearest above it that is drawn.
+   * Marks the box, or the nearest above it that is drawn.
    * @param {Box} wanted
    */
-  moveTo(wanted) {
+  markBox(wanted) {
     let tile = null;
     for (let box = /** @type {Box | null} */ (wanted); box && !tile; box = box.parent)
       tile = this.rows[box.depth]?.find((each) => each.box === box);
     if (!tile) return;
-    const top = tile.box.depth * ROW_HEIGHT;
+    const corner = this.frame.getBoundingClientRect();
+    const y = corner.top + (tile.box.depth + 0.5) * ROW_HEIGHT - this.frame.scrollTop;
+    this.mark(tile, undefined, corner.left + tile.x, y);
+    if (y < Math.max(corner.top, 0) || y > corner.bottom) hideTooltip();
+  }
+
+  /**
+   * Puts the keyboard on the box.
+   * @param {Box} box
+   */
+  moveTo(box) {
+    const top = box.depth * ROW_HEIGHT;
     this.frame.scrollTop = Math.min(
       top,
       Math.max(this.frame.scrollTop, top + ROW_HEIGHT - this.frame.clientHeight),
     );
-    const corner = this.frame.getBoundingClientRect();
     this.pointer = null;
-    this.mark(
-      tile,
-      undefined,
-      corner.left + tile.x,
-      corner.top + top - this.frame.scrollTop + ROW_HEIGHT / 2,
-    );
+    this.markBox(box);
     fill(byId("spoken"), byId("tooltip").innerText.replaceAll("\n", ", "));
   }
 

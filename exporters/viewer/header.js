@@ -100,11 +100,9 @@ function totalsOf({ model, selection, metric, totals: [before, after] }) {
   /** @type {(samples: Int32Array, values: ArrayLike<number>) => number} */
   const sum = (samples, values) => sumBySide(model, samples, values)[0];
   const busy = busyOf(model, selection);
-  const isOfOthersToo = selection.busySets.some((chosen, set) => chosen && !selection.labelSets[set]);
   return [
     makeTotal("GPU time", durationText(sum(selection.samples, model.ns))),
     busy.pairs > 0 &&
-      !isOfOthersToo &&
       makeTotal(busy.pairs > 1 ? "Busy, on average" : "Busy", shareText(busy.ns, busy.recordedNs)),
     makeTotal("Kernels", countText(sum(kernels, model.calls))),
     makeTotal(

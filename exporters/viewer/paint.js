@@ -101,6 +101,11 @@ export function paintRow(context, scene, palette, row, y) {
     const left = Math.round(tile.x);
     const width = Math.round(tile.x + tile.width) - left;
     context.fillRect(left, y, width > 2 ? width - 1 : Math.max(width, Number(isMatch)), ROW_HEIGHT - 1);
+    if (isMatch && model.isDiff) {
+      context.strokeStyle = found; // its colour already says something
+      context.lineWidth = 3;
+      context.strokeRect(left + 1, y + 1, Math.max(width - 3, 0), ROW_HEIGHT - 3);
+    }
     if (crowd || tile.width < NARROWEST_LABELLED) continue;
     context.globalAlpha = Math.max(strength, 0.6);
     context.fillStyle = ink;

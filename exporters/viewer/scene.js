@@ -2,6 +2,7 @@
 // changed are taken over from the scene before.
 
 import { rowKey, samplesOfRow } from "./rows.js";
+import { counterpartOf } from "./seek.js";
 import { select, sumBySide } from "./selection.js";
 import { Tree } from "./tree.js";
 
@@ -33,6 +34,7 @@ export class Scene {
       last?.model === model && fields.every((field) => last.state[field] === state[field]) ? last : null;
     const selecting = /** @type {const} */ (["labels", "range", "latest"]);
     this.model = model;
+    /** @type {View} */
     this.view = view;
     this.state = state;
     this.metric = model.metric(state.metric);
@@ -62,6 +64,10 @@ export class Scene {
         state,
       );
     this.zoomed = this.tree.find(state.zoom);
+    if (last && last.view.name !== view.name && this.tree.addressOf(this.zoomed) !== state.zoom) {
+      this.zoomed = counterpartOf(this.tree, state.zoom);
+      this.state = { ...state, zoom: this.tree.addressOf(this.zoomed) };
+    }
     /** @type {Matches | null} */
     this.matches =
       (sameView && keeps("search")?.matches) || (state.search ? view.search(state.search) : null);
@@ -69,7 +75,7 @@ export class Scene {
     /** The samples that the graph shows and the search finds. */
     this.lit = this.matching(inGraph);
     /** Those that the tables list. A picked row must not hide the others. */
-    this.listed = this.picked < 0 ? this.lit : this.matching(samples);
+    this.listed = this.picked < 0 ? this.lit : samples.filter(this.makeLitTest(-1));
   }
 
   /** @param {Int32Array} samples */
@@ -80,10 +86,11 @@ export class Scene {
 
   /**
    * Whether a sample, of any time, is of the kind that the graph shows and the search finds.
+   * @param {number} picked
    * @returns {(sample: number) => boolean}
    */
-  makeLitTest() {
-    const { model, view, matches, picked, tree, zoomed } = this;
+  makeLitTest(picked = this.picked) {
+    const { model, view, matches, tree, zoomed } = this;
     const frames = new Int32Array(zoomed.depth);
     for (let box = zoomed; box.parent; box = box.parent) frames[box.depth - 1] = box.frame;
     const group = tree.groupKey && frames.length ? tree.groups[frames[0] - view.frames.name.length] : null;

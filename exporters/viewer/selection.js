@@ -77,7 +77,6 @@ export function widenRange(model, range) {
  * @property {Range | null} range widened
  * @property {boolean[]} buckets
  * @property {boolean[]} labelSets
- * @property {boolean[]} busySets as `labelSets`, by those labels alone that busy time has
  */
 
 /**
@@ -90,16 +89,11 @@ export function select(model, labels, asked) {
   const range = asked && widenRange(model, asked);
   const buckets = model.buckets.map((bucket) => !range || reachesInto(bucket, range));
   const labelSets = chooseLabelSets(model, labels);
-  const busyLabels = [...new Set(model.profile.series.busy.labels)].map((set) => model.labelSets[set]);
-  const busySets = chooseLabelSets(
-    model,
-    labels.filter(([key]) => busyLabels.some((set) => set.has(key))),
-  );
   const samples = new Int32Array(model.count);
   let count = 0;
   for (let i = 0; i < model.count; i++)
     if (buckets[model.samples.bucket[i]] && labelSets[model.samples.labels[i]]) samples[count++] = i;
-  return { samples: samples.subarray(0, count), range, buckets, labelSets, busySets };
+  return { samples: samples.subarray(0, count), range, buckets, labelSets };
 }
 
 /**
@@ -120,12 +114,12 @@ export function sumBySide(model, samples, values) {
  * @param {Model} model
  * @param {Selection} selection
  */
-export function busyOf(model, { buckets, busySets, range }) {
+export function busyOf(model, { buckets, labelSets, range }) {
   const { busy } = model.profile.series;
   /** @type {Map<number, number>} */
   const bySet = new Map();
   busy.labels.forEach((set, i) => {
-    if (busySets[set]) bySet.set(set, (bySet.get(set) ?? 0) + (buckets[busy.bucket[i]] ? busy.value[i] : 0));
+    if (labelSets[set]) bySet.set(set, (bySet.get(set) ?? 0) + (buckets[busy.bucket[i]] ? busy.value[i] : 0));
   });
   const total = { ns: 0, recordedNs: 0, pairs: bySet.size };
   for (const [set, ns] of bySet) {

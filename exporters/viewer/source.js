@@ -8,6 +8,7 @@ import { View } from "./view.js";
 /**
  * @typedef {object} Source
  * @property {boolean} isLive
+ * @property {(error: Error) => string} explain a failure to load, once something shows
  * @property {(frames: string | null, focus: Range | null) => Promise<{model: Model, view: View}>} load
  *   `frames` is null for the page's own choice. `focus`, in Unix time, is where a live source gives most detail.
  */
@@ -33,6 +34,7 @@ function packedSource(pageBlock) {
   const views = new Map();
   return {
     isLive: false,
+    explain: ({ message }) => `A part of this file cannot be read (${message}).`,
     async load(frames) {
       const model = await reading;
       const block =
@@ -51,6 +53,7 @@ function liveSource() {
   let last = null;
   return {
     isLive: true,
+    explain: ({ message }) => `The server does not answer (${message}). This is what it last sent.`,
     async load(frames, focus) {
       const query = new URLSearchParams({
         frames: frames && FRAME_KINDS.includes(frames) ? frames : FRAME_KINDS[0],

@@ -62,13 +62,14 @@ export function initialState(page) {
 /**
  * @param {State} state
  * @param {State} initial what it shares with this is left out
+ * @param {number} originMs is added to the range
  */
-export function stateToHash(state, initial) {
+export function stateToHash(state, initial, originMs = 0) {
   const fields = new URLSearchParams();
   for (const field of PLAIN_FIELDS) if (state[field] !== initial[field]) fields.set(field, state[field]);
   if (state.range) {
-    fields.set("from", String(state.range.from / 1000));
-    fields.set("to", String(state.range.to / 1000));
+    fields.set("from", String((state.range.from + originMs) / 1000));
+    fields.set("to", String((state.range.to + originMs) / 1000));
   }
   for (const [key, value] of state.labels) fields.append(LABEL_PREFIX + key, value);
   return `#${fields}`;
@@ -77,14 +78,15 @@ export function stateToHash(state, initial) {
 /**
  * @param {string} hash
  * @param {State} initial
+ * @param {number} originMs
  * @returns {State}
  */
-export function stateFromHash(hash, initial) {
+export function stateFromHash(hash, initial, originMs = 0) {
   const fields = new URLSearchParams(hash.slice(1));
   const state = { ...initial };
   for (const field of PLAIN_FIELDS) state[field] = fields.get(field) ?? initial[field];
   const [from, to] = ["from", "to"].map((end) => Math.round(Number.parseFloat(fields.get(end) ?? "") * 1000));
-  state.range = from < to && Number.isFinite(to - from) ? { from, to } : null;
+  state.range = from < to && Number.isFinite(to - from) ? { from: from - originMs, to: to - originMs } : null;
   state.labels = [...fields]
     .filter(([field]) => field.startsWith(LABEL_PREFIX))
     .map(([field, value]) => [field.slice(LABEL_PREFIX.length), value]);

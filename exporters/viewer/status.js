@@ -4,7 +4,7 @@ import { byId, fill, make, makeButton } from "./dom.js";
 import { KIND_TITLES } from "./palette.js";
 import { sumBySide } from "./selection.js";
 import { rangeText } from "./strip.js";
-import { growthText, shareText, valueText } from "./words.js";
+import { elapsedText, growthText, shareText, valueText } from "./words.js";
 
 /** @import { Change } from "./app.js" */
 /** @import { Scene } from "./scene.js" */
@@ -16,17 +16,19 @@ import { growthText, shareText, valueText } from "./words.js";
  * @param {boolean} isLive
  * @returns {[string, string, Partial<State>][]}
  */
-export function limitsOf({ model, state, selection, picked, tree, zoomed }, isLive) {
+export function limitsOf({ model, state, selection, shown, picked, tree, zoomed }, isLive) {
   /** @type {[string, string, Partial<State>][]} */
   const limits = state.labels.map((label) => [
     label[0],
     model.labelText(...label),
     { labels: state.labels.filter((other) => other !== label) },
   ]);
+  if (isLive && shown.from)
+    limits.push(["time", `latest ${elapsedText(shown.to - shown.from)}`, { latest: "" }]);
   if (state.range && selection.range)
-    limits.push(["time", rangeText(model, isLive, selection.range), { range: null }]);
-  if (picked >= 0) limits.push(["only", model.page.rows[picked].name, { pick: "", zoom: "" }]);
+    limits.push(["range", rangeText(model, isLive, selection.range), { range: null }]);
   if (zoomed.parent) limits.push(["zoom", tree.nameOf(zoomed), { zoom: "" }]);
+  if (picked >= 0) limits.push(["only", model.page.rows[picked].name, { pick: "" }]);
   return limits;
 }
 
@@ -34,8 +36,13 @@ export function limitsOf({ model, state, selection, picked, tree, zoomed }, isLi
  * A stack counts once, however many of its frames match.
  * @param {Scene} scene
  */
-function foundText({ model, metric, lit, zoomed }) {
-  if (!lit.length) return "no match";
+function foundText({ model, view, state, metric, lit, zoomed }) {
+  if (!lit.length) {
+    const text = state.search.toLowerCase();
+    const isInFull =
+      view.name !== "all" && view.frames.full_name.some((name) => name.toLowerCase().includes(text));
+    return isInFull ? "no match, but Frames: All has one" : "no match";
+  }
   const [before, after] = sumBySide(model, lit, metric.values);
   const found = valueText(metric.unit, before);
   if (model.isDiff) return `${found} → ${valueText(metric.unit, after)} (${growthText(before, after)})`;
@@ -63,7 +70,10 @@ export function showStatus(scene, change, isLive) {
   const chips = limitsOf(scene, isLive).map(([name, text, lifted]) =>
     makeButton(
       { class: "chip", title: "Remove", "data-key": name },
-      () => change(lifted),
+      () => {
+        change(lifted);
+        byId("flame").focus({ preventScroll: true });
+      },
       make("b", {}, name),
       make("span", {}, text),
       "×",
@@ -71,13 +81,14 @@ export function showStatus(scene, change, isLive) {
   );
   const hint = scene.tree.isBottomUp
     ? "Each box's callers are below it. Click one to zoom."
-    : "Click a box to zoom, or a kernel to see who launches it.";
+    : `Click a box to zoom${scene.model.isFolded ? "" : ", or a kernel to see who launches it"}.`;
   fill(byId("limits"), ...(chips.length ? chips : [make("span", { class: "soft" }, hint)]));
   fill(byId("found"), scene.matches && foundText(scene));
   fill(byId("legend"), ...legendOf(scene));
-  const nothing = scene.selection.samples.length
-    ? `Nothing here counts toward “${scene.metric.title}”.`
-    : "No GPU work is left by these filters.";
+  let nothing = `Nothing here counts toward “${scene.metric.title}”.`;
+  if (!scene.selection.samples.length) nothing = "No GPU work is left by these filters.";
+  else if (scene.zoomed.before + scene.zoomed.after > 0)
+    nothing = `This is only in the run that does not give the widths.`;
   fill(byId("nothing"), nothing, chips.length > 0 && " Remove one above, or press Escape.").hidden =
     scene.zoomed.width > 0;
 }

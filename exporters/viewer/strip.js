@@ -108,7 +108,7 @@ export class Strip {
     const peak = isTime
       ? `${((100 * top) / NS_PER_MS).toFixed(top < NS_PER_MS / 10 ? 1 : 0)}% of one GPU`
       : `${valueText(metric.unit, top * 1000)} a second`;
-    fill(byId("strip-scale"), top > 0 && `top: ${peak}`);
+    fill(byId("strip-scale"), top > 0 && `The top is ${peak}.`);
     if (!this.anchor) this.showRange(this.chosenRange());
   }
 
@@ -193,7 +193,10 @@ export class Strip {
     const length = Math.min(range.to, model.length) - Math.max(range.from, 0);
     const facts = makeFacts([
       [metric.title, valueText(metric.unit, sum("all"))],
-      ["Busy", `${shareText(sum("busy"), length * NS_PER_MS)} of one GPU`],
+      this.steps.some((step) => step.busy) && [
+        "Busy",
+        `${shareText(sum("busy"), length * NS_PER_MS)} of one GPU`,
+      ],
     ]);
     showTooltip(
       [make("div", { class: "name" }, rangeText(model, this.isLive, range)), facts],
@@ -208,7 +211,7 @@ export class Strip {
     this.anchor = null;
     if (!anchor) return;
     const isDrag = Math.abs(event.clientX - anchor.x) >= SHORTEST_DRAG;
-    this.change({ range: isDrag ? this.snap(anchor.ms, this.timeAt(event)) : null });
+    this.change({ range: isDrag || !this.chosenRange() ? this.snap(anchor.ms, this.timeAt(event)) : null });
   }
 
   /**

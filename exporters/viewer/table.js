@@ -26,6 +26,18 @@ export function addBar(cell, { model }, row, share) {
   return cell;
 }
 
+/**
+ * What the zoom and the search leave out of the tables, or "".
+ * @param {Scene} scene
+ */
+export function scopeText({ tree, zoomed, state }) {
+  const limits = [
+    zoomed.parent && `under ${tree.nameOf(zoomed)}`,
+    state.search && `in stacks that match “${state.search}”`,
+  ].filter(Boolean);
+  return limits.length ? `Only ${limits.join(", ")}` : "";
+}
+
 export class Tables {
   /** @param {Change} change */
   constructor(change) {
@@ -57,17 +69,15 @@ export class Tables {
       ),
     );
     fill(byId("tabs"), ...tabs);
-    const isZoomed = scene.picked < 0 && scene.zoomed.parent !== null;
-    const limits = [
-      isZoomed && `under ${scene.tree.nameOf(scene.zoomed)}`,
-      state.search && `in stacks that match “${state.search}”`,
-    ].filter(Boolean);
-    fill(byId("table-scope"), limits.length > 0 && `Only ${limits.join(", ")}`);
+    const rule = table === "lines" && "Work counts toward the innermost line of your code.";
+    fill(byId("table-scope"), scopeText(scene) || rule);
 
     const columns = columnsOf(scene, table);
     const asked = state.sort.replace(/^-/, "");
     const by = asked === "name" ? undefined : (columns.find(({ id }) => id === asked) ?? columns[0]);
-    const all = tally(model, listed, scene.metric, [table]);
+    const all = tally(model, listed, scene.metric, [table]).filter(
+      (row) => scene.metric.name === "gpu-time" || row.value[0] || row.value[1],
+    );
     const rows = firstRows(all, by, state.sort.startsWith("-"), this.limit);
     const histograms = model.isFolded ? [] : histogramsOf(model, listed, rows);
     const bins = binsInUse(histograms);
@@ -150,7 +160,7 @@ export class Tables {
     const cells = columns.map((column) => make("td", { "data-column": column.id }, column.text(row)));
     addBar(cells[0], scene, row, columns[0].order(row) / longest);
     const line = make("tr", { class: isPicked ? "picked" : "" }, make("td", {}, name), ...cells);
-    line.addEventListener("click", () => this.change({ pick: isPicked ? "" : rowKey(row), zoom: "" }));
+    line.addEventListener("click", () => this.change({ pick: isPicked ? "" : rowKey(row) }));
     return line;
   }
 }

@@ -182,7 +182,7 @@ export class Tree {
     for (const frame of frames) weights[frame] = 0;
   }
 
-  /** @param {Box} box */
+  /** @param {{frame: number}} box */
   nameOf({ frame }) {
     const { name } = this.view.frames;
     if (frame < name.length) return frame < 0 ? "all" : name[frame];
@@ -190,10 +190,10 @@ export class Tree {
     return `${value && `${this.groupKey}=`}${this.model.labelText(this.groupKey, value)}`;
   }
 
-  /** @param {Box} box */
+  /** @param {{frame: number}} box */
   colourOf = ({ frame }) => this.view.frames.colour[frame] ?? "marker";
 
-  /** @param {Box} box */
+  /** @param {{frame: number}} box */
   keyOf(box) {
     const colour = this.colourOf(box);
     const file = colour === "user" || colour === "library" ? this.view.frames.file[box.frame] : "";

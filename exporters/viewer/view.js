@@ -22,6 +22,7 @@ export class View {
 
   /**
    * As in stackmerge/pattern.c, the text is found as it stands or as a regular expression, in any letter case.
+   * One that begins with "[" is only text.
    * @param {string} text
    * @returns {Matches}
    */
@@ -74,7 +75,7 @@ export class View {
 /** @param {string} text */
 function expressionOf(text) {
   try {
-    return new RegExp(text, "i");
+    return text.startsWith("[") ? null : new RegExp(text, "i");
   } catch {
     return null;
   }

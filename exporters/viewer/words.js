@@ -14,7 +14,10 @@ function scaled(value, step, units) {
 }
 
 /** @param {number} ns */
-export const durationText = (ns) => scaled(ns, 1000, ["ns", "µs", "ms", "s"]);
+export function durationText(ns) {
+  if (ns < 999.5e9) return scaled(ns, 1000, ["ns", "µs", "ms", "s"]);
+  return ns < 7200e9 ? `${(ns / 60e9).toFixed(1)} min` : `${(ns / 3600e9).toFixed(2)} h`;
+}
 
 /** @param {number} bytes */
 export const bytesText = (bytes) => scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB"]);

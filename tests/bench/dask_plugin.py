@@ -154,6 +154,12 @@ def replay_an_hour(path, body):
     return len(set(delta["samples"]["stack"])), sum(delta["metrics"]["count"]["value"])
 
 
+async def refresh_tab(dask_scheduler):
+    from cuflame.dask._tab import Query
+
+    assert await dask_scheduler.extensions["cuflame"].tab.data(Query("default", 0, 0))
+
+
 def measure(cluster, seconds):
     client = cluster.client
     without = cluster.under_load(seconds)
@@ -190,12 +196,16 @@ def measure(cluster, seconds):
         grown = (cluster.on(where, usage)[1] - without[where][2]) / MB
         print(f"  {where}: {grown:.0f} MB more")
         missed |= where == "worker" and grown > TARGET_MB
-    cluster.on("scheduler", watch_loop)
-    began = time.perf_counter()
-    client.profile()
-    took = time.perf_counter() - began
-    hold = cluster.on("scheduler", watch_loop)
-    print(f"  Client.profile() takes {took:.2f} s, and holds the scheduler's loop for {hold:.0f} ms")
+    for name, query in (
+        ("Client.profile()", client.profile),
+        ("a refresh of the Kernels tab", lambda: cluster.on("scheduler", refresh_tab)),
+    ):
+        cluster.on("scheduler", watch_loop)
+        began = time.perf_counter()
+        query()
+        took = time.perf_counter() - began
+        hold = cluster.on("scheduler", watch_loop)
+        print(f"  {name} takes {took:.2f} s, and holds the scheduler's loop for {hold:.0f} ms")
     assert cuflame.dask.collect(client).summary().totals.kernels == status.operations + 3600 * operations
     return missed
 

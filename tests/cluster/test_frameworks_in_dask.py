@@ -1,6 +1,5 @@
 """CuPy-backed dask.array and PyTorch tasks on two workers."""
 
-import os
 from pathlib import Path
 
 import framework_tasks
@@ -56,4 +55,3 @@ def test_the_page_shows_a_backward_kernel_under_the_tasks_line(connect, cuda):
         line = frame_at(Path(framework_tasks.__file__), "train", "loss.backward()").rpartition(":")[2]
         assert ("train", int(line)) in [(box["name"], box["line"]) for box in page.callers(kernel)]
         assert f"from train (framework_tasks.py:{line})" in page.tooltip(kernel)
-        page.driver.save_screenshot(Path(os.environ.get("CUFLAME_TEST_KEEP", cuda.folder), "dask.png"))

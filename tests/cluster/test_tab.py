@@ -12,7 +12,7 @@ import pytest
 import tasks
 from chromium import chromium
 from clusters import register
-from harness import frame_at, wait_for
+from harness import DASK_JOBS, TORCH_JOBS, frame_at, wait_for
 from made_up import HOSTILE
 from viewer_page import ViewerPage
 
@@ -28,6 +28,10 @@ def fetch(client, path, **options):
     except urllib.error.HTTPError as error:
         with error:
             return error.code, error.read()
+
+
+def post(client, delta):
+    assert client.sync(client.scheduler.cuflame_delta, body=delta, skew=0)[0] == 204
 
 
 def page_data(client):
@@ -52,7 +56,6 @@ def test_the_tab_refreshes_by_itself_under_a_prefix(connect):
         assert line in page.text("#limits")  # the zoom outlasts a refresh
         assert (page.text("#losses"), page.text("#notes")) == ("", "")
 
-        page.keep_picture("tab")
         page.press("ESCAPE")
         (odd,) = [choice for choice in page.choices("label.task") if "onerror" in choice]
         page.choose("label.task", odd)
@@ -69,6 +72,31 @@ def test_the_tab_refreshes_by_itself_under_a_prefix(connect):
         page.click("Paused")
         wait_for(lambda: "not registered" in page.text("#trouble"))
         assert page.facts("#totals")["Kernels"] == "7"
+
+
+@pytest.mark.parametrize("cuda", ["stand-in"], indirect=True)
+def test_the_tab_with_a_real_gpus_profile(connect):
+    client = register(connect())
+    post(client, DASK_JOBS.read_bytes())
+    with chromium(1400, 1000) as driver:
+        page = ViewerPage(driver).open(client.dashboard_link.replace("/status", "/kernels"))
+        page.click("Kernels")
+        page.choose("group", "worker")
+        page.keep_picture("tab")
+        page.choose("label.task", "train")
+        page.press("/", "sgemm")
+        train = cuflame.dask.collect(client, key="train")
+        stacks = train.stacks()
+        assert page.facts("#totals")["Kernels"] == f"{train.summary().totals.kernels:,}"
+        found = sum(ns for stack, ns in stacks.items() if "sgemm" in ";".join(stack).lower())
+        assert page.text("#found").startswith(f"{found / sum(stacks.values()):.1%} ")
+
+        page.drag_on_strip(0.8, 0.9)
+        chosen = (page.text("#limits"), page.facts("#totals")["Kernels"])
+        earlier = json.loads(TORCH_JOBS.read_text())
+        post(client, json.dumps(earlier | {"base_s": earlier["base_s"] - 32}).encode())
+        wait_for(lambda: "3 processes" in page.text("#origin"))
+        assert (page.text("#limits"), page.facts("#totals")["Kernels"]) == chosen
 
 
 def test_the_routes_only_read_and_go_with_the_plugin(connect):

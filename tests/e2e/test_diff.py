@@ -82,6 +82,28 @@ def test_lines_that_moved_still_match(write, suffix, before, after, expected):
     assert columns(*sides) == {stack(word): tuple(map(int, values.split(","))) for word, values in pairs}
 
 
+def test_a_pattern_sees_the_later_runs_lines():
+    text = cuflame("diff", GPT, GPT_CHANGED, "--match", "gpt.py:train:45").stdout
+    assert text.startswith("GPU time: 1.01 s before, 1.18 s after")
+
+
+def test_files_of_one_name_and_programs_are_followed_to_another_folder(tmp_path):
+    def write_side(root, line):
+        stacks = [
+            [f"/{root}/encoder/model.py:forward:{line}"],
+            [f"/{root}/decoder/model.py:forward:10"],
+            [("native", "solve()", f"/{root}/app", 0)],
+        ]
+        return write_profile(
+            tmp_path / f"{root}.json", [Work([*stack, "k"], 1 << n) for n, stack in enumerate(stacks)]
+        )
+
+    assert (
+        cuflame("diff", write_side("old", 10), write_side("new", 13)).stdout
+        == "GPU time: 7 ns before, 7 ns after: 0 ns (0%)\n"
+    )
+
+
 def test_other_profilers_folded_lines_match_too(write):
     sides = write("a", {"step (job.py:10);f": 1}), write("b", {"step (job.py:12);f": 2})
     assert columns(*sides) == {"step (job.py:12);f": (1, 2)}
@@ -110,7 +132,12 @@ def test_fail_above(write, tmp_path, after, limit, status):
 
 def test_a_guard_never_passes_for_want_of_work(write):
     full, empty = write("a.json", {"k": 1000}), write("b.json", {})
-    for arguments in ([full, empty], [empty, full], [full, full, "--match", "renamed"]):
+    for arguments in (
+        [full, empty, "--match", "k"],
+        [empty, full],
+        [full, full, "--match", "renamed"],
+        [full, full, "--metric", "bytes"],
+    ):
         assert "no GPU work to compare" in cuflame("diff", *arguments, "--fail-above", "5", status=2).stderr
     more = write("c.json", {"k": 1000, "copy": 1})
     cuflame("diff", full, more, "--match", "copy", "--fail-above", "500", status=1)

@@ -44,6 +44,7 @@ def profile(tmp_path):
         ("--match step:9$|relu", 14, ""),
         ("--match load --match relu", 2, ""),
         ("--exclude load --exclude gemm", 8, ""),
+        ("--exclude [other]", 15, ""),
         ("--exclude (", 15, ""),
         ("--match wrapper", 0, "nothing is chosen; patterns see only the frames that show"),
         ("--from 1 --label task=a --match relu", 2, ""),

@@ -63,6 +63,7 @@ def test_a_transformer_is_recognisable_in_flamegraph_pl(gpu):
     need("torch")
     recording = gpu.record(sys.executable, TESTS / "bench/workloads/torch_jobs.py", "--seconds", "0.5")
     recording.assert_nothing_lost()
+    assert 100_000 < (recording.folder / "report.html").stat().st_size < 2_000_000
     totals = recording.totals
     for frames in ("all", "native", "python", "default"):
         picture = draw(cuflame("export", recording.folder, "--frames", frames).stdout)

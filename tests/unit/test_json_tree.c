@@ -8,7 +8,8 @@ enum { ROUNDS = 30000, MAX_VALUES = 256 };
 
 static const char *const document =
     " {\"a\": [0, -0, 12, -345, 9223372036854775807, -9223372036854775808, 1.5, 2e3, -1E-2, [], {}],\r\n"
-    "\t\"b\": {\"c\": true, \"d\": false, \"e\": null}, \"\": \"\\u00e9\\ud83d\\ude00\\n\\\"\\\\ \xc3\xa9\"} ";
+    "\t\"b\": {\"c\": true, \"d\": false, \"e\": null}, \"\": \"\\u00e9\\ud83d\\ude00\\n\\\"\\\\ "
+    "\xc3\xa9\"} ";
 
 static void assert_equal_trees(const struct json_value *root, json_t *expected_root) {
     struct {

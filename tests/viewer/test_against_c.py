@@ -112,7 +112,7 @@ def test_the_graph_equals_folded_text(case):
 
 def test_the_tables_and_the_search_equal_the_summary(case):
     profile, report, labels, seconds, chance = case
-    searches = ["", "", "GEMM", "forward|relu", "[GPU] mem", "f:9$"]
+    searches = ["", "[other]", "GEMM", "forward|relu", "[GPU] mem", "f:9$"]
     queries = [
         [*random_query(chance, labels, seconds)[2:], ("search", searches[i % 6])] for i in range(QUERIES)
     ]

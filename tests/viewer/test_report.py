@@ -193,6 +193,33 @@ def test_the_keyboard_alone(show):
     assert "Light or dark" in page.text("#help")
 
 
+def test_a_zoom_outlasts_a_pick_and_other_frames(show):
+    page = show("export", GPT)
+    page.click_box("gpt.py:train:41")
+    page.click("Kernels")
+    before = [row[:4] for row in page.rows()]
+    page.click("vectorized_elementwise_kernel<CUDAFunctor_add>", "#table")
+    assert [row[:4] for row in page.rows()] == before
+    assert page.facts("#details")["Calls"] == "1,600"  # of 4,800
+    page.press("ESCAPE")
+    page.click_box("gpt.py:feed_forward:26")
+    page.click("All")
+    wait_for(lambda: "_PyEval_EvalFrameDefault" in names(page))
+    assert "gpt.py:feed_forward:26" in page.text("#limits")
+    assert "gpt.py:feed_forward:26" in page.open(page.driver.current_url).text("#limits")
+
+
+def test_stepping_through_matches_and_copying_a_name(show):
+    page = show("export", GPT)
+    page.press("/", "feed_forward", "ENTER")
+    for key, line in [("n", 26), ("n", 27), ("n", 26), ("N", 27)]:
+        page.press(key)
+        assert f"gpt.py:feed_forward:{line}" in page.text("#limits")
+    page.press("g", "c", "/")
+    page.find_all("#search")[0].send_keys("\ue009v")  # Ctrl+V
+    assert page.find_all("#search")[0].get_attribute("value") == "/src/cuflame/examples/gpt.py:27"
+
+
 def test_dark_follows_the_system(show):
     page = show("export", GPT)
     light = page.colour(page.box("all"))

@@ -19,7 +19,7 @@ from .._profile import selection_of
 from . import _internals as internals
 from ._bootstrap import OPERATION, pickled_worker_plugin
 from ._metrics import Metrics
-from ._status import WorkerStatus
+from ._status import NO_ANSWER, WorkerStatus
 from ._store import TASK, WORKER, WORKER_ID, Store
 from ._tab import PAGE, ROUTE, Handler, Tab
 from ._trees import (
@@ -134,7 +134,7 @@ class Hub:
                 question = internals.ask_worker(self.scheduler, address, OPERATION)
                 answer = await asyncio.wait_for(question, ANSWER_TIMEOUT_S)
             except Exception as error:
-                return WorkerStatus(False, f"it does not answer, so this is unknown: {error!r}")
+                return WorkerStatus(False, f"{NO_ANSWER}: {error!r}")
             if not answer:
                 return WorkerStatus(False, "the plugin is not set up there")
             answer["warnings"] = (*answer.get("warnings", ()), *self.patches.warnings.values())

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+NO_ANSWER = "it does not answer, so this is unknown"
+
 
 @dataclass(frozen=True)
 class WorkerStatus:

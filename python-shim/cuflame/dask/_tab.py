@@ -11,7 +11,7 @@ from tornado.web import HTTPError, RequestHandler
 
 from .._library import call, take_text
 from .._profile import selection_of
-from ._status import WorkerStatus
+from ._status import NO_ANSWER, WorkerStatus
 from ._store import Store
 
 PAGE = "kernels"
@@ -35,6 +35,7 @@ class Query(NamedTuple):
 def describe_workers(statuses: dict[str, WorkerStatus]) -> str:
     """What the page cannot tell from the profile, a line each."""
     reasons = [status.reason or "" for status in statuses.values() if not status.recording]
+    reasons = [reason for reason in reasons if not reason.startswith(NO_ANSWER)]  # its task may hold the GIL
     lines = [
         f"Not recording on {reasons.count(reason)} of {len(statuses)} workers: {reason}"
         for reason in list(dict.fromkeys(reasons))[:MAX_REASONS]
@@ -71,25 +72,26 @@ class Tab:
         return self.notes
 
     async def data(self, query: Query) -> bytes:
-        async with self.one_at_a_time:
-            notes = await self.fresh_notes()
-            running = self.running()
-            key = (query, notes, running, self.store.additions)
-            if key != self.last[0]:
-                focus = (query.from_ms * 10**6, query.to_ms * 10**6)
-                outline = await self.store.outline(LIVE_SAMPLES, focus, selection_of(running))
-                self.last = (key, await asyncio.to_thread(outline._page_data, query.frames, notes))
-            return self.last[1]
+        notes, running = await self.fresh_notes(), self.running()
+        key = (query, notes, running, self.store.additions)
+        if key != self.last[0]:
+            focus = (query.from_ms * 10**6, query.to_ms * 10**6)
+            outline = await self.store.outline(LIVE_SAMPLES, focus, selection_of(running))
+            self.last = (key, await asyncio.to_thread(outline._page_data, query.frames, notes))
+        return self.last[1]
 
     async def report(self) -> str:
-        async with self.one_at_a_time:
-            outline = await self.store.outline(SAVED_SAMPLES, (0, 0), selection_of(self.running()))
-            return await asyncio.to_thread(lambda: outline.export(format="html"))
+        outline = await self.store.outline(SAVED_SAMPLES, (0, 0), selection_of(self.running()))
+        return await asyncio.to_thread(lambda: outline.export(format="html"))
 
 
 class Handler(RequestHandler):
     def initialize(self, tab: Tab) -> None:
         self.tab = tab
+        self.is_abandoned = False
+
+    def on_connection_close(self) -> None:
+        self.is_abandoned = True
 
     def read_query(self) -> Query:
         try:
@@ -109,12 +111,18 @@ class Handler(RequestHandler):
             self.redirect(f"../{PAGE}")
         elif part == "viewer":
             self.write(take_text(call("live_page")))
-        elif part == "report.html":
-            self.write(await self.tab.report())
         else:
-            try:
-                self.write(await self.tab.data(self.read_query()))
-            except ValueError:
-                raise HTTPError(400, reason="frames must be default, python, native or all") from None
-            self.set_header("Content-Type", "application/json")
-            self.set_header("Content-Encoding", "gzip")
+            async with self.tab.one_at_a_time:
+                if not self.is_abandoned:
+                    await self.write_stored(part)
+
+    async def write_stored(self, part: str) -> None:
+        if part == "report.html":
+            self.write(await self.tab.report())
+            return
+        try:
+            self.write(await self.tab.data(self.read_query()))
+        except ValueError:
+            raise HTTPError(400, reason="frames must be default, python, native or all") from None
+        self.set_header("Content-Type", "application/json")
+        self.set_header("Content-Encoding", "gzip")
