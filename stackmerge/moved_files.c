@@ -12,7 +12,7 @@ struct files {
 
 static size_t shared_tail(const char *a, const char *b) {
     size_t length = 0;
-    for (size_t i = strlen(a), j = strlen(b); i && j && a[--i] == b[--j];)
+    for (size_t i = strlen(a), j = strlen(b); i && j && a[i - 1] == b[j - 1]; i--, j--)
         length++;
     return length;
 }

@@ -57,7 +57,7 @@ TEST(spoilt_text_gets_janssons_verdict) {
         bool accepted = json_tree_read(&tree, text, size, &error) == 0;
         json_t *expected = json_loadb(text, size, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, NULL);
         assert_int_equal(accepted, expected != NULL);
-        if (accepted)
+        if (accepted && expected)
             assert_equal_trees(&tree.root, expected);
         verdicts[accepted]++;
         json_decref(expected);
