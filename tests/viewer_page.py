@@ -132,4 +132,7 @@ class ViewerPage:
 
     def keep_picture(self, name):
         if folder := os.environ.get("CUFLAME_TEST_KEEP"):
-            self.driver.save_screenshot(Path(folder, f"{name}.png"))
+            path = str(Path(folder, f"{name}.png"))
+            self.driver.execute_script("scrollTo(0, 0)")
+            is_short = self.driver.execute_script("return document.body.offsetHeight < innerHeight")
+            (self.find_all("body")[0].screenshot if is_short else self.driver.save_screenshot)(path)

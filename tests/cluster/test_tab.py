@@ -98,6 +98,11 @@ def test_the_tab_with_a_real_gpus_profile(connect):
         wait_for(lambda: "3 processes" in page.text("#origin"))
         assert (page.text("#limits"), page.facts("#totals")["Kernels"]) == chosen
 
+        page.press("ESCAPE", "ESCAPE", "ESCAPE")
+        assert page.facts("#totals")["Kernels"] == f"{752_081 + 13_328:,}"
+        page.choose("latest", "latest 30 s")
+        assert page.facts("#totals")["Kernels"] == "13,328"
+
 
 def test_the_routes_only_read_and_go_with_the_plugin(connect):
     client = connect()

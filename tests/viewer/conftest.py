@@ -24,7 +24,7 @@ def show(page, tmp_path):
     """Opens what the command writes."""
 
     def open_output(*command, fragment=""):
-        cuflame(*command, "-o", tmp_path / "page.html")
+        cuflame(*command, "-o", tmp_path / "page.html", cwd=tmp_path)
         return page.open((tmp_path / "page.html").as_uri() + fragment)
 
     return open_output

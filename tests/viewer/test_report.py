@@ -145,6 +145,7 @@ def test_tables_sort_and_a_kernel_shows_who_launches_it(show):
     assert {name for name in names(page) if name.startswith("[GPU]")} == {f"[GPU] {kernel}"}
     bars = [bar.get_attribute("title") for bar in page.find_all("#details .histogram i")]
     assert sum(int(bar.split()[-2].replace(",", "")) for bar in bars) == 1600
+    page.press("t")
     page.keep_picture("kernel")
 
     page.press("ESCAPE")
@@ -231,8 +232,11 @@ def test_dark_follows_the_system(show):
         page.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": []})
 
 
-def test_a_diff_is_red_and_blue(show):
-    page = show("diff", GPT, GPT_CHANGED)
+def test_a_diff_is_red_and_blue(show, tmp_path):
+    (tmp_path / "before.json").symlink_to(GPT)
+    (tmp_path / "after.json").symlink_to(GPT_CHANGED)
+    page = show("diff", "before.json", "after.json")
+    assert page.text("#title") == "before.json → after.json"
     assert page.facts("#totals")["Change"] == "+245 ms (+16.7%)"
     red, _, blue, _ = page.colour(page.box("CopySlices"))
     assert red > blue + 100
