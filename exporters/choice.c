@@ -6,8 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_WHOLE_DIGITS = 6 };
-
 int choice_of_word(const char *what, const char *value, const char *const *choices, size_t count,
                    struct error *error) {
     char list[256] = "";
@@ -24,14 +22,15 @@ int64_t choice_of_duration(const char *text) {
     static const struct {
         const char *name;
         int64_t ns;
-    } units[] = {{"", SECOND},       {"s", SECOND},        {"ms", MILLISECOND},
-                 {"m", 60 * SECOND}, {"min", 60 * SECOND}, {"h", 3600 * SECOND}};
+        size_t max_whole_digits; // so that nothing overflows
+    } units[] = {{"", SECOND, 7},       {"s", SECOND, 7},        {"ms", MILLISECOND, 7},
+                 {"m", 60 * SECOND, 7}, {"min", 60 * SECOND, 7}, {"h", 3600 * SECOND, 6}};
     size_t whole = strspn(text, "0123456789");
     const char *fraction = text + whole + (text[whole] == '.');
     size_t places = strspn(fraction, "0123456789");
     const char *unit = fraction + places + strspn(fraction + places, " ");
     for (size_t i = 0; i < sizeof units / sizeof *units; i++) {
-        if (strcasecmp(unit, units[i].name) != 0 || !(whole + places) || whole > MAX_WHOLE_DIGITS)
+        if (strcasecmp(unit, units[i].name) != 0 || !(whole + places) || whole > units[i].max_whole_digits)
             continue;
         int64_t ns = 0;
         for (size_t at = 0; at < whole; at++)

@@ -40,6 +40,8 @@ TEST(durations) {
     assert_int_equal(choice_of_duration("500MS"), 500 * MILLISECOND);
     assert_int_equal(choice_of_duration("1.5"), 1500 * MILLISECOND);
     assert_int_equal(choice_of_duration(".25 min"), 15 * SECOND);
+    assert_int_equal(choice_of_duration("3600000ms"), choice_of_duration("1h"));
+    assert_int_equal(choice_of_duration("9999999h"), -1);
     const char *const bad[] = {"", ".", "s", "-1", "1e3", "1,5", "2 days", "99999999999999999999"};
     for (size_t i = 0; i < COUNT_OF(bad); i++)
         assert_int_equal(choice_of_duration(bad[i]), -1);
