@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-// A browser opens this many in about a second.
+// Three times the samples of the report that tests/bench/viewer.py times.
 enum { MAX_SAMPLES = 300000 };
 
 static void write_base64(FILE *out, const unsigned char *data, size_t size) {

@@ -1,5 +1,5 @@
-// JSON text as a tree. A profile is mostly columns of integers, on which jansson spends over ten times as
-// long, since it allocates each. Escapes in strings, and reals, are still jansson's to read.
+// JSON text as a tree. A profile is mostly columns of integers, and jansson allocates each, which would
+// be most of a merge's time. Escapes in strings, and reals, are still jansson's to read.
 #pragma once
 
 #include "error.h"
