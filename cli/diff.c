@@ -42,7 +42,7 @@ struct comparison {
     struct export_request request;
     struct filter filter;
     size_t top;
-    const char *limit; // as it was given, or NULL
+    bool has_limit;
     double limit_percent;
 };
 
@@ -57,12 +57,14 @@ static double read_percent(const char *text) {
 static void read_options(struct comparison *comparison, int argc, char **argv) {
     struct export_words *words = &comparison->words;
     for (int option; (option = options_next(argc, argv, &options)) != -1;) {
-        if (option == 'a')
-            comparison->limit_percent = read_percent(comparison->limit = optarg);
-        else if (option == 't')
+        if (option == 'a') {
+            comparison->has_limit = true;
+            comparison->limit_percent = read_percent(optarg);
+        } else if (option == 't') {
             comparison->top = options_read_top(optarg);
-        else if (!filter_take_option(&comparison->filter, option, optarg))
+        } else if (!filter_take_option(&comparison->filter, option, optarg)) {
             options_take_export_word(words, option, optarg);
+        }
     }
     if (argc - optind != 2)
         options_fail("diff needs two inputs, BEFORE and AFTER, not %d; see cuflame diff --help",
@@ -122,7 +124,8 @@ static int judge(const struct comparison *comparison, const struct diff *diff) {
     int64_t before = diff->totals[DIFF_BEFORE];
     int64_t after = diff->totals[DIFF_AFTER];
     // The slack is for the rounding of a percentage such as 0.1, so that growing by just that much passes.
-    if (!comparison->limit || 100.0L * (after - before) <= comparison->limit_percent * (1 + 1e-15L) * before)
+    if (!comparison->has_limit ||
+        100.0L * (after - before) <= comparison->limit_percent * (1 + 1e-15L) * before)
         return 0;
     enum metric metric = diff->summary.metric;
     (void)fflush(stdout);
@@ -145,7 +148,7 @@ static int compare(struct comparison *comparison, struct profile *const *sides) 
     if (result == 0)
         result = error_from_profile(
             &error, diff_build(&diff, sides[DIFF_BEFORE], sides[DIFF_AFTER], reading->metric, patterns));
-    if (result == 0 && comparison->limit)
+    if (result == 0 && comparison->has_limit)
         result = check_guarded(comparison, &diff, &error);
     if (result == 0)
         result = show(comparison, &diff, &error);

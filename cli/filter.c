@@ -21,9 +21,7 @@ static struct filter_time read_time(const char *option, const char *text) {
 }
 
 static struct label read_label(char *text) {
-    char *equals = strchr(text, '=');
-    if (!equals || equals == text)
-        options_fail("the label \"%s\" is not of the form KEY=VALUE", text);
+    char *equals = text + options_check_label(text);
     *equals = '\0';
     return (struct label){text, equals + 1};
 }

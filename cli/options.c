@@ -7,6 +7,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 void options_fail(const char *format, ...) {
     struct error error;
@@ -40,6 +41,13 @@ size_t options_read_top(const char *text) {
     if (*rest || top < 1)
         options_fail("--top needs a whole number above 0, not \"%s\"", text);
     return (size_t)top;
+}
+
+size_t options_check_label(const char *text) {
+    size_t key_length = strcspn(text, "=");
+    if (!key_length || !text[key_length])
+        options_fail("the label \"%s\" is not of the form KEY=VALUE", text);
+    return key_length;
 }
 
 void options_take_export_word(struct export_words *words, int option, const char *value) {

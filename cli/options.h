@@ -17,6 +17,8 @@ struct options {
 // The next option, with its value in optarg, or -1 after the last.
 int options_next(int argc, char **argv, const struct options *options);
 size_t options_read_top(const char *text);
+// The length of the key in KEY=VALUE.
+size_t options_check_label(const char *text);
 // For 'f', 'm', 'F', 'g' and 'o': the format, metric, frames, label to group by, and output.
 void options_take_export_word(struct export_words *words, int option, const char *value);
 // Prints one line and exits.

@@ -39,8 +39,7 @@ static void set_variable(const char *name, const char *value) {
 }
 
 static void add_label(const char *label) {
-    if (!strchr(label, '=') || *label == '=')
-        options_fail("the label \"%s\" is not of the form KEY=VALUE", label);
+    options_check_label(label);
     const char *before = getenv(ENV_LABEL);
     char *all = malloc((before ? strlen(before) : 0) + 2 * strlen(label) + 2);
     if (!all)

@@ -116,12 +116,13 @@ struct number_text text_of_share(int64_t part, int64_t whole) {
 }
 
 struct number_text text_of_growth(int64_t before, int64_t after) {
-    struct number_text number = {"0%"};
-    if (before != after && (!before || !after))
+    if (before == after)
+        return (struct number_text){"0%"};
+    if (!before || !after)
         return before ? (struct number_text){"gone"} : (struct number_text){"new"};
-    double percent = before == after ? 0 : 100 * (double)(after - before) / (double)before;
-    if (before != after)
-        (void)snprintf(number.text, sizeof number.text, "%+.*f%%", percent < 999.95, percent);
+    struct number_text number;
+    double percent = 100 * (double)(after - before) / (double)before;
+    (void)snprintf(number.text, sizeof number.text, "%+.*f%%", percent < 999.95, percent);
     return number;
 }
 

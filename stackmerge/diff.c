@@ -24,6 +24,18 @@ static size_t relabel(struct label *labels, size_t count, const void *side) {
     return kept + 1;
 }
 
+// Makes the copier give each earlier frame the line that it has in the later run.
+static int follow_lines(const struct diff *diff, struct copier *copier) {
+    const struct profile *before = diff->sides[DIFF_BEFORE];
+    uint32_t count = profile_sizes(before).frames;
+    uint32_t *frames = calloc(count, sizeof *frames);
+    int result = frames ? moved_lines_follow(diff->both, before, diff->sides[DIFF_AFTER], frames) : -ENOMEM;
+    for (uint32_t id = 0; id < count && result == 0; id++)
+        copier_set_frame(copier, id, frames[id]);
+    free(frames);
+    return result;
+}
+
 static int add_side(struct diff *diff, enum diff_side side) {
     const struct profile *from = diff->sides[side];
     struct profile_sizes sizes = profile_sizes(from);
@@ -31,18 +43,14 @@ static int add_side(struct diff *diff, enum diff_side side) {
     int result = copier_init(&copier, diff->both, from, 0);
     copier.relabel = relabel;
     copier.relabelling = diff_side_names[side];
-    uint32_t *frames = calloc(sizes.frames, sizeof *frames);
     if (result == 0 && side == DIFF_BEFORE)
-        result = frames ? moved_lines_follow(diff->both, from, diff->sides[DIFF_AFTER], frames) : -ENOMEM;
-    for (uint32_t id = 0; id < sizes.frames && result == 0 && side == DIFF_BEFORE; id++)
-        copier_set_frame(&copier, id, frames[id]);
+        result = follow_lines(diff, &copier);
     for (uint32_t id = 0; id < sizes.buckets && result == 0; id++)
         copier_set_bucket(&copier, id, TIMELESS);
     for (uint32_t id = 0; id < sizes.samples && result == 0; id++)
         result = copier_add_sample(&copier, id, COPY_ALL);
     if (result == 0)
         result = copier_add_gpus_and_losses(&copier);
-    free(frames);
     copier_free(&copier);
     return result;
 }

@@ -112,10 +112,10 @@ export class App {
     // A button that is made anew between the press and the release loses its click.
     while (this.scene && document.querySelector("button:active, tr:active"))
       await new Promise(requestAnimationFrame);
-    const shift = this.origin();
+    const oldOrigin = this.origin();
     this.data = data;
     const { range } = this.state;
-    const moved = shift - this.origin();
+    const moved = oldOrigin - this.origin();
     if (range && moved)
       this.state = { ...this.state, range: { from: range.from + moved, to: range.to + moved } };
     if (this.scene?.model !== data.model || this.scene.view !== data.view) this.show();

@@ -32,12 +32,7 @@ function makeDurations({ model, lit }, row) {
       make("i", { class: "swatch after" }),
       "after",
     );
-  return make(
-    "figure",
-    {},
-    makeHistogram(histogram.slice(0, model.isDiff ? 2 : 1), bins),
-    make("figcaption", {}, marks[0], key, marks[1]),
-  );
+  return make("figure", {}, makeHistogram(histogram, bins), make("figcaption", {}, marks[0], key, marks[1]));
 }
 
 /**

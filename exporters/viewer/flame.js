@@ -31,12 +31,9 @@ export class Flame {
     this.pointer = null;
     this.frame.addEventListener("scroll", () => {
       this.paint();
-      if (this.pointer) this.point(this.pointer);
-      else if (this.marked) this.markBox(this.marked.box);
+      this.followScroll();
     });
-    addEventListener("scroll", () =>
-      this.pointer ? this.point(this.pointer) : this.marked && this.markBox(this.marked.box),
-    );
+    addEventListener("scroll", () => this.followScroll());
     this.canvas.addEventListener("mousemove", (event) => this.point(event));
     this.canvas.addEventListener("mouseleave", () => this.leave());
     this.canvas.addEventListener("click", (event) => this.open(this.boxAt(event)));
@@ -88,6 +85,12 @@ export class Flame {
       (depth) => depth * ROW_HEIGHT >= scrollTop && (depth + 1) * ROW_HEIGHT <= scrollTop + clientHeight,
     );
     if (depths.length && (isNewShape || !isSeen)) this.frame.scrollTop = (depths[0] - 2) * ROW_HEIGHT;
+  }
+
+  /** Keeps the mark under the pointer, or else on its box. */
+  followScroll() {
+    if (this.pointer) this.point(this.pointer);
+    else if (this.marked) this.markBox(this.marked.box);
   }
 
   paint() {

@@ -15,7 +15,7 @@ export const binStart = (bin) => (bin ? 2 ** (bin - 1) : 0);
  */
 export function binsInUse(histograms) {
   const used = Array.from({ length: DURATION_BINS }, (_, bin) => bin).filter((bin) =>
-    histograms.some((sides) => sides[0][bin] || sides[1][bin]),
+    histograms.some((sides) => sides.some((counts) => counts[bin])),
   );
   const span = used.length ? used[used.length - 1] + 1 - used[0] : 0;
   const first = Math.max((used[0] ?? 0) - Math.max((FEWEST_BINS - span) >> 1, 0), 0);

@@ -100,7 +100,9 @@ export function tally(model, samples, metric, tables) {
  * @param {Row[]} rows
  */
 export function histogramsOf(model, samples, rows) {
-  const histograms = rows.map(() => [new Float64Array(DURATION_BINS), new Float64Array(DURATION_BINS)]);
+  const histograms = rows.map(() =>
+    Array.from({ length: model.isDiff ? 2 : 1 }, () => new Float64Array(DURATION_BINS)),
+  );
   const places = new Int32Array(model.page.rows.length).fill(-1);
   for (const [place, row] of rows.entries()) places[row.id] = place;
   const bySample = rowsBySample(model, rows[0]?.table);

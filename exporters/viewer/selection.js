@@ -1,5 +1,7 @@
 // Choosing samples by label and time, as stackmerge/selection.c does, and what they add up to.
 
+import { compareLabels } from "./words.js";
+
 /** @import { Model, Range } from "./model.js" */
 
 const LEADING_KEYS = ["task", "worker", "rank", "gpu", "thread"];
@@ -22,15 +24,14 @@ export function facetsOf(model) {
     LEADING_KEYS.includes(key)
       ? LEADING_KEYS.indexOf(key) - LEADING_KEYS.length
       : TRAILING_KEYS.indexOf(key) + 1;
-  const { compare } = new Intl.Collator("en", { numeric: true });
   return [...keys]
-    .sort((a, b) => place(a) - place(b) || compare(a, b))
+    .sort((a, b) => place(a) - place(b) || compareLabels(a, b))
     .map((key) => {
       const bySide = [new Set(), new Set()];
       for (const set of used) bySide[model.sides[set]].add(model.labelSets[set].get(key) ?? "");
       // A label that only tells the two runs apart, as a host's name may, is no use in a diff.
       const isShared = !model.isDiff || [...bySide[0]].some((value) => bySide[1].has(value));
-      return { key, values: isShared ? [...new Set([...bySide[0], ...bySide[1]])].sort(compare) : [] };
+      return { key, values: isShared ? [...new Set([...bySide[0], ...bySide[1]])].sort(compareLabels) : [] };
     })
     .filter(({ values }) => values.length > 1);
 }

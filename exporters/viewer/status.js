@@ -88,7 +88,7 @@ export function showStatus(scene, change, isLive) {
   let nothing = `Nothing here counts toward “${scene.metric.title}”.`;
   if (!scene.selection.samples.length) nothing = "No GPU work is left by these filters.";
   else if (scene.zoomed.before + scene.zoomed.after > 0)
-    nothing = `This is only in the run that does not give the widths.`;
+    nothing = "This is only in the run that does not give the widths.";
   fill(byId("nothing"), nothing, chips.length > 0 && " Remove one above, or press Escape.").hidden =
     scene.zoomed.width > 0;
 }

@@ -86,8 +86,7 @@ export class Tables {
       : scene.totals[0];
     const body = rows.map((row, i) => {
       const line = this.makeRow(scene, row, columns, longest);
-      if (histograms[i])
-        line.append(make("td", {}, makeHistogram(histograms[i].slice(0, model.isDiff ? 2 : 1), bins)));
+      if (histograms[i]) line.append(make("td", {}, makeHistogram(histograms[i], bins)));
       return line;
     });
     const head = make(

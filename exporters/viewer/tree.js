@@ -2,7 +2,7 @@
 // next frame. They are made when first asked for, so the work follows what is seen, and not the profile's size.
 // Each stack lies in at most one child, so children can never be wider than their parent.
 
-import { keyOf } from "./words.js";
+import { compareLabels, keyOf } from "./words.js";
 
 /** @import { Metric, Model } from "./model.js" */
 /** @import { View } from "./view.js" */
@@ -32,11 +32,10 @@ export class Tree {
     this.model = model;
     this.view = view;
     this.samples = samples;
-    this.metric = metric;
     this.groupKey = group;
     this.isBottomUp = direction === "bottom-up";
     const groupValues = model.labelSets.map((labels) => (group && labels.get(group)) || "");
-    this.groups = [...new Set(groupValues)].sort(new Intl.Collator("en", { numeric: true }).compare);
+    this.groups = [...new Set(groupValues)].sort(compareLabels);
     const groupNumbers = new Map(this.groups.map((value, i) => [value, i]));
     const groupOfSet = groupValues.map((value) => groupNumbers.get(value) ?? 0);
 

@@ -105,3 +105,6 @@ export function keyOf(text) {
   for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193);
   return (hash >>> 0).toString(36);
 }
+
+/** The order of labels' keys and values, in which rank 2 comes before rank 10. */
+export const compareLabels = new Intl.Collator("en", { numeric: true }).compare;
