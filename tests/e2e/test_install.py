@@ -53,7 +53,8 @@ def test_the_wheel_is_tagged_for_the_glibc_it_needs(wheel, tmp_path):
 def test_a_git_url_without_a_toolkit(stand_in):
     if not (ROOT / ".git").exists():
         pytest.skip("needs a git checkout")
-    environment = pip_install(stand_in, "-Ccmake.define.CUFLAME_USE_TOOLKIT=OFF", f"git+{ROOT.as_uri()}")
+    setting = "--config-settings=cmake.define.CUFLAME_USE_TOOLKIT=OFF"  # Debian 12's pip lacks -C
+    environment = pip_install(stand_in, setting, f"git+{ROOT.as_uri()}")
     assert_records(stand_in, environment / "bin/cuflame")
 
 
