@@ -5,8 +5,10 @@ from pathlib import Path
 import framework_tasks
 import pytest
 from browser import profile_page
+from chromium import chromium
 from clusters import ROOT, assert_all_agree, gpu_stacks, register
 from harness import COUNTS, LIBRARY, Recording, frame_at, need, under, wait_for
+from viewer_page import ViewerPage
 
 import cuflame.dask
 
@@ -55,3 +57,24 @@ def test_the_page_shows_a_backward_kernel_under_the_tasks_line(connect, cuda):
         line = frame_at(Path(framework_tasks.__file__), "train", "loss.backward()").rpartition(":")[2]
         assert ("train", int(line)) in [(box["name"], box["line"]) for box in page.callers(kernel)]
         assert f"from train (framework_tasks.py:{line})" in page.tooltip(kernel)
+
+
+def test_the_open_tab_follows_the_frameworks(connect, cuda):
+    need("cupy")
+    need("torch")
+    client = register(connect(n_workers=2, threads_per_worker=1))
+    with chromium(1400, 1000) as driver:
+        page = ViewerPage(driver).open(client.dashboard_link.replace("/status", "/kernels"))
+        assert "No GPU work yet" in page.text("#empty")
+        framework_tasks.run_all(client)
+        kernels = cuflame.dask.collect(client).summary().totals.kernels
+        wait_for(lambda: page.facts("#totals").get("Kernels") == f"{kernels:,}")
+        page.keep_picture("live-tab")
+        assert (page.text("#losses"), page.errors()) == ("", [])
+
+        page.choose("label.task", "train")
+        train = cuflame.dask.collect(client, key="train").summary().totals.kernels
+        assert page.facts("#totals")["Kernels"] == f"{train:,}" != f"{kernels:,}"
+        line = frame_at(Path(framework_tasks.__file__), "train", "loss.backward()")
+        page.click_box(line)
+        assert line in page.text("#limits")
