@@ -42,7 +42,7 @@ assert summary.processes[0].complete and not any(summary.losses.values()), summa
 # Kernels spin by the GPU's clock and are timed by the host's, so they may come out a little short.
 longest = summary.kernels[0].total_ns
 assert 299.7e6 < longest <= summary.gpus[0].busy_ns, (longest, summary.gpus)
-assert 499.5e6 < summary.totals.gpu_ns < 520e6, summary.totals
+assert 500e6 <= summary.totals.gpu_ns < 520e6, summary.totals
 assert summary.lines[0].file.endswith("gpu.py") and summary.lines[0].line > 0
 assert sum(p.stacks().values()) == summary.totals.gpu_ns
 assert pickle.loads(pickle.dumps(p)).summary() == summary
