@@ -126,6 +126,14 @@ static struct summary_part *nth_part(struct summary *summary, size_t index) {
     return index < summary->group_count ? &summary->groups[index] : &summary->whole;
 }
 
+static size_t count_tables(const struct summary *summary) {
+    return (summary->group_count + 1) * ROW_KINDS;
+}
+
+static struct summary_rows *nth_table(struct summary *summary, size_t index) {
+    return &nth_part(summary, index / ROW_KINDS)->tables[index % ROW_KINDS];
+}
+
 static int rank(struct builder *builder) {
     struct summary *summary = builder->summary;
     summary->groups = calloc((size_t)builder->groups.count + 1, sizeof *summary->groups);
@@ -136,8 +144,8 @@ static int rank(struct builder *builder) {
         summary->groups[summary->group_count] = row->part;
         summary->groups[summary->group_count++].label_value = row->value;
     }
-    for (size_t i = 0; i < (summary->group_count + 1) * ROW_KINDS; i++) {
-        struct summary_rows *table = &nth_part(summary, i / ROW_KINDS)->tables[i % ROW_KINDS];
+    for (size_t i = 0; i < count_tables(summary); i++) {
+        struct summary_rows *table = nth_table(summary, i);
         *table = (struct summary_rows){calloc(table->count + 1, sizeof *table->rows), 0};
         if (!table->rows)
             return -ENOMEM;
@@ -149,8 +157,8 @@ static int rank(struct builder *builder) {
         tally->row.min_ns = tally->row.min_ns > tally->row.max_ns ? 0 : tally->row.min_ns;
         table->rows[table->count++] = tally->row;
     }
-    for (size_t i = 0; i < (summary->group_count + 1) * ROW_KINDS; i++) {
-        struct summary_rows *table = &nth_part(summary, i / ROW_KINDS)->tables[i % ROW_KINDS];
+    for (size_t i = 0; i < count_tables(summary); i++) {
+        struct summary_rows *table = nth_table(summary, i);
         qsort(table->rows, table->count, sizeof *table->rows, by_value_then_name);
     }
     qsort(summary->groups, summary->group_count, sizeof *summary->groups, by_total_then_value);
@@ -217,8 +225,8 @@ int summary_build(struct summary *summary, const struct profile *profile, enum m
 }
 
 void summary_free(struct summary *summary) {
-    for (size_t i = 0; i < (summary->group_count + 1) * ROW_KINDS; i++)
-        free(nth_part(summary, i / ROW_KINDS)->tables[i % ROW_KINDS].rows);
+    for (size_t i = 0; i < count_tables(summary); i++)
+        free(nth_table(summary, i)->rows);
     rows_free(&summary->rows);
     free(summary->groups);
     free(summary->gpus);

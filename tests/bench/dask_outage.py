@@ -5,7 +5,6 @@ on the GPU if there is one, else on the stand-in, and exits with 1 if a worker i
 half of the outage, or if the totals are not exact afterwards.
 """
 
-import argparse
 import os
 import statistics
 import sys
@@ -16,12 +15,12 @@ from pathlib import Path
 TESTS = Path(__file__).resolve().parent.parent
 sys.path[:0] = [str(TESTS), str(TESTS / "cluster")]
 
-from dask_plugin import MB, STACKS, load, usage  # noqa: E402, I001 (it puts cuflame on the path)
+from dask_plugin import MB, STACKS, begin, load, usage  # noqa: E402, I001 (it puts cuflame on the path)
 
 import dask  # noqa: E402
 from clusters import LOCAL, assert_all_agree, metrics, register  # noqa: E402
 from distributed import Client, LocalCluster  # noqa: E402
-from harness import Cuda, gpu_count, wait_for  # noqa: E402
+from harness import Cuda, wait_for  # noqa: E402
 from test_faults import FAULTS, spoil  # noqa: E402
 
 RING_SIZE = 1 << 19
@@ -77,17 +76,13 @@ def measure(client, seconds):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=int, default=300)
-    options = parser.parse_args()
-    real = gpu_count() > 0
-    print("on", "the GPU" if real else "the stand-in (no GPU)", "with", os.cpu_count(), "cores")
+    seconds, real = begin(__doc__, 300)
     dask.config.set({"distributed.worker.profile.enabled": False})  # its own history of this load would grow
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(Cuda(Path(folder), real).environment())
         shape = {"n_workers": len(FAULTS) + 1, "threads_per_worker": 1, "silence_logs": "ERROR"}
         with LocalCluster(**LOCAL | shape) as cluster, Client(cluster) as client:
-            return measure(register(client), options.seconds)
+            return measure(register(client), seconds)
 
 
 if __name__ == "__main__":

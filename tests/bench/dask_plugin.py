@@ -210,12 +210,18 @@ def measure(cluster, seconds):
     return missed
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=int, default=30)
+def begin(description, default_seconds):
+    """Says where the benchmark runs. Returns its seconds, and whether that is on a GPU."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--seconds", type=int, default=default_seconds)
     options = parser.parse_args()
     real = gpu_count() > 0
     print("on", "the GPU" if real else "the stand-in (no GPU)", "with", os.cpu_count(), "cores")
+    return options.seconds, real
+
+
+def main():
+    seconds, real = begin(__doc__, 30)
     with tempfile.TemporaryDirectory() as folder:
         file = f"{folder}/scheduler.json"
         env = Cuda(Path(folder), real).environment(PYTHONPATH=":".join(sys.path))
@@ -238,7 +244,7 @@ def main():
         try:
             with Client(scheduler_file=file) as client:
                 client.wait_for_workers(1)
-                return measure(Cluster(client), options.seconds)
+                return measure(Cluster(client), seconds)
         finally:
             for process in reversed(processes):
                 process.terminate()
