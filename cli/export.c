@@ -17,7 +17,7 @@ static const struct options options = {
                             {"group-by", required_argument, NULL, 'g'},
                             {"output", required_argument, NULL, 'o'},
                             FILTER_OPTIONS,
-                            RANGE_OPTIONS,
+                            TIME_OPTIONS,
                             {"help", no_argument, NULL, 'h'},
                             {0}},
     "usage: cuflame export INPUT... [--format F] [--metric M] [--frames F] [-o FILE]\n\n" INPUTS_HELP "\n"
@@ -35,7 +35,7 @@ static const struct options options = {
     "           all        both, with full C++ names\n"
     "  --group-by KEY      keep the values of this label apart, such as task or gpu\n"
     "  -o, --output FILE   write there instead of to stdout, in the format that its\n"
-    "                      name ends in\n" FILTER_HELP RANGE_HELP};
+    "                      name ends in\n" FILTER_HELP TIME_HELP};
 
 static int check_metric(const struct profile *profile, const struct export_request *request,
                         struct error *error) {

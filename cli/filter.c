@@ -35,12 +35,13 @@ bool filter_take_option(struct filter *filter, int option, char *value) {
         filter->to = read_time("--to", value);
     else if (option == OPTION_LABEL)
         filter->labels[filter->label_count++] = read_label(value);
-    else if (option != OPTION_MATCH && option != OPTION_EXCLUDE)
+    else if (option != OPTION_MATCH && option != OPTION_EXCLUDE && option != OPTION_RANGE)
         return false;
     else if (!*value)
-        options_fail("the pattern is empty");
+        options_fail(option == OPTION_RANGE ? "the range's name is empty" : "the pattern is empty");
     else
-        filter->patterns[filter->pattern_count++] = (struct pattern){value, option == OPTION_EXCLUDE};
+        filter->patterns[filter->pattern_count++] =
+            (struct pattern){value, option == OPTION_EXCLUDE, option == OPTION_RANGE};
     return true;
 }
 
@@ -61,8 +62,8 @@ const char *filter_describe(const struct filter *filter, char room[FILTER_DESCRI
     append(room, "--to", "", filter->to.text);
     for (size_t i = 0; i < filter->label_count; i++)
         append(room, "--label", filter->labels[i].key, filter->labels[i].value);
-    for (size_t i = 0; i < filter->pattern_count; i++)
-        append(room, filter->patterns[i].excludes ? "--exclude" : "--match", "", filter->patterns[i].text);
+    for (const struct pattern *at = filter->patterns; at < filter->patterns + filter->pattern_count; at++)
+        append(room, at->is_range ? "--range" : at->excludes ? "--exclude" : "--match", "", at->text);
     return filter_is_set(filter) ? room : NULL;
 }
 
@@ -99,6 +100,20 @@ static int check_key(const struct profile *profile, const char *key, struct erro
     return has_label(profile, NULL, key, error)
                ? 0
                : error_set(error, -EINVAL, "the input has no label \"%s\"; it has %s", key, error->text);
+}
+
+static int check_range(const struct profile *profile, const char *name, struct error *error) {
+    size_t count = 0;
+    error_set(error, 0, "none");
+    for (uint32_t id = 0; id < profile_sizes(profile).frames; id++) {
+        const struct frame *frame = profile_frame(profile, id);
+        if (pattern_names_range(name, frame))
+            return 0;
+        if (frame->kind == FRAME_RANGE && count++ <= MAX_NAMED)
+            error_set(error, 0, "%s%s%.60s", count > 1 ? error->text : "", count > 1 ? ", " : "",
+                      count > MAX_NAMED ? "and more" : frame->name);
+    }
+    return error_set(error, -EINVAL, "the input has no NVTX range \"%s\"; it has %s", name, error->text);
 }
 
 static int64_t place_time(struct filter_time time, struct time_span span) {
@@ -155,6 +170,8 @@ static int choose(struct profile *part, const struct filter *filter, const struc
     int result = 0;
     for (size_t i = 0; i < filter->label_count && result == 0; i++)
         result = check_key(whole, filter->labels[i].key, error);
+    for (size_t i = 0; i < filter->pattern_count && result == 0; i++)
+        result = filter->patterns[i].is_range ? check_range(whole, filter->patterns[i].text, error) : 0;
     if (result == 0)
         result = choose_range(&selection, filter, whole, error);
     if (result < 0)

@@ -5,22 +5,31 @@
 
 #include <getopt.h>
 
-enum { OPTION_FROM = 256, OPTION_TO, OPTION_LABEL, OPTION_MATCH, OPTION_EXCLUDE, MAX_FILTER_WORDS = 256 };
+enum {
+    OPTION_FROM = 256,
+    OPTION_TO,
+    OPTION_LABEL,
+    OPTION_MATCH,
+    OPTION_EXCLUDE,
+    OPTION_RANGE,
+    MAX_FILTER_WORDS = 256
+};
 
 // clang-format off
-#define RANGE_OPTIONS \
+#define TIME_OPTIONS \
     {"from", required_argument, NULL, OPTION_FROM}, {"to", required_argument, NULL, OPTION_TO}
 #define FILTER_OPTIONS \
     {"label", required_argument, NULL, OPTION_LABEL}, {"match", required_argument, NULL, OPTION_MATCH}, \
-    {"exclude", required_argument, NULL, OPTION_EXCLUDE}
+    {"exclude", required_argument, NULL, OPTION_EXCLUDE}, {"range", required_argument, NULL, OPTION_RANGE}
 
 #define FILTER_HELP \
     "\nTo choose a part:\n" \
     "  --label KEY=VALUE       with this label; values of one key are alternatives\n" \
     "  --match PATTERN         stacks with a frame whose name has this text or\n" \
     "                          regular expression, in any letter case\n" \
-    "  --exclude PATTERN       stacks without such a frame\n"
-#define RANGE_HELP \
+    "  --exclude PATTERN       stacks without such a frame\n" \
+    "  --range NAME            within the NVTX range of this name\n"
+#define TIME_HELP \
     "  --from TIME, --to TIME  since recording began, such as 2.5s or 10m; with a\n" \
     "                          minus, before it ended\n"
 // clang-format on

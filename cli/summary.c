@@ -11,14 +11,14 @@ static const struct options options = {
                             {"top", required_argument, NULL, 't'},
                             {"group-by", required_argument, NULL, 'g'},
                             FILTER_OPTIONS,
-                            RANGE_OPTIONS,
+                            TIME_OPTIONS,
                             {"help", no_argument, NULL, 'h'},
                             {0}},
     "usage: cuflame summary INPUT... [--top N] [--group-by KEY] [--json]\n\n"
     "Shows how busy each GPU was, and the top lines, kernels and copies.\n" INPUTS_HELP "\n"
     "  --top N         rows in each table (default 10)\n"
     "  --group-by KEY  tables for each value of this label, such as task or gpu\n"
-    "  --json          every row, for programs\n" FILTER_HELP RANGE_HELP};
+    "  --json          every row, for programs\n" FILTER_HELP TIME_HELP};
 
 int command_summary(int argc, char **argv) {
     bool json = false;

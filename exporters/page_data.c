@@ -14,10 +14,11 @@
 
 // What a box is coloured by. Folded text has only names, but those that cuflame wrote still tell.
 static const char *colour_of(const struct call_frame *shown) {
-    static const char *const names[FRAME_KINDS] = {[FRAME_MARKER] = "marker", [FRAME_PYTHON] = "library",
-                                                   [FRAME_NATIVE] = "native", [FRAME_CALL] = "call",
-                                                   [FRAME_KERNEL] = "kernel", [FRAME_COPY] = "copy",
-                                                   [FRAME_MEMSET] = "copy",   [FRAME_TEXT] = "text"};
+    static const char *const names[FRAME_KINDS] = {
+        [FRAME_MARKER] = "marker", [FRAME_PYTHON] = "library", [FRAME_NATIVE] = "native",
+        [FRAME_CALL] = "call",     [FRAME_KERNEL] = "kernel",  [FRAME_COPY] = "copy",
+        [FRAME_MEMSET] = "copy",   [FRAME_TEXT] = "text",      [FRAME_RANGE] = "range",
+        [FRAME_IDLE] = "idle",     [FRAME_AFTER] = "idle",     [FRAME_AFTER_WAIT] = "idle"};
     if (shown->kind == FRAME_TEXT && starts_with(shown->name, GPU_PREFIX))
         return starts_with(shown->name, GPU_PREFIX "memcpy ") || strcmp(shown->name, GPU_PREFIX "memset") == 0
                    ? "copy"

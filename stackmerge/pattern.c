@@ -6,6 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+bool pattern_names_range(const char *name, const struct frame *frame) {
+    const char *colon = strchr(frame->name, ':');
+    return frame->kind == FRAME_RANGE &&
+           (strcmp(frame->name, name) == 0 || (colon && strcmp(colon + 1, name) == 0));
+}
+
 // `found` is room for a flag for each frame and each node.
 static void strike_out(const struct call_tree *tree, struct pattern pattern, bool *found, bool *struck) {
     regex_t expression;
@@ -13,8 +19,11 @@ static void strike_out(const struct call_tree *tree, struct pattern pattern, boo
         *pattern.text != '[' && regcomp(&expression, pattern.text, REG_EXTENDED | REG_ICASE | REG_NOSUB) == 0;
     for (uint32_t id = 0; id < tree->frames.count; id++) {
         const char *name = call_tree_frame(tree, id)->name;
-        found[id] =
-            strcasestr(name, pattern.text) || (is_expression && regexec(&expression, name, 0, NULL, 0) == 0);
+        if (pattern.is_range)
+            found[id] = pattern_names_range(pattern.text, call_tree_frame(tree, id)->frame);
+        else
+            found[id] = strcasestr(name, pattern.text) ||
+                        (is_expression && regexec(&expression, name, 0, NULL, 0) == 0);
     }
     if (is_expression)
         regfree(&expression);

@@ -9,6 +9,7 @@
 struct pattern {
     const char *text;
     bool excludes;
+    bool is_range; // it finds only NVTX ranges, by their whole name, with or without the domain
 };
 
 struct patterns {
@@ -17,6 +18,8 @@ struct patterns {
     enum view_kind frames; // whose names they see
 };
 
+// Whether the frame is a range that `name` stands for.
+bool pattern_names_range(const char *name, const struct frame *frame);
 // Gives a flag for each stack that some sample has: whether the view shows it with a frame for every pattern
 // that does not exclude, and with none for those that do. The caller frees it. NULL without memory.
 bool *patterns_choose(const struct profile *profile, struct patterns patterns);

@@ -23,6 +23,10 @@ struct view {
     uint32_t path[MAX_STACK_DEPTH];
 };
 
+static const char *prefix_of(enum frame_kind kind) {
+    return frame_kind_is_operation(kind) ? GPU_PREFIX : kind == FRAME_RANGE ? RANGE_PREFIX : "";
+}
+
 static char *display_name(const struct frame *frame, enum view_kind kind, const char *brief) {
     const char *name = kind == VIEW_ALL ? frame->name : brief;
     const char *slash = strrchr(frame->file, '/');
@@ -35,8 +39,10 @@ static char *display_name(const struct frame *frame, enum view_kind kind, const 
         length = asprintf(&text, "%s:%s:%u", slash ? slash + 1 : frame->file, frame->name, frame->line);
     else if (functor_length)
         length = asprintf(&text, GPU_PREFIX "%s<%.*s>", name, (int)functor_length, functor);
+    else if (frame->kind == FRAME_AFTER || frame->kind == FRAME_AFTER_WAIT)
+        length = asprintf(&text, "[after %s%s]", frame->kind == FRAME_AFTER_WAIT ? "a wait at " : "", name);
     else
-        length = asprintf(&text, "%s%s", frame_kind_is_operation(frame->kind) ? GPU_PREFIX : "", name);
+        length = asprintf(&text, "%s%s", prefix_of(frame->kind), name);
     return length < 0 ? NULL : text;
 }
 
@@ -51,7 +57,20 @@ static bool describe(struct view *view, uint32_t id) {
     if (frame->kind == FRAME_KERNEL || (frame->kind == FRAME_NATIVE && view->kind == VIEW_DEFAULT))
         familiar_name(brief, frame->kind);
     view->frames[id] = (struct shown_frame){display_name(frame, view->kind, brief), brief, role};
+    if (!view->frames[id].name)
+        free(brief);
     return view->frames[id].name != NULL;
+}
+
+bool view_catch_up(struct view *view) {
+    uint32_t count = profile_sizes(view->profile).frames;
+    if (count == view->frame_count)
+        return true;
+    struct shown_frame *frames = realloc(view->frames, count * sizeof *frames);
+    view->frames = frames ? frames : view->frames;
+    while (frames && view->frame_count < count && describe(view, view->frame_count))
+        view->frame_count++;
+    return view->frame_count == count;
 }
 
 struct view *view_new(const struct profile *profile, enum view_kind kind) {
@@ -60,22 +79,18 @@ struct view *view_new(const struct profile *profile, enum view_kind kind) {
         return NULL;
     view->profile = profile;
     view->kind = kind;
-    view->frame_count = profile_sizes(profile).frames;
-    view->frames = calloc(view->frame_count, sizeof *view->frames);
-    bool described = view->frames != NULL;
-    for (uint32_t id = 0; id < view->frame_count && described; id++)
-        described = describe(view, id);
-    if (!described) {
-        view_free(view);
-        return NULL;
-    }
-    return view;
+    view->frame_count = 0;
+    view->frames = NULL;
+    if (view_catch_up(view))
+        return view;
+    view_free(view);
+    return NULL;
 }
 
 void view_free(struct view *view) {
     if (!view)
         return;
-    for (uint32_t id = 0; view->frames && id < view->frame_count; id++) {
+    for (uint32_t id = 0; id < view->frame_count; id++) {
         free(view->frames[id].name);
         free(view->frames[id].brief);
     }
@@ -139,8 +154,7 @@ const char *view_name(const struct view *view, uint32_t frame) {
 }
 
 const char *view_bare_name(const struct view *view, uint32_t frame) {
-    bool prefixed = frame_kind_is_operation(profile_frame(view->profile, frame)->kind);
-    return view_name(view, frame) + (prefixed ? strlen(GPU_PREFIX) : 0);
+    return view_name(view, frame) + strlen(prefix_of(profile_frame(view->profile, frame)->kind));
 }
 
 bool view_is_users(const struct view *view, uint32_t frame) {
@@ -149,6 +163,14 @@ bool view_is_users(const struct view *view, uint32_t frame) {
 
 bool view_is_plumbing(const struct view *view, uint32_t frame) {
     return view->frames[frame].role == ROLE_PLUMBING;
+}
+
+uint32_t view_operator_frame(struct view *view, uint32_t stack) {
+    const uint32_t *frames;
+    for (size_t depth = view_stack(view, stack, &frames); depth && !view_is_users(view, frames[depth - 1]);)
+        if (view->frames[frames[--depth]].role == ROLE_OPERATOR)
+            return frames[depth];
+    return NO_ID;
 }
 
 uint32_t view_user_frame(const struct view *view, uint32_t stack) {

@@ -1,8 +1,10 @@
 #include "vocabulary.h"
 
 const char *const frame_kind_names[FRAME_KINDS] = {
-    [FRAME_MARKER] = "marker", [FRAME_PYTHON] = "python", [FRAME_NATIVE] = "native", [FRAME_CALL] = "call",
-    [FRAME_KERNEL] = "kernel", [FRAME_COPY] = "copy",     [FRAME_MEMSET] = "memset", [FRAME_TEXT] = "text",
+    [FRAME_MARKER] = "marker", [FRAME_PYTHON] = "python", [FRAME_NATIVE] = "native",
+    [FRAME_CALL] = "call",     [FRAME_KERNEL] = "kernel", [FRAME_COPY] = "copy",
+    [FRAME_MEMSET] = "memset", [FRAME_TEXT] = "text",     [FRAME_RANGE] = "range",
+    [FRAME_IDLE] = "idle",     [FRAME_AFTER] = "after",   [FRAME_AFTER_WAIT] = "after-wait",
 };
 
 const char *const merge_rule_names[MERGE_RULES] = {

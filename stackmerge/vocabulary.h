@@ -7,11 +7,16 @@ enum frame_kind {
     FRAME_MARKER, // cuflame's own word, such as [other]
     FRAME_PYTHON,
     FRAME_NATIVE,
-    FRAME_CALL, // the CUDA call that queued the work
+    FRAME_CALL, // a CUDA call, by the runtime's name if it came through that
     FRAME_KERNEL,
     FRAME_COPY,
     FRAME_MEMSET,
-    FRAME_TEXT, // from a folded file: a name and no more
+    FRAME_TEXT,  // from a folded file: a name and no more
+    FRAME_RANGE, // an NVTX range: "name", or "domain:name"
+    FRAME_IDLE,  // a kind of gap on a GPU, such as [stall]
+    // What came before a gap: the user's line that launched the last work, or that waited for it.
+    FRAME_AFTER,
+    FRAME_AFTER_WAIT,
     FRAME_KINDS
 };
 
