@@ -85,6 +85,8 @@ static bool inject(const char *collector) {
         return false;
     }
     set_variable(ENV_INJECTION, collector);
+    if (!getenv(ENV_NVTX_INJECTION))
+        set_variable(ENV_NVTX_INJECTION, collector);
     return true;
 }
 

@@ -15,9 +15,12 @@ endif()
 set(CUFLAME_UNWINDER ${default_unwinder} CACHE STRING "Which collector/stacks/unwind_*.c to build")
 
 add_library(collector STATIC
-    collector_thread.c correlation.c join.c launch.c recorder.c recording.c rounds.c save.c settings.c warn.c
+    arrangement.c collector_thread.c correlation.c events.c gpus.c graph_nodes.c join.c launch.c memory.c
+    recorder.c recording.c rounds.c save.c settings.c thread.c warn.c
     backward/callers.c backward/hook.c
-    cupti/api.c cupti/buffers.c cupti/operation.c cupti/subscription.c cupti/takeover.c
+    cupti/api.c cupti/buffers.c cupti/calls.c cupti/migration.c cupti/operation.c cupti/subscription.c
+    cupti/takeover.c
+    nvtx/names.c nvtx/open_ranges.c nvtx/ranges.c
     stacks/capture.c stacks/catalog.c stacks/label_sets.c stacks/native.c stacks/slow_path.c
     stacks/thread_labels.c stacks/unwind_${CUFLAME_UNWINDER}.c
     stacks/python/context.c stacks/python/frames.c stacks/python/gate.c stacks/python/line_table.c
@@ -26,7 +29,7 @@ target_include_directories(collector PUBLIC . include)
 target_link_libraries(collector PUBLIC discovery exporters python_layout cupti_headers Threads::Threads
     PRIVATE libunwind_headers libiberty)
 
-add_library(cuflame SHARED lifecycle.c binding/pages.c binding/profiles.c binding/recordings.c)
+add_library(cuflame SHARED lifecycle.c binding/pages.c binding/profiles.c binding/recordings.c nvtx/injection.c)
 target_link_libraries(cuflame PRIVATE collector)
 # nodelete: our thread, exit handler and CUPTI's callbacks outlive any dlclose.
 target_link_options(cuflame PRIVATE

@@ -2,6 +2,7 @@
 
 #include "clock.h"
 #include "cupti/buffers.h"
+#include "events.h"
 #include "own_thread.h"
 #include "rounds.h"
 
@@ -76,6 +77,7 @@ int collector_thread_start(struct error *error) {
     set_flag(&stopping, false);
     set_flag(&announcing, false);
     buffers_on_backlog(hurry);
+    events_on_backlog(hurry);
     return own_thread_start(&thread, "cuflame", STACK_BYTES, collect, NULL, error);
 }
 

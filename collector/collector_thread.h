@@ -16,5 +16,5 @@ bool collector_thread_stop(void (*task)(void));
 
 // Makes the next launch wait, briefly, until the process has a file in the run's folder.
 void collector_thread_await_launch(void);
-// For each launch, on its thread.
+// For each launch and allocation, on its thread.
 void collector_thread_note_launch(void);

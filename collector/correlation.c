@@ -7,10 +7,11 @@ enum { RESCUE_WAYS = 8 };
 
 #define RESOLVED (UINT64_C(1) << 31)
 
-// Each word has the id in its upper half, so a reader can tell a half-overwritten entry.
+// The first two words have the id in their upper halves, so a reader can tell a half-overwritten entry.
 struct entry {
     _Atomic uint64_t stack;  // with RESOLVED; 0 if the entry was never used
     _Atomic uint64_t labels; // with the epoch
+    _Atomic uint64_t queued_ns;
 };
 
 // Untouched pages of these cost no memory.
@@ -25,7 +26,8 @@ static uint64_t load(const _Atomic uint64_t *word) {
     return atomic_load_explicit(word, memory_order_acquire);
 }
 
-static void put(struct entry *entry, uint64_t stack, uint64_t labels) {
+static void put(struct entry *entry, uint64_t stack, uint64_t labels, uint64_t queued_ns) {
+    atomic_store_explicit(&entry->queued_ns, queued_ns, memory_order_release);
     atomic_store_explicit(&entry->labels, labels, memory_order_release);
     atomic_store_explicit(&entry->stack, stack, memory_order_release);
 }
@@ -37,7 +39,7 @@ static struct entry *rescue_ways(uint32_t id) {
 }
 
 // Takes a free way, or else the oldest: launches during graph capture never get a record, and must age out.
-static void rescue(uint64_t stack, uint64_t labels, uint32_t now) {
+static void rescue(uint64_t stack, uint64_t labels, uint64_t queued_ns, uint32_t now) {
     struct entry *ways = rescue_ways(id_of(stack));
     struct entry *victim = ways;
     for (struct entry *way = ways; way < ways + RESCUE_WAYS; way++) {
@@ -49,7 +51,7 @@ static void rescue(uint64_t stack, uint64_t labels, uint32_t now) {
         if (now - id_of(word) > now - id_of(load(&victim->stack)))
             victim = way;
     }
-    put(victim, stack, labels);
+    put(victim, stack, labels, queued_ns);
 }
 
 void correlation_prefetch(uint32_t id) {
@@ -60,29 +62,37 @@ void correlation_store(uint32_t id, struct launch_site site) {
     struct entry *entry = &ring[id % CORRELATION_RING_SIZE];
     uint64_t old = load(&entry->stack);
     if (old && !(old & RESOLVED) && id_of(old) != id)
-        rescue(old, load(&entry->labels), id);
-    put(entry, (uint64_t)id << 32 | site.stack,
-        (uint64_t)id << 32 | (uint32_t)site.epoch << 16 | site.labels);
+        rescue(old, load(&entry->labels), load(&entry->queued_ns), id);
+    put(entry, (uint64_t)id << 32 | site.stack, (uint64_t)id << 32 | (uint32_t)site.epoch << 16 | site.labels,
+        0);
 }
 
-static bool take(struct entry *entry, uint32_t id, bool more_to_come, struct launch_site *site) {
+void correlation_note_return(uint32_t id, int64_t time_ns) {
+    struct entry *entry = &ring[id % CORRELATION_RING_SIZE];
+    if (id_of(load(&entry->stack)) == id)
+        atomic_store_explicit(&entry->queued_ns, (uint64_t)time_ns, memory_order_release);
+}
+
+static bool take(struct entry *entry, uint32_t id, bool more_to_come, struct launch *launch) {
     uint64_t stack = load(&entry->stack);
+    int64_t queued_ns = (int64_t)load(&entry->queued_ns);
     uint64_t labels = load(&entry->labels);
     if (!stack || id_of(stack) != id || id_of(labels) != id)
         return false;
-    *site = (struct launch_site){(uint32_t)(stack & ~RESOLVED), (uint16_t)labels, (uint16_t)(labels >> 16)};
+    *launch = (struct launch){{(uint32_t)(stack & ~RESOLVED), (uint16_t)labels, (uint16_t)(labels >> 16)},
+                              queued_ns};
     if (!more_to_come)
         atomic_compare_exchange_strong(&entry->stack, &stack, stack | RESOLVED);
     return true;
 }
 
-enum correlation_result correlation_find(uint32_t id, bool more_to_come, struct launch_site *site) {
+enum correlation_result correlation_find(uint32_t id, bool more_to_come, struct launch *launch) {
     struct entry *entry = &ring[id % CORRELATION_RING_SIZE];
-    if (take(entry, id, more_to_come, site))
+    if (take(entry, id, more_to_come, launch))
         return CORRELATION_FOUND;
     struct entry *ways = rescue_ways(id);
     for (struct entry *way = ways; way < ways + RESCUE_WAYS; way++)
-        if (take(way, id, more_to_come, site))
+        if (take(way, id, more_to_come, launch))
             return CORRELATION_FOUND;
     uint64_t holder = load(&entry->stack);
     return holder && (int32_t)(id_of(holder) - id) > 0 ? CORRELATION_EXPIRED : CORRELATION_UNKNOWN;

@@ -18,10 +18,16 @@ struct launch_site {
     uint16_t epoch;  // its lowest bits
 };
 
+struct launch {
+    struct launch_site site;
+    int64_t queued_ns; // when the call returned, or 0
+};
+
 enum correlation_result { CORRELATION_FOUND, CORRELATION_EXPIRED, CORRELATION_UNKNOWN };
 
 // Starts fetching the id's entry, so that a later store does not wait for memory.
 void correlation_prefetch(uint32_t id);
 void correlation_store(uint32_t id, struct launch_site site);
+void correlation_note_return(uint32_t id, int64_t time_ns);
 // `more_to_come` keeps the entry worth rescuing: one graph launch has many records.
-enum correlation_result correlation_find(uint32_t id, bool more_to_come, struct launch_site *site);
+enum correlation_result correlation_find(uint32_t id, bool more_to_come, struct launch *launch);

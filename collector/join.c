@@ -1,58 +1,62 @@
 #include "join.h"
 
-#include "busy.h"
+#include "arrangement.h"
+#include "call_role.h"
 #include "clock.h"
-#include "cupti/api.h"
+#include "frame_role.h"
+#include "graph_nodes.h"
 #include "string_table.h"
 #include "symbols/demangle.h"
-#include "symbols/naming.h"
 
 #include <stdlib.h>
 
-enum { MAX_GPUS = 64, MAX_NAME_BYTES = 32 << 20 };
+enum { MAX_NAME_BYTES = 32 << 20 };
 
 // How far a time may lie outside the recording before it is not believed.
 #define TIME_SLACK_NS (3600 * SECOND)
-
-struct gpu_state {
-    struct device_names names;
-    struct busy_sweep busy; // without a profile until the GPU has worked
-};
+// A call that only queues work takes this long only if it has to wait: for a pageable copy, or for room.
+#define BLOCKED_NS INT64_C(100000)
 
 struct leaf {
     uint32_t name, kind; // the key
     uint32_t frame;
-};
-
-struct label_mapping {
-    uint32_t in_catalog, device; // the key
-    uint32_t in_profile;
+    bool communicates;
 };
 
 struct join {
     struct profile *profile;
-    const struct settings *settings;
-    struct naming *naming;
+    struct gpus *gpus;
+    struct arrangement *arrangement;
     int64_t start_ns, started_monotonic_ns;
+    uint32_t captured_marker; // a frame
     struct string_table raw_names;
-    struct table leaves, label_sets;
-    struct gpu_state gpus[MAX_GPUS];
+    struct table leaves;
+    struct memory memory;
 };
 
-struct join *join_new(struct profile *profile, const struct settings *settings, int64_t start_ns) {
+// An operation, a call or a range, with ids in the profile.
+struct timed {
+    int64_t start_ns, end_ns;
+    uint32_t stack, labels;
+    const struct operation *operation; // one of these two is NULL
+    const struct event *event;
+};
+
+struct join *join_new(struct profile *profile, struct gpus *gpus, int64_t start_ns) {
     struct join *join = calloc(1, sizeof *join);
     if (!join)
         return NULL;
     join->profile = profile;
-    join->settings = settings;
+    join->gpus = gpus;
     join->start_ns = start_ns;
     join->started_monotonic_ns = clock_ns(CLOCK_MONOTONIC);
+    join->captured_marker =
+        profile_intern_frame(profile, (struct frame){MARKER_CAPTURED, "", 0, FRAME_MARKER});
     string_table_init(&join->raw_names, MAX_NAME_BYTES);
     table_init(&join->leaves, offsetof(struct leaf, frame), sizeof(struct leaf), NO_ID);
-    table_init(&join->label_sets, offsetof(struct label_mapping, in_profile), sizeof(struct label_mapping),
-               NO_ID);
-    join->naming = naming_new(profile);
-    if (join->naming)
+    memory_init(&join->memory, profile);
+    join->arrangement = arrangement_new(profile);
+    if (join->arrangement)
         return join;
     free(join);
     return NULL;
@@ -61,125 +65,152 @@ struct join *join_new(struct profile *profile, const struct settings *settings, 
 void join_free(struct join *join) {
     if (!join)
         return;
-    for (size_t i = 0; i < MAX_GPUS; i++)
-        busy_sweep_free(&join->gpus[i].busy);
     string_table_clear(&join->raw_names);
     table_clear(&join->leaves);
-    table_clear(&join->label_sets);
-    naming_free(join->naming);
+    memory_free(&join->memory);
+    arrangement_free(join->arrangement);
     free(join);
 }
 
-void join_meet_gpus(struct join *join) {
-    for (uint32_t device = 0; device < MAX_GPUS; device++)
-        join->gpus[device].names = cupti_api_device_names(device);
+// It counts in the bucket in which it started, or else in the recording's first.
+static bool count_timed(struct join *join, const struct timed *timed, enum subject subject) {
+    int64_t duration = timed->end_ns > timed->start_ns ? timed->end_ns - timed->start_ns : 0;
+    int64_t at_ns = timed->event && timed->start_ns < join->start_ns ? join->start_ns : timed->start_ns;
+    struct sample sample = {profile_bucket_at(join->profile, at_ns, 0), timed->stack, timed->labels,
+                            .durations = durations_of(duration)};
+    sample.values[subject_time(subject)] = duration;
+    if (timed->operation) {
+        sample.values[METRIC_COUNT] = 1;
+        sample.values[METRIC_BYTES] = (int64_t)(timed->operation->bytes & INT64_MAX);
+    }
+    if (profile_add_sample(join->profile, &sample) == 0)
+        return true;
+    (void)profile_add_loss(join->profile, timed->operation ? LOSS_NO_MEMORY : LOSS_EVENTS, 1);
+    return false;
 }
 
-// The launching thread's labels, with the process's and the GPU's.
-static uint32_t labels_of(struct join *join, uint32_t in_catalog, uint32_t device) {
-    uint32_t known = join->label_sets.count;
-    uint32_t row = table_intern(&join->label_sets, &(struct label_mapping){in_catalog, device, 0});
-    if (row == NO_ID)
-        return NO_ID;
-    struct label_mapping *mapping = table_row(&join->label_sets, row);
-    if (row < known)
-        return mapping->in_profile;
-    const struct settings *settings = join->settings;
-    struct label labels[4 + MAX_USER_LABELS + MAX_LABELS] = {{"process", settings->process_id},
-                                                             {"host", settings->host},
-                                                             {"pid", settings->pid},
-                                                             {"gpu", join->gpus[device].names.uuid}};
-    size_t count = 4;
-    for (size_t i = 0; i < settings->label_count; i++)
-        labels[count++] = settings->labels[i];
-    count += profile_labels(catalog_lock(), in_catalog, labels + count);
-    catalog_unlock();
-    mapping->in_profile = profile_intern_labels(join->profile, labels, count);
-    return mapping->in_profile;
-}
-
-static uint32_t leaf_of(struct join *join, const struct operation *operation) {
-    struct leaf key = {string_table_intern(&join->raw_names, operation->name), operation->kind, 0};
+static struct leaf leaf_of(struct join *join, const struct operation *operation) {
+    struct leaf key = {string_table_intern(&join->raw_names, operation->name), operation->kind, NO_ID, false};
     uint32_t known = join->leaves.count;
     uint32_t row = key.name == NO_ID ? NO_ID : table_intern(&join->leaves, &key);
     if (row == NO_ID)
-        return NO_ID;
+        return key;
     struct leaf *leaf = table_row(&join->leaves, row);
     if (row == known) {
         char *plain = demangle(operation->name, true);
-        leaf->frame = profile_intern_frame(
-            join->profile, (struct frame){plain ? plain : operation->name, "", 0, operation->kind});
+        struct frame frame = {plain ? plain : operation->name, "", 0, operation->kind};
+        leaf->frame = profile_intern_frame(join->profile, frame);
+        leaf->communicates = frame_is_communication(&frame);
         free(plain);
     }
-    return leaf->frame;
+    return *leaf;
+}
+
+// The stack that launched it. A migration has none, and goes under the one that allocated its memory.
+static uint32_t launch_of(struct join *join, const struct operation *operation, struct arrival *arrival) {
+    if (operation->is_migration) {
+        const struct managed *managed =
+            memory_find_managed(&join->memory, operation->address, (int64_t)operation->start_ns);
+        arrival->launch.site = managed ? managed->site : arrival->launch.site;
+        return arrangement_stack(join->arrangement,
+                                 profile_push_marker(join->profile, ROOT_STACK, MARKER_MIGRATION),
+                                 arrival->launch.site.stack);
+    }
+    return arrival->found == CORRELATION_FOUND
+               ? arrangement_stack(join->arrangement, ROOT_STACK, arrival->launch.site.stack)
+               : profile_push_marker(join->profile, ROOT_STACK, MARKER_UNATTRIBUTED);
 }
 
 // When a table is full, the operation keeps its own name under [other] if it can.
-static uint32_t stack_of(struct join *join, uint32_t parent, const struct operation *operation) {
-    uint32_t leaf = leaf_of(join, operation);
-    uint32_t stack = profile_intern_stack(join->profile, parent, leaf);
-    if (stack == NO_ID)
-        stack = profile_intern_stack(join->profile, profile_other_stack(join->profile, FRAME_MARKER), leaf);
-    return stack == NO_ID ? profile_other_stack(join->profile, operation->kind) : stack;
-}
-
-static void count_busy(struct join *join, const struct operation *operation) {
-    struct gpu_state *gpu = &join->gpus[operation->device];
-    if (!gpu->busy.profile) {
-        (void)profile_add_gpu(join->profile, (struct gpu){gpu->names.uuid, gpu->names.name});
-        gpu->busy = (struct busy_sweep){.profile = join->profile,
-                                        .labels = labels_of(join, NO_LABELS, operation->device),
-                                        .origin_ns = join->start_ns};
-    }
-    busy_sweep_add(&gpu->busy, (int64_t)operation->start_ns, (int64_t)operation->end_ns);
-}
-
-void join_operation(struct join *join, const struct operation *operation, const struct arrival *arrival) {
+static uint32_t stack_of(struct join *join, uint32_t launch, uint32_t leaf,
+                         const struct operation *operation) {
     struct profile *profile = join->profile;
-    struct launch_site site = arrival->site;
-    enum correlation_result found = arrival->found;
+    uint32_t capture = operation->node ? graph_nodes_find(operation->node) : ROOT_STACK;
+    uint32_t captured =
+        capture == ROOT_STACK
+            ? NO_ID
+            : arrangement_stack(join->arrangement,
+                                profile_intern_stack(profile, launch, join->captured_marker), capture);
+    uint32_t stack = profile_intern_stack(profile, captured == NO_ID ? launch : captured, leaf);
+    if (stack == NO_ID)
+        stack = profile_intern_stack(profile, profile_other_stack(profile, FRAME_MARKER), leaf);
+    return stack == NO_ID ? profile_other_stack(profile, operation->kind) : stack;
+}
+
+void join_operation(struct join *join, const struct operation *operation, const struct arrival *arrived) {
+    struct profile *profile = join->profile;
+    struct arrival arrival = *arrived;
     uint64_t duration = operation->end_ns - operation->start_ns;
     if (!operation->start_ns || operation->end_ns < operation->start_ns ||
-        duration > (uint64_t)(arrival->monotonic_ns - join->started_monotonic_ns + TIME_SLACK_NS)) {
+        duration > (uint64_t)(arrival.monotonic_ns - join->started_monotonic_ns + TIME_SLACK_NS)) {
         (void)profile_add_loss(profile, operation->end_ns ? LOSS_BAD_TIME : LOSS_UNFINISHED, 1);
         return;
     }
     // After a step of the clock the duration still holds, though its place in time does not.
-    bool placed = operation->end_ns < (uint64_t)(arrival->now_ns + TIME_SLACK_NS) &&
+    bool placed = operation->end_ns < (uint64_t)(arrival.now_ns + TIME_SLACK_NS) &&
                   (int64_t)operation->start_ns > join->start_ns - TIME_SLACK_NS;
     bool known_gpu = operation->device < MAX_GPUS;
-    uint32_t parent = found == CORRELATION_FOUND
-                          ? naming_stack(join->naming, site.stack)
-                          : profile_push_marker(profile, ROOT_STACK, MARKER_UNATTRIBUTED);
-    struct sample sample = {
-        .bucket = profile_bucket_at(profile, placed ? (int64_t)operation->start_ns : arrival->now_ns, 0),
-        .stack = stack_of(join, parent, operation),
-        .labels = known_gpu ? labels_of(join, site.labels & LABELS_ID, operation->device) : NO_ID,
-        .values = {[METRIC_GPU_TIME] = (int64_t)duration,
-                   [METRIC_COUNT] = 1,
-                   [METRIC_BYTES] = (int64_t)(operation->bytes & INT64_MAX)},
-        .durations = durations_of((int64_t)duration)};
-    if (profile_add_sample(profile, &sample) < 0) {
-        (void)profile_add_loss(profile, LOSS_NO_MEMORY, 1);
+    int64_t start_ns = placed ? (int64_t)operation->start_ns : arrival.now_ns;
+    uint32_t launch = launch_of(join, operation, &arrival);
+    struct leaf leaf = leaf_of(join, operation);
+    struct timed timed = {
+        start_ns,
+        start_ns + (int64_t)duration,
+        stack_of(join, launch, leaf.frame, operation),
+        known_gpu ? gpus_labels(join->gpus, arrival.launch.site.labels & LABELS_ID, operation->device)
+                  : NO_ID,
+        operation,
+        NULL};
+    if (!count_timed(join, &timed, SUBJECT_WORK))
+        return;
+    if ((arrival.launch.site.labels & LABELS_CUT) && timed.labels != NO_ID)
+        (void)profile_add_loss(profile, LOSS_UNLABELLED, 1);
+    if (arrival.found == CORRELATION_EXPIRED)
+        (void)profile_add_loss(profile, LOSS_EXPIRED, 1);
+    if (!placed || !known_gpu) {
+        (void)profile_add_loss(profile, LOSS_LATE, 1);
         return;
     }
-    if ((site.labels & LABELS_CUT) && sample.labels != NO_ID)
-        (void)profile_add_loss(profile, LOSS_UNLABELLED, 1);
-    if (found == CORRELATION_EXPIRED)
-        (void)profile_add_loss(profile, LOSS_EXPIRED, 1);
-    if (placed && known_gpu)
-        count_busy(join, operation);
-    else
-        (void)profile_add_loss(profile, LOSS_LATE, 1);
+    gpus_add_interval(
+        join->gpus, operation->device,
+        &(struct interval){
+            timed.start_ns, timed.end_ns, arrival.launch.queued_ns ? arrival.launch.queued_ns : NOT_QUEUED,
+            launch == NO_ID ? profile_other_stack(profile, FRAME_MARKER) : launch, timed.labels,
+            operation->correlation_id,
+            (uint8_t)(leaf.communicates ? ACTIVITY_COMMUNICATION : operation->activity), false});
 }
 
-bool join_sweep(struct join *join, int64_t watermark_ns) {
-    bool counted = false;
-    for (size_t i = 0; i < MAX_GPUS; i++) {
-        struct busy_sweep *busy = &join->gpus[i].busy;
-        int64_t before = busy->swept_ns;
-        busy_sweep_advance(busy, watermark_ns);
-        counted = counted || busy->swept_ns != before;
+static void sweep_call(struct join *join, const struct event *event, uint32_t stack) {
+    bool blocked = call_role_queues_work(event->role) && event->end_ns - event->start_ns >= BLOCKED_NS;
+    bool drains = event->role == CALL_SYNCHRONISE || event->role == CALL_BLOCKING_COPY ||
+                  (event->role == CALL_COPY && blocked);
+    bool waits = drains || blocked || event->role == CALL_FREE;
+    gpus_add_interval(join->gpus, event->device,
+                      &(struct interval){event->start_ns, event->end_ns, 0, stack, NO_LABELS,
+                                         event->correlation_id, waits ? ACTIVITY_WAIT : ACTIVITY_CALL,
+                                         drains});
+}
+
+void join_event(struct join *join, const struct event *event) {
+    bool allocates =
+        event->kind == EVENT_ALLOCATE || event->kind == EVENT_ALLOCATE_MANAGED || event->kind == EVENT_CREATE;
+    if (!allocates && event->kind != EVENT_CALL && event->kind != EVENT_RANGE) {
+        memory_change(&join->memory, event);
+        return;
     }
-    return counted;
+    enum frame_kind leaf = event->kind == EVENT_RANGE ? FRAME_RANGE : FRAME_CALL;
+    uint32_t stack = arrangement_stack(join->arrangement, ROOT_STACK, event->site.stack);
+    if (stack == NO_ID || profile_leaf(join->profile, stack)->kind != leaf)
+        stack = profile_other_stack(join->profile, leaf);
+    uint32_t labels = gpus_labels(join->gpus, event->site.labels & LABELS_ID, event->device);
+    if (allocates && event->device < MAX_GPUS) {
+        memory_allocate(&join->memory, event,
+                        (struct holder){stack, labels, gpus_labels(join->gpus, NO_LABELS, event->device)});
+    } else if (allocates) {
+        (void)profile_add_loss(join->profile, LOSS_UNTRACKED, 1);
+    } else if (count_timed(join, &(struct timed){event->start_ns, event->end_ns, stack, labels, NULL, event},
+                           frame_kind_subject(leaf)) &&
+               event->device < MAX_GPUS) {
+        sweep_call(join, event, stack);
+    }
 }

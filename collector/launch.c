@@ -2,83 +2,38 @@
 
 #include "backward/callers.h"
 #include "backward/hook.h"
-#include "correlation.h"
-#include "prefix.h"
-#include "stacks/capture.h"
-#include "stacks/label_sets.h"
+#include "clock.h"
+#include "cupti/api.h"
 #include "stacks/slow_path.h"
-#include "stacks/thread_labels.h"
 #include "warn.h"
-
-#include <errno.h>
-#include <pthread.h>
-#include <stdatomic.h>
-#include <stdlib.h>
-#include <sys/prctl.h>
 
 enum { NOT_ENTERED = -1 };
 
-struct launching_thread {
-    struct capture *capture;
-    uint16_t named, labels; // the set with its name alone; that and the labels it was given
-    uint32_t labels_version;
-    bool runs_autograd;
-};
-
-// Not _Thread_local: in a library that is loaded late, that allocates, and aborts when it cannot.
-static pthread_key_t thread_key;
 static _Atomic uint64_t epoch;
-static atomic_bool following, stood_down, sought_hook;
+static atomic_bool is_recording, sought_hook;
 
-static void forget_thread(void *value) {
-    struct launching_thread *thread = value;
-    capture_free(thread->capture);
-    free(thread);
-}
-
-static struct launching_thread *meet_thread(void) {
-    struct launching_thread *thread = malloc(sizeof *thread);
-    if (!thread)
-        return NULL;
-    char name[16] = "";
-    prctl(PR_GET_NAME, name);
-    *thread = (struct launching_thread){.capture = capture_new(),
-                                        .named = label_sets_of_thread(name),
-                                        .runs_autograd = starts_with(name, AUTOGRAD_THREAD_PREFIX)};
-    if (thread->capture && pthread_setspecific(thread_key, thread) == 0)
-        return thread;
-    forget_thread(thread);
-    return NULL;
-}
-
-// NULL without memory.
-static struct launching_thread *this_thread(void) {
-    struct launching_thread *thread = pthread_getspecific(thread_key);
-    uint32_t version = thread_labels_version();
-    if (thread && thread->labels_version == version)
-        return thread;
-    sigset_t signals;
-    slow_path_enter(&signals);
-    thread = thread ? thread : meet_thread();
-    if (thread) {
-        thread->labels = thread_labels_add(thread->named);
-        thread->labels_version = version;
-    }
-    slow_path_leave(&signals);
-    return thread;
+struct site launch_site_of(struct launching_thread *thread, const char *call) {
+    struct site site = {ROOT_STACK, thread->labels};
+    if (thread->runs_autograd)
+        callers_site(&site);
+    return capture_site(thread->capture, site, call);
 }
 
 // A caller counts even while nothing records, or its work could go to one that comes after recording begins.
 static int enter_backward(void) {
-    struct launching_thread *thread = atomic_load(&stood_down) ? NULL : this_thread();
+    struct launching_thread *thread = thread_own();
     if (!thread || thread->runs_autograd) // a checkpoint's call, which is in that thread's own stack
         return NOT_ENTERED;
     struct site site = {ROOT_STACK, thread->labels};
-    return callers_enter(atomic_load(&following) ? capture_site(thread->capture, site, NULL) : site);
+    if (launch_is_recording()) {
+        site = launch_site_of(thread, NULL);
+        site.stack = open_ranges_append(&thread->ranges, site.stack);
+    }
+    return callers_enter(site);
 }
 
 static void leave_backward(int entered) {
-    if (entered != NOT_ENTERED && !atomic_load(&stood_down))
+    if (entered != NOT_ENTERED && thread_own())
         callers_leave(entered);
 }
 
@@ -92,14 +47,12 @@ static bool install_hook(void) {
 }
 
 int launch_init(struct error *error) {
-    static bool has_key;
-    has_key = has_key || pthread_key_create(&thread_key, forget_thread) == 0;
-    if (!has_key)
-        return error_set(error, -EAGAIN, "the process has no thread-specific key left");
-    int result = capture_init();
-    if (result == 0)
-        install_hook();
-    return error_from_profile(error, result);
+    int result = thread_init(error);
+    if (result < 0)
+        return result;
+    capture_init();
+    install_hook();
+    return 0;
 }
 
 // PyTorch may be imported after recording began, but it launches something before its first backward pass.
@@ -109,28 +62,91 @@ static void notice_torch(void) {
     atomic_store(&sought_hook, true);
 }
 
-void launch_record(uint32_t correlation_id, const char *call) {
-    correlation_prefetch(correlation_id);
-    struct launching_thread *thread = this_thread();
-    if (!thread)
-        return;
-    struct site site = {ROOT_STACK, thread->labels};
-    if (thread->runs_autograd)
-        callers_site(&site);
-    site = capture_site(thread->capture, site, call);
-    correlation_store(correlation_id,
-                      (struct launch_site){site.stack, site.labels,
-                                           (uint16_t)atomic_load_explicit(&epoch, memory_order_acquire)});
+// A driver call within a runtime call has its id.
+static bool is_in(const struct launching_thread *thread, const struct call *call) {
+    return thread->call_kind && thread->call.correlation_id == call->id;
+}
+
+// Any call that is still open is dropped: CUPTI was given up before its end.
+static void begin(struct launching_thread *thread, const struct call *call) {
+    struct site site = launch_site_of(thread, call->kind->name);
+    thread->call_kind = call->kind;
+    thread->call_made_node = false;
+    thread->call.site = (struct launch_site){open_ranges_append(&thread->ranges, site.stack), site.labels,
+                                             (uint16_t)atomic_load_explicit(&epoch, memory_order_acquire)};
+    thread->call.correlation_id = call->id;
     if (!atomic_load_explicit(&sought_hook, memory_order_relaxed) && capture_has_met_torch(thread->capture))
         notice_torch();
+    thread->call.start_ns = clock_ns(CLOCK_REALTIME); // last, so that our own time is not the call's
+    atomic_store_explicit(&thread->call_start_ns, thread->call.start_ns, memory_order_release);
 }
 
-void launch_follow_backward(bool follow) {
-    atomic_store(&following, follow);
+void launch_enter(const struct call *call) {
+    bool queues_work = call_role_queues_work(call->kind->role);
+    if (queues_work)
+        correlation_prefetch(call->id);
+    struct launching_thread *thread = thread_own();
+    if (!thread)
+        return;
+    if (!is_in(thread, call))
+        begin(thread, call);
+    if (queues_work)
+        correlation_store(call->id, thread->call.site);
 }
 
-void launch_stand_down(void) {
-    atomic_store(&stood_down, true);
+void launch_leave(const struct call *call) {
+    struct launching_thread *thread = thread_own();
+    if (!thread || !is_in(thread, call))
+        return;
+    struct event *event = &thread->call;
+    event->end_ns = clock_ns(CLOCK_REALTIME);
+    event->thread = thread->id;
+    if (call->context_id != thread->context) {
+        thread->context = call->context_id;
+        event->device = cupti_api_device_of(call->context);
+    }
+    // In a graph capture an allocation only makes a node.
+    if (call->kind->effect && !thread->call_made_node) {
+        struct event effect = *event;
+        if (calls_read_effect(call, &effect))
+            events_add(&effect);
+    }
+    if (call->kind != thread->call_kind)
+        return;
+    if (call_role_queues_work(call->kind->role))
+        correlation_note_return(call->id, event->end_ns);
+    event->kind = EVENT_CALL;
+    event->role = (uint8_t)call->kind->role;
+    events_add(event);
+    thread->call_kind = NULL;
+    atomic_store_explicit(&thread->call_start_ns, 0, memory_order_release);
+}
+
+void launch_note_node(uint64_t node, uint64_t original) {
+    if (original) {
+        events_add(&(struct event){.kind = EVENT_NODE_COPY, .address = node, .other = original});
+        return;
+    }
+    struct launching_thread *thread = thread_own();
+    if (!thread || !thread->call_kind || thread->call_kind->role == CALL_INSTANTIATE)
+        return;
+    thread->call_made_node = true;
+    events_add(&(struct event){.kind = EVENT_NODE, .address = node, .site = thread->call.site});
+}
+
+void launch_note_context_end(const void *context) {
+    events_add(&(struct event){.kind = EVENT_CONTEXT_END,
+                               .end_ns = clock_ns(CLOCK_REALTIME),
+                               .other = (uintptr_t)context,
+                               .site.epoch = (uint16_t)launch_epoch_now()});
+}
+
+void launch_set_recording(bool recording) {
+    atomic_store(&is_recording, recording);
+}
+
+bool launch_is_recording(void) {
+    return atomic_load_explicit(&is_recording, memory_order_acquire);
 }
 
 uint64_t launch_epoch_now(void) {

@@ -1,21 +1,22 @@
-// What runs on the launching thread for each kernel, copy and memset: the only code that the program pays
-// for. From a stack that the thread has launched from before, it takes no lock, allocates nothing and makes
-// no system call.
+// What runs on the program's thread for each CUDA call: the only code that the program pays for. From a stack
+// that the thread has called from before, it takes no lock, allocates nothing and makes no system call.
 #pragma once
 
-#include "error.h"
-
-#include <stdbool.h>
-#include <stdint.h>
+#include "thread.h"
 
 // Safe to call again.
 int launch_init(struct error *error);
-// `call` names the driver function. Its address stands for it, and must stay good for ever.
-void launch_record(uint32_t correlation_id, const char *call);
-// Whether the callers of PyTorch's backward pass capture their stacks, for its threads' launches.
-void launch_follow_backward(bool follow);
-// For a forked child, in which the locks that this takes may be held for ever.
-void launch_stand_down(void);
+// These four make a call_listener.
+void launch_enter(const struct call *call);
+void launch_leave(const struct call *call);
+void launch_note_node(uint64_t node, uint64_t original);
+void launch_note_context_end(const void *context);
+
+// Whether anything records. While nothing does, ranges and PyTorch's backward pass capture no stacks.
+void launch_set_recording(bool recording);
+bool launch_is_recording(void);
+// The thread's stack and labels, without its ranges. See capture_site.
+struct site launch_site_of(struct launching_thread *thread, const char *call);
 
 // Recordings begin and end at epochs, and each launch belongs to the epoch in which it was made.
 uint64_t launch_epoch_now(void);

@@ -4,9 +4,9 @@
 #include "clock.h"
 #include "cuflame.h"
 #include "cupti/subscription.h"
-#include "launch.h"
 #include "recorder.h"
 #include "stacks/slow_path.h"
+#include "thread.h"
 #include "warn.h"
 
 #include <errno.h>
@@ -84,7 +84,7 @@ static void on_fork_in_child(void) {
     }
     atomic_store(&forked, true);
     subscription_redirect(NULL);
-    launch_stand_down();
+    thread_stand_down();
 }
 
 // Before anything can hold the lock.

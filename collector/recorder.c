@@ -20,21 +20,24 @@ static struct recording *subject;
 static uint64_t subject_mark;
 static bool found_settled;
 
-static void on_launch(uint32_t correlation_id, const char *call) {
-    launch_record(correlation_id, call);
-    collector_thread_note_launch();
+static void on_call(const struct call *call) {
+    if (call_role_queues_work(call->kind->role) || call->kind->effect)
+        collector_thread_note_launch();
+    launch_enter(call);
 }
 
 // Exit handlers that are older than ours run after it. Other threads are simply cut off.
-static void on_launch_after_exit(uint32_t correlation_id, const char *call) {
-    (void)correlation_id;
-    (void)call;
+static void on_call_after_exit(const struct call *call) {
     static bool warned;
-    if (pthread_equal(pthread_self(), exiting_thread) && !warned) {
+    if (call_role_queues_work(call->kind->role) && pthread_equal(pthread_self(), exiting_thread) && !warned) {
         warned = true;
         warn_user("GPU work launched by an exit handler, after the last save, is not recorded");
     }
 }
+
+static const struct call_listener listener = {on_call, launch_leave, launch_note_node,
+                                              launch_note_context_end};
+static const struct call_listener listener_after_exit = {.enter = on_call_after_exit};
 
 static bool run_task(bool (*hand_over)(void (*)(void)), void (*task)(void)) {
     if (recorder_is_stuck())
@@ -58,7 +61,7 @@ bool recorder_is_last(const struct recording *recording) {
 }
 
 static int subscribe(struct error *error) {
-    int result = subscription_open(on_launch, error);
+    int result = subscription_open(&listener, error);
     subscribed = result == 0;
     rounds_set_listening(subscribed);
     return result;
@@ -70,6 +73,7 @@ static void unsubscribe(void) {
     subscription_close();
     rounds_count_records();
     rounds_set_listening(false);
+    rounds_pause();
     subscribed = false;
 }
 
@@ -130,7 +134,8 @@ bool recorder_close(struct recording *recording) {
 static void finish_all(void) {
     if (subscribed) {
         subscription_flush(true);
-        subscription_redirect(on_launch_after_exit);
+        subscription_redirect(&listener_after_exit);
+        launch_set_recording(false);
     }
     rounds_count_records();
     while (rounds_newest())

@@ -51,7 +51,9 @@ struct recording *recording_new(const struct settings *settings, struct error *e
     if (settings->keeps)
         recording->whole = recording->pusher ? profile_new(&recording_limits) : recording->window;
     if (recording->window && (recording->whole || !settings->keeps))
-        recording->join = join_new(recording->window, &recording->settings, recording->start_ns);
+        recording->gpus = gpus_new(recording->window, &recording->settings, recording->start_ns);
+    if (recording->gpus)
+        recording->join = join_new(recording->window, recording->gpus, recording->start_ns);
     if (recording->join)
         return recording;
     recording_free(recording);
@@ -63,6 +65,7 @@ void recording_free(struct recording *recording) {
     if (recording->pusher)
         pusher_close(recording->pusher);
     join_free(recording->join);
+    gpus_free(recording->gpus);
     if (recording->whole != recording->window)
         profile_free(recording->whole);
     profile_free(recording->window);
@@ -153,7 +156,7 @@ void recording_announce(struct recording *recording) {
         close_window(recording, 0, false);
         save(recording);
     }
-    join_meet_gpus(recording->join);
+    gpus_meet(recording->gpus);
 }
 
 void recording_count(struct recording *recording, const struct operation *operation,
@@ -161,6 +164,30 @@ void recording_count(struct recording *recording, const struct operation *operat
     recording_announce(recording);
     join_operation(recording->join, operation, arrival);
     note_change(recording);
+}
+
+// Calls and ranges alone do not make a process one that uses the GPU.
+void recording_count_event(struct recording *recording, const struct event *event) {
+    if (event->bytes)
+        recording_announce(recording);
+    join_event(recording->join, event);
+    if (recording->announced)
+        note_change(recording);
+}
+
+void recording_resume(struct recording *recording, struct moment since) {
+    if (recording->opened.unix_ns)
+        return;
+    recording->opened = since.unix_ns > recording->added.unix_ns ? since : recording->added;
+    gpus_open(recording->gpus, recording->opened.unix_ns);
+}
+
+// By the clock of recorded time, so that busy and idle time add up to that.
+void recording_pause(struct recording *recording, int64_t until_ns) {
+    gpus_close(recording->gpus, recording->opened.unix_ns + until_ns - recording->opened.recorded_ns);
+    recording->opened = (struct moment){0};
+    if (recording->announced)
+        note_change(recording);
 }
 
 void recording_count_loss(struct recording *recording, enum loss loss, int64_t count) {
@@ -175,7 +202,7 @@ void recording_lose_cupti(struct recording *recording) {
 }
 
 void recording_update(struct recording *recording, int64_t watermark_ns, int64_t until_ns) {
-    if (join_sweep(recording->join, watermark_ns))
+    if (gpus_advance(recording->gpus, watermark_ns) && recording->announced)
         note_change(recording);
     make_room(recording->window);
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
@@ -196,7 +223,7 @@ void recording_update(struct recording *recording, int64_t watermark_ns, int64_t
 }
 
 void recording_finish(struct recording *recording, int64_t until_ns, bool complete) {
-    join_sweep(recording->join, INT64_MAX);
+    recording_pause(recording, until_ns);
     bool used_gpu = recording->announced || recording->unsaved;
     if (used_gpu)
         close_window(recording, until_ns, complete && !recording->lost_cupti);

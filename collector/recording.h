@@ -7,11 +7,17 @@
 
 #include <stdatomic.h>
 
+// Unix time, and the same moment by the clock of recorded time.
+struct moment {
+    int64_t unix_ns, recorded_ns;
+};
+
 struct recording {
     struct recording *older;
     _Atomic uint64_t first_epoch, end_epoch;
     uint64_t seal_mark; // the recorder's
     struct settings settings;
+    struct gpus *gpus;
     struct join *join;
     struct profile *window;             // what the join counts in
     struct profile *whole;              // the window itself unless that is pushed; NULL if it is only pushed
@@ -19,6 +25,7 @@ struct recording {
     _Atomic int64_t operations, gpu_ns; // so far, if it is pushed; for any thread
     int64_t start_ns;                   // Unix time
     int64_t counted_ns;                 // by the clock of recorded time, how far the profile stands for
+    struct moment added, opened; // when it began, and last began to count time; all zero while it does not
     int64_t next_save_ns, next_push_ns; // monotonic
     int64_t save_period_ns;
     bool announced, unsaved, unpushed, warned_of_save, lost_cupti;
@@ -34,10 +41,14 @@ struct profile *recording_take(struct recording *recording);
 void recording_announce(struct recording *recording);
 void recording_count(struct recording *recording, const struct operation *operation,
                      const struct arrival *arrival);
+void recording_count_event(struct recording *recording, const struct event *event);
 void recording_count_loss(struct recording *recording, enum loss loss, int64_t count);
 void recording_lose_cupti(struct recording *recording);
-// Counts busy time up to the watermark, and saves and pushes if that is due. `until_ns` is the same moment by
-// the clock of recorded time.
+// Time is busy or idle from the later of `since` and its own start, until it is paused or finished.
+void recording_resume(struct recording *recording, struct moment since);
+void recording_pause(struct recording *recording, int64_t until_ns);
+// Counts busy and idle time up to the watermark, and saves and pushes if that is due. `until_ns` is the same
+// moment by the clock of recorded time.
 void recording_update(struct recording *recording, int64_t watermark_ns, int64_t until_ns);
 // Makes the last save and begins the last flush, unless the process never used the GPU.
 void recording_finish(struct recording *recording, int64_t until_ns, bool complete);

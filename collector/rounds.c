@@ -3,12 +3,14 @@
 #include "clock.h"
 #include "cupti/buffers.h"
 #include "cupti/subscription.h"
+#include "graph_nodes.h"
 #include "launch.h"
+#include "nvtx/ranges.h"
 #include "stacks/native.h"
 
 #include <pthread.h>
 
-// Busy time is counted this far behind the present at least, and at most.
+// Busy and idle time are counted this far behind the present at least, and at most.
 #define MIN_SWEEP_LAG_NS (500 * MILLISECOND)
 #define MAX_SWEEP_LAG_NS (600 * SECOND)
 
@@ -17,28 +19,48 @@ static struct recording *_Atomic newest;
 // A clock that runs only while CUPTI is ours.
 static pthread_mutex_t clock_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool is_listening;
-static int64_t listened_ns, listening_since_ns;
+static struct moment changed; // when it last started or stopped
+static int64_t changed_monotonic_ns;
 
-static int64_t listened_so_far(void) {
+static struct moment now_with_lock(int64_t monotonic_ns) {
+    return (struct moment){clock_ns(CLOCK_REALTIME),
+                           changed.recorded_ns + (is_listening ? monotonic_ns - changed_monotonic_ns : 0)};
+}
+
+static struct moment now(void) {
     pthread_mutex_lock(&clock_lock);
-    int64_t ns = listened_ns + (is_listening ? clock_ns(CLOCK_MONOTONIC) - listening_since_ns : 0);
+    struct moment moment = now_with_lock(clock_ns(CLOCK_MONOTONIC));
     pthread_mutex_unlock(&clock_lock);
-    return ns;
+    return moment;
+}
+
+// All zero while it stands still.
+static struct moment listening_since(void) {
+    pthread_mutex_lock(&clock_lock);
+    struct moment since = is_listening ? changed : (struct moment){0};
+    pthread_mutex_unlock(&clock_lock);
+    return since;
 }
 
 void rounds_set_listening(bool listening) {
-    int64_t so_far_ns = listened_so_far();
     pthread_mutex_lock(&clock_lock);
-    listened_ns = so_far_ns;
-    listening_since_ns = clock_ns(CLOCK_MONOTONIC);
+    int64_t monotonic_ns = clock_ns(CLOCK_MONOTONIC);
+    changed = now_with_lock(monotonic_ns);
+    changed_monotonic_ns = monotonic_ns;
     is_listening = listening;
     pthread_mutex_unlock(&clock_lock);
-    launch_follow_backward(listening);
+    launch_set_recording(listening);
+}
+
+void rounds_pause(void) {
+    for (struct recording *recording = newest; recording; recording = recording->older)
+        recording_pause(recording, now().recorded_ns);
 }
 
 void rounds_add(struct recording *recording) {
     recording->older = newest;
-    recording->counted_ns = listened_so_far();
+    recording->added = now();
+    recording->counted_ns = recording->added.recorded_ns;
     recording->first_epoch = launch_epoch_now() + 1;
     recording->end_epoch = UINT64_MAX;
     newest = recording;
@@ -66,21 +88,45 @@ void rounds_remove(struct recording *recording) {
         later->older = recording->older;
 }
 
+static bool is_within(const struct recording *recording, uint64_t epoch) {
+    return epoch >= recording->first_epoch && epoch < recording->end_epoch;
+}
+
 // Nobody knows when an operation without a stack was launched, so it counts in every recording.
 static void deal_operation(void *argument, const struct operation *operation) {
     struct arrival *arrival = argument;
-    arrival->site = (struct launch_site){.labels = NO_LABELS};
-    arrival->found = correlation_find(operation->correlation_id, operation->from_graph, &arrival->site);
-    uint64_t epoch = launch_epoch_from(arrival->site.epoch);
+    arrival->launch = (struct launch){0};
+    arrival->found = operation->is_migration ? CORRELATION_UNKNOWN
+                                             : correlation_find(operation->correlation_id,
+                                                                operation->from_graph, &arrival->launch);
+    uint64_t epoch = launch_epoch_from(arrival->launch.site.epoch);
     for (struct recording *recording = newest; recording; recording = recording->older)
-        if (arrival->found != CORRELATION_FOUND ||
-            (epoch >= recording->first_epoch && epoch < recording->end_epoch))
+        if (arrival->found != CORRELATION_FOUND || is_within(recording, epoch))
             recording_count(recording, operation, arrival);
 }
 
-// Takes only what is queued now, so that a flood cannot put off saving.
+static void deal_event(void *unused, const struct event *event) {
+    (void)unused;
+    if (event->kind == EVENT_NODE || event->kind == EVENT_NODE_COPY) {
+        graph_nodes_note(event->address,
+                         event->kind == EVENT_NODE ? event->site.stack : graph_nodes_find(event->other));
+        return;
+    }
+    uint64_t epoch = launch_epoch_from(event->site.epoch);
+    for (struct recording *recording = newest; recording; recording = recording->older)
+        if (is_within(recording, epoch))
+            recording_count_event(recording, event);
+}
+
+// Takes only what is queued now, so that a flood cannot put off saving. Events come first: a record may need
+// its graph's node, or its allocation.
 void rounds_count_records(void) {
-    for (size_t left = buffers_full_count(); left > 0; left--) {
+    struct moment since = listening_since();
+    for (struct recording *recording = newest; recording && since.unix_ns; recording = recording->older)
+        recording_resume(recording, since);
+    size_t left = buffers_full_count();
+    events_read(deal_event, NULL);
+    for (; left > 0; left--) {
         struct buffer *buffer = buffers_next_full();
         struct arrival arrival = {.now_ns = clock_ns(CLOCK_REALTIME),
                                   .monotonic_ns = clock_ns(CLOCK_MONOTONIC)};
@@ -89,16 +135,19 @@ void rounds_count_records(void) {
     }
     int64_t dropped = is_listening ? subscription_take_dropped() : 0;
     int64_t overflow = buffers_take_overflow();
+    int64_t events = events_take_dropped() + ranges_take_dropped();
     for (struct recording *recording = newest; recording; recording = recording->older) {
         recording_count_loss(recording, LOSS_CUPTI_DROPPED, dropped);
         recording_count_loss(recording, LOSS_BACKLOG, overflow);
+        recording_count_loss(recording, LOSS_EVENTS, events);
         if (subscription_has_died())
             recording_lose_cupti(recording);
     }
 }
 
-static int64_t watermark(int64_t flushed_ns) {
+static int64_t watermark(int64_t flushed_ns, int64_t oldest_call_ns) {
     int64_t unread_ns = buffers_oldest_unread_ns();
+    unread_ns = oldest_call_ns < unread_ns ? oldest_call_ns : unread_ns;
     if (unread_ns < flushed_ns - MAX_SWEEP_LAG_NS)
         return flushed_ns - MAX_SWEEP_LAG_NS;
     return (unread_ns < flushed_ns ? unread_ns : flushed_ns) - MIN_SWEEP_LAG_NS;
@@ -106,14 +155,14 @@ static int64_t watermark(int64_t flushed_ns) {
 
 void rounds_run(void) {
     native_watch_unloads();
-    int64_t flushed_ns = clock_ns(CLOCK_REALTIME);
-    int64_t until_ns = listened_so_far();
+    struct moment flushed = now();
+    int64_t oldest_call_ns = is_listening ? thread_oldest_call_ns(listening_since().unix_ns) : INT64_MAX;
     if (is_listening)
         subscription_flush(false);
     rounds_count_records();
-    int64_t watermark_ns = watermark(flushed_ns);
+    int64_t watermark_ns = watermark(flushed.unix_ns, oldest_call_ns);
     for (struct recording *recording = newest; recording; recording = recording->older)
-        recording_update(recording, watermark_ns, until_ns - (flushed_ns - watermark_ns));
+        recording_update(recording, watermark_ns, flushed.recorded_ns - (flushed.unix_ns - watermark_ns));
 }
 
 void rounds_announce(void) {
@@ -129,5 +178,5 @@ void rounds_push(struct recording *recording) {
 
 void rounds_finish(struct recording *recording, bool whole) {
     rounds_remove(recording);
-    recording_finish(recording, listened_so_far(), whole);
+    recording_finish(recording, now().recorded_ns, whole);
 }

@@ -18,6 +18,8 @@ void rounds_set_listening(bool listening);
 void rounds_run(void);
 // Counts what CUPTI has handed over already.
 void rounds_count_records(void);
+// Once CUPTI has been given up and its last records counted: ends the busy and idle time of each recording.
+void rounds_pause(void);
 void rounds_announce(void);
 // Has the recording pass on what it has counted, as if its period were over.
 void rounds_push(struct recording *recording);

@@ -14,10 +14,12 @@ __attribute__((format(printf, 2, 3))) static void say(struct loss_sentences *los
     sentence->explains = false;
 }
 
-static void say_count(struct loss_sentences *losses, int64_t count, const char *meaning) {
-    if (count)
-        say(losses, "%s %s %s.", text_of_count(count).text, count == 1 ? "operation was" : "operations were",
-            meaning);
+static void say_count(struct loss_sentences *losses, int64_t count, const struct loss_info *what) {
+    if (count == 1)
+        say(losses, "1 %s was %s.", what->one ? what->one : "operation", what->meaning);
+    else if (count)
+        say(losses, "%s %s were %s.", text_of_count(count).text, what->many ? what->many : "operations",
+            what->meaning);
 }
 
 static int64_t count_under(const struct profile *profile, const char *marker) {
@@ -31,11 +33,11 @@ static int64_t count_under(const struct profile *profile, const char *marker) {
 void losses_describe(struct loss_sentences *losses, const struct profile *profile) {
     losses->count = 0;
     for (enum loss loss = 0; loss < LOSSES; loss++)
-        say_count(losses, profile_loss(profile, loss), loss_infos[loss].meaning);
+        say_count(losses, profile_loss(profile, loss), &loss_infos[loss]);
     say_count(losses, count_under(profile, MARKER_UNATTRIBUTED),
-              "counted under " MARKER_UNATTRIBUTED ", for want of a stack");
+              &(struct loss_info){.meaning = "counted under " MARKER_UNATTRIBUTED ", for want of a stack"});
     say_count(losses, count_under(profile, MARKER_OTHER),
-              "counted under " MARKER_OTHER ", because a table was full");
+              &(struct loss_info){.meaning = "counted under " MARKER_OTHER ", because a table was full"});
     size_t unfinished = 0;
     for (uint32_t id = 0; id < profile_sizes(profile).processes; id++) {
         const struct process *process = profile_process(profile, id);

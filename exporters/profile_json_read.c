@@ -267,10 +267,15 @@ static void read_series(struct reader *reader) {
         size_t count = json_tree_length(buckets.array);
         struct json_column labels = json_fields_column(fields, object, name, "labels", count);
         struct json_column values = json_fields_column(fields, object, name, "value", count);
-        int64_t lowest = series_infos[series].rule == MERGE_SUM ? 0 : -INT64_MAX;
+        struct json_column states = {0};
+        if (series == SERIES_STATES)
+            states = json_fields_column(fields, object, name, "state", count);
+        int64_t lowest = series == SERIES_FIRST_START || series == SERIES_LAST_END ? -INT64_MAX : 0;
         for (size_t i = 0; i < count && going(reader); i++) {
             struct point point = {series, mapped(reader, &reader->buckets, buckets, i),
                                   mapped(reader, &reader->label_sets, labels, i),
+                                  states.array ? (uint32_t)json_fields_index_at(fields, states, i, STATES)
+                                               : 0,
                                   json_fields_int_at(fields, values, i, lowest, INT64_MAX)};
             if (going(reader))
                 check(reader, profile_add_point(reader->profile, point));

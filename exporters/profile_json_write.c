@@ -234,15 +234,16 @@ static void write_metrics(struct writer *writer) {
 }
 
 static void write_series(struct writer *writer, enum series_kind series) {
-    static const char *const keys[] = {"bucket", "labels", "value"};
+    static const char *const keys[] = {"bucket", "labels", "value", "state"};
     open_table(writer, series_infos[series].name);
     json_stream_string(&writer->json, "unit", series_infos[series].unit);
     json_stream_string(&writer->json, "merge", merge_rule_names[series_infos[series].rule]);
-    for (size_t column = 0; column < sizeof keys / sizeof *keys; column++) {
+    for (size_t column = 0; column < sizeof keys / sizeof *keys - (series != SERIES_STATES); column++) {
         open_list(writer, keys[column]);
         for (uint32_t id = 0; id < writer->sizes.points; id++) {
             const struct point *point = profile_point(writer->profile, id);
-            int64_t values[] = {point->bucket, writer->label_sets[point->labels] - 1, point->value};
+            int64_t values[] = {point->bucket, writer->label_sets[point->labels] - 1, point->value,
+                                point->state};
             if (point->series == series)
                 append(writer, values[column]);
         }

@@ -1,5 +1,7 @@
 #include "frame_role.h"
 
+#include "prefix.h"
+
 #include <fnmatch.h>
 #include <string.h>
 
@@ -59,6 +61,13 @@ static const char *const entry_points[] = {
     "cublas[A-Z]*", "cudnn[A-Z]*", "cufft[A-Z]*", "curand[A-Z]*", "cusolver[A-Z]*", "cusparse[A-Z]*",
     "cutensor[A-Z]*", "nccl[A-Z]*", "stream_executor::gpu::CudaStream::Mem*", NULL};
 
+// A Python frame's file and function, or a range's name.
+static const char *const spills[][2] = {
+    {"*/dask_cuda/device_host_file.py", "device_to_host"}, {"*/dask_cuda/device_host_file.py", "host_to_device"},
+    {"*/dask_cuda/proxify_host_file.py", "*evict*"}, {"*/dask_cuda/proxy_object.py", "_pxy_deserialize"},
+    {"*/distributed/spill.py", "*"}, {"*/cudf/core/buffer/spillable_buffer.py", "spill"},
+    {"", "dask_cuda:SPILL_*"}, {"", "cudf_python-spill:Spill*"}};
+
 // clang-format on
 
 static bool matches(const char *const *patterns, const char *text) {
@@ -88,6 +97,19 @@ static enum frame_role native_role(const struct frame *frame, const char *name) 
         return ROLE_ENTRY_POINT;
     bool plumbing = matches(native_library_files, frame->file) || matches(native_plumbing_functions, name);
     return plumbing ? ROLE_PLUMBING : ROLE_USER;
+}
+
+bool frame_is_spill(const struct frame *frame) {
+    for (size_t i = 0; i < sizeof spills / sizeof *spills; i++)
+        if ((frame->kind == FRAME_PYTHON || frame->kind == FRAME_RANGE) &&
+            fnmatch(spills[i][1], frame->name, 0) == 0 && fnmatch(spills[i][0], frame->file, 0) == 0)
+            return true;
+    return false;
+}
+
+bool frame_is_communication(const struct frame *frame) {
+    return frame->kind == FRAME_KERNEL &&
+           (starts_with(frame->name, "nccl") || starts_with(frame->name, "void nccl"));
 }
 
 enum frame_role frame_role(const struct frame *frame, const char *short_name) {

@@ -13,5 +13,9 @@ enum frame_role {
     ROLE_LANDMARK,    // always shown: markers, CUDA calls, GPU operations, autograd nodes
 };
 
+// Whether work below the frame moves Dask's or cuDF's data out of a full GPU, or back in.
+bool frame_is_spill(const struct frame *frame);
+// Whether it is one of NCCL's kernels.
+bool frame_is_communication(const struct frame *frame);
 // `short_name` is the frame's name after short_name().
 enum frame_role frame_role(const struct frame *frame, const char *short_name);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_PROCESSES = 1 << 20, MAX_POINTS = 1 << 24 };
+enum { MAX_PROCESSES = 1 << 20, MAX_POINTS = 1 << 24, MAX_PIECES = 256 };
 
 static const struct profile_limits generous = {.string_bytes = (size_t)1 << 31,
                                                .frames = 1 << 24,
@@ -15,7 +15,8 @@ static const struct profile_limits generous = {.string_bytes = (size_t)1 << 31,
 
 static bool add_reserved_rows(struct profile *profile) {
     static const char *const other_leaves[FRAME_KINDS] = {
-        [FRAME_KERNEL] = "other kernels", [FRAME_COPY] = "other copies", [FRAME_MEMSET] = "other memsets"};
+        [FRAME_KERNEL] = "other kernels", [FRAME_COPY] = "other copies",  [FRAME_MEMSET] = "other memsets",
+        [FRAME_CALL] = "other calls",     [FRAME_RANGE] = "other ranges", [FRAME_IDLE] = "[other gaps]"};
     struct stack root = {NO_ID, profile_intern_frame(profile, (struct frame){"", "", 0, FRAME_MARKER}), 0, 0};
     if (root.frame == NO_ID || table_intern(&profile->stacks, &root) == NO_ID ||
         table_intern(&profile->label_sets, &(struct label_link){0}) == NO_ID ||
@@ -24,7 +25,8 @@ static bool add_reserved_rows(struct profile *profile) {
     ((struct bucket *)table_row(&profile->buckets, TIMELESS))->coverage = 1;
     uint32_t other = profile_push_marker(profile, ROOT_STACK, MARKER_OTHER);
     for (enum frame_kind kind = 0; kind < FRAME_KINDS; kind++) {
-        struct frame leaf = {other_leaves[kind], "", 0, kind};
+        enum frame_kind shown = frame_kind_subject(kind) == SUBJECT_GAP ? FRAME_IDLE : kind;
+        struct frame leaf = {other_leaves[shown], "", 0, shown};
         profile->other_stacks[kind] = leaf.name ? profile_push_frame(profile, other, leaf) : other;
         if (profile->other_stacks[kind] == NO_ID)
             return false;
@@ -42,7 +44,7 @@ struct profile *profile_new(const struct profile_limits *limits) {
     table_init(&profile->label_sets, sizeof(struct label_link), sizeof(struct label_link), NO_ID);
     table_init(&profile->buckets, offsetof(struct bucket, coverage), sizeof(struct bucket), NO_ID);
     table_init(&profile->samples, 3 * sizeof(uint32_t), sizeof(struct sample), NO_ID);
-    table_init(&profile->points, 3 * sizeof(uint32_t), sizeof(struct point), MAX_POINTS);
+    table_init(&profile->points, offsetof(struct point, value), sizeof(struct point), MAX_POINTS);
     table_init(&profile->processes, sizeof(const char *), sizeof(struct process), MAX_PROCESSES);
     table_init(&profile->gpus, sizeof(const char *), sizeof(struct gpu), MAX_PROCESSES);
     if (!add_reserved_rows(profile)) {
@@ -147,6 +149,13 @@ uint32_t profile_bucket_at(struct profile *profile, int64_t time_ns, int level) 
     return profile_intern_bucket(profile, (struct bucket){time_ns - time_ns % width, width, 1});
 }
 
+struct bucket bucket_for_piece(int64_t time_ns, int64_t length_ns) {
+    int64_t width = BUCKET_NS;
+    while (length_ns / MAX_PIECES > width)
+        width *= 2;
+    return (struct bucket){time_ns - time_ns % width, width, 1};
+}
+
 struct profile_sizes profile_sizes(const struct profile *profile) {
     return (struct profile_sizes){profile->frames.count,    profile->stacks.count,  profile->label_sets.count,
                                   profile->buckets.count,   profile->samples.count, profile->points.count,
@@ -163,6 +172,10 @@ const struct stack *profile_stack(const struct profile *profile, uint32_t id) {
 
 const struct frame *profile_leaf(const struct profile *profile, uint32_t stack) {
     return profile_frame(profile, profile_stack(profile, stack)->frame);
+}
+
+enum subject profile_subject(const struct profile *profile, const struct sample *sample) {
+    return frame_kind_subject(profile_leaf(profile, sample->stack)->kind);
 }
 
 bool profile_stack_is_under(const struct profile *profile, uint32_t stack, const char *marker) {

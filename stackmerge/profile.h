@@ -13,6 +13,9 @@
 #define MARKER_OTHER "[other]"
 #define MARKER_UNATTRIBUTED "[unattributed]"
 #define MARKER_TRUNCATED "[truncated]"
+#define MARKER_CAPTURED "[captured at]"
+#define MARKER_MIGRATION "[unified memory]"
+#define MARKER_SPILL "[spill]"
 #define MARKER_SEVERAL_CALLERS "[one of several backward calls]"
 
 enum {
@@ -67,6 +70,7 @@ struct sample {
 struct point {
     enum series_kind series;
     uint32_t bucket, labels;
+    uint32_t state; // 0 but in SERIES_STATES
     int64_t value;
 };
 
@@ -103,6 +107,8 @@ uint32_t profile_find_labels(struct profile *profile, const struct label *labels
 // Never NO_ID: a bucket that finds no room is TIMELESS.
 uint32_t profile_intern_bucket(struct profile *profile, struct bucket bucket);
 uint32_t profile_bucket_at(struct profile *profile, int64_t time_ns, int level);
+// The bucket for the part at `time_ns` of something that lasts `length_ns`: wider if it would take very many.
+struct bucket bucket_for_piece(int64_t time_ns, int64_t length_ns);
 // The stack under [other] that stands for all that ended in a `leaf` frame and found no room.
 uint32_t profile_other_stack(const struct profile *profile, enum frame_kind leaf);
 
@@ -143,6 +149,7 @@ const struct frame *profile_frame(const struct profile *profile, uint32_t id);
 const struct stack *profile_stack(const struct profile *profile, uint32_t id);
 // The frame that a stack ends in. ROOT_STACK has a nameless marker.
 const struct frame *profile_leaf(const struct profile *profile, uint32_t stack);
+enum subject profile_subject(const struct profile *profile, const struct sample *sample);
 // Whether the stack's outermost frame is this marker.
 bool profile_stack_is_under(const struct profile *profile, uint32_t stack, const char *marker);
 // Fills `labels`, sorted by key, and returns how many there are.

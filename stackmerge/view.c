@@ -2,7 +2,9 @@
 
 #include "familiar_name.h"
 #include "frame_role.h"
+#include "prefix.h"
 #include "short_name.h"
+#include "string_table.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,6 +22,7 @@ struct view {
     enum view_kind kind;
     uint32_t frame_count;
     struct shown_frame *frames;
+    struct string_table kernel_names;
     uint32_t path[MAX_STACK_DEPTH];
 };
 
@@ -56,6 +59,8 @@ static bool describe(struct view *view, uint32_t id) {
     enum frame_role role = frame_role(frame, brief);
     if (frame->kind == FRAME_KERNEL || (frame->kind == FRAME_NATIVE && view->kind == VIEW_DEFAULT))
         familiar_name(brief, frame->kind);
+    if (frame->kind == FRAME_KERNEL)
+        string_table_intern(&view->kernel_names, brief);
     view->frames[id] = (struct shown_frame){display_name(frame, view->kind, brief), brief, role};
     if (!view->frames[id].name)
         free(brief);
@@ -81,6 +86,7 @@ struct view *view_new(const struct profile *profile, enum view_kind kind) {
     view->kind = kind;
     view->frame_count = 0;
     view->frames = NULL;
+    string_table_init(&view->kernel_names, SIZE_MAX);
     if (view_catch_up(view))
         return view;
     view_free(view);
@@ -95,7 +101,18 @@ void view_free(struct view *view) {
         free(view->frames[id].brief);
     }
     free(view->frames);
+    string_table_clear(&view->kernel_names);
     free(view);
+}
+
+// The stack of a call or a gap does not say which kernel it was.
+static bool is_named_as_kernel(const struct view *view, uint32_t frame, uint32_t callee, uint32_t leaf) {
+    const char *name = view->frames[frame].brief;
+    if (profile_frame(view->profile, leaf)->kind == FRAME_KERNEL)
+        return strcmp(name, view->frames[leaf].brief) == 0;
+    const char *called = view->frames[callee].brief;
+    return (starts_with(called, "__") || starts_with(called, "cudaLaunch")) &&
+           string_table_find(&view->kernel_names, name) != NO_ID;
 }
 
 // For each kernel nvcc makes a host function of the same name, which calls the runtime. Nobody wrote that,
@@ -107,8 +124,7 @@ static enum frame_role role_within(const struct view *view, uint32_t frame, uint
     bool stub = view->frames[frame].role == ROLE_USER &&
                 profile_frame(view->profile, frame)->kind == FRAME_NATIVE &&
                 profile_frame(view->profile, callee)->kind == FRAME_NATIVE &&
-                view->frames[callee].role == ROLE_PLUMBING &&
-                strcmp(view->frames[frame].brief, view->frames[leaf].brief) == 0;
+                view->frames[callee].role == ROLE_PLUMBING && is_named_as_kernel(view, frame, callee, leaf);
     return stub ? ROLE_PLUMBING : view->frames[frame].role;
 }
 

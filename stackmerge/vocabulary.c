@@ -11,14 +11,15 @@ const char *const merge_rule_names[MERGE_RULES] = {
     [MERGE_SUM] = "sum", [MERGE_MIN] = "min", [MERGE_MAX] = "max"};
 
 const struct metric_info metric_infos[METRICS] = {
-    [METRIC_GPU_TIME] = {"gpu-time", "ns", "GPU time"},
-    [METRIC_COUNT] = {"count", "1", "Operations"},
-    [METRIC_BYTES] = {"bytes", "bytes", "Bytes"},
-    [METRIC_HOST_TIME] = {"host-time", "ns", "Host time"},
-    [METRIC_IDLE] = {"idle", "ns", "Idle time"},
-    [METRIC_ALLOC] = {"alloc", "bytes", "Allocated"},
-    [METRIC_LIVE] = {"live", "bytes", "Held"},
-    [METRIC_FOLDED] = {"folded", "unknown", "Folded counts"},
+    [METRIC_GPU_TIME] = {"gpu-time", "ns", "GPU time", SUBJECT_WORK},
+    [METRIC_COUNT] = {"count", "1", "Operations", SUBJECT_WORK},
+    [METRIC_BYTES] = {"bytes", "bytes", "Bytes", SUBJECT_WORK},
+    [METRIC_HOST_TIME] = {"host-time", "ns", "Host time", SUBJECT_CALL},
+    [METRIC_IDLE] = {"idle", "ns", "Idle time", SUBJECT_GAP},
+    [METRIC_ALLOC] = {"alloc", "bytes", "Allocated", SUBJECT_CALL},
+    [METRIC_LIVE] = {"live", "bytes", "Held", SUBJECT_CALL},
+    [METRIC_RANGE_TIME] = {"range-time", "ns", "Time in ranges", SUBJECT_RANGE},
+    [METRIC_FOLDED] = {"folded", "unknown", "Folded counts", SUBJECT_WORK},
 };
 
 // The two times count from the start of their process's recording.
@@ -26,21 +27,45 @@ const struct series_info series_infos[SERIES_KINDS] = {
     [SERIES_BUSY] = {"busy", "ns", MERGE_SUM},
     [SERIES_FIRST_START] = {"first-start", "ns", MERGE_MIN},
     [SERIES_LAST_END] = {"last-end", "ns", MERGE_MAX},
+    [SERIES_STATES] = {"states", "ns", MERGE_SUM},
+    [SERIES_PEAK_MEMORY] = {"peak-memory", "bytes", MERGE_MAX},
 };
 
 const struct loss_info loss_infos[LOSSES] = {
-    [LOSS_CUPTI_DROPPED] = {"cupti-dropped", true, "dropped by CUPTI"},
-    [LOSS_BACKLOG] = {"backlog", true, "dropped because cuflame fell behind"},
-    [LOSS_BAD_TIME] = {"bad-time", true, "dropped for impossible timestamps"},
-    [LOSS_UNFINISHED] = {"unfinished", true, "still running when recording ended, and not counted"},
-    [LOSS_NO_MEMORY] = {"no-memory", true, "dropped for want of memory"},
-    [LOSS_EXPIRED] = {"expired", false, "reported after the launching stack was forgotten"},
+    [LOSS_CUPTI_DROPPED] = {"cupti-dropped", true, .meaning = "dropped by CUPTI"},
+    [LOSS_BACKLOG] = {"backlog", true, .meaning = "dropped because cuflame fell behind"},
+    [LOSS_BAD_TIME] = {"bad-time", true, .meaning = "dropped for impossible timestamps"},
+    [LOSS_UNFINISHED] = {"unfinished", true,
+                         .meaning = "still running when recording ended, and not counted"},
+    [LOSS_NO_MEMORY] = {"no-memory", true, .meaning = "dropped for want of memory"},
+    [LOSS_EXPIRED] = {"expired", false, .meaning = "reported after the launching stack was forgotten"},
     [LOSS_UNLABELLED] = {"unlabelled", false,
-                         "counted without some or all labels, because there were too many"},
-    [LOSS_LATE] = {"late", false, "reported too late to count in full toward busy time"},
-    [LOSS_REFUSED] = {"refused", true, "in deltas that the receiver refused"},
+                         .meaning = "counted without some or all labels, because there were too many"},
+    [LOSS_LATE] = {"late", false, .meaning = "reported too late to count in full toward busy time"},
+    [LOSS_REFUSED] = {"refused", true, .meaning = "in deltas that the receiver refused"},
+    [LOSS_EVENTS] = {"host-events", false, "not counted, because cuflame fell behind or had no room",
+                     "host call, range or gap", "host calls, ranges or gaps"},
+    [LOSS_UNTRACKED] = {"untracked", false,
+                        "left out of the memory that is held, because there were too many", "allocation",
+                        "allocations"},
 };
 
 bool frame_kind_is_operation(enum frame_kind kind) {
     return kind == FRAME_KERNEL || kind == FRAME_COPY || kind == FRAME_MEMSET;
+}
+
+enum subject frame_kind_subject(enum frame_kind leaf) {
+    if (leaf == FRAME_IDLE || leaf == FRAME_AFTER || leaf == FRAME_AFTER_WAIT)
+        return SUBJECT_GAP;
+    return leaf == FRAME_CALL ? SUBJECT_CALL : leaf == FRAME_RANGE ? SUBJECT_RANGE : SUBJECT_WORK;
+}
+
+enum metric subject_time(enum subject subject) {
+    static const enum metric metrics[SUBJECTS] = {METRIC_GPU_TIME, METRIC_HOST_TIME, METRIC_IDLE,
+                                                  METRIC_RANGE_TIME};
+    return metrics[subject];
+}
+
+bool metric_is_drawn(enum metric metric) {
+    return metric != METRIC_RANGE_TIME;
 }

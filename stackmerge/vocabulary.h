@@ -30,11 +30,40 @@ enum metric {
     METRIC_IDLE,
     METRIC_ALLOC,
     METRIC_LIVE,
-    METRIC_FOLDED, // the counts of a folded file, whose unit nobody knows
+    METRIC_RANGE_TIME, // nested ranges each have all of theirs, so no flame graph shows it
+    METRIC_FOLDED,     // the counts of a folded file, whose unit nobody knows
     METRICS
 };
 
-enum series_kind { SERIES_BUSY, SERIES_FIRST_START, SERIES_LAST_END, SERIES_KINDS };
+// What a sample counts. Its leaf frame tells, and its durations are those of such things.
+enum subject { SUBJECT_WORK, SUBJECT_CALL, SUBJECT_GAP, SUBJECT_RANGE, SUBJECTS };
+
+// What can be going on at one moment, for one GPU. A state has a bit for each, and files hold those bits.
+enum activity {
+    ACTIVITY_KERNEL,
+    ACTIVITY_COMMUNICATION, // one of NCCL's kernels
+    ACTIVITY_HTOD,
+    ACTIVITY_DTOH,
+    ACTIVITY_DTOD, // with memsets, and any other copy
+    ACTIVITY_PTOP,
+    ACTIVITY_CALL, // on the host
+    ACTIVITY_WAIT, // a call that blocks until the GPU has done something
+    ACTIVITIES
+};
+
+#define STATE_OF(activity) (1U << (activity))
+
+enum { STATE_DEVICE = STATE_OF(ACTIVITY_CALL) - 1, STATES = STATE_OF(ACTIVITIES) };
+
+enum series_kind {
+    SERIES_BUSY,
+    SERIES_FIRST_START,
+    SERIES_LAST_END,
+    SERIES_STATES,
+    SERIES_PEAK_MEMORY,
+    SERIES_KINDS
+};
+
 enum merge_rule { MERGE_SUM, MERGE_MIN, MERGE_MAX, MERGE_RULES };
 
 enum loss {
@@ -47,11 +76,14 @@ enum loss {
     LOSS_UNLABELLED,
     LOSS_LATE,
     LOSS_REFUSED,
+    LOSS_EVENTS,
+    LOSS_UNTRACKED,
     LOSSES
 };
 
 struct metric_info {
     const char *name, *unit, *title;
+    enum subject subject;
 };
 
 struct series_info {
@@ -61,8 +93,9 @@ struct series_info {
 
 struct loss_info {
     const char *name;
-    bool drops_record;   // the operation is in no sample; otherwise only a detail of it is lost
-    const char *meaning; // completes "N operations ..."
+    bool drops_record;      // the operation is in no sample; otherwise only a detail of it is lost
+    const char *meaning;    // completes "N operations were ..."
+    const char *one, *many; // in place of "operation" and "operations", unless NULL
 };
 
 extern const char *const frame_kind_names[FRAME_KINDS];
@@ -73,3 +106,8 @@ extern const struct loss_info loss_infos[LOSSES];
 
 // Kernels, copies and memsets: the leaves that stand for work on a GPU.
 bool frame_kind_is_operation(enum frame_kind kind);
+enum subject frame_kind_subject(enum frame_kind leaf);
+// The metric that the subject's durations add up to.
+enum metric subject_time(enum subject subject);
+// Whether it makes a flame graph.
+bool metric_is_drawn(enum metric metric);

@@ -41,6 +41,9 @@ int cupti_api_load(struct error *error) {
     cupti.next_record = find(&library, "cuptiActivityGetNextRecord", &result, error);
     cupti.dropped = find(&library, "cuptiActivityGetNumDroppedRecords", &result, error);
     cupti.finalize = find(&library, "cuptiFinalize", &result, error);
+    cupti.device_of = find(&library, "cuptiGetDeviceId", &result, error);
+    cupti.node_id = find(&library, "cuptiGetGraphNodeId", &result, error);
+    cupti.configure_migration = find(&library, "cuptiActivityConfigureUnifiedMemoryCounter", &result, error);
     cupti.device = find(&driver, "cuDeviceGet", &result, error);
     cupti.device_name = find(&driver, "cuDeviceGetName", &result, error);
     cupti.device_uuid = find(&driver, "cuDeviceGetUuid_v2", &result, error);
@@ -64,6 +67,13 @@ int cupti_api_check(CUptiResult result, const char *action, struct error *error)
     const char *name = "unknown error";
     cupti.result_string(result, &name);
     return error_set(error, -EIO, "CUPTI could not %s: %s (%d); run `cuflame doctor`", action, name, result);
+}
+
+uint8_t cupti_api_device_of(void *context) {
+    uint32_t ordinal = 0;
+    return context && cupti.device_of(context, &ordinal) == CUPTI_SUCCESS && ordinal < UINT8_MAX
+               ? (uint8_t)ordinal
+               : UINT8_MAX;
 }
 
 struct device_names cupti_api_device_names(uint32_t ordinal) {

@@ -19,6 +19,9 @@ struct cupti_api {
     __typeof__(cuptiActivityGetNextRecord) *next_record;
     __typeof__(cuptiActivityGetNumDroppedRecords) *dropped;
     __typeof__(cuptiFinalize) *finalize;
+    __typeof__(cuptiGetDeviceId) *device_of;
+    __typeof__(cuptiGetGraphNodeId) *node_id;
+    __typeof__(cuptiActivityConfigureUnifiedMemoryCounter) *configure_migration;
     __typeof__(cuDeviceGet) *device;
     __typeof__(cuDeviceGetName) *device_name;
     __typeof__(cuDeviceGetUuid) *device_uuid;
@@ -37,6 +40,9 @@ extern struct cupti_api cupti;
 int cupti_api_load(struct error *error);
 // Returns 0 for CUPTI_SUCCESS. Otherwise says that `action` failed, and why.
 int cupti_api_check(CUptiResult result, const char *action, struct error *error);
+
+// The ordinal of a context's device, or UINT8_MAX. A callback may ask.
+uint8_t cupti_api_device_of(void *context);
 
 struct device_names {
     char uuid[48], name[128];

@@ -2,6 +2,7 @@
 #include "operation.h"
 
 #include "api.h"
+#include "migration.h"
 
 #include <stdio.h>
 
@@ -34,33 +35,81 @@ static const char *name_copy(const CUpti_ActivityMemcpy5 *copy, char name[NAME_S
     return name;
 }
 
+static enum activity direction_of(uint8_t kind) {
+    if (kind == CUPTI_ACTIVITY_MEMCPY_KIND_HTOD || kind == CUPTI_ACTIVITY_MEMCPY_KIND_HTOA)
+        return ACTIVITY_HTOD;
+    if (kind == CUPTI_ACTIVITY_MEMCPY_KIND_DTOH || kind == CUPTI_ACTIVITY_MEMCPY_KIND_ATOH)
+        return ACTIVITY_DTOH;
+    return kind == CUPTI_ACTIVITY_MEMCPY_KIND_PTOP ? ACTIVITY_PTOP : ACTIVITY_DTOD;
+}
+
+// The records of all launched work name these fields alike.
+#define LAUNCHED(record)                                                                                   \
+    .correlation_id = (record)->correlationId, .device = (record)->deviceId, .stream = (record)->streamId, \
+    .start_ns = (record)->start, .end_ns = (record)->end, .from_graph = (record)->graphId != 0,            \
+    .node = (record)->graphId ? (record)->graphNodeId : 0
+
+static struct operation of_kernel(const CUpti_ActivityKernel9 *kernel) {
+    return (struct operation){
+        FRAME_KERNEL,
+        ACTIVITY_KERNEL,
+        kernel->name ? kernel->name : "unnamed kernel",
+        LAUNCHED(kernel),
+        .grid = {(uint32_t)kernel->gridX, (uint32_t)kernel->gridY, (uint32_t)kernel->gridZ},
+        .block = {(uint32_t)kernel->blockX, (uint32_t)kernel->blockY, (uint32_t)kernel->blockZ},
+        .registers = kernel->registersPerThread,
+        .shared_bytes = (uint32_t)kernel->staticSharedMemory + (uint32_t)kernel->dynamicSharedMemory};
+}
+
+static bool read_migration(const CUpti_ActivityUnifiedMemoryCounter2 *record, char name[NAME_SIZE],
+                           struct operation *operation) {
+    static const char *const causes[] = {"", " on request", " on a page fault", " prefetched", " evicted"};
+    bool to_device = record->counterKind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD;
+    bool to_host = record->counterKind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH;
+    (void)snprintf(name, NAME_SIZE, "migration %s%s",
+                   to_device ? "HtoD"
+                   : to_host ? "DtoH"
+                             : "PtoP",
+                   record->flags < sizeof causes / sizeof *causes ? causes[record->flags] : "");
+    *operation = (struct operation){FRAME_COPY,
+                                    to_device ? ACTIVITY_HTOD
+                                    : to_host ? ACTIVITY_DTOH
+                                              : ACTIVITY_PTOP,
+                                    name,
+                                    .device = to_host ? record->srcId : record->dstId,
+                                    .stream = record->streamId,
+                                    .start_ns = record->start,
+                                    .end_ns = record->end,
+                                    .bytes = record->value,
+                                    .is_migration = true,
+                                    .address = record->address};
+    return to_device || to_host ||
+           record->counterKind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOD;
+}
+
 static bool translate(const CUpti_Activity *record, char name[NAME_SIZE], struct operation *operation) {
     if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
-        const CUpti_ActivityKernel9 *kernel = (const void *)record;
-        *operation = (struct operation){FRAME_KERNEL,
-                                        kernel->name ? kernel->name : "unnamed kernel",
-                                        kernel->correlationId,
-                                        kernel->deviceId,
-                                        kernel->start,
-                                        kernel->end,
-                                        0,
-                                        kernel->graphId != 0};
+        *operation = of_kernel((const void *)record);
     } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
         const CUpti_ActivityMemcpy5 *copy = (const void *)record;
-        *operation = (struct operation){FRAME_COPY,     name_copy(copy, name), copy->correlationId,
-                                        copy->deviceId, copy->start,           copy->end,
-                                        copy->bytes,    copy->graphId != 0};
+        *operation = (struct operation){FRAME_COPY, direction_of(copy->copyKind), name_copy(copy, name),
+                                        LAUNCHED(copy), .bytes = copy->bytes};
+        // A pool of managed memory may be older than the recording.
+        if (copy->srcKind == CUPTI_ACTIVITY_MEMORY_KIND_MANAGED ||
+            copy->dstKind == CUPTI_ACTIVITY_MEMORY_KIND_MANAGED)
+            migration_want();
     } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY2) {
         const CUpti_ActivityMemcpyPtoP4 *copy = (const void *)record;
         (void)snprintf(name, NAME_SIZE, "memcpy PtoP GPU%u to GPU%u", copy->srcDeviceId, copy->dstDeviceId);
-        *operation = (struct operation){FRAME_COPY,  name,      copy->correlationId, copy->deviceId,
-                                        copy->start, copy->end, copy->bytes,         copy->graphId != 0};
+        *operation =
+            (struct operation){FRAME_COPY, ACTIVITY_PTOP, name, LAUNCHED(copy), .bytes = copy->bytes};
     } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMSET) {
         const CUpti_ActivityMemset4 *set = (const void *)record;
-        *operation = (struct operation){FRAME_MEMSET, "memset", set->correlationId, set->deviceId,
-                                        set->start,   set->end, set->bytes,         set->graphId != 0};
+        *operation =
+            (struct operation){FRAME_MEMSET, ACTIVITY_DTOD, "memset", LAUNCHED(set), .bytes = set->bytes};
     } else {
-        return false;
+        return record->kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER &&
+               read_migration((const void *)record, name, operation);
     }
     return true;
 }

@@ -2,14 +2,12 @@
 
 #include "api.h"
 #include "buffers.h"
-#include "prefix.h"
+#include "migration.h"
 
 #include <errno.h>
 #include <stdatomic.h>
-#include <stdio.h>
-#include <string.h>
 
-enum { MAX_CALLBACK_ID = 2048, MAX_CALL_NAME = 48 };
+enum { MAX_CALLBACK_ID = 2048 };
 // CUPTI_CB_DOMAIN_STATE and CUPTI_CBID_STATE_FATAL_ERROR, which the headers of early CUPTI 12 lack.
 enum { STATE_DOMAIN = 6, FATAL_ERROR = 1 };
 
@@ -18,55 +16,89 @@ static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL
                                            CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
 
 static CUpti_SubscriberHandle subscriber;
-static launch_listener *_Atomic current_listener;
+static const struct call_listener *_Atomic current_listener;
 static atomic_bool died;
-static char call_names[MAX_CALLBACK_ID][MAX_CALL_NAME];
+static struct call_kind driver_calls[MAX_CALLBACK_ID], runtime_calls[MAX_CALLBACK_ID];
+
+static void on_call(const struct call_listener *listener, const struct call_kind *kind,
+                    const CUpti_CallbackData *data) {
+    struct call call = {kind,          data->correlationId,  data->contextUid,
+                        data->context, data->functionParams, data->functionReturnValue};
+    if (data->callbackSite == CUPTI_API_ENTER) {
+        if (listener->leave)
+            (kind->may_use_managed ? migration_watch : migration_watch_if_wanted)();
+        listener->enter(&call);
+    } else if (listener->leave) {
+        listener->leave(&call);
+    }
+}
+
+static void on_resource(const struct call_listener *listener, CUpti_CallbackId id,
+                        const CUpti_ResourceData *data) {
+    const CUpti_GraphData *graph = data->resourceDescriptor;
+    uint64_t node = 0;
+    uint64_t original = 0;
+    if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING && listener->context_end)
+        listener->context_end(data->context);
+    else if ((id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED || id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED) &&
+             listener->node && graph && cupti.node_id(graph->node, &node) == CUPTI_SUCCESS &&
+             (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED ||
+              cupti.node_id(graph->originalNode, &original) == CUPTI_SUCCESS))
+        listener->node(node, original);
+}
 
 static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                  const void *data) {
     (void)unused;
-    if (domain == CUPTI_CB_DOMAIN_DRIVER_API) {
-        const CUpti_CallbackData *call = data;
-        launch_listener *listener = atomic_load_explicit(&current_listener, memory_order_acquire);
-        if (call->callbackSite != CUPTI_API_ENTER || !listener || id >= MAX_CALLBACK_ID || !*call_names[id])
-            return;
-        int saved_errno = errno;
-        listener(call->correlationId, call_names[id]);
-        errno = saved_errno;
-    } else if ((int)domain == STATE_DOMAIN && id == FATAL_ERROR) {
+    const struct call_listener *listener = atomic_load_explicit(&current_listener, memory_order_acquire);
+    int saved_errno = errno;
+    if ((int)domain == STATE_DOMAIN && id == FATAL_ERROR) {
         atomic_store(&died, true);
+    } else if (listener && domain == CUPTI_CB_DOMAIN_RESOURCE) {
+        on_resource(listener, id, data);
+    } else if (listener && id < MAX_CALLBACK_ID &&
+               (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API)) {
+        const struct call_kind *kind =
+            &(domain == CUPTI_CB_DOMAIN_DRIVER_API ? driver_calls : runtime_calls)[id];
+        if (kind->role != CALL_IGNORED)
+            on_call(listener, kind, data);
     }
+    errno = saved_errno;
 }
 
-// By name rather than by id, so that calls newer than our headers are covered.
-static bool queues_work(const char *name) {
-    static const char *const prefixes[] = {"cuLaunch", "cuGraphLaunch", "cuMemcpy", "cuMemset"};
-    for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
-        if (starts_with(name, prefixes[i]))
-            return !strstr(name, "HostFunc");
-    return false;
-}
-
-static int enable_callbacks(struct error *error) {
-    size_t enabled = 0;
-    CUptiResult refusal = CUPTI_ERROR_NOT_SUPPORTED;
+// Returns CUPTI_SUCCESS if it enabled any.
+static CUptiResult enable_calls(CUpti_CallbackDomain domain, struct call_kind *calls) {
+    CUptiResult outcome = CUPTI_ERROR_NOT_SUPPORTED;
     for (uint32_t id = 1; id < MAX_CALLBACK_ID; id++) {
         const char *name = NULL;
-        if (cupti.callback_name(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS || !name ||
-            !queues_work(name))
+        if (!*calls[id].name && cupti.callback_name(domain, id, &name) == CUPTI_SUCCESS && name) {
+            calls[id] = calls_describe(name);
+            // The driver's callback covers these, and their names are found on the stack for less.
+            if (domain == CUPTI_CB_DOMAIN_RUNTIME_API && calls[id].role == CALL_LAUNCH)
+                calls[id].role = CALL_IGNORED;
+        }
+        if (calls[id].role == CALL_IGNORED)
             continue;
-        // Without "_v2" and "_ptsz", which no source code shows.
-        if (!*call_names[id])
-            (void)snprintf(call_names[id], MAX_CALL_NAME, "%.*s", (int)strcspn(name, "_"), name);
-        CUptiResult result = cupti.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
-        enabled += result == CUPTI_SUCCESS;
-        refusal = result == CUPTI_SUCCESS ? refusal : result;
+        CUptiResult result = cupti.enable_callback(1, subscriber, domain, id);
+        outcome = outcome == CUPTI_SUCCESS ? outcome : result;
     }
-    cupti.enable_callback(1, subscriber, (CUpti_CallbackDomain)STATE_DOMAIN, FATAL_ERROR);
-    return enabled ? 0 : cupti_api_check(refusal, "report launches", error);
+    return outcome;
 }
 
-int subscription_open(launch_listener *listener, struct error *error) {
+// Without any but the driver's calls, the profile only lacks detail.
+static int enable_callbacks(struct error *error) {
+    static const CUpti_CallbackId resources[] = {CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
+                                                 CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
+                                                 CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING};
+    CUptiResult result = enable_calls(CUPTI_CB_DOMAIN_DRIVER_API, driver_calls);
+    enable_calls(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_calls);
+    for (size_t i = 0; i < sizeof resources / sizeof *resources; i++)
+        cupti.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, resources[i]);
+    cupti.enable_callback(1, subscriber, (CUpti_CallbackDomain)STATE_DOMAIN, FATAL_ERROR);
+    return cupti_api_check(result, "report launches", error);
+}
+
+int subscription_open(const struct call_listener *listener, struct error *error) {
     int result = cupti_api_check(cupti.subscribe(&subscriber, on_callback, NULL), "start", error);
     if (result < 0)
         return result;
@@ -102,6 +134,7 @@ void subscription_close(void) {
     if (!subscription_has_died()) {
         for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
             cupti.disable(kinds[i]);
+        migration_stop();
         cupti.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
         cupti.unsubscribe(subscriber);
     }
@@ -109,6 +142,6 @@ void subscription_close(void) {
     subscription_redirect(NULL);
 }
 
-void subscription_redirect(launch_listener *listener) {
+void subscription_redirect(const struct call_listener *listener) {
     atomic_store(&current_listener, listener);
 }

@@ -1,16 +1,20 @@
 // Being CUPTI's one client: which calls it reports, and which records it makes.
 #pragma once
 
-#include "error.h"
+#include "calls.h"
 
-#include <stdbool.h>
-#include <stdint.h>
-
-// Runs on the launching thread, as a driver call that queues work begins. `call` lasts for ever.
-typedef void launch_listener(uint32_t correlation_id, const char *call);
+// These run on the thread that makes the call.
+struct call_listener {
+    void (*enter)(const struct call *call);
+    // The rest may be NULL.
+    void (*leave)(const struct call *call);
+    // A graph has got a new node, which is a copy unless `original` is 0.
+    void (*node)(uint64_t node, uint64_t original);
+    void (*context_end)(const void *context);
+};
 
 // After a failure CUPTI is as it was.
-int subscription_open(launch_listener *listener, struct error *error);
+int subscription_open(const struct call_listener *listener, struct error *error);
 // Asks for the finished records. With `everything`, unfinished ones come too, without an end and never again.
 void subscription_flush(bool everything);
 // How many records CUPTI has dropped since the last call.
@@ -19,4 +23,4 @@ int64_t subscription_take_dropped(void);
 bool subscription_has_died(void);
 void subscription_close(void);
 // Changes the listener, or with NULL drops it, without a call to CUPTI. For exit, and for a forked child.
-void subscription_redirect(launch_listener *listener);
+void subscription_redirect(const struct call_listener *listener);

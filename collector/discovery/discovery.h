@@ -8,6 +8,7 @@
 
 #define ENV_CUPTI "CUFLAME_CUPTI"
 #define ENV_INJECTION "CUDA_INJECTION64_PATH"
+#define ENV_NVTX_INJECTION "NVTX_INJECTION64_PATH"
 
 struct library {
     void *handle;

@@ -6,6 +6,7 @@
 #include "native.h"
 #include "prefix.h"
 #include "python/frames.h"
+#include "recall.h"
 #include "slow_path.h"
 #include "symbols/modules.h"
 
@@ -13,13 +14,6 @@
 
 // A thread that passes this starts afresh.
 enum { MAX_SEEN = 1 << 16 };
-
-// Stacks and label sets are told apart by a 64-bit hash. Of a million, two collide with a chance of 1 in 37
-// million.
-struct seen {
-    uint64_t hash;
-    uint32_t id;
-};
 
 struct capture {
     struct native_cache *native;
@@ -30,24 +24,21 @@ struct capture {
     struct code_address addresses[MAX_NATIVE_FRAMES];
 };
 
-int capture_init(void) {
+void capture_init(void) {
     static bool done;
-    int result = catalog_init();
-    if (result == 0 && !done) {
-        slow_path_init();
+    if (!done) {
         modules_init();
         native_init();
         done = true;
     }
     python_find();
-    return result;
 }
 
 struct capture *capture_new(void) {
     struct capture *capture = calloc(1, sizeof *capture);
     if (!capture)
         return NULL;
-    table_init(&capture->seen, sizeof(uint64_t), sizeof(struct seen), NO_ID);
+    recall_init(&capture->seen);
     capture->native = native_cache_new();
     if (capture->native)
         return capture;
@@ -112,19 +103,6 @@ static void notice_libraries(struct capture *capture, size_t native_count) {
     }
 }
 
-static uint32_t recall(const struct capture *capture, uint64_t hash) {
-    uint32_t row = table_find(&capture->seen, &hash);
-    return row == NO_ID ? NO_ID : ((struct seen *)table_row(&capture->seen, row))->id;
-}
-
-static void remember(struct capture *capture, uint64_t hash, uint32_t id) {
-    if (capture->seen.count == MAX_SEEN)
-        table_clear(&capture->seen);
-    uint32_t row = table_intern(&capture->seen, &hash);
-    if (row != NO_ID)
-        ((struct seen *)table_row(&capture->seen, row))->id = id;
-}
-
 static uint32_t learn_stack(struct capture *capture, const struct native_stack *native, uint32_t root,
                             const char *call, uint64_t hash) {
     sigset_t signals;
@@ -141,11 +119,11 @@ static uint32_t learn_stack(struct capture *capture, const struct native_stack *
     if (call)
         id = profile_push_frame(catalog, id, (struct frame){call, "", 0, FRAME_CALL});
     if (id == NO_ID)
-        id = profile_other_stack(catalog, FRAME_CALL);
+        id = profile_other_stack(catalog, FRAME_MARKER);
     catalog_unlock();
 
     if (capture->python.hash == python_hash)
-        remember(capture, hash, id);
+        recall_note(&capture->seen, MAX_SEEN, hash, id);
     slow_path_leave(&signals);
     return id;
 }
@@ -153,12 +131,12 @@ static uint32_t learn_stack(struct capture *capture, const struct native_stack *
 static uint16_t add_labels(struct capture *capture, uint16_t base) {
     const struct python_stack *python = &capture->python;
     uint64_t hash = hash_mix(python->labels->hash, base);
-    uint32_t id = recall(capture, hash);
+    uint32_t id = recall_find(&capture->seen, hash);
     if (id == NO_ID) {
         sigset_t signals;
         slow_path_enter(&signals);
         id = label_sets_add(base, python->labels, python->label_text_size);
-        remember(capture, hash, id);
+        recall_note(&capture->seen, MAX_SEEN, hash, id);
         slow_path_leave(&signals);
     }
     return (uint16_t)id;
@@ -168,7 +146,7 @@ struct site capture_site(struct capture *capture, struct site base, const char *
     const struct native_stack *native = native_capture(capture->native);
     python_begin(&capture->python);
     uint64_t hash = hash_mix(hash_mix(native->hash + base.stack, capture->python.hash), (uintptr_t)call);
-    struct site site = {recall(capture, hash), base.labels};
+    struct site site = {recall_find(&capture->seen, hash), base.labels};
     if (site.stack == NO_ID)
         site.stack = learn_stack(capture, native, base.stack, call, hash);
     if (capture->python.labels)

@@ -7,8 +7,8 @@
 // One thread's caches. Only that thread may use it.
 struct capture;
 
-// Returns 0 or -ENOMEM. Safe to call again.
-int capture_init(void);
+// Opens libunwind and looks for Python; capture_site needs that. Safe to call again.
+void capture_init(void);
 // Returns NULL without memory.
 struct capture *capture_new(void);
 void capture_free(struct capture *capture);

@@ -22,7 +22,7 @@ struct module {
 
 struct naming {
     struct profile *profile;
-    struct table stacks, frames;
+    struct table frames;
     char symbol[MAX_MANGLED_LENGTH + 1];
 };
 
@@ -37,7 +37,6 @@ struct naming *naming_new(struct profile *profile) {
     if (!naming)
         return NULL;
     naming->profile = profile;
-    table_init(&naming->stacks, sizeof(uint32_t), sizeof(struct mapping), NO_ID);
     table_init(&naming->frames, sizeof(uint32_t), sizeof(struct mapping), NO_ID);
     return naming;
 }
@@ -45,7 +44,6 @@ struct naming *naming_new(struct profile *profile) {
 void naming_free(struct naming *naming) {
     if (!naming)
         return;
-    table_clear(&naming->stacks);
     table_clear(&naming->frames);
     free(naming);
 }
@@ -92,7 +90,7 @@ static void note(struct table *table, uint32_t in_catalog, uint32_t in_profile) 
         ((struct mapping *)table_row(table, row))->in_profile = in_profile;
 }
 
-static uint32_t name_frame(struct naming *naming, uint32_t catalog_frame) {
+uint32_t naming_frame(struct naming *naming, uint32_t catalog_frame) {
     uint32_t id;
     if (recall(&naming->frames, catalog_frame, &id))
         return id;
@@ -100,18 +98,5 @@ static uint32_t name_frame(struct naming *naming, uint32_t catalog_frame) {
     catalog_unlock();
     id = raw.kind == FRAME_NATIVE ? name_native(naming, raw) : profile_intern_frame(naming->profile, raw);
     note(&naming->frames, catalog_frame, id);
-    return id;
-}
-
-// NOLINTNEXTLINE(misc-no-recursion): as deep as a captured stack, which is capped
-uint32_t naming_stack(struct naming *naming, uint32_t catalog_stack) {
-    uint32_t id = ROOT_STACK;
-    if (catalog_stack == ROOT_STACK || recall(&naming->stacks, catalog_stack, &id))
-        return id;
-    struct stack raw = *profile_stack(catalog_lock(), catalog_stack);
-    catalog_unlock();
-    uint32_t parent = naming_stack(naming, raw.parent);
-    id = profile_intern_stack(naming->profile, parent, name_frame(naming, raw.frame));
-    note(&naming->stacks, catalog_stack, id);
     return id;
 }

@@ -1,10 +1,13 @@
 # With build/fake_cuda on LD_LIBRARY_PATH, these take the place of NVIDIA's libraries. They are never installed.
-add_library(fake_driver SHARED calls.c devices.c queue.c)
+add_library(fake_driver SHARED calls.c devices.c memory.c queue.c)
+add_library(fake_runtime SHARED runtime.c)
 add_library(fake_cupti SHARED activity.c callbacks.c)
 target_link_libraries(fake_driver PUBLIC cupti_headers PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(fake_runtime PUBLIC fake_driver)
 target_link_libraries(fake_cupti PUBLIC fake_driver PRIVATE Threads::Threads)
 set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 set_target_properties(fake_cupti PROPERTIES OUTPUT_NAME cupti SOVERSION 13)
-set_target_properties(fake_driver fake_cupti PROPERTIES
+set_target_properties(fake_runtime PROPERTIES OUTPUT_NAME cudart SOVERSION 13)
+set_target_properties(fake_driver fake_cupti fake_runtime PROPERTIES
     C_VISIBILITY_PRESET default COMPILE_OPTIONS -Wno-unused-parameter
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fake_cuda)

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <unistd.h>
 
-enum { DELIVERY_PERIOD_US = 20000 };
+enum { DELIVERY_PERIOD_US = 20000, REGISTERS = 16 };
 
 struct record {
     union {
@@ -16,6 +16,7 @@ struct record {
         CUpti_ActivityMemcpy5 copy;
         CUpti_ActivityMemcpyPtoP4 peer;
         CUpti_ActivityMemset4 set;
+        CUpti_ActivityUnifiedMemoryCounter2 migration;
     };
     struct work work;
 };
@@ -31,7 +32,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t delivering = PTHREAD_MUTEX_INITIALIZER;
 static CUpti_BuffersCallbackRequestFunc request;
 static CUpti_BuffersCallbackCompleteFunc complete;
-static atomic_bool enabled[CUPTI_ACTIVITY_KIND_COUNT];
+static atomic_bool enabled[CUPTI_ACTIVITY_KIND_COUNT], migration_configured;
 static struct buffer *newest;
 static size_t seen, dropped;
 static uint32_t drop_every, spoil_every;
@@ -75,15 +76,43 @@ void activity_record(const struct work *work) {
     pthread_mutex_unlock(&lock);
 }
 
-#define COMMON_FIELDS                                                                  \
-    .kind = work.kind, .start = work.start_ns, .end = end_ns, .deviceId = work.device, \
-    .correlationId = work.correlation_id, .graphId = work.graph_id
+#define COMMON_FIELDS                                                                         \
+    .kind = work.kind, .start = work.start_ns, .end = end_ns, .deviceId = work.device,        \
+    .correlationId = work.correlation_id, .graphId = work.graph_id, .graphNodeId = work.node, \
+    .streamId = work.stream
+
+// The host has no number, and that end of a migration holds garbage.
+static CUpti_ActivityUnifiedMemoryCounter2 migration_of(struct work work, uint64_t end_ns) {
+    bool to_device = work.copy_kind == CUPTI_ACTIVITY_MEMCPY_KIND_HTOD;
+    return (CUpti_ActivityUnifiedMemoryCounter2){
+        .kind = work.kind,
+        .counterKind = to_device ? CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD
+                                 : CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH,
+        .value = work.bytes,
+        .start = work.start_ns,
+        .end = end_ns,
+        .address = work.address,
+        .srcId = to_device ? UINT32_MAX : work.device,
+        .dstId = to_device ? work.device : UINT32_MAX,
+        .flags = CUPTI_ACTIVITY_UNIFIED_MEMORY_MIGRATION_CAUSE_COHERENCE};
+}
 
 static void fill(struct record *record, struct work work, uint64_t now) {
     uint64_t end_ns = work.start_ns + work.duration_ns;
     end_ns = end_ns > now ? 0 : end_ns;
     if (work.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
-        record->kernel = (CUpti_ActivityKernel9){COMMON_FIELDS, .name = work.name};
+        record->kernel = (CUpti_ActivityKernel9){COMMON_FIELDS,
+                                                 .name = work.name,
+                                                 .gridX = (int)work.grid[0],
+                                                 .gridY = (int)work.grid[1],
+                                                 .gridZ = (int)work.grid[2],
+                                                 .blockX = (int)work.block[0],
+                                                 .blockY = (int)work.block[1],
+                                                 .blockZ = (int)work.block[2],
+                                                 .dynamicSharedMemory = (int)work.shared_bytes,
+                                                 .registersPerThread = REGISTERS};
+    else if (work.kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER)
+        record->migration = migration_of(work, end_ns);
     else if (work.kind == CUPTI_ACTIVITY_KIND_MEMCPY)
         record->copy = (CUpti_ActivityMemcpy5){COMMON_FIELDS, .bytes = work.bytes, .copyKind = work.copy_kind,
                                                .srcKind = work.source_kind, .dstKind = work.target_kind};
@@ -144,7 +173,15 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc on_r
     return pthread_create(&thread, NULL, deliver_for_ever, NULL) == 0 ? CUPTI_SUCCESS : CUPTI_ERROR_UNKNOWN;
 }
 
+CUptiResult cuptiActivityConfigureUnifiedMemoryCounter(CUpti_ActivityUnifiedMemoryCounterConfig *counters,
+                                                       uint32_t count) {
+    migration_configured = !setting("FAKE_CUDA_NO_MIGRATION", 0);
+    return migration_configured ? CUPTI_SUCCESS : CUPTI_ERROR_UM_PROFILING_NOT_SUPPORTED;
+}
+
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
+    if (kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER && !migration_configured)
+        return CUPTI_ERROR_NOT_READY;
     enabled[kind] = true;
     return CUPTI_SUCCESS;
 }

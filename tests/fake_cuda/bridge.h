@@ -1,25 +1,37 @@
 // What the stand-in's driver tells its CUPTI. See docs/testing.md for what the pair does, and its faults.
 #pragma once
 
-#include <cupti_activity.h>
-#include <cupti_driver_cbid.h>
+#include <cupti.h>
 #include <stdlib.h>
 #include <time.h>
 
-// One kernel, copy or memset.
+struct CUctx_st {
+    uint32_t device;
+};
+
+// One kernel, copy, memset or migration. Without a kind it is a graph's node that makes no record.
 struct work {
     CUpti_ActivityKind kind;
     const char *name;
-    uint64_t duration_ns, bytes;
+    uint64_t duration_ns, bytes, address;
+    uint32_t grid[3], block[3], shared_bytes;
     uint8_t copy_kind, source_kind, target_kind;
     uint32_t target_device;
     // Set when it is queued.
-    uint32_t device, correlation_id, graph_id;
-    uint64_t start_ns;
+    uint32_t device, correlation_id, graph_id, stream;
+    uint64_t start_ns, node;
+};
+
+struct api_call {
+    CUpti_CallbackDomain domain;
+    uint32_t callback_id;
+    CUpti_CallbackData data;
+    CUresult result;
 };
 
 struct observer {
-    void (*on_call)(uint32_t callback_id, uint32_t correlation_id, CUpti_ApiCallbackSite site);
+    void (*on_call)(const struct api_call *call);
+    void (*on_resource)(uint32_t callback_id, const CUpti_ResourceData *data);
     void (*on_work)(const struct work *work);
 };
 

@@ -4,35 +4,45 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#define NAMED(name) [CUPTI_DRIVER_TRACE_CBID_##name] = #name
+#define DRIVER(name) [CUPTI_DRIVER_TRACE_CBID_##name] = #name
+#define RUNTIME(name) [CUPTI_RUNTIME_TRACE_CBID_##name] = #name
 
-enum { STATE_DOMAIN = 6, FATAL_ERROR = 1 };
+enum { STATE_DOMAIN = 6, FATAL_ERROR = 1, IDS = 1024 };
 
-static const char *const names[CUPTI_DRIVER_TRACE_CBID_SIZE] = {NAMED(cuInit),
-                                                                NAMED(cuLaunchKernel),
-                                                                NAMED(cuLaunchKernel_ptsz),
-                                                                NAMED(cuLaunchKernelEx),
-                                                                NAMED(cuLaunchCooperativeKernel),
-                                                                NAMED(cuLaunchHostFunc),
-                                                                NAMED(cuGraphLaunch),
-                                                                NAMED(cuMemcpyHtoDAsync_v2),
-                                                                NAMED(cuMemcpyDtoH_v2),
-                                                                NAMED(cuMemcpyDtoDAsync_v2),
-                                                                NAMED(cuMemcpyPeer),
-                                                                NAMED(cuMemsetD8Async)};
+// clang-format off
+static const char *const names[][IDS] = {
+    [CUPTI_CB_DOMAIN_DRIVER_API] = {
+        DRIVER(cuInit), DRIVER(cuLaunchKernel), DRIVER(cuLaunchKernel_ptsz), DRIVER(cuLaunchKernelEx),
+        DRIVER(cuLaunchCooperativeKernel), DRIVER(cuLaunchHostFunc), DRIVER(cuGraphLaunch),
+        DRIVER(cuGraphInstantiateWithFlags), DRIVER(cuMemcpyHtoDAsync_v2), DRIVER(cuMemcpyDtoH_v2),
+        DRIVER(cuMemcpyDtoDAsync_v2), DRIVER(cuMemcpyPeer), DRIVER(cuMemsetD8Async), DRIVER(cuCtxSynchronize),
+        DRIVER(cuStreamSynchronize), DRIVER(cuMemAlloc_v2), DRIVER(cuMemAllocPitch_v2), DRIVER(cuMemAllocManaged),
+        DRIVER(cuMemAllocHost_v2), DRIVER(cuMemFree_v2), DRIVER(cuMemAllocAsync), DRIVER(cuMemFreeAsync),
+        DRIVER(cuMemCreate), DRIVER(cuMemRelease), DRIVER(cuMemMap), DRIVER(cuMemUnmap)},
+    [CUPTI_CB_DOMAIN_RUNTIME_API] = {
+        RUNTIME(cudaMalloc_v3020), RUNTIME(cudaFree_v3020), RUNTIME(cudaMemcpyAsync_v3020),
+        RUNTIME(cudaDeviceSynchronize_v3020), RUNTIME(cudaLaunchKernel_v7000)}};
+// clang-format on
 
 static _Atomic CUpti_CallbackFunc subscriber;
 static void *subscriber_data;
-static atomic_bool enabled[CUPTI_DRIVER_TRACE_CBID_SIZE], tells_of_death;
+static atomic_bool enabled[STATE_DOMAIN + 1][IDS];
 static uint32_t silent_every, fatal_after;
 static _Atomic uint32_t works;
 
-static void on_call(uint32_t id, uint32_t correlation_id, CUpti_ApiCallbackSite site) {
+static void call_back(CUpti_CallbackDomain domain, uint32_t id, const void *data) {
     CUpti_CallbackFunc callback = subscriber;
-    if (callback && enabled[id] && !(silent_every && (works + 1) % silent_every == 0))
-        callback(subscriber_data, CUPTI_CB_DOMAIN_DRIVER_API, id,
-                 &(CUpti_CallbackData){
-                     .callbackSite = site, .functionName = names[id], .correlationId = correlation_id});
+    if (callback && enabled[domain][id])
+        callback(subscriber_data, domain, id, data);
+}
+
+static void on_call(const struct api_call *call) {
+    if (call->data.callbackSite == CUPTI_API_EXIT || !silent_every || (works + 1) % silent_every)
+        call_back(call->domain, call->callback_id, &call->data);
+}
+
+static void on_resource(uint32_t id, const CUpti_ResourceData *data) {
+    call_back(CUPTI_CB_DOMAIN_RESOURCE, id, data);
 }
 
 static void on_work(const struct work *work) {
@@ -41,13 +51,11 @@ static void on_work(const struct work *work) {
         return;
     fake_cuda_observe(NULL);
     cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    CUpti_CallbackFunc callback = subscriber;
-    if (callback && tells_of_death)
-        callback(subscriber_data, (CUpti_CallbackDomain)STATE_DOMAIN, FATAL_ERROR, &(CUpti_CallbackData){0});
+    call_back((CUpti_CallbackDomain)STATE_DOMAIN, FATAL_ERROR, &(CUpti_CallbackData){0});
 }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *data) {
-    static const struct observer observer = {on_call, on_work};
+    static const struct observer observer = {on_call, on_resource, on_work};
     if (subscriber)
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     silent_every = setting("FAKE_CUDA_SILENT_EVERY", 0);
@@ -60,8 +68,9 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc ca
 }
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle) {
-    for (size_t id = 0; id < CUPTI_DRIVER_TRACE_CBID_SIZE; id++)
-        enabled[id] = false;
+    for (size_t domain = 0; domain <= STATE_DOMAIN; domain++)
+        for (size_t id = 0; id < IDS; id++)
+            enabled[domain][id] = false;
     subscriber = NULL;
     return CUPTI_SUCCESS;
 }
@@ -75,17 +84,24 @@ CUptiResult cuptiFinalize(void) {
 
 CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain,
                                 CUpti_CallbackId id) {
-    if ((int)domain == STATE_DOMAIN && id == FATAL_ERROR)
-        tells_of_death = enable;
-    else if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id < CUPTI_DRIVER_TRACE_CBID_SIZE)
-        enabled[id] = enable;
-    else
+    if ((int)domain > STATE_DOMAIN || id >= IDS)
         return CUPTI_ERROR_INVALID_PARAMETER;
+    enabled[domain][id] = enable;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *device) {
+    *device = context->device;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t *id) {
+    *id = ((const struct work *)node)->node;
     return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char **name) {
-    *name = domain == CUPTI_CB_DOMAIN_DRIVER_API && id < CUPTI_DRIVER_TRACE_CBID_SIZE ? names[id] : NULL;
+    *name = domain <= CUPTI_CB_DOMAIN_RUNTIME_API && id < IDS ? names[domain][id] : NULL;
     return *name ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
 

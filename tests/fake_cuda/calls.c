@@ -4,19 +4,22 @@
 
 #include <stdatomic.h>
 
-#define CALL(name) CUPTI_DRIVER_TRACE_CBID_##name
+enum { BYTES_PER_NS = 16, MIN_NS = 1000, MAX_PINNED = 64, STAGED_BYTES = 1 << 20 };
 
-enum { BYTES_PER_NS = 16, MIN_NS = 1000, MAX_PINNED = 64 };
+#define SHAPE (CUlaunchConfig){gx, gy, gz, bx, by, bz, shared, stream, NULL, 0}
 
-static struct work kernel(CUfunction function, void **arguments) {
+static struct work kernel(CUfunction function, void **arguments, CUlaunchConfig shape) {
     return (struct work){.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                          .name = (const char *)function,
-                         .duration_ns = *(uint64_t *)arguments[0]};
+                         .duration_ns = *(uint64_t *)arguments[0],
+                         .grid = {shape.gridDimX, shape.gridDimY, shape.gridDimZ},
+                         .block = {shape.blockDimX, shape.blockDimY, shape.blockDimZ},
+                         .shared_bytes = shape.sharedMemBytes};
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by,
                         unsigned bz, unsigned shared, CUstream stream, void **arguments, void **extra) {
-    return queue_call(CALL(cuLaunchKernel), stream, kernel(function, arguments));
+    return queue_call(CALL(cuLaunchKernel), stream, kernel(function, arguments, SHAPE));
 }
 
 __typeof__(cuLaunchKernel) cuLaunchKernel_ptsz;
@@ -24,30 +27,26 @@ __typeof__(cuLaunchKernel) cuLaunchKernel_ptsz;
 CUresult cuLaunchKernel_ptsz(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
                              unsigned by, unsigned bz, unsigned shared, CUstream stream, void **arguments,
                              void **extra) {
-    return queue_call(CALL(cuLaunchKernel_ptsz), stream, kernel(function, arguments));
+    return queue_call(CALL(cuLaunchKernel_ptsz), stream, kernel(function, arguments, SHAPE));
 }
 
 CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
                                    unsigned by, unsigned bz, unsigned shared, CUstream stream,
                                    void **arguments) {
-    return queue_call(CALL(cuLaunchCooperativeKernel), stream, kernel(function, arguments));
+    return queue_call(CALL(cuLaunchCooperativeKernel), stream, kernel(function, arguments, SHAPE));
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments, void **extra) {
-    return queue_call(CALL(cuLaunchKernelEx), config->hStream, kernel(function, arguments));
+    return queue_call(CALL(cuLaunchKernelEx), config->hStream, kernel(function, arguments, *config));
 }
 
 static const void *_Atomic pinned[MAX_PINNED];
 
-CUresult cuMemAlloc(CUdeviceptr *address, size_t size) {
-    *address = 1;
-    return CUDA_SUCCESS;
-}
-
 CUresult cuMemAllocHost(void **address, size_t size) {
     static atomic_size_t count;
+    struct api_call call = queue_enter(CUPTI_CB_DOMAIN_DRIVER_API, CALL(cuMemAllocHost_v2), NULL);
     pinned[count++ % MAX_PINNED] = *address = malloc(size);
-    return CUDA_SUCCESS;
+    return queue_leave(&call, CUDA_SUCCESS);
 }
 
 static uint8_t kind_of(const void *host) {
@@ -69,14 +68,20 @@ static struct work transfer(CUpti_ActivityKind kind, uint8_t copy_kind, size_t b
 CUresult cuMemcpyHtoDAsync(CUdeviceptr target, const void *source, size_t bytes, CUstream stream) {
     struct work work = transfer(CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, bytes);
     work.source_kind = kind_of(source);
-    return queue_call(CALL(cuMemcpyHtoDAsync_v2), stream, work);
+    struct api_call call = queue_enter(CUPTI_CB_DOMAIN_DRIVER_API, CALL(cuMemcpyHtoDAsync_v2), NULL);
+    if (queue_work(stream, work) && work.source_kind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE &&
+        bytes > STAGED_BYTES)
+        queue_wait(stream);
+    return queue_leave(&call, CUDA_SUCCESS);
 }
 
 CUresult cuMemcpyDtoH(void *target, CUdeviceptr source, size_t bytes) {
     struct work work = transfer(CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_MEMCPY_KIND_DTOH, bytes);
     work.target_kind = kind_of(target);
-    CUresult result = queue_call(CALL(cuMemcpyDtoH_v2), NULL, work);
-    return result == CUDA_SUCCESS ? cuStreamSynchronize(NULL) : result;
+    struct api_call call = queue_enter(CUPTI_CB_DOMAIN_DRIVER_API, CALL(cuMemcpyDtoH_v2), NULL);
+    queue_work(NULL, work);
+    queue_wait(NULL);
+    return queue_leave(&call, CUDA_SUCCESS);
 }
 
 CUresult cuMemcpyDtoDAsync(CUdeviceptr target, CUdeviceptr source, size_t bytes, CUstream stream) {

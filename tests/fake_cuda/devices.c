@@ -47,11 +47,11 @@ CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device) {
     return CUDA_SUCCESS;
 }
 
+static struct CUctx_st contexts[DEVICES] = {{0}, {1}};
 static atomic_int retained[DEVICES];
 static _Thread_local CUcontext pushed_aside; // one deep
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
-    static struct CUctx_st contexts[DEVICES] = {{0}, {1}};
     *context = &contexts[device];
     retained[device]++;
     return CUDA_SUCCESS;
@@ -59,6 +59,11 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
 
 CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
     retained[device]--;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxReset(CUdevice device) {
+    queue_end_context(&contexts[device]);
     return CUDA_SUCCESS;
 }
 

@@ -8,21 +8,24 @@ enum { MAX_NODES = 1024 };
 
 struct CUgraph_st {
     size_t count;
+    uint32_t id;
     struct work nodes[MAX_NODES];
 };
 
 struct CUstream_st {
     uint64_t free_ns;
     CUgraph capturing;
+    uint32_t id;
 };
 
 _Thread_local CUcontext current_context;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct CUstream_st default_streams[DEVICES];
+static struct CUstream_st default_streams[DEVICES] = {{.id = 1}, {.id = 2}};
 static uint64_t all_free_ns;
 static const struct observer *_Atomic current_observer;
-static _Atomic uint32_t next_id;
+static _Atomic uint32_t next_id, last_graph, last_stream = DEVICES;
+static _Thread_local uint32_t call_depth, call_id;
 static uint32_t id_step;
 
 void queue_init(void) {
@@ -38,72 +41,124 @@ static CUstream resolve(CUstream stream) {
     return stream ? stream : &default_streams[current_context->device];
 }
 
-static void enqueue(CUstream stream, struct work work) {
+static void tell_of_call(const struct api_call *call) {
+    const struct observer *observer = current_observer;
+    if (observer)
+        observer->on_call(call);
+}
+
+static void tell_of_resource(uint32_t callback_id, CUcontext context, CUpti_GraphData graph) {
+    const struct observer *observer = current_observer;
+    if (observer)
+        observer->on_resource(callback_id,
+                              &(CUpti_ResourceData){.context = context, .resourceDescriptor = &graph});
+}
+
+struct api_call queue_enter(CUpti_CallbackDomain domain, uint32_t callback_id, const void *parameters) {
+    if (!call_depth++)
+        call_id = atomic_fetch_add(&next_id, id_step);
+    struct api_call call = {domain, callback_id,
+                            .data = {.callbackSite = CUPTI_API_ENTER,
+                                     .functionParams = parameters,
+                                     .context = current_context,
+                                     .contextUid = current_context ? current_context->device + 1 : 0,
+                                     .correlationId = call_id}};
+    tell_of_call(&call);
+    return call;
+}
+
+CUresult queue_leave(struct api_call *call, CUresult result) {
+    call->result = result;
+    call->data.functionReturnValue = &call->result;
+    call->data.callbackSite = CUPTI_API_EXIT;
+    tell_of_call(call);
+    call_depth--;
+    return result;
+}
+
+void queue_end_context(CUcontext context) {
+    tell_of_resource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, context, (CUpti_GraphData){0});
+}
+
+// A node's handle is its work.
+static CUgraphNode add_node(CUgraph graph, struct work work) {
+    if (graph->count == MAX_NODES)
+        abort();
+    work.graph_id = graph->id;
+    work.node = (uint64_t)graph->id << 32 | graph->count;
+    graph->nodes[graph->count] = work;
+    CUgraphNode node = (CUgraphNode)&graph->nodes[graph->count++];
+    tell_of_resource(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, current_context, (CUpti_GraphData){.node = node});
+    return node;
+}
+
+bool queue_work(CUstream stream, struct work work) {
+    stream = resolve(stream);
     if (stream->capturing) {
-        if (stream->capturing->count == MAX_NODES)
-            abort();
-        stream->capturing->nodes[stream->capturing->count++] = work;
-        return;
+        add_node(stream->capturing, work);
+        return false;
     }
     uint64_t now = now_ns();
     work.device = current_context->device;
+    work.stream = stream->id;
+    work.correlation_id = call_id;
     pthread_mutex_lock(&lock);
     work.start_ns = stream->free_ns > now ? stream->free_ns : now;
     stream->free_ns = work.start_ns + work.duration_ns;
     all_free_ns = stream->free_ns > all_free_ns ? stream->free_ns : all_free_ns;
     pthread_mutex_unlock(&lock);
     const struct observer *observer = current_observer;
-    if (observer)
+    if (observer && work.kind)
         observer->on_work(&work);
-}
-
-static CUresult call(uint32_t callback_id, CUstream stream, const struct work *works, size_t count,
-                     uint32_t graph_id) {
-    if (!current_context)
-        return CUDA_ERROR_INVALID_CONTEXT;
-    uint32_t id = atomic_fetch_add(&next_id, id_step);
-    const struct observer *observer = current_observer;
-    if (observer)
-        observer->on_call(callback_id, id, CUPTI_API_ENTER);
-    for (size_t i = 0; i < count; i++) {
-        struct work work = works[i];
-        work.correlation_id = id;
-        work.graph_id = graph_id;
-        enqueue(resolve(stream), work);
-    }
-    if (observer)
-        observer->on_call(callback_id, id, CUPTI_API_EXIT);
-    return CUDA_SUCCESS;
+    return true;
 }
 
 CUresult queue_call(uint32_t callback_id, CUstream stream, struct work work) {
-    return call(callback_id, stream, &work, 1, 0);
+    if (!current_context)
+        return CUDA_ERROR_INVALID_CONTEXT;
+    struct api_call call = queue_enter(CUPTI_CB_DOMAIN_DRIVER_API, callback_id, NULL);
+    queue_work(stream, work);
+    return queue_leave(&call, CUDA_SUCCESS);
 }
 
-static CUresult wait_until(const uint64_t *free_ns) {
+static void wait_until(const uint64_t *free_ns) {
     pthread_mutex_lock(&lock);
     uint64_t end_ns = *free_ns;
     pthread_mutex_unlock(&lock);
     for (uint64_t now; (now = now_ns()) < end_ns;)
         usleep((useconds_t)((end_ns - now) / 1000));
-    return CUDA_SUCCESS;
+}
+
+void queue_wait(CUstream stream) {
+    wait_until(&resolve(stream)->free_ns);
 }
 
 CUresult cuCtxSynchronize(void) {
-    return wait_until(&all_free_ns);
+    struct api_call call = queue_enter(CUPTI_CB_DOMAIN_DRIVER_API, CALL(cuCtxSynchronize), NULL);
+    wait_until(&all_free_ns);
+    return queue_leave(&call, CUDA_SUCCESS);
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
-    return wait_until(&resolve(stream)->free_ns);
+    struct api_call call = queue_enter(CUPTI_CB_DOMAIN_DRIVER_API, CALL(cuStreamSynchronize), NULL);
+    queue_wait(stream);
+    return queue_leave(&call, CUDA_SUCCESS);
 }
 
 CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
     *stream = calloc(1, sizeof **stream);
+    (*stream)->id = ++last_stream;
     return CUDA_SUCCESS;
 }
 
+static CUgraph new_graph(void) {
+    CUgraph graph = calloc(1, sizeof *graph);
+    graph->id = ++last_graph;
+    return graph;
+}
+
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
-    stream->capturing = calloc(1, sizeof *stream->capturing);
+    stream->capturing = new_graph();
     return CUDA_SUCCESS;
 }
 
@@ -113,12 +168,21 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
     return CUDA_SUCCESS;
 }
 
+// Records name the copies that this makes.
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *ready, CUgraph graph, unsigned long long flags) {
-    *ready = (CUgraphExec)graph;
-    return CUDA_SUCCESS;
+    struct api_call call = queue_enter(CUPTI_CB_DOMAIN_DRIVER_API, CALL(cuGraphInstantiateWithFlags), NULL);
+    CUgraph copy = new_graph();
+    for (struct work *node = graph->nodes; node < graph->nodes + graph->count; node++)
+        tell_of_resource(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, current_context,
+                         (CUpti_GraphData){.node = add_node(copy, *node), .originalNode = (CUgraphNode)node});
+    *ready = (CUgraphExec)copy;
+    return queue_leave(&call, CUDA_SUCCESS);
 }
 
 CUresult cuGraphLaunch(CUgraphExec ready, CUstream stream) {
+    struct api_call call = queue_enter(CUPTI_CB_DOMAIN_DRIVER_API, CALL(cuGraphLaunch), NULL);
     CUgraph graph = (CUgraph)ready;
-    return call(CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, stream, graph->nodes, graph->count, 1);
+    for (size_t i = 0; i < graph->count; i++)
+        queue_work(stream, graph->nodes[i]);
+    return queue_leave(&call, CUDA_SUCCESS);
 }

@@ -3,14 +3,21 @@
 
 #include "bridge.h"
 
-enum { DEVICES = 2 };
+#include <stdbool.h>
 
-struct CUctx_st {
-    uint32_t device;
-};
+#define CALL(name) CUPTI_DRIVER_TRACE_CBID_##name
+
+enum { DEVICES = 2 };
 
 extern _Thread_local CUcontext current_context;
 
 void queue_init(void);
+// These bracket a call with its callbacks. One within another has the outer one's correlation id.
+struct api_call queue_enter(CUpti_CallbackDomain domain, uint32_t callback_id, const void *parameters);
+CUresult queue_leave(struct api_call *call, CUresult result);
+// Within a call. In a capture it adds a node instead, and returns false.
+bool queue_work(CUstream stream, struct work work);
+void queue_wait(CUstream stream);
+void queue_end_context(CUcontext context);
 // A whole driver call: its callbacks, and between them the work.
 CUresult queue_call(uint32_t callback_id, CUstream stream, struct work work);

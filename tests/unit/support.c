@@ -55,8 +55,9 @@ void fill_randomly(struct profile *profile, uint64_t seed, int operations) {
         sample.values[METRIC_BYTES] = random_below(1000);
         assert_int_equal(profile_add_sample(profile, &sample), 0);
         enum series_kind series = (enum series_kind)random_below(SERIES_KINDS);
+        uint32_t state = series == SERIES_STATES ? 1 + random_below(3) : 0;
         assert_int_equal(profile_add_point(profile, (struct point){series, sample.bucket, sample.labels,
-                                                                   random_below(1000)}),
+                                                                   state, random_below(1000)}),
                          0);
     }
     assert_int_equal(profile_add_loss(profile, LOSS_BAD_TIME, random_below(5)), 0);
@@ -109,7 +110,7 @@ char *describe_profile(const struct profile *profile) {
         } else {
             const struct point *point = profile_point(profile, id - sizes.samples);
             print_place(line, profile, point->bucket, point->labels);
-            (void)fprintf(line, "series %d %" PRId64, point->series, point->value);
+            (void)fprintf(line, "series %d %u %" PRId64, point->series, point->state, point->value);
         }
         (void)fclose(line);
     }

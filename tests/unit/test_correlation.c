@@ -4,11 +4,14 @@
 
 static void store(uint32_t id) {
     correlation_store(id, (struct launch_site){id % 1000 + 1, (uint16_t)(id % 7), (uint16_t)~id});
+    correlation_note_return(id, id + 1L);
 }
 
 static void assert_found(uint32_t id, bool more_to_come) {
-    struct launch_site site;
-    assert_int_equal(correlation_find(id, more_to_come, &site), CORRELATION_FOUND);
+    struct launch launch;
+    assert_int_equal(correlation_find(id, more_to_come, &launch), CORRELATION_FOUND);
+    struct launch_site site = launch.site;
+    assert_int_equal(launch.queued_ns, id + 1L);
     assert_true(site.stack == id % 1000 + 1 && site.labels == id % 7 && site.epoch == (uint16_t)~id);
 }
 
@@ -20,9 +23,9 @@ static void launch_and_resolve(uint32_t first, uint32_t count) {
 }
 
 TEST(an_id_that_no_launch_had_is_unknown) {
-    struct launch_site site;
-    assert_int_equal(correlation_find(0, false, &site), CORRELATION_UNKNOWN);
-    assert_int_equal(correlation_find(5, false, &site), CORRELATION_UNKNOWN);
+    struct launch launch;
+    assert_int_equal(correlation_find(0, false, &launch), CORRELATION_UNKNOWN);
+    assert_int_equal(correlation_find(5, false, &launch), CORRELATION_UNKNOWN);
 }
 
 TEST(a_long_kernel_and_a_graph_outlive_laps_of_the_ring) {
@@ -37,8 +40,8 @@ TEST(a_long_kernel_and_a_graph_outlive_laps_of_the_ring) {
 TEST(an_overwritten_entry_is_expired_and_never_another_launch) {
     uint32_t first = 1 << 30;
     launch_and_resolve(first, CORRELATION_RING_SIZE + 1);
-    struct launch_site site;
-    assert_int_equal(correlation_find(first, false, &site), CORRELATION_EXPIRED);
+    struct launch launch;
+    assert_int_equal(correlation_find(first, false, &launch), CORRELATION_EXPIRED);
 }
 
 TEST(ids_wrap) {

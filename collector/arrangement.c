@@ -1,0 +1,185 @@
+#include "arrangement.h"
+
+#include "frame_role.h"
+#include "prefix.h"
+#include "stacks/catalog.h"
+#include "symbols/naming.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    MAX_RANGES = 128,   // of a thread and of the caller whose backward pass it runs
+    RUNTIME_FRAMES = 4, // the runtime's function is among so many above the driver's
+    MAX_ARRANGED = 1 << 20,
+};
+
+struct arranged {
+    uint32_t root, in_catalog; // the key
+    uint32_t in_profile;
+};
+
+// The profile's frames, outermost first, and apart from them the catalog's ranges.
+struct path {
+    uint32_t frames[MAX_STACK_DEPTH];
+    uint32_t ranges[MAX_RANGES];
+    size_t depth, range_count;
+};
+
+struct arrangement {
+    struct profile *profile;
+    struct naming *naming;
+    struct table arranged;
+    struct path own, opening;
+};
+
+struct arrangement *arrangement_new(struct profile *profile) {
+    struct arrangement *arrangement = malloc(sizeof *arrangement);
+    if (!arrangement)
+        return NULL;
+    arrangement->profile = profile;
+    table_init(&arrangement->arranged, offsetof(struct arranged, in_profile), sizeof(struct arranged), NO_ID);
+    arrangement->naming = naming_new(profile);
+    if (arrangement->naming)
+        return arrangement;
+    free(arrangement);
+    return NULL;
+}
+
+void arrangement_free(struct arrangement *arrangement) {
+    if (!arrangement)
+        return;
+    naming_free(arrangement->naming);
+    table_clear(&arrangement->arranged);
+    free(arrangement);
+}
+
+// Returns whether every frame found room.
+static bool read_path(struct arrangement *arrangement, uint32_t stack, struct path *path) {
+    const struct profile *catalog = catalog_lock();
+    size_t depth = profile_stack(catalog, stack)->depth;
+    for (const struct stack *at = profile_stack(catalog, stack); at->depth;
+         at = profile_stack(catalog, at->parent))
+        path->frames[at->depth - 1] = at->frame;
+    path->depth = path->range_count = 0;
+    for (size_t i = 0; i < depth; i++) {
+        if (profile_frame(catalog, path->frames[i])->kind != FRAME_RANGE)
+            path->frames[path->depth++] = path->frames[i];
+        else if (path->range_count < MAX_RANGES)
+            path->ranges[path->range_count++] = path->frames[i];
+    }
+    catalog_unlock();
+    for (size_t i = 0; i < path->depth; i++) {
+        path->frames[i] = naming_frame(arrangement->naming, path->frames[i]);
+        if (path->frames[i] == NO_ID)
+            return false;
+    }
+    return true;
+}
+
+static size_t next_python(const struct profile *profile, const struct path *path, size_t from) {
+    while (from < path->depth && profile_frame(profile, path->frames[from])->kind != FRAME_PYTHON)
+        from++;
+    return from;
+}
+
+// How many of its frames the stack shares with the one that opened a range. The interpreter's native frames
+// differ with what a line calls, so those count only below the last Python frame.
+static size_t shared_depth(const struct profile *profile, const struct path *own,
+                           const struct path *opening) {
+    size_t i = 0;
+    size_t j = 0;
+    for (;; i++, j++) {
+        size_t next_i = next_python(profile, own, i);
+        size_t next_j = next_python(profile, opening, j);
+        if (next_i == own->depth && next_j == opening->depth)
+            break;
+        if (next_i == own->depth)
+            return i;
+        if (next_j == opening->depth || own->frames[next_i] != opening->frames[next_j])
+            return next_i;
+        i = next_i;
+        j = next_j;
+    }
+    for (; i < own->depth && j < opening->depth && own->frames[i] == opening->frames[j]; j++)
+        i++;
+    return i;
+}
+
+// A callback for the runtime's launches would cost each 0.2 us, and its function is on the stack anyway.
+static void name_launch(struct profile *profile, struct path *path) {
+    uint32_t *call = &path->frames[path->depth - 1];
+    if (profile_frame(profile, *call)->kind != FRAME_CALL ||
+        !starts_with(profile_frame(profile, *call)->name, "cuLaunch"))
+        return;
+    for (size_t above = 1; above <= RUNTIME_FRAMES && above < path->depth; above++) {
+        const struct frame *frame = profile_frame(profile, *(call - above));
+        const char *name = frame->name + strspn(frame->name, "_");
+        if (frame->kind != FRAME_NATIVE || !starts_with(name, "cudaLaunch"))
+            continue;
+        char plain[64];
+        (void)snprintf(plain, sizeof plain, "%.*s", (int)strcspn(name, "_<("), name);
+        uint32_t renamed = profile_intern_frame(profile, (struct frame){plain, "", 0, FRAME_CALL});
+        *call = renamed == NO_ID ? *call : renamed;
+        return;
+    }
+}
+
+static struct frame catalog_frame(uint32_t id) {
+    struct frame frame = *profile_frame(catalog_lock(), id);
+    catalog_unlock();
+    return frame;
+}
+
+static bool is_spill(const struct profile *profile, const struct path *path) {
+    bool found = false;
+    for (size_t i = 0; i < path->depth && !found; i++)
+        found = frame_is_spill(profile_frame(profile, path->frames[i]));
+    for (size_t i = 0; i < path->range_count && !found; i++) {
+        struct frame range = catalog_frame(path->ranges[i]);
+        found = frame_is_spill(&range);
+    }
+    return found;
+}
+
+static uint32_t arrange(struct arrangement *arrangement, uint32_t stack, uint32_t catalog_stack) {
+    struct profile *profile = arrangement->profile;
+    struct path *own = &arrangement->own;
+    if (!read_path(arrangement, catalog_stack, own))
+        return NO_ID;
+    if (own->depth)
+        name_launch(profile, own);
+    if (stack == ROOT_STACK && is_spill(profile, own))
+        stack = profile_push_marker(profile, stack, MARKER_SPILL);
+    size_t placed = 0;
+    for (size_t i = 0; i < own->range_count; i++) {
+        struct frame range = catalog_frame(own->ranges[i]);
+        size_t above = read_path(arrangement, range.line, &arrangement->opening)
+                           ? shared_depth(profile, own, &arrangement->opening)
+                           : 0;
+        // A stack that found no room stays under [other].
+        above =
+            !above && own->depth && profile_frame(profile, *own->frames)->kind == FRAME_MARKER ? 1 : above;
+        for (; placed < above; placed++)
+            stack = profile_intern_stack(profile, stack, own->frames[placed]);
+        range.line = 0;
+        stack = profile_push_frame(profile, stack, range);
+    }
+    for (; placed < own->depth; placed++)
+        stack = profile_intern_stack(profile, stack, own->frames[placed]);
+    return stack;
+}
+
+uint32_t arrangement_stack(struct arrangement *arrangement, uint32_t root, uint32_t catalog_stack) {
+    struct arranged key = {root, catalog_stack, 0};
+    uint32_t row = table_find(&arrangement->arranged, &key);
+    if (row != NO_ID)
+        return ((struct arranged *)table_row(&arrangement->arranged, row))->in_profile;
+    key.in_profile = root == NO_ID ? NO_ID : arrange(arrangement, root, catalog_stack);
+    if (arrangement->arranged.count == MAX_ARRANGED)
+        table_clear(&arrangement->arranged);
+    row = table_intern(&arrangement->arranged, &key);
+    if (row != NO_ID)
+        *(struct arranged *)table_row(&arrangement->arranged, row) = key;
+    return key.in_profile;
+}

@@ -1,0 +1,13 @@
+// Turns the catalog's stacks into a profile's: it names their frames, puts each range where it was opened,
+// gives a launch the runtime's name, and puts spills under their root. For the collector thread.
+#pragma once
+
+#include "profile.h"
+
+struct arrangement;
+
+// Returns NULL without memory.
+struct arrangement *arrangement_new(struct profile *profile);
+void arrangement_free(struct arrangement *arrangement);
+// The id in the profile of the catalog's stack, put below the profile's `root`. NO_ID if it found no room.
+uint32_t arrangement_stack(struct arrangement *arrangement, uint32_t root, uint32_t catalog_stack);

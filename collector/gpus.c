@@ -1,0 +1,126 @@
+#include "gpus.h"
+
+#include "cupti/api.h"
+#include "idle.h"
+#include "stacks/catalog.h"
+
+#include <stdlib.h>
+
+struct gpu_state {
+    struct device_names names;
+    struct sweep sweep; // without a profile until the GPU is used
+};
+
+struct label_mapping {
+    uint32_t in_catalog, device; // the key
+    uint32_t in_profile;
+};
+
+struct gpus {
+    struct profile *profile;
+    const struct settings *settings;
+    int64_t start_ns, opened_ns;
+    bool is_open, met;
+    struct table label_sets;
+    struct idle idle;
+    struct gpu_state all[MAX_GPUS];
+};
+
+struct gpus *gpus_new(struct profile *profile, const struct settings *settings, int64_t start_ns) {
+    struct gpus *gpus = calloc(1, sizeof *gpus);
+    if (!gpus)
+        return NULL;
+    gpus->profile = profile;
+    gpus->settings = settings;
+    gpus->start_ns = gpus->opened_ns = start_ns;
+    table_init(&gpus->label_sets, offsetof(struct label_mapping, in_profile), sizeof(struct label_mapping),
+               NO_ID);
+    idle_init(&gpus->idle, profile);
+    return gpus;
+}
+
+void gpus_free(struct gpus *gpus) {
+    if (!gpus)
+        return;
+    for (size_t i = 0; i < MAX_GPUS; i++)
+        sweep_free(&gpus->all[i].sweep);
+    table_clear(&gpus->label_sets);
+    idle_free(&gpus->idle);
+    free(gpus);
+}
+
+void gpus_meet(struct gpus *gpus) {
+    for (uint32_t device = 0; device < MAX_GPUS && !gpus->met; device++)
+        gpus->all[device].names = cupti_api_device_names(device);
+    gpus->met = true;
+}
+
+static uint32_t intern_labels(struct gpus *gpus, uint32_t in_catalog, uint32_t device) {
+    const struct settings *settings = gpus->settings;
+    struct label labels[4 + MAX_USER_LABELS + MAX_LABELS] = {
+        {"process", settings->process_id}, {"host", settings->host}, {"pid", settings->pid}};
+    size_t count = 3;
+    if (device != NO_DEVICE) {
+        gpus_meet(gpus);
+        const struct device_names *names = &gpus->all[device].names;
+        (void)profile_add_gpu(gpus->profile, (struct gpu){names->uuid, names->name});
+        labels[count++] = (struct label){"gpu", names->uuid};
+    }
+    for (size_t i = 0; i < settings->label_count; i++)
+        labels[count++] = settings->labels[i];
+    count += profile_labels(catalog_lock(), in_catalog, labels + count);
+    catalog_unlock();
+    return profile_intern_labels(gpus->profile, labels, count);
+}
+
+uint32_t gpus_labels(struct gpus *gpus, uint32_t in_catalog, uint32_t device) {
+    uint32_t known = gpus->label_sets.count;
+    uint32_t row = device < MAX_GPUS || device == NO_DEVICE
+                       ? table_intern(&gpus->label_sets, &(struct label_mapping){in_catalog, device, 0})
+                       : NO_ID;
+    if (row == NO_ID)
+        return NO_ID;
+    struct label_mapping *mapping = table_row(&gpus->label_sets, row);
+    if (row == known)
+        mapping->in_profile = intern_labels(gpus, in_catalog, device);
+    return mapping->in_profile;
+}
+
+void gpus_add_interval(struct gpus *gpus, uint32_t device, const struct interval *interval) {
+    struct sweep *sweep = &gpus->all[device].sweep;
+    if (!sweep->profile) {
+        *sweep = (struct sweep){.profile = gpus->profile,
+                                .labels = gpus_labels(gpus, NO_LABELS, device),
+                                .origin_ns = gpus->start_ns,
+                                .on_gap = idle_charge,
+                                .listener = &gpus->idle};
+        sweep_open(sweep, gpus->opened_ns);
+    }
+    sweep_add(sweep, interval);
+}
+
+void gpus_open(struct gpus *gpus, int64_t start_ns) {
+    gpus->is_open = true;
+    gpus->opened_ns = start_ns;
+    for (struct gpu_state *gpu = gpus->all; gpu < gpus->all + MAX_GPUS; gpu++)
+        if (gpu->sweep.profile)
+            sweep_open(&gpu->sweep, start_ns);
+}
+
+bool gpus_advance(struct gpus *gpus, int64_t watermark_ns) {
+    bool counted = false;
+    for (struct gpu_state *gpu = gpus->all; gpu < gpus->all + MAX_GPUS && gpus->is_open; gpu++) {
+        int64_t before_ns = gpu->sweep.counted_ns;
+        if (gpu->sweep.profile)
+            sweep_advance(&gpu->sweep, watermark_ns);
+        counted = counted || gpu->sweep.counted_ns != before_ns;
+    }
+    return counted;
+}
+
+void gpus_close(struct gpus *gpus, int64_t end_ns) {
+    for (struct gpu_state *gpu = gpus->all; gpu < gpus->all + MAX_GPUS; gpu++)
+        if (gpu->sweep.profile)
+            sweep_close(&gpu->sweep, gpus->is_open ? end_ns : 0);
+    gpus->is_open = false;
+}

@@ -1,0 +1,25 @@
+// A recording's GPUs: their names, the labels of what is counted for them, and the sweeps of their time.
+// For the collector thread.
+#pragma once
+
+#include "memory.h"
+#include "settings.h"
+#include "sweep.h"
+
+struct gpus;
+
+// Both must outlive it. `start_ns` is the Unix time at which recording began. NULL without memory.
+struct gpus *gpus_new(struct profile *profile, const struct settings *settings, int64_t start_ns);
+void gpus_free(struct gpus *gpus);
+// Asks the driver for their names now, since at exit it may no longer answer.
+void gpus_meet(struct gpus *gpus);
+// The catalog's label set, with the process's labels and the GPU's. `device` may be NO_DEVICE.
+uint32_t gpus_labels(struct gpus *gpus, uint32_t in_catalog, uint32_t device);
+// `device` is below MAX_GPUS.
+void gpus_add_interval(struct gpus *gpus, uint32_t device, const struct interval *interval);
+
+// As sweep_open, sweep_advance and sweep_close, for all of them. It begins closed, and does not advance then.
+void gpus_open(struct gpus *gpus, int64_t start_ns);
+// Returns whether it counted any time.
+bool gpus_advance(struct gpus *gpus, int64_t watermark_ns);
+void gpus_close(struct gpus *gpus, int64_t end_ns);

@@ -1,0 +1,38 @@
+// The NVTX ranges that one thread has open. In the catalog they follow the stack, outermost first, and each
+// has the stack that opened it for its line. So a known stack in a new range needs no new walk.
+#pragma once
+
+#include "correlation.h"
+#include "table.h"
+
+#include <stdatomic.h>
+
+// Deeper ranges are neither timed nor shown. Those that are started rather than pushed get half the room.
+enum { MAX_OPEN_RANGES = 64 };
+
+struct open_range {
+    const char *domain; // NULL for the default
+    uint32_t frame;     // in the catalog
+    int64_t start_ns;
+    struct launch_site site;
+    // Any thread may end a range that was started: it is open while this word holds `id`. NULL if pushed.
+    const _Atomic uint64_t *witness;
+    uint64_t id;
+};
+
+struct open_ranges {
+    struct open_range all[MAX_OPEN_RANGES];
+    uint32_t count, started, too_deep;
+    struct table known;
+};
+
+void open_ranges_init(struct open_ranges *ranges);
+void open_ranges_free(struct open_ranges *ranges);
+// As range_names_frame, but quick for what the thread has met before.
+uint32_t open_ranges_frame(struct open_ranges *ranges, const char *domain, const char *name, uint32_t stack);
+// Returns its place, or NULL if there is no room.
+struct open_range *open_ranges_add(struct open_ranges *ranges, struct open_range range);
+// Takes out the domain's latest pushed range. False if there is none, or it had found no room.
+bool open_ranges_pop(struct open_ranges *ranges, const char *domain, struct open_range *range);
+// The catalog's stack with the open ranges after it, as far as they find room.
+uint32_t open_ranges_append(struct open_ranges *ranges, uint32_t stack);

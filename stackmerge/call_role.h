@@ -1,0 +1,23 @@
+// What a CUDA call does, told by its name in the runtime's API or the driver's.
+#pragma once
+
+#include <stdbool.h>
+
+enum call_role {
+    CALL_IGNORED, // cuflame does not time it
+    CALL_LAUNCH,  // of a kernel
+    CALL_REPLAY,  // of a graph
+    CALL_COPY,    // a copy, a memset or a prefetch that is only queued, unless its memory is pageable
+    CALL_BLOCKING_COPY,
+    CALL_SYNCHRONISE,
+    CALL_ALLOCATE, // on the device or the host
+    CALL_FREE,
+    CALL_ADD_NODE,
+    CALL_INSTANTIATE,
+};
+
+enum call_role call_role_of(const char *name);
+
+static inline bool call_role_queues_work(enum call_role role) {
+    return role >= CALL_LAUNCH && role <= CALL_BLOCKING_COPY;
+}

@@ -1,0 +1,110 @@
+// The driver's device memory. Addresses are used again at once, as they are on a GPU. There is no memory
+// behind them.
+#include "queue.h"
+
+#include <pthread.h>
+
+enum { MAX_BLOCKS = 1 << 16, MIGRATION_BYTES_PER_NS = 8 };
+
+#define MAX_BYTES (UINT64_C(1) << 36)
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static bool taken[MAX_BLOCKS];
+
+static CUresult take(unsigned long long *address, size_t size) {
+    pthread_mutex_lock(&lock);
+    size_t block = 1;
+    while (block < MAX_BLOCKS && taken[block])
+        block++;
+    bool found = block < MAX_BLOCKS && size <= MAX_BYTES;
+    if (found) {
+        taken[block] = true;
+        *address = block * MAX_BYTES;
+    }
+    pthread_mutex_unlock(&lock);
+    return found ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+static CUresult give_back(unsigned long long address) {
+    pthread_mutex_lock(&lock);
+    taken[address / MAX_BYTES] = false;
+    pthread_mutex_unlock(&lock);
+    return CUDA_SUCCESS;
+}
+
+#define ENTER(name, ...) \
+    struct api_call call = queue_enter(CUPTI_CB_DOMAIN_DRIVER_API, CALL(name), &(name##_params){__VA_ARGS__})
+
+CUresult cuMemAlloc(CUdeviceptr *address, size_t size) {
+    ENTER(cuMemAlloc_v2, address, size);
+    return queue_leave(&call, take(address, size));
+}
+
+CUresult cuMemAllocPitch(CUdeviceptr *address, size_t *pitch, size_t width, size_t height, unsigned element) {
+    ENTER(cuMemAllocPitch_v2, address, pitch, width, height, element);
+    *pitch = (width + 511) / 512 * 512;
+    return queue_leave(&call, take(address, *pitch * height));
+}
+
+CUresult cuMemAllocManaged(CUdeviceptr *address, size_t size, unsigned flags) {
+    ENTER(cuMemAllocManaged, address, size, flags);
+    return queue_leave(&call, take(address, size));
+}
+
+CUresult cuMemFree(CUdeviceptr address) {
+    ENTER(cuMemFree_v2, address);
+    queue_wait(NULL);
+    return queue_leave(&call, give_back(address));
+}
+
+CUresult cuMemAllocAsync(CUdeviceptr *address, size_t size, CUstream stream) {
+    ENTER(cuMemAllocAsync, address, size, stream);
+    queue_work(stream, (struct work){0});
+    return queue_leave(&call, take(address, size));
+}
+
+CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
+    ENTER(cuMemFreeAsync, address, stream);
+    queue_work(stream, (struct work){0});
+    return queue_leave(&call, give_back(address));
+}
+
+CUresult cuMemAddressReserve(CUdeviceptr *address, size_t size, size_t alignment, CUdeviceptr wanted,
+                             unsigned long long flags) {
+    return take(address, size);
+}
+
+CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size, const CUmemAllocationProp *properties,
+                     unsigned long long flags) {
+    ENTER(cuMemCreate, handle, size, properties, flags);
+    return queue_leave(&call, take(handle, size));
+}
+
+CUresult cuMemRelease(CUmemGenericAllocationHandle handle) {
+    ENTER(cuMemRelease, handle);
+    return queue_leave(&call, CUDA_SUCCESS);
+}
+
+CUresult cuMemMap(CUdeviceptr address, size_t size, size_t offset, CUmemGenericAllocationHandle handle,
+                  unsigned long long flags) {
+    ENTER(cuMemMap, address, size, offset, handle, flags);
+    return queue_leave(&call, CUDA_SUCCESS);
+}
+
+CUresult cuMemUnmap(CUdeviceptr address, size_t size) {
+    ENTER(cuMemUnmap, address, size);
+    return queue_leave(&call, CUDA_SUCCESS);
+}
+
+// Stands for a touch of managed memory, by the GPU or by the host, which no call shows.
+CUresult fake_cuda_touch(CUdeviceptr address, size_t size, int on_device);
+
+CUresult fake_cuda_touch(CUdeviceptr address, size_t size, int on_device) {
+    queue_work(NULL, (struct work){.kind = CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER,
+                                   .duration_ns = size / MIGRATION_BYTES_PER_NS,
+                                   .bytes = size,
+                                   .address = address,
+                                   .copy_kind = on_device ? CUPTI_ACTIVITY_MEMCPY_KIND_HTOD
+                                                          : CUPTI_ACTIVITY_MEMCPY_KIND_DTOH});
+    return CUDA_SUCCESS;
+}
