@@ -33,7 +33,8 @@ static const struct options options = {
     "                        and otherwise folded text\n"
     "  --format html|folded  the same, whatever the name; without a FILE it replaces\n"
     "                        the tables. Folded text has two counts, for flamegraph.pl\n"
-    "  --metric M            gpu-time (the default), count or bytes\n"
+    "  --metric M            gpu-time (the default), count, bytes, host-time, idle,\n"
+    "                        alloc or live\n"
     "  --frames F            default, python, native or all, as for export\n"
     "  --top N               rows in each table (default 10)\n" FILTER_HELP};
 

@@ -89,7 +89,7 @@ static int print_summary(const struct run *run, const struct profile *profile) {
     if (result == 0)
         result = report_print(&terminal, profile, &summary, TOP);
     const char *page = write_page(run, profile, NULL);
-    if (summary.whole.total)
+    if (profile_sizes(profile).samples)
         print_next_steps(run, profile_sizes(profile).processes, page);
     summary_free(&summary);
     return result;

@@ -10,9 +10,11 @@ add_custom_command(OUTPUT viewer_assets.c
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/viewer DEPENDS ${viewer_files} VERBATIM)
 
 add_library(exporters STATIC
-    choice.c clock.c diff_text.c error.c export.c files.c folded_read.c folded_write.c gzip.c html.c jansson_stdin.c
+    choice.c clock.c diff_text.c error.c export.c files.c findings_text.c folded_read.c folded_write.c gzip.c
+    histogram_text.c html.c jansson_stdin.c
     json_builder.c json_fields.c json_stream.c json_tree.c losses.c own_thread.c page_data.c pprof.c
-    profile_json_read.c profile_json_write.c protobuf.c query_json.c rendering.c report_json.c report_text.c
+    profile_json_read.c profile_json_write.c protobuf.c query_json.c rendering.c report_gpus.c report_json.c
+    report_text.c
     run_folder.c speedscope.c text.c text_table.c viewer_assets.c
     push/post.c push/pusher.c push/store.c push/target.c)
 target_include_directories(exporters PUBLIC .)

@@ -1,9 +1,10 @@
 #include "diff_text.h"
 
-#include "report.h"
+#include "findings_text.h"
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const struct text_column columns[] = {
     {"change", 4}, {"", 3}, {"before", 2}, {"after", 2}, {"calls", 1}};
@@ -24,7 +25,7 @@ static struct number_text text_of_change(enum metric metric, const int64_t value
 static int print_table(const struct terminal *terminal, const struct diff *diff, enum row_kind kind,
                        size_t top) {
     const struct diff_rows *table = &diff->tables[kind];
-    enum metric metric = diff->summary.metric;
+    enum metric metric = summary_table_metric(&diff->summary, kind);
     size_t shown = table->count < top ? table->count : top;
     if (!shown)
         return 0;
@@ -40,23 +41,76 @@ static int print_table(const struct terminal *terminal, const struct diff *diff,
             table->rows[i].name};
     }
     bool has_calls = metric != METRIC_FOLDED && metric != METRIC_COUNT;
-    text_table_print(terminal,
-                     &(struct text_table){report_headings[kind], columns, COLUMNS - !has_calls, rows, shown});
+    text_table_print(terminal, &(struct text_table){row_kind_infos[kind].heading, columns,
+                                                    COLUMNS - !has_calls, rows, shown});
     if (shown < table->count)
         text_paragraph(terminal, STYLE_DIM, "and %zu more that changed less", table->count - shown);
     free(rows);
     return 0;
 }
 
+static void print_change(const struct terminal *terminal, enum text_style style, const char *title,
+                         enum metric metric, const int64_t values[DIFF_SIDES]) {
+    text_paragraph(terminal, style, "%s: %s before, %s after: %s (%s)", title,
+                   text_of_value(metric, values[DIFF_BEFORE]).text,
+                   text_of_value(metric, values[DIFF_AFTER]).text, text_of_change(metric, values).text,
+                   text_of_growth(values[DIFF_BEFORE], values[DIFF_AFTER]).text);
+}
+
+static const struct finding *find_kind(const struct findings *findings, enum finding_kind kind) {
+    for (size_t i = 0; i < findings->count; i++)
+        if (findings->all[i].kind == kind)
+            return &findings->all[i];
+    return NULL;
+}
+
+// The worst of each kind, on either side.
+static void print_findings(const struct terminal *terminal, const struct summary sides[DIFF_SIDES]) {
+    for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++) {
+        const struct finding *before = find_kind(&sides[DIFF_BEFORE].findings, kind);
+        const struct finding *after = find_kind(&sides[DIFF_AFTER].findings, kind);
+        if (!before && !after)
+            continue;
+        bool moved = before && after && strcmp(before->line, after->line) != 0;
+        const struct finding *named = before ? before : after;
+        text_paragraph(terminal, STYLE_PLAIN, "%s at %s: %s at stake before, %s after%s%s",
+                       finding_describe(named, &sides[DIFF_BEFORE].findings).title, named->line,
+                       before ? text_of_duration(before->stake_ns).text : "no finding",
+                       after ? text_of_duration(after->stake_ns).text : "no finding", moved ? ", at " : "",
+                       moved ? after->line : "");
+    }
+}
+
+// Most mends leave GPU time as it was, and show in these.
+static int print_whole_runs(const struct terminal *terminal, const struct diff *diff) {
+    struct summary sides[DIFF_SIDES] = {0};
+    int64_t active[DIFF_SIDES];
+    int result = 0;
+    for (enum diff_side side = 0; side < DIFF_SIDES && result == 0; side++) {
+        result = summary_build(&sides[side], diff->sides[side], METRICS, NULL);
+        active[side] = sides[side].findings.active_ns;
+    }
+    if (result == 0) {
+        print_change(terminal, STYLE_PLAIN, "With the gaps that recur", METRIC_GPU_TIME, active);
+        print_findings(terminal, sides);
+    }
+    for (enum diff_side side = 0; side < DIFF_SIDES; side++)
+        summary_free(&sides[side]);
+    return result;
+}
+
 int diff_text_print(const struct terminal *terminal, const struct diff *diff, size_t top) {
     enum metric metric = diff->summary.metric;
-    text_paragraph(terminal, STYLE_BOLD, "%s: %s before, %s after: %s (%s)", metric_infos[metric].title,
-                   text_of_value(metric, diff->totals[DIFF_BEFORE]).text,
-                   text_of_value(metric, diff->totals[DIFF_AFTER]).text,
-                   text_of_change(metric, diff->totals).text,
-                   text_of_growth(diff->totals[DIFF_BEFORE], diff->totals[DIFF_AFTER]).text);
-    int result = 0;
-    for (enum row_kind kind = 0; kind < ROW_KINDS && result == 0; kind++)
-        result = print_table(terminal, diff, kind, top);
+    print_change(terminal, STYLE_BOLD, metric_infos[metric].title, metric, diff->totals);
+    const int64_t *host_ns = diff->values[METRIC_HOST_TIME];
+    bool explains = metric == METRIC_GPU_TIME && host_ns[DIFF_BEFORE] && host_ns[DIFF_AFTER];
+    for (enum metric more = METRIC_HOST_TIME; more <= METRIC_IDLE && explains; more++)
+        print_change(terminal, STYLE_PLAIN, metric_infos[more].title, more, diff->values[more]);
+    int result = explains && !diff->has_patterns ? print_whole_runs(terminal, diff) : 0;
+    for (enum row_kind kind = 0; kind < ROW_KINDS && result == 0; kind++) {
+        bool is_asked = summary_table_metric(&diff->summary, kind) == metric && kind != ROW_ALLOCATION;
+        if (is_asked || (explains && (kind == ROW_CALL_SITE || kind == ROW_GAP)))
+            result = print_table(terminal, diff, kind, top);
+    }
     return result;
 }

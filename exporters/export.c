@@ -15,7 +15,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { RECORDED_METRICS = METRIC_BYTES + 1 };
+enum { RECORDED_METRICS = METRIC_LIVE + 1 };
 
 static int read_format(const struct export_words *words, struct error *error) {
     static const char *const names[EXPORT_FORMATS] = {"folded", "json", "html", "pprof", "speedscope"};

@@ -90,7 +90,7 @@ static void write_rows(struct json_stream *json, const struct profile *profile) 
     for (uint32_t id = 0; id < rows.table.count; id++) {
         const struct row *row = rows_at(&rows, id);
         json_stream_open(json, NULL, '{');
-        json_stream_string(json, "table", row_kind_names[row->kind]);
+        json_stream_string(json, "table", row_kind_infos[row->kind].name);
         json_stream_string(json, "name", row->name);
         json_stream_string(json, "file", row->frame ? row->frame->file : "");
         json_stream_close(json, '}');

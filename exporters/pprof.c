@@ -64,7 +64,8 @@ static void add_string(struct writer *writer, struct message *message, unsigned 
 static void add_head(struct writer *writer) {
     const struct profile *profile = writer->tree->profile;
     for (enum metric metric = 0; metric < METRICS; metric++) {
-        writer->metrics[metric] = metric == writer->reading->metric || profile_has_metric(profile, metric);
+        writer->metrics[metric] = metric == writer->reading->metric ||
+                                  (metric_is_drawn(metric) && profile_has_metric(profile, metric));
         if (!writer->metrics[metric])
             continue;
         const char *unit = metric_infos[metric].unit;

@@ -28,12 +28,16 @@ int query_json_write_groups(FILE *out, const struct profile *profile, const stru
     for (uint32_t id = 0; id < groups.count; id++) {
         const struct group *group = table_row(&groups, id);
         const struct bucket *bucket = profile_bucket(profile, group->bucket);
+        const int64_t *values = group->values;
         json_builder_append(
             &builder, rows,
-            json_pack("[s? s? I I s I I I]", group->label_values[0], group->label_values[1],
+            json_pack("[s? s? I I s I I I s?]", group->label_values[0], group->label_values[1],
                       (json_int_t)bucket->start_ns, (json_int_t)bucket->width_ns,
-                      frame_kind_names[group->kind], (json_int_t)group->values[METRIC_GPU_TIME],
-                      (json_int_t)group->values[METRIC_COUNT], (json_int_t)group->values[METRIC_BYTES]));
+                      frame_kind_names[group->kind],
+                      (json_int_t)values[subject_time(frame_kind_subject(group->kind))],
+                      (json_int_t)values[METRIC_COUNT],
+                      (json_int_t)values[group->kind == FRAME_CALL ? METRIC_ALLOC : METRIC_BYTES],
+                      group->moved_by));
     }
     table_clear(&groups);
     json_builder_set_losses(&builder, root, profile);

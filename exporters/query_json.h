@@ -10,6 +10,7 @@
 // A list of [parent, kind, name, file, line, is the user's, ns, count, bytes].
 int query_json_write_flame(FILE *out, const struct profile *profile, const struct selection *selection,
                            const struct flame_shape *shape);
-// "groups", a list of [label, label, bucket's start in ns, its width, kind, ns, count, bytes]; and "losses".
+// "groups", a list of [label, label, bucket's start in ns, its width, kind, ns, count, bytes, moved by]; and
+// "losses". A call's bytes are those that it allocated.
 int query_json_write_groups(FILE *out, const struct profile *profile, const struct selection *selection,
                             const struct grouping *grouping);

@@ -1,3 +1,5 @@
+#include "exposure.h"
+#include "findings_text.h"
 #include "json_builder.h"
 #include "report.h"
 
@@ -7,18 +9,29 @@ static void set_int(struct json_builder *builder, json_t *object, const char *ke
     json_builder_set(builder, object, key, json_integer(value));
 }
 
+// A key is NULL for a figure that is left out.
+static void set_tally(struct json_builder *builder, json_t *object, struct summary_tally tally,
+                      const char *count, const char *ns, const char *bytes) {
+    set_int(builder, object, count, tally.count);
+    if (ns)
+        set_int(builder, object, ns, tally.ns);
+    if (bytes)
+        set_int(builder, object, bytes, tally.bytes);
+}
+
 static json_t *set_totals(struct json_builder *builder, json_t *root, const struct summary *summary,
                           const struct summary_part *part) {
     const struct summary_totals *totals = &part->totals;
     json_t *object = json_builder_set(builder, root, "totals", json_object());
-    set_int(builder, object, "kernels", totals->kernels);
-    set_int(builder, object, "kernel_ns", totals->kernel_ns);
-    set_int(builder, object, "copies", totals->copies);
-    set_int(builder, object, "copy_ns", totals->copy_ns);
-    set_int(builder, object, "copy_bytes", totals->copy_bytes);
-    set_int(builder, object, "memsets", totals->memsets);
-    set_int(builder, object, "memset_ns", totals->memset_ns);
-    set_int(builder, object, "memset_bytes", totals->memset_bytes);
+    set_tally(builder, object, totals->kernels, "kernels", "kernel_ns", NULL);
+    set_tally(builder, object, totals->copies, "copies", "copy_ns", "copy_bytes");
+    set_tally(builder, object, totals->memsets, "memsets", "memset_ns", "memset_bytes");
+    set_tally(builder, object, totals->migrations, "migrations", "migration_ns", "migration_bytes");
+    set_tally(builder, object, totals->spills, "spills", "spill_ns", "spill_bytes");
+    set_tally(builder, object, totals->calls, "host_calls", "host_ns", NULL);
+    set_tally(builder, object, totals->allocations, "allocations", NULL, "alloc_bytes");
+    set_int(builder, object, "live_bytes", totals->live_bytes);
+    set_int(builder, object, "idle_ns", totals->idle_ns);
     set_int(builder, object, "unattributed", totals->unattributed);
     set_int(builder, object, "other", totals->other);
     if (summary->metric == METRIC_FOLDED)
@@ -26,33 +39,64 @@ static json_t *set_totals(struct json_builder *builder, json_t *root, const stru
     return object;
 }
 
-static void set_rows(struct json_builder *builder, json_t *root, const char *key,
-                     const struct summary *summary, const struct summary_rows *ranked) {
-    json_t *array = json_builder_set(builder, root, key, json_array());
-    for (size_t i = 0; i < ranked->count; i++) {
-        const struct summary_row *row = &ranked->rows[i];
-        json_t *object = json_builder_append(builder, array, json_pack("{ss}", "name", row->name));
-        if (summary->metric == METRIC_FOLDED) {
-            set_int(builder, object, "folded", row->value);
-            continue;
-        }
-        if (row->frame && *row->frame->file)
-            json_builder_set(builder, object, "file", json_string(row->frame->file));
-        if (row->frame && row->frame->line)
-            set_int(builder, object, "line", row->frame->line);
-        set_int(builder, object, "total_ns", row->value);
-        set_int(builder, object, "calls", row->calls);
-        set_int(builder, object, "min_ns", row->min_ns);
-        set_int(builder, object, "max_ns", row->max_ns);
-        set_int(builder, object, "bytes", row->bytes);
+static void set_place(struct json_builder *builder, json_t *object, const struct frame *frame) {
+    if (frame && *frame->file)
+        json_builder_set(builder, object, "file", json_string(frame->file));
+    if (frame && frame->line)
+        set_int(builder, object, "line", frame->line);
+}
+
+static void set_figures(struct json_builder *builder, json_t *object, enum row_kind kind,
+                        const struct summary_row *row) {
+    int64_t total_ns = row->values[subject_time(row_kind_infos[kind].subject)];
+    set_place(builder, object, row->frame);
+    set_int(builder, object, "total_ns", total_ns);
+    set_int(builder, object, "calls", row->calls);
+    set_int(builder, object, "min_ns", row->durations.min);
+    set_int(builder, object, "max_ns", row->durations.max);
+    set_int(builder, object, "bytes", row->values[kind == ROW_ALLOCATION ? METRIC_ALLOC : METRIC_BYTES]);
+    if (kind == ROW_ALLOCATION)
+        set_int(builder, object, "live_bytes", row->values[METRIC_LIVE]);
+    if (kind == ROW_RANGE) {
+        set_int(builder, object, "mean_ns", row->calls ? total_ns / row->calls : 0);
+        set_int(builder, object, "deviation_ns", durations_deviation(&row->durations, total_ns));
+        set_int(builder, object, "gpu_ns", row->values[METRIC_GPU_TIME]);
     }
 }
 
-static void set_tables(struct json_builder *builder, json_t *object, const struct summary *summary,
+static void set_tables(struct json_builder *builder, json_t *root, const struct summary *summary,
                        const struct summary_part *part) {
-    for (enum row_kind kind = 0; kind < ROW_KINDS; kind++)
-        if (kind != ROW_LEAF || summary->metric == METRIC_FOLDED)
-            set_rows(builder, object, row_kind_names[kind], summary, &part->tables[kind]);
+    bool is_folded = summary->metric == METRIC_FOLDED;
+    for (enum row_kind kind = 0; kind < ROW_KINDS; kind++) {
+        if (kind == ROW_LEAF && !is_folded)
+            continue;
+        json_t *array = json_builder_set(builder, root, row_kind_infos[kind].name, json_array());
+        for (size_t i = 0; i < part->tables[kind].count; i++) {
+            const struct summary_row *row = &part->tables[kind].rows[i];
+            json_t *object = json_builder_append(builder, array, json_pack("{ss}", "name", row->name));
+            if (is_folded)
+                set_int(builder, object, "folded", row->value);
+            else
+                set_figures(builder, object, kind, row);
+        }
+    }
+}
+
+static void set_findings(struct json_builder *builder, json_t *root, const struct summary *summary) {
+    const struct findings *findings = &summary->findings;
+    json_t *array = json_builder_set(builder, root, "findings", json_array());
+    for (const struct finding *finding = findings->all; finding < findings->all + findings->count;
+         finding++) {
+        struct finding_text text = finding_describe(finding, findings);
+        json_t *object =
+            json_builder_append(builder, array,
+                                json_pack("{ss ss sI sI ss ss ss}", "kind", finding_kind_names[finding->kind],
+                                          "name", finding->line, "stake_ns", (json_int_t)finding->stake_ns,
+                                          "count", (json_int_t)finding->count, "title", text.title,
+                                          "evidence", text.evidence, "advice", text.advice));
+        set_place(builder, object,
+                  finding->row == NO_ID ? NULL : rows_at(&summary->rows, finding->row)->frame);
+    }
 }
 
 static void set_groups(struct json_builder *builder, json_t *root, const struct summary *summary) {
@@ -77,14 +121,37 @@ static void set_processes(struct json_builder *builder, json_t *root, const stru
     }
 }
 
+static void set_exposure(struct json_builder *builder, json_t *gpu, const int64_t states[STATES]) {
+    struct exposure exposure;
+    exposure_build(&exposure, states);
+    set_int(builder, gpu, "communication_ns", exposure.communication_ns);
+    set_int(builder, gpu, "exposed_communication_ns", exposure.exposed_communication_ns);
+    json_t *array = json_builder_set(builder, gpu, "exposed", json_array());
+    for (const struct exposure_row *row = exposure.rows; row < exposure.rows + exposure.count; row++) {
+        json_t *object = json_builder_append(builder, array, json_object());
+        json_t *active = json_builder_set(builder, object, "active", json_array());
+        for (unsigned activity = 0; activity < ACTIVITY_WAIT; activity++)
+            if (row->state & STATE_OF(activity))
+                json_builder_append(builder, active, json_string(exposure_keys[activity]));
+        set_int(builder, object, "ns", row->ns[WAITS_HIDDEN]);
+        set_int(builder, object, "with_waits_ns", row->ns[WAITS_COUNTED]);
+    }
+}
+
 static void set_gpus(struct json_builder *builder, json_t *root, const struct summary *summary) {
     json_t *array = json_builder_set(builder, root, "gpus", json_array());
-    for (size_t i = 0; i < summary->gpu_count; i++) {
-        const struct summary_gpu *gpu = &summary->gpus[i];
-        json_builder_append(builder, array,
-                            json_pack("{ss ss ss? sI sI}", "uuid", gpu->uuid, "name", gpu->name, "process",
-                                      gpu->process ? gpu->process->id : NULL, "busy_ns",
-                                      (json_int_t)gpu->busy_ns, "span_ns", (json_int_t)gpu->span_ns));
+    for (uint32_t id = 0; id < summary->gpus.count; id++) {
+        const struct gpu_use *use = table_row(&summary->gpus, id);
+        json_t *object =
+            json_builder_append(builder, array,
+                                json_pack("{ss ss ss?}", "uuid", use->uuid ? use->uuid : "", "name",
+                                          use->name, "process", use->process ? use->process->id : NULL));
+        set_int(builder, object, "busy_ns", use->busy_ns);
+        set_int(builder, object, "span_ns", use->span_ns);
+        set_int(builder, object, "idle_ns", use->idle_ns);
+        set_int(builder, object, "peak_bytes", use->peak_bytes);
+        set_int(builder, object, "shared_with", (int64_t)use->sharers);
+        set_exposure(builder, object, use->states);
     }
 }
 
@@ -93,6 +160,7 @@ int report_write_json(FILE *out, const struct profile *profile, const struct sum
     json_t *root = json_pack("{ss si}", "format", "cuflame-summary", "version", SUMMARY_VERSION);
     set_int(&builder, set_totals(&builder, root, summary, &summary->whole), "dropped",
             profile_dropped(profile));
+    set_findings(&builder, root, summary);
     json_builder_set_losses(&builder, root, profile);
     set_processes(&builder, root, profile);
     set_gpus(&builder, root, summary);

@@ -85,7 +85,8 @@ static void write_profiles(struct writer *writer, const struct reading *reading,
     if (!reading->group_key || all.first == all.end) {
         write_profile(writer, metric_infos[reading->metric].name, reading->metric, all);
         for (enum metric metric = 0; metric < METRICS; metric++)
-            if (metric != reading->metric && profile_has_metric(writer->tree->profile, metric))
+            if (metric != reading->metric && metric_is_drawn(metric) &&
+                profile_has_metric(writer->tree->profile, metric))
                 write_profile(writer, metric_infos[metric].name, metric, all);
         return;
     }

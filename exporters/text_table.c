@@ -64,9 +64,13 @@ void text_paragraph(const struct terminal *terminal, enum text_style style, cons
     va_start(arguments, format);
     (void)vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
+    size_t column = 0;
+    if (style == STYLE_INDENTED) { // the space before the first word completes it
+        column = (size_t)fprintf(terminal->out, "%*s", HANGING_INDENT - 1, "");
+        style = STYLE_PLAIN;
+    }
     if (style != STYLE_PLAIN)
         set_style(terminal, style);
-    size_t column = 0;
     char *rest = NULL;
     for (const char *word = strtok_r(text, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
         if (column && column + 1 + text_width(word) > terminal->width) {

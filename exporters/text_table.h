@@ -32,7 +32,7 @@ struct text_table {
     size_t row_count;
 };
 
-enum text_style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_WARNING };
+enum text_style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_WARNING, STYLE_INDENTED };
 
 void text_table_print(const struct terminal *terminal, const struct text_table *table);
 // Prints a sentence, broken at spaces to fit. Its arguments may hold any bytes.

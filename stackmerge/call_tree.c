@@ -143,6 +143,11 @@ int call_tree_total(const struct call_tree *tree, struct table *totals, const ch
         for (int metric = 0; metric < METRICS; metric++)
             ((struct call_total *)table_row(totals, row))->values[metric] += sample->values[metric];
     }
+    // A free is below zero only if its allocation went under [other].
+    for (uint32_t row = 0; row < totals->count; row++) {
+        int64_t *live = &((struct call_total *)table_row(totals, row))->values[METRIC_LIVE];
+        *live = *live > 0 ? *live : 0;
+    }
     return 0;
 }
 

@@ -84,6 +84,11 @@ static uint32_t copy_bucket(struct copier *copier, uint32_t id) {
 int copier_add_sample(struct copier *copier, uint32_t id, enum copier_detail detail) {
     struct sample sample = *profile_sample(copier->from, id);
     enum frame_kind leaf = profile_leaf(copier->from, sample.stack)->kind;
+    if (detail == COPY_LIVE) {
+        sample = (struct sample){sample.bucket, sample.stack, sample.labels,
+                                 .values[METRIC_LIVE] = sample.values[METRIC_LIVE]};
+        detail = COPY_ALL;
+    }
     sample.bucket = copy_bucket(copier, sample.bucket);
     if (sample.labels != NO_LABELS || copier->relabel)
         sample.labels = detail == COPY_NEITHER ? NO_ID : copy_labels(copier, sample.labels);

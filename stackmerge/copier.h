@@ -15,8 +15,9 @@ struct copier {
     const void *relabelling;
 };
 
-// What a sample keeps besides its values and its time.
-enum copier_detail { COPY_ALL, COPY_LABELS, COPY_NEITHER };
+// What a sample keeps besides its values and its time. COPY_LIVE is COPY_ALL with METRIC_LIVE as its only
+// value.
+enum copier_detail { COPY_ALL, COPY_LABELS, COPY_NEITHER, COPY_LIVE };
 
 // `from` must not change meanwhile. Returns 0 or -ENOMEM; call copier_free after either.
 int copier_init(struct copier *copier, struct profile *into, const struct profile *from, int64_t shift_ns);

@@ -86,6 +86,8 @@ static int compare_rows(struct diff *diff, enum row_kind kind) {
          part++) {
         enum diff_side side = diff_side_of(part->label_value);
         diff->totals[side] = part->total;
+        for (enum metric metric = 0; metric < METRICS; metric++)
+            diff->values[metric][side] = part->values[metric];
         for (size_t i = 0; i < part->tables[kind].count; i++) {
             const struct summary_row *row = &part->tables[kind].rows[i];
             table->rows[row->id].name = row->name;
@@ -102,7 +104,8 @@ static int compare_rows(struct diff *diff, enum row_kind kind) {
 
 int diff_build(struct diff *diff, const struct profile *before, const struct profile *after,
                enum metric metric, struct patterns patterns) {
-    *diff = (struct diff){.sides = {before, after}, .both = profile_new(NULL)};
+    *diff = (struct diff){
+        .sides = {before, after}, .both = profile_new(NULL), .has_patterns = patterns.count > 0};
     int result = diff->both ? add_side(diff, DIFF_AFTER) : -ENOMEM;
     if (result == 0)
         result = add_side(diff, DIFF_BEFORE);

@@ -24,9 +24,11 @@ struct diff_rows {
 struct diff {
     const struct profile *sides[DIFF_SIDES];
     struct profile *both; // their samples without times, and with the earlier's lines where they are now
+    bool has_patterns;
     struct summary summary;
     int64_t totals[DIFF_SIDES];
-    struct diff_rows tables[ROW_KINDS];
+    int64_t values[METRICS][DIFF_SIDES];
+    struct diff_rows tables[ROW_KINDS]; // each by its summary_table_metric
 };
 
 // The two must outlive it. The patterns see both with the later one's lines. Returns 0, -ENOMEM or

@@ -53,6 +53,18 @@ int durations_merge(struct durations *into, const struct durations *from) {
     return 0;
 }
 
+int64_t durations_deviation(const struct durations *durations, int64_t total_ns) {
+    if (durations->count < 2)
+        return 0;
+    double mean = (double)total_ns / (double)durations->count;
+    double variance = durations->sum_of_squares / (double)durations->count - mean * mean;
+    // By halving, since the library links nothing but libc.
+    int64_t root = 0;
+    for (int64_t step = INT64_C(1) << 61; step; step /= 2)
+        root += (double)(root + step) * (double)(root + step) <= variance ? step : 0;
+    return root;
+}
+
 void durations_free(struct durations *durations) {
     free(durations->bin_counts);
     *durations = (struct durations){0};

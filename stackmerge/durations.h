@@ -18,4 +18,6 @@ struct durations durations_of(int64_t ns);
 // Returns 0, or -ENOMEM with `into` unchanged. `from` keeps its memory.
 int durations_merge(struct durations *into, const struct durations *from);
 int64_t durations_in_bin(const struct durations *durations, int bin);
+// The standard deviation, given their sum.
+int64_t durations_deviation(const struct durations *durations, int64_t total_ns);
 void durations_free(struct durations *durations);

@@ -51,7 +51,8 @@ static int group_stacks(struct builder *builder, const struct selection *selecti
     int result = selector_init(&selector, profile, selection);
     for (uint32_t id = 0; id < profile_sizes(profile).samples && result == 0; id++) {
         const struct sample *sample = profile_sample(profile, id);
-        if (!selector_takes(&selector, sample->bucket, sample->labels))
+        if (!selector_takes(&selector, sample->bucket, sample->labels) ||
+            profile_subject(profile, sample) != SUBJECT_WORK)
             continue;
         struct grouped_stack key = {
             .group = profile_label_value(profile, sample->labels, builder->shape->group_key),

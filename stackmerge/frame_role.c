@@ -112,6 +112,10 @@ bool frame_is_communication(const struct frame *frame) {
            (starts_with(frame->name, "nccl") || starts_with(frame->name, "void nccl"));
 }
 
+bool frame_is_pageable_copy(const struct frame *frame) {
+    return frame->kind == FRAME_COPY && strstr(frame->name, " pageable");
+}
+
 enum frame_role frame_role(const struct frame *frame, const char *short_name) {
     if (frame->kind == FRAME_PYTHON)
         return python_role(frame);

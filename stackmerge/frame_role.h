@@ -17,5 +17,6 @@ enum frame_role {
 bool frame_is_spill(const struct frame *frame);
 // Whether it is one of NCCL's kernels.
 bool frame_is_communication(const struct frame *frame);
+bool frame_is_pageable_copy(const struct frame *frame);
 // `short_name` is the frame's name after short_name().
 enum frame_role frame_role(const struct frame *frame, const char *short_name);

@@ -6,6 +6,13 @@ static int add_sample(struct table *groups, const struct profile *profile, const
                       const struct grouping *grouping) {
     struct group key = {.bucket = grouping->by_time ? sample->bucket : TIMELESS,
                         .kind = profile_leaf(profile, sample->stack)->kind};
+    if (key.kind == FRAME_RANGE)
+        return 0;
+    key.kind = frame_kind_subject(key.kind) == SUBJECT_GAP ? FRAME_IDLE : key.kind;
+    if (profile_stack_is_under(profile, sample->stack, MARKER_SPILL))
+        key.moved_by = "spill";
+    else if (profile_stack_is_under(profile, sample->stack, MARKER_MIGRATION))
+        key.moved_by = "migration";
     for (size_t i = 0; i < MAX_GROUP_KEYS && grouping->keys[i]; i++)
         key.label_values[i] = profile_label_value(profile, sample->labels, grouping->keys[i]);
     uint32_t id = table_intern(groups, &key);

@@ -1,4 +1,5 @@
-// A profile's totals by the values of a few labels, by kind of operation, and if wanted by time.
+// A profile's totals by the values of a few labels, by kind of sample, and if wanted by time. Ranges are left
+// out.
 #pragma once
 
 #include "selection.h"
@@ -13,8 +14,9 @@ struct grouping {
 // Its strings are the profile's.
 struct group {
     const char *label_values[MAX_GROUP_KEYS]; // NULL where the samples have no such label
-    uint32_t bucket;                          // TIMELESS unless they are grouped by time
-    enum frame_kind kind;
+    const char *moved_by; // "spill" or "migration" for what lies under those roots; otherwise NULL
+    uint32_t bucket;      // TIMELESS unless they are grouped by time
+    enum frame_kind kind; // of the leaf, with FRAME_IDLE for every gap
     int64_t values[METRICS];
 };
 

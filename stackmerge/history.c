@@ -28,9 +28,16 @@ void history_free(struct history *history) {
     history->profile = NULL;
 }
 
+// Memory comes first: a free must find its allocation under the same stack.
+static int64_t weight_of(const struct profile *profile, uint32_t id) {
+    const struct sample *sample = profile_sample(profile, id);
+    return sample->values[METRIC_LIVE] ? INT64_MAX
+                                       : sample->values[subject_time(profile_subject(profile, sample))];
+}
+
 static int by_heaviest(const void *left, const void *right, void *profile) {
-    int64_t a = profile_sample(profile, *(const uint32_t *)left)->values[METRIC_GPU_TIME];
-    int64_t b = profile_sample(profile, *(const uint32_t *)right)->values[METRIC_GPU_TIME];
+    int64_t a = weight_of(profile, *(const uint32_t *)left);
+    int64_t b = weight_of(profile, *(const uint32_t *)right);
     return (a < b) - (a > b);
 }
 

@@ -1,5 +1,7 @@
 #include "idle.h"
 
+#include <string.h>
+
 // Past this the memory of stacks starts afresh.
 enum { MAX_REMEMBERED = 1 << 17 };
 
@@ -77,4 +79,9 @@ void idle_charge(void *idle, const struct gap *gap) {
         if (profile_add_sample(profile, &sample) < 0)
             (void)profile_add_loss(profile, LOSS_EVENTS, 1);
     }
+}
+
+bool idle_is_stall(const struct profile *profile, uint32_t stack) {
+    const struct frame *above = profile_leaf(profile, profile_stack(profile, stack)->parent);
+    return above->kind == FRAME_IDLE && strcmp(above->name, IDLE_STALL) == 0;
 }

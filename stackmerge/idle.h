@@ -29,3 +29,5 @@ void idle_init(struct idle *idle, struct profile *profile);
 void idle_free(struct idle *idle);
 // A sweep's `on_gap`, whose listener is a struct idle.
 void idle_charge(void *idle, const struct gap *gap);
+// For a stack that ends in a gap.
+bool idle_is_stall(const struct profile *profile, uint32_t stack);

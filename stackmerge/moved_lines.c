@@ -62,7 +62,8 @@ static int gather_traits(struct side *side) {
         add_traits(&side->traits[stack->frame], &below[id]);
         add_traits(&below[stack->parent], &below[id]);
         uint64_t hash = hash_bytes(0, view_name(side->view, stack->frame), place_of(side, stack->frame).stem);
-        if (!view_is_plumbing(side->view, stack->frame))
+        bool is_gap = frame_kind_subject(profile_leaf(side->profile, id)->kind) == SUBJECT_GAP;
+        if (!is_gap && !view_is_plumbing(side->view, stack->frame))
             below[stack->parent].bits[hash / 64 % TRAIT_WORDS] |= 1ULL << hash % 64;
     }
     int result = below && side->traits ? 0 : -ENOMEM;
@@ -171,6 +172,34 @@ static int follow_functions(struct profile *into, const struct side *before, con
     return 0;
 }
 
+// The frame for what came before a gap names a Python line, which has been followed already.
+static int follow_gap_frames(struct profile *into, const struct side *before, uint32_t *ids) {
+    uint32_t count = profile_sizes(before->profile).frames;
+    for (uint32_t id = 0; id < count; id++) {
+        struct frame frame = *profile_frame(before->profile, id);
+        const char *colon = strrchr(frame.name, ':');
+        if ((frame.kind != FRAME_AFTER && frame.kind != FRAME_AFTER_WAIT) || !frame.line || !colon)
+            continue;
+        const struct numbered *line = before->frames;
+        while (line < before->frames + before->count &&
+               (line->number != frame.line ||
+                profile_frame(before->profile, line->frame)->file != frame.file ||
+                strcmp(view_name(before->view, line->frame), frame.name) != 0))
+            line++;
+        if (line == before->frames + before->count)
+            continue;
+        struct frame moved = *profile_frame(into, ids[line->frame]);
+        char *name;
+        if (asprintf(&name, "%.*s:%u", (int)(colon - frame.name), frame.name, moved.line) < 0)
+            return -ENOMEM;
+        ids[id] = profile_intern_frame(into, (struct frame){name, moved.file, moved.line, frame.kind});
+        free(name);
+        if (ids[id] == NO_ID)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
 int moved_lines_follow(struct profile *into, const struct profile *before, const struct profile *after,
                        uint32_t *ids) {
     struct side sides[] = {{.profile = before, .files = moved_files_follow(before, after)},
@@ -186,6 +215,8 @@ int moved_lines_follow(struct profile *into, const struct profile *before, const
         result = list_lines(&sides[i], &functions);
     if (result == 0)
         result = follow_functions(into, &sides[0], &sides[1], ids);
+    if (result == 0)
+        result = follow_gap_frames(into, &sides[0], ids);
     for (size_t i = 0; i < 2; i++) {
         view_free(sides[i].view);
         free((void *)sides[i].files);

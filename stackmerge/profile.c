@@ -187,7 +187,7 @@ const struct bucket *profile_bucket(const struct profile *profile, uint32_t id) 
     return table_row(&profile->buckets, id);
 }
 
-static void stretch(struct time_span *span, int64_t start_ns, int64_t end_ns) {
+void time_span_stretch(struct time_span *span, int64_t start_ns, int64_t end_ns) {
     start_ns -= start_ns % BUCKET_NS;
     end_ns += (BUCKET_NS - end_ns % BUCKET_NS) % BUCKET_NS;
     end_ns = end_ns > start_ns ? end_ns : start_ns + BUCKET_NS;
@@ -198,7 +198,8 @@ static void stretch(struct time_span *span, int64_t start_ns, int64_t end_ns) {
 static struct time_span span_of_processes(const struct profile *profile) {
     struct time_span span = {0};
     for (uint32_t id = 0; id < profile->processes.count; id++)
-        stretch(&span, profile_process(profile, id)->start_ns, profile_process(profile, id)->end_ns);
+        time_span_stretch(&span, profile_process(profile, id)->start_ns,
+                          profile_process(profile, id)->end_ns);
     return span;
 }
 
@@ -206,7 +207,7 @@ struct time_span profile_span(const struct profile *profile) {
     struct time_span span = span_of_processes(profile);
     for (uint32_t id = TIMELESS + 1; id < profile->buckets.count; id++) {
         const struct bucket *bucket = profile_bucket(profile, id);
-        stretch(&span, bucket->start_ns, bucket->start_ns + bucket->width_ns);
+        time_span_stretch(&span, bucket->start_ns, bucket->start_ns + bucket->width_ns);
     }
     return span;
 }

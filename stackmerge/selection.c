@@ -103,6 +103,10 @@ static int copy_processes(struct copier *copier, const struct selection *selecti
     return result;
 }
 
+static bool is_earlier(const struct profile *profile, uint32_t bucket, const struct selection *selection) {
+    return profile_bucket(profile, bucket)->start_ns < selection->from_ns;
+}
+
 int selection_copy(struct profile *into, const struct profile *from, const struct selection *selection,
                    const bool *stacks) {
     struct profile_sizes sizes = profile_sizes(from);
@@ -113,8 +117,12 @@ int selection_copy(struct profile *into, const struct profile *from, const struc
         result = selector_init(&selector, from, selection);
     for (uint32_t id = 0; id < sizes.samples && result == 0; id++) {
         const struct sample *sample = profile_sample(from, id);
-        if (selector_takes(&selector, sample->bucket, sample->labels) && (!stacks || stacks[sample->stack]))
+        if (!selector.label_sets[sample->labels] || (stacks && !stacks[sample->stack]))
+            continue;
+        if (selector.buckets[sample->bucket])
             result = copier_add_sample(&copier, id, COPY_ALL);
+        else if (sample->values[METRIC_LIVE] && is_earlier(from, sample->bucket, selection))
+            result = copier_add_sample(&copier, id, COPY_LIVE);
     }
     for (uint32_t id = 0; id < sizes.points && result == 0 && !stacks; id++)
         if (selector_takes(&selector, profile_point(from, id)->bucket, profile_point(from, id)->labels))

@@ -8,7 +8,8 @@
 #define WHOLE NO_ID
 
 struct tally {
-    uint32_t part, id; // the key
+    uint32_t part, table, id; // the key
+    uint32_t last_sample;     // plus 1
     struct summary_row row;
 };
 
@@ -17,16 +18,15 @@ struct group_row {
     struct summary_part part;
 };
 
-struct gpu_row {
-    const char *process, *uuid; // the key
-    int64_t busy_ns, first_ns, last_ns;
-    bool started;
-};
-
 struct builder {
     struct summary *summary;
     const struct profile *profile;
-    struct table tallies, groups, gpus;
+    struct table tallies, groups;
+    // The sample that is being added.
+    uint32_t id;
+    const struct sample *sample;
+    enum subject subject;
+    struct sample_rows rows;
 };
 
 enum metric summary_default_metric(const struct profile *profile) {
@@ -34,75 +34,122 @@ enum metric summary_default_metric(const struct profile *profile) {
     return text ? METRIC_FOLDED : METRIC_GPU_TIME;
 }
 
+enum metric summary_table_metric(const struct summary *summary, enum row_kind kind) {
+    enum subject subject = row_kind_infos[kind].subject;
+    if (kind == ROW_ALLOCATION)
+        return METRIC_ALLOC;
+    return kind == ROW_LINE || subject == metric_infos[summary->metric].subject ? summary->metric
+                                                                                : subject_time(subject);
+}
+
 static struct summary_part *part_at(const struct builder *builder, uint32_t part) {
     return part == WHOLE ? &builder->summary->whole
                          : &((struct group_row *)table_row(&builder->groups, part))->part;
 }
 
-static int add_to_row(struct builder *builder, uint32_t part, uint32_t id, const struct sample *sample) {
-    if (id == NO_ID)
-        return 0;
-    uint32_t tally = table_intern(&builder->tallies, &(struct tally){.part = part, .id = id});
-    if (tally == NO_ID)
+// A sample that is only inside the row's range adds its values, and is not one of the row's calls.
+static int add_to_row(struct builder *builder, uint32_t part, enum row_kind table, uint32_t id,
+                      bool is_inside) {
+    const struct sample *sample = builder->sample;
+    uint32_t place =
+        id == NO_ID ? NO_ID : table_intern(&builder->tallies, &(struct tally){.part = part, table, id});
+    if (place == NO_ID)
         return -ENOMEM;
-    struct summary_row *row = &((struct tally *)table_row(&builder->tallies, tally))->row;
+    struct tally *tally = table_row(&builder->tallies, place);
+    struct summary_row *row = &tally->row;
     if (!row->name) {
         const struct row *named = rows_at(&builder->summary->rows, id);
-        *row = (struct summary_row){named->name, named->frame, id, .min_ns = INT64_MAX};
-        part_at(builder, part)->tables[named->kind].count++;
+        *row = (struct summary_row){named->name, named->frame, .id = id};
+        part_at(builder, part)->tables[table].count++;
     }
-    row->value += sample->values[builder->summary->metric];
-    row->calls += sample->values[METRIC_COUNT];
-    row->bytes += sample->values[METRIC_BYTES];
-    if (sample->durations.count && sample->durations.min < row->min_ns)
-        row->min_ns = sample->durations.min;
-    if (sample->durations.max > row->max_ns)
-        row->max_ns = sample->durations.max;
-    return 0;
+    if (tally->last_sample == builder->id + 1) // a range within itself
+        return 0;
+    tally->last_sample = builder->id + 1;
+    for (int metric = 0; metric < METRICS; metric++)
+        row->values[metric] += sample->values[metric];
+    if (is_inside)
+        return 0;
+    if (table == ROW_RANGE && !row->frame)
+        row->frame = rows_at(&builder->summary->rows, builder->rows.line)->frame;
+    row->calls += builder->subject == SUBJECT_WORK ? sample->values[METRIC_COUNT] : sample->durations.count;
+    return durations_merge(&row->durations, &sample->durations);
 }
 
-static void add_to_totals(struct summary_totals *totals, const struct profile *profile,
-                          const struct sample *sample) {
+static void add_to_tally(struct summary_tally *tally, int64_t count, int64_t ns, int64_t bytes) {
+    tally->count += count;
+    tally->ns += ns;
+    tally->bytes += bytes;
+}
+
+static void add_to_totals(struct summary_totals *totals, const struct builder *builder) {
+    const struct profile *profile = builder->profile;
+    const struct sample *sample = builder->sample;
+    const int64_t *values = sample->values;
     enum frame_kind kind = profile_leaf(profile, sample->stack)->kind;
-    int64_t count = sample->values[METRIC_COUNT];
-    int64_t ns = sample->values[METRIC_GPU_TIME];
-    if (kind == FRAME_KERNEL) {
-        totals->kernels += count;
-        totals->kernel_ns += ns;
-    } else if (kind == FRAME_COPY) {
-        totals->copies += count;
-        totals->copy_ns += ns;
-        totals->copy_bytes += sample->values[METRIC_BYTES];
-    } else if (kind == FRAME_MEMSET) {
-        totals->memsets += count;
-        totals->memset_ns += ns;
-        totals->memset_bytes += sample->values[METRIC_BYTES];
-    }
-    totals->unattributed += profile_stack_is_under(profile, sample->stack, MARKER_UNATTRIBUTED) ? count : 0;
-    totals->other += profile_stack_is_under(profile, sample->stack, MARKER_OTHER) ? count : 0;
+    struct summary_tally *tallies[] = {
+        kind == FRAME_KERNEL   ? &totals->kernels
+        : kind == FRAME_COPY   ? &totals->copies
+        : kind == FRAME_MEMSET ? &totals->memsets
+                               : NULL,
+        profile_stack_is_under(profile, sample->stack, MARKER_MIGRATION) ? &totals->migrations
+        : profile_stack_is_under(profile, sample->stack, MARKER_SPILL)   ? &totals->spills
+                                                                         : NULL};
+    for (size_t i = 0; i < 2; i++)
+        if (tallies[i])
+            add_to_tally(tallies[i], values[METRIC_COUNT], values[METRIC_GPU_TIME], values[METRIC_BYTES]);
+    if (kind == FRAME_CALL)
+        add_to_tally(&totals->calls, sample->durations.count, values[METRIC_HOST_TIME], 0);
+    if (builder->summary->rows.by_stack[sample->stack].allocates)
+        add_to_tally(&totals->allocations, sample->durations.count, values[METRIC_HOST_TIME],
+                     values[METRIC_ALLOC]);
+    totals->idle_ns += values[METRIC_IDLE];
+    totals->live_bytes += values[METRIC_LIVE];
+    totals->unattributed +=
+        profile_stack_is_under(profile, sample->stack, MARKER_UNATTRIBUTED) ? values[METRIC_COUNT] : 0;
+    totals->other += profile_stack_is_under(profile, sample->stack, MARKER_OTHER) ? values[METRIC_COUNT] : 0;
 }
 
-static int add_to_part(struct builder *builder, uint32_t id, struct sample_rows rows,
-                       const struct sample *sample) {
-    struct summary_part *part = part_at(builder, id);
-    part->total += sample->values[builder->summary->metric];
-    part->calls += sample->values[METRIC_COUNT];
-    add_to_totals(&part->totals, builder->profile, sample);
-    int result = add_to_row(builder, id, rows.leaf, sample);
-    return result < 0 ? result : add_to_row(builder, id, rows.line, sample);
-}
-
-static int add_sample(struct builder *builder, const struct sample *sample) {
+static int add_to_part(struct builder *builder, uint32_t id) {
     struct summary *summary = builder->summary;
-    struct sample_rows rows;
-    int result = rows_of_sample(&summary->rows, sample, &rows);
+    struct summary_part *part = part_at(builder, id);
+    const struct sample *sample = builder->sample;
+    struct sample_rows rows = builder->rows;
+    for (int metric = 0; metric < METRICS; metric++)
+        part->values[metric] += sample->values[metric];
+    part->total = part->values[summary->metric];
+    part->calls = part->values[METRIC_COUNT];
+    add_to_totals(&part->totals, builder);
+    const struct stack_facts *facts = summary->rows.by_stack;
+    int result = 0;
+    if (rows.leaf != NO_ID)
+        result = add_to_row(builder, id, (enum row_kind)rows_at(&summary->rows, rows.leaf)->kind, rows.leaf,
+                            false);
+    if (result == 0 && rows.line != NO_ID && builder->subject == metric_infos[summary->metric].subject)
+        result = add_to_row(builder, id, ROW_LINE, rows.line, false);
+    if (result == 0 && rows.site != NO_ID)
+        result = add_to_row(builder, id, ROW_CALL_SITE, rows.site, false);
+    if (result == 0 && rows.line != NO_ID && facts[sample->stack].allocates)
+        result = add_to_row(builder, id, ROW_ALLOCATION, rows.line, false);
+    for (uint32_t range = facts[sample->stack].range;
+         range && result == 0 && builder->subject != SUBJECT_RANGE;
+         range = facts[profile_stack(builder->profile, range)->parent].range)
+        result = add_to_row(builder, id, ROW_RANGE, rows_of_range(&summary->rows, range), true);
+    return result;
+}
+
+static int add_sample(struct builder *builder, uint32_t id) {
+    struct summary *summary = builder->summary;
+    const struct sample *sample = builder->sample = profile_sample(builder->profile, id);
+    builder->id = id;
+    builder->subject = profile_subject(builder->profile, sample);
+    int result = rows_of_sample(&summary->rows, sample, &builder->rows);
     if (result == 0)
-        result = add_to_part(builder, WHOLE, rows, sample);
+        result = add_to_part(builder, WHOLE);
     if (result < 0 || !summary->group_key)
         return result;
     const char *value = profile_label_value(builder->profile, sample->labels, summary->group_key);
     uint32_t group = table_intern(&builder->groups, (const void *)&value);
-    return group == NO_ID ? -ENOMEM : add_to_part(builder, group, rows, sample);
+    return group == NO_ID ? -ENOMEM : add_to_part(builder, group);
 }
 
 static int by_value_then_name(const void *left, const void *right) {
@@ -152,10 +199,10 @@ static int rank(struct builder *builder) {
     }
     for (uint32_t id = 0; id < builder->tallies.count; id++) {
         struct tally *tally = table_row(&builder->tallies, id);
-        struct summary_rows *table =
-            &nth_part(summary, tally->part)->tables[rows_at(&summary->rows, tally->id)->kind];
-        tally->row.min_ns = tally->row.min_ns > tally->row.max_ns ? 0 : tally->row.min_ns;
+        struct summary_rows *table = &nth_part(summary, tally->part)->tables[tally->table];
+        tally->row.value = tally->row.values[summary_table_metric(summary, tally->table)];
         table->rows[table->count++] = tally->row;
+        tally->row.durations = (struct durations){0};
     }
     for (size_t i = 0; i < count_tables(summary); i++) {
         struct summary_rows *table = nth_table(summary, i);
@@ -165,70 +212,38 @@ static int rank(struct builder *builder) {
     return 0;
 }
 
-static int add_point(struct table *gpus, const struct profile *profile, const struct point *point) {
-    struct gpu_row key = {.process = profile_label_value(profile, point->labels, "process"),
-                          .uuid = profile_label_value(profile, point->labels, "gpu")};
-    uint32_t id = table_intern(gpus, &key);
-    if (id == NO_ID)
-        return -ENOMEM;
-    struct gpu_row *row = table_row(gpus, id);
-    if (point->series == SERIES_BUSY) {
-        row->busy_ns += point->value;
-    } else if (point->series == SERIES_FIRST_START && (!row->started || point->value < row->first_ns)) {
-        row->first_ns = point->value;
-        row->started = true;
-    } else if (point->series == SERIES_LAST_END && point->value > row->last_ns) {
-        row->last_ns = point->value;
-    }
-    return 0;
-}
-
-static int list_gpus(struct summary *summary, const struct profile *profile, const struct table *rows) {
-    summary->gpus = calloc((size_t)rows->count + 1, sizeof *summary->gpus);
-    if (!summary->gpus)
-        return -ENOMEM;
-    for (uint32_t id = 0; id < rows->count; id++) {
-        const struct gpu_row *row = table_row(rows, id);
-        const struct gpu *known = profile_find_gpu(profile, row->uuid);
-        struct summary_gpu gpu = {profile_find_process(profile, row->process), row->uuid ? row->uuid : "",
-                                  known ? known->name : "GPU", .busy_ns = row->busy_ns};
-        if (__builtin_sub_overflow(row->last_ns, row->first_ns, &gpu.span_ns))
-            gpu.span_ns = 0;
-        summary->gpus[summary->gpu_count++] = gpu;
-    }
-    return 0;
-}
-
 int summary_build(struct summary *summary, const struct profile *profile, enum metric metric,
                   const char *group_key) {
     *summary = (struct summary){.metric = metric == METRICS ? summary_default_metric(profile) : metric,
                                 .group_key = group_key};
     struct builder builder = {.summary = summary, .profile = profile};
-    table_init(&builder.tallies, offsetof(struct tally, row), sizeof(struct tally), NO_ID);
+    table_init(&builder.tallies, offsetof(struct tally, last_sample), sizeof(struct tally), NO_ID);
     table_init(&builder.groups, offsetof(struct group_row, part), sizeof(struct group_row), NO_ID);
-    table_init(&builder.gpus, offsetof(struct gpu_row, busy_ns), sizeof(struct gpu_row), NO_ID);
-
-    struct profile_sizes sizes = profile_sizes(profile);
     int result = rows_init(&summary->rows, profile);
-    for (uint32_t id = 0; id < sizes.samples && result == 0; id++)
-        result = add_sample(&builder, profile_sample(profile, id));
-    for (uint32_t id = 0; id < sizes.points && result == 0; id++)
-        result = add_point(&builder.gpus, profile, profile_point(profile, id));
+    for (uint32_t id = 0, count = profile_sizes(profile).samples; id < count && result == 0; id++)
+        result = add_sample(&builder, id);
     if (result == 0)
         result = rank(&builder);
     if (result == 0)
-        result = list_gpus(summary, profile, &builder.gpus);
+        result = gpu_uses_build(&summary->gpus, profile);
+    if (result == 0)
+        result = findings_build(&summary->findings, &summary->rows, &summary->gpus);
+    for (uint32_t id = 0; id < builder.tallies.count; id++)
+        durations_free(&((struct tally *)table_row(&builder.tallies, id))->row.durations);
     table_clear(&builder.tallies);
     table_clear(&builder.groups);
-    table_clear(&builder.gpus);
     return result;
 }
 
 void summary_free(struct summary *summary) {
-    for (size_t i = 0; i < count_tables(summary); i++)
-        free(nth_table(summary, i)->rows);
+    for (size_t i = 0; i < count_tables(summary); i++) {
+        struct summary_rows *table = nth_table(summary, i);
+        for (size_t row = 0; table->rows && row < table->count; row++)
+            durations_free(&table->rows[row].durations);
+        free(table->rows);
+    }
     rows_free(&summary->rows);
     free(summary->groups);
-    free(summary->gpus);
+    table_clear(&summary->gpus);
     *summary = (struct summary){0};
 }

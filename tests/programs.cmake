@@ -15,5 +15,9 @@ add_library(torch_python SHARED ${here}/fake_torch/engine.c)
 target_link_libraries(torch_python PRIVATE fake_driver Threads::Threads)
 set_target_properties(torch_python PROPERTIES SKIP_BUILD_RPATH ON C_VISIBILITY_PRESET default)
 
-set_target_properties(bare_client driver_api torch_python PROPERTIES
+add_library(ranges SHARED ${here}/scenarios/programs/ranges.c)
+target_link_libraries(ranges PRIVATE cupti_headers ${CMAKE_DL_LIBS})
+set_target_properties(ranges PROPERTIES C_VISIBILITY_PRESET default)
+
+set_target_properties(bare_client driver_api ranges torch_python PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)

@@ -12,7 +12,7 @@
 
 // Goes up with each change to what is declared here. `cuflame run` may have loaded another copy of the
 // library.
-enum { BINDING_VERSION = 2 };
+enum { BINDING_VERSION = 3 };
 
 EXPORT int cuflame_py_version(void);
 
@@ -63,8 +63,9 @@ EXPORT char *cuflame_py_summary(const struct profile *profile, size_t top, size_
 // Writes to `words->path`, or else fills `bytes`, whose data is freed as a text is.
 EXPORT int cuflame_py_export(const struct profile *profile, const struct export_words *words,
                              struct bytes *bytes, struct error *error);
+// `range` is NULL, or names an NVTX range.
 EXPORT int cuflame_py_select(const struct profile *profile, const struct selection *selection,
-                             struct profile **part, struct error *error);
+                             const char *range, struct profile **part, struct error *error);
 EXPORT void cuflame_py_mark_complete(struct profile *profile, const char *const *process_ids, size_t count);
 EXPORT char *cuflame_py_flame(const struct profile *profile, const struct selection *selection,
                               const struct flame_shape *shape);

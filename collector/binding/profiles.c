@@ -31,12 +31,14 @@ int cuflame_py_read(const char *json, size_t size, struct profile **profile, str
     return hand_over(made, json ? profile_json_read(made, json, size, error) : 0, profile);
 }
 
-int cuflame_py_select(const struct profile *profile, const struct selection *selection, struct profile **part,
-                      struct error *error) {
-    struct profile *made = profile_new(NULL);
-    return hand_over(
-        made, error_from_profile(error, made ? selection_copy(made, profile, selection, NULL) : -ENOMEM),
-        part);
+int cuflame_py_select(const struct profile *profile, const struct selection *selection, const char *range,
+                      struct profile **part, struct error *error) {
+    struct pattern pattern = {range, .is_range = true};
+    bool *stacks = range ? patterns_choose(profile, (struct patterns){&pattern, 1, VIEW_DEFAULT}) : NULL;
+    struct profile *made = range && !stacks ? NULL : profile_new(NULL);
+    int result = made ? selection_copy(made, profile, selection, stacks) : -ENOMEM;
+    free(stacks);
+    return hand_over(made, error_from_profile(error, result), part);
 }
 
 void cuflame_py_mark_complete(struct profile *profile, const char *const *process_ids, size_t count) {

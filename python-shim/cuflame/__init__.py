@@ -8,13 +8,16 @@ from ._labels import label
 from ._library import library_path
 from ._profile import Profile
 from ._recording import NotRecordingWarning, paused, profile, start, stop
-from ._summary import GPU, Process, Row, Summary, Totals
+from ._summary import GPU, Exposure, Finding, Process, Range, Row, Summary, Totals
 
 __all__ = [
     "GPU",
+    "Exposure",
+    "Finding",
     "NotRecordingWarning",
     "Process",
     "Profile",
+    "Range",
     "Row",
     "Summary",
     "Totals",

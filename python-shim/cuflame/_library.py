@@ -12,7 +12,7 @@ from ctypes import c_void_p as pointer
 from pathlib import Path
 from typing import Any
 
-BINDING_VERSION = 2
+BINDING_VERSION = 3
 NAME = "libcuflame.so"
 
 
@@ -94,7 +94,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "read": (c_int, c_char_p, c_size_t, POINTER(pointer), POINTER(Error)),
     "summary": (pointer, pointer, c_size_t, c_size_t),
     "export": (c_int, pointer, POINTER(ExportWords), POINTER(Bytes), POINTER(Error)),
-    "select": (c_int, pointer, POINTER(Selection), POINTER(pointer), POINTER(Error)),
+    "select": (c_int, pointer, POINTER(Selection), c_char_p, POINTER(pointer), POINTER(Error)),
     "mark_complete": (None, pointer, POINTER(c_char_p), c_size_t),
     "flame": (pointer, pointer, POINTER(Selection), POINTER(FlameShape)),
     "groups": (pointer, pointer, POINTER(Selection), POINTER(Grouping)),
@@ -121,12 +121,21 @@ def library_path() -> Path:
     return Path(__file__).resolve().parent / "lib" / NAME
 
 
+def path_of_the_one_copy() -> Path:
+    injected = Path(os.environ.get("CUDA_INJECTION64_PATH", ""))
+    return injected if injected.name == NAME and injected.exists() else library_path()
+
+
 def open_the_one_copy() -> ctypes.CDLL:
     """Only one can have CUPTI: the one that is loaded, else the one that the driver will load, else ours."""
     with suppress(OSError):
         return ctypes.CDLL(NAME, os.RTLD_NOLOAD)
-    injected = Path(os.environ.get("CUDA_INJECTION64_PATH", ""))
-    return ctypes.CDLL(str(injected if injected.name == NAME and injected.exists() else library_path()))
+    return ctypes.CDLL(str(path_of_the_one_copy()))
+
+
+def offer_to_nvtx() -> None:
+    """Each library looks at this variable once, at its first NVTX call."""
+    os.environ.setdefault("NVTX_INJECTION64_PATH", str(path_of_the_one_copy()))
 
 
 @functools.cache

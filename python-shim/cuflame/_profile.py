@@ -58,10 +58,12 @@ class Profile:
         call("read", json, len(json or b""), address)
         return self._adopt(address.value)
 
-    def _part(self, selection: Selection, of: int | None = None) -> Profile:
+    def _part(self, selection: Selection, of: int | None = None, within: str | None = None) -> Profile:
         address = ctypes.c_void_p()
-        call("select", of or self._held(), selection, address)
-        return Profile()._adopt(address.value)
+        call("select", of or self._held(), selection, to_c(within), address)
+        part = Profile()._adopt(address.value)
+        part.error = self.error
+        return part
 
     def _held(self) -> int | None:
         if self._unfinished:
@@ -79,9 +81,13 @@ class Profile:
 
     def select(self, **labels: object) -> Profile:
         """Return the part that has all these labels."""
-        part = self._part(selection_of([(key, str(value)) for key, value in labels.items()]))
-        part.error = self.error
-        return part
+        return self._part(selection_of([(key, str(value)) for key, value in labels.items()]))
+
+    def within(self, name: str) -> Profile:
+        """Return the part inside the NVTX range of this name, with or without its domain."""
+        if not isinstance(name, str):
+            raise TypeError(f"a range's name is text, not {name!r}")
+        return self._part(selection_of([]), within=name)
 
     def summary(self, top: int = 10) -> Summary:
         """Return the totals and every row. Printed, it shows `top` rows of each table."""

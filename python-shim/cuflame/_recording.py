@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ._library import LibraryError, call, to_c
+from ._library import LibraryError, call, offer_to_nvtx, to_c
 from ._profile import Profile
 
 DEFAULT_TIMEOUT_S = 60.0
@@ -37,6 +37,7 @@ def checked(timeout: float) -> float:
 def open_recording(push: str | None = None, period: str | None = None, labels: str | None = None) -> int:
     recording = ctypes.c_void_p()
     call("open", to_c(push), to_c(period), to_c(labels), recording)
+    offer_to_nvtx()
     return recording.value or 0
 
 
@@ -101,6 +102,7 @@ def start(*, output: str | os.PathLike[str] | None = None, push: str | None = No
             raise ValueError(str(error)) from None
         warn(f"not recording: {error}", 2)
         return False
+    offer_to_nvtx()
     return True
 
 

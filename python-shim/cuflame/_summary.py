@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True)
 class Totals:
-    """`unattributed` and `other` are among the counted operations, and `dropped` are beyond them."""
+    """`unattributed`, `other`, migrations and spills are among the counted operations; `dropped` are not."""
 
     kernels: int
     kernel_ns: int
@@ -22,6 +23,18 @@ class Totals:
     unattributed: int
     other: int
     dropped: int
+    migrations: int = 0
+    migration_ns: int = 0
+    migration_bytes: int = 0
+    spills: int = 0
+    spill_ns: int = 0
+    spill_bytes: int = 0
+    host_calls: int = 0
+    host_ns: int = 0
+    idle_ns: int = 0
+    allocations: int = 0
+    alloc_bytes: int = 0
+    live_bytes: int = 0
 
     @property
     def gpu_ns(self) -> int:
@@ -30,7 +43,7 @@ class Totals:
 
 @dataclass(frozen=True)
 class Row:
-    """A line of the user's code, a kernel, or a kind of copy."""
+    """A line of the user's code, a kernel, a kind of copy, a CUDA call or a kind of gap."""
 
     name: str
     total_ns: int
@@ -40,6 +53,41 @@ class Row:
     bytes: int
     file: str | None = None
     line: int | None = None
+    live_bytes: int = 0
+    """For a line that allocates: what it still holds."""
+
+
+@dataclass(frozen=True)
+class Range(Row):
+    """An NVTX range. Its times are the host's, but for `gpu_ns`, which is of the work launched inside."""
+
+    mean_ns: int = 0
+    deviation_ns: int = 0
+    gpu_ns: int = 0
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`name` is its line's. `stake_ns` is about what mending it could save."""
+
+    kind: str
+    name: str
+    stake_ns: int
+    count: int
+    title: str
+    evidence: str
+    advice: str
+    file: str | None = None
+    line: int | None = None
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """How long just these were active. In `with_waits_ns` a call that waits for the GPU counts as a call."""
+
+    active: tuple[str, ...]
+    ns: int
+    with_waits_ns: int
 
 
 @dataclass(frozen=True)
@@ -51,6 +99,12 @@ class GPU:
     process: str | None
     busy_ns: int
     span_ns: int
+    idle_ns: int = 0
+    peak_bytes: int = 0
+    shared_with: int = 0
+    communication_ns: int = 0
+    exposed_communication_ns: int = 0
+    exposed: tuple[Exposure, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -75,23 +129,34 @@ class Summary:
     kernels: tuple[Row, ...]
     copies: tuple[Row, ...]
     _text: str = field(compare=False)
+    findings: tuple[Finding, ...] = ()
+    call_sites: tuple[Row, ...] = ()
+    calls: tuple[Row, ...] = ()
+    gaps: tuple[Row, ...] = ()
+    allocations: tuple[Row, ...] = ()
+    ranges: tuple[Range, ...] = ()
 
     def __repr__(self) -> str:
         return self._text
 
 
+def read_gpu(gpu: dict[str, Any]) -> GPU:
+    exposed = tuple(
+        Exposure(tuple(row["active"]), row["ns"], row["with_waits_ns"]) for row in gpu.pop("exposed")
+    )
+    return GPU(**gpu, exposed=exposed)
+
+
 def read_summary(json_text: str, text: str) -> Summary:
     data = json.loads(json_text)
-    lines, kernels, copies = (
-        tuple(Row(**row) for row in data[key]) for key in ("lines", "kernels", "copies")
-    )
+    tables = ("lines", "kernels", "copies", "call_sites", "calls", "gaps", "allocations")
     return Summary(
-        Totals(**data["totals"]),
-        data["losses"],
-        tuple(Process(**process) for process in data["processes"]),
-        tuple(GPU(**gpu) for gpu in data["gpus"]),
-        lines,
-        kernels,
-        copies,
-        text.rstrip("\n"),
+        totals=Totals(**data["totals"]),
+        losses=data["losses"],
+        processes=tuple(Process(**process) for process in data["processes"]),
+        gpus=tuple(map(read_gpu, data["gpus"])),
+        findings=tuple(Finding(**finding) for finding in data["findings"]),
+        ranges=tuple(Range(**row) for row in data["ranges"]),
+        _text=text.rstrip("\n"),
+        **{table: tuple(Row(**row) for row in data[table]) for table in tables},
     )

@@ -26,7 +26,12 @@ def test_runtime_api(gpu, runtime_api, arguments):
     recording, _ = gpu.assert_equals_bare_client(runtime_api, *arguments)
     stacks = recording.stacks()
     assert under(stacks, "main", "launch_kernels", "[GPU] spin") == pytest.approx(100 * MS, rel=0.02)
-    assert under(stacks, "replay_graph", "cuGraphLaunch", "[GPU] spin") == pytest.approx(20 * MS, rel=0.02)
+    assert under(
+        stacks, "replay_graph", "cudaGraphLaunch", "[captured at]", "cudaLaunchKernel", "[GPU] spin"
+    ) == pytest.approx(20 * MS, rel=0.02)
+    calls = {row["name"]: row["calls"] for row in recording.summary["call_sites"]}
+    assert calls["cudaLaunchKernel at launch_kernels"] == 100
+    assert calls["cudaMemcpy2D (pageable) at move_data"] == 1
     assert {row["name"] for row in recording.summary["lines"]} == {
         "launch_kernels",
         "move_data",

@@ -54,6 +54,40 @@ gpu.synchronise()
     recording.assert_nothing_lost()
 
 
+def test_graph_kernels_then_show_the_line_that_captured_them(cuda):
+    script = cuda.script("""
+import cuflame
+gpu.attach()
+stream = gpu.new_stream()
+def work():
+    gpu.spin(0.01, stream)  # first
+    gpu.spin(0.01, stream)  # second
+    gpu.spin(0.01, stream, b"other")  # third
+gpu.kernel(b"other")
+with cuflame.paused():
+    older = gpu.capture(stream, work)
+graph = gpu.capture(stream, work)  # capture
+for _ in range(7):
+    gpu.replay(graph, stream)  # replay
+gpu.replay(older, stream)  # older
+gpu.synchronise()
+""")
+    counts = cuda.record(sys.executable, script).stacks("--metric", "count")
+    replay, capture, older = (
+        frame_at(script, "<module>", f"# {mark}") for mark in ("replay", "capture", "older")
+    )
+    first, second, third = (frame_at(script, "work", f"# {mark}") for mark in ("first", "second", "third"))
+    assert {
+        tuple(frame for frame in stack if "gpu.py" not in frame): count for stack, count in counts.items()
+    } == {
+        (replay, "cuGraphLaunch", "[captured at]", capture, first, "cuLaunchKernel", "[GPU] spin"): 7,
+        (replay, "cuGraphLaunch", "[captured at]", capture, second, "cuLaunchKernel", "[GPU] spin"): 7,
+        (replay, "cuGraphLaunch", "[captured at]", capture, third, "cuLaunchKernel", "[GPU] other"): 7,
+        (older, "cuGraphLaunch", "[GPU] spin"): 2,
+        (older, "cuGraphLaunch", "[GPU] other"): 1,
+    }
+
+
 def test_each_view_shows_its_frames(cuda):
     recording = cuda.record_python("gpu.attach(); gpu.spin(1); gpu.synchronise()")
     (default,), (python,), (native,), (everything,) = (

@@ -88,7 +88,7 @@ TEST(a_summary_ranks_kernels_and_innermost_user_frames) {
     assert_int_equal(summary.whole.tables[ROW_KERNEL].count, 2);
     const struct summary_row *top = summary.whole.tables[ROW_KERNEL].rows;
     assert_string_equal(top->name, "relax");
-    assert_true(top->value == 40 && top->calls == 2 && top->min_ns == 10 && top->max_ns == 30);
+    assert_true(top->value == 40 && top->calls == 2 && top->durations.min == 10 && top->durations.max == 30);
     assert_int_equal(summary.whole.tables[ROW_LINE].count, 2);
     assert_string_equal(summary.whole.tables[ROW_LINE].rows[0].name, "solve");
     assert_string_equal(summary.whole.tables[ROW_LINE].rows[1].name, "main");

@@ -271,7 +271,10 @@ def add_fine_metrics(scheduler: Any, prefix: str, group: Group) -> None:
         default = spans.spans_search_by_name.get(("default",)) or spans.root_spans
         if span := spans.spans.get(group.span) or (default[-1] if default else None):
             totals.append(span._cumulative_worker_metrics)
+    activity, seconds, size = f"gpu-{group.kind}", "gpu-seconds", "bytes"
+    if not group.is_work:  # in units of their own, so that they are never added to device time
+        seconds, size = f"gpu-{group.kind}-seconds", "gpu-allocated-bytes"
     for total in totals:
-        total["execute", prefix, f"gpu-{group.kind}", "gpu-seconds"] += group.ns / 1e9
+        total["execute", prefix, activity, seconds] += group.ns / 1e9
         if group.size:
-            total["execute", prefix, f"gpu-{group.kind}", "bytes"] += group.size
+            total["execute", prefix, activity, size] += group.size

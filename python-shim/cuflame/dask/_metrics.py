@@ -20,6 +20,11 @@ class Metrics:
         self.ns: Counter[tuple[str, str]] = Counter()
         self.operations: Counter[tuple[str, str]] = Counter()
         self.sizes: Counter[tuple[str, str]] = Counter()
+        self.moved_ns: Counter[tuple[str, str]] = Counter()
+        self.moved_sizes: Counter[tuple[str, str]] = Counter()
+        self.host_ns: Counter[str] = Counter()
+        self.idle_ns: Counter[str] = Counter()
+        self.allocated: Counter[str] = Counter()
         self.losses: Counter[str] = Counter()
         self.deltas = Counter({"accepted": 0, "repeated": 0, "refused": 0})
 
@@ -29,20 +34,41 @@ class Metrics:
         if prefix not in self.prefixes and len(self.prefixes) >= MAX_PREFIXES:
             prefix = OTHER_TASKS
         self.prefixes.add(prefix)
+        if group.kind == "call":
+            self.host_ns[prefix] += group.ns
+            self.allocated[prefix] += group.size
+        elif group.kind == "idle":
+            self.idle_ns[prefix] += group.ns
+        else:
+            self.add_work(prefix, group)
+        return prefix
+
+    def add_work(self, prefix: str, group: Group) -> None:
         self.ns[prefix, group.kind] += group.ns
         self.operations[prefix, group.kind] += group.operations
         if group.size:
             self.sizes[prefix, group.kind] += group.size
-        return prefix
+        if group.moved_by:
+            self.moved_ns[prefix, group.moved_by] += group.ns
+            self.moved_sizes[prefix, group.moved_by] += group.size
 
     def collect(self) -> Iterator[Any]:
         from prometheus_client.core import CounterMetricFamily
 
-        by_task = ["task_prefix_name", "kind"]
+        def seconds(ns: Counter[Any]) -> dict[Any, float]:
+            return {key: value / 1e9 for key, value in ns.items()}
+
+        by_prefix = ["task_prefix_name"]
+        by_task, by_cause = [*by_prefix, "kind"], [*by_prefix, "cause"]
         families: list[tuple[str, str, list[str], Any]] = [
-            ("gpu_seconds", "Device time", by_task, {key: ns / 1e9 for key, ns in self.ns.items()}),
+            ("gpu_seconds", "Device time", by_task, seconds(self.ns)),
             ("gpu_operations", "Kernels, copies and memsets", by_task, self.operations),
             ("gpu_bytes", "Bytes copied or set", by_task, self.sizes),
+            ("moved_seconds", "Device time of spills and migrations", by_cause, seconds(self.moved_ns)),
+            ("moved_bytes", "Bytes spilled or migrated", by_cause, self.moved_sizes),
+            ("host_seconds", "Time in CUDA calls", by_prefix, seconds(self.host_ns)),
+            ("idle_seconds", "Time that a GPU waited for a launch", by_prefix, seconds(self.idle_ns)),
+            ("allocated_bytes", "Device memory allocated", by_prefix, self.allocated),
             ("losses", "Operations that are missing or inexact", ["cause"], self.losses),
             ("deltas", "Deltas from workers", ["outcome"], self.deltas),
         ]

@@ -31,7 +31,12 @@ class Group(NamedTuple):
     kind: str
     ns: int
     operations: int
-    size: int
+    size: int  # for calls, what they allocated
+    moved_by: str | None
+
+    @property
+    def is_work(self) -> bool:
+        return self.kind not in ("call", "idle")
 
 
 class Groups(NamedTuple):
@@ -131,4 +136,8 @@ class Store:
 
     async def timeline(self, selection: Selection, convert: Callable[[list[Group]], T]) -> T:
         by_time = Grouping(TASK.encode(), None, True)
-        return await self.run(lambda stored: convert(groups_of(stored, selection, by_time).rows))
+
+        def build(stored: int) -> T:
+            return convert([group for group in groups_of(stored, selection, by_time).rows if group.is_work])
+
+        return await self.run(build)

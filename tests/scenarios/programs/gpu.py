@@ -36,10 +36,14 @@ def kernel(name):
     return kernels[name]
 
 
+def launch_arguments(ms, stream=None, name=b"spin"):
+    """For a scenario whose own line must be the innermost."""
+    arguments = (ctypes.POINTER(ctypes.c_uint64) * 1)(ctypes.pointer(ctypes.c_uint64(round(ms * 1e6))))
+    return kernel(name), 1, 1, 1, 1, 1, 1, 0, stream, arguments, None
+
+
 def spin(ms, stream=None, name=b"spin"):
-    ns = ctypes.c_uint64(round(ms * 1e6))
-    arguments = (ctypes.c_void_p * 1)(ctypes.addressof(ns))
-    call("cuLaunchKernel", kernel(name), 1, 1, 1, 1, 1, 1, 0, stream, arguments, None)
+    call("cuLaunchKernel", *launch_arguments(ms, stream, name))
 
 
 def new_stream():
@@ -64,3 +68,11 @@ def synchronise():
 
 def load_cuflame():
     return ctypes.CDLL(os.environ["LIBCUFLAME"])
+
+
+def runtime():
+    return ctypes.CDLL("libcudart.so.13")
+
+
+def nvtx():
+    return ctypes.CDLL(os.environ["TEST_BUILD"] + "/programs/libranges.so")

@@ -1,0 +1,17 @@
+// Findings, in sentences for a person.
+#pragma once
+
+#include "findings.h"
+
+// For programs, such as "starved".
+extern const char *const finding_kind_names[FINDING_KINDS];
+
+struct finding_text {
+    const char *title;
+    char stake[80];     // such as "1.20 s (45.0%)"
+    char evidence[768]; // printable
+    const char *advice;
+    enum metric metric; // whose flame graph shows it
+};
+
+struct finding_text finding_describe(const struct finding *finding, const struct findings *all);

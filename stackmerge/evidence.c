@@ -1,0 +1,155 @@
+#include "evidence.h"
+
+#include "frame_role.h"
+#include "hash.h"
+#include "idle.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum { MIN_REPEATS = 3 };
+
+struct repeats {
+    uint64_t shape; // the key: a hash of a stack without its ranges, which may be named by the step
+    int64_t count;
+};
+
+struct gatherer {
+    struct evidence *evidence;
+    struct rows *rows;
+    uint64_t *shapes; // by stack
+    struct table repeats;
+    bool failed;
+};
+
+static void count_repeats(struct gatherer *gatherer) {
+    const struct profile *profile = gatherer->rows->profile;
+    struct profile_sizes sizes = profile_sizes(profile);
+    for (uint32_t id = ROOT_STACK + 1; id < sizes.stacks; id++) {
+        const struct stack *stack = profile_stack(profile, id);
+        uint64_t above = gatherer->shapes[stack->parent];
+        gatherer->shapes[id] =
+            profile_leaf(profile, id)->kind == FRAME_RANGE ? above : hash_mix(above, stack->frame);
+    }
+    for (uint32_t id = 0; id < sizes.samples && !gatherer->failed; id++) {
+        const struct sample *sample = profile_sample(profile, id);
+        uint32_t row = table_intern(&gatherer->repeats, &gatherer->shapes[sample->stack]);
+        gatherer->failed = row == NO_ID;
+        if (row != NO_ID)
+            ((struct repeats *)table_row(&gatherer->repeats, row))->count += sample->durations.count;
+    }
+}
+
+// Merged runs each warm up, so each must repeat it.
+static bool recurs(const struct gatherer *gatherer, uint32_t stack, int64_t processes) {
+    uint32_t row = table_find(&gatherer->repeats, &gatherer->shapes[stack]);
+    int64_t count = ((struct repeats *)table_row(&gatherer->repeats, row))->count;
+    return count >= MIN_REPEATS && count > processes;
+}
+
+static void note(struct gatherer *gatherer, const char *line, uint32_t row, enum clue clue,
+                 const struct sample *sample, const char *detail) {
+    const struct profile *profile = gatherer->rows->profile;
+    struct table *lines = &gatherer->evidence->lines;
+    line = string_table_text(&gatherer->rows->names, string_table_intern(&gatherer->rows->names, line));
+    uint32_t known = lines->count;
+    uint32_t id = line ? table_intern(lines, (const void *)&line) : NO_ID;
+    gatherer->failed = gatherer->failed || id == NO_ID;
+    if (id == NO_ID)
+        return;
+    struct line_evidence *evidence = table_row(lines, id);
+    evidence->row = id == known || row != NO_ID ? row : evidence->row;
+    struct trail *trail = &evidence->trails[clue];
+    int64_t ns = sample->values[subject_time(profile_subject(profile, sample))];
+    const struct bucket *bucket = profile_bucket(profile, sample->bucket);
+    if (bucket->width_ns)
+        time_span_stretch(&trail->span, bucket->start_ns, bucket->start_ns + bucket->width_ns);
+    trail->count += sample->durations.count;
+    trail->ns += ns;
+    trail->bytes += sample->values[clue == CLUE_ALLOCATIONS ? METRIC_ALLOC : METRIC_BYTES];
+    if (ns >= trail->detail_ns) {
+        trail->detail = detail;
+        trail->detail_ns = ns;
+        trail->follows_wait = profile_leaf(profile, sample->stack)->kind == FRAME_AFTER_WAIT;
+    }
+}
+
+static void note_gap(struct gatherer *gatherer, const struct sample *sample, const char *line, uint32_t row) {
+    const struct profile *profile = gatherer->rows->profile;
+    const struct frame *leaf = profile_leaf(profile, sample->stack);
+    uint32_t call = sample->stack;
+    while (frame_kind_subject(profile_leaf(profile, call)->kind) == SUBJECT_GAP)
+        call = profile_stack(profile, call)->parent;
+    const struct stack_facts *facts = &gatherer->rows->by_stack[call];
+    bool is_stall = idle_is_stall(profile, sample->stack);
+    gatherer->evidence->late_ns += sample->values[METRIC_IDLE];
+    if (is_stall)
+        note(gatherer, line, row, CLUE_STALLS, sample, leaf->name);
+    else if (facts->is_pageable)
+        note(gatherer, line, row, CLUE_PAGEABLE_GAPS, sample, NULL);
+    if (leaf->kind == FRAME_AFTER_WAIT)
+        note(gatherer, leaf->name, NO_ID, is_stall ? CLUE_STALLS_AFTER_WAIT : CLUE_GAPS_AFTER_WAIT, sample,
+             NULL);
+    else if (!is_stall && facts->role == CALL_LAUNCH)
+        note(gatherer, line, row, CLUE_LAUNCH_GAPS, sample, NULL);
+}
+
+static void note_call(struct gatherer *gatherer, const struct sample *sample, const char *line,
+                      uint32_t row) {
+    struct rows *rows = gatherer->rows;
+    const struct stack_facts *facts = &rows->by_stack[sample->stack];
+    const char *name = profile_leaf(rows->profile, sample->stack)->name;
+    if (facts->is_pageable)
+        note(gatherer, line, row, CLUE_PAGEABLE_CALLS, sample, name);
+    if (facts->role == CALL_ALLOCATE || facts->role == CALL_FREE) {
+        note(gatherer, line, row, facts->role == CALL_FREE ? CLUE_FREES : CLUE_ALLOCATIONS, sample, name);
+    } else if (facts->role == CALL_SYNCHRONISE || facts->role == CALL_BLOCKING_COPY || facts->is_pageable) {
+        uint32_t within = view_operator_frame(rows->view, sample->stack);
+        note(gatherer, line, row, CLUE_WAITS, sample, within == NO_ID ? name : view_name(rows->view, within));
+    }
+}
+
+static void note_sample(struct gatherer *gatherer, const struct sample *sample, int64_t processes) {
+    struct rows *rows = gatherer->rows;
+    const struct frame *leaf = profile_leaf(rows->profile, sample->stack);
+    struct sample_rows found = {NO_ID, NO_ID, NO_ID};
+    gatherer->failed = gatherer->failed || rows_of_sample(rows, sample, &found) < 0;
+    if (leaf->kind == FRAME_IDLE && strcmp(leaf->name, IDLE_QUEUED) == 0)
+        gatherer->evidence->queued_ns += sample->values[METRIC_IDLE];
+    if (found.line == NO_ID || !recurs(gatherer, sample->stack, processes))
+        return;
+    const char *line = rows_at(rows, found.line)->name;
+    const char *name = rows_at(rows, found.leaf)->name;
+    if (frame_kind_subject(leaf->kind) == SUBJECT_GAP)
+        note_gap(gatherer, sample, line, found.line);
+    else if (leaf->kind == FRAME_CALL)
+        note_call(gatherer, sample, line, found.line);
+    else if (leaf->kind == FRAME_KERNEL)
+        note(gatherer, line, found.line, frame_is_communication(leaf) ? CLUE_COMMUNICATION : CLUE_KERNELS,
+             sample, name);
+    else if (frame_is_pageable_copy(leaf))
+        note(gatherer, line, found.line, CLUE_PAGEABLE_COPIES, sample, name);
+}
+
+int evidence_gather(struct evidence *evidence, struct rows *rows) {
+    struct profile_sizes sizes = profile_sizes(rows->profile);
+    *evidence = (struct evidence){0};
+    table_init(&evidence->lines, sizeof(const char *), sizeof(struct line_evidence), NO_ID);
+    struct gatherer gatherer = {evidence, rows, .shapes = calloc(sizes.stacks, sizeof *gatherer.shapes)};
+    table_init(&gatherer.repeats, sizeof(uint64_t), sizeof(struct repeats), NO_ID);
+    gatherer.failed = !gatherer.shapes;
+    if (!gatherer.failed)
+        count_repeats(&gatherer);
+    for (uint32_t id = 0; id < sizes.samples && !gatherer.failed; id++)
+        note_sample(&gatherer, profile_sample(rows->profile, id), sizes.processes);
+    free(gatherer.shapes);
+    table_clear(&gatherer.repeats);
+    return gatherer.failed ? -ENOMEM : 0;
+}
+
+const struct line_evidence *evidence_of(const struct evidence *evidence, const struct rows *rows,
+                                        const char *line) {
+    line = string_table_text(&rows->names, string_table_find(&rows->names, line));
+    uint32_t id = table_find(&evidence->lines, (const void *)&line);
+    return id == NO_ID ? NULL : table_row(&evidence->lines, id);
+}

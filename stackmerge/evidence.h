@@ -1,0 +1,48 @@
+// What each line of the user's code does again and again. Warming up loads kernels, grows pools and copies
+// weights, but from each stack only once or twice, and so it leaves no evidence.
+#pragma once
+
+#include "rows.h"
+
+enum clue {
+    CLUE_WAITS,             // calls that block
+    CLUE_GAPS_AFTER_WAIT,   // at the line of the wait
+    CLUE_STALLS_AFTER_WAIT, // the same
+    CLUE_STALLS,            // at the line that ended them
+    CLUE_LAUNCH_GAPS,       // before kernels, and not after a wait
+    CLUE_KERNELS,
+    CLUE_COMMUNICATION,
+    CLUE_PAGEABLE_COPIES,
+    CLUE_PAGEABLE_CALLS,
+    CLUE_PAGEABLE_GAPS,
+    CLUE_ALLOCATIONS,
+    CLUE_FREES,
+    CLUES
+};
+
+struct trail {
+    int64_t count, ns, bytes;
+    struct time_span span; // in whole buckets
+    // The name that goes with its longest sample: the call, the copy, the kernel or the line before.
+    const char *detail;
+    int64_t detail_ns;
+    bool follows_wait; // that sample does
+};
+
+struct line_evidence {
+    const char *name; // the key: one of the rows' names
+    uint32_t row;     // NO_ID if the line launches and calls nothing
+    struct trail trails[CLUES];
+};
+
+struct evidence {
+    struct table lines; // of struct line_evidence
+    int64_t late_ns;    // all recurring gaps that a late launch ended
+    int64_t queued_ns;
+};
+
+// Returns 0 or -ENOMEM; call table_clear on the lines after either.
+int evidence_gather(struct evidence *evidence, struct rows *rows);
+// NULL if there is none.
+const struct line_evidence *evidence_of(const struct evidence *evidence, const struct rows *rows,
+                                        const char *line);

@@ -1,0 +1,215 @@
+#include "findings.h"
+
+#include "evidence.h"
+#include "exposure.h"
+#include "gpu_use.h"
+
+#include <string.h>
+
+// Of the active time: the least that is worth a finding, and the least over which it must keep happening.
+#define MIN_STAKE 0.1
+#define MIN_SPAN 0.2
+// A stall is left to the finding of the wait before it, if that explains so much of it.
+#define EXPLAINED 0.8
+
+enum { MIN_PAGEABLE_BYTES = 64 << 10, MIN_TINY_KERNELS = 100, MIN_STAKE_NS = 1000000 };
+
+struct judge {
+    struct findings *findings;
+    struct rows *rows;
+    struct evidence evidence;
+    double gpus;
+    struct trail allocations, frees;
+    const struct line_evidence *freer;
+    double churn_share; // of the gaps, what allocating and freeing explain
+};
+
+static int64_t least(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static int64_t part_of(int64_t ns, double share) {
+    return share >= 1 ? ns : (int64_t)((double)ns * share);
+}
+
+static struct finding finding_at(enum finding_kind kind, const struct line_evidence *line, enum clue clue,
+                                 int64_t stake_ns) {
+    const struct trail *trail = &line->trails[clue];
+    return (struct finding){kind, stake_ns,     line->row, line->name,   trail->detail,
+                            NULL, trail->count, trail->ns, trail->bytes, 0};
+}
+
+static bool offer(struct judge *judge, struct finding finding, struct time_span span) {
+    struct findings *findings = judge->findings;
+    double active_ns = (double)findings->active_ns;
+    if (finding.stake_ns < MIN_STAKE_NS || (double)finding.stake_ns < MIN_STAKE * active_ns ||
+        (span.end_ns && (double)(span.end_ns - span.start_ns) * judge->gpus < MIN_SPAN * active_ns))
+        return false;
+    size_t at = findings->count;
+    findings->count += findings->count < MAX_FINDINGS;
+    for (; at > 0 && findings->all[at - 1].stake_ns < finding.stake_ns; at--)
+        if (at < MAX_FINDINGS)
+            findings->all[at] = findings->all[at - 1];
+    if (at < MAX_FINDINGS)
+        findings->all[at] = finding;
+    return true;
+}
+
+static int64_t stalls_explained_by_wait(const struct line_evidence *line) {
+    return least(line->trails[CLUE_STALLS_AFTER_WAIT].ns, line->trails[CLUE_WAITS].ns);
+}
+
+// A wait costs nothing while the GPU works. At stake are the gaps that follow, since the queue is empty.
+static void judge_waits(struct judge *judge, const struct line_evidence *line) {
+    int64_t idle_ns = line->trails[CLUE_GAPS_AFTER_WAIT].ns + stalls_explained_by_wait(line);
+    if (line->trails[CLUE_WAITS].count)
+        offer(judge,
+              finding_at(FINDING_SYNCHRONISE, line, CLUE_WAITS, part_of(idle_ns, 1 - judge->churn_share)),
+              line->trails[CLUE_WAITS].span);
+}
+
+// The call may also wait for earlier kernels, which pinning would not shorten.
+static bool judge_pageable(struct judge *judge, const struct line_evidence *line) {
+    const struct trail *copies = &line->trails[CLUE_PAGEABLE_COPIES];
+    int64_t stake_ns =
+        least(line->trails[CLUE_PAGEABLE_CALLS].ns, copies->ns + line->trails[CLUE_PAGEABLE_GAPS].ns);
+    return copies->count && copies->bytes / copies->count >= MIN_PAGEABLE_BYTES &&
+           offer(judge, finding_at(FINDING_PAGEABLE, line, CLUE_PAGEABLE_COPIES, stake_ns), copies->span);
+}
+
+static void judge_stalls(struct judge *judge, const struct line_evidence *line) {
+    const struct trail *stalls = &line->trails[CLUE_STALLS];
+    const struct line_evidence *before =
+        stalls->follows_wait ? evidence_of(&judge->evidence, judge->rows, stalls->detail) : NULL;
+    if (stalls->count &&
+        !(before && (double)stalls_explained_by_wait(before) >= EXPLAINED * (double)stalls->ns))
+        offer(judge,
+              finding_at(FINDING_STARVED, line, CLUE_STALLS, part_of(stalls->ns, 1 - judge->churn_share)),
+              stalls->span);
+}
+
+// Each line answers for its share of the frees too.
+static void judge_churn(struct judge *judge, const struct line_evidence *line) {
+    const struct trail *allocations = &line->trails[CLUE_ALLOCATIONS];
+    if (!allocations->count || judge->churn_share <= 0)
+        return;
+    struct finding finding = finding_at(FINDING_CHURN, line, CLUE_ALLOCATIONS, 0);
+    finding.ns += part_of(judge->frees.ns, (double)allocations->count / (double)judge->allocations.count);
+    finding.free_line = judge->freer->name;
+    finding.stake_ns = least(finding.ns, judge->evidence.late_ns);
+    offer(judge, finding, allocations->span);
+}
+
+static void add_trail(struct trail *sum, const struct trail *trail) {
+    sum->count += trail->count;
+    sum->ns += trail->ns;
+    if (trail->span.end_ns)
+        time_span_stretch(&sum->span, trail->span.start_ns, trail->span.end_ns);
+}
+
+static const struct line_evidence *line_at(const struct judge *judge, uint32_t id) {
+    return table_row(&judge->evidence.lines, id);
+}
+
+static void weigh_churn(struct judge *judge) {
+    for (uint32_t id = 0; id < judge->evidence.lines.count; id++) {
+        add_trail(&judge->allocations, &line_at(judge, id)->trails[CLUE_ALLOCATIONS]);
+        add_trail(&judge->frees, &line_at(judge, id)->trails[CLUE_FREES]);
+        if (!judge->freer || line_at(judge, id)->trails[CLUE_FREES].ns > judge->freer->trails[CLUE_FREES].ns)
+            judge->freer = line_at(judge, id);
+    }
+    int64_t ns = least(judge->allocations.ns + judge->frees.ns, judge->evidence.late_ns);
+    if (ns && judge->frees.count && judge->frees.count >= judge->allocations.count / 2)
+        judge->churn_share = (double)ns / (double)judge->evidence.late_ns;
+}
+
+// One finding for all the lines whose kernels are shorter than the gaps before them. It names the worst.
+static void judge_launches(struct judge *judge) {
+    const struct line_evidence *worst = NULL;
+    struct trail gaps = {0};
+    struct trail kernels = {0};
+    size_t lines = 0;
+    for (uint32_t id = 0; id < judge->evidence.lines.count; id++) {
+        const struct line_evidence *line = line_at(judge, id);
+        const struct trail *own = &line->trails[CLUE_LAUNCH_GAPS];
+        if (!line->trails[CLUE_KERNELS].count || own->ns <= line->trails[CLUE_KERNELS].ns)
+            continue;
+        worst = worst && worst->trails[CLUE_LAUNCH_GAPS].ns >= own->ns ? worst : line;
+        add_trail(&gaps, own);
+        add_trail(&kernels, &line->trails[CLUE_KERNELS]);
+        lines++;
+    }
+    if (worst && kernels.count >= MIN_TINY_KERNELS)
+        offer(judge,
+              (struct finding){FINDING_LAUNCH_BOUND, part_of(gaps.ns, 1 - judge->churn_share), worst->row,
+                               worst->name, NULL, NULL, kernels.count, kernels.ns, 0, lines - 1},
+              gaps.span);
+}
+
+// The sweep knows how much is exposed, but not whose. It names the line that communicates most.
+static void judge_communication(struct judge *judge, const struct exposure *exposure) {
+    const struct line_evidence *worst = NULL;
+    struct trail all = {0};
+    size_t lines = 0;
+    for (uint32_t id = 0; id < judge->evidence.lines.count; id++) {
+        const struct trail *own = &line_at(judge, id)->trails[CLUE_COMMUNICATION];
+        if (!own->count)
+            continue;
+        worst = worst && worst->trails[CLUE_COMMUNICATION].ns >= own->ns ? worst : line_at(judge, id);
+        add_trail(&all, own);
+        lines++;
+    }
+    if (worst)
+        offer(judge,
+              (struct finding){FINDING_COMMUNICATION, least(exposure->exposed_communication_ns, all.ns),
+                               worst->row, worst->name, worst->trails[CLUE_COMMUNICATION].detail, NULL,
+                               all.count, all.ns, 0, lines - 1},
+              all.span);
+}
+
+static void judge_all(struct judge *judge, const struct table *uses) {
+    int64_t states[STATES] = {0};
+    int64_t busy_ns = 0;
+    for (uint32_t id = 0; id < uses->count; id++) {
+        const struct gpu_use *use = table_row(uses, id);
+        busy_ns += use->busy_ns;
+        for (unsigned state = 0; state < STATES; state++)
+            states[state] += use->states[state];
+    }
+    const struct profile *profile = judge->rows->profile;
+    uint32_t processes = profile_sizes(profile).processes;
+    judge->gpus = uses->count ? uses->count : processes ? processes : 1;
+    // A part that is chosen by stack or by task has no series.
+    busy_ns = uses->count ? busy_ns : profile_total(profile, METRIC_GPU_TIME);
+    if (__builtin_add_overflow(busy_ns, judge->evidence.late_ns + judge->evidence.queued_ns,
+                               &judge->findings->active_ns))
+        return;
+    weigh_churn(judge);
+    for (uint32_t id = 0; id < judge->evidence.lines.count; id++) {
+        if (!judge_pageable(judge, line_at(judge, id)))
+            judge_waits(judge, line_at(judge, id));
+        judge_stalls(judge, line_at(judge, id));
+        judge_churn(judge, line_at(judge, id));
+    }
+    judge_launches(judge);
+    struct exposure exposure;
+    exposure_build(&exposure, states);
+    judge_communication(judge, &exposure);
+}
+
+int findings_build(struct findings *findings, struct rows *rows, const struct table *uses) {
+    memset(findings, 0, sizeof *findings);
+    const struct profile *profile = rows->profile;
+    // Sums of two metrics must not overflow; no recording comes near this.
+    for (enum subject subject = 0; subject < SUBJECTS; subject++)
+        if (profile_total(profile, subject_time(subject)) > INT64_MAX / 4)
+            return 0;
+    if (!profile_has_metric(profile, METRIC_HOST_TIME) && !profile_has_metric(profile, METRIC_IDLE))
+        return 0;
+    struct judge judge = {.findings = findings, .rows = rows};
+    int result = evidence_gather(&judge.evidence, rows);
+    if (result == 0)
+        judge_all(&judge, uses);
+    table_clear(&judge.evidence.lines);
+    return result;
+}
