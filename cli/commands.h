@@ -8,4 +8,5 @@ int command_run(int argc, char **argv);
 int command_summary(int argc, char **argv);
 int command_export(int argc, char **argv);
 int command_diff(int argc, char **argv);
+int command_trace(int argc, char **argv);
 int command_doctor(int argc, char **argv);

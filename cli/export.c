@@ -5,6 +5,7 @@
 #include "losses.h"
 #include "options.h"
 #include "terminal.h"
+#include "trace/gaps.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -25,6 +26,7 @@ static const struct options options = {
     "           html       the viewer, as one file that works offline (.html)\n"
     "           pprof      for `go tool pprof`, with every metric and label (.pb.gz)\n"
     "           speedscope for speedscope (.speedscope.json)\n"
+    "           perfetto   a timeline, from the traces of `run --trace` (.pftrace)\n"
     "           json       one profile, with every metric and frame (.json)\n"
     "  --metric gpu-time   nanoseconds on the GPU (the default)\n"
     "           count      kernels, copies and memsets\n"
@@ -56,6 +58,26 @@ static int check_metric(const struct profile *profile, const struct export_reque
     return 0;
 }
 
+static int export_trace(const struct export_words *words, struct export_request request,
+                        const struct filter *filter, char *const *paths, size_t count) {
+    if (words->metric || words->group_key)
+        options_fail("a timeline has single events, so --metric and --group-by do not apply");
+    struct trace *trace = filter_load_trace(filter, paths, count, request.page.reading.frames);
+    if (!trace)
+        return EXIT_TROUBLE;
+    request.trace = trace;
+    struct error error;
+    int result = words->path ? export_to_path(words->path, NULL, &request, &error)
+                             : error_from_profile(&error, export_write(stdout, NULL, &request));
+    struct terminal terminal = terminal_of(stderr);
+    if (result == 0)
+        trace_gaps_print(&terminal, trace);
+    else
+        error_print("%s", error.text);
+    trace_free(trace);
+    return terminal_finish(result < 0 ? EXIT_TROUBLE : 0);
+}
+
 int command_export(int argc, char **argv) {
     struct export_words words = {0};
     struct filter filter = {0};
@@ -66,8 +88,11 @@ int command_export(int argc, char **argv) {
     struct error error;
     if (export_request_read(&request, &words, &error) < 0)
         options_fail("%s", error.text);
-    if (request.format == EXPORT_PPROF && !words.path && isatty(STDOUT_FILENO))
-        options_fail("pprof is not text; name a file with -o, or redirect the output");
+    if ((request.format == EXPORT_PPROF || request.format == EXPORT_PERFETTO) && !words.path &&
+        isatty(STDOUT_FILENO))
+        options_fail("%s is not text; name a file with -o, or redirect the output", words.format);
+    if (request.format == EXPORT_PERFETTO)
+        return export_trace(&words, request, &filter, argv + optind, (size_t)(argc - optind));
     struct reading *reading = &request.page.reading;
     struct profile *profile =
         filter_load(&filter, argv + optind, (size_t)(argc - optind), reading->frames, reading->group_key);

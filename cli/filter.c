@@ -5,6 +5,7 @@
 #include "inputs.h"
 #include "options.h"
 #include "selection.h"
+#include "trace_inputs.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -125,10 +126,17 @@ static double seconds_into(struct time_span span, int64_t time_ns) {
     return time_ns > span.start_ns ? (double)(time_ns - span.start_ns) / SECOND : 0;
 }
 
-static int choose_range(struct selection *selection, const struct filter *filter,
-                        const struct profile *profile, struct error *error) {
-    if (!filter->from.text && !filter->to.text)
-        return 0;
+// Checks the labels and the ranges, and sets the selection's times to just those that were asked for.
+static int read_selection(struct selection *selection, const struct filter *filter,
+                          const struct profile *profile, struct error *error) {
+    *selection = (struct selection){0, INT64_MAX, filter->labels, filter->label_count};
+    int result = 0;
+    for (size_t i = 0; i < filter->label_count && result == 0; i++)
+        result = check_key(profile, filter->labels[i].key, error);
+    for (size_t i = 0; i < filter->pattern_count && result == 0; i++)
+        result = filter->patterns[i].is_range ? check_range(profile, filter->patterns[i].text, error) : 0;
+    if (result < 0 || (!filter->from.text && !filter->to.text))
+        return result;
     struct time_span span = profile_recorded_span(profile);
     if (!span.end_ns)
         return error_set(error, -EINVAL, "the input has no times, so --from and --to cannot apply");
@@ -139,11 +147,16 @@ static int choose_range(struct selection *selection, const struct filter *filter
                          filter->to.text);
     selection->from_ns = from_ns;
     selection->to_ns = to_ns - 1;
+    return 0;
+}
+
+static void widen(struct selection *selection, const struct profile *profile) {
+    struct time_span span = profile_recorded_span(profile);
+    struct time_span asked = {selection->from_ns, selection->to_ns + 1};
     selection_widen(selection, profile);
     double widened[] = {seconds_into(span, selection->from_ns), seconds_into(span, selection->to_ns + 1)};
-    if (widened[0] < seconds_into(span, from_ns) || widened[1] > seconds_into(span, to_ns))
+    if (widened[0] < seconds_into(span, asked.start_ns) || widened[1] > seconds_into(span, asked.end_ns))
         error_print("showing %.10gs to %.10gs, since the history is no finer", widened[0], widened[1]);
-    return 0;
 }
 
 static void explain_nothing(const struct filter *filter, const struct profile *whole, enum view_kind frames) {
@@ -166,16 +179,12 @@ static void explain_nothing(const struct filter *filter, const struct profile *w
 
 static int choose(struct profile *part, const struct filter *filter, const struct profile *whole,
                   enum view_kind frames, struct error *error) {
-    struct selection selection = {0, INT64_MAX, filter->labels, filter->label_count};
-    int result = 0;
-    for (size_t i = 0; i < filter->label_count && result == 0; i++)
-        result = check_key(whole, filter->labels[i].key, error);
-    for (size_t i = 0; i < filter->pattern_count && result == 0; i++)
-        result = filter->patterns[i].is_range ? check_range(whole, filter->patterns[i].text, error) : 0;
-    if (result == 0)
-        result = choose_range(&selection, filter, whole, error);
+    struct selection selection;
+    int result = read_selection(&selection, filter, whole, error);
     if (result < 0)
         return result;
+    if (filter->from.text || filter->to.text)
+        widen(&selection, whole);
     bool *stacks =
         filter->pattern_count
             ? patterns_choose(whole, (struct patterns){filter->patterns, filter->pattern_count, frames})
@@ -203,5 +212,35 @@ struct profile *filter_load(const struct filter *filter, char *const *paths, siz
         return profile;
     error_print("%s", error.text);
     profile_free(profile);
+    return NULL;
+}
+
+static int choose_events(struct trace *trace, const struct filter *filter, enum view_kind frames,
+                         struct error *error) {
+    struct selection selection;
+    int result = read_selection(&selection, filter, trace->profile, error);
+    if (result < 0)
+        return result;
+    struct selector selector;
+    result = selector_init(&selector, trace->profile, &selection);
+    bool *stacks =
+        patterns_choose(trace->profile, (struct patterns){filter->patterns, filter->pattern_count, frames});
+    if (result == 0 && stacks &&
+        !trace_choose(trace, selection.from_ns, selection.to_ns, selector.label_sets, stacks))
+        explain_nothing(filter, trace->profile, frames);
+    result = stacks ? result : -ENOMEM;
+    free(stacks);
+    selector_free(&selector);
+    return error_from_profile(error, result);
+}
+
+struct trace *filter_load_trace(const struct filter *filter, char *const *paths, size_t count,
+                                enum view_kind frames) {
+    struct trace *trace = trace_inputs_load(paths, count);
+    struct error error;
+    if (!trace || !filter_is_set(filter) || choose_events(trace, filter, frames, &error) == 0)
+        return trace;
+    error_print("%s", error.text);
+    trace_free(trace);
     return NULL;
 }

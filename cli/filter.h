@@ -1,4 +1,4 @@
-// The options with which summary, export and diff choose a part of their input.
+// The options with which summary, export, diff and trace choose a part of their input.
 #pragma once
 
 #include "pattern.h"
@@ -60,3 +60,6 @@ const char *filter_describe(const struct filter *filter, char room[FILTER_DESCRI
 // Returns NULL after printing why it could not.
 struct profile *filter_load(const struct filter *filter, char *const *paths, size_t count,
                             enum view_kind frames, const char *group_key);
+// The same for the inputs' traces, in which an event is chosen by its exact start.
+struct trace *filter_load_trace(const struct filter *filter, char *const *paths, size_t count,
+                                enum view_kind frames);

@@ -6,6 +6,7 @@
 #include "profile_json.h"
 #include "progress.h"
 #include "runs.h"
+#include "trace/format.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -28,6 +29,10 @@ static int read_text(struct profile *into, enum input_depth depth, const char *p
     if (starts_with(text, "\x1f\x8b"))
         return error_set(error, -EINVAL,
                          "it is compressed; pipe it through `gzip -dc` and give - as the input");
+    if (starts_with(text, TRACE_MAGIC))
+        return error_set(error, -EINVAL,
+                         "it is a trace, for `cuflame trace` or --format perfetto; name the run's folder, or "
+                         "the JSON profile beside it");
     if (starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff"))
         return error_set(error, -EINVAL, "it is UTF-16; convert it with `iconv -f UTF-16 -t UTF-8`");
     size_t mark = starts_with(text, "\xef\xbb\xbf") ? 3 : 0;

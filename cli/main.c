@@ -10,8 +10,9 @@ static const struct {
 } commands[] = {
     {"run", "run a command and record the GPU work of it and its children", command_run},
     {"summary", "show where the GPU time went", command_summary},
-    {"export", "write a flame graph page, folded stacks, pprof, speedscope or JSON", command_export},
+    {"export", "write a flame graph page, folded stacks, pprof, Perfetto and more", command_export},
     {"diff", "show what changed between two runs, or fail if GPU time grew", command_diff},
+    {"trace", "list single kernels, copies and calls, after run --trace", command_trace},
     {"doctor", "check that this machine can record, and say how to mend it", command_doctor},
 };
 

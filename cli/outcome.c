@@ -56,7 +56,8 @@ static const char *write_page(const struct run *run, const struct profile *profi
         (void)snprintf(path, sizeof path, "%s/%s", run->folder, name);
     }
     struct error error;
-    struct export_request request = {EXPORT_HTML, {.reading = {.metric = METRIC_GPU_TIME}, .notes = notes}};
+    struct export_request request = {EXPORT_HTML,
+                                     .page = {.reading = {.metric = METRIC_GPU_TIME}, .notes = notes}};
     if (export_replace(path, profile, &request, &error) == 0)
         return name;
     if (profile_sizes(profile).samples)
@@ -78,6 +79,11 @@ static void print_next_steps(const struct run *run, size_t processes, const char
     if (page)
         (void)fprintf(stderr, " For the flame graph, open this in a browser:\n  %s%s%s", word,
                       folder[-1] == '/' ? "" : "/", page);
+    if (run->traces)
+        (void)fprintf(stderr,
+                      "\nFor single events, as a list or for ui.perfetto.dev:\n  cuflame trace %s\n"
+                      "  cuflame export %s -o timeline.pftrace",
+                      word, word);
     (void)fputc('\n', stderr);
 }
 

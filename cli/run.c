@@ -5,6 +5,7 @@
 #include "options.h"
 #include "outcome.h"
 #include "push/target.h"
+#include "trace/limit.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -22,16 +23,23 @@ static const struct options options = {
                             {"label", required_argument, NULL, 'l'},
                             {"push", required_argument, NULL, 'p'},
                             {"push-period", required_argument, NULL, 'P'},
+                            {"trace", no_argument, NULL, 't'},
+                            {"trace-limit", required_argument, NULL, 'T'},
                             {"help", no_argument, NULL, 'h'},
                             {0}},
-    "usage: cuflame run [-o DIR] [--push URL] [--label KEY=VALUE]... [--] COMMAND...\n\n"
+    "usage: cuflame run [-o DIR] [--push URL] [--label KEY=VALUE]... [--trace]\n"
+    "                   [--] COMMAND...\n\n"
     "Runs the command, records the GPU work of it and its children, prints a summary\n"
     "to stderr, and writes DIR/report.html. The exit status is the command's.\n\n"
     "  -o, --output DIR    where profiles go (default: $" ENV_OUTPUT ", else " DEFAULT_OUTPUT ")\n"
     "  --push URL          also send deltas there: http://, https:// or unix:PATH\n"
     "                      (default: $" ENV_PUSH "), with the token in $" ENV_PUSH_TOKEN "\n"
     "  --push-period TIME  how often, such as 500ms (default: $" ENV_PUSH_PERIOD ", else 1s)\n"
-    "  --label KEY=VALUE   a label for everything recorded; adds to $" ENV_LABEL "\n"};
+    "  --label KEY=VALUE   a label for everything recorded; adds to $" ENV_LABEL "\n"
+    "  --trace             also keep single events, for `cuflame trace` and Perfetto\n"
+    "                      (default: $" ENV_TRACE ")\n"
+    "  --trace-limit SIZE  trace, in at most so much for each process\n"
+    "                      (default: $" ENV_TRACE_LIMIT ", else " DEFAULT_TRACE_LIMIT ")\n"};
 
 static void set_variable(const char *name, const char *value) {
     if (setenv(name, value, 1) < 0)
@@ -53,6 +61,13 @@ static void add_label(const char *label) {
     *end = '\0';
     set_variable(ENV_LABEL, all);
     free(all);
+}
+
+// `limit` may be NULL.
+static void ask_for_trace(const char *limit) {
+    set_variable(ENV_TRACE, "1");
+    if (limit)
+        set_variable(ENV_TRACE_LIMIT, limit);
 }
 
 static void check_labels(void) {
@@ -115,6 +130,8 @@ int command_run(int argc, char **argv) {
             run.folder_as_given = optarg;
         else if (option == 'l')
             add_label(optarg);
+        else if (option == 't' || option == 'T')
+            ask_for_trace(option == 'T' ? optarg : NULL);
         else
             set_variable(option == 'p' ? ENV_PUSH : ENV_PUSH_PERIOD, optarg);
     }
@@ -123,8 +140,10 @@ int command_run(int argc, char **argv) {
     check_labels();
     check_push();
     struct error error;
+    int64_t trace_limit = trace_limit_read(&error);
+    run.traces = trace_limit > 0;
     char collector[PATH_MAX];
-    if (discovery_find_collector(collector, &error) < 0)
+    if (trace_limit < 0 || discovery_find_collector(collector, &error) < 0)
         options_fail("%s", error.text);
     prepare_folder(&run);
     bool injected = inject(collector);

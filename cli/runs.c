@@ -111,8 +111,8 @@ static size_t choose_latest(struct listing *listing) {
     return left;
 }
 
-static int read_chosen(struct profile *into, struct listing *listing, const char *folder,
-                       struct error *error) {
+static int visit_chosen(struct listing *listing, const char *folder, runs_visitor *visit, void *context,
+                        struct error *error) {
     if (!listing->count)
         return error_set(error, -ENOENT, "%s holds no cuflame profile; did the command use the GPU?", folder);
     size_t older = choose_latest(listing);
@@ -122,7 +122,7 @@ static int read_chosen(struct profile *into, struct listing *listing, const char
         const struct saved *file = &listing->files[i - 1];
         if (file->chosen) {
             progress_show("reading profile", ++done, listing->count - older);
-            result = inputs_read_file(into, INPUT_WHOLE, file->path, error);
+            result = visit(context, file->path, error);
         }
         mixed = mixed || (file->chosen && strcmp(file->run, listing->files[0].run) != 0);
     }
@@ -135,7 +135,7 @@ static int read_chosen(struct profile *into, struct listing *listing, const char
     return result;
 }
 
-int runs_read_latest(struct profile *into, const char *folder, struct error *error) {
+int runs_visit_latest(const char *folder, runs_visitor *visit, void *context, struct error *error) {
     struct listing listing = {0};
     // Files that cuflame named come first, so that a merged export kept beside them does not count twice.
     int result = list_files(&listing, folder, has_own_name, error);
@@ -145,9 +145,17 @@ int runs_read_latest(struct profile *into, const char *folder, struct error *err
     if (result == 0)
         result = examine_all(&listing, own_names, error);
     if (result == 0)
-        result = read_chosen(into, &listing, folder, error);
+        result = visit_chosen(&listing, folder, visit, context, error);
     free(listing.files);
     return result;
+}
+
+static int read_whole(void *into, const char *path, struct error *error) {
+    return inputs_read_file(into, INPUT_WHOLE, path, error);
+}
+
+int runs_read_latest(struct profile *into, const char *folder, struct error *error) {
+    return runs_visit_latest(folder, read_whole, into, error);
 }
 
 int runs_read(struct profile *into, const char *folder, const char *run, struct error *error) {

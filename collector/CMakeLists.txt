@@ -24,7 +24,8 @@ add_library(collector STATIC
     stacks/capture.c stacks/catalog.c stacks/label_sets.c stacks/native.c stacks/slow_path.c
     stacks/thread_labels.c stacks/unwind_${CUFLAME_UNWINDER}.c
     stacks/python/context.c stacks/python/frames.c stacks/python/gate.c stacks/python/line_table.c
-    symbols/demangle.c symbols/elf_index.c symbols/modules.c symbols/naming.c)
+    symbols/demangle.c symbols/elf_index.c symbols/modules.c symbols/naming.c
+    trace/counters.c trace/nvml.c trace/sampler.c trace/tracer.c)
 target_include_directories(collector PUBLIC . include)
 target_link_libraries(collector PUBLIC discovery exporters python_layout cupti_headers Threads::Threads
     PRIVATE libunwind_headers libiberty)

@@ -10,7 +10,8 @@ static int save_as(const struct profile *profile, const struct settings *setting
     (void)snprintf(path, sizeof path, "%s/" PROFILE_PREFIX "%s%s", settings->folder, settings->process_id,
                    suffix);
     return export_replace(path, profile,
-                          &(struct export_request){format, {.reading = {.metric = METRIC_GPU_TIME}}}, error);
+                          &(struct export_request){format, .page = {.reading = {.metric = METRIC_GPU_TIME}}},
+                          error);
 }
 
 int save_profile(struct profile *profile, const struct settings *settings, struct error *error) {

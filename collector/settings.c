@@ -1,6 +1,7 @@
 #include "settings.h"
 
 #include "prefix.h"
+#include "trace/limit.h"
 #include "warn.h"
 
 #include <errno.h>
@@ -89,6 +90,11 @@ int settings_read_main(struct settings *settings, const struct wishes *wishes, s
     if (folder_result < 0 || result < 0)
         return folder_result < 0 ? folder_result : result;
     settings->saves = true;
+    int64_t trace_limit = trace_limit_read(error);
+    if (trace_limit < 0)
+        warn_user("not tracing: %s", error->text);
+    else
+        settings->trace_limit = trace_limit;
     const char *url = wishes->push ? wishes->push : variable(ENV_PUSH, "");
     if (!*url)
         return 0;

@@ -4,7 +4,10 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+enum { MAX_SIZE_DIGITS = 10 };
 
 int choice_of_word(const char *what, const char *value, const char *const *choices, size_t count,
                    struct error *error) {
@@ -40,5 +43,22 @@ int64_t choice_of_duration(const char *text) {
             ns += (fraction[at] - '0') * (worth /= 10);
         return ns;
     }
+    return -1;
+}
+
+int64_t choice_of_size(const char *text) {
+    static const struct {
+        const char *name;
+        int64_t bytes;
+    } units[] = {{"", 1},        {"B", 1},         {"K", 1 << 10},    {"KiB", 1 << 10},
+                 {"kB", 1000},   {"M", 1 << 20},   {"MiB", 1 << 20},  {"MB", 1000000},
+                 {"G", 1 << 30}, {"GiB", 1 << 30}, {"GB", 1000000000}};
+    size_t digits = strspn(text, "0123456789");
+    const char *unit = text + digits + strspn(text + digits, " ");
+    int64_t bytes;
+    for (size_t i = 0; i < sizeof units / sizeof *units && digits && digits <= MAX_SIZE_DIGITS; i++)
+        if (strcasecmp(unit, units[i].name) == 0 &&
+            !__builtin_mul_overflow(strtoll(text, NULL, 10), units[i].bytes, &bytes))
+            return bytes;
     return -1;
 }

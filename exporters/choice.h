@@ -1,4 +1,4 @@
-// Reading what a user typed: one of a few words, or a length of time.
+// Reading what a user typed: one of a few words, a length of time, or a size.
 #pragma once
 
 #include "error.h"
@@ -12,3 +12,5 @@ int choice_of_word(const char *what, const char *value, const char *const *choic
 // Reads such as "500ms", "2s", "1.5" (seconds), "1m" or "2h", whatever the locale. Returns nanoseconds, or
 // -1.
 int64_t choice_of_duration(const char *text);
+// Reads such as "4096", "500MB", "64MiB" or "1G", which is 1GiB. Returns bytes, or -1.
+int64_t choice_of_size(const char *text);

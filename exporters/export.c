@@ -7,6 +7,7 @@
 #include "pprof.h"
 #include "profile_json.h"
 #include "speedscope.h"
+#include "trace/perfetto.h"
 #include "utf8.h"
 
 #include <errno.h>
@@ -18,7 +19,8 @@
 enum { RECORDED_METRICS = METRIC_LIVE + 1 };
 
 static int read_format(const struct export_words *words, struct error *error) {
-    static const char *const names[EXPORT_FORMATS] = {"folded", "json", "html", "pprof", "speedscope"};
+    static const char *const names[EXPORT_FORMATS] = {"folded", "json",       "html",
+                                                      "pprof",  "speedscope", "perfetto"};
     static const struct {
         const char *pattern;
         enum export_format format;
@@ -27,6 +29,8 @@ static int read_format(const struct export_words *words, struct error *error) {
                     {"*.json", EXPORT_JSON},
                     {"*.html", EXPORT_HTML},
                     {"*.htm", EXPORT_HTML},
+                    {"*.pftrace", EXPORT_PERFETTO},
+                    {"*.perfetto-trace", EXPORT_PERFETTO},
                     {"*.pprof", EXPORT_PPROF},
                     {"*.pprof.gz", EXPORT_PPROF},
                     {"*.pb.gz", EXPORT_PPROF}};
@@ -62,12 +66,15 @@ int export_request_read(struct export_request *request, const struct export_word
         return error_set(error, -EINVAL, "\"%s\" is no label to group by", words->group_key);
     *request = (struct export_request){
         (enum export_format)format,
-        {.reading = {(enum metric)metric, (enum view_kind)frames, words->group_key}, .notes = words->notes}};
+        .page = {.reading = {(enum metric)metric, (enum view_kind)frames, words->group_key},
+                 .notes = words->notes}};
     return 0;
 }
 
 int export_write(FILE *out, const struct profile *profile, const struct export_request *request) {
     struct page page = request->page;
+    if (request->format == EXPORT_PERFETTO)
+        return perfetto_write(out, request->trace, page.reading.frames);
     if (page.reading.metric == METRICS)
         page.reading.metric = summary_default_metric(profile);
     switch (request->format) {

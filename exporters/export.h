@@ -13,6 +13,7 @@ enum export_format {
     EXPORT_HTML,
     EXPORT_PPROF,
     EXPORT_SPEEDSCOPE,
+    EXPORT_PERFETTO,
     EXPORT_FORMATS
 };
 
@@ -21,6 +22,7 @@ enum export_format {
 struct export_request {
     enum export_format format;
     struct page page;
+    const struct trace *trace; // Perfetto needs this, and no profile
 };
 
 // NULL where the user left it open.

@@ -45,11 +45,11 @@ int file_read_all(int descriptor, size_t max_size, char **data, size_t *size, st
 }
 
 // No stdio here: a child forked meanwhile would flush its copy of the buffer into the file when it exits.
-static int write_new(const char *path, const char *data, size_t size) {
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+static int write_from(const char *path, int flags, int64_t offset, const char *data, size_t size) {
+    int descriptor = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC | flags, 0666);
     if (descriptor < 0)
         return -errno;
-    int result = 0;
+    int result = offset && lseek(descriptor, offset, SEEK_SET) < 0 ? -errno : 0;
     for (size_t done = 0; done < size && result == 0;) {
         ssize_t wrote = write(descriptor, data + done, size - done);
         done += wrote > 0 ? (size_t)wrote : 0;
@@ -67,7 +67,7 @@ int file_replace(const char *path, const void *data, size_t size, struct error *
                           path + folder_length, getpid());
     if (length >= (int)sizeof temporary)
         return error_set(error, -ENAMETOOLONG, "cannot write %.200s...: the path is too long", path);
-    int result = write_new(temporary, data, size);
+    int result = write_from(temporary, O_CREAT | O_TRUNC, 0, data, size);
     if (result == 0 && rename(temporary, path) < 0)
         result = -errno;
     if (result == 0)
@@ -75,6 +75,12 @@ int file_replace(const char *path, const void *data, size_t size, struct error *
     unlink(temporary);
     errno = -result;
     return error_set(error, result, "cannot write %s: %m", path);
+}
+
+int file_write_at(const char *path, int64_t offset, const void *data, size_t size, struct error *error) {
+    int result = write_from(path, 0, offset, data, size);
+    errno = -result;
+    return result < 0 ? error_set(error, result, "cannot write %s: %m", path) : 0;
 }
 
 int folder_make(const char *path, struct error *error) {

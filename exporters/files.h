@@ -1,13 +1,16 @@
-// Whole files in and out.
+// Files in and out.
 #pragma once
 
 #include "error.h"
 
 #include <stddef.h>
+#include <stdint.h>
 
 // Reads to the end. The caller frees `*data`, which ends in a zero byte beyond `*size`.
 int file_read_all(int descriptor, size_t max_size, char **data, size_t *size, struct error *error);
 // Replaces the file in one step: a reader sees all of the old content or all of the new.
 int file_replace(const char *path, const void *data, size_t size, struct error *error);
+// Writes into a file that exists. After a failure, a part may be there.
+int file_write_at(const char *path, int64_t offset, const void *data, size_t size, struct error *error);
 // Makes the folder and those above it, unless they exist.
 int folder_make(const char *path, struct error *error);

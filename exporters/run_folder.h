@@ -15,6 +15,7 @@
 #define PROFILE_PREFIX "cuflame-"
 #define PROFILE_SUFFIX ".json"
 #define FOLDED_SUFFIX ".folded"
+#define TRACE_SUFFIX ".trace"
 
 enum { RUN_ID_SIZE = 32, MAX_USER_LABELS = 32 };
 

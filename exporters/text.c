@@ -84,6 +84,21 @@ struct number_text text_of_duration(int64_t ns) {
     return scaled((double)ns, 1000, (const char *const[]){"ns", "us", "ms", "s", NULL});
 }
 
+// It is rounded toward 0, so that an event is still there when its start is given to --from.
+struct number_text text_of_moment(int64_t ns) {
+    int64_t us = imaxabs(ns / 1000);
+    struct number_text number;
+    (void)snprintf(number.text, sizeof number.text, "%s%" PRId64 ".%06" PRId64 " s", ns < 0 ? "-" : "",
+                   us / 1000000, us % 1000000);
+    return number;
+}
+
+struct number_text text_of_shape(const uint32_t shape[3]) {
+    struct number_text number;
+    (void)snprintf(number.text, sizeof number.text, "%ux%ux%u", shape[0], shape[1], shape[2]);
+    return number;
+}
+
 struct number_text text_of_bytes(int64_t bytes) {
     return scaled((double)bytes, 1024, (const char *const[]){"B", "KiB", "MiB", "GiB", "TiB", "PiB", NULL});
 }

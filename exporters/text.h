@@ -15,10 +15,12 @@ size_t text_width(const char *text);
 size_t text_print_fitted(FILE *out, const char *text, size_t width);
 
 struct number_text {
-    char text[32];
+    char text[40];
 };
 
 struct number_text text_of_duration(int64_t ns);                     // 1.23 ms
+struct number_text text_of_moment(int64_t ns);                       // 1.234567 s
+struct number_text text_of_shape(const uint32_t shape[3]);           // 128x2x1
 struct number_text text_of_bytes(int64_t bytes);                     // 64.0 MiB
 struct number_text text_of_rate(int64_t bytes, int64_t ns);          // 12.3 GB/s
 struct number_text text_of_count(int64_t count);                     // 1,234,567

@@ -5,7 +5,7 @@
 
 enum { GAP = 2, WANTED_NAME_WIDTH = 30, HANGING_INDENT = 2 };
 
-static void set_style(const struct terminal *terminal, enum text_style style) {
+void text_set_style(const struct terminal *terminal, enum text_style style) {
     static const char *const codes[] = {
         [STYLE_PLAIN] = "0", [STYLE_BOLD] = "1", [STYLE_DIM] = "2", [STYLE_WARNING] = "33"};
     if (terminal->colour)
@@ -46,14 +46,14 @@ void text_table_print(const struct terminal *terminal, const struct text_table *
     for (size_t line = 0; line <= table->row_count; line++) {
         const struct text_row *row = line ? &table->rows[line - 1] : NULL;
         if (!row)
-            set_style(terminal, STYLE_BOLD);
+            text_set_style(terminal, STYLE_BOLD);
         for (size_t c = 0; c < table->column_count; c++)
             if (widths[c])
                 (void)fprintf(terminal->out, "%*s%*s", (int)widths[c],
                               row ? row->numbers[c].text : table->columns[c].heading, GAP, "");
         text_print_fitted(terminal->out, row ? row->name : table->name_heading, name_width);
         if (!row)
-            set_style(terminal, STYLE_PLAIN);
+            text_set_style(terminal, STYLE_PLAIN);
         (void)fputc('\n', terminal->out);
     }
 }
@@ -70,7 +70,7 @@ void text_paragraph(const struct terminal *terminal, enum text_style style, cons
         style = STYLE_PLAIN;
     }
     if (style != STYLE_PLAIN)
-        set_style(terminal, style);
+        text_set_style(terminal, style);
     char *rest = NULL;
     for (const char *word = strtok_r(text, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
         if (column && column + 1 + text_width(word) > terminal->width) {
@@ -83,6 +83,6 @@ void text_paragraph(const struct terminal *terminal, enum text_style style, cons
         column += text_print_fitted(terminal->out, word, terminal->width - column);
     }
     if (style != STYLE_PLAIN)
-        set_style(terminal, STYLE_PLAIN);
+        text_set_style(terminal, STYLE_PLAIN);
     (void)fputc('\n', terminal->out);
 }

@@ -34,6 +34,8 @@ struct text_table {
 
 enum text_style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_WARNING, STYLE_INDENTED };
 
+// It holds until the next, on a terminal that has colour.
+void text_set_style(const struct terminal *terminal, enum text_style style);
 void text_table_print(const struct terminal *terminal, const struct text_table *table);
 // Prints a sentence, broken at spaces to fit. Its arguments may hold any bytes.
 __attribute__((format(printf, 3, 4))) void text_paragraph(const struct terminal *terminal,

@@ -64,6 +64,10 @@ int cuflame_py_export(const struct profile *profile, const struct export_words *
                       struct error *error) {
     struct export_request request;
     int result = export_request_read(&request, words, error);
+    if (result == 0 && request.format == EXPORT_PERFETTO)
+        return error_set(error, -EINVAL,
+                         "a profile has no single events for Perfetto; record with `cuflame run --trace` or "
+                         "CUFLAME_TRACE=1, and give the folder to `cuflame export --format perfetto`");
     if (result < 0 || words->path)
         return result < 0 ? result : export_to_path(words->path, profile, &request, error);
     struct rendering rendering;

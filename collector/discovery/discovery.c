@@ -221,6 +221,10 @@ int discovery_open_libcurl(struct library *libcurl, struct error *error) {
     return error_set(error, -ENOENT, "libcurl.so.4 was not found; run `apt install libcurl4`");
 }
 
+bool discovery_open_nvml(struct library *nvml) {
+    return try_open(nvml, "libnvidia-ml.so.1", 0);
+}
+
 const char *discovery_other_injection(void) {
     const char *path = getenv(ENV_INJECTION);
     return path && *path && strcmp(path, "none") != 0 && strcmp(basename(path), COLLECTOR) != 0 ? path : NULL;

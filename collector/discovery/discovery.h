@@ -5,6 +5,7 @@
 #include "error.h"
 
 #include <limits.h>
+#include <stdbool.h>
 
 #define ENV_CUPTI "CUFLAME_CUPTI"
 #define ENV_INJECTION "CUDA_INJECTION64_PATH"
@@ -25,6 +26,8 @@ int discovery_open_cupti(struct library *cupti, int driver_version, const char *
 // Takes the copy that is loaded, then the one beside libcuflame.so, then the system's.
 int discovery_open_libunwind(struct library *libunwind, struct error *error);
 int discovery_open_libcurl(struct library *libcurl, struct error *error);
+// Only a trace uses it, and can do without.
+bool discovery_open_nvml(struct library *nvml);
 // The libcuflame.so that this code is in, or that was installed with this program.
 int discovery_find_collector(char path[PATH_MAX], struct error *error);
 // The library of another tool that ENV_INJECTION names, or NULL.

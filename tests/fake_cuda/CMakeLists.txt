@@ -11,3 +11,8 @@ set_target_properties(fake_runtime PROPERTIES OUTPUT_NAME cudart SOVERSION 13)
 set_target_properties(fake_driver fake_cupti fake_runtime PROPERTIES
     C_VISIBILITY_PRESET default COMPILE_OPTIONS -Wno-unused-parameter
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fake_cuda)
+
+add_library(fake_nvml SHARED nvml.c)
+set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
+    C_VISIBILITY_PRESET default COMPILE_OPTIONS "-Wno-unused-parameter;-Wno-missing-prototypes"
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fake_cuda)

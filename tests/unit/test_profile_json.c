@@ -24,9 +24,9 @@ static bool accepts(const char *text, size_t size) {
         struct summary summary;
         assert_int_equal(summary_build(&summary, profile, METRICS, NULL), 0);
         summary_free(&summary);
-        for (enum export_format format = 0; format < EXPORT_FORMATS; format++) {
+        for (enum export_format format = 0; format < EXPORT_PERFETTO; format++) {
             struct rendering rendering;
-            struct export_request request = {format, {.reading = {METRICS, VIEW_DEFAULT, "gpu"}}};
+            struct export_request request = {format, .page = {.reading = {METRICS, VIEW_DEFAULT, "gpu"}}};
             assert_int_equal(export_render(&rendering, profile, &request, &error), 0);
             free(rendering.data);
         }

@@ -1,0 +1,92 @@
+#include "tracer.h"
+
+#include "sampler.h"
+#include "trace/writer.h"
+#include "warn.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+struct tracer {
+    const struct settings *settings;
+    struct trace_writer *writer;
+    struct sampler *sampler; // may be NULL
+    bool warned;
+};
+
+struct tracer *tracer_new(const struct settings *settings, const struct profile *profile, int64_t start_ns) {
+    if (!settings->trace_limit)
+        return NULL;
+    char path[PATH_MAX + sizeof settings->process_id + 32];
+    (void)snprintf(path, sizeof path, "%s/" PROFILE_PREFIX "%s" TRACE_SUFFIX, settings->folder,
+                   settings->process_id);
+    struct process process = {settings->process_id, settings->run, settings->host,
+                              settings->command,    getpid(),      .start_ns = start_ns};
+    struct trace_writer *writer = trace_writer_new(path, settings->trace_limit, profile, &process);
+    struct tracer *tracer = writer ? malloc(sizeof *tracer) : NULL;
+    if (tracer) {
+        *tracer = (struct tracer){.settings = settings, .writer = writer};
+        return tracer;
+    }
+    trace_writer_free(writer);
+    warn_user("not tracing: out of memory");
+    return NULL;
+}
+
+void tracer_free(struct tracer *tracer) {
+    if (!tracer)
+        return;
+    tracer_stop_readings(tracer);
+    trace_writer_free(tracer->writer);
+    free(tracer);
+}
+
+void tracer_meet_gpus(struct tracer *tracer) {
+    if (!tracer || tracer->warned)
+        return;
+    struct device_names gpus[MAX_SAMPLED_GPUS];
+    uint32_t count = 0;
+    for (CUdevice device; count < MAX_SAMPLED_GPUS && cupti.device(&device, (int)count) == CUDA_SUCCESS;
+         count++) {
+        gpus[count] = cupti_api_device_names(count);
+        trace_writer_add_gpu(tracer->writer, count, (struct gpu){gpus[count].uuid, gpus[count].name});
+    }
+    tracer->sampler = count ? sampler_start(gpus, count) : NULL;
+}
+
+void tracer_add(struct tracer *tracer, enum frame_kind kind, struct time_span time, uint32_t correlation_id,
+                const struct trace_site *site) {
+    if (!tracer)
+        return;
+    trace_writer_add_event(tracer->writer, time, correlation_id, site);
+    if (tracer->sampler && frame_kind_is_operation(kind))
+        sampler_note_use(tracer->sampler, site->device);
+}
+
+void tracer_take_readings(struct tracer *tracer) {
+    for (struct trace_reading reading; tracer && tracer->sampler && sampler_take(tracer->sampler, &reading);)
+        trace_writer_add_reading(tracer->writer, &reading);
+}
+
+void tracer_stop_readings(struct tracer *tracer) {
+    if (!tracer || !tracer->sampler)
+        return;
+    sampler_stop(tracer->sampler);
+    tracer_take_readings(tracer);
+    sampler_free(tracer->sampler);
+    tracer->sampler = NULL;
+}
+
+void tracer_save(struct tracer *tracer, const struct profile *whole) {
+    const struct process *process = tracer ? profile_find_process(whole, tracer->settings->process_id) : NULL;
+    struct error error;
+    if (!process ||
+        trace_writer_save(tracer->writer, process->end_ns, process->complete, profile_dropped(whole),
+                          &error) == 0 ||
+        tracer->warned)
+        return;
+    tracer->warned = true;
+    warn_user("the trace ends here: %s", error.text);
+    tracer_stop_readings(tracer);
+}
