@@ -26,6 +26,7 @@ struct leaf {
 struct join {
     struct profile *profile;
     struct gpus *gpus;
+    struct tracer *tracer;
     struct arrangement *arrangement;
     int64_t start_ns, started_monotonic_ns;
     uint32_t captured_marker; // a frame
@@ -42,12 +43,13 @@ struct timed {
     const struct event *event;
 };
 
-struct join *join_new(struct profile *profile, struct gpus *gpus, int64_t start_ns) {
+struct join *join_new(struct profile *profile, struct gpus *gpus, struct tracer *tracer, int64_t start_ns) {
     struct join *join = calloc(1, sizeof *join);
     if (!join)
         return NULL;
     join->profile = profile;
     join->gpus = gpus;
+    join->tracer = tracer;
     join->start_ns = start_ns;
     join->started_monotonic_ns = clock_ns(CLOCK_MONOTONIC);
     join->captured_marker =
@@ -83,10 +85,16 @@ static bool count_timed(struct join *join, const struct timed *timed, enum subje
         sample.values[METRIC_COUNT] = 1;
         sample.values[METRIC_BYTES] = (int64_t)(timed->operation->bytes & INT64_MAX);
     }
-    if (profile_add_sample(join->profile, &sample) == 0)
-        return true;
-    (void)profile_add_loss(join->profile, timed->operation ? LOSS_NO_MEMORY : LOSS_EVENTS, 1);
-    return false;
+    if (profile_add_sample(join->profile, &sample) < 0) {
+        (void)profile_add_loss(join->profile, timed->operation ? LOSS_NO_MEMORY : LOSS_EVENTS, 1);
+        return false;
+    }
+    struct time_span time = {timed->start_ns, timed->end_ns};
+    if (timed->operation)
+        tracer_add_operation(join->tracer, time, timed->stack, timed->labels, timed->operation);
+    else
+        tracer_add_event(join->tracer, time, timed->stack, timed->labels, timed->event);
+    return true;
 }
 
 static struct leaf leaf_of(struct join *join, const struct operation *operation) {

@@ -5,6 +5,7 @@
 #include "cupti/operation.h"
 #include "gpus.h"
 #include "stacks/catalog.h"
+#include "trace/tracer.h"
 
 struct join;
 
@@ -15,8 +16,9 @@ struct arrival {
     int64_t now_ns, monotonic_ns;
 };
 
-// Both must outlive it. `start_ns` is the Unix time at which recording began. NULL without memory.
-struct join *join_new(struct profile *profile, struct gpus *gpus, int64_t start_ns);
+// These must outlive it; `tracer` may be NULL. `start_ns` is the Unix time at which recording began. NULL
+// without memory.
+struct join *join_new(struct profile *profile, struct gpus *gpus, struct tracer *tracer, int64_t start_ns);
 void join_free(struct join *join);
 void join_operation(struct join *join, const struct operation *operation, const struct arrival *arrival);
 // For any event but those of graph nodes.

@@ -52,8 +52,11 @@ struct recording *recording_new(const struct settings *settings, struct error *e
         recording->whole = recording->pusher ? profile_new(&recording_limits) : recording->window;
     if (recording->window && (recording->whole || !settings->keeps))
         recording->gpus = gpus_new(recording->window, &recording->settings, recording->start_ns);
-    if (recording->gpus)
-        recording->join = join_new(recording->window, recording->gpus, recording->start_ns);
+    if (recording->gpus) {
+        recording->tracer = tracer_new(&recording->settings, recording->window, recording->start_ns);
+        recording->join =
+            join_new(recording->window, recording->gpus, recording->tracer, recording->start_ns);
+    }
     if (recording->join)
         return recording;
     recording_free(recording);
@@ -65,6 +68,7 @@ void recording_free(struct recording *recording) {
     if (recording->pusher)
         pusher_close(recording->pusher);
     join_free(recording->join);
+    tracer_free(recording->tracer);
     gpus_free(recording->gpus);
     if (recording->whole != recording->window)
         profile_free(recording->whole);
@@ -139,6 +143,7 @@ static void save(struct recording *recording) {
         complain(recording, &recording->warned_of_save, error.text);
     }
     recording->unsaved = result < 0;
+    tracer_save(recording->tracer, recording->whole);
 
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     int64_t rest_ns = (now_ns - began_ns) * SAVE_REST_FACTOR;
@@ -152,6 +157,7 @@ void recording_announce(struct recording *recording) {
     if (recording->announced)
         return;
     recording->announced = true;
+    tracer_meet_gpus(recording->tracer);
     if (recording->settings.saves) {
         close_window(recording, 0, false);
         save(recording);
@@ -205,6 +211,7 @@ void recording_update(struct recording *recording, int64_t watermark_ns, int64_t
     if (gpus_advance(recording->gpus, watermark_ns) && recording->announced)
         note_change(recording);
     make_room(recording->window);
+    tracer_take_readings(recording->tracer);
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     bool saves = recording->settings.saves && recording->unsaved && now_ns >= recording->next_save_ns;
     bool pushes = recording->pusher && recording->unpushed && now_ns >= recording->next_push_ns;
@@ -224,6 +231,7 @@ void recording_update(struct recording *recording, int64_t watermark_ns, int64_t
 
 void recording_finish(struct recording *recording, int64_t until_ns, bool complete) {
     recording_pause(recording, until_ns);
+    tracer_stop_readings(recording->tracer);
     bool used_gpu = recording->announced || recording->unsaved;
     if (used_gpu)
         close_window(recording, until_ns, complete && !recording->lost_cupti);

@@ -19,6 +19,7 @@ struct recording {
     struct settings settings;
     struct gpus *gpus;
     struct join *join;
+    struct tracer *tracer;              // may be NULL
     struct profile *window;             // what the join counts in
     struct profile *whole;              // the window itself unless that is pushed; NULL if it is only pushed
     struct pusher *pusher;              // for any thread; may be NULL

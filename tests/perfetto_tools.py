@@ -90,7 +90,7 @@ def query(data, *statements):
     output = execute(command, input=requests.SerializeToString(), text=False, errors=None).stdout
     answers = [[]]
     for reply in stream.FromString(output).msg:
-        assert not (reply.fatal_error or reply.append_result.error), reply
+        assert reply.fatal_error + reply.append_result.error == ""
         if reply.HasField("query_result"):
             answers[-1].append(reply.query_result)
             if reply.query_result.batch[-1].is_last_batch:

@@ -21,3 +21,7 @@ set_target_properties(ranges PROPERTIES C_VISIBILITY_PRESET default)
 
 set_target_properties(bare_client driver_api ranges torch_python PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
+
+add_executable(traced_ranges ${here}/scenarios/programs/traced_ranges.c)
+target_link_libraries(traced_ranges PRIVATE fake_driver ${CMAKE_DL_LIBS})
+set_target_properties(traced_ranges PROPERTIES SKIP_BUILD_RPATH ON RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)

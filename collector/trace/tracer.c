@@ -6,13 +6,14 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 struct tracer {
     const struct settings *settings;
     struct trace_writer *writer;
     struct sampler *sampler; // may be NULL
-    bool warned;
+    bool saved, warned;
 };
 
 struct tracer *tracer_new(const struct settings *settings, const struct profile *profile, int64_t start_ns) {
@@ -38,12 +39,14 @@ void tracer_free(struct tracer *tracer) {
     if (!tracer)
         return;
     tracer_stop_readings(tracer);
+    if (!tracer->saved)
+        trace_writer_remove(tracer->writer);
     trace_writer_free(tracer->writer);
     free(tracer);
 }
 
 void tracer_meet_gpus(struct tracer *tracer) {
-    if (!tracer || tracer->warned)
+    if (!tracer)
         return;
     struct device_names gpus[MAX_SAMPLED_GPUS];
     uint32_t count = 0;
@@ -55,13 +58,29 @@ void tracer_meet_gpus(struct tracer *tracer) {
     tracer->sampler = count ? sampler_start(gpus, count) : NULL;
 }
 
-void tracer_add(struct tracer *tracer, enum frame_kind kind, struct time_span time, uint32_t correlation_id,
-                const struct trace_site *site) {
+void tracer_add_operation(struct tracer *tracer, struct time_span time, uint32_t stack, uint32_t labels,
+                          const struct operation *operation) {
     if (!tracer)
         return;
-    trace_writer_add_event(tracer->writer, time, correlation_id, site);
-    if (tracer->sampler && frame_kind_is_operation(kind))
-        sampler_note_use(tracer->sampler, site->device);
+    struct trace_site site = {stack,
+                              labels,
+                              .device = operation->device,
+                              .stream = operation->stream,
+                              .registers = operation->registers,
+                              .shared_bytes = operation->shared_bytes,
+                              .bytes = operation->bytes & INT64_MAX};
+    memcpy(site.grid, operation->grid, sizeof site.grid);
+    memcpy(site.block, operation->block, sizeof site.block);
+    trace_writer_add_event(tracer->writer, time, operation->correlation_id, &site);
+    if (tracer->sampler)
+        sampler_note_use(tracer->sampler, operation->device);
+}
+
+void tracer_add_event(struct tracer *tracer, struct time_span time, uint32_t stack, uint32_t labels,
+                      const struct event *event) {
+    if (tracer)
+        trace_writer_add_event(tracer->writer, time, event->correlation_id,
+                               &(struct trace_site){stack, labels, .thread = event->thread});
 }
 
 void tracer_take_readings(struct tracer *tracer) {
@@ -80,10 +99,12 @@ void tracer_stop_readings(struct tracer *tracer) {
 
 void tracer_save(struct tracer *tracer, const struct profile *whole) {
     const struct process *process = tracer ? profile_find_process(whole, tracer->settings->process_id) : NULL;
+    if (!process)
+        return;
+    tracer->saved = true;
+    int64_t dropped = profile_dropped(whole) + profile_loss(whole, LOSS_EVENTS);
     struct error error;
-    if (!process ||
-        trace_writer_save(tracer->writer, process->end_ns, process->complete, profile_dropped(whole),
-                          &error) == 0 ||
+    if (trace_writer_save(tracer->writer, process->end_ns, process->complete, dropped, &error) == 0 ||
         tracer->warned)
         return;
     tracer->warned = true;

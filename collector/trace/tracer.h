@@ -2,20 +2,25 @@
 // thread. Trouble costs one warning and the trace, never the profile.
 #pragma once
 
+#include "cupti/operation.h"
+#include "events.h"
 #include "settings.h"
-#include "trace/event.h"
 
 struct tracer;
 
-// Sites refer to `profile`, which must outlive it. NULL, which the other functions take too, if the settings
+// Events refer to `profile`, which must outlive it. NULL, which the other functions take too, if the settings
 // ask for no trace or there is no memory.
 struct tracer *tracer_new(const struct settings *settings, const struct profile *profile, int64_t start_ns);
+// A process that never used the GPU leaves no profile, and so no trace either.
 void tracer_free(struct tracer *tracer);
 // Once the process uses CUDA: names the GPUs, and begins to read their counters.
 void tracer_meet_gpus(struct tracer *tracer);
-// `kind` is that of the stack's leaf.
-void tracer_add(struct tracer *tracer, enum frame_kind kind, struct time_span time, uint32_t correlation_id,
-                const struct trace_site *site);
+// The stack and the labels are ids in the profile.
+void tracer_add_operation(struct tracer *tracer, struct time_span time, uint32_t stack, uint32_t labels,
+                          const struct operation *operation);
+// For a call or a range.
+void tracer_add_event(struct tracer *tracer, struct time_span time, uint32_t stack, uint32_t labels,
+                      const struct event *event);
 // For each round.
 void tracer_take_readings(struct tracer *tracer);
 // Before the last save.

@@ -6,6 +6,8 @@
 
 #include <endian.h>
 #include <errno.h>
+#include <libgen.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,6 +28,13 @@ static int64_t room_left(const struct trace_blocks *blocks) {
     return blocks->state.limit - (blocks->state.size ? blocks->state.size : TRACE_HEADER_BYTES);
 }
 
+static int create(const char *path, const struct message *bytes, struct error *error) {
+    char folder[PATH_MAX];
+    (void)snprintf(folder, sizeof folder, "%s", path);
+    int result = folder_make(dirname(folder), error);
+    return result < 0 ? result : file_replace(path, bytes->data, bytes->size, error);
+}
+
 // The file appears with its header and its first block in one step, so that a reader never finds less.
 static int append(struct trace_blocks *blocks, struct bytes packed) {
     bool is_first = !blocks->state.size;
@@ -38,7 +47,7 @@ static int append(struct trace_blocks *blocks, struct bytes packed) {
     int result = error_from_profile(&blocks->why, bytes.failed ? -ENOMEM : 0);
     if (result == 0)
         result = is_first
-                     ? file_replace(blocks->path, bytes.data, bytes.size, &blocks->why)
+                     ? create(blocks->path, &bytes, &blocks->why)
                      : file_write_at(blocks->path, blocks->state.size, bytes.data, bytes.size, &blocks->why);
     blocks->state.size += result == 0 ? (int64_t)bytes.size : 0;
     free(bytes.data);

@@ -32,7 +32,7 @@ struct trace_state {
     int64_t size, limit;                         // of the file, in bytes. More blocks may have followed
     int64_t end_ns;                              // Unix time
     int64_t complete;                            // 1 once the process has made its last save
-    int64_t dropped;                             // operations that the profile lacks too
+    int64_t dropped;                             // events that the profile lacks too
     int64_t stop;                                // an enum trace_stop
     int64_t left_out;                            // events, since it stopped
     int64_t first_left_out_ns, last_left_out_ns; // when those ended

@@ -39,7 +39,7 @@ struct trace_gaps trace_gaps_of(const struct trace *trace, const struct trace_so
             text_of_moment(source->process.end_ns - origin_ns).text);
     if (state->dropped)
         say(&gaps, source->process.start_ns, "lacks %s dropped %s; `cuflame summary` says why.",
-            text_of_count(state->dropped).text, state->dropped == 1 ? "operation" : "operations");
+            text_of_count(state->dropped).text, state->dropped == 1 ? "event" : "events");
     return gaps;
 }
 

@@ -75,6 +75,19 @@ static void write_event(struct json_stream *json, const struct trace *trace, con
     json_stream_close(json, '}');
 }
 
+static void write_level(struct json_stream *json, const struct trace *trace,
+                        const struct trace_level *level) {
+    const struct trace_counter_info *info = &trace_counter_infos[level->reading.counter];
+    json_stream_open(json, NULL, '{');
+    json_stream_int(json, "time_ns", level->reading.time_ns - trace->span.start_ns);
+    json_stream_int(json, "process", level->source);
+    json_stream_int(json, "device", level->reading.device);
+    json_stream_string(json, "name", info->name);
+    json_stream_string(json, "unit", info->unit);
+    json_stream_real(json, "value", (double)level->reading.value / info->per_unit);
+    json_stream_close(json, '}');
+}
+
 int trace_write_json(FILE *out, const struct trace *trace) {
     struct view *view = view_new(trace->profile, VIEW_DEFAULT);
     if (!view)
@@ -92,6 +105,10 @@ int trace_write_json(FILE *out, const struct trace *trace) {
     for (size_t id = 0; id < trace->event_count && !ferror(out); id++)
         if (trace->events[id].is_chosen)
             write_event(&json, trace, view, id);
+    json_stream_close(&json, ']');
+    json_stream_open(&json, "readings", '[');
+    for (size_t i = 0; i < trace->level_count && !ferror(out); i++)
+        write_level(&json, trace, &trace->levels[i]);
     json_stream_close(&json, ']');
     json_stream_close(&json, '}');
     view_free(view);

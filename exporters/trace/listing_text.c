@@ -157,8 +157,8 @@ static void fit(struct listing *listing, size_t room) {
     for (enum column column = 0; column < NAME; column++)
         widths[column] = listing->is_used[column] ? widths[column] : 0;
     size_t whole_name = widths[NAME];
-    widths[LINE] = smaller(widths[LINE], WANTED_LINE_WIDTH);
-    widths[NAME] = smaller(smaller(whole_name, WANTED_NAME_WIDTH), room / 3);
+    widths[LINE] = smaller(smaller(widths[LINE], WANTED_LINE_WIDTH), room / 4);
+    widths[NAME] = smaller(smaller(whole_name, WANTED_NAME_WIDTH), room / 4);
     for (int keep = 0; total_width(widths) > room; keep++)
         for (enum column column = 0; column < NAME; column++)
             widths[column] = columns[column].keep == keep ? 0 : widths[column];

@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MILLIWATTS = 1000 };
-
 struct exporter {
     const struct trace *trace;
     struct view *view;
@@ -111,7 +109,7 @@ static void write_level(struct exporter *exporter, const struct trace_level *lev
     uint64_t track = reading->time_ns < exporter->origin_ns ? 0 : tracks_of_level(&exporter->tracks, level);
     if (!track)
         return;
-    double value = (double)reading->value / (reading->counter == COUNTER_POWER ? MILLIWATTS : 1);
+    double value = (double)reading->value / trace_counter_infos[reading->counter].per_unit;
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);
     message_add_fixed(&exporter->packets.event, EVENT_COUNTER_VALUE, bits);

@@ -8,6 +8,16 @@
 // A GPU's clock is mapped onto the host's, so an operation may seem to start before its launch.
 #define MAX_SKEW_NS SECOND
 
+const struct trace_counter_info trace_counter_infos[TRACE_COUNTERS] = {
+    [COUNTER_PCIE_SENT] = {"PCIe sent", "B/s", 1},
+    [COUNTER_PCIE_RECEIVED] = {"PCIe received", "B/s", 1},
+    [COUNTER_NVLINK_SENT] = {"NVLink sent", "B/s", 1},
+    [COUNTER_NVLINK_RECEIVED] = {"NVLink received", "B/s", 1},
+    [COUNTER_SM_CLOCK] = {"SM clock", "MHz", 1},
+    [COUNTER_MEMORY_CLOCK] = {"memory clock", "MHz", 1},
+    [COUNTER_POWER] = {"power", "W", 1000},
+};
+
 struct trace *trace_new(void) {
     struct trace *trace = calloc(1, sizeof *trace);
     if (!trace)
@@ -56,7 +66,8 @@ static struct call key_of(const struct trace *trace, const struct trace_event *e
 }
 
 static void find_launch(const struct trace *trace, const struct table *calls, struct trace_event *event) {
-    if (event->launch != NO_ID || !frame_kind_is_operation(trace_place(trace, event)->kind))
+    if (event->launch != NO_ID || !event->correlation_id ||
+        !frame_kind_is_operation(trace_place(trace, event)->kind))
         return;
     struct call key = key_of(trace, event);
     uint32_t row = table_find(calls, &key);

@@ -38,6 +38,13 @@ struct trace_level {
     uint32_t source;
 };
 
+struct trace_counter_info {
+    const char *name, *unit;
+    double per_unit; // a reading's value for one of that unit
+};
+
+extern const struct trace_counter_info trace_counter_infos[TRACE_COUNTERS];
+
 struct trace {
     // The frames, stacks, labels and processes. It has a sample for each stack, so that patterns can choose.
     struct profile *profile;

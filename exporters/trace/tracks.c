@@ -14,16 +14,6 @@ struct number {
     uint32_t shown;
 };
 
-static const struct {
-    const char *name, *unit;
-} counters[TRACE_COUNTERS] = {[COUNTER_PCIE_SENT] = {"PCIe sent", "B/s"},
-                              [COUNTER_PCIE_RECEIVED] = {"PCIe received", "B/s"},
-                              [COUNTER_NVLINK_SENT] = {"NVLink sent", "B/s"},
-                              [COUNTER_NVLINK_RECEIVED] = {"NVLink received", "B/s"},
-                              [COUNTER_SM_CLOCK] = {"SM clock", "MHz"},
-                              [COUNTER_MEMORY_CLOCK] = {"memory clock", "MHz"},
-                              [COUNTER_POWER] = {"power", "W"}};
-
 int tracks_init(struct tracks *tracks, const struct trace *trace, struct packets *packets) {
     *tracks = (struct tracks){.trace = trace, .packets = packets};
     table_init(&tracks->known, sizeof(struct track_key), sizeof(struct track_key), NO_ID);
@@ -144,9 +134,9 @@ uint64_t tracks_of_level(struct tracks *tracks, const struct trace_level *level)
     enum trace_counter counter = level->reading.counter;
     if (table_find(&tracks->known, &(struct track_key){TRACK_OF_GPU, level->source, device, 0}) == NO_ID)
         return 0;
-    struct track track = {.unit = counters[counter].unit};
+    struct track track = {.unit = trace_counter_infos[counter].unit};
     if (meet_track(tracks, (struct track_key){TRACK_OF_COUNTER, level->source, device, counter}, &track))
-        write_gpu_track(tracks, track, level->source, device, counters[counter].name);
+        write_gpu_track(tracks, track, level->source, device, trace_counter_infos[counter].name);
     return track.uuid;
 }
 

@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 // With MAX_LABELS pairs of these, a record still fits a block.
 enum { MAX_TEXT_BYTES = 64 << 10 };
@@ -121,6 +122,11 @@ void trace_writer_free(struct trace_writer *writer) {
     table_clear(&writer->stacks);
     table_clear(&writer->label_sets);
     free(writer);
+}
+
+void trace_writer_remove(struct trace_writer *writer) {
+    if (writer->blocks.state.size)
+        unlink(writer->blocks.path);
 }
 
 void trace_writer_add_gpu(struct trace_writer *writer, uint32_t device, struct gpu gpu) {

@@ -8,12 +8,15 @@
 
 struct trace_writer;
 
-// Sites refer to `profile`, which must outlive it. The first save makes the file. NULL without memory.
+// Sites refer to `profile`, which must outlive it. The file appears with its first block. NULL without
+// memory.
 struct trace_writer *trace_writer_new(const char *path, int64_t limit, const struct profile *profile,
                                       const struct process *process);
 void trace_writer_free(struct trace_writer *writer);
+// Deletes the file, if there is one yet.
+void trace_writer_remove(struct trace_writer *writer);
 void trace_writer_add_gpu(struct trace_writer *writer, uint32_t device, struct gpu gpu);
-// In any order. `correlation_id` ties a call to its operations; it is 0 for a range.
+// In any order. `correlation_id` ties a call to its operations; 0 ties nothing.
 void trace_writer_add_event(struct trace_writer *writer, struct time_span time, uint32_t correlation_id,
                             const struct trace_site *site);
 void trace_writer_add_reading(struct trace_writer *writer, const struct trace_reading *reading);

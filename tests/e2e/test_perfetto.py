@@ -77,10 +77,11 @@ def test_what_is_missing_is_said_in_the_timeline_too(tmp_path):
 def test_the_trace_processor_finds_it_all(job):
     slices, flows, counters, threads, details = query(
         export(job),
-        """select ts, dur, coalesce(thread.name, track.name), depth from slice join track on track.id = track_id
+        """select ts, dur, coalesce(thread.name, track.name), depth
+           from slice join track on track.id = track_id
            left join thread_track on thread_track.id = track_id left join thread using (utid) order by ts""",
         FLOWS,
-        "select name, unit, ts, value from counter join counter_track on counter_track.id = track_id order by 1, 3",
+        "select name, unit, ts, value from counter join counter_track t on t.id = track_id order by 1, 3",
         "select process.name, pid, tid from thread join process using (upid) where pid > 0 order by tid",
         """select category, extract_arg(arg_set_id, 'debug.line'), extract_arg(arg_set_id, 'debug.registers')
            from slice where name = 'gemm'""",
@@ -101,7 +102,7 @@ def test_the_trace_processor_finds_it_all(job):
 
 @pytest.mark.full
 def test_the_trace_processor_keeps_every_slice_of_a_tangle(tmp_path):
-    """Ties, empty slices, deep nests, kernels before their launches, hostile names, and one pid on two hosts."""
+    """Ties, empty slices, deep nests, kernels before their launches, odd names, one pid on two hosts."""
     chance = random.Random(1)
     events = [Event("range", "deep", 3000 + n, 2000 - 2 * n, thread=100) for n in range(700)]
     for number in range(1, 2001):

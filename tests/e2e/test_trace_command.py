@@ -118,7 +118,7 @@ def test_names_cannot_reach_the_terminal(tmp_path):
     text = cuflame("trace", path).stdout
     assert len(table(text)) == len(HOSTILE)
     assert text.replace("\n", "").isprintable()
-    assert "lacks 3 dropped operations" in text
+    assert "lacks 3 dropped events" in text
     assert {event["name"] for event in events(path)} == set(HOSTILE)
 
 
