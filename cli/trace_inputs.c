@@ -83,6 +83,10 @@ static int add_input(struct trace *trace, const char *path, struct error *error)
     size_t before = trace->source_count;
     int result = S_ISDIR(status.st_mode) ? runs_visit_latest(path, read_beside, &loading, error)
                                          : read_beside(&loading, path, error);
+    if (result == -ENOENT && trace->source_count == before)
+        return error_set(
+            error, result,
+            "%s holds no profile; record with `cuflame run --trace`, or name its traces themselves", path);
     if (result == 0 && trace->source_count == before)
         return error_set(error, -ENOENT, "%s has no trace%s; record with `cuflame run --trace`", path,
                          S_ISDIR(status.st_mode) ? " of its latest run" : " beside it");

@@ -82,7 +82,7 @@ static uint64_t process_track(struct tracks *tracks, uint32_t source) {
 static void write_gpu_track(struct tracks *tracks, struct track track, uint32_t source, uint32_t device,
                             const char *what) {
     char name[NAME_SIZE];
-    (void)snprintf(name, sizeof name, "GPU %u %s", device, what);
+    (void)snprintf(name, sizeof name, "GPU %u%s", device, what);
     const struct gpu *gpu = trace_gpu(tracks->trace, source, device);
     track.name = name;
     track.description = gpu ? gpu->name : NULL;
@@ -93,7 +93,7 @@ static void write_gpu_track(struct tracks *tracks, struct track track, uint32_t 
 // Perfetto draws tracks that have one parent and one name as one, so a stream's lanes stay together.
 static void write_stream_track(struct tracks *tracks, struct track track, const struct lane *lane) {
     char what[32];
-    (void)snprintf(what, sizeof what, "stream %u", lane->stream);
+    (void)snprintf(what, sizeof what, " stream %u", lane->stream);
     write_gpu_track(tracks, track, lane->source, lane->device, what);
     meet_track(tracks, (struct track_key){TRACK_OF_GPU, lane->source, lane->device, 0}, &track);
 }
@@ -135,8 +135,12 @@ uint64_t tracks_of_level(struct tracks *tracks, const struct trace_level *level)
     if (table_find(&tracks->known, &(struct track_key){TRACK_OF_GPU, level->source, device, 0}) == NO_ID)
         return 0;
     struct track track = {.unit = trace_counter_infos[counter].unit};
-    if (meet_track(tracks, (struct track_key){TRACK_OF_COUNTER, level->source, device, counter}, &track))
-        write_gpu_track(tracks, track, level->source, device, trace_counter_infos[counter].name);
+    if (meet_track(tracks, (struct track_key){TRACK_OF_COUNTER, level->source, device, counter}, &track)) {
+        // Perfetto orders a process's tracks by name. The colon puts these below the streams.
+        char what[32];
+        (void)snprintf(what, sizeof what, ": %s", trace_counter_infos[counter].name);
+        write_gpu_track(tracks, track, level->source, device, what);
+    }
     return track.uuid;
 }
 

@@ -53,7 +53,7 @@ def test_tracks_arrows_details_and_counters(job):
     copy = timeline.slices[4].details
     assert (copy["bytes"], copy["throughput"], copy["label task"]) == (2 << 20, "21.0 GB/s", "load")
     # GPU 5 ran nothing.
-    assert timeline.counters == {"GPU 0 PCIe sent": [5e9, 0], "GPU 0 power": [300.5]}
+    assert timeline.counters == {"GPU 0: PCIe sent": [5e9, 0], "GPU 0: power": [300.5]}
 
 
 def test_a_part_has_no_loose_arrows(job, tmp_path):
@@ -92,9 +92,9 @@ def test_the_trace_processor_finds_it_all(job):
     ]
     assert flows == ARROWS
     assert counters == [
-        ("GPU 0 PCIe sent", "B/s", 1000 * US, 5e9),
-        ("GPU 0 PCIe sent", "B/s", 2000 * US, 0),
-        ("GPU 0 power", "W", 1000 * US, 300.5),
+        ("GPU 0: PCIe sent", "B/s", 1000 * US, 5e9),
+        ("GPU 0: PCIe sent", "B/s", 2000 * US, 0),
+        ("GPU 0: power", "W", 1000 * US, 300.5),
     ]
     assert threads == [("python job.py on node", 100, 100), ("python job.py on node", 100, 101)]
     assert details == [("kernel", "job.py:train:12", 40)]

@@ -9,6 +9,7 @@ from harness import GPT, TESTS, cuflame
 from made_up import HOSTILE
 from made_up_trace import EVENT, JOB, SHAPE, US, Event, record, write_trace
 from test_bad_input import refusal
+from test_formats import holds
 from test_terminal import on_terminal
 
 SAMPLE = TESTS / "samples/trace-v1.trace"
@@ -122,6 +123,25 @@ def test_names_cannot_reach_the_terminal(tmp_path):
     assert {event["name"] for event in events(path)} == set(HOSTILE)
 
 
+def test_the_sample_of_version_1():
+    expected = json.loads((TESTS / "samples/events-v1.json").read_text())
+    assert holds(json.loads(cuflame("trace", SAMPLE, "--json").stdout), expected)
+    warning = "limit of 16.0 KiB, and left out 3 events that ended from 0.101005 s to 0.103005 s."
+    assert warning in cuflame("trace", SAMPLE).stdout
+
+
+def test_a_copy_that_was_cut_short_opens_and_says_so():
+    result = cuflame("trace", "-", input=SAMPLE.read_bytes()[:-10], text=False, errors=None)
+    assert len(table(result.stdout.decode())) == 2
+    assert b"is cut short" in result.stdout
+
+
+def test_a_profile_leads_to_the_trace_beside_it(tmp_path):
+    (tmp_path / "kept.json").write_bytes(GPT.read_bytes())
+    write_trace(tmp_path / "kept.trace", JOB)
+    assert ids(tmp_path / "kept.json") == ids(tmp_path) == list(range(1, 11))
+
+
 def test_records_of_a_later_release_are_passed_over(tmp_path):
     assert len(events(write_trace(tmp_path / "later.trace", JOB, more=record(99, "new", 1)))) == len(JOB)
 
@@ -154,6 +174,7 @@ def test_wrong_input_and_options(job, tmp_path):
     for words in [["trace", GPT], ["export", GPT, "-o", tmp_path / "x.pftrace"], ["trace", GPT.parent]]:
         assert "record with `cuflame run --trace`" in refusal(*words)
     assert "--trace" in refusal("trace", "-", input=GPT.read_text())
+    assert "name its traces" in refusal("trace", job.parent)
     assert "No such file" in refusal("trace", tmp_path / "missing")
     assert "no input" in refusal("trace")
     assert "corrupt" in refusal("trace", write_trace(tmp_path / "x", [], more=record(EVENT, 0, 0, 0, 5)))
