@@ -15,7 +15,7 @@ size_t text_width(const char *text);
 size_t text_print_fitted(FILE *out, const char *text, size_t width);
 
 struct number_text {
-    char text[40];
+    char text[36];
 };
 
 struct number_text text_of_duration(int64_t ns);                     // 1.23 ms
