@@ -14,7 +14,7 @@
 
 #define PLAIN_IN_SHELL "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789./_-+=:,@"
 
-enum { TOP = 5 };
+enum { TOP = 5, OTHER_TOP = 3 };
 
 static void find_why_nothing(struct error *why, const struct run_notes *notes, int wait_status) {
     struct library driver;
@@ -93,7 +93,7 @@ static int print_summary(const struct run *run, const struct profile *profile) {
     int result = summary_build(&summary, profile, METRICS, NULL);
     (void)fputc('\n', stderr);
     if (result == 0)
-        result = report_print(&terminal, profile, &summary, TOP);
+        result = report_print(&terminal, profile, &summary, TOP, OTHER_TOP);
     const char *page = write_page(run, profile, NULL);
     if (profile_sizes(profile).samples)
         print_next_steps(run, profile_sizes(profile).processes, page);

@@ -50,7 +50,7 @@ int command_summary(int argc, char **argv) {
     int result = summary_build(&summary, profile, METRICS, group_key);
     if (result == 0)
         result = json ? report_write_json(stdout, profile, &summary)
-                      : report_print(&terminal, profile, &summary, top);
+                      : report_print(&terminal, profile, &summary, top, top);
     if (result == 0 && histogram)
         report_print_histograms(&terminal, &summary, top);
     summary_free(&summary);

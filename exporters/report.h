@@ -4,9 +4,10 @@
 #include "summary.h"
 #include "text_table.h"
 
-// Each table shows at most `top` rows, and as many groups get tables. Returns 0 or -ENOMEM.
+// Each table of GPU work shows at most `top` rows, and as many groups get tables. The other tables show
+// `other_top`. Returns 0 or -ENOMEM.
 int report_print(const struct terminal *terminal, const struct profile *profile,
-                 const struct summary *summary, size_t top);
+                 const struct summary *summary, size_t top, size_t other_top);
 // The durations of the first `top` kernels, copies, calls and ranges.
 void report_print_histograms(const struct terminal *terminal, const struct summary *summary, size_t top);
 // Every row, as JSON. Returns 0 or -ENOMEM.

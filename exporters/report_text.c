@@ -50,12 +50,13 @@ static struct text_row format_row(const struct summary_row *row, enum row_kind k
 struct printer {
     const struct terminal *terminal;
     const struct summary *summary;
-    size_t top;
+    size_t top, other_top;
 };
 
 static int print_rows(const struct printer *printer, const char *heading, enum row_kind kind,
                       const struct summary_rows *ranked, const struct summary_part *part) {
-    size_t shown = ranked->count < printer->top ? ranked->count : printer->top;
+    size_t top = row_kind_infos[kind].subject == SUBJECT_WORK ? printer->top : printer->other_top;
+    size_t shown = ranked->count < top ? ranked->count : top;
     if (!shown)
         return 0;
     struct text_row *rows = calloc(shown, sizeof *rows);
@@ -145,7 +146,7 @@ static int print_groups(const struct printer *printer, const struct summary *sum
 }
 
 int report_print(const struct terminal *terminal, const struct profile *profile,
-                 const struct summary *summary, size_t top) {
+                 const struct summary *summary, size_t top, size_t other_top) {
     print_findings(terminal, &summary->findings);
     report_gpus_print(terminal, profile, summary);
     if (summary->metric == METRIC_FOLDED)
@@ -153,10 +154,10 @@ int report_print(const struct terminal *terminal, const struct profile *profile,
                        text_of_count(summary->whole.total).text);
     else
         print_totals(terminal, &summary->whole);
-    struct printer printer = {terminal, summary, top};
+    struct printer printer = {terminal, summary, top, other_top};
     int result =
         summary->group_key ? print_groups(&printer, summary) : print_tables(&printer, &summary->whole);
-    report_gpus_print_exposure(terminal, summary, top);
+    report_gpus_print_exposure(terminal, summary, other_top);
     losses_print(terminal, profile, NULL, true);
     return result;
 }

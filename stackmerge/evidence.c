@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-enum { MIN_REPEATS = 3 };
+enum { MIN_REPEATS = 5 };
 
 struct repeats {
     uint64_t shape; // the key: a hash of a stack without its ranges, which may be named by the step

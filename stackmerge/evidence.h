@@ -1,5 +1,5 @@
 // What each line of the user's code does again and again. Warming up loads kernels, grows pools and copies
-// weights, but from each stack only once or twice, and so it leaves no evidence.
+// weights, but from each stack only a few times, and so it leaves no evidence.
 #pragma once
 
 #include "rows.h"

@@ -53,7 +53,7 @@ char *cuflame_py_summary(const struct profile *profile, size_t top, size_t width
     if (result == 0)
         result = summary_build(&summary, profile, METRICS, NULL);
     if (result == 0)
-        result = top ? report_print(&(struct terminal){text.out, width, false}, profile, &summary, top)
+        result = top ? report_print(&(struct terminal){text.out, width, false}, profile, &summary, top, top)
                      : report_write_json(text.out, profile, &summary);
     summary_free(&summary);
     rendering_finish(&text, result);

@@ -174,3 +174,46 @@ EXPORT int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table) {
     }
     return 1;
 }
+
+// The extension for payloads opens and closes the same ranges: NCCL pushes plainly, and pops with a payload.
+// These are as in nvtxExtTypes.h and nvToolsExtPayload.h, which the toolkits of early CUDA 12 lack.
+enum { PAYLOAD_MODULE = 2, PUSH_SLOT = 3, POP_SLOT, START_SLOT, END_SLOT, WITHOUT_TOOL = -1 };
+
+struct extension {
+    uint16_t version, size, module, compatibility;
+    size_t segment_count;
+    struct {
+        size_t id, slot_count;
+        intptr_t *slots;
+    } *segments;
+};
+
+// The payloads, which come last, are not read. So neither is a name within them.
+static int push_payload(const char *domain) {
+    push_in(domain, NULL);
+    return WITHOUT_TOOL;
+}
+
+static int pop_payload(const char *domain) {
+    pop_in(domain);
+    return WITHOUT_TOOL;
+}
+
+static nvtxRangeId_t start_payload(const char *domain) {
+    return start_in(domain, NULL);
+}
+
+EXPORT int InitializeInjectionNvtxExtension(const struct extension *extension);
+
+EXPORT int InitializeInjectionNvtxExtension(const struct extension *extension) {
+    struct error ignored;
+    if (extension->module == PAYLOAD_MODULE && extension->segment_count &&
+        extension->segments->slot_count > END_SLOT && thread_init(&ignored) == 0) {
+        intptr_t *slots = extension->segments->slots;
+        slots[PUSH_SLOT] = (intptr_t)push_payload;
+        slots[POP_SLOT] = (intptr_t)pop_payload;
+        slots[START_SLOT] = (intptr_t)start_payload;
+        slots[END_SLOT] = (intptr_t)end_in;
+    }
+    return 1;
+}

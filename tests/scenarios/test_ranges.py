@@ -16,7 +16,7 @@ def step(ms):
     gpu.spin(ms)  # forward
     nvtx.push_registered(b"solver", b"inner")
     gpu.spin(1)
-    nvtx.pop_in(b"solver")
+    nvtx.pop_with_payload(b"solver")
     gpu.synchronise()
     nvtx.pop()
     gpu.spin(2)  # outside

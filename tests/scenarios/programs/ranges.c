@@ -1,5 +1,8 @@
 // NVTX's functions, for scenarios to call through ctypes. Like every library, it has its own copy of NVTX.
 #include <nvtx3/nvToolsExt.h>
+#if __has_include(<nvtx3/nvToolsExtPayload.h>)
+#include <nvtx3/nvToolsExtPayload.h>
+#endif
 
 #define OFFER(result, name, parameters) \
     result name parameters;             \
@@ -36,4 +39,13 @@ OFFER(void, push_registered, (const char *domain_name, const char *name)) {
 
 OFFER(void, pop_in, (const char *domain_name)) {
     nvtxDomainRangePop(nvtxDomainCreateA(domain_name));
+}
+
+// As NCCL does.
+OFFER(void, pop_with_payload, (const char *domain_name)) {
+#ifdef NVTX_EXT_PAYLOAD_MODULEID
+    nvtxRangePopPayload(nvtxDomainCreateA(domain_name), NULL, 0);
+#else
+    pop_in(domain_name);
+#endif
 }
