@@ -36,3 +36,10 @@ target_link_libraries(cuflame PRIVATE collector)
 target_link_options(cuflame PRIVATE
     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,-z,defs,-z,nodelete,-z,now")
 set_target_properties(cuflame PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+# A launch passes through a dozen small files, with the processor's caches just emptied by the driver.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT can_optimise_across_files LANGUAGES C)
+if(can_optimise_across_files AND NOT CUFLAME_SANITIZE)
+    set_target_properties(collector cuflame PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+endif()

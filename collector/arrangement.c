@@ -171,15 +171,16 @@ static uint32_t arrange(struct arrangement *arrangement, uint32_t stack, uint32_
 }
 
 uint32_t arrangement_stack(struct arrangement *arrangement, uint32_t root, uint32_t catalog_stack) {
-    struct arranged key = {root, catalog_stack, 0};
-    uint32_t row = table_find(&arrangement->arranged, &key);
-    if (row != NO_ID)
-        return ((struct arranged *)table_row(&arrangement->arranged, row))->in_profile;
-    key.in_profile = root == NO_ID ? NO_ID : arrange(arrangement, root, catalog_stack);
     if (arrangement->arranged.count == MAX_ARRANGED)
         table_clear(&arrangement->arranged);
-    row = table_intern(&arrangement->arranged, &key);
-    if (row != NO_ID)
-        *(struct arranged *)table_row(&arrangement->arranged, row) = key;
-    return key.in_profile;
+    uint32_t known = arrangement->arranged.count;
+    uint32_t row = root == NO_ID
+                       ? NO_ID
+                       : table_intern(&arrangement->arranged, &(struct arranged){root, catalog_stack, 0});
+    if (row == NO_ID)
+        return NO_ID;
+    struct arranged *arranged = table_row(&arrangement->arranged, row);
+    if (row == known)
+        arranged->in_profile = arrange(arrangement, root, catalog_stack);
+    return arranged->in_profile;
 }

@@ -21,8 +21,8 @@ struct launching_thread {
     _Atomic int64_t call_start_ns; // for the collector thread; 0 if there is none
     uint32_t context;              // of its last call; `call.device` is that one's
 
-    struct open_ranges ranges;
     struct launching_thread *next, *previous;
+    struct open_ranges ranges;
 };
 
 // Safe to call again, on any thread. It opens no library.

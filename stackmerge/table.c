@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#define GOLDEN UINT64_C(0x9e3779b97f4a7c15)
+
 enum { FIRST_CAPACITY = 16, MAX_CAPACITY = 1U << 30 };
 
 void table_init(struct table *table, size_t key_size, size_t row_size, uint32_t limit) {
@@ -16,15 +18,27 @@ void table_clear(struct table *table) {
     table_init(table, table->key_size, table->row_size, table->limit);
 }
 
-// Most keys are one word, and the compiler makes far shorter work of a size that it knows.
+// Keys are read in 32-bit words, as most have just been written: a wider read would wait for those writes.
+static uint32_t word_at(const void *key, uint32_t offset) {
+    uint32_t word;
+    memcpy(&word, (const char *)key + offset, sizeof word);
+    return word;
+}
+
 static size_t hash_of(const struct table *table, const void *key) {
-    return table->key_size == sizeof(uint64_t) ? hash_bytes(0, key, sizeof(uint64_t))
-                                               : hash_bytes(0, key, table->key_size);
+    uint64_t hash = 0;
+    uint64_t factor = GOLDEN;
+    for (uint32_t offset = 0; offset < table->key_size; offset += sizeof(uint32_t), factor *= GOLDEN)
+        hash += word_at(key, offset) * factor;
+    return hash_mix(0, hash);
 }
 
 static bool holds(const struct table *table, uint32_t id, const void *key) {
-    return table->key_size == sizeof(uint64_t) ? memcmp(table_row(table, id), key, sizeof(uint64_t)) == 0
-                                               : memcmp(table_row(table, id), key, table->key_size) == 0;
+    const void *row = table_row(table, id);
+    uint32_t offset = 0;
+    while (offset < table->key_size && word_at(row, offset) == word_at(key, offset))
+        offset += sizeof(uint32_t);
+    return offset >= table->key_size;
 }
 
 // The slot that holds the key, or the empty one where it belongs. Half the slots are always empty.
@@ -76,7 +90,9 @@ bool table_reserve(struct table *table, uint32_t count) {
 }
 
 uint32_t table_intern(struct table *table, const void *key) {
-    uint32_t id = table_find(table, key);
+    if (table->recent < table->count && holds(table, table->recent, key))
+        return table->recent;
+    uint32_t id = table->recent = table_find(table, key);
     if (id != NO_ID || table->count >= table->limit || !table_reserve(table, table->count + 1))
         return id;
     id = table->count++;

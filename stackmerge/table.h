@@ -1,6 +1,6 @@
 // A growing array of fixed-size rows with a hash index over each row's leading key bytes.
 // Row ids count up from 0 and never change. Row pointers last until the next insertion.
-// Keys are compared as bytes, so they must have no padding. Not thread-safe.
+// Keys are compared as bytes, so they must have no padding. Their size is a multiple of 4. Not thread-safe.
 #pragma once
 
 #include <stdbool.h>
@@ -15,6 +15,7 @@ struct table {
     uint32_t *slots; // row id + 1, or 0 where empty
     uint32_t count, capacity, limit;
     uint32_t key_size, row_size;
+    uint32_t recent; // the row that table_intern last found, and tries first
 };
 
 // Allocates nothing, so it cannot fail.

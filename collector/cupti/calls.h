@@ -9,10 +9,10 @@ enum { MAX_CALL_NAME = 48 };
 
 // One for each of CUPTI's callback ids. It lasts for ever.
 struct call_kind {
-    char name[MAX_CALL_NAME]; // without "_v2" and "_ptsz", which no source code shows
     enum call_role role;
     uint8_t effect; // 0 if it changes no device memory
     bool may_use_managed;
+    char name[MAX_CALL_NAME]; // without "_v2" and "_ptsz", which no source code shows
 };
 
 // Its pointers last until the callback returns.

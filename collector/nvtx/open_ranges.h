@@ -21,9 +21,9 @@ struct open_range {
 };
 
 struct open_ranges {
-    struct open_range all[MAX_OPEN_RANGES];
     uint32_t count, started, too_deep;
     struct table known;
+    struct open_range all[MAX_OPEN_RANGES];
 };
 
 void open_ranges_init(struct open_ranges *ranges);

@@ -18,6 +18,7 @@ enum { MAX_SEEN = 1 << 16 };
 struct capture {
     struct native_cache *native;
     struct table seen;
+    struct recalled last;
     bool met_torch;
     struct python_stack python;
     struct python_names names;
@@ -39,6 +40,7 @@ struct capture *capture_new(void) {
     if (!capture)
         return NULL;
     recall_init(&capture->seen);
+    capture->last.id = NO_ID;
     capture->native = native_cache_new();
     if (capture->native)
         return capture;
@@ -146,7 +148,9 @@ struct site capture_site(struct capture *capture, struct site base, const char *
     const struct native_stack *native = native_capture(capture->native);
     python_begin(&capture->python);
     uint64_t hash = hash_mix(hash_mix(native->hash + base.stack, capture->python.hash), (uintptr_t)call);
-    struct site site = {recall_find(&capture->seen, hash), base.labels};
+    bool is_last = hash == capture->last.hash && capture->last.id != NO_ID;
+    struct site site = {is_last ? capture->last.id : recall_find(&capture->seen, hash), base.labels};
+    capture->last = (struct recalled){hash, site.stack};
     if (site.stack == NO_ID)
         site.stack = learn_stack(capture, native, base.stack, call, hash);
     if (capture->python.labels)

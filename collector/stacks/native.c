@@ -34,6 +34,8 @@ struct branch {
 
 struct native_cache {
     struct table branches;
+    uintptr_t last_anchor; // and its first candidate, which a loop of launches needs each time
+    const struct known_stack *last_first;
     size_t bytes;
     uint64_t unloads, misses;
     struct native_stack uncached;
@@ -92,6 +94,7 @@ static void forget_all(struct native_cache *cache) {
         free(((struct branch *)table_row(&cache->branches, id))->to);
     table_clear(&cache->branches);
     cache->bytes = 0;
+    cache->last_first = NULL;
 }
 
 void native_cache_free(struct native_cache *cache) {
@@ -148,6 +151,11 @@ walk_afresh(struct native_cache *cache, uintptr_t anchor, const struct branch_ke
     return &cache->uncached;
 }
 
+static const struct known_stack *follow(const struct native_cache *cache, const struct branch_key *key) {
+    uint32_t id = table_find(&cache->branches, key);
+    return id == NO_ID ? NULL : ((struct branch *)table_row(&cache->branches, id))->to;
+}
+
 // Every slot lies between the anchor and the top of the thread's stack, so reading it is safe.
 __attribute__((noinline, no_sanitize("address"))) static const struct native_stack *
 look_up(struct native_cache *cache) {
@@ -159,8 +167,11 @@ look_up(struct native_cache *cache) {
     }
     struct branch_key key = {NULL, 0, anchor};
     size_t at = 0;
-    for (uint32_t id; (id = table_find(&cache->branches, &key)) != NO_ID; at++) {
-        const struct known_stack *known = ((struct branch *)table_row(&cache->branches, id))->to;
+    if (anchor != cache->last_anchor || !cache->last_first) {
+        cache->last_anchor = anchor;
+        cache->last_first = follow(cache, &key);
+    }
+    for (const struct known_stack *known = cache->last_first; known; known = follow(cache, &key), at++) {
         while (at < known->slot_count && *known->slots[at].address == known->slots[at].value)
             at++;
         if (at == known->slot_count)

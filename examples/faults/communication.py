@@ -18,17 +18,17 @@ def main() -> None:
         distributed.init_process_group("nccl")
     else:
         distributed.init_process_group("nccl", store=distributed.HashStore(), rank=0, world_size=1)
-    sent = torch.ones(60 << 20, device="cuda")
+    sent = torch.ones(240 << 20, device="cuda")
     received = torch.empty_like(sent)
-    weights = torch.randn(4096, 4096, device="cuda")
-    product = torch.empty_like(weights)
+    signals = torch.randn(8, 1 << 20, device="cuda")  # so few rows leave most of the GPU free
+    sums = torch.empty_like(signals)
     ranks = distributed.get_world_size()
     sizes = [len(sent) // ranks] * ranks
     for _ in range(300):
         exchange = distributed.all_to_all_single(received, sent, sizes, sizes, async_op=True)  # planted
         if not MENDED:
             exchange.wait()
-        torch.mm(weights[:1024], weights, out=product[:1024])
+        torch.cumsum(signals, 1, out=sums)
         exchange.wait()
     print(float(received[0]))
     distributed.destroy_process_group()
