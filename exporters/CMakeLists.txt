@@ -1,8 +1,9 @@
 # Each after those that it imports.
 set(viewer_modules
     words.js model.js view.js state.js selection.js activity.js tree.js seek.js layout.js rows.js scene.js
-    columns.js dom.js source.js palette.js tooltip.js paint.js flame.js strip.js histogram.js table.js
-    details.js header.js controls.js status.js keys.js address.js app.js live.js main.js)
+    columns.js dom.js source.js palette.js tooltip.js paint.js flame.js strip.js histogram.js exposure.js
+    table.js
+    details.js findings.js header.js controls.js status.js keys.js address.js app.js live.js main.js)
 set(viewer_files ${viewer_modules} body.html style.css embed.cmake)
 list(TRANSFORM viewer_files PREPEND viewer/)
 add_custom_command(OUTPUT viewer_assets.c
@@ -12,7 +13,7 @@ add_custom_command(OUTPUT viewer_assets.c
 add_library(exporters STATIC
     choice.c clock.c diff_text.c error.c export.c files.c findings_text.c folded_read.c folded_write.c gzip.c
     histogram_text.c html.c jansson_stdin.c
-    json_builder.c json_fields.c json_stream.c json_tree.c losses.c own_thread.c page_data.c pprof.c
+    json_builder.c json_fields.c json_stream.c json_tree.c losses.c own_thread.c page_data.c page_rows.c pprof.c
     profile_json_read.c profile_json_write.c protobuf.c query_json.c rendering.c report_gpus.c report_json.c
     report_text.c
     run_folder.c speedscope.c text.c text_table.c viewer_assets.c

@@ -1,8 +1,10 @@
 #include "page_data.h"
 
 #include "clock.h"
+#include "exposure.h"
 #include "json_stream.h"
 #include "losses.h"
+#include "page_rows.h"
 #include "prefix.h"
 #include "profile_json.h"
 #include "rendering.h"
@@ -74,30 +76,29 @@ static void write_view(struct json_stream *json, const char *key, const struct p
     call_tree_free(tree);
 }
 
-static void write_rows(struct json_stream *json, const struct profile *profile) {
-    struct rows rows;
-    bool going = rows_init(&rows, profile) == 0;
-    for (int is_leaf = false; is_leaf <= true; is_leaf++) {
-        json_stream_open(json, is_leaf ? "sample_leaf" : "sample_line", '[');
-        for (uint32_t id = 0, count = profile_sizes(profile).samples; id < count && going; id++) {
-            struct sample_rows found;
-            going = rows_of_sample(&rows, profile_sample(profile, id), &found) == 0;
-            json_stream_int(json, NULL, (int32_t)(is_leaf ? found.leaf : found.line)); // -1 for none
-        }
+// For each state, its name by each rule for waits.
+static void write_state_names(struct json_stream *json) {
+    json_stream_open(json, "state_names", '[');
+    for (unsigned state = 0; state < STATES; state++) {
+        json_stream_open(json, NULL, '[');
+        for (enum wait_rule rule = 0; rule < WAIT_RULES; rule++)
+            json_stream_string(json, NULL, exposure_name(exposure_state(state, rule)).text);
         json_stream_close(json, ']');
     }
-    json_stream_open(json, "rows", '[');
-    for (uint32_t id = 0; id < rows.table.count; id++) {
-        const struct row *row = rows_at(&rows, id);
-        json_stream_open(json, NULL, '{');
-        json_stream_string(json, "table", row_kind_infos[row->kind].name);
-        json_stream_string(json, "name", row->name);
-        json_stream_string(json, "file", row->frame ? row->frame->file : "");
+    json_stream_close(json, ']');
+}
+
+static void write_metrics(struct json_stream *json) {
+    json_stream_open(json, "metric_infos", '{');
+    for (enum metric metric = 0; metric < METRICS; metric++) {
+        if (!metric_is_drawn(metric))
+            continue;
+        json_stream_open(json, metric_infos[metric].name, '{');
+        json_stream_string(json, "title", metric_infos[metric].title);
+        json_stream_int(json, "subject", metric_infos[metric].subject);
         json_stream_close(json, '}');
     }
-    json_stream_close(json, ']');
-    json->failed = json->failed || !going;
-    rows_free(&rows);
+    json_stream_close(json, '}');
 }
 
 // What a user typed is not yet known to be UTF-8.
@@ -132,10 +133,8 @@ static void write_sides(struct json_stream *json, const struct page *page) {
 static void write_page(struct json_stream *json, const struct profile *profile, const struct page *page) {
     json_stream_open(json, NULL, '{');
     json_stream_string(json, "metric", metric_infos[page->reading.metric].name);
-    json_stream_open(json, "metric_titles", '{');
-    for (enum metric metric = 0; metric < METRICS; metric++)
-        json_stream_string(json, metric_infos[metric].name, metric_infos[metric].title);
-    json_stream_close(json, '}');
+    write_metrics(json);
+    write_state_names(json);
     write_text(json, "group", page->reading.group_key);
     write_text(json, "notes", page->notes);
     struct time_span span = profile_recorded_span(profile);
@@ -143,7 +142,7 @@ static void write_page(struct json_stream *json, const struct profile *profile, 
     json_stream_int(json, "end_ms", span.end_ns / MILLISECOND);
     write_losses(json, profile);
     write_sides(json, page);
-    write_rows(json, profile);
+    page_rows_write(json, profile, !page->diff);
     write_view(json, "view", profile, page->reading.frames);
     json_stream_key(json, "profile");
     json->failed = profile_json_write_values(json->out, profile) < 0 || json->failed;

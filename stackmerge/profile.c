@@ -15,8 +15,8 @@ static const struct profile_limits generous = {.string_bytes = (size_t)1 << 31,
 
 static bool add_reserved_rows(struct profile *profile) {
     static const char *const other_leaves[FRAME_KINDS] = {
-        [FRAME_KERNEL] = "other kernels", [FRAME_COPY] = "other copies",  [FRAME_MEMSET] = "other memsets",
-        [FRAME_CALL] = "other calls",     [FRAME_RANGE] = "other ranges", [FRAME_IDLE] = "[other gaps]"};
+        [FRAME_KERNEL] = "other kernels", [FRAME_COPY] = "other copies", [FRAME_MEMSET] = "other memsets",
+        [FRAME_CALL] = "other calls",     [FRAME_RANGE] = OTHER_RANGES,  [FRAME_IDLE] = "[other gaps]"};
     struct stack root = {NO_ID, profile_intern_frame(profile, (struct frame){"", "", 0, FRAME_MARKER}), 0, 0};
     if (root.frame == NO_ID || table_intern(&profile->stacks, &root) == NO_ID ||
         table_intern(&profile->label_sets, &(struct label_link){0}) == NO_ID ||

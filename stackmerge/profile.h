@@ -16,6 +16,7 @@
 #define MARKER_CAPTURED "[captured at]"
 #define MARKER_MIGRATION "[unified memory]"
 #define MARKER_SPILL "[spill]"
+#define OTHER_RANGES "[other ranges]"
 #define MARKER_SEVERAL_CALLERS "[one of several backward calls]"
 
 enum {

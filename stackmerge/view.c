@@ -138,7 +138,7 @@ static size_t keep_readable(const struct view *view, uint32_t *path, size_t dept
         bool nested = role == last && (role == ROLE_OPERATOR || role == ROLE_ENTRY_POINT);
         if (role != ROLE_PLUMBING && !nested) {
             path[kept++] = path[i];
-            last = role;
+            last = profile_frame(view->profile, path[i])->kind == FRAME_RANGE ? last : role;
         }
     }
     return kept;

@@ -1,9 +1,7 @@
 // The names of NVTX's domains and ranges, within caps. These take a lock, so be on the slow path.
 #pragma once
 
-#include <stdint.h>
-
-#define OTHER_RANGES "[other ranges]"
+#include "profile.h"
 
 enum { MAX_RANGE_NAME = 200 }; // with its zero byte. A longer one is cut
 

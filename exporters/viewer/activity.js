@@ -7,8 +7,8 @@
  * @typedef {object} Step
  * @property {number} from
  * @property {number} to
- * @property {number} all of the metric, in each millisecond
- * @property {number} kernels of that, what is lit
+ * @property {number} all of the metric, in each millisecond; or its level
+ * @property {number} kernels of that, what is lit and is no copy
  * @property {number} copies
  * @property {number} busy nanoseconds in each millisecond
  */
@@ -55,6 +55,11 @@ export function activityOf(model, selection, metric, isLit, shown) {
     .map((to, i) => ({ from: edges[i], to, all: 0, kernels: 0, copies: 0, busy: 0 }));
   spans.forEach((span, bucket) => {
     if (!span) return;
+    if (metric.isLevel) {
+      for (const step of steps.slice(places.get(span.from)))
+        for (const rate of /** @type {const} */ (["all", "kernels"])) step[rate] += sums[bucket][rate];
+      return;
+    }
     for (const step of steps.slice(places.get(span.from), places.get(span.to)))
       for (const rate of RATES) step[rate] += sums[bucket][rate] / (span.to - span.from);
   });

@@ -4,6 +4,7 @@ import { Address } from "./address.js";
 import { Controls } from "./controls.js";
 import { showDetails } from "./details.js";
 import { byId, fill } from "./dom.js";
+import { showFindings } from "./findings.js";
 import { Flame } from "./flame.js";
 import { showModel, showTotals } from "./header.js";
 import { Palette } from "./palette.js";
@@ -140,7 +141,10 @@ export class App {
     this.state = scene.state;
     document.documentElement.dataset.theme = this.isDark() ? "dark" : "light";
     const palette = new Palette();
-    if (last?.model !== model) showModel(model, isLive);
+    if (last?.model !== model) {
+      showModel(model, isLive);
+      showFindings(model, this.change);
+    }
     if (last?.totals !== scene.totals) showTotals(scene);
     const finish = () => {
       if (scene !== this.scene) return;

@@ -1,5 +1,6 @@
 // Which tables there are, and their columns.
 
+import { SUBJECT, TIME_METRICS } from "./model.js";
 import {
   bytesText,
   changeText,
@@ -11,6 +12,7 @@ import {
   valueText,
 } from "./words.js";
 
+/** @import { Model } from "./model.js" */
 /** @import { Row } from "./rows.js" */
 /** @import { Scene } from "./scene.js" */
 
@@ -22,13 +24,32 @@ import {
  * @property {(row: Row) => string} text
  */
 
-/** @type {Record<string, {title: string, heading: string}>} */
+/**
+ * A table with a subject shows only with a metric of that subject.
+ * @type {Record<string, {title: string, heading: string, subject?: number}>}
+ */
 export const TABLES = {
   lines: { title: "Your lines", heading: "Line" },
-  kernels: { title: "Kernels", heading: "Kernel" },
-  copies: { title: "Copies", heading: "Copy" },
+  kernels: { title: "Kernels", heading: "Kernel", subject: SUBJECT.work },
+  copies: { title: "Copies", heading: "Copy", subject: SUBJECT.work },
+  call_sites: { title: "Host calls", heading: "Call and line", subject: SUBJECT.call },
+  calls: { title: "Calls by name", heading: "Call", subject: SUBJECT.call },
+  gaps: { title: "Idle", heading: "Gap", subject: SUBJECT.gap },
+  ranges: { title: "Ranges", heading: "Range" },
+  exposure: { title: "What ran", heading: "" },
   leaves: { title: "Innermost frames", heading: "Frame" },
 };
+
+/**
+ * The tables that the profile has something for.
+ * @param {Model} model
+ */
+export function tablesOf({ page, profile, isFolded }) {
+  if (isFolded) return ["leaves"];
+  const more = new Set(page.rows.map(({ table }) => table));
+  if (profile.series.states.value.length) more.add("exposure");
+  return Object.keys(TABLES).filter((name, i) => i < 3 || (more.has(name) && name !== "leaves"));
+}
 
 /**
  * @param {string} id
@@ -91,6 +112,10 @@ function diffColumns({ model, metric: { unit } }) {
   ];
 }
 
+/** @param {Row} row */
+const deviationOf = ({ squares, ns: [ns], calls: [calls] }) =>
+  Math.sqrt(Math.max(squares / calls - (ns / calls) ** 2, 0));
+
 /**
  * The first is the one that a table is sorted by at first.
  * @param {Scene} scene
@@ -107,14 +132,34 @@ export function columnsOf(scene, table) {
     (value) => shareText(value, totals[0]),
   );
   if (model.isFolded) return [share, column("total", "Total", (row) => row.value[0], countText)];
+  const own = column(
+    "value",
+    table === "ranges" ? `${metric.title} inside` : metric.title,
+    (row) => row.value[0],
+    (value) => valueText(metric.unit, value),
+  );
+  if (metric.isLevel && table !== "ranges") return [share, own];
+  const isRange = table === "ranges";
   const columns = [
     share,
-    column("total", "GPU time", (row) => row.ns[0], durationText),
-    column("calls", "Calls", (row) => row.calls[0], countText),
+    ...(isRange || metric.name === "alloc" ? [own] : []),
+    column(
+      "total",
+      isRange ? "Total" : model.metric(TIME_METRICS[metric.subject]).title,
+      (row) => row.ns[0],
+      durationText,
+    ),
+    column(
+      "calls",
+      isRange || metric.subject === SUBJECT.gap ? "Count" : "Calls",
+      (row) => row.calls[0],
+      countText,
+    ),
     column("mean", "Mean", (row) => row.ns[0] / row.calls[0], durationText),
     column("min", "Min", (row) => row.min, durationText),
     column("max", "Max", (row) => row.max, durationText),
   ];
+  if (isRange) return [...columns, column("deviation", "Deviation", deviationOf, durationText)];
   if (table === "copies" || metric.name === "bytes")
     columns.push(column("bytes", "Bytes", (row) => row.bytes[0], bytesText));
   if (table === "copies") columns.push(column("rate", "Rate", (row) => row.bytes[0] / row.ns[0], rateText));

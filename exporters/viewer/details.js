@@ -13,6 +13,12 @@ import { countOf, durationText, printable, shareText, valueText } from "./words.
 /** @import { Scene } from "./scene.js" */
 
 const MOST_PARTNERS = 12;
+/** By subject: a line's tables, and the titles of those and of the lines of such a row. */
+const PARTNERS = [
+  { tables: ["kernels", "copies"], ofLine: "Launches", ofOther: "Launched by" },
+  { tables: ["calls"], ofLine: "Calls", ofOther: "Called from" },
+  { tables: ["gaps"], ofLine: "Gaps that it ends", ofOther: "Ended by" },
+];
 
 /**
  * @param {Scene} scene
@@ -43,7 +49,8 @@ function makeDurations({ model, lit }, row) {
 function makePartners(scene, row, change) {
   const { model, metric } = scene;
   const isLine = row.table === "lines";
-  const all = tally(model, scene.lit, metric, isLine ? ["kernels", "copies"] : ["lines"]);
+  const { tables, ofLine, ofOther } = PARTNERS[metric.subject];
+  const all = tally(model, scene.lit, metric, isLine ? tables : ["lines"]);
   const [by] = columnsOf(scene, row.table);
   const shown = firstRows(all, by, false, MOST_PARTNERS);
   const lines = shown.map((partner) => {
@@ -68,7 +75,7 @@ function makePartners(scene, row, change) {
     );
   });
   return [
-    make("h3", {}, isLine ? "Launches" : "Launched by"),
+    make("h3", {}, isLine ? ofLine : ofOther),
     make("table", {}, make("tbody", {}, ...lines)),
     all.length > shown.length &&
       make("p", { class: "soft" }, `and ${countOf(all.length - shown.length, "other")}, in the graph above`),
@@ -84,7 +91,7 @@ export function showDetails(scene, change) {
   const [row] = picked < 0 ? [] : tally(model, lit, metric, [model.page.rows[picked].table]);
   byId("details").hidden = !row;
   if (!row) return;
-  const hasDurations = !model.isFolded;
+  const hasDurations = !model.isFolded && !metric.isLevel;
   fill(
     byId("details"),
     makeButton(

@@ -1,7 +1,7 @@
 // What the profile is of, its totals, and what it lacks.
 
 import { byId, fill, make } from "./dom.js";
-import { busyOf, sumBySide } from "./selection.js";
+import { busyOf, peakOf, sumBySide } from "./selection.js";
 import {
   bytesText,
   changeText,
@@ -62,7 +62,7 @@ export function showModel(model, isLive) {
   const losses = model.isDiff
     ? page.sides.flatMap((side) => side.losses.map((loss) => `${side.value}: ${loss}`))
     : page.losses;
-  const notes = page.notes.split("\n").filter(Boolean);
+  const notes = [...page.notes.split("\n"), page.sharing].filter(Boolean);
   fill(byId("losses"), ...losses.map((loss) => make("p", {}, loss))).hidden = !losses.length;
   fill(byId("notes"), ...notes.map((note) => make("p", {}, note))).hidden = !notes.length || !model.count;
 
@@ -100,8 +100,12 @@ function totalsOf({ model, selection, metric, totals: [before, after] }) {
   /** @type {(samples: Int32Array, values: ArrayLike<number>) => number} */
   const sum = (samples, values) => sumBySide(model, samples, values)[0];
   const busy = busyOf(model, selection);
+  const [gpuNs, hostNs] = ["gpu-time", "host-time"].map((name) =>
+    sum(selection.samples, model.metric(name).values),
+  );
+  const peak = peakOf(model, selection);
   return [
-    makeTotal("GPU time", durationText(sum(selection.samples, model.ns))),
+    makeTotal("GPU time", durationText(gpuNs)),
     busy.pairs > 0 &&
       makeTotal(busy.pairs > 1 ? "Busy, on average" : "Busy", shareText(busy.ns, busy.recordedNs)),
     makeTotal("Kernels", countText(sum(kernels, model.calls))),
@@ -109,6 +113,8 @@ function totalsOf({ model, selection, metric, totals: [before, after] }) {
       "Copies and memsets",
       `${countText(sum(copies, model.calls))} · ${bytesText(sum(copies, model.bytes))}`,
     ),
+    hostNs > 0 && makeTotal("In CUDA calls", durationText(hostNs)),
+    peak > 0 && makeTotal("Peak memory", bytesText(peak)),
   ];
 }
 

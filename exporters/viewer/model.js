@@ -33,14 +33,30 @@
  * @property {{start_ms: number[], width_ms: number[]}} buckets
  * @property {{bucket: number[], labels: number[]}} samples
  * @property {Record<string, {unit: string, value: number[]}>} metrics
- * @property {{min: number[], max: number[], bins_used: number[], bin: number[], bin_count: number[]}} durations
- * @property {{busy: {bucket: number[], labels: number[], value: number[]}}} series
+ * @property {{min: number[], max: number[], sum_of_squares: number[], bins_used: number[], bin: number[], bin_count: number[]}} durations
+ * @property {{busy: Series, "peak-memory": Series, states: Series & {state: number[]}}} series
+ */
+
+/** @typedef {{bucket: number[], labels: number[], value: number[]}} Series */
+
+/**
+ * @typedef {object} FindingData
+ * @property {string} title
+ * @property {string} line
+ * @property {number} row that line's, or -1
+ * @property {string} stake
+ * @property {string} evidence
+ * @property {string} advice
+ * @property {string} metric
  */
 
 /**
  * @typedef {object} PageData
  * @property {string} metric
- * @property {Record<string, string>} metric_titles
+ * @property {Record<string, {title: string, subject: number}>} metric_infos
+ * @property {string[][]} state_names by state, without and with waits
+ * @property {FindingData[]} findings
+ * @property {string} sharing a sentence, or ""
  * @property {string} group
  * @property {string} notes
  * @property {number} start_ms Unix time
@@ -51,6 +67,10 @@
  * @property {{table: string, name: string, file: string}[]} rows
  * @property {number[]} sample_line a row, or -1
  * @property {number[]} sample_leaf
+ * @property {number[]} sample_site
+ * @property {number[]} sample_subject
+ * @property {[number, number][]} nests a range's row, and the nest that it is within or -1
+ * @property {number[]} sample_nest its innermost, or -1
  * @property {ViewData} view
  * @property {ProfileData} profile
  */
@@ -60,10 +80,17 @@
  * @property {string} name
  * @property {string} title
  * @property {string} unit
+ * @property {number} subject
+ * @property {boolean} isLevel its values are changes, which add up to it from the start
  * @property {ArrayLike<number>} values by sample
  */
 
 /** @typedef {{from: number, to: number}} Range In milliseconds since recording began, without `to`. */
+
+/** What a sample counts, as in stackmerge/vocabulary.h. */
+export const SUBJECT = { work: 0, call: 1, gap: 2, range: 3 };
+/** By subject: the metric that its durations add up to. */
+export const TIME_METRICS = ["gpu-time", "host-time", "idle", "range-time"];
 
 export class Model {
   /** @param {PageData} page */
@@ -79,9 +106,14 @@ export class Model {
     /** What to add to the profile's own times. */
     this.shift = profile.base_s * 1000 - page.start_ms;
     this.zeros = new Float64Array(this.count);
-    this.metrics = Object.keys(profile.metrics).map((name) => this.metric(name));
-    this.ns = this.metric("gpu-time").values;
-    this.calls = this.metric("count").values;
+    this.metrics = Object.keys(page.metric_infos)
+      .filter((name) => name in profile.metrics)
+      .map((name) => this.metric(name));
+    this.subjects = page.sample_subject;
+    const times = TIME_METRICS.map((name) => profile.metrics[name]?.value ?? this.zeros);
+    /** By sample: its time and its count, whatever it is of. */
+    this.ns = new Float64Array(this.count);
+    this.calls = Float64Array.from(this.metric("count").values);
     this.bytes = this.metric("bytes").values;
 
     /** @type {Map<string, string>[]} */
@@ -102,8 +134,12 @@ export class Model {
     });
     /** By sample: where its histogram begins. */
     this.firstBins = new Int32Array(this.count + 1);
-    for (let i = 0; i < this.count; i++)
+    for (let i = 0; i < this.count; i++) {
       this.firstBins[i + 1] = this.firstBins[i] + profile.durations.bins_used[i];
+      this.ns[i] = times[this.subjects[i]][i];
+      for (let at = this.firstBins[i]; this.subjects[i] !== SUBJECT.work && at < this.firstBins[i + 1]; at++)
+        this.calls[i] += profile.durations.bin_count[at];
+    }
     this.processes = new Map(profile.processes.map((process) => [process.id, process]));
     this.gpuNames = new Map(profile.gpus.map((gpu) => [gpu.uuid, gpu.name]));
   }
@@ -114,12 +150,13 @@ export class Model {
    * @returns {Metric}
    */
   metric(name) {
-    const { metric_titles: titles, metric: initial } = this.page;
-    const known = Object.hasOwn(titles, name) ? name : initial;
+    const { metric_infos: infos, metric: initial } = this.page;
+    const known = Object.hasOwn(infos, name) ? name : initial;
     const found = this.profile.metrics[known];
     return {
       name: known,
-      title: titles[known],
+      ...infos[known],
+      isLevel: known === "live",
       unit: found?.unit ?? "1",
       values: found?.value ?? this.zeros,
     };

@@ -8,6 +8,8 @@ export const KIND_TITLES = {
   call: "CUDA call",
   kernel: "kernel",
   copy: "copy",
+  range: "NVTX range",
+  idle: "idle",
 };
 
 const SHADES = 3;

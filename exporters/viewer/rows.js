@@ -17,6 +17,7 @@ import { keyOf } from "./words.js";
  * @property {number[]} bytes
  * @property {number} min
  * @property {number} max
+ * @property {number} squares the sum of its durations'
  */
 
 export const DURATION_BINS = 64;
@@ -29,20 +30,60 @@ export const rowKey = ({ table, name, file }) => keyOf(`${table}\0${name}\0${fil
  * @param {Model} model
  * @param {string} table
  */
-const rowsBySample = ({ page }, table) => (table === "lines" ? page.sample_line : page.sample_leaf);
+const rowsBySample = ({ page }, table) =>
+  table === "lines" ? page.sample_line : table === "call_sites" ? page.sample_site : page.sample_leaf;
 
 /**
+ * The rows of the ranges that a sample is inside, each once.
  * @param {Model} model
- * @param {Int32Array} samples
- * @param {number} id a row
+ * @param {number} sample
  */
-export function samplesOfRow(model, samples, id) {
-  const bySample = rowsBySample(model, model.page.rows[id].table);
-  return samples.filter((sample) => bySample[sample] === id);
+function rangesAround({ page: { nests, sample_nest: innermost } }, sample) {
+  /** @type {number[]} */
+  const rows = [];
+  for (let nest = innermost[sample]; nest >= 0; nest = nests[nest][1])
+    if (!rows.includes(nests[nest][0])) rows.push(nests[nest][0]);
+  return rows;
 }
 
 /**
- * The rows of these tables that the samples fall in. "lines" cannot stand with another.
+ * A test of whether a sample is in the row, or inside it if it is a range.
+ * @param {Model} model
+ * @param {number} id
+ * @returns {(sample: number) => boolean}
+ */
+export function makeRowTest(model, id) {
+  const { table } = model.page.rows[id];
+  const bySample = rowsBySample(model, table);
+  return table === "ranges"
+    ? (sample) => rangesAround(model, sample).includes(id)
+    : (sample) => bySample[sample] === id;
+}
+
+/**
+ * @param {Model} model
+ * @param {number} id
+ * @returns {Row}
+ */
+function emptyRow(model, id) {
+  const { table, name, file } = model.page.rows[id];
+  return {
+    id,
+    table,
+    name,
+    file,
+    value: [0, 0],
+    ns: [0, 0],
+    calls: [0, 0],
+    bytes: [0, 0],
+    min: Infinity,
+    max: 0,
+    squares: 0,
+  };
+}
+
+/**
+ * The rows of these tables that the samples fall in. "lines" and "call_sites" cannot stand with another.
  * @param {Model} model
  * @param {Int32Array} samples
  * @param {Metric} metric
@@ -61,21 +102,7 @@ export function tally(model, samples, metric, tables) {
     if (id < 0) continue;
     let row = byId[id];
     if (row === undefined) {
-      const { table, name, file } = model.page.rows[id];
-      row = tables.includes(table)
-        ? {
-            id,
-            table,
-            name,
-            file,
-            value: [0, 0],
-            ns: [0, 0],
-            calls: [0, 0],
-            bytes: [0, 0],
-            min: Infinity,
-            max: 0,
-          }
-        : null;
+      row = tables.includes(model.page.rows[id].table) ? emptyRow(model, id) : null;
       byId[id] = row;
       if (row) rows.push(row);
     }
@@ -87,9 +114,29 @@ export function tally(model, samples, metric, tables) {
     row.bytes[side] += model.bytes[sample];
     if (durations.bins_used[sample]) row.min = Math.min(row.min, durations.min[sample]);
     row.max = Math.max(row.max, durations.max[sample]);
+    row.squares += durations.sum_of_squares[sample];
   }
   for (const row of rows) row.min = Math.min(row.min, row.max);
   return rows;
+}
+
+/**
+ * A row for each range, whose value is that of the samples inside it.
+ * @param {Model} model
+ * @param {Int32Array} timed the ranges' own samples, among others
+ * @param {Int32Array} inside
+ * @param {Metric} metric
+ */
+export function tallyRanges(model, timed, inside, metric) {
+  const rows = new Map(tally(model, timed, metric, ["ranges"]).map((row) => [row.id, row]));
+  for (const sample of inside) {
+    for (const id of rangesAround(model, sample)) {
+      const row = rows.get(id) ?? { ...emptyRow(model, id), min: 0 };
+      row.value[model.sides[model.samples.labels[sample]]] += metric.values[sample];
+      rows.set(id, row);
+    }
+  }
+  return [...rows.values()];
 }
 
 /**

@@ -1,9 +1,9 @@
 // All that is on show for one state: the samples, the tree, the zoom and the search. Parts whose inputs have not
 // changed are taken over from the scene before.
 
-import { rowKey, samplesOfRow } from "./rows.js";
+import { makeRowTest, rowKey } from "./rows.js";
 import { counterpartOf } from "./seek.js";
-import { select, sumBySide } from "./selection.js";
+import { samplesFor, select, sumBySide } from "./selection.js";
 import { Tree } from "./tree.js";
 
 /** @import { Model, Range } from "./model.js" */
@@ -43,23 +43,24 @@ export class Scene {
     this.selection =
       keeps(...selecting)?.selection ??
       select(model, state.labels, state.range ?? (this.shown.from ? this.shown : null));
+    /** @type {Int32Array} Those that the metric is about. */
+    this.samples = keeps(...selecting, "metric")?.samples ?? samplesFor(model, this.selection, this.metric);
     /** @type {number[]} */
-    this.totals =
-      keeps(...selecting, "metric")?.totals ?? sumBySide(model, this.selection.samples, this.metric.values);
+    this.totals = keeps(...selecting, "metric")?.totals ?? sumBySide(model, this.samples, this.metric.values);
     /** @type {number} The row that the graph is limited to, or -1. */
     this.picked =
       keeps("pick")?.picked ??
       (state.pick ? model.page.rows.findIndex((row) => rowKey(row) === state.pick) : -1);
 
     const sameView = last?.view === view;
-    const { samples } = this.selection;
+    const { samples } = this;
     /** @type {Tree} */
     this.tree =
       (sameView && keeps(...selecting, "metric", "pick", "group", "direction", "widths")?.tree) ||
       new Tree(
         model,
         view,
-        this.picked < 0 ? samples : samplesOfRow(model, samples, this.picked),
+        this.picked < 0 ? samples : samples.filter(makeRowTest(model, this.picked)),
         this.metric,
         state,
       );
@@ -95,9 +96,9 @@ export class Scene {
     for (let box = zoomed; box.parent; box = box.parent) frames[box.depth - 1] = box.frame;
     const group = tree.groupKey && frames.length ? tree.groups[frames[0] - view.frames.name.length] : null;
     const within = view.nodesWith(frames.subarray(Number(group !== null)), tree.isBottomUp);
-    const { sample_line: lines, sample_leaf: leaves } = model.page;
+    const isPicked = picked < 0 ? null : makeRowTest(model, picked);
     return (sample) =>
-      (picked < 0 || lines[sample] === picked || leaves[sample] === picked) &&
+      (!isPicked || isPicked(sample)) &&
       (!matches || matches.nodes[view.sampleNodes[sample]] === 1) &&
       (group === null ||
         (model.labelSets[model.samples.labels[sample]].get(tree.groupKey) ?? "") === group) &&

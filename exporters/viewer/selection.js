@@ -1,8 +1,9 @@
 // Choosing samples by label and time, as stackmerge/selection.c does, and what they add up to.
 
+import { SUBJECT } from "./model.js";
 import { compareLabels } from "./words.js";
 
-/** @import { Model, Range } from "./model.js" */
+/** @import { Metric, Model, Range } from "./model.js" */
 
 const LEADING_KEYS = ["task", "worker", "rank", "gpu", "thread"];
 const TRAILING_KEYS = ["host", "process"];
@@ -14,6 +15,7 @@ const TRAILING_KEYS = ["host", "process"];
  */
 export function facetsOf(model) {
   const used = [...new Set(model.samples.labels)];
+  const working = new Set(model.samples.labels.filter((_, i) => model.subjects[i] === SUBJECT.work));
   const keys = new Set(used.flatMap((set) => [...model.labelSets[set].keys()]));
   keys.delete(model.page.side_key);
   // These only repeat others, or are the Dask plugin's private ones.
@@ -28,7 +30,10 @@ export function facetsOf(model) {
     .sort((a, b) => place(a) - place(b) || compareLabels(a, b))
     .map((key) => {
       const bySide = [new Set(), new Set()];
-      for (const set of used) bySide[model.sides[set]].add(model.labelSets[set].get(key) ?? "");
+      // A range has no GPU, and the time before the first launch no thread. That alone is no reason for a menu.
+      for (const set of used)
+        if (working.has(set) || model.labelSets[set].has(key))
+          bySide[model.sides[set]].add(model.labelSets[set].get(key) ?? "");
       // A label that only tells the two runs apart, as a host's name may, is no use in a diff.
       const isShared = !model.isDiff || [...bySide[0]].some((value) => bySide[1].has(value));
       return { key, values: isShared ? [...new Set([...bySide[0], ...bySide[1]])].sort(compareLabels) : [] };
@@ -98,6 +103,30 @@ export function select(model, labels, asked) {
 }
 
 /**
+ * The selected samples that the metric is about. A level also has those of earlier times.
+ * @param {Model} model
+ * @param {Selection} selection
+ * @param {Metric} metric
+ */
+export function samplesFor(
+  model,
+  { samples, range, labelSets, buckets },
+  { subject, isLevel, unit, values },
+) {
+  if (isLevel) {
+    const counts = model.buckets.map(
+      (bucket, i) => buckets[i] || !bucket || (range !== null && bucket.from < range.from),
+    );
+    return Int32Array.from(model.subjects.keys()).filter(
+      (sample) =>
+        values[sample] && labelSets[model.samples.labels[sample]] && counts[model.samples.bucket[sample]],
+    );
+  }
+  const isMemory = subject === SUBJECT.call && unit === "bytes";
+  return samples.filter((sample) => (isMemory ? values[sample] : model.subjects[sample] === subject));
+}
+
+/**
  * For each side. Outside a diff the first has it all.
  * @param {Model} model
  * @param {Int32Array} samples
@@ -134,4 +163,39 @@ export function busyOf(model, { buckets, labelSets, range }) {
     total.recordedNs += Math.max(recorded, ns);
   }
   return total;
+}
+
+/**
+ * For each set of things that ran together: how long, without and with waits. Longest first.
+ * @param {Model} model
+ * @param {Selection} selection
+ */
+export function exposureOf(model, { buckets, labelSets }) {
+  const { states } = model.profile.series;
+  /** @type {Map<string, number[]>} */
+  const byName = new Map();
+  states.value.forEach((ns, i) => {
+    if (!labelSets[states.labels[i]] || !buckets[states.bucket[i]]) return;
+    for (const [rule, name] of model.page.state_names[states.state[i]].entries()) {
+      const sums = byName.get(name) ?? [0, 0];
+      sums[rule] += ns;
+      byName.set(name, sums);
+    }
+  });
+  return [...byName]
+    .map(([name, ns]) => ({ name, ns }))
+    .sort((a, b) => b.ns[0] - a.ns[0] || b.ns[1] - a.ns[1]);
+}
+
+/**
+ * The most memory that one process held on one GPU, when it allocated or freed in the selected time.
+ * @param {Model} model
+ * @param {Selection} selection
+ */
+export function peakOf(model, { buckets, labelSets }) {
+  const { bucket, labels, value } = model.profile.series["peak-memory"];
+  return value.reduce(
+    (most, bytes, i) => (labelSets[labels[i]] && buckets[bucket[i]] ? Math.max(most, bytes) : most),
+    0,
+  );
 }

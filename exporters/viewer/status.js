@@ -1,6 +1,7 @@
 // The lines around the graph: what limits it, what the search found, and what its colours mean.
 
 import { byId, fill, make, makeButton } from "./dom.js";
+import { SUBJECT } from "./model.js";
 import { KIND_TITLES } from "./palette.js";
 import { sumBySide } from "./selection.js";
 import { rangeText } from "./strip.js";
@@ -50,14 +51,17 @@ function foundText({ model, view, state, metric, lit, zoomed }) {
 }
 
 /** @param {Scene} scene */
-function legendOf({ model, view }) {
+function legendOf({ model, view, metric }) {
+  const hidden = [["idle"], ["idle", "kernel", "copy"], ["kernel", "copy"]][metric.subject];
   const kinds = model.isDiff
     ? [
         ["grew", "grew"],
         ["same", "unchanged"],
         ["shrank", "shrank"],
       ]
-    : Object.entries(KIND_TITLES).filter(([kind]) => view.frames.colour.includes(kind));
+    : Object.entries(KIND_TITLES).filter(
+        ([kind]) => view.frames.colour.includes(kind) && !hidden.includes(kind),
+      );
   return kinds.map(([kind, title]) => make("span", {}, make("i", { class: `swatch ${kind}` }), title));
 }
 
@@ -81,7 +85,7 @@ export function showStatus(scene, change, isLive) {
   );
   const hint = scene.tree.isBottomUp
     ? "Each box's callers are below it. Click one to zoom."
-    : `Click a box to zoom${scene.model.isFolded ? "" : ", or a kernel to see who launches it"}.`;
+    : `Click a box to zoom${scene.model.isFolded || scene.metric.subject !== SUBJECT.work ? "" : ", or a kernel to see who launches it"}.`;
   fill(byId("limits"), ...(chips.length ? chips : [make("span", { class: "soft" }, hint)]));
   fill(byId("found"), scene.matches && foundText(scene));
   fill(byId("legend"), ...legendOf(scene));

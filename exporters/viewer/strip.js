@@ -94,7 +94,12 @@ export class Strip {
     ];
     // An operation counts where it starts, so one long kernel would dwarf all else. Busy time has its true length.
     const top = isTime && mostBusy ? Math.min(Math.max(mostWork, mostBusy), 2 * mostBusy) : mostWork;
-    const colours = ["strip-busy", "strip-rest", "kind-copy", "kind-kernel"].map(palette.get);
+    const colours = [
+      "strip-busy",
+      "strip-rest",
+      "kind-copy",
+      ["kind-kernel", "kind-call", "kind-idle"][metric.subject],
+    ].map(palette.get);
     for (const step of this.steps) {
       const left = Math.round(this.xOf(step.from));
       const width = Math.max(Math.round(this.xOf(step.to)) - left, 1);
@@ -107,7 +112,10 @@ export class Strip {
     this.paintAxis(context, scene, palette);
     const peak = isTime
       ? `${((100 * top) / NS_PER_MS).toFixed(top < NS_PER_MS / 10 ? 1 : 0)}% of one GPU`
-      : `${valueText(metric.unit, top * 1000)} a second`;
+      : metric.isLevel
+        ? valueText(metric.unit, top)
+        : `${valueText(metric.unit, top * 1000)} a second`;
+    fill(byId("strip-title"), `${metric.subject ? metric.title : "GPU activity"}. Drag to choose a time.`);
     fill(byId("strip-scale"), top > 0 && `The top is ${peak}.`);
     if (!this.anchor) this.showRange(this.chosenRange());
   }
@@ -192,7 +200,7 @@ export class Strip {
     const sum = (rate) => steps.reduce((total, step) => total + step[rate] * (step.to - step.from), 0);
     const length = Math.min(range.to, model.length) - Math.max(range.from, 0);
     const facts = makeFacts([
-      [metric.title, valueText(metric.unit, sum("all"))],
+      [metric.title, valueText(metric.unit, metric.isLevel ? (steps.at(-1)?.all ?? 0) : sum("all"))],
       this.steps.some((step) => step.busy) && [
         "Busy",
         `${shareText(sum("busy"), length * NS_PER_MS)} of one GPU`,

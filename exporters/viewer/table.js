@@ -1,9 +1,11 @@
-// The tables of the user's lines, kernels and copies.
+// The tables of the user's lines, kernels, copies, calls, gaps and ranges.
 
-import { columnsOf, firstRows, TABLES } from "./columns.js";
+import { columnsOf, firstRows, TABLES, tablesOf } from "./columns.js";
 import { byId, fill, make, makeButton } from "./dom.js";
+import { EXPOSURE_RULE, makeExposure } from "./exposure.js";
 import { binStart, binsInUse, makeHistogram } from "./histogram.js";
-import { histogramsOf, rowKey, tally } from "./rows.js";
+import { TIME_METRICS } from "./model.js";
+import { histogramsOf, rowKey, tally, tallyRanges } from "./rows.js";
 import { countText, durationText, printable } from "./words.js";
 
 /** @import { Change } from "./app.js" */
@@ -53,33 +55,58 @@ export class Tables {
     });
   }
 
-  /** @param {Scene} scene */
-  show(scene) {
-    const { model, state, listed } = scene;
-    const names = model.isFolded ? ["leaves"] : ["lines", "kernels", "copies"];
-    const table = names.includes(state.table) ? state.table : names[0];
+  /**
+   * The tab of another subject's table brings its metric along. Returns the table to show.
+   * @param {Scene} scene
+   */
+  showTabs({ model, state, metric }) {
+    const names = tablesOf(model);
+    /** @param {string} name */
+    const subjectOf = (name) => TABLES[name].subject ?? metric.subject;
+    const table =
+      names.includes(state.table) && subjectOf(state.table) === metric.subject ? state.table : names[0];
     const tabs = names.map((name) =>
       makeButton(
         { role: "tab", "aria-selected": String(name === table), "data-key": name },
         () => {
           this.limit = FIRST_ROWS;
-          this.change({ table: name, sort: "" });
+          const turn = subjectOf(name) !== metric.subject && {
+            metric: TIME_METRICS[subjectOf(name)],
+            pick: "",
+          };
+          this.change({ table: name, sort: "", ...turn });
         },
         TABLES[name].title,
       ),
     );
     fill(byId("tabs"), ...tabs);
+    return table;
+  }
+
+  /** @param {Scene} scene */
+  show(scene) {
+    const { model, state, listed } = scene;
+    const table = this.showTabs(scene);
+    if (table === "exposure") {
+      fill(byId("table-scope"), EXPOSURE_RULE);
+      fill(byId("table"), makeExposure(scene));
+      return;
+    }
     const rule = table === "lines" && "Work counts toward the innermost line of your code.";
     fill(byId("table-scope"), scopeText(scene) || rule);
 
     const columns = columnsOf(scene, table);
     const asked = state.sort.replace(/^-/, "");
     const by = asked === "name" ? undefined : (columns.find(({ id }) => id === asked) ?? columns[0]);
-    const all = tally(model, listed, scene.metric, [table]).filter(
-      (row) => scene.metric.name === "gpu-time" || row.value[0] || row.value[1],
-    );
+    const timed = table === "ranges" ? scene.selection.samples : listed;
+    const all =
+      table === "ranges"
+        ? tallyRanges(model, timed, listed, scene.metric)
+        : tally(model, listed, scene.metric, [table]).filter(
+            (row) => scene.metric.name === "gpu-time" || row.value[0] > 0 || row.value[1] > 0,
+          );
     const rows = firstRows(all, by, state.sort.startsWith("-"), this.limit);
-    const histograms = model.isFolded ? [] : histogramsOf(model, listed, rows);
+    const histograms = model.isFolded || scene.metric.isLevel ? [] : histogramsOf(model, timed, rows);
     const bins = binsInUse(histograms);
     const longest = model.isDiff
       ? all.reduce((most, row) => Math.max(most, columns[0].order(row)), 0)

@@ -1,6 +1,7 @@
 // The tooltip, and what it says of a box.
 
 import { byId, fill, make } from "./dom.js";
+import { SUBJECT, TIME_METRICS } from "./model.js";
 import { KIND_TITLES } from "./palette.js";
 import { sumBySide } from "./selection.js";
 import {
@@ -61,12 +62,17 @@ export function factsOf({ model, metric, totals }, { value, ns, calls, bytes }) 
   const change = `${changeText(metric.unit, value[1] - value[0])} (${growthText(value[0], value[1])})`;
   const total = bySide((side) => valueText(metric.unit, value[side]));
   const rate = !model.isDiff && metric.name === "bytes" && ns[0] > 0 && rateText(bytes[0] / ns[0]);
-  const hasCalls = !model.isFolded;
+  const hasCalls = !model.isFolded && !metric.isLevel;
+  const time = model.metric(TIME_METRICS[metric.subject]);
   return [
     [metric.title, model.isDiff ? total : `${total} (${shareText(value[0], totals[0])})`],
     model.isDiff && ["Change", change],
-    hasCalls && metric.name !== "gpu-time" && ["GPU time", bySide((side) => durationText(ns[side]))],
-    hasCalls && metric.name !== "count" && ["Calls", bySide((side) => countText(calls[side]))],
+    hasCalls && metric.name !== time.name && [time.title, bySide((side) => durationText(ns[side]))],
+    hasCalls &&
+      metric.name !== "count" && [
+        metric.subject === SUBJECT.gap ? "Gaps" : "Calls",
+        bySide((side) => countText(calls[side])),
+      ],
     hasCalls && ["Mean", bySide((side) => (calls[side] ? durationText(ns[side] / calls[side]) : "–"))],
     metric.name !== "bytes" && bytes[0] + bytes[1] > 0 && ["Bytes", bySide((side) => bytesText(bytes[side]))],
     rate && ["Rate", rate],

@@ -61,6 +61,8 @@ export class Tree {
       this.values[model.sides[set]][stack] += metric.values[sample];
     }
 
+    // A free is below zero only if its allocation went under [other].
+    if (metric.isLevel) this.values = this.values.map((values) => values.map((value) => Math.max(value, 0)));
     const [before, after] = this.values;
     this.widths = model.isDiff && widths === "after" ? after : before;
     // So that what has gone and what is new both show.

@@ -4,9 +4,9 @@ import { readFileSync } from "node:fs";
 import { gunzipSync } from "node:zlib";
 import { layOut } from "../../exporters/viewer/layout.js";
 import { Model } from "../../exporters/viewer/model.js";
-import { histogramsOf, tally } from "../../exporters/viewer/rows.js";
+import { histogramsOf, tally, tallyRanges } from "../../exporters/viewer/rows.js";
 import { Scene } from "../../exporters/viewer/scene.js";
-import { busyOf, sumBySide } from "../../exporters/viewer/selection.js";
+import { busyOf, exposureOf, sumBySide } from "../../exporters/viewer/selection.js";
 import { initialState, stateFromHash, stateToHash } from "../../exporters/viewer/state.js";
 import { View } from "../../exporters/viewer/view.js";
 
@@ -27,7 +27,7 @@ function answer(hash) {
   const state = stateFromHash(hash, initial);
   const scene = new Scene(model, new View(data[state.frames] ?? data.page.view), state, null);
   const { tree, zoomed, listed, metric, selection } = scene;
-  const tables = ["lines", "kernels", "copies"].map((table) => {
+  const tables = ["lines", "kernels", "copies", "call_sites", "calls", "gaps"].map((table) => {
     const rows = tally(model, listed, metric, [table]);
     const histograms = histogramsOf(model, listed, rows);
     return [table, rows.map((row, i) => ({ ...row, bins: [...histograms[i][0]] }))];
@@ -38,8 +38,10 @@ function answer(hash) {
     tiles: tiles.map(({ box, x, width }) => ({ address: tree.addressOf(box), x, width })),
     tree: nest(tree, tree.root),
     lit: sumBySide(model, scene.lit, metric.values),
-    litOnStrip: sumBySide(model, selection.samples.filter(scene.makeLitTest()), metric.values),
+    litOnStrip: sumBySide(model, scene.samples.filter(scene.makeLitTest()), metric.values),
     busy: busyOf(model, selection),
+    exposure: exposureOf(model, selection),
+    ranges: tallyRanges(model, selection.samples, listed, metric),
     tables: Object.fromEntries(tables),
   };
 }

@@ -1,0 +1,99 @@
+#include "page_rows.h"
+
+#include "findings_text.h"
+#include "report_gpus.h"
+
+#include <stdlib.h>
+
+static void write_sample_rows(struct json_stream *json, struct rows *rows) {
+    enum { LINE, LEAF, SITE, SUBJECT, COLUMNS };
+    static const char *const keys[COLUMNS] = {"sample_line", "sample_leaf", "sample_site", "sample_subject"};
+    for (int column = 0; column < COLUMNS; column++) {
+        json_stream_open(json, keys[column], '[');
+        for (uint32_t id = 0, count = profile_sizes(rows->profile).samples; id < count && !json->failed;
+             id++) {
+            const struct sample *sample = profile_sample(rows->profile, id);
+            struct sample_rows found = {0};
+            json->failed = rows_of_sample(rows, sample, &found) < 0;
+            const uint32_t values[] = {found.line, found.leaf, found.site,
+                                       profile_subject(rows->profile, sample)};
+            json_stream_int(json, NULL, (int32_t)values[column]); // -1 for none
+        }
+        json_stream_close(json, ']');
+    }
+}
+
+// Each nest is a range within another nest, or within none.
+static void write_nests(struct json_stream *json, struct rows *rows) {
+    const struct profile *profile = rows->profile;
+    struct profile_sizes sizes = profile_sizes(profile);
+    uint32_t *numbers = calloc(sizes.stacks, sizeof *numbers); // plus 1
+    json->failed = json->failed || !numbers;
+    for (uint32_t id = 0; id < sizes.samples && !json->failed; id++)
+        for (uint32_t nest = rows->by_stack[profile_sample(profile, id)->stack].range; nest && !numbers[nest];
+             nest = rows->by_stack[profile_stack(profile, nest)->parent].range)
+            numbers[nest] = true;
+    json_stream_open(json, "nests", '[');
+    for (uint32_t id = ROOT_STACK + 1, count = 0; id < sizes.stacks && !json->failed; id++) {
+        if (!numbers[id])
+            continue;
+        numbers[id] = ++count;
+        uint32_t row = rows_of_range(rows, id);
+        json->failed = row == NO_ID;
+        json_stream_open(json, NULL, '[');
+        json_stream_int(json, NULL, row);
+        json_stream_int(json, NULL,
+                        (int64_t)numbers[rows->by_stack[profile_stack(profile, id)->parent].range] - 1);
+        json_stream_close(json, ']');
+    }
+    json_stream_close(json, ']');
+    json_stream_open(json, "sample_nest", '[');
+    for (uint32_t id = 0; id < sizes.samples && !json->failed; id++)
+        json_stream_int(json, NULL,
+                        (int64_t)numbers[rows->by_stack[profile_sample(profile, id)->stack].range] - 1);
+    json_stream_close(json, ']');
+    free(numbers);
+}
+
+static void write_findings(struct json_stream *json, struct rows *rows, bool wanted) {
+    struct table uses;
+    struct findings findings = {0};
+    json->failed = gpu_uses_build(&uses, rows->profile) < 0 || json->failed;
+    json->failed = json->failed || (wanted && findings_build(&findings, rows, &uses) < 0);
+    const char *sharing = report_gpus_sharing(&uses);
+    json_stream_string(json, "sharing", sharing ? sharing : "");
+    table_clear(&uses);
+    json_stream_open(json, "findings", '[');
+    for (const struct finding *finding = findings.all; finding < findings.all + findings.count; finding++) {
+        struct finding_text text = finding_describe(finding, &findings);
+        json_stream_open(json, NULL, '{');
+        json_stream_string(json, "title", text.title);
+        json_stream_string(json, "line", finding->line);
+        json_stream_int(json, "row", (int32_t)finding->row);
+        json_stream_string(json, "stake", text.stake);
+        json_stream_string(json, "evidence", text.evidence);
+        json_stream_string(json, "advice", text.advice);
+        json_stream_string(json, "metric", metric_infos[text.metric].name);
+        json_stream_close(json, '}');
+    }
+    json_stream_close(json, ']');
+}
+
+void page_rows_write(struct json_stream *json, const struct profile *profile, bool with_findings) {
+    struct rows rows;
+    json->failed = rows_init(&rows, profile) < 0 || json->failed;
+    write_sample_rows(json, &rows);
+    write_nests(json, &rows);
+    write_findings(json, &rows, with_findings);
+    json_stream_open(json, "rows", '[');
+    for (uint32_t id = 0; id < rows.table.count; id++) {
+        const struct row *row = rows_at(&rows, id);
+        json_stream_open(json, NULL, '{');
+        json_stream_string(json, "table", row_kind_infos[row->kind].name);
+        json_stream_string(json, "name", row->name);
+        json_stream_string(json, "file", row->frame ? row->frame->file : "");
+        json_stream_close(json, '}');
+    }
+    json_stream_close(json, ']');
+    rows_free(&rows);
+}

@@ -1,0 +1,30 @@
+// The table of what ran alone and what together. What a state is called is for stackmerge/exposure.c to say.
+
+import { make } from "./dom.js";
+import { busyOf, exposureOf } from "./selection.js";
+import { durationText, shareText } from "./words.js";
+
+/** @import { Scene } from "./scene.js" */
+
+export const EXPOSURE_RULE = "“With waits” counts a call that waits for the GPU as a host call too.";
+
+/** @param {Scene} scene */
+export function makeExposure({ model, selection }) {
+  const rows = exposureOf(model, selection);
+  if (!rows.length)
+    return make("p", { class: "soft" }, "This is of whole GPUs, so not of a task or a thread.");
+  const { recordedNs } = busyOf(model, selection);
+  const body = rows.map(({ name, ns: [alone, withWaits] }) => {
+    const share = make("td", { class: "bar kernels" }, shareText(alone, recordedNs));
+    share.style.setProperty("--share", `${(100 * alone) / recordedNs}%`);
+    const times = [alone, withWaits].map((ns) => make("td", {}, durationText(ns)));
+    return make("tr", {}, make("td", {}, name), share, ...times);
+  });
+  const head = ["What ran", "Share", "Time", "With waits"].map((title) => make("th", {}, title));
+  return make(
+    "table",
+    { class: "plain" },
+    make("thead", {}, make("tr", {}, ...head)),
+    make("tbody", {}, ...body),
+  );
+}
