@@ -91,7 +91,8 @@ static int print_whole_runs(const struct terminal *terminal, const struct diff *
         active[side] = sides[side].findings.active_ns;
     }
     if (result == 0) {
-        print_change(terminal, STYLE_PLAIN, "With the gaps that recur", METRIC_GPU_TIME, active);
+        print_change(terminal, STYLE_PLAIN, "Active time (busy, or in gaps that recur)", METRIC_GPU_TIME,
+                     active);
         print_findings(terminal, sides);
     }
     for (enum diff_side side = 0; side < DIFF_SIDES; side++)

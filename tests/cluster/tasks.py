@@ -116,3 +116,31 @@ def has_context():
 
 def relay_of(worker):
     return worker.plugins["cuflame"].half.relay
+
+
+class OnDevice:
+    """Spilling it copies it to the host, as it does a CuPy array."""
+
+    def __init__(self):
+        import gpu
+
+        gpu.attach()
+        self.address = gpu.made_by("cuMemAlloc_v2", ctypes.c_size_t(2 << 20))
+
+    def __reduce__(self):
+        import gpu
+
+        gpu.attach()
+        host = ctypes.create_string_buffer(2 << 20)
+        gpu.call("cuMemcpyDtoH_v2", host, self.address, ctypes.c_size_t(2 << 20))
+        return bytes, (host.raw,)
+
+
+def starving():
+    import gpu
+
+    gpu.attach()
+    for _ in range(10):
+        time.sleep(0.03)
+        gpu.driver.cuLaunchKernel(*gpu.launch_arguments(1))  # the starved line
+        gpu.synchronise()

@@ -3,6 +3,7 @@
 import re
 import sys
 import time
+from pathlib import Path
 
 import dask
 import pytest
@@ -10,7 +11,7 @@ import tasks
 from clusters import ROOT, assert_all_agree, fine_metrics, gpu_stacks, kernels, metrics, register, shown
 from dask.utils import format_time
 from distributed import Event, performance_report, span, wait
-from harness import LIBRARY, MIB, Recording, wait_for
+from harness import LIBRARY, MIB, Recording, frame_at, wait_for
 
 import cuflame.dask
 
@@ -40,6 +41,32 @@ def test_dask_shows_the_workers_own_totals(connect, cuda):
     client.cluster.close()
     totals = Recording(files).totals
     assert (totals["kernels"], totals["kernel_ns"] + totals["copy_ns"]) == (12, ns)
+
+
+def test_spills_waits_idle_time_and_memory_reach_dask(connect):
+    client = register(connect(memory_limit="4GiB"))
+    kept = client.submit(tasks.OnDevice, key="make-1")
+    wait(kept)
+    client.run(lambda dask_worker: dask_worker.data.evict())
+    client.submit(tasks.starving).result()
+
+    def summary():
+        return cuflame.dask.collect(client).summary()
+
+    wait_for(lambda: any(row.calls == 9 and row.name.startswith("stalls") for row in summary().gaps))
+    found = summary()
+    assert (found.totals.spills, found.totals.spill_bytes, found.totals.live_bytes) == (1, 2 * MIB, 2 * MIB)
+    assert found.findings[0].name == frame_at(Path(tasks.__file__), "starving", "# the starved line")
+    assert ("[no task]", "[spill]") in {stack[:2] for stack in gpu_stacks(client.profile())}
+    assert metrics(client, "moved_bytes", cause="spill") == 2 * MIB
+    assert metrics(client, "moved_seconds") == pytest.approx(found.totals.spill_ns / 1e9)
+    assert metrics(client, "allocated_bytes", task_prefix_name="make") == 2 * MIB
+    assert metrics(client, "host_seconds") == pytest.approx(found.totals.host_ns / 1e9)
+    idle = metrics(client, "idle_seconds", task_prefix_name="starving")
+    assert idle > 0.27
+    assert fine_metrics(client, "gpu-idle-seconds")["starving", "gpu-idle"] == pytest.approx(idle)
+    assert fine_metrics(client, "gpu-allocated-bytes") == {("make", "gpu-call"): 2 * MIB}
+    assert_all_agree(client)
 
 
 def test_queries_by_key_time_and_worker(connect):

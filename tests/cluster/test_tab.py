@@ -54,7 +54,8 @@ def test_the_tab_refreshes_by_itself_under_a_prefix(connect):
         client.submit(tasks.launch, "odd", 100, key=f"a{HOSTILE[0]}-1").result()
         wait_for(lambda: page.facts("#totals")["Kernels"] == "7")
         assert line in page.text("#limits")  # the zoom outlasts a refresh
-        assert (page.text("#losses"), page.text("#notes")) == ("", "")
+        assert page.text("#losses") == ""
+        wait_for(lambda: page.text("#notes").startswith("Processes share a GPU"))
 
         page.press("ESCAPE")
         (odd,) = [choice for choice in page.choices("label.task") if "onerror" in choice]

@@ -67,7 +67,7 @@ def test_bad_file(tmp_path, command, content, cause):
         (["export", SAMPLE, "--format"], "needs a value"),
         (["export", SAMPLE, "--format", "png"], "choose from folded, json"),
         (["export", SAMPLE, "--frames", "some"], "choose from default"),
-        (["export", SAMPLE, "--metric", "idle"], "choose from gpu-time, count, bytes"),
+        (["export", SAMPLE, "--metric", "power"], "choose from gpu-time, count, bytes"),
         (["export", SAMPLE, "-o", "gpu.svg"], "flamegraph.pl"),
         (["export", SAMPLE.with_suffix(".folded"), "--metric", "bytes"], "no known unit"),
         (["export", SAMPLE, "-o", "/dev/full"], "No space"),

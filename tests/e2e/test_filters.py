@@ -86,7 +86,8 @@ def test_each_group_is_the_summary_of_its_label():
             cuflame("summary", DASK_JOBS, "--json", "--label", f"worker={group.pop('value')}").stdout
         )
         del alone["totals"]["dropped"]
-        assert group == {key: alone[key] for key in ("totals", "lines", "kernels", "copies")}
+        assert group == {key: alone[key] for key in group}
+        assert group["lines"]
 
 
 def test_busy_time_is_a_share_of_the_range():

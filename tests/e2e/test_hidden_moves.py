@@ -1,4 +1,4 @@
-"""Unified memory and spills. Managed memory can hang a GPU that others share, so these stay on the stand-in."""
+"""Unified memory and spills. Managed memory can hang a shared GPU, so these stay on the stand-in."""
 
 import sys
 
@@ -60,7 +60,7 @@ sys.path.append("{package.parent}")
 from dask_cuda.device_host_file import device_to_host
 gpu.attach()
 def move(mib):
-    gpu.call("cuMemcpyDtoH_v2", ctypes.create_string_buffer(1), ctypes.c_void_p(1), ctypes.c_size_t(mib << 20))
+    gpu.call("cuMemcpyDtoH_v2", b"", ctypes.c_void_p(1), ctypes.c_size_t(mib << 20))
 device_to_host(move)
 move(1)
 nvtx = gpu.nvtx()

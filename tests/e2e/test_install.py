@@ -81,4 +81,11 @@ def test_the_library_needs_only_glibc_and_exports_only_its_own():
     ]
     exported = execute(["nm", "-D", "--defined-only", "--format=just-symbols", LIBRARY]).stdout.split()
     public = [name for name in exported if not name.startswith("cuflame_py_")]
-    assert public == ["InitializeInjection", "cuflame_start", "cuflame_stop", "cuflame_version"]
+    assert public == [
+        "InitializeInjection",
+        "InitializeInjectionNvtx2",
+        "InitializeInjectionNvtxExtension",
+        "cuflame_start",
+        "cuflame_stop",
+        "cuflame_version",
+    ]

@@ -9,7 +9,9 @@ from harness import DRIVER_API, MIB, MS, gpu_count, under
 def test_every_kind_of_call_equals_the_bare_client(cuda):
     recording, _ = cuda.assert_equals_bare_client(*DRIVER_API, "every-call")
     counts = {
-        stack[-3:]: n for stack, n in recording.stacks("--metric", "count").items() if "spin" in stack[-1]
+        (*stack[2:4], stack[-1]): n
+        for stack, n in recording.stacks("--metric", "count").items()
+        if "spin" in stack[-1]
     }
     assert counts == {
         ("launch_each_way", "cuLaunchKernel", "[GPU] spin"): 2,

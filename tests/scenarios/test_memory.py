@@ -6,7 +6,7 @@ from harness import MIB, cuflame, frame_at, parse_folded
 
 PRELUDE = """
 import time
-from ctypes import Structure, byref, c_int, c_size_t, c_uint64, c_void_p
+from ctypes import byref, c_int, c_size_t, c_uint64, c_void_p
 gpu.attach()
 def mib(count):
     return c_size_t(count << 20)
@@ -27,7 +27,7 @@ for _ in range(50):
     passing = gpu.made_by("cuMemAlloc_v2", mib(4))  # passing
     gpu.call("cuMemFree_v2", passing)
 stream = gpu.new_stream()
-pooled = [gpu.made_by("cuMemAllocAsync", mib(20), stream), gpu.made_by("cuMemAllocAsync", mib(2), stream)]  # pooled
+pooled = [gpu.made_by("cuMemAllocAsync", mib(size), stream) for size in (20, 2)]  # pooled
 gpu.call("cuMemFreeAsync", pooled[0], stream)
 gpu.made_by("cuMemAllocPitch_v2", byref(c_size_t()), c_size_t(1000), c_size_t(1024), 4)  # pitched
 assert gpu.driver.cuMemAlloc_v2(byref(c_void_p()), mib(1 << 30)) != 0
