@@ -12,6 +12,7 @@ enum {
     MAX_RANGES = 128,   // of a thread and of the caller whose backward pass it runs
     RUNTIME_FRAMES = 4, // the runtime's function is among so many above the driver's
     MAX_ARRANGED = 1 << 20,
+    MAX_CAPTURE_NODES = 200000,
 };
 
 struct arranged {
@@ -31,6 +32,7 @@ struct arrangement {
     struct naming *naming;
     struct table arranged;
     struct path own, opening;
+    uint32_t capture_nodes; // of the profile
 };
 
 struct arrangement *arrangement_new(struct profile *profile) {
@@ -38,6 +40,7 @@ struct arrangement *arrangement_new(struct profile *profile) {
     if (!arrangement)
         return NULL;
     arrangement->profile = profile;
+    arrangement->capture_nodes = 0;
     table_init(&arrangement->arranged, offsetof(struct arranged, in_profile), sizeof(struct arranged), NO_ID);
     arrangement->naming = naming_new(profile);
     if (arrangement->naming)
@@ -183,4 +186,14 @@ uint32_t arrangement_stack(struct arrangement *arrangement, uint32_t root, uint3
     if (row == known)
         arranged->in_profile = arrange(arrangement, root, catalog_stack);
     return arranged->in_profile;
+}
+
+uint32_t arrangement_capture(struct arrangement *arrangement, uint32_t replay, uint32_t catalog_stack) {
+    if (arrangement->capture_nodes >= MAX_CAPTURE_NODES &&
+        table_find(&arrangement->arranged, &(struct arranged){replay, catalog_stack, 0}) == NO_ID)
+        return NO_ID;
+    uint32_t known = profile_sizes(arrangement->profile).stacks;
+    uint32_t stack = arrangement_stack(arrangement, replay, catalog_stack);
+    arrangement->capture_nodes += profile_sizes(arrangement->profile).stacks - known;
+    return stack;
 }

@@ -11,3 +11,6 @@ struct arrangement *arrangement_new(struct profile *profile);
 void arrangement_free(struct arrangement *arrangement);
 // The id in the profile of the catalog's stack, put below the profile's `root`. NO_ID if it found no room.
 uint32_t arrangement_stack(struct arrangement *arrangement, uint32_t root, uint32_t catalog_stack);
+// The same, for the stack that captured a graph's node. Every stack that replays gets its own copy of each,
+// so they have a cap, past which a new one is NO_ID.
+uint32_t arrangement_capture(struct arrangement *arrangement, uint32_t replay, uint32_t catalog_stack);

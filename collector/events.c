@@ -10,6 +10,7 @@
 enum {
     CHUNK_BYTES = 256 << 10,
     MAX_CHUNKS = 1024,
+    MAX_CHUNKS_FOR_RANGES = 256, // a flood of them leaves room for calls and allocations
     BACKLOG_CHUNKS = 16,
     WARM_SPARES = 16, // more of them give their memory back
     CACHE_LINE = 64,
@@ -80,6 +81,10 @@ __attribute__((noinline)) static bool follow_full_chunk(void) {
 }
 
 void events_add(const struct event *event) {
+    if (event->kind == EVENT_RANGE && queued_chunks >= MAX_CHUNKS_FOR_RANGES) {
+        dropped++;
+        return;
+    }
     do {
         struct chunk *chunk = atomic_load_explicit(&current, memory_order_acquire);
         uint64_t at = chunk ? atomic_fetch_add_explicit(&chunk->taken, 1, memory_order_acquire) : SLOTS;

@@ -20,6 +20,7 @@ struct gpus {
     struct profile *profile;
     const struct settings *settings;
     int64_t start_ns, opened_ns;
+    int64_t earlier_ns; // recorded before the last pause
     bool is_open, met;
     struct table label_sets;
     struct idle idle;
@@ -94,6 +95,9 @@ void gpus_add_interval(struct gpus *gpus, uint32_t device, const struct interval
                                 .origin_ns = gpus->start_ns,
                                 .on_gap = idle_charge,
                                 .listener = &gpus->idle};
+        idle_charge(&gpus->idle,
+                    &(struct gap){GAP_START_UP, gpus->start_ns, gpus->start_ns + gpus->earlier_ns, ROOT_STACK,
+                                  sweep->labels, ROOT_STACK, NO_ID, false});
         sweep_open(sweep, gpus->opened_ns);
     }
     sweep_add(sweep, interval);
@@ -122,5 +126,6 @@ void gpus_close(struct gpus *gpus, int64_t end_ns) {
     for (struct gpu_state *gpu = gpus->all; gpu < gpus->all + MAX_GPUS; gpu++)
         if (gpu->sweep.profile)
             sweep_close(&gpu->sweep, gpus->is_open ? end_ns : 0);
+    gpus->earlier_ns += gpus->is_open && end_ns > gpus->opened_ns ? end_ns - gpus->opened_ns : 0;
     gpus->is_open = false;
 }

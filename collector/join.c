@@ -137,8 +137,8 @@ static uint32_t stack_of(struct join *join, uint32_t launch, uint32_t leaf,
     uint32_t captured =
         capture == ROOT_STACK
             ? NO_ID
-            : arrangement_stack(join->arrangement,
-                                profile_intern_stack(profile, launch, join->captured_marker), capture);
+            : arrangement_capture(join->arrangement,
+                                  profile_intern_stack(profile, launch, join->captured_marker), capture);
     uint32_t stack = profile_intern_stack(profile, captured == NO_ID ? launch : captured, leaf);
     if (stack == NO_ID)
         stack = profile_intern_stack(profile, profile_other_stack(profile, FRAME_MARKER), leaf);
@@ -179,6 +179,8 @@ void join_operation(struct join *join, const struct operation *operation, const 
         (void)profile_add_loss(profile, LOSS_LATE, 1);
         return;
     }
+    if (operation->is_migration) // the line that allocated is not to blame for the gap before it
+        launch = profile_push_marker(profile, ROOT_STACK, MARKER_MIGRATION);
     gpus_add_interval(
         join->gpus, operation->device,
         &(struct interval){

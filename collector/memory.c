@@ -97,6 +97,8 @@ static void note_managed(struct memory *memory, const struct event *event) {
             place = at;
     if (place)
         *place = (struct managed){event->address, event->bytes, event->start_ns, 0, event->site};
+    else
+        (void)profile_add_loss(memory->profile, LOSS_UNTRACKED, 1);
 }
 
 void memory_allocate(struct memory *memory, const struct event *event, struct holder holder) {
@@ -131,9 +133,10 @@ static void map(struct memory *memory, const struct event *event) {
 
 // One call may unmap several neighbours.
 static void unmap(struct memory *memory, const struct event *event) {
-    struct block *mapping;
-    for (uint64_t at = event->address;
-         at - event->address < event->bytes && (mapping = find(memory, MAPPINGS, at));) {
+    for (uint64_t at = event->address; at - event->address < event->bytes;) {
+        struct block *mapping = find(memory, MAPPINGS, at);
+        if (!mapping)
+            return;
         at += (uint64_t)mapping->bytes;
         drop(memory, mapping, event->end_ns);
         struct block *physical = find(memory, HANDLES, mapping->other);

@@ -5,7 +5,7 @@
 enum { MAX_BAR = 50, TAKEN_COLUMNS = 35 };
 
 static int64_t bin_start(int bin) {
-    return bin == DURATION_BINS ? INT64_MAX : bin ? INT64_C(1) << (bin - 1) : 0;
+    return bin >= DURATION_BINS ? INT64_MAX : bin ? INT64_C(1) << (bin - 1) : 0;
 }
 
 void histogram_print(const struct terminal *terminal, const char *title, const struct durations *durations) {

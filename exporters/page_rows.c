@@ -28,7 +28,10 @@ static void write_nests(struct json_stream *json, struct rows *rows) {
     const struct profile *profile = rows->profile;
     struct profile_sizes sizes = profile_sizes(profile);
     uint32_t *numbers = calloc(sizes.stacks, sizeof *numbers); // plus 1
-    json->failed = json->failed || !numbers;
+    if (!numbers) {
+        json->failed = true;
+        return;
+    }
     for (uint32_t id = 0; id < sizes.samples && !json->failed; id++)
         for (uint32_t nest = rows->by_stack[profile_sample(profile, id)->stack].range; nest && !numbers[nest];
              nest = rows->by_stack[profile_stack(profile, nest)->parent].range)

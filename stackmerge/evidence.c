@@ -10,7 +10,8 @@
 enum { MIN_REPEATS = 5 };
 
 struct repeats {
-    uint64_t shape; // the key: a hash of a stack without its ranges, which may be named by the step
+    uint64_t shape;      // a hash of a stack without its ranges, which may be named by the step
+    const char *process; // the key, with that. Each process warms up, so each must repeat it
     int64_t count;
 };
 
@@ -21,6 +22,11 @@ struct gatherer {
     struct table repeats;
     bool failed;
 };
+
+static struct repeats key_of(const struct gatherer *gatherer, const struct sample *sample) {
+    return (struct repeats){gatherer->shapes[sample->stack],
+                            profile_label_value(gatherer->rows->profile, sample->labels, "process"), 0};
+}
 
 static void count_repeats(struct gatherer *gatherer) {
     const struct profile *profile = gatherer->rows->profile;
@@ -33,18 +39,18 @@ static void count_repeats(struct gatherer *gatherer) {
     }
     for (uint32_t id = 0; id < sizes.samples && !gatherer->failed; id++) {
         const struct sample *sample = profile_sample(profile, id);
-        uint32_t row = table_intern(&gatherer->repeats, &gatherer->shapes[sample->stack]);
+        struct repeats key = key_of(gatherer, sample);
+        uint32_t row = table_intern(&gatherer->repeats, &key);
         gatherer->failed = row == NO_ID;
         if (row != NO_ID)
             ((struct repeats *)table_row(&gatherer->repeats, row))->count += sample->durations.count;
     }
 }
 
-// Merged runs each warm up, so each must repeat it.
-static bool recurs(const struct gatherer *gatherer, uint32_t stack, int64_t processes) {
-    uint32_t row = table_find(&gatherer->repeats, &gatherer->shapes[stack]);
-    int64_t count = ((struct repeats *)table_row(&gatherer->repeats, row))->count;
-    return count >= MIN_REPEATS && count > processes;
+static bool recurs(const struct gatherer *gatherer, const struct sample *sample, int64_t processes) {
+    struct repeats key = key_of(gatherer, sample);
+    const struct repeats *repeats = table_row(&gatherer->repeats, table_find(&gatherer->repeats, &key));
+    return repeats->count >= MIN_REPEATS * (key.process || !processes ? 1 : processes);
 }
 
 static void note(struct gatherer *gatherer, const char *line, uint32_t row, enum clue clue,
@@ -116,7 +122,7 @@ static void note_sample(struct gatherer *gatherer, const struct sample *sample, 
     gatherer->failed = gatherer->failed || rows_of_sample(rows, sample, &found) < 0;
     if (leaf->kind == FRAME_IDLE && strcmp(leaf->name, IDLE_QUEUED) == 0)
         gatherer->evidence->queued_ns += sample->values[METRIC_IDLE];
-    if (found.line == NO_ID || !recurs(gatherer, sample->stack, processes))
+    if (found.line == NO_ID || !recurs(gatherer, sample, processes))
         return;
     const char *line = rows_at(rows, found.line)->name;
     const char *name = rows_at(rows, found.leaf)->name;
@@ -136,7 +142,7 @@ int evidence_gather(struct evidence *evidence, struct rows *rows) {
     *evidence = (struct evidence){0};
     table_init(&evidence->lines, sizeof(const char *), sizeof(struct line_evidence), NO_ID);
     struct gatherer gatherer = {evidence, rows, .shapes = calloc(sizes.stacks, sizeof *gatherer.shapes)};
-    table_init(&gatherer.repeats, sizeof(uint64_t), sizeof(struct repeats), NO_ID);
+    table_init(&gatherer.repeats, offsetof(struct repeats, count), sizeof(struct repeats), NO_ID);
     gatherer.failed = !gatherer.shapes;
     if (!gatherer.failed)
         count_repeats(&gatherer);

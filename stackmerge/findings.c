@@ -113,10 +113,11 @@ static const struct line_evidence *line_at(const struct judge *judge, uint32_t i
 
 static void weigh_churn(struct judge *judge) {
     for (uint32_t id = 0; id < judge->evidence.lines.count; id++) {
-        add_trail(&judge->allocations, &line_at(judge, id)->trails[CLUE_ALLOCATIONS]);
-        add_trail(&judge->frees, &line_at(judge, id)->trails[CLUE_FREES]);
-        if (!judge->freer || line_at(judge, id)->trails[CLUE_FREES].ns > judge->freer->trails[CLUE_FREES].ns)
-            judge->freer = line_at(judge, id);
+        const struct line_evidence *line = line_at(judge, id);
+        add_trail(&judge->allocations, &line->trails[CLUE_ALLOCATIONS]);
+        add_trail(&judge->frees, &line->trails[CLUE_FREES]);
+        if (!judge->freer || line->trails[CLUE_FREES].ns > judge->freer->trails[CLUE_FREES].ns)
+            judge->freer = line;
     }
     int64_t ns = least(judge->allocations.ns + judge->frees.ns, judge->evidence.late_ns);
     if (ns && judge->frees.count && judge->frees.count >= judge->allocations.count / 2)

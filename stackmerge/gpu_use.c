@@ -1,6 +1,8 @@
 #include "gpu_use.h"
 
 #include <errno.h>
+#include <stdlib.h>
+#include <string.h>
 
 static struct gpu_use key_of(const struct profile *profile, uint32_t labels) {
     return (struct gpu_use){profile_label_value(profile, labels, "process"),
@@ -38,21 +40,50 @@ static void add_point(struct gpu_use *use, const struct point *point, const stru
     }
 }
 
-static bool overlap(const struct gpu_use *a, const struct gpu_use *b) {
-    return a->uuid && a->uuid == b->uuid && a->process && b->process && a->busy_ns && b->busy_ns &&
-           a->process->start_ns < b->process->end_ns && b->process->start_ns < a->process->end_ns;
+// Where a process's recording starts or ends.
+struct edge {
+    struct gpu_use *use;
+    int64_t time_ns;
+    bool is_start;
+};
+
+static int by_gpu_then_time(const void *left, const void *right) {
+    const struct edge *a = left;
+    const struct edge *b = right;
+    if (a->use->uuid != b->use->uuid)
+        return strcmp(a->use->uuid, b->use->uuid);
+    return a->time_ns != b->time_ns ? (a->time_ns > b->time_ns ? 1 : -1) : a->is_start - b->is_start;
 }
 
-static void conclude(const struct table *uses, uint32_t id) {
-    struct gpu_use *use = table_row(uses, id);
+// A process shares with all that start before it ends, but for those that end before it starts.
+static int count_sharers(const struct table *uses) {
+    struct edge *edges = calloc(2 * (size_t)uses->count + 1, sizeof *edges);
+    if (!edges)
+        return -ENOMEM;
+    size_t count = 0;
+    for (uint32_t id = 0; id < uses->count; id++) {
+        struct gpu_use *use = table_row(uses, id);
+        if (use->uuid && use->busy_ns && use->process && use->process->start_ns < use->process->end_ns) {
+            edges[count++] = (struct edge){use, use->process->start_ns, true};
+            edges[count++] = (struct edge){use, use->process->end_ns, false};
+        }
+    }
+    qsort(edges, count, sizeof *edges, by_gpu_then_time);
+    for (size_t i = 0, started = 0; i < count; started += edges[i++].is_start) {
+        struct gpu_use *use = edges[i].use;
+        use->sharers = edges[i].is_start ? i - started : started - use->sharers - 1;
+    }
+    free(edges);
+    return 0;
+}
+
+static void conclude(struct gpu_use *use) {
     if (use->first_ns == INT64_MAX || __builtin_sub_overflow(use->last_ns, use->first_ns, &use->span_ns))
         use->span_ns = 0;
     if (use->live_bytes > use->peak_bytes) { // in a part of the time that had no allocation
         use->peak_bytes = use->live_bytes;
         use->peak_at_ns = 0;
     }
-    for (uint32_t other = 0; other < uses->count; other++)
-        use->sharers += other != id && overlap(use, table_row(uses, other));
 }
 
 int gpu_uses_build(struct table *uses, const struct profile *profile) {
@@ -83,6 +114,6 @@ int gpu_uses_build(struct table *uses, const struct profile *profile) {
         }
     }
     for (uint32_t id = 0; id < uses->count; id++)
-        conclude(uses, id);
-    return 0;
+        conclude(table_row(uses, id));
+    return count_sharers(uses);
 }

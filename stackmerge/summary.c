@@ -71,7 +71,9 @@ static int add_to_row(struct builder *builder, uint32_t part, enum row_kind tabl
         return 0;
     if (table == ROW_RANGE && !row->frame)
         row->frame = rows_at(&builder->summary->rows, builder->rows.line)->frame;
-    row->calls += builder->subject == SUBJECT_WORK ? sample->values[METRIC_COUNT] : sample->durations.count;
+    int64_t calls = builder->subject == SUBJECT_WORK ? sample->values[METRIC_COUNT] : sample->durations.count;
+    if (__builtin_add_overflow(row->calls, calls, &row->calls)) // a profile bounds each of the two alone
+        row->calls = INT64_MAX;
     return durations_merge(&row->durations, &sample->durations);
 }
 
@@ -81,22 +83,24 @@ static void add_to_tally(struct summary_tally *tally, int64_t count, int64_t ns,
     tally->bytes += bytes;
 }
 
+static void add_work(struct summary_tally *tally, const int64_t *values) {
+    add_to_tally(tally, values[METRIC_COUNT], values[METRIC_GPU_TIME], values[METRIC_BYTES]);
+}
+
 static void add_to_totals(struct summary_totals *totals, const struct builder *builder) {
     const struct profile *profile = builder->profile;
     const struct sample *sample = builder->sample;
     const int64_t *values = sample->values;
     enum frame_kind kind = profile_leaf(profile, sample->stack)->kind;
-    struct summary_tally *tallies[] = {
-        kind == FRAME_KERNEL   ? &totals->kernels
-        : kind == FRAME_COPY   ? &totals->copies
-        : kind == FRAME_MEMSET ? &totals->memsets
-                               : NULL,
-        profile_stack_is_under(profile, sample->stack, MARKER_MIGRATION) ? &totals->migrations
-        : profile_stack_is_under(profile, sample->stack, MARKER_SPILL)   ? &totals->spills
-                                                                         : NULL};
-    for (size_t i = 0; i < 2; i++)
-        if (tallies[i])
-            add_to_tally(tallies[i], values[METRIC_COUNT], values[METRIC_GPU_TIME], values[METRIC_BYTES]);
+    if (frame_kind_is_operation(kind))
+        add_work(kind == FRAME_KERNEL ? &totals->kernels
+                 : kind == FRAME_COPY ? &totals->copies
+                                      : &totals->memsets,
+                 values);
+    if (profile_stack_is_under(profile, sample->stack, MARKER_MIGRATION))
+        add_work(&totals->migrations, values);
+    else if (profile_stack_is_under(profile, sample->stack, MARKER_SPILL))
+        add_work(&totals->spills, values);
     if (kind == FRAME_CALL)
         add_to_tally(&totals->calls, sample->durations.count, values[METRIC_HOST_TIME], 0);
     if (builder->summary->rows.by_stack[sample->stack].allocates)
@@ -201,7 +205,7 @@ static int rank(struct builder *builder) {
         struct tally *tally = table_row(&builder->tallies, id);
         struct summary_rows *table = &nth_part(summary, tally->part)->tables[tally->table];
         tally->row.value = tally->row.values[summary_table_metric(summary, tally->table)];
-        table->rows[table->count++] = tally->row;
+        table->rows[table->count++] = tally->row; // NOLINT(clang-analyzer-core.NullDereference): made above
         tally->row.durations = (struct durations){0};
     }
     for (size_t i = 0; i < count_tables(summary); i++) {

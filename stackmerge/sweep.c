@@ -98,6 +98,15 @@ static bool find_wait(struct sweep *sweep, int64_t start_ns, const struct interv
     return longest_ns >= 0;
 }
 
+// A copy that holds its caller is over by the time the call returns, so it counts as queued from the call's
+// start. One to the device is not: the call first stages its bytes.
+static int64_t queued_at(const struct sweep *sweep, const struct interval *work) {
+    for (const struct interval *wait = sweep->waits; wait < sweep->waits + SWEEP_RECENT_WAITS; wait++)
+        if (work->call && wait->call == work->call && work->activity != ACTIVITY_HTOD)
+            return earlier(wait->start_ns, work->queued_ns);
+    return work->queued_ns;
+}
+
 static void report_gap(struct sweep *sweep, const struct interval *next) {
     int64_t start_ns = sweep->last.end_ns;
     if (start_ns < sweep->opened_ns) {
@@ -106,7 +115,8 @@ static void report_gap(struct sweep *sweep, const struct interval *next) {
     }
     // The nodes of a graph are launched together.
     bool with_last = next->call == sweep->last.call && next->stack == sweep->last.stack && next->call;
-    int64_t due_ns = with_last ? start_ns : earlier(next->queued_ns, next->start_ns) + LAUNCH_LATENCY_NS;
+    int64_t due_ns =
+        with_last ? start_ns : earlier(queued_at(sweep, next), next->start_ns) + LAUNCH_LATENCY_NS;
     due_ns = later(start_ns, earlier(due_ns, next->start_ns));
     if (due_ns > start_ns) {
         bool follows_wait = find_wait(sweep, start_ns, next);

@@ -46,8 +46,8 @@ const struct loss_info loss_infos[LOSSES] = {
     [LOSS_EVENTS] = {"host-events", false, "not counted, because cuflame fell behind or had no room",
                      "host call, range or gap", "host calls, ranges or gaps"},
     [LOSS_UNTRACKED] = {"untracked", false,
-                        "left out of the memory that is held, because there were too many", "allocation",
-                        "allocations"},
+                        "not followed to the free or through migrations, because there were too many",
+                        "allocation", "allocations"},
 };
 
 bool frame_kind_is_operation(enum frame_kind kind) {

@@ -91,6 +91,17 @@ uint32_t range_names_frame(const char *domain, const char *name, uint32_t stack)
     return frame;
 }
 
+uint32_t range_names_for_new_stack(struct profile *catalog, uint32_t frame) {
+    char pattern[FULL_NAME_SIZE];
+    if (frame == NO_ID || stacks < MAX_STACKS_FOR_NUMBERS)
+        return frame;
+    struct frame range = *profile_frame(catalog, frame);
+    if (!hide_numbers(range.name, pattern))
+        return frame;
+    range.name = pattern;
+    return profile_intern_frame(catalog, range);
+}
+
 void range_names_note_stack(void) {
     if (stacks < MAX_STACKS_FOR_NAMES)
         stacks++;

@@ -78,7 +78,8 @@ __attribute__((noinline)) static uint32_t learn(struct open_ranges *ranges, uint
     struct profile *catalog = catalog_lock();
     uint32_t known = profile_sizes(catalog).stacks;
     for (uint32_t at = 0; at < ranges->count; at++) {
-        uint32_t within = profile_intern_stack(catalog, stack, ranges->all[at].frame);
+        uint32_t within =
+            profile_intern_stack(catalog, stack, range_names_for_new_stack(catalog, ranges->all[at].frame));
         stack = within == NO_ID ? stack : within;
     }
     catalog_unlock();

@@ -2,7 +2,7 @@
 
 import sys
 
-from harness import MIB, frame_at, under
+from harness import MIB, MS, frame_at, under
 
 MANAGED = """
 from ctypes import c_size_t, c_void_p
@@ -75,3 +75,31 @@ nvtx.pop_in(b"cudf_python-spill")
         1: False,
     }
     assert (recording.totals["spills"], recording.totals["spill_bytes"]) == (2, 6 * MIB)
+
+
+def test_the_line_that_allocated_is_not_blamed_for_a_gap_that_a_migration_ends(stand_in):
+    recording = stand_in.record_python("""
+import time
+from ctypes import c_size_t
+gpu.attach()
+address = gpu.made_by("cuMemAllocManaged", c_size_t(1 << 24), 1)
+for _ in range(10):
+    gpu.spin(1)
+    time.sleep(0.02)
+    gpu.call("fake_cuda_touch", address, c_size_t(1 << 20), 1)
+gpu.synchronise()
+""")
+    idle = recording.stacks("--metric", "idle")
+    assert under(idle, "[unified memory]", "[stall]") > 100 * MS
+    assert under(idle, "cuMemAllocManaged") == 0
+
+
+def test_managed_allocations_past_the_cap_are_a_loss_and_their_migrations_count(stand_in):
+    recording = stand_in.record_python("""
+from ctypes import c_size_t
+gpu.attach()
+for address in [gpu.made_by("cuMemAllocManaged", c_size_t(1 << 20), 1) for _ in range(1030)]:
+    gpu.call("fake_cuda_touch", address, c_size_t(4096), 1)
+gpu.synchronise()
+""")
+    assert (recording.summary["losses"]["untracked"], recording.totals["migrations"]) == (6, 1030)

@@ -1,9 +1,10 @@
 """With a CUPTI that misbehaves, every operation is still in one sample or one counter, and losses show."""
 
 import json
+import sys
 
 import pytest
-from harness import DRIVER_API, cuflame, under
+from harness import DRIVER_API, MS, cuflame, frame_at, under
 
 LAUNCHES = 10_000
 
@@ -103,3 +104,62 @@ while time.monotonic() < end:
     (saved,) = recording.folder.glob("*.json")
     widths = json.loads(saved.read_text())["buckets"]["width_ms"][1:]
     assert (set(widths), 250 < len(widths) <= 256) == ({250, 500}, True)
+
+
+@pytest.mark.parametrize(
+    "flood",
+    [
+        pytest.param(
+            """
+exec("def launch():\\n" + 10 * "    gpu.spin(0)\\n")
+for row in range(100):
+    for column in range(100):
+        nvtx.push(b"row %d" % row), nvtx.push(b"column %d" % column)
+        launch()
+        nvtx.pop(), nvtx.pop()
+""",
+            id="ranges within ranges",
+        ),
+        pytest.param(
+            """
+exec("def launch():\\n" + 800 * "    gpu.spin(0, stream)\\n")
+graph = gpu.capture(stream, launch)
+for step in range(110):
+    nvtx.push(b"step %d" % step)
+    gpu.replay(graph, stream), gpu.synchronise()
+    nvtx.pop()
+""",
+            id="a graph within ranges",
+        ),
+    ],
+)
+def test_stacks_that_multiply_leave_room_for_a_later_line(stand_in, flood):
+    script = stand_in.script(f"""
+import time
+gpu.attach()
+nvtx, stream = gpu.nvtx(), gpu.new_stream()
+{flood}
+time.sleep(1)
+gpu.spin(1, name=b"later")  # later
+gpu.synchronise()
+""")
+    recording = stand_in.record(sys.executable, script)
+    later = recording.stacks("--metric", "count", "--match", "later")
+    assert under(later, frame_at(script, "<module>", "# later")) == 1
+    assert recording.totals["other"] == 0
+
+
+def test_a_gpu_that_is_first_used_after_a_pause_was_idle_before_it(stand_in):
+    summary = stand_in.record_python("""
+import time, cuflame
+gpu.attach()
+gpu.spin(1)
+time.sleep(0.2)
+with cuflame.paused():
+    time.sleep(0.1)
+gpu.call("cuCtxSetCurrent", gpu.made_by("cuDevicePrimaryCtxRetain", 1))
+gpu.spin(1)
+gpu.synchronise()
+""").summary
+    recorded = pytest.approx(summary["processes"][0]["recorded_ns"], abs=MS)
+    assert [gpu["busy_ns"] + gpu["idle_ns"] for gpu in summary["gpus"]] == [recorded, recorded]

@@ -31,7 +31,9 @@ pooled = [gpu.made_by("cuMemAllocAsync", mib(size), stream) for size in (20, 2)]
 gpu.call("cuMemFreeAsync", pooled[0], stream)
 gpu.made_by("cuMemAllocPitch_v2", byref(c_size_t()), c_size_t(1000), c_size_t(1024), 4)  # pitched
 assert gpu.driver.cuMemAlloc_v2(byref(c_void_p()), mib(1 << 30)) != 0
-gpu.capture(stream, lambda: gpu.call("cuMemFreeAsync", gpu.made_by("cuMemAllocAsync", mib(64), stream), stream))
+def only_nodes():
+    gpu.call("cuMemFreeAsync", gpu.made_by("cuMemAllocAsync", mib(64), stream), stream)
+gpu.capture(stream, only_nodes)
 gpu.synchronise()
 """)
     recording = cuda.record(sys.executable, script)

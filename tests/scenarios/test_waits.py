@@ -1,5 +1,6 @@
 """Host calls, idle time and exposed time."""
 
+import json
 import sys
 
 import pytest
@@ -168,3 +169,6 @@ subprocess.run([sys.executable, "{child}"], check=True)
     assert "Processes share a GPU" in recording.process.stderr
     one = next(recording.folder.glob("cuflame-*.json"))
     assert "share a GPU" not in cuflame("summary", one).stdout
+    later = cuda.record(sys.executable, child)
+    merged = json.loads(cuflame("summary", recording.folder, later.folder, "--json").stdout)
+    assert sorted(gpu["shared_with"] for gpu in merged["gpus"]) == [0, 1, 1]

@@ -192,6 +192,18 @@ TEST(a_stall_names_the_line_before_it_and_a_wait_answers_for_as_long_as_it_waite
     end(&bench);
 }
 
+TEST(a_copy_that_holds_its_caller_was_queued_when_the_call_began) {
+    struct bench bench;
+    begin(&bench);
+    add_work(&bench, 0, 0, 0, 10);
+    add_wait(&bench, 1, 1, 101);
+    sweep_add(&bench.sweep,
+              &(struct interval){at(99), at(100), at(101), bench.stacks[1], .call = 1, ACTIVITY_DTOH});
+    sweep_close(&bench.sweep, at(100));
+    assert_text(folded_text(bench.profile, METRIC_IDLE, VIEW_DEFAULT), "[queued, waiting] 2225000\n");
+    end(&bench);
+}
+
 TEST(a_pause_is_neither_busy_nor_idle) {
     struct bench bench;
     begin(&bench);
@@ -238,6 +250,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(states_busy_time_and_blame_equal_the_oracles_whatever_the_order_of_arrival),
         cmocka_unit_test(a_stall_names_the_line_before_it_and_a_wait_answers_for_as_long_as_it_waited),
+        cmocka_unit_test(a_copy_that_holds_its_caller_was_queued_when_the_call_began),
         cmocka_unit_test(a_pause_is_neither_busy_nor_idle),
         cmocka_unit_test(late_work_counts_in_full_unless_other_work_has_been_counted_since_its_start),
         cmocka_unit_test(a_stuck_watermark_costs_bounded_memory),
