@@ -112,9 +112,9 @@ while time.monotonic() < end:
         pytest.param(
             """
 exec("def launch():\\n" + 10 * "    gpu.spin(0)\\n")
-for row in range(100):
-    for column in range(100):
-        nvtx.push(b"row %d" % row), nvtx.push(b"column %d" % column)
+for shift in range(100):  # the first round uses every name
+    for row in range(100):
+        nvtx.push(b"row %d" % row), nvtx.push(b"column %d" % ((row + shift) % 100))
         launch()
         nvtx.pop(), nvtx.pop()
 """,
