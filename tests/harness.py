@@ -21,7 +21,12 @@ PROGRAMS = TESTS / "scenarios/programs"
 DRIVER_API = [BUILD / "programs/driver_api", PROGRAMS / "spin.ptx"]
 FLAMEGRAPH = Path(os.environ.get("FLAMEGRAPH_PL", "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"))
 # Recorded on a GPU.
-GPT = ROOT / "examples/gpt-h100.json"
+DEMO = ROOT / "examples/gpt-h100.json"
+WHOLE_RUN = TESTS / "profiles/whole-run-h100.json"
+SYNCHRONISE = TESTS / "profiles/synchronise-h100.json"
+SYNCHRONISE_MENDED = TESTS / "profiles/synchronise-mended-h100.json"
+# These hold only the GPU's work.
+GPT = TESTS / "profiles/gpt-h100.json"
 GPT_CHANGED = TESTS / "profiles/gpt-changed-h100.json"
 TORCH_JOBS = TESTS / "profiles/torch_jobs-h100.json"
 DASK_JOBS = TESTS / "profiles/dask-h100.json"

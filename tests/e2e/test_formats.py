@@ -3,11 +3,10 @@
 import json
 import shutil
 
-from harness import ROOT, TESTS, Recording, cuflame, draw, parse_folded
+from harness import DEMO, TESTS, Recording, cuflame, draw, parse_folded
 
 PROFILE = TESTS / "samples/profile-v1.json"
 FOLDED = TESTS / "samples/profile-v1.folded"
-DEMO = ROOT / "examples/gpt-h100.json"
 
 
 def holds(actual, expected):
@@ -22,6 +21,14 @@ def holds(actual, expected):
 def test_version_1_opens_whole():
     assert cuflame("export", PROFILE, "--frames", "all").stdout == FOLDED.read_text()
     assert holds(Recording(PROFILE).summary, json.loads((TESTS / "samples/summary-v1.json").read_text()))
+
+
+def test_version_1_with_calls_gaps_memory_and_ranges_opens_whole(tmp_path):
+    sample, copy = TESTS / "samples/profile-v1-whole-run.json", tmp_path / "copy.json"
+    cuflame("export", sample, "-o", copy)
+    expected = json.loads((TESTS / "samples/summary-v1-whole-run.json").read_text())
+    assert holds(Recording(sample).summary, expected)
+    assert holds(Recording(copy).summary, expected)
 
 
 def test_a_version_1_delta_opens_whole():

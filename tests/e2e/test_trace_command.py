@@ -5,7 +5,7 @@ import json
 import re
 
 import pytest
-from harness import GPT, TESTS, cuflame
+from harness import DEMO, GPT, TESTS, cuflame
 from made_up import HOSTILE
 from made_up_trace import EVENT, JOB, SHAPE, US, Event, record, write_trace
 from test_bad_input import refusal
@@ -171,7 +171,7 @@ def test_bad_file(job, command, change, cause):
 
 
 def test_wrong_input_and_options(job, tmp_path):
-    for words in [["trace", GPT], ["export", GPT, "-o", tmp_path / "x.pftrace"], ["trace", GPT.parent]]:
+    for words in [["trace", GPT], ["export", GPT, "-o", tmp_path / "x.pftrace"], ["trace", DEMO.parent]]:
         assert "record with `cuflame run --trace`" in refusal(*words)
     assert "--trace" in refusal("trace", "-", input=GPT.read_text())
     assert "name its traces" in refusal("trace", job.parent)
