@@ -26,8 +26,9 @@ static const struct options options = {
                             {"help", no_argument, NULL, 'h'},
                             {0}},
     "usage: cuflame diff BEFORE AFTER [--fail-above PERCENT] [-o FILE.html]\n\n"
-    "Shows which lines, kernels and copies changed most. Lines that only moved\n"
-    "still match. Each side is a run's folder, a saved profile or a folded file.\n\n"
+    "Shows which findings, lines, kernels, copies, calls and gaps changed most.\n"
+    "Lines that only moved still match. Each side is a run's folder, a saved profile\n"
+    "or a folded file.\n\n"
     "  --fail-above PERCENT  exit with 1 if the total grew by more; errors give 2\n"
     "  -o, --output FILE     also write there: for .html a red and blue flame graph,\n"
     "                        and otherwise folded text\n"

@@ -125,15 +125,19 @@ static int add_to_part(struct builder *builder, uint32_t id) {
     add_to_totals(&part->totals, builder);
     const struct stack_facts *facts = summary->rows.by_stack;
     int result = 0;
-    if (rows.leaf != NO_ID)
+    if (rows.line != NO_ID && facts[sample->stack].allocates)
+        result = add_to_row(builder, id, ROW_ALLOCATION, rows.line, false);
+    // It only says what an earlier call still holds, or has let go.
+    if (builder->subject == SUBJECT_CALL && !sample->durations.count && !sample->values[METRIC_HOST_TIME] &&
+        summary->metric != METRIC_LIVE)
+        return result;
+    if (result == 0 && rows.leaf != NO_ID)
         result = add_to_row(builder, id, (enum row_kind)rows_at(&summary->rows, rows.leaf)->kind, rows.leaf,
                             false);
     if (result == 0 && rows.line != NO_ID && builder->subject == metric_infos[summary->metric].subject)
         result = add_to_row(builder, id, ROW_LINE, rows.line, false);
     if (result == 0 && rows.site != NO_ID)
         result = add_to_row(builder, id, ROW_CALL_SITE, rows.site, false);
-    if (result == 0 && rows.line != NO_ID && facts[sample->stack].allocates)
-        result = add_to_row(builder, id, ROW_ALLOCATION, rows.line, false);
     for (uint32_t range = facts[sample->stack].range;
          range && result == 0 && builder->subject != SUBJECT_RANGE;
          range = facts[profile_stack(builder->profile, range)->parent].range)

@@ -23,6 +23,7 @@ FLAMEGRAPH = Path(os.environ.get("FLAMEGRAPH_PL", "/usr/share/perl5/Devel/NYTPro
 # Recorded on a GPU.
 DEMO = ROOT / "examples/gpt-h100.json"
 WHOLE_RUN = TESTS / "profiles/whole-run-h100.json"
+COMMUNICATION = TESTS / "samples/profile-v1-whole-run.json"
 SYNCHRONISE = TESTS / "profiles/synchronise-h100.json"
 SYNCHRONISE_MENDED = TESTS / "profiles/synchronise-mended-h100.json"
 # These hold only the GPU's work.

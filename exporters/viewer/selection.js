@@ -108,11 +108,7 @@ export function select(model, labels, asked) {
  * @param {Selection} selection
  * @param {Metric} metric
  */
-export function samplesFor(
-  model,
-  { samples, range, labelSets, buckets },
-  { subject, isLevel, unit, values },
-) {
+export function samplesFor(model, { samples, range, labelSets, buckets }, { subject, isLevel, values }) {
   if (isLevel) {
     const counts = model.buckets.map(
       (bucket, i) => buckets[i] || !bucket || (range !== null && bucket.from < range.from),
@@ -122,8 +118,9 @@ export function samplesFor(
         values[sample] && labelSets[model.samples.labels[sample]] && counts[model.samples.bucket[sample]],
     );
   }
-  const isMemory = subject === SUBJECT.call && unit === "bytes";
-  return samples.filter((sample) => (isMemory ? values[sample] : model.subjects[sample] === subject));
+  // A call's sample may only say that its memory was freed.
+  if (subject === SUBJECT.call) return samples.filter((sample) => values[sample]);
+  return samples.filter((sample) => model.subjects[sample] === subject);
 }
 
 /**

@@ -14,7 +14,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from chromium import chromium
-from harness import GPT, TORCH_JOBS, cuflame
+from harness import DEMO, WHOLE_RUN, cuflame
 from made_up import Work, write_profile
 from viewer_page import ViewerPage
 
@@ -94,12 +94,12 @@ def time_page(page, profile, report):
 
 def time_merge(folder):
     """Seconds for each way of naming the profiles, and for Python's json module only to parse them."""
-    text = TORCH_JOBS.read_text()
+    text = WHOLE_RUN.read_text()
     process = json.loads(text)["processes"][0]["id"]
     paths = [folder / f"cuflame-{process}{number}.json" for number in range(PROFILES)]
     for number, path in enumerate(paths):
         path.write_text(text.replace(process, f"{process}{number}"))
-    kernels = json.loads(cuflame("summary", TORCH_JOBS, "--json").stdout)["totals"]["kernels"]
+    kernels = json.loads(cuflame("summary", WHOLE_RUN, "--json").stdout)["totals"]["kernels"]
     assert json.loads(cuflame("summary", folder, "--json").stdout)["totals"]["kernels"] == PROFILES * kernels
 
     def seconds(function):
@@ -143,12 +143,12 @@ def main():
         with chromium(1400, 1000) as driver:
             driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": WATCH_FIRST_PAINT})
             page = ViewerPage(driver)
-            small = time_page(page, GPT, report)
+            small = time_page(page, DEMO, report)
             for make in (program_like, unshared):
                 met += show_page(
                     time_page(page, make(folder / "input"), report), small, make.__name__, report
                 )
-        cuflame("export", TORCH_JOBS, "-o", report)
+        cuflame("export", WHOLE_RUN, "-o", report)
         met.append(show("the report of torch_jobs.py", report.stat().st_size / 1e6, 2, "MB"))
         (folder / "many").mkdir()
         merges = time_merge(folder / "many")

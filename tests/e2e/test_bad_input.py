@@ -4,7 +4,7 @@ import gzip
 import json
 
 import pytest
-from harness import TESTS, cuflame
+from harness import COMMUNICATION, TESTS, cuflame
 
 SAMPLE = TESTS / "samples/profile-v1.json"
 
@@ -21,6 +21,12 @@ def changed(**fields):
     return json.dumps(json.loads(SAMPLE.read_text()) | fields).encode()
 
 
+def with_states(change):
+    profile = json.loads(COMMUNICATION.read_text())
+    profile["series"]["states"]["state"] = change(profile["series"]["states"]["state"])
+    return json.dumps(profile).encode()
+
+
 @pytest.mark.parametrize("command", ["summary", "export"])
 @pytest.mark.parametrize(
     ("content", "cause"),
@@ -30,6 +36,8 @@ def changed(**fields):
         (SAMPLE.read_bytes()[:500], "corrupt JSON"),
         (changed(version=2), "newer"),
         (changed(stacks={"parent": [5], "frame": [0]}), "stacks.parent"),
+        (with_states(lambda states: [256, *states[1:]]), "state"),
+        (with_states(lambda states: states[1:]), "state"),
         (b'{"traceEvents": []}', "not a cuflame profile"),
         (gzip.compress(b"a 1\n"), "compressed"),
         (b"main;f 1\nmain;g\n", "line 2"),
@@ -77,6 +85,7 @@ def test_bad_file(tmp_path, command, content, cause):
         (["export", SAMPLE.with_suffix(".folded"), "--to", "1s"], "no times"),
         (["export", SAMPLE, "--label", "task"], "KEY=VALUE"),
         (["export", SAMPLE, "--match", ""], "empty"),
+        (["summary", COMMUNICATION, "--range", "stpe"], '"stpe"'),
         (["export", SAMPLE, "--group-by", "pid", "-o", "all.json"], "cannot be grouped"),
         (["summary", SAMPLE, "--label", "tsak=a"], 'no label "tsak"; it has gpu, host'),
         (["summary", SAMPLE, "--group-by", "tsak"], 'no label "tsak"'),

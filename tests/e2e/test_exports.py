@@ -9,12 +9,14 @@ from collections import Counter
 
 import pytest
 from harness import (
+    COMMUNICATION,
     DASK_JOBS,
     GPT,
     ROOT,
     SITE,
     TESTS,
     TORCH_JOBS,
+    WHOLE_RUN,
     clean_environment,
     cuflame,
     draw,
@@ -101,6 +103,19 @@ def test_pprof_with_every_frame_and_a_group(tmp_path):
     assert pprof_stacks(tmp_path / "gpu.pprof") == without_lines(folded(*options))
 
 
+@pytest.mark.parametrize(
+    ("metric", "unit"), [("host-time", "ns"), ("idle", "ns"), ("alloc", "B"), ("live", "B")]
+)
+def test_calls_gaps_and_memory_reach_pprof_and_speedscope(tmp_path, metric, unit):
+    expected = folded(COMMUNICATION, "--metric", metric)
+    assert expected
+    document = json.loads(cuflame("export", COMMUNICATION, "--format", "speedscope").stdout)
+    assert speedscope_stacks(document)[metric] == expected
+    cuflame("export", COMMUNICATION, "-o", tmp_path / "gpu.pprof")
+    found = pprof_stacks(tmp_path / "gpu.pprof", f"-sample_index={metric}", f"-unit={unit}")
+    assert found == without_lines(expected)
+
+
 def test_speedscope_has_a_profile_for_each_metric_or_group():
     def export(*options):
         return json.loads(cuflame("export", DASK_JOBS, "--format", "speedscope", *options).stdout)
@@ -130,6 +145,7 @@ def test_speedscopes_published_schema(tmp_path):
         [TORCH_JOBS, "--frames", "all"],
         [DASK_JOBS, "--group-by", "task"],
         [FOLDED],
+        [WHOLE_RUN],
         *zip(odd),
     ]:
         document = json.loads(cuflame("export", *arguments, "--format", "speedscope").stdout)

@@ -3,7 +3,7 @@
 import json
 import shutil
 
-from harness import DEMO, TESTS, Recording, cuflame, draw, parse_folded
+from harness import COMMUNICATION, DEMO, TESTS, Recording, cuflame, draw, parse_folded
 
 PROFILE = TESTS / "samples/profile-v1.json"
 FOLDED = TESTS / "samples/profile-v1.folded"
@@ -24,7 +24,7 @@ def test_version_1_opens_whole():
 
 
 def test_version_1_with_calls_gaps_memory_and_ranges_opens_whole(tmp_path):
-    sample, copy = TESTS / "samples/profile-v1-whole-run.json", tmp_path / "copy.json"
+    sample, copy = COMMUNICATION, tmp_path / "copy.json"
     cuflame("export", sample, "-o", copy)
     expected = json.loads((TESTS / "samples/summary-v1-whole-run.json").read_text())
     assert holds(Recording(sample).summary, expected)

@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import json
 import os
 import pty
 import struct
@@ -10,7 +11,7 @@ import termios
 import time
 
 import pytest
-from harness import CUFLAME, GPT, clean_environment, cuflame, gpu_count
+from harness import CUFLAME, GPT, SYNCHRONISE, WHOLE_RUN, clean_environment, cuflame, gpu_count
 
 
 def on_terminal(columns, arguments=("summary", GPT), meanwhile=None, **variables):
@@ -31,11 +32,33 @@ def on_terminal(columns, arguments=("summary", GPT), meanwhile=None, **variables
 
 
 @pytest.mark.parametrize("columns", [40, 60, 80, 200])
-def test_tables_fit_the_terminal(columns):
-    text = on_terminal(columns, NO_COLOR=1)
+@pytest.mark.parametrize("profile", [GPT, WHOLE_RUN], ids=["work", "whole-run"])
+def test_tables_fit_the_terminal(columns, profile):
+    text = on_terminal(columns, ["summary", profile, "--histogram"], NO_COLOR=1)
     assert "\x1b" not in text
     assert min(columns, 100) - 10 < max(map(len, text.splitlines())) <= columns
     assert "your code" in text
+
+
+def test_a_histogram_has_every_call_between_its_least_and_its_most():
+    def nanoseconds(number, unit):
+        return float(number) * {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}[unit]
+
+    summary = json.loads(cuflame("summary", SYNCHRONISE, "--json").stdout)
+    rows = {f"[GPU] {row['name']}": row for row in summary["kernels"] + summary["copies"]}
+    rows |= {row["name"]: row for row in summary["calls"]}
+    text = cuflame("summary", SYNCHRONISE, "--histogram", env=clean_environment(COLUMNS=200)).stdout
+    drawn = [part.splitlines() for part in text.split("\n\n") if part.split()[:2] == ["from", "below"]]
+    assert {heading.split(maxsplit=3)[3] for heading, *_ in drawn} == set(rows)
+    for heading, *lines in drawn:
+        row, bars = rows[heading.split(maxsplit=3)[3]], [[*line.split(), ""] for line in lines]
+        counts = [int(bar[4].replace(",", "")) for bar in bars]
+        assert sum(counts) == row["calls"]
+        for bar, ns in [(bars[0], row["min_ns"]), (bars[-1], row["max_ns"])]:
+            assert nanoseconds(*bar[:2]) * 0.99 <= ns < nanoseconds(*bar[2:4]) * 1.01
+        widths = [len(bar[5]) for _, bar in sorted(zip(counts, bars))]
+        assert widths == sorted(widths)
+        assert widths[-1] > 20
 
 
 def test_colour_is_for_terminals_only():

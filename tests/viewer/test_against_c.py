@@ -7,11 +7,16 @@ from urllib.parse import parse_qsl, urlencode
 
 import pytest
 from harness import (
+    COMMUNICATION,
     DASK_JOBS,
+    DEMO,
     GPT,
     GPT_CHANGED,
+    SYNCHRONISE,
+    SYNCHRONISE_MENDED,
     TESTS,
     TORCH_JOBS,
+    WHOLE_RUN,
     cuflame,
     execute,
     need_program,
@@ -21,6 +26,7 @@ from made_up import random_work, write_profile
 
 QUERIES = 12
 METRICS = ["gpu-time", "count", "bytes"]
+HOST_METRICS = {"host-time": "call_sites", "idle": "gaps", "alloc": None, "live": None}
 FRAMES = ["default", "python", "native", "all"]
 LABELS = [("task", "a"), ("task", "b"), ("rank", "c")]
 
@@ -30,8 +36,8 @@ def ask(report, queries):
     return json.loads(execute([need_program("node"), TESTS / "viewer/ask.mjs", report], input=hashes).stdout)
 
 
-def random_query(chance, labels, seconds):
-    query = [("metric", chance.choice(METRICS)), ("frames", chance.choice(FRAMES))]
+def random_query(chance, labels, seconds, metrics=METRICS):
+    query = [("metric", chance.choice(metrics)), ("frames", chance.choice(FRAMES))]
     query += [("direction", chance.choice(["top-down", "bottom-up"]))]
     query += [(f"label.{key}", value) for key, value in labels if chance.random() < 0.3]
     if seconds and chance.random() < 0.6:
@@ -110,6 +116,38 @@ def test_the_graph_equals_folded_text(case):
     assert ask(report, kept) == answers
 
 
+def assert_rows_equal(rows, expected):
+    assert sorted(
+        [row["name"], row["ns"][0], row["calls"][0], row["min"], row["max"]] for row in rows
+    ) == sorted([row[key] for key in ("name", "total_ns", "calls", "min_ns", "max_ns")] for row in expected)
+
+
+@pytest.mark.parametrize(("profile", "seconds"), [(WHOLE_RUN, 15), (DEMO, 11), (COMMUNICATION, 2)])
+def test_calls_gaps_memory_ranges_and_exposed_time_equal_the_cs(tmp_path, profile, seconds):
+    chance, report = random.Random(seconds), tmp_path / "report.html"
+    cuflame("export", profile, "-o", report)
+    queries = [random_query(chance, [], seconds, [metric]) for metric in [*HOST_METRICS] * 4]
+    answers = ask(report, queries)
+    assert {dict(query)["metric"] for query, answer in zip(queries, answers) if answer["tiles"]} == {
+        *HOST_METRICS
+    }
+    for query, answer in zip(queries, answers):
+        folded = parse_folded(cuflame("export", profile, *as_options(query, "metric", "frames")).stdout)
+        assert top_down(own_values(answer["tree"], "before"), query) == folded, query
+        summary = json.loads(cuflame("summary", profile, "--json", *as_options(query)).stdout)
+        if table := HOST_METRICS[dict(query)["metric"]]:
+            assert_rows_equal(answer["tables"][table], summary[table])
+        exposed = [[row["ns"], row["with_waits_ns"]] for gpu in summary["gpus"] for row in gpu["exposed"]]
+        assert sorted(row["ns"] for row in answer["exposure"] if row["name"]) == sorted(exposed), query
+
+    queries = [random_query(chance, [], seconds, ["gpu-time"]) for _ in range(4)]
+    for query, answer in zip(queries, ask(report, queries)):
+        ranges = json.loads(cuflame("summary", profile, "--json", *as_options(query)).stdout)["ranges"]
+        assert_rows_equal(answer["ranges"], ranges)
+        inside = {row["name"]: row["value"][0] for row in answer["ranges"]}
+        assert inside == {row["name"]: row["gpu_ns"] for row in ranges}
+
+
 def test_the_tables_and_the_search_equal_the_summary(case):
     profile, report, labels, seconds, chance = case
     searches = ["", "[other]", "GEMM", "forward|relu", "[GPU] mem", "f:9$"]
@@ -119,7 +157,8 @@ def test_the_tables_and_the_search_equal_the_summary(case):
     for query, answer in zip(queries, ask(report, queries)):
         options = as_options([pair for pair in query if pair[1] != ""], "search")
         summary = json.loads(cuflame("summary", profile, "--json", *options).stdout)
-        for table, rows in answer["tables"].items():
+        for table in ("lines", "kernels", "copies"):
+            rows = answer["tables"][table]
             keys = ["name", "total_ns", "calls", "bytes", "min_ns", "max_ns"]
             assert sorted([row[key] for key in keys] for row in summary[table]) == sorted(
                 [row["name"], row["ns"][0], row["calls"][0], row["bytes"][0], row["min"], row["max"]]
@@ -155,17 +194,20 @@ def test_a_zoom_fills_the_width_and_the_strip_lights_the_same_work(case):
         assert_tiles_nest(answer["tiles"])
 
 
-@pytest.mark.parametrize("seed", ["gpt", 1, 2, 3])
+@pytest.mark.parametrize("seed", ["gpt", "synchronise", 1, 2, 3])
 def test_no_child_in_a_diff_is_wider_than_its_parent(tmp_path, seed):
     chance = random.Random(seed)
-    sides = [GPT, GPT_CHANGED]
-    if seed != "gpt":
+    sides, metrics = [GPT, GPT_CHANGED], METRICS
+    if seed == "synchronise":
+        sides, metrics = [SYNCHRONISE, SYNCHRONISE_MENDED], [*HOST_METRICS]
+    elif seed != "gpt":
         sides = [
             write_profile(tmp_path / name, random_work(chance, chance.choice([15, 200]))) for name in "ab"
         ]
     cuflame("diff", *sides, "-o", tmp_path / "diff.html")
     queries = [
-        [*random_query(chance, [], 0), ("widths", ["both", "before", "after"][i % 3])] for i in range(QUERIES)
+        [*random_query(chance, [], 0, metrics), ("widths", ["both", "before", "after"][i % 3])]
+        for i in range(QUERIES)
     ]
     for query, answer in zip(queries, ask(tmp_path / "diff.html", queries)):
         assert_tiles_nest(answer["tiles"])

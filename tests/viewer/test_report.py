@@ -95,7 +95,6 @@ def test_search_gives_the_matched_share(show):
 
 def test_dragging_on_the_strip_chooses_one_of_the_jobs(show):
     page = show("export", TORCH_JOBS)
-    page.keep_picture("report")
     page.drag_on_strip(17.6 / 21.75, 15.9 / 21.75)
     assert "15.75 s – 17.75 s" in page.text("#limits")  # noqa: RUF001
     assert page.driver.current_url.endswith("#from=15.75&to=17.75")
