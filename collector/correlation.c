@@ -3,7 +3,13 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
-enum { RESCUE_WAYS = 8 };
+enum {
+    RESCUE_WAYS = 8,
+    PAGE_BYTES = 4096,
+    // Pages are touched so many times as far ahead as ids have come, up to more than a round uses.
+    TOUCH_FACTOR = 8,
+    MAX_TOUCHED_AHEAD = 1 << 17,
+};
 
 #define RESOLVED (UINT64_C(1) << 31)
 
@@ -86,10 +92,25 @@ static bool take(struct entry *entry, uint32_t id, bool more_to_come, struct lau
     return true;
 }
 
+// An untouched page would cost the launching thread two faults: one as it reads, and one as it writes.
+static void touch_ahead(uint32_t id) {
+    static uint32_t first, touched;
+    first = touched ? first : id;
+    uint32_t used = id - first + 1;
+    if (used > CORRELATION_RING_SIZE) // an earlier launch, or a later lap
+        return;
+    uint32_t end = used + (used < MAX_TOUCHED_AHEAD / TOUCH_FACTOR ? used * TOUCH_FACTOR : MAX_TOUCHED_AHEAD);
+    for (; touched < end && touched < CORRELATION_RING_SIZE; touched += PAGE_BYTES / sizeof *ring)
+        atomic_compare_exchange_strong(&ring[(first + touched) % CORRELATION_RING_SIZE].stack, &(uint64_t){0},
+                                       0);
+}
+
 enum correlation_result correlation_find(uint32_t id, bool more_to_come, struct launch *launch) {
     struct entry *entry = &ring[id % CORRELATION_RING_SIZE];
-    if (take(entry, id, more_to_come, launch))
+    if (take(entry, id, more_to_come, launch)) {
+        touch_ahead(id);
         return CORRELATION_FOUND;
+    }
     struct entry *ways = rescue_ways(id);
     for (struct entry *way = ways; way < ways + RESCUE_WAYS; way++)
         if (take(way, id, more_to_come, launch))

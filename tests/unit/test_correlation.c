@@ -2,6 +2,8 @@
 #include "correlation.h"
 #include "support.h"
 
+#include <sys/resource.h>
+
 static void store(uint32_t id) {
     correlation_store(id, (struct launch_site){id % 1000 + 1, (uint16_t)(id % 7), (uint16_t)~id});
     correlation_note_return(id, id + 1L);
@@ -28,13 +30,30 @@ TEST(an_id_that_no_launch_had_is_unknown) {
     assert_int_equal(correlation_find(5, false, &launch), CORRELATION_UNKNOWN);
 }
 
+static long page_faults(void) {
+    struct rusage usage;
+    assert_int_equal(getrusage(RUSAGE_THREAD, &usage), 0);
+    return usage.ru_minflt;
+}
+
+TEST(looking_up_makes_pages_ready_for_later_launches_and_keeps_what_they_hold) {
+    for (uint32_t id = 10; id < 2000; id++)
+        store(id);
+    for (uint32_t id = 10; id < 2000; id++)
+        assert_found(id, false);
+    long before = page_faults();
+    for (uint32_t id = 2000; id < 12000; id++) // some 60 pages
+        store(id);
+    assert_in_range(page_faults() - before, 0, 10);
+}
+
 TEST(a_long_kernel_and_a_graph_outlive_laps_of_the_ring) {
-    store(10);
-    store(11);
-    assert_found(11, true);
-    launch_and_resolve(12, 3 * CORRELATION_RING_SIZE);
-    assert_found(10, false);
-    assert_found(11, true);
+    store(20000);
+    store(20001);
+    assert_found(20001, true);
+    launch_and_resolve(20002, 3 * CORRELATION_RING_SIZE);
+    assert_found(20000, false);
+    assert_found(20001, true);
 }
 
 TEST(an_overwritten_entry_is_expired_and_never_another_launch) {
@@ -57,6 +76,7 @@ TEST(ids_wrap) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_id_that_no_launch_had_is_unknown),
+        cmocka_unit_test(looking_up_makes_pages_ready_for_later_launches_and_keeps_what_they_hold),
         cmocka_unit_test(a_long_kernel_and_a_graph_outlive_laps_of_the_ring),
         cmocka_unit_test(an_overwritten_entry_is_expired_and_never_another_launch),
         cmocka_unit_test(ids_wrap),
