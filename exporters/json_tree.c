@@ -189,16 +189,36 @@ static int explain(const char *text, size_t size, size_t offset, const char *cau
                      offset == size ? "it is cut short" : cause);
 }
 
+// Whether the member of the outermost object that has just been read has one of the keys.
+static bool has_just_read(const struct parser *parser, const char *const *keys, size_t count) {
+    if (parser->depth != 1 || parser->pending[0].kind != IS_OBJECT || parser->count < 3)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(parser->pending[parser->count - 2].string, keys[i]) == 0)
+            return true;
+    return false;
+}
+
 int json_tree_read(struct json_tree *tree, const char *text, size_t size, struct error *error) {
+    return json_tree_read_until(tree, text, size, NULL, 0, error);
+}
+
+int json_tree_read_until(struct json_tree *tree, const char *text, size_t size, const char *const *keys,
+                         size_t count, struct error *error) {
     *tree = (struct json_tree){.text = malloc(size + 1)};
     if (!tree->text)
         return error_from_profile(error, -ENOMEM);
     *(char *)mempcpy(tree->text, text, size) = '\0';
     struct parser parser = {.tree = tree, .at = tree->text};
     bool going = begin_value(&parser);
-    while (going && parser.depth)
+    bool has_enough = false;
+    for (size_t found = 0; going && parser.depth && !has_enough;) {
         going = step(&parser);
-    if (going && (peek(&parser) || parser.at != tree->text + size))
+        has_enough = going && count && has_just_read(&parser, keys, count) && ++found == count;
+    }
+    if (has_enough)
+        going = close_container(&parser);
+    else if (going && (peek(&parser) || parser.at != tree->text + size))
         going = fail(&parser, "something follows its end");
     if (going)
         tree->root = parser.pending[0];

@@ -30,6 +30,9 @@ struct json_tree {
 // Refuses what the standard does, and also a key that stands twice, U+0000, and integers beyond 64 bits.
 // Returns 0, -EINVAL or -ENOMEM; call json_tree_free after any.
 int json_tree_read(struct json_tree *tree, const char *text, size_t size, struct error *error);
+// The same, but it stops once the outermost object has each of the keys. What follows is not checked.
+int json_tree_read_until(struct json_tree *tree, const char *text, size_t size, const char *const *keys,
+                         size_t count, struct error *error);
 void json_tree_free(struct json_tree *tree);
 
 // These take NULL, and a value of another kind, and then give NULL or 0.

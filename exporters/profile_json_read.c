@@ -306,7 +306,6 @@ static int read_head(struct reader *reader, struct delta_id *id) {
                          "schema version %lld is newer than this cuflame's %d; upgrade cuflame", version,
                          PROFILE_JSON_VERSION);
     reader->base_ns = json_fields_int(fields, reader->root, "base_s", 0, LATEST_NS / SECOND) * SECOND;
-    reader->strings = list(reader, "strings");
     if (id)
         read_delta_id(reader, id);
     read_sources(reader);
@@ -314,6 +313,7 @@ static int read_head(struct reader *reader, struct delta_id *id) {
 }
 
 static int read_values(struct reader *reader) {
+    reader->strings = list(reader, "strings");
     read_losses(reader);
     read_frames(reader);
     read_stacks(reader);
@@ -326,9 +326,11 @@ static int read_values(struct reader *reader) {
 
 static int read_text(struct profile *into, struct delta_id *id, bool values, const char *text, size_t size,
                      struct error *error) {
+    static const char *const head[] = {"format", "version", "base_s", "processes", "gpus"};
     struct json_tree tree;
     struct reader reader = {.fields = {.error = error}, .profile = into, .root = &tree.root};
-    int result = json_tree_read(&tree, text, size, error);
+    int result =
+        json_tree_read_until(&tree, text, size, head, values ? 0 : sizeof head / sizeof *head, error);
     if (result == 0)
         result = read_head(&reader, id);
     if (result == 0 && values)

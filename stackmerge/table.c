@@ -54,9 +54,15 @@ uint32_t table_find(const struct table *table, const void *key) {
     return table->count ? *slot_of(table, key) - 1 : NO_ID;
 }
 
+// No two keys are equal, so the rows in the way need not be read. In a large table each would miss the cache.
 static void index_rows(struct table *table) {
-    for (uint32_t id = 0; id < table->count; id++)
-        *slot_of(table, table_row(table, id)) = id + 1;
+    size_t mask = (size_t)table->capacity * 2 - 1;
+    for (uint32_t id = 0; id < table->count; id++) {
+        size_t at = hash_of(table, table_row(table, id)) & mask;
+        while (table->slots[at])
+            at = (at + 1) & mask;
+        table->slots[at] = id + 1;
+    }
 }
 
 void table_truncate(struct table *table, uint32_t count) {

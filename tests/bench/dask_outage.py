@@ -30,7 +30,7 @@ STEP_S = 5
 
 
 def fill_the_ring():
-    """Its 8 MB become resident page by page, which under this load would pass for a leak for four minutes."""
+    """Its 12 MB become resident page by page, which under this load would pass for a leak for four minutes."""
     import gpu
 
     gpu.attach()

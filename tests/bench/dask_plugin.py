@@ -151,7 +151,8 @@ def replay_an_hour(path, body):
                 b"POST /v1/deltas HTTP/1.1\r\nHost: x\r\nContent-Length: %d\r\n\r\n" % len(text) + text
             )
             assert b" 204 " in connection.recv(4096)
-    return len(set(delta["samples"]["stack"])), sum(delta["metrics"]["count"]["value"])
+    counts = delta["metrics"]["count"]["value"]
+    return len({stack for stack, count in zip(delta["samples"]["stack"], counts) if count}), sum(counts)
 
 
 async def refresh_tab(dask_scheduler):

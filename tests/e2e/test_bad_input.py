@@ -130,3 +130,12 @@ def test_a_failed_export_leaves_the_old_output(tmp_path):
 
 def test_a_file_name_cannot_drive_the_terminal():
     assert "\x1b" not in refusal("summary", "a\x1b[2J\nb")
+
+
+@pytest.mark.parametrize("sort_keys", [False, True])
+def test_a_profile_in_a_folder_is_checked_to_its_end(tmp_path, sort_keys):
+    path, text = tmp_path / "cuflame-1.json", json.dumps(json.loads(SAMPLE.read_text()), sort_keys=sort_keys)
+    path.write_text(text)
+    assert cuflame("export", tmp_path).stdout == cuflame("export", SAMPLE).stdout
+    path.write_text(text[:-20])
+    assert f"{path}: corrupt JSON" in refusal("summary", tmp_path)
