@@ -24,7 +24,7 @@ from harness import Cuda, wait_for  # noqa: E402
 from test_faults import FAULTS, spoil  # noqa: E402
 
 RING_SIZE = 1 << 19
-DELTA_MB_A_MINUTE = 32  # what keeping each delta would take
+DELTA_MB_A_MINUTE = 45  # what keeping each delta would take
 TARGET_SHARE = 0.02
 STEP_S = 5
 
