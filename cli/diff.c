@@ -92,6 +92,23 @@ static int check_units(struct profile *const *sides, enum metric metric, struct 
     return 0;
 }
 
+// What one side did not record would read as gone, or as new.
+static int check_recorded(const struct comparison *comparison, struct profile *const *sides,
+                          struct error *error) {
+    enum metric metric = comparison->request.page.reading.metric;
+    for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
+        const char *name = comparison->request.page.side_names[side];
+        if (filter_check_ranges(&comparison->filter, sides[side], error) < 0)
+            return error_set(error, -EINVAL, "%s: %s", name, error->text);
+        if (metric_infos[metric].subject != SUBJECT_WORK && profile_sizes(sides[side]).samples &&
+            !profile_has_metric(sides[side], METRIC_HOST_TIME) &&
+            !profile_has_metric(sides[side], METRIC_IDLE))
+            return error_set(error, -EINVAL, "%s holds only the GPU's work, so it has no %s to compare", name,
+                             metric_infos[metric].name);
+    }
+    return 0;
+}
+
 // A guard must not pass because nothing was recorded, or because its pattern has gone stale.
 static int check_guarded(const struct comparison *comparison, const struct diff *diff, struct error *error) {
     for (enum diff_side side = 0; side < DIFF_SIDES; side++)
@@ -147,6 +164,8 @@ static int compare(struct comparison *comparison, struct profile *const *sides) 
     struct patterns patterns = {comparison->filter.patterns, comparison->filter.pattern_count,
                                 reading->frames};
     int result = check_units(sides, reading->metric, &error);
+    if (result == 0)
+        result = check_recorded(comparison, sides, &error);
     if (result == 0)
         result = error_from_profile(
             &error, diff_build(&diff, sides[DIFF_BEFORE], sides[DIFF_AFTER], reading->metric, patterns));

@@ -32,7 +32,7 @@ static const struct options options = {
     "           count      kernels, copies and memsets\n"
     "           bytes      bytes copied or set\n"
     "           host-time  nanoseconds in CUDA calls\n"
-    "           idle       nanoseconds that the GPU waited for a launch\n"
+    "           idle       nanoseconds that the GPU was idle\n"
     "           alloc      bytes of device memory allocated\n"
     "           live       of those, what is still held\n"
     "  --frames default    your code, and the library frames that name the operation\n"

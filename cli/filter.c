@@ -117,6 +117,13 @@ static int check_range(const struct profile *profile, const char *name, struct e
     return error_set(error, -EINVAL, "the input has no NVTX range \"%s\"; it has %s", name, error->text);
 }
 
+int filter_check_ranges(const struct filter *filter, const struct profile *profile, struct error *error) {
+    int result = 0;
+    for (size_t i = 0; i < filter->pattern_count && result == 0; i++)
+        result = filter->patterns[i].is_range ? check_range(profile, filter->patterns[i].text, error) : 0;
+    return result;
+}
+
 static int64_t place_time(struct filter_time time, struct time_span span) {
     return time.before_end ? span.end_ns - time.ns : span.start_ns + time.ns;
 }
@@ -133,8 +140,8 @@ static int read_selection(struct selection *selection, const struct filter *filt
     int result = 0;
     for (size_t i = 0; i < filter->label_count && result == 0; i++)
         result = check_key(profile, filter->labels[i].key, error);
-    for (size_t i = 0; i < filter->pattern_count && result == 0; i++)
-        result = filter->patterns[i].is_range ? check_range(profile, filter->patterns[i].text, error) : 0;
+    if (result == 0)
+        result = filter_check_ranges(filter, profile, error);
     if (result < 0 || (!filter->from.text && !filter->to.text))
         return result;
     struct time_span span = profile_recorded_span(profile);

@@ -1,6 +1,7 @@
 // The options with which summary, export, diff and trace choose a part of their input.
 #pragma once
 
+#include "error.h"
 #include "pattern.h"
 
 #include <getopt.h>
@@ -51,6 +52,8 @@ struct filter {
 // Returns whether the option is one of these. It keeps and may change `value`, and exits on a mistake.
 bool filter_take_option(struct filter *filter, int option, char *value);
 bool filter_is_set(const struct filter *filter);
+// Returns 0, or -EINVAL if the profile lacks a range that is asked for. Loading checks this too.
+int filter_check_ranges(const struct filter *filter, const struct profile *profile, struct error *error);
 
 enum { FILTER_DESCRIPTION_SIZE = 1024 };
 // A sentence for a page, whose reader did not see the command. It is in `room`, or NULL if nothing is set.

@@ -34,8 +34,8 @@ static void write_evidence(const struct finding *finding, char *text, size_t siz
         (void)snprintf(others, sizeof others, ", here and on %zu more %s,", finding->other_lines,
                        finding->other_lines == 1 ? "line" : "lines");
     if (finding->kind == FINDING_SYNCHRONISE)
-        (void)snprintf(text, size, "%s calls in %.400s waited %s, and the GPU then idled %s.", count.text,
-                       detail, total.text, stake.text);
+        (void)snprintf(text, size, "%s calls in %.400s waited %s, which left the GPU idle for %s.",
+                       count.text, detail, total.text, stake.text);
     else if (finding->kind == FINDING_PAGEABLE)
         (void)snprintf(text, size, "%s copies moved %s at %s, and held up the host.", count.text, bytes.text,
                        text_of_rate(finding->bytes, finding->ns).text);
@@ -58,7 +58,8 @@ static void write_evidence(const struct finding *finding, char *text, size_t siz
 struct finding_text finding_describe(const struct finding *finding, const struct findings *all) {
     struct finding_text text = {kinds[finding->kind].title, .advice = kinds[finding->kind].advice,
                                 kinds[finding->kind].metric};
-    (void)snprintf(text.stake, sizeof text.stake, "%s (%s)", text_of_duration(finding->stake_ns).text,
+    (void)snprintf(text.stake, sizeof text.stake, "%s at stake (%s of active time)",
+                   text_of_duration(finding->stake_ns).text,
                    text_of_share(finding->stake_ns, all->active_ns).text);
     write_evidence(finding, text.evidence, sizeof text.evidence);
     return text;

@@ -8,7 +8,7 @@ extern const char *const finding_kind_names[FINDING_KINDS];
 
 struct finding_text {
     const char *title;
-    char stake[80];     // such as "1.20 s (45.0%)"
+    char stake[112];    // such as "1.20 s at stake (45.0% of active time)"
     char evidence[768]; // printable
     const char *advice;
     enum metric metric; // whose flame graph shows it

@@ -112,8 +112,8 @@ static void print_totals(const struct terminal *terminal, const struct summary_p
 static void print_findings(const struct terminal *terminal, const struct findings *findings) {
     for (size_t i = 0; i < findings->count; i++) {
         struct finding_text text = finding_describe(&findings->all[i], findings);
-        text_paragraph(terminal, STYLE_WARNING, "%zu. %s at %s: %s at stake", i + 1, text.title,
-                       findings->all[i].line, text.stake);
+        text_paragraph(terminal, STYLE_WARNING, "%zu. %s at %s: %s", i + 1, text.title, findings->all[i].line,
+                       text.stake);
         text_paragraph(terminal, STYLE_INDENTED, "%s %s", text.evidence, text.advice);
     }
     if (findings->count)

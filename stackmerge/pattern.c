@@ -6,10 +6,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+// Past a cap, names have "#" for each number. So it stands for those that kept their numbers too.
+static bool fits(const char *wanted, const char *name) {
+    for (; *wanted; wanted++) {
+        size_t digits = *wanted == '#' ? strspn(name, "0123456789") : 0;
+        if (!digits && *name != *wanted)
+            return false;
+        name += digits ? digits : 1;
+    }
+    return !*name;
+}
+
 bool pattern_names_range(const char *name, const struct frame *frame) {
     const char *colon = strchr(frame->name, ':');
-    return frame->kind == FRAME_RANGE &&
-           (strcmp(frame->name, name) == 0 || (colon && strcmp(colon + 1, name) == 0));
+    return frame->kind == FRAME_RANGE && (fits(name, frame->name) || (colon && fits(name, colon + 1)));
 }
 
 // `found` is room for a flag for each frame and each node.

@@ -18,7 +18,7 @@ struct patterns {
     enum view_kind frames; // whose names they see
 };
 
-// Whether the frame is a range that `name` stands for.
+// Whether the frame is a range that `name` stands for. A "#" in that fits any number.
 bool pattern_names_range(const char *name, const struct frame *frame);
 // Gives a flag for each stack that some sample has: whether the view shows it with a frame for every pattern
 // that does not exclude, and with none for those that do. The caller frees it. NULL without memory.

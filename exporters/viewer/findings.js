@@ -24,7 +24,7 @@ export function showFindings({ page }, change) {
         " at ",
         make("code", {}, finding.line),
       ),
-      make("b", {}, `${finding.stake} at stake`),
+      make("b", {}, finding.stake),
       make("span", { class: "soft" }, `${finding.evidence} ${finding.advice}`),
     );
   });

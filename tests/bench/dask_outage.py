@@ -30,7 +30,7 @@ STEP_S = 5
 
 
 def fill_the_ring():
-    """Its 12 MB become resident page by page, which under this load would pass for a leak for four minutes."""
+    """Its 12 MB become resident bit by bit, which under this load would pass for a leak for minutes."""
     import gpu
 
     gpu.attach()

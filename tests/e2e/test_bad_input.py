@@ -89,6 +89,12 @@ def test_bad_file(tmp_path, command, content, cause):
         (["export", SAMPLE, "--group-by", "pid", "-o", "all.json"], "cannot be grouped"),
         (["summary", SAMPLE, "--label", "tsak=a"], 'no label "tsak"; it has gpu, host'),
         (["summary", SAMPLE, "--group-by", "tsak"], 'no label "tsak"'),
+        (
+            ["diff", COMMUNICATION, SAMPLE, "--range", "ncclGroupEnd"],
+            f"{SAMPLE}: the input has no NVTX range",
+        ),
+        (["diff", COMMUNICATION, SAMPLE, "--metric", "idle", "--fail-above", "5"], "has no idle to compare"),
+        (["diff", SAMPLE, COMMUNICATION, "--metric", "live"], f"{SAMPLE} holds only the GPU's work"),
         (["diff", SAMPLE], "two inputs"),
         (["diff", "-", "-"], "stdin"),
         (["diff", SAMPLE, "missing", "--fail-above", "5"], "No such file"),

@@ -27,6 +27,8 @@ def test_version_1_with_calls_gaps_memory_and_ranges_opens_whole(tmp_path):
     sample, copy = COMMUNICATION, tmp_path / "copy.json"
     cuflame("export", sample, "-o", copy)
     expected = json.loads((TESTS / "samples/summary-v1-whole-run.json").read_text())
+    for finding in expected["findings"]:  # the wording is no part of the format
+        del finding["title"], finding["evidence"], finding["advice"]
     assert holds(Recording(sample).summary, expected)
     assert holds(Recording(copy).summary, expected)
 

@@ -122,6 +122,8 @@ gpu.synchronise()
     assert counts["[other ranges]"] > 8000
     assert sum(counts.values()) + summary["losses"]["host-events"] == 20_100
     assert under(recording.stacks("--metric", "count"), frame_at(script, "<module>", "# launch")) == 20_000
+    for name, launches in [("step #", 10_000), ("step 9#", 10), ("step 9", 1)]:
+        assert under(recording.stacks("--metric", "count", "--range", name + 100 * ".")) == launches
 
 
 def test_a_range_around_backward_holds_the_engines_work(cuda):

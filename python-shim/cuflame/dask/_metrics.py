@@ -67,7 +67,7 @@ class Metrics:
             ("moved_seconds", "Device time of spills and migrations", by_cause, seconds(self.moved_ns)),
             ("moved_bytes", "Bytes spilled or migrated", by_cause, self.moved_sizes),
             ("host_seconds", "Time in CUDA calls", by_prefix, seconds(self.host_ns)),
-            ("idle_seconds", "Time that a GPU waited for a launch", by_prefix, seconds(self.idle_ns)),
+            ("idle_seconds", "Time that a GPU was idle", by_prefix, seconds(self.idle_ns)),
             ("allocated_bytes", "Device memory allocated", by_prefix, self.allocated),
             ("losses", "Operations that are missing or inexact", ["cause"], self.losses),
             ("deltas", "Deltas from workers", ["outcome"], self.deltas),
