@@ -53,7 +53,8 @@ def test_spills_waits_idle_time_and_memory_reach_dask(connect):
     def summary():
         return cuflame.dask.collect(client).summary()
 
-    wait_for(lambda: any(row.calls == 9 and row.name.startswith("stalls") for row in summary().gaps))
+    # One before each launch. Whether a stall follows a wait depends on how the thread was scheduled.
+    wait_for(lambda: sum(row.calls for row in summary().gaps if row.name.startswith("stalls")) == 10)
     found = summary()
     assert (found.totals.spills, found.totals.spill_bytes, found.totals.live_bytes) == (1, 2 * MIB, 2 * MIB)
     assert found.findings[0].name == frame_at(Path(tasks.__file__), "starving", "# the starved line")
