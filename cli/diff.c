@@ -101,8 +101,7 @@ static int check_recorded(const struct comparison *comparison, struct profile *c
         if (filter_check_ranges(&comparison->filter, sides[side], error) < 0)
             return error_set(error, -EINVAL, "%s: %s", name, error->text);
         if (metric_infos[metric].subject != SUBJECT_WORK && profile_sizes(sides[side]).samples &&
-            !profile_has_metric(sides[side], METRIC_HOST_TIME) &&
-            !profile_has_metric(sides[side], METRIC_IDLE))
+            !profile_has_calls_or_gaps(sides[side]))
             return error_set(error, -EINVAL, "%s holds only the GPU's work, so it has no %s to compare", name,
                              metric_infos[metric].name);
     }

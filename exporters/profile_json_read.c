@@ -329,8 +329,8 @@ static int read_text(struct profile *into, struct delta_id *id, bool values, con
     static const char *const head[] = {"format", "version", "base_s", "processes", "gpus"};
     struct json_tree tree;
     struct reader reader = {.fields = {.error = error}, .profile = into, .root = &tree.root};
-    int result =
-        json_tree_read_until(&tree, text, size, head, values ? 0 : sizeof head / sizeof *head, error);
+    int result = values ? json_tree_read(&tree, text, size, error)
+                        : json_tree_read_until(&tree, text, size, head, sizeof head / sizeof *head, error);
     if (result == 0)
         result = read_head(&reader, id);
     if (result == 0 && values)

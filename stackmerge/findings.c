@@ -205,7 +205,7 @@ int findings_build(struct findings *findings, struct rows *rows, const struct ta
     for (enum subject subject = 0; subject < SUBJECTS; subject++)
         if (profile_total(profile, subject_time(subject)) > INT64_MAX / 4)
             return 0;
-    if (!profile_has_metric(profile, METRIC_HOST_TIME) && !profile_has_metric(profile, METRIC_IDLE))
+    if (!profile_has_calls_or_gaps(profile))
         return 0;
     struct judge judge = {.findings = findings, .rows = rows};
     int result = evidence_gather(&judge.evidence, rows);

@@ -182,5 +182,7 @@ int64_t profile_loss(const struct profile *profile, enum loss loss);
 int64_t profile_dropped(const struct profile *profile);
 // Whether any sample has a value other than 0 for the metric.
 bool profile_has_metric(const struct profile *profile, enum metric metric);
+// False if it holds only the GPU's work, with no host calls and no gaps.
+bool profile_has_calls_or_gaps(const struct profile *profile);
 // The sum over all samples, for a metric that is never negative.
 int64_t profile_total(const struct profile *profile, enum metric metric);

@@ -95,6 +95,10 @@ bool profile_has_metric(const struct profile *profile, enum metric metric) {
     return profile->magnitudes[metric] != 0;
 }
 
+bool profile_has_calls_or_gaps(const struct profile *profile) {
+    return profile_has_metric(profile, METRIC_HOST_TIME) || profile_has_metric(profile, METRIC_IDLE);
+}
+
 int64_t profile_total(const struct profile *profile, enum metric metric) {
     return profile->magnitudes[metric];
 }
