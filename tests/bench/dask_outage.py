@@ -24,8 +24,7 @@ from harness import Cuda, wait_for  # noqa: E402
 from test_faults import FAULTS, spoil  # noqa: E402
 
 RING_SIZE = 1 << 19
-DELTA_MB_A_MINUTE = 45  # what keeping each delta would take
-TARGET_SHARE = 0.02
+TARGET_MB_A_MINUTE = 0.64  # keeping each delta would take some 45
 STEP_S = 5
 
 
@@ -64,7 +63,7 @@ def measure(client, seconds):
         slope = statistics.linear_regression(minutes[half:], sizes[address][half:]).slope
         shown = " ".join(f"{size:.1f}" for size in sizes[address][:: 60 // STEP_S])
         print(f"{fault:>15}: {shown}; {slope:+.2f} MB a minute")
-        missed |= slope > TARGET_SHARE * DELTA_MB_A_MINUTE
+        missed |= slope > TARGET_MB_A_MINUTE
 
     client.run(lambda dask_worker: dask_worker.mend(), workers=[workers[fault] for fault in FAULTS])
     launched = len(workers) * (RING_SIZE + (5 + seconds) * STACKS)

@@ -33,8 +33,9 @@ def on_terminal(columns, arguments=("summary", GPT), meanwhile=None, **variables
 
 @pytest.mark.parametrize("columns", [40, 60, 80, 200])
 @pytest.mark.parametrize("profile", [GPT, WHOLE_RUN], ids=["work", "whole-run"])
-def test_tables_fit_the_terminal(columns, profile):
-    text = on_terminal(columns, ["summary", profile, "--histogram"], NO_COLOR=1)
+@pytest.mark.parametrize("options", [[], ["--histogram"]], ids=["plain", "histogram"])
+def test_tables_fit_the_terminal(columns, profile, options):
+    text = on_terminal(columns, ["summary", profile, *options], NO_COLOR=1)
     assert "\x1b" not in text
     assert min(columns, 100) - 10 < max(map(len, text.splitlines())) <= columns
     assert "your code" in text

@@ -27,6 +27,7 @@ from made_up import random_work, write_profile
 QUERIES = 12
 METRICS = ["gpu-time", "count", "bytes"]
 HOST_METRICS = {"host-time": "call_sites", "idle": "gaps", "alloc": None, "live": None}
+ROW_KEYS = ["name", "total_ns", "calls", "min_ns", "max_ns", "bytes"]
 FRAMES = ["default", "python", "native", "all"]
 LABELS = [("task", "a"), ("task", "b"), ("rank", "c")]
 
@@ -116,10 +117,19 @@ def test_the_graph_equals_folded_text(case):
     assert ask(report, kept) == answers
 
 
-def assert_rows_equal(rows, expected):
-    assert sorted(
-        [row["name"], row["ns"][0], row["calls"][0], row["min"], row["max"]] for row in rows
-    ) == sorted([row[key] for key in ("name", "total_ns", "calls", "min_ns", "max_ns")] for row in expected)
+def assert_rows_equal(rows, expected, keys=ROW_KEYS):
+    shown = [
+        dict(
+            zip(
+                ROW_KEYS,
+                [row["name"], row["ns"][0], row["calls"][0], row["min"], row["max"], row["bytes"][0]],
+            )
+        )
+        for row in rows
+    ]
+    assert sorted([row[key] for key in keys] for row in shown) == sorted(
+        [row[key] for key in keys] for row in expected
+    )
 
 
 @pytest.mark.parametrize(("profile", "seconds"), [(WHOLE_RUN, 15), (DEMO, 11), (COMMUNICATION, 2)])
@@ -143,7 +153,7 @@ def test_calls_gaps_memory_ranges_and_exposed_time_equal_the_cs(tmp_path, profil
     queries = [random_query(chance, [], seconds, ["gpu-time"]) for _ in range(4)]
     for query, answer in zip(queries, ask(report, queries)):
         ranges = json.loads(cuflame("summary", profile, "--json", *as_options(query)).stdout)["ranges"]
-        assert_rows_equal(answer["ranges"], ranges)
+        assert_rows_equal(answer["ranges"], ranges, ROW_KEYS[:-1])  # the page shows no bytes for a range
         inside = {row["name"]: row["value"][0] for row in answer["ranges"]}
         assert inside == {row["name"]: row["gpu_ns"] for row in ranges}
 
@@ -157,13 +167,8 @@ def test_the_tables_and_the_search_equal_the_summary(case):
     for query, answer in zip(queries, ask(report, queries)):
         options = as_options([pair for pair in query if pair[1] != ""], "search")
         summary = json.loads(cuflame("summary", profile, "--json", *options).stdout)
-        for table in ("lines", "kernels", "copies"):
-            rows = answer["tables"][table]
-            keys = ["name", "total_ns", "calls", "bytes", "min_ns", "max_ns"]
-            assert sorted([row[key] for key in keys] for row in summary[table]) == sorted(
-                [row["name"], row["ns"][0], row["calls"][0], row["bytes"][0], row["min"], row["max"]]
-                for row in rows
-            ), query
+        for table, rows in answer["tables"].items():
+            assert_rows_equal(rows, summary[table])
             for row in rows:
                 used = [number for number, count in enumerate(row["bins"]) if count]
                 assert sum(row["bins"]) == row["calls"][0]
