@@ -1,3 +1,4 @@
+#include "budget.h"
 #include "child.h"
 #include "commands.h"
 #include "discovery.h"
@@ -23,12 +24,13 @@ static const struct options options = {
                             {"label", required_argument, NULL, 'l'},
                             {"push", required_argument, NULL, 'p'},
                             {"push-period", required_argument, NULL, 'P'},
+                            {"budget", required_argument, NULL, 'b'},
                             {"trace", no_argument, NULL, 't'},
                             {"trace-limit", required_argument, NULL, 'T'},
                             {"help", no_argument, NULL, 'h'},
                             {0}},
     "usage: cuflame run [-o DIR] [--push URL] [--label KEY=VALUE]... [--trace]\n"
-    "                   [--] COMMAND...\n\n"
+    "                   [--budget PERCENT] [--] COMMAND...\n\n"
     "Runs the command, records the GPU work of it and its children, prints a summary\n"
     "to stderr, and writes DIR/report.html. The exit status is the command's.\n\n"
     "  -o, --output DIR    where profiles go (default: $" ENV_OUTPUT ", else " DEFAULT_OUTPUT ")\n"
@@ -36,6 +38,8 @@ static const struct options options = {
     "                      (default: $" ENV_PUSH "), with the token in $" ENV_PUSH_TOKEN "\n"
     "  --push-period TIME  how often, such as 500ms (default: $" ENV_PUSH_PERIOD ", else 1s)\n"
     "  --label KEY=VALUE   a label for everything recorded; adds to $" ENV_LABEL "\n"
+    "  --budget PERCENT    where recording every launch would slow the command by\n"
+    "                      more, record some and estimate (default: $" ENV_BUDGET ")\n"
     "  --trace             also keep single events, for `cuflame trace` and Perfetto\n"
     "                      (default: $" ENV_TRACE ")\n"
     "  --trace-limit SIZE  trace, in at most so much for each process\n"
@@ -90,6 +94,15 @@ static void check_push(void) {
         options_fail("%s", error.text);
 }
 
+static void check_budget(bool traces) {
+    double budget;
+    struct error error;
+    if (budget_read(getenv(ENV_BUDGET), &budget, &error) < 0)
+        options_fail("%s", error.text);
+    if (budget > 0 && traces)
+        options_fail(NO_TRACE_UNDER_BUDGET);
+}
+
 // Another tool's library stays where it is: the user asked for that tool too, and its command comes first.
 static bool inject(const char *collector) {
     const char *other = discovery_other_injection();
@@ -130,6 +143,8 @@ int command_run(int argc, char **argv) {
             run.folder_as_given = optarg;
         else if (option == 'l')
             add_label(optarg);
+        else if (option == 'b')
+            set_variable(ENV_BUDGET, optarg);
         else if (option == 't' || option == 'T')
             ask_for_trace(option == 'T' ? optarg : NULL);
         else
@@ -142,6 +157,7 @@ int command_run(int argc, char **argv) {
     struct error error;
     int64_t trace_limit = trace_limit_read(&error);
     run.traces = trace_limit > 0;
+    check_budget(run.traces);
     char collector[PATH_MAX];
     if (trace_limit < 0 || discovery_find_collector(collector, &error) < 0)
         options_fail("%s", error.text);

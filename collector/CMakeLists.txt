@@ -15,11 +15,12 @@ endif()
 set(CUFLAME_UNWINDER ${default_unwinder} CACHE STRING "Which collector/stacks/unwind_*.c to build")
 
 add_library(collector STATIC
-    arrangement.c collector_thread.c correlation.c events.c gpus.c graph_nodes.c join.c launch.c memory.c
-    recorder.c recording.c rounds.c save.c settings.c thread.c warn.c
+    arrangement.c call_clock.c collector_thread.c correlation.c events.c gpus.c graph_nodes.c join.c launch.c
+    memory.c recorder.c recording.c rounds.c save.c settings.c thread.c warn.c
     backward/callers.c backward/hook.c
-    cupti/api.c cupti/buffers.c cupti/calls.c cupti/migration.c cupti/operation.c cupti/subscription.c
-    cupti/takeover.c
+    budget/classes.c budget/meter.c budget/picks.c budget/plan.c budget/replays.c
+    cupti/api.c cupti/buffers.c cupti/calls.c cupti/kinds.c cupti/migration.c cupti/operation.c
+    cupti/subscription.c cupti/takeover.c
     nvtx/names.c nvtx/open_ranges.c nvtx/ranges.c
     stacks/capture.c stacks/catalog.c stacks/label_sets.c stacks/native.c stacks/slow_path.c
     stacks/thread_labels.c stacks/unwind_${CUFLAME_UNWINDER}.c
@@ -37,9 +38,10 @@ target_link_options(cuflame PRIVATE
     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,-z,defs,-z,nodelete,-z,now")
 set_target_properties(cuflame PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
-# A launch passes through a dozen small files, with the processor's caches just emptied by the driver.
+# A launch passes through a dozen small files, with the processor's caches just emptied by the driver, and
+# a record through as many of stackmerge's.
 include(CheckIPOSupported)
 check_ipo_supported(RESULT can_optimise_across_files LANGUAGES C)
 if(can_optimise_across_files AND NOT CUFLAME_SANITIZE)
-    set_target_properties(collector cuflame PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+    set_target_properties(stackmerge collector cuflame PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
 endif()

@@ -15,9 +15,10 @@ enum {
 
 // The first two words have the id in their upper halves, so a reader can tell a half-overwritten entry.
 struct entry {
-    _Atomic uint64_t stack;  // with RESOLVED; 0 if the entry was never used
-    _Atomic uint64_t labels; // with the epoch
+    _Alignas(32) _Atomic uint64_t stack; // with RESOLVED; 0 if the entry was never used
+    _Atomic uint64_t labels;             // with the epoch
     _Atomic uint64_t queued_ns;
+    _Atomic uint64_t share; // with the class
 };
 
 // Untouched pages of these cost no memory.
@@ -32,9 +33,10 @@ static uint64_t load(const _Atomic uint64_t *word) {
     return atomic_load_explicit(word, memory_order_acquire);
 }
 
-static void put(struct entry *entry, uint64_t stack, uint64_t labels, uint64_t queued_ns) {
-    atomic_store_explicit(&entry->queued_ns, queued_ns, memory_order_release);
+static void put(struct entry *entry, uint64_t stack, uint64_t labels, uint64_t queued_ns, uint64_t share) {
     atomic_store_explicit(&entry->labels, labels, memory_order_release);
+    atomic_store_explicit(&entry->share, share, memory_order_release);
+    atomic_store_explicit(&entry->queued_ns, queued_ns, memory_order_release);
     atomic_store_explicit(&entry->stack, stack, memory_order_release);
 }
 
@@ -45,7 +47,7 @@ static struct entry *rescue_ways(uint32_t id) {
 }
 
 // Takes a free way, or else the oldest: launches during graph capture never get a record, and must age out.
-static void rescue(uint64_t stack, uint64_t labels, uint64_t queued_ns, uint32_t now) {
+static void rescue(const struct entry *entry, uint64_t stack, uint32_t now) {
     struct entry *ways = rescue_ways(id_of(stack));
     struct entry *victim = ways;
     for (struct entry *way = ways; way < ways + RESCUE_WAYS; way++) {
@@ -57,20 +59,22 @@ static void rescue(uint64_t stack, uint64_t labels, uint64_t queued_ns, uint32_t
         if (now - id_of(word) > now - id_of(load(&victim->stack)))
             victim = way;
     }
-    put(victim, stack, labels, queued_ns);
+    put(victim, stack, load(&entry->labels), load(&entry->queued_ns), load(&entry->share));
 }
 
 void correlation_prefetch(uint32_t id) {
     __builtin_prefetch(&ring[id % CORRELATION_RING_SIZE], 1);
 }
 
-void correlation_store(uint32_t id, struct launch_site site) {
+void correlation_store(uint32_t id, struct launch_site site, struct share share, uint16_t class) {
     struct entry *entry = &ring[id % CORRELATION_RING_SIZE];
     uint64_t old = load(&entry->stack);
     if (old && !(old & RESOLVED) && id_of(old) != id)
-        rescue(old, load(&entry->labels), load(&entry->queued_ns), id);
+        rescue(entry, old, id);
     put(entry, (uint64_t)id << 32 | site.stack, (uint64_t)id << 32 | (uint32_t)site.epoch << 16 | site.labels,
-        0);
+        0,
+        (uint64_t)class << 48 | (uint64_t)share.window << 32 | (uint32_t)share.window_weight << 16 |
+            share.weight);
 }
 
 void correlation_note_return(uint32_t id, int64_t time_ns) {
@@ -82,11 +86,14 @@ void correlation_note_return(uint32_t id, int64_t time_ns) {
 static bool take(struct entry *entry, uint32_t id, bool more_to_come, struct launch *launch) {
     uint64_t stack = load(&entry->stack);
     int64_t queued_ns = (int64_t)load(&entry->queued_ns);
+    uint64_t share = load(&entry->share);
     uint64_t labels = load(&entry->labels);
     if (!stack || id_of(stack) != id || id_of(labels) != id)
         return false;
     *launch = (struct launch){{(uint32_t)(stack & ~RESOLVED), (uint16_t)labels, (uint16_t)(labels >> 16)},
-                              queued_ns};
+                              queued_ns,
+                              {(uint16_t)share, (uint16_t)(share >> 16), (uint16_t)(share >> 32)},
+                              (uint16_t)(share >> 48)};
     if (!more_to_come)
         atomic_compare_exchange_strong(&entry->stack, &stack, stack | RESOLVED);
     return true;

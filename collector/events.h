@@ -28,7 +28,10 @@ enum { NO_DEVICE = UINT8_MAX };
 struct event {
     int64_t start_ns, end_ns; // Unix time
     uint64_t address, bytes;
-    uint64_t other; // for an allocation, the context that it ends with, or 0
+    union {
+        uint64_t other;     // for an allocation, the context that it ends with, or 0
+        struct share share; // of a call
+    };
     struct launch_site site;
     uint32_t correlation_id, thread;
     uint8_t kind, role, device;

@@ -21,6 +21,7 @@ struct gpus {
     const struct settings *settings;
     int64_t start_ns, opened_ns;
     int64_t earlier_ns; // recorded before the last pause
+    uint16_t opened_window;
     bool is_open, met;
     struct table label_sets;
     struct idle idle;
@@ -97,18 +98,19 @@ void gpus_add_interval(struct gpus *gpus, uint32_t device, const struct interval
                                 .listener = &gpus->idle};
         idle_charge(&gpus->idle,
                     &(struct gap){GAP_START_UP, gpus->start_ns, gpus->start_ns + gpus->earlier_ns, ROOT_STACK,
-                                  sweep->labels, ROOT_STACK, NO_ID, false});
-        sweep_open(sweep, gpus->opened_ns);
+                                  sweep->labels, ROOT_STACK, NO_ID, false, 1});
+        sweep_open(sweep, gpus->opened_ns, gpus->opened_window);
     }
     sweep_add(sweep, interval);
 }
 
-void gpus_open(struct gpus *gpus, int64_t start_ns) {
+void gpus_open(struct gpus *gpus, int64_t start_ns, uint16_t window) {
+    gpus->opened_window = window;
     gpus->is_open = true;
     gpus->opened_ns = start_ns;
     for (struct gpu_state *gpu = gpus->all; gpu < gpus->all + MAX_GPUS; gpu++)
         if (gpu->sweep.profile)
-            sweep_open(&gpu->sweep, start_ns);
+            sweep_open(&gpu->sweep, start_ns, window);
 }
 
 bool gpus_advance(struct gpus *gpus, int64_t watermark_ns) {
@@ -122,10 +124,10 @@ bool gpus_advance(struct gpus *gpus, int64_t watermark_ns) {
     return counted;
 }
 
-void gpus_close(struct gpus *gpus, int64_t end_ns) {
+void gpus_close(struct gpus *gpus, int64_t end_ns, uint16_t window) {
     for (struct gpu_state *gpu = gpus->all; gpu < gpus->all + MAX_GPUS; gpu++)
         if (gpu->sweep.profile)
-            sweep_close(&gpu->sweep, gpus->is_open ? end_ns : 0);
+            sweep_close(&gpu->sweep, gpus->is_open ? end_ns : 0, window);
     gpus->earlier_ns += gpus->is_open && end_ns > gpus->opened_ns ? end_ns - gpus->opened_ns : 0;
     gpus->is_open = false;
 }

@@ -19,7 +19,7 @@ uint32_t gpus_labels(struct gpus *gpus, uint32_t in_catalog, uint32_t device);
 void gpus_add_interval(struct gpus *gpus, uint32_t device, const struct interval *interval);
 
 // As sweep_open, sweep_advance and sweep_close, for all of them. It begins closed, and does not advance then.
-void gpus_open(struct gpus *gpus, int64_t start_ns);
+void gpus_open(struct gpus *gpus, int64_t start_ns, uint16_t window);
 // Returns whether it counted any time.
 bool gpus_advance(struct gpus *gpus, int64_t watermark_ns);
-void gpus_close(struct gpus *gpus, int64_t end_ns);
+void gpus_close(struct gpus *gpus, int64_t end_ns, uint16_t window);

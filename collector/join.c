@@ -5,12 +5,13 @@
 #include "clock.h"
 #include "frame_role.h"
 #include "graph_nodes.h"
+#include "hash.h"
 #include "string_table.h"
 #include "symbols/demangle.h"
 
 #include <stdlib.h>
 
-enum { MAX_NAME_BYTES = 32 << 20 };
+enum { MAX_NAME_BYTES = 32 << 20, RECENT_NAMES = 4096 };
 
 // How far a time may lie outside the recording before it is not believed.
 #define TIME_SLACK_NS (3600 * SECOND)
@@ -31,6 +32,7 @@ struct join {
     int64_t start_ns, started_monotonic_ns;
     uint32_t captured_marker; // a frame
     struct string_table raw_names;
+    uint32_t names_by_address[RECENT_NAMES]; // ids in that, plus 1
     struct table leaves;
     struct memory memory;
 };
@@ -39,6 +41,7 @@ struct join {
 struct timed {
     int64_t start_ns, end_ns;
     uint32_t stack, labels;
+    int64_t weight;
     const struct operation *operation; // one of these two is NULL
     const struct event *event;
 };
@@ -74,16 +77,28 @@ void join_free(struct join *join) {
     free(join);
 }
 
+static uint32_t bucket_of(struct join *join, int64_t time_ns, int64_t weight) {
+    struct bucket bucket = bucket_for_piece(time_ns, 0);
+    bucket.coverage = weight == 1 ? 1 : 1.0 / (double)weight;
+    return profile_intern_bucket(join->profile, bucket);
+}
+
+static int64_t scaled(uint64_t value, int64_t weight) {
+    return (int64_t)(value * (uint64_t)weight & INT64_MAX);
+}
+
 // It counts in the bucket in which it started, or else in the recording's first.
 static bool count_timed(struct join *join, const struct timed *timed, enum subject subject) {
+    if (!timed->weight)
+        return true;
     int64_t duration = timed->end_ns > timed->start_ns ? timed->end_ns - timed->start_ns : 0;
     int64_t at_ns = timed->event && timed->start_ns < join->start_ns ? join->start_ns : timed->start_ns;
-    struct sample sample = {profile_bucket_at(join->profile, at_ns, 0), timed->stack, timed->labels,
-                            .durations = durations_of(duration)};
-    sample.values[subject_time(subject)] = duration;
+    struct sample sample = {bucket_of(join, at_ns, timed->weight), timed->stack, timed->labels,
+                            .durations = durations_of_many(duration, timed->weight)};
+    sample.values[subject_time(subject)] = scaled((uint64_t)duration, timed->weight);
     if (timed->operation) {
-        sample.values[METRIC_COUNT] = 1;
-        sample.values[METRIC_BYTES] = (int64_t)(timed->operation->bytes & INT64_MAX);
+        sample.values[METRIC_COUNT] = timed->weight;
+        sample.values[METRIC_BYTES] = scaled(timed->operation->bytes, timed->weight);
     }
     if (profile_add_sample(join->profile, &sample) < 0) {
         (void)profile_add_loss(join->profile, timed->operation ? LOSS_NO_MEMORY : LOSS_EVENTS, 1);
@@ -97,8 +112,17 @@ static bool count_timed(struct join *join, const struct timed *timed, enum subje
     return true;
 }
 
+// Hashing a long name for each record would take as long as the rest of the join. CUPTI keeps one copy of
+// each name, though it may free that and use the address again.
+static uint32_t raw_name_of(struct join *join, const char *name) {
+    uint32_t *recent = &join->names_by_address[hash_mix(0, (uintptr_t)name) % RECENT_NAMES];
+    if (!*recent || strcmp(string_table_text(&join->raw_names, *recent - 1), name) != 0)
+        *recent = string_table_intern(&join->raw_names, name) + 1;
+    return *recent - 1;
+}
+
 static struct leaf leaf_of(struct join *join, const struct operation *operation) {
-    struct leaf key = {string_table_intern(&join->raw_names, operation->name), operation->kind, NO_ID, false};
+    struct leaf key = {raw_name_of(join, operation->name), operation->kind, NO_ID, false};
     uint32_t known = join->leaves.count;
     uint32_t row = key.name == NO_ID ? NO_ID : table_intern(&join->leaves, &key);
     if (row == NO_ID)
@@ -167,6 +191,7 @@ void join_operation(struct join *join, const struct operation *operation, const 
         stack_of(join, launch, leaf.frame, operation),
         known_gpu ? gpus_labels(join->gpus, arrival.launch.site.labels & LABELS_ID, operation->device)
                   : NO_ID,
+        arrival.launch.share.weight,
         operation,
         NULL};
     if (!count_timed(join, &timed, SUBJECT_WORK))
@@ -183,11 +208,12 @@ void join_operation(struct join *join, const struct operation *operation, const 
         launch = profile_push_marker(profile, ROOT_STACK, MARKER_MIGRATION);
     gpus_add_interval(
         join->gpus, operation->device,
-        &(struct interval){
-            timed.start_ns, timed.end_ns, arrival.launch.queued_ns ? arrival.launch.queued_ns : NOT_QUEUED,
-            launch == NO_ID ? profile_other_stack(profile, FRAME_MARKER) : launch, timed.labels,
-            operation->correlation_id,
-            (uint8_t)(leaf.communicates ? ACTIVITY_COMMUNICATION : operation->activity), false});
+        &(struct interval){timed.start_ns, timed.end_ns,
+                           arrival.launch.queued_ns ? arrival.launch.queued_ns : NOT_QUEUED,
+                           launch == NO_ID ? profile_other_stack(profile, FRAME_MARKER) : launch,
+                           timed.labels, operation->correlation_id,
+                           (uint8_t)(leaf.communicates ? ACTIVITY_COMMUNICATION : operation->activity), false,
+                           arrival.launch.share});
 }
 
 static void sweep_call(struct join *join, const struct event *event, uint32_t stack) {
@@ -197,8 +223,8 @@ static void sweep_call(struct join *join, const struct event *event, uint32_t st
     bool waits = drains || blocked || event->role == CALL_FREE;
     gpus_add_interval(join->gpus, event->device,
                       &(struct interval){event->start_ns, event->end_ns, 0, stack, NO_LABELS,
-                                         event->correlation_id, waits ? ACTIVITY_WAIT : ACTIVITY_CALL,
-                                         drains});
+                                         event->correlation_id, waits ? ACTIVITY_WAIT : ACTIVITY_CALL, drains,
+                                         event->share});
 }
 
 void join_event(struct join *join, const struct event *event) {
@@ -218,7 +244,9 @@ void join_event(struct join *join, const struct event *event) {
                         (struct holder){stack, labels, gpus_labels(join->gpus, NO_LABELS, event->device)});
     } else if (allocates) {
         (void)profile_add_loss(join->profile, LOSS_UNTRACKED, 1);
-    } else if (count_timed(join, &(struct timed){event->start_ns, event->end_ns, stack, labels, NULL, event},
+    } else if (count_timed(join,
+                           &(struct timed){event->start_ns, event->end_ns, stack, labels,
+                                           event->kind == EVENT_CALL ? event->share.weight : 1, NULL, event},
                            frame_kind_subject(leaf)) &&
                event->device < MAX_GPUS) {
         sweep_call(join, event, stack);

@@ -67,39 +67,52 @@ static bool is_in(const struct launching_thread *thread, const struct call *call
     return thread->call_kind && thread->call.correlation_id == call->id;
 }
 
-// Any call that is still open is dropped: CUPTI was given up before its end.
-static void begin(struct launching_thread *thread, const struct call *call) {
-    struct site site = launch_site_of(thread, call->kind->name);
-    thread->call_kind = call->kind;
-    thread->call_made_node = false;
+static void find_site(struct launching_thread *thread) {
+    struct site site = launch_site_of(thread, thread->call_kind->name);
     thread->call.site = (struct launch_site){open_ranges_append(&thread->ranges, site.stack), site.labels,
                                              (uint16_t)atomic_load_explicit(&epoch, memory_order_acquire)};
-    thread->call.correlation_id = call->id;
     if (!atomic_load_explicit(&sought_hook, memory_order_relaxed) && capture_has_met_torch(thread->capture))
         notice_torch();
-    thread->call.start_ns = clock_ns(CLOCK_REALTIME); // last, so that our own time is not the call's
+}
+
+// Any call that is still open is dropped: CUPTI was given up before its end.
+static void begin(struct launching_thread *thread, const struct call *call) {
+    picks_end(&thread->pick);
+    thread->pick = picks_make(call);
+    thread->call_kind = call->kind;
+    thread->call_made_node = false;
+    thread->call.correlation_id = call->id;
+    if (!thread->pick.is_recorded)
+        return;
+    if (call_role_queues_work(call->kind->role))
+        correlation_prefetch(call->id);
+    find_site(thread);
+    thread->call.share = thread->pick.share;
+    thread->call.start_ns = call_clock_now(&thread->clock); // last, so that our own time is not the call's
     atomic_store_explicit(&thread->call_start_ns, thread->call.start_ns, memory_order_release);
 }
 
+// A record of a launch that is not recorded must be told from one that came without a callback.
+static void store_if_it_has_record(const struct launching_thread *thread, uint32_t id) {
+    const struct pick *pick = &thread->pick;
+    if (pick->is_recorded || picks_may_have_record(pick))
+        correlation_store(id, pick->is_recorded ? thread->call.site : (struct launch_site){0}, pick->share,
+                          pick->class);
+}
+
 void launch_enter(const struct call *call) {
-    bool queues_work = call_role_queues_work(call->kind->role);
-    if (queues_work)
-        correlation_prefetch(call->id);
     struct launching_thread *thread = thread_own();
     if (!thread)
         return;
     if (!is_in(thread, call))
         begin(thread, call);
-    if (queues_work)
-        correlation_store(call->id, thread->call.site);
+    if (call_role_queues_work(call->kind->role))
+        store_if_it_has_record(thread, call->id);
 }
 
-void launch_leave(const struct call *call) {
-    struct launching_thread *thread = thread_own();
-    if (!thread || !is_in(thread, call))
-        return;
+static void leave_recorded(struct launching_thread *thread, const struct call *call) {
     struct event *event = &thread->call;
-    event->end_ns = clock_ns(CLOCK_REALTIME);
+    event->end_ns = call_clock_now(&thread->clock);
     event->thread = thread->id;
     if (call->context_id != thread->context) {
         thread->context = call->context_id;
@@ -117,7 +130,21 @@ void launch_leave(const struct call *call) {
         correlation_note_return(call->id, event->end_ns);
     event->kind = EVENT_CALL;
     event->role = (uint8_t)call->kind->role;
-    events_add(event);
+    if (event->share.weight || event->share.window_weight)
+        events_add(event);
+}
+
+void launch_leave(const struct call *call) {
+    struct launching_thread *thread = thread_own();
+    if (!thread || !is_in(thread, call))
+        return;
+    if (thread->pick.is_recorded)
+        leave_recorded(thread, call);
+    if (call->kind != thread->call_kind)
+        return;
+    if (!thread->pick.is_recorded)
+        store_if_it_has_record(thread, call->id);
+    picks_end(&thread->pick);
     thread->call_kind = NULL;
     atomic_store_explicit(&thread->call_start_ns, 0, memory_order_release);
 }
@@ -130,6 +157,8 @@ void launch_note_node(uint64_t node, uint64_t original) {
     struct launching_thread *thread = thread_own();
     if (!thread || !thread->call_kind || thread->call_kind->role == CALL_INSTANTIATE)
         return;
+    if (!thread->pick.is_recorded)
+        find_site(thread);
     thread->call_made_node = true;
     events_add(&(struct event){.kind = EVENT_NODE, .address = node, .site = thread->call.site});
 }

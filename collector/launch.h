@@ -1,5 +1,6 @@
 // What runs on the program's thread for each CUDA call: the only code that the program pays for. From a stack
-// that the thread has called from before, it takes no lock, allocates nothing and makes no system call.
+// that the thread has called from before, it takes no lock, allocates nothing and makes no system call,
+// unless a budget has it switch CUPTI.
 #pragma once
 
 #include "thread.h"

@@ -3,6 +3,7 @@
 #include "collector_thread.h"
 #include "cupti/api.h"
 #include "cupti/buffers.h"
+#include "cupti/kinds.h"
 #include "cupti/subscription.h"
 #include "cupti/takeover.h"
 #include "launch.h"
@@ -133,6 +134,7 @@ bool recorder_close(struct recording *recording) {
 // Shutting CUPTI down at exit can crash, so it is only emptied.
 static void finish_all(void) {
     if (subscribed) {
+        kinds_abandon();
         subscription_flush(true);
         subscription_redirect(&listener_after_exit);
         launch_set_recording(false);

@@ -1,5 +1,6 @@
 #include "recording.h"
 
+#include "budget/picks.h"
 #include "clock.h"
 #include "discovery.h"
 #include "history.h"
@@ -185,12 +186,13 @@ void recording_resume(struct recording *recording, struct moment since) {
     if (recording->opened.unix_ns)
         return;
     recording->opened = since.unix_ns > recording->added.unix_ns ? since : recording->added;
-    gpus_open(recording->gpus, recording->opened.unix_ns);
+    gpus_open(recording->gpus, recording->opened.unix_ns, recording->opened.window);
 }
 
 // By the clock of recorded time, so that busy and idle time add up to that.
 void recording_pause(struct recording *recording, int64_t until_ns) {
-    gpus_close(recording->gpus, recording->opened.unix_ns + until_ns - recording->opened.recorded_ns);
+    gpus_close(recording->gpus, recording->opened.unix_ns + until_ns - recording->opened.recorded_ns,
+               picks_share_now().window);
     recording->opened = (struct moment){0};
     if (recording->announced)
         note_change(recording);
@@ -200,6 +202,16 @@ void recording_count_loss(struct recording *recording, enum loss loss, int64_t c
     (void)profile_add_loss(recording->window, loss, count);
     if (count)
         note_change(recording);
+}
+
+void recording_note_coverage(struct recording *recording, struct time_span span, double coverage) {
+    int64_t start_ns = span.start_ns > recording->start_ns ? span.start_ns : recording->start_ns;
+    for (int64_t at = start_ns; at <= span.end_ns && recording->settings.budget > 0;) {
+        struct bucket bucket = bucket_for_piece(at, span.end_ns - start_ns);
+        bucket.coverage = coverage;
+        profile_intern_bucket(recording->window, bucket);
+        at = bucket.start_ns + bucket.width_ns;
+    }
 }
 
 void recording_lose_cupti(struct recording *recording) {

@@ -10,6 +10,7 @@
 // Unix time, and the same moment by the clock of recorded time.
 struct moment {
     int64_t unix_ns, recorded_ns;
+    uint16_t window; // of a launch at that moment
 };
 
 struct recording {
@@ -44,6 +45,8 @@ void recording_count(struct recording *recording, const struct operation *operat
                      const struct arrival *arrival);
 void recording_count_event(struct recording *recording, const struct event *event);
 void recording_count_loss(struct recording *recording, enum loss loss, int64_t count);
+// Launches were left out between those Unix times, and at least that share was recorded.
+void recording_note_coverage(struct recording *recording, struct time_span span, double coverage);
 void recording_lose_cupti(struct recording *recording);
 // Time is busy or idle from the later of `since` and its own start, until it is paused or finished.
 void recording_resume(struct recording *recording, struct moment since);

@@ -1,5 +1,7 @@
 #include "rounds.h"
 
+#include "budget/meter.h"
+#include "call_clock.h"
 #include "clock.h"
 #include "cupti/buffers.h"
 #include "cupti/subscription.h"
@@ -24,7 +26,8 @@ static int64_t changed_monotonic_ns;
 
 static struct moment now_with_lock(int64_t monotonic_ns) {
     return (struct moment){clock_ns(CLOCK_REALTIME),
-                           changed.recorded_ns + (is_listening ? monotonic_ns - changed_monotonic_ns : 0)};
+                           changed.recorded_ns + (is_listening ? monotonic_ns - changed_monotonic_ns : 0),
+                           picks_share_now().window};
 }
 
 static struct moment now(void) {
@@ -57,7 +60,20 @@ void rounds_pause(void) {
         recording_pause(recording, now().recorded_ns);
 }
 
+// The recording that allows most decides, and the others gain by it. `joining` may be NULL.
+static void agree_on_budget(const struct recording *joining) {
+    double budget = joining ? joining->settings.budget : 0;
+    bool is_exact = joining && !budget;
+    for (const struct recording *recording = newest; recording; recording = recording->older) {
+        is_exact = is_exact || !recording->settings.budget;
+        budget = recording->settings.budget > budget ? recording->settings.budget : budget;
+    }
+    if (joining || newest)
+        meter_set_budget(is_exact ? 0 : budget);
+}
+
 void rounds_add(struct recording *recording) {
+    agree_on_budget(recording);
     recording->older = newest;
     recording->added = now();
     recording->counted_ns = recording->added.recorded_ns;
@@ -86,19 +102,29 @@ void rounds_remove(struct recording *recording) {
         newest = recording->older;
     else
         later->older = recording->older;
+    agree_on_budget(NULL);
 }
 
 static bool is_within(const struct recording *recording, uint64_t epoch) {
     return epoch >= recording->first_epoch && epoch < recording->end_epoch;
 }
 
+// Work without a launch counts once. While launches are left out, nobody knows what came right before it.
+static struct share share_of_stray(void) {
+    struct share latest = picks_share_now();
+    return (struct share){1, latest.window_weight == 1, (uint16_t)(latest.window - latest.window % 2)};
+}
+
 // Nobody knows when an operation without a stack was launched, so it counts in every recording.
 static void deal_operation(void *argument, const struct operation *operation) {
     struct arrival *arrival = argument;
-    arrival->launch = (struct launch){0};
+    arrival->launch = (struct launch){.share = share_of_stray()};
     arrival->found = operation->is_migration ? CORRELATION_UNKNOWN
                                              : correlation_find(operation->correlation_id,
                                                                 operation->from_graph, &arrival->launch);
+    meter_count_record(operation, &arrival->launch);
+    if (share_is_between_windows(arrival->launch.share))
+        return;
     uint64_t epoch = launch_epoch_from(arrival->launch.site.epoch);
     for (struct recording *recording = newest; recording; recording = recording->older)
         if (arrival->found != CORRELATION_FOUND || is_within(recording, epoch))
@@ -112,6 +138,8 @@ static void deal_event(void *unused, const struct event *event) {
                          event->kind == EVENT_NODE ? event->site.stack : graph_nodes_find(event->other));
         return;
     }
+    if (event->kind == EVENT_RANGE || (event->kind == EVENT_CALL && !call_role_queues_work(event->role)))
+        meter_count_event();
     uint64_t epoch = launch_epoch_from(event->site.epoch);
     for (struct recording *recording = newest; recording; recording = recording->older)
         if (is_within(recording, epoch))
@@ -136,7 +164,14 @@ void rounds_count_records(void) {
     int64_t dropped = is_listening ? subscription_take_dropped() : 0;
     int64_t overflow = buffers_take_overflow();
     int64_t events = events_take_dropped() + ranges_take_dropped();
+    static int64_t last_ns;
+    struct moment ended = now();
+    double coverage = meter_end_round(ended.recorded_ns);
+    struct time_span round = {last_ns, ended.unix_ns};
+    last_ns = ended.unix_ns;
     for (struct recording *recording = newest; recording; recording = recording->older) {
+        if (coverage < 1)
+            recording_note_coverage(recording, round, coverage);
         recording_count_loss(recording, LOSS_CUPTI_DROPPED, dropped);
         recording_count_loss(recording, LOSS_BACKLOG, overflow);
         recording_count_loss(recording, LOSS_EVENTS, events);
@@ -155,6 +190,7 @@ static int64_t watermark(int64_t flushed_ns, int64_t oldest_call_ns) {
 
 void rounds_run(void) {
     native_watch_unloads();
+    call_clock_calibrate();
     struct moment flushed = now();
     int64_t oldest_call_ns = is_listening ? thread_oldest_call_ns(listening_since().unix_ns) : INT64_MAX;
     if (is_listening)

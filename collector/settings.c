@@ -1,5 +1,6 @@
 #include "settings.h"
 
+#include "budget.h"
 #include "prefix.h"
 #include "trace/limit.h"
 #include "warn.h"
@@ -83,14 +84,24 @@ static int read_folder(struct settings *settings, const char *folder, struct err
     return 0;
 }
 
+int settings_read_budget(struct settings *settings, const char *budget, struct error *error) {
+    int result = budget_read(budget ? budget : getenv(ENV_BUDGET), &settings->budget, error);
+    return result < 0 && !budget ? error_set(error, result, ENV_BUDGET ": %s", error->text) : result;
+}
+
 int settings_read_main(struct settings *settings, const struct wishes *wishes, struct error *error) {
     int result = settings_read(settings, NULL, error);
     int folder_result =
         read_folder(settings, wishes->output ? wishes->output : variable(ENV_OUTPUT, DEFAULT_OUTPUT), error);
     if (folder_result < 0 || result < 0)
         return folder_result < 0 ? folder_result : result;
+    result = settings_read_budget(settings, wishes->budget, error);
+    if (result < 0)
+        return result;
     settings->saves = true;
     int64_t trace_limit = trace_limit_read(error);
+    if (trace_limit > 0 && settings->budget > 0)
+        trace_limit = error_set(error, -EINVAL, NO_TRACE_UNDER_BUDGET);
     if (trace_limit < 0)
         warn_user("not tracing: %s", error->text);
     else

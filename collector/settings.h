@@ -8,7 +8,7 @@ enum { MAX_LABEL_TEXT = 16384 };
 
 // What stands in for the variables. NULL where they count.
 struct wishes {
-    const char *output, *push;
+    const char *output, *push, *budget;
 };
 
 struct settings {
@@ -16,6 +16,7 @@ struct settings {
     bool saves;  // that profile, in `folder`
     bool pushes; // deltas, to `push`
     struct push_target push;
+    double budget;         // a share of the time; 0 for none
     int64_t trace_limit;   // of the trace that is saved too, in bytes; 0 for none
     char folder[PATH_MAX]; // absolute, since the program may change its directory
     char run[64];
@@ -31,9 +32,11 @@ struct settings {
 // For a recording that is only kept. `labels` add to the environment's; it may be NULL.
 int settings_read(struct settings *settings, const char *labels, struct error *error);
 // For one that is saved too, and pushed if that is asked for. A variable that is wrong about pushing or
-// tracing costs a warning, and only that; a wish that is, -EDESTADDRREQ. `folder` and `run` are set even when
-// it fails.
+// tracing costs a warning, and only that; a wish that is, -EDESTADDRREQ. A wrong budget is a failure: to
+// record everything instead could slow the job. `folder` and `run` are set even when it fails.
 int settings_read_main(struct settings *settings, const struct wishes *wishes, struct error *error);
 // Turns the settings of settings_read into those of a recording that is only pushed.
 int settings_push_only(struct settings *settings, const char *url, const char *period, struct error *error);
+// NULL stands for the variable.
+int settings_read_budget(struct settings *settings, const char *budget, struct error *error);
 void settings_copy(struct settings *into, const struct settings *from);

@@ -1,7 +1,8 @@
 // What cuflame keeps for each of the program's threads that makes a CUDA call or opens a range.
 #pragma once
 
-#include "cupti/calls.h"
+#include "budget/picks.h"
+#include "call_clock.h"
 #include "nvtx/open_ranges.h"
 #include "stacks/capture.h"
 
@@ -16,7 +17,9 @@ struct launching_thread {
 
     // The outermost CUDA call that it is in.
     const struct call_kind *call_kind; // NULL if there is none
-    struct event call;
+    struct pick pick;
+    struct event call; // of a launch that is not recorded, only the correlation id
+    struct call_clock clock;
     bool call_made_node;
     _Atomic int64_t call_start_ns; // for the collector thread; 0 if there is none
     uint32_t context;              // of its last call; `call.device` is that one's

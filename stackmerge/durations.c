@@ -3,10 +3,13 @@
 #include <errno.h>
 #include <stdlib.h>
 
-struct durations durations_of(int64_t ns) {
+struct durations durations_of_many(int64_t ns, int64_t count) {
     int bin = ns ? 64 - __builtin_clzll((uint64_t)ns) : 0;
-    return (struct durations){
-        .count = 1, .min = ns, .max = ns, .sum_of_squares = (double)ns * (double)ns, .bins = 1ULL << bin};
+    return (struct durations){count, ns, ns, (double)ns * (double)ns * (double)count, 1ULL << bin, NULL};
+}
+
+struct durations durations_of(int64_t ns) {
+    return durations_of_many(ns, 1);
 }
 
 static int rank_of(uint64_t bins, int bin) {

@@ -72,10 +72,11 @@ void idle_charge(void *idle, const struct gap *gap) {
         next = bucket.start_ns + bucket.width_ns;
         if (next >= gap->end_ns) {
             next = gap->end_ns;
-            sample.durations = durations_of(gap->end_ns - gap->start_ns);
+            sample.durations = durations_of_many(gap->end_ns - gap->start_ns, gap->weight);
         }
+        bucket.coverage = 1.0 / gap->weight;
         sample.bucket = profile_intern_bucket(profile, bucket);
-        sample.values[METRIC_IDLE] = next - at;
+        sample.values[METRIC_IDLE] = (next - at) * gap->weight;
         if (profile_add_sample(profile, &sample) < 0)
             (void)profile_add_loss(profile, LOSS_EVENTS, 1);
     }

@@ -1,9 +1,6 @@
 #include "sweep.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-enum { FIRST_CAPACITY = 1024 };
 
 static int64_t earlier(int64_t a, int64_t b) {
     return a < b ? a : b;
@@ -41,18 +38,33 @@ static void flush(struct sweep *sweep, struct tally *tally) {
     memset(tally, 0, sizeof *tally);
 }
 
+// Of overlapping work the lightest decides: the rest cannot make the GPU busier. A call alone counts only
+// while the GPU is at work of the same window, since otherwise it may be busy with work that is not recorded.
+static int64_t weight_of(const struct sweep *sweep, unsigned state) {
+    if (!(state & STATE_DEVICE)) {
+        struct share call = sweep->shares[__builtin_ctz(state)];
+        return call.window == sweep->last.share.window ? call.window_weight : 0;
+    }
+    int64_t weight = UINT16_MAX;
+    for (unsigned rest = state & STATE_DEVICE; rest; rest &= rest - 1)
+        weight = earlier(weight, sweep->shares[__builtin_ctz(rest)].weight);
+    return weight;
+}
+
 static void count_state(struct sweep *sweep, struct tally *tally, unsigned state, int64_t end_ns) {
-    for (int64_t at = sweep->now_ns, next; at < end_ns; at = next) {
+    int64_t weight = weight_of(sweep, state);
+    for (int64_t at = sweep->now_ns, next; at < end_ns && weight; at = next) {
         if (at < tally->bucket.start_ns || at >= tally->bucket.start_ns + tally->bucket.width_ns) {
             flush(sweep, tally);
             tally->bucket = bucket_for_piece(at, end_ns - sweep->now_ns);
         }
         next = earlier(end_ns, tally->bucket.start_ns + tally->bucket.width_ns);
-        tally->by_state[state] += next - at;
+        tally->by_state[state] += (next - at) * weight;
         if (state & STATE_DEVICE) {
             tally->first_ns = tally->busy_ns ? tally->first_ns : at;
             tally->last_ns = next;
-            tally->busy_ns += next - at;
+            tally->busy_ns += (next - at) * weight;
+            sweep->explained_ns += (next - at) * weight;
         }
     }
 }
@@ -75,10 +87,22 @@ static void run_until(struct sweep *sweep, struct tally *tally, int64_t limit_ns
     }
 }
 
-static void report_plain(const struct sweep *sweep, enum gap_kind kind, int64_t start_ns, int64_t end_ns) {
+// One long gap, scaled up, could be longer than the whole run. So it gets only time that nothing else has.
+static void report(struct sweep *sweep, struct gap *gap) {
+    int64_t length_ns = gap->end_ns - gap->start_ns;
+    if (gap->weight > 1) {
+        int64_t unexplained_ns = gap->end_ns - sweep->opened_ns - sweep->explained_ns;
+        gap->weight = (uint16_t)later(earlier(gap->weight, unexplained_ns / length_ns), 1);
+    }
+    sweep->explained_ns += length_ns * gap->weight;
+    sweep->on_gap(sweep->listener, gap);
+}
+
+static void report_plain(struct sweep *sweep, enum gap_kind kind, int64_t start_ns, int64_t end_ns,
+                         uint16_t weight) {
     if (start_ns < end_ns)
-        sweep->on_gap(sweep->listener, &(struct gap){kind, start_ns, end_ns, ROOT_STACK, sweep->labels,
-                                                     ROOT_STACK, NO_ID, false});
+        report(sweep, &(struct gap){kind, start_ns, end_ns, ROOT_STACK, sweep->labels, ROOT_STACK, NO_ID,
+                                    false, weight});
 }
 
 // Takes the longest wait that was under way as the gap began, and over before its end.
@@ -109,8 +133,13 @@ static int64_t queued_at(const struct sweep *sweep, const struct interval *work)
 
 static void report_gap(struct sweep *sweep, const struct interval *next) {
     int64_t start_ns = sweep->last.end_ns;
+    uint16_t weight = next->share.window_weight;
+    if (!weight || next->share.window != sweep->last.share.window) {
+        sweep->blame_left_ns = 0;
+        return;
+    }
     if (start_ns < sweep->opened_ns) {
-        report_plain(sweep, GAP_START_UP, sweep->opened_ns, next->start_ns);
+        report_plain(sweep, GAP_START_UP, sweep->opened_ns, next->start_ns, 1);
         return;
     }
     // The nodes of a graph are launched together.
@@ -122,10 +151,17 @@ static void report_gap(struct sweep *sweep, const struct interval *next) {
         bool follows_wait = find_wait(sweep, start_ns, next);
         uint32_t wait = follows_wait || sweep->blame_left_ns > 0 ? sweep->blamed_wait : NO_ID;
         sweep->blame_left_ns = later(sweep->blame_left_ns - (due_ns - start_ns), 0);
-        sweep->on_gap(sweep->listener, &(struct gap){GAP_LATE_LAUNCH, start_ns, due_ns, next->stack,
-                                                     next->labels, sweep->last.stack, wait, follows_wait});
+        report(sweep, &(struct gap){GAP_LATE_LAUNCH, start_ns, due_ns, next->stack, next->labels,
+                                    sweep->last.stack, wait, follows_wait, weight});
     }
-    report_plain(sweep, GAP_QUEUED, due_ns, next->start_ns);
+    report_plain(sweep, GAP_QUEUED, due_ns, next->start_ns, weight);
+}
+
+static void extend(struct sweep *sweep, const struct interval *interval) {
+    if (interval->end_ns > sweep->until_ns[interval->activity]) {
+        sweep->until_ns[interval->activity] = interval->end_ns;
+        sweep->shares[interval->activity] = interval->share;
+    }
 }
 
 static void take_work(struct sweep *sweep, struct tally *tally, struct interval work) {
@@ -143,7 +179,7 @@ static void take_work(struct sweep *sweep, struct tally *tally, struct interval 
     sweep->now_ns = work.start_ns;
     if (work.start_ns > sweep->last.end_ns)
         report_gap(sweep, &work);
-    sweep->until_ns[work.activity] = later(sweep->until_ns[work.activity], work.end_ns);
+    extend(sweep, &work);
     if (work.end_ns >= sweep->last.end_ns)
         sweep->last = work;
 }
@@ -151,94 +187,57 @@ static void take_work(struct sweep *sweep, struct tally *tally, struct interval 
 static void take_call(struct sweep *sweep, struct tally *tally, const struct interval *call) {
     run_until(sweep, tally, call->start_ns);
     sweep->now_ns = later(sweep->now_ns, call->start_ns);
-    sweep->until_ns[call->activity] = later(sweep->until_ns[call->activity], call->end_ns);
+    extend(sweep, call);
     if (call->drains)
         sweep->waits[sweep->wait_count++ % SWEEP_RECENT_WAITS] = *call;
 }
 
-static int by_start(const void *left, const void *right) {
-    const struct interval *a = left;
-    const struct interval *b = right;
-    return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
-}
-
-// Brings those that start before the watermark to the front, in order, and returns how many they are.
-static size_t bring_forward(struct interval_queue *queue, int64_t watermark_ns) {
-    struct interval *all = queue->all;
-    size_t due = 0;
-    bool sorted = true;
-    for (size_t i = 0; i < queue->count; i++) {
-        struct interval interval = all[i];
-        if (interval.start_ns >= watermark_ns)
-            continue;
-        sorted = sorted && (!due || all[due - 1].start_ns <= interval.start_ns);
-        all[i] = all[due];
-        all[due++] = interval;
-    }
-    if (!sorted)
-        qsort(all, due, sizeof *all, by_start);
-    return due;
-}
-
-static void drop_front(struct interval_queue *queue, size_t count) {
-    queue->count -= count;
-    if (count)
-        memmove(queue->all, queue->all + count, queue->count * sizeof *queue->all);
+static int64_t next_start(const struct interval_queue *queue) {
+    return queue->first < queue->end ? queue->all[queue->first].start_ns : INT64_MAX;
 }
 
 void sweep_advance(struct sweep *sweep, int64_t watermark_ns) {
     struct tally tally = {0};
-    size_t works = bring_forward(&sweep->work, watermark_ns);
-    size_t calls = bring_forward(&sweep->calls, watermark_ns);
-    for (size_t work = 0, call = 0; work < works || call < calls;) {
-        if (call == calls || (work < works && by_start(&sweep->work.all[work], &sweep->calls.all[call]) < 0))
-            take_work(sweep, &tally, sweep->work.all[work++]);
+    struct interval_queue *work = &sweep->work;
+    struct interval_queue *calls = &sweep->calls;
+    interval_queue_order(work);
+    interval_queue_order(calls);
+    while (earlier(next_start(work), next_start(calls)) < watermark_ns) {
+        if (next_start(work) < next_start(calls))
+            take_work(sweep, &tally, work->all[work->first++]);
         else
-            take_call(sweep, &tally, &sweep->calls.all[call++]);
+            take_call(sweep, &tally, &calls->all[calls->first++]);
     }
     run_until(sweep, &tally, watermark_ns);
     flush(sweep, &tally);
-    drop_front(&sweep->work, works);
-    drop_front(&sweep->calls, calls);
-}
-
-static void make_room(struct sweep *sweep, struct interval_queue *queue) {
-    size_t capacity = queue->capacity ? queue->capacity * 2 : FIRST_CAPACITY;
-    struct interval *grown =
-        capacity <= SWEEP_MAX_PENDING ? realloc(queue->all, capacity * sizeof *grown) : NULL;
-    if (grown) {
-        queue->all = grown;
-        queue->capacity = capacity;
-    } else if (queue->count) {
-        bring_forward(queue, INT64_MAX);
-        sweep_advance(sweep, queue->all[queue->count / 2].start_ns + 1);
-    }
 }
 
 void sweep_add(struct sweep *sweep, const struct interval *interval) {
     bool is_work = STATE_OF(interval->activity) & STATE_DEVICE;
     struct interval_queue *queue = is_work ? &sweep->work : &sweep->calls;
-    if (queue->count == queue->capacity)
-        make_room(sweep, queue);
-    if (queue->count < queue->capacity)
-        queue->all[queue->count++] = *interval;
-    else if (is_work)
+    if (interval_queue_add(queue, interval, SWEEP_MAX_PENDING))
+        return;
+    interval_queue_order(queue);
+    if (queue->end)
+        sweep_advance(sweep, queue->all[queue->end / 2].start_ns + 1);
+    if (!interval_queue_add(queue, interval, SWEEP_MAX_PENDING) && is_work)
         (void)profile_add_loss(sweep->profile, LOSS_LATE, 1);
 }
 
-void sweep_open(struct sweep *sweep, int64_t start_ns) {
+void sweep_open(struct sweep *sweep, int64_t start_ns, uint16_t window) {
     sweep->opened_ns = start_ns;
     sweep->now_ns = later(sweep->now_ns, start_ns);
-    sweep->blame_left_ns = 0;
+    sweep->blame_left_ns = sweep->explained_ns = 0;
+    sweep->last.share.window = window;
 }
 
-void sweep_close(struct sweep *sweep, int64_t end_ns) {
+void sweep_close(struct sweep *sweep, int64_t end_ns, uint16_t window) {
     sweep_advance(sweep, INT64_MAX);
-    report_plain(sweep, GAP_NO_LATER_LAUNCH, later(sweep->last.end_ns, sweep->opened_ns), end_ns);
+    if (window == sweep->last.share.window && !share_is_between_windows(sweep->last.share))
+        report_plain(sweep, GAP_NO_LATER_LAUNCH, later(sweep->last.end_ns, sweep->opened_ns), end_ns, 1);
 }
 
 void sweep_free(struct sweep *sweep) {
-    free(sweep->work.all);
-    free(sweep->calls.all);
-    sweep->work = sweep->calls = (struct interval_queue){0};
+    interval_queue_free(&sweep->work);
+    interval_queue_free(&sweep->calls);
 }

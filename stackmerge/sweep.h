@@ -1,23 +1,13 @@
 // One GPU's time, from start to end: what was active at each moment, and the gaps in its work.
 // Intervals arrive late, overlapping and in any order. They wait here until the caller knows that no earlier
-// one is still to come.
+// one is still to come. Under a budget each counts as its share says, and a gap is one only within a window.
 #pragma once
 
+#include "intervals.h"
 #include "profile.h"
 
 // A GPU starts work within this time of the launch's return, unless the work has something to wait for.
 #define LAUNCH_LATENCY_NS INT64_C(50000)
-#define NOT_QUEUED INT64_MAX
-
-// An operation on the GPU, or a CUDA call on the host.
-struct interval {
-    int64_t start_ns, end_ns;
-    int64_t queued_ns;      // when an operation's launch returned, or NOT_QUEUED
-    uint32_t stack, labels; // of the call, or of the one that launched the operation
-    uint32_t call;          // the id that they share
-    uint8_t activity;
-    bool drains; // a call that returns only once the work before it has ended
-};
 
 enum gap_kind {
     GAP_START_UP,
@@ -35,17 +25,13 @@ struct gap {
     // ahead, by as long as it waited, and so it answers for that much of the gaps that follow.
     uint32_t wait;
     bool follows_wait; // no work lies between the two
+    uint16_t weight;   // how many such gaps it stands for
 };
 
 enum {
     // At most this many operations wait, and as many calls. Past that the oldest are swept regardless.
     SWEEP_MAX_PENDING = 1 << 19,
     SWEEP_RECENT_WAITS = 4,
-};
-
-struct interval_queue {
-    struct interval *all;
-    size_t count, capacity;
 };
 
 // All zero, with the first five fields set, is a sweep that has seen nothing.
@@ -57,21 +43,24 @@ struct sweep {
     void *listener;
 
     struct interval_queue work, calls;
-    int64_t opened_ns;            // the start of the time that is being recorded
-    int64_t now_ns;               // how far it has counted
-    int64_t until_ns[ACTIVITIES]; // the latest end so far
-    struct interval last;         // the operation that ends last
+    int64_t opened_ns;               // the start of the time that is being recorded
+    int64_t now_ns;                  // how far it has counted
+    int64_t until_ns[ACTIVITIES];    // the latest end so far
+    struct share shares[ACTIVITIES]; // of the intervals with those ends
+    struct interval last;            // the operation that ends last
     struct interval waits[SWEEP_RECENT_WAITS];
     uint32_t wait_count, blamed_wait;
     int64_t blame_left_ns;
-    int64_t counted_ns; // the sum of what it has added to the series
+    int64_t explained_ns; // busy and idle, since it was opened
+    int64_t counted_ns;   // the sum of what it has added to the series
 };
 
-// Recording begins or resumes. Time between closing and opening is neither busy nor idle.
-void sweep_open(struct sweep *sweep, int64_t start_ns);
+// Recording begins or resumes. Time between closing and opening is neither busy nor idle. `window` is that of
+// a launch at this moment.
+void sweep_open(struct sweep *sweep, int64_t start_ns, uint16_t window);
 void sweep_add(struct sweep *sweep, const struct interval *interval);
 // Counts the time before the watermark. A gap is reported once it has ended.
 void sweep_advance(struct sweep *sweep, int64_t watermark_ns);
 // Counts all that has been added, and the last gap.
-void sweep_close(struct sweep *sweep, int64_t end_ns);
+void sweep_close(struct sweep *sweep, int64_t end_ns, uint16_t window);
 void sweep_free(struct sweep *sweep);

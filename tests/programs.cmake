@@ -25,3 +25,12 @@ set_target_properties(bare_client driver_api ranges torch_python PROPERTIES
 add_executable(traced_ranges ${here}/scenarios/programs/traced_ranges.c)
 target_link_libraries(traced_ranges PRIVATE fake_driver ${CMAKE_DL_LIBS})
 set_target_properties(traced_ranges PROPERTIES SKIP_BUILD_RPATH ON RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
+
+add_executable(flood ${here}/bench/subjects/flood.c)
+target_link_libraries(flood PRIVATE fake_driver ${CMAKE_DL_LIBS})
+set_target_properties(flood PROPERTIES SKIP_BUILD_RPATH ON RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
+
+add_executable(patterns ${here}/scenarios/programs/patterns.c)
+target_link_libraries(patterns PRIVATE fake_driver cupti_headers Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(patterns PROPERTIES SKIP_BUILD_RPATH ON ENABLE_EXPORTS ON
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)

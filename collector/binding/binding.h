@@ -12,7 +12,7 @@
 
 // Goes up with each change to what is declared here. `cuflame run` may have loaded another copy of the
 // library.
-enum { BINDING_VERSION = 3 };
+enum { BINDING_VERSION = 4 };
 
 EXPORT int cuflame_py_version(void);
 
@@ -24,15 +24,16 @@ EXPORT bool cuflame_py_watch_labels(const char *version, const char *thread, con
 // `labels` is NULL, or `size` bytes as in that variable.
 EXPORT void cuflame_py_label_thread(pthread_t thread, const void *labels, size_t size);
 EXPORT int cuflame_py_check_label(const char *key, struct error *error);
+EXPORT int cuflame_py_check_budget(const char *budget, struct error *error);
 
 // NULL leaves a setting to the environment. -EALREADY if some is given and it has started; -EDESTADDRREQ if
 // `push` is bad.
-EXPORT int cuflame_py_start(const char *output, const char *push, struct error *error);
+EXPORT int cuflame_py_start(const char *output, const char *push, const char *budget, struct error *error);
 // Hands over what cuflame_py_start opened, or NULL.
 EXPORT struct recording *cuflame_py_take_started(void);
 // With `push` the recording goes there and nowhere else. Otherwise it is only kept. `labels` add to the
-// environment's, and are written like them.
-EXPORT int cuflame_py_open(const char *push, const char *period, const char *labels,
+// environment's, and are written like them. `budget` is NULL for the environment's, and "" for none.
+EXPORT int cuflame_py_open(const char *push, const char *period, const char *labels, const char *budget,
                            struct recording **recording, struct error *error);
 // As recorder_mark, lifecycle_settle and lifecycle_close.
 EXPORT uint64_t cuflame_py_mark(struct recording *sealed);

@@ -1,5 +1,6 @@
 // Recording, for the Python package.
 #include "binding.h"
+#include "budget.h"
 #include "cupti/subscription.h"
 #include "recorder.h"
 #include "stacks/thread_labels.h"
@@ -25,15 +26,19 @@ int cuflame_py_check_label(const char *key, struct error *error) {
     return run_label_check_key(key, error);
 }
 
-int cuflame_py_start(const char *output, const char *push, struct error *error) {
+int cuflame_py_check_budget(const char *budget, struct error *error) {
+    return budget_read(budget, &(double){0}, error);
+}
+
+int cuflame_py_start(const char *output, const char *push, const char *budget, struct error *error) {
     int result = lifecycle_enter(error);
     if (result < 0)
         return result;
-    if (lifecycle_main() && (output || push))
+    if (lifecycle_main() && (output || push || budget))
         result =
             error_set(error, -EALREADY, "recording has started already, with other settings; stop it first");
     else
-        result = lifecycle_start(&(struct wishes){output, push}, error);
+        result = lifecycle_start(&(struct wishes){output, push, budget}, error);
     lifecycle_leave();
     return result;
 }
@@ -47,10 +52,12 @@ struct recording *cuflame_py_take_started(void) {
     return recording;
 }
 
-int cuflame_py_open(const char *push, const char *period, const char *labels, struct recording **recording,
-                    struct error *error) {
+int cuflame_py_open(const char *push, const char *period, const char *labels, const char *budget,
+                    struct recording **recording, struct error *error) {
     struct settings *settings = malloc(sizeof *settings);
     int result = settings ? settings_read(settings, labels, error) : error_from_profile(error, -ENOMEM);
+    if (result == 0)
+        result = settings_read_budget(settings, budget, error);
     if (result == 0 && push)
         result = settings_push_only(settings, push, period, error);
     if (result == 0)

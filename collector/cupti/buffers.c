@@ -9,8 +9,8 @@
 // are small while launches are few, and large while they are many.
 enum {
     SMALLEST_BUFFER = 16 << 10,
-    LARGEST_BUFFER = 128 << 10,
-    MAX_SPARE_BUFFERS = 256,
+    LARGEST_BUFFER = 1 << 20,
+    MAX_SPARE_BUFFERS = 8,
     BACKLOG_BYTES = 4 << 20,
     MAX_QUEUED_BYTES = 512 << 20
 };

@@ -1,8 +1,10 @@
 #include "calls.h"
 
+#include "hash.h"
 #include "prefix.h"
 
 #include <cupti.h>
+#include <fnmatch.h>
 #include <stdio.h>
 
 // The forms of one of these begin with the same parameters.
@@ -26,12 +28,29 @@ static const struct {
                {"cuMemMap", MAP},
                {"cuMemUnmap", UNMAP}};
 
+enum shape { UNREAD, KERNEL_THEN_GRID, CONFIGURATION_THEN_KERNEL, GRAPH_FIRST, SIZE_THIRD };
+
+static const struct {
+    const char *pattern;
+    enum shape shape;
+} shapes[] = {{"cuLaunch?(Cooperative)Kernel?(_ptsz)", KERNEL_THEN_GRID},
+              {"cuLaunchKernelEx?(_ptsz)", CONFIGURATION_THEN_KERNEL},
+              {"cuGraphLaunch?(_ptsz)", GRAPH_FIRST},
+              {"cudaGraphLaunch_*", GRAPH_FIRST},
+              {"cudaMem@(cpy|set)?(Async)_*", SIZE_THIRD},
+              {"cuMemcpy?(Async)?(_pt*)", SIZE_THIRD},
+              {"cuMemcpy@(HtoD|DtoH|DtoD)?(Async)_v2*", SIZE_THIRD},
+              {"cuMemsetD@(8|16|32)@(Async|_v2)*", SIZE_THIRD}};
+
 struct call_kind calls_describe(const char *name) {
     struct call_kind kind = {.role = call_role_of(name)};
     (void)snprintf(kind.name, sizeof kind.name, "%.*s", (int)strcspn(name, "_"), name);
     for (size_t i = 0; i < sizeof effects / sizeof *effects; i++)
         if (strcmp(name, effects[i].name) == 0)
             kind.effect = (uint8_t)effects[i].effect;
+    for (size_t i = 0; i < sizeof shapes / sizeof *shapes && call_role_queues_work(kind.role); i++)
+        if (fnmatch(shapes[i].pattern, name, FNM_EXTMATCH) == 0)
+            kind.shape = (uint8_t)shapes[i].shape;
     kind.may_use_managed = kind.effect == MANAGED || starts_with(name, "cuMemPrefetch");
     return kind;
 }
@@ -76,4 +95,27 @@ bool calls_read_effect(const struct call *call, struct event *event) {
     default:
         return false;
     }
+}
+
+static uint64_t roughly(const void *what, uint64_t size) {
+    return hash_mix((uintptr_t)what, (uint64_t)__builtin_clzll(size | 1));
+}
+
+uint64_t calls_likeness(const struct call *call) {
+    const cuLaunchKernel_params *plain = call->parameters;
+    const cuLaunchKernelEx_params *extended = call->parameters;
+    enum shape shape = call->parameters ? call->kind->shape : UNREAD;
+    if (shape == KERNEL_THEN_GRID)
+        return roughly(plain->f, (uint64_t)plain->gridDimX * plain->gridDimY * plain->gridDimZ);
+    const CUlaunchConfig *grid = shape == CONFIGURATION_THEN_KERNEL ? extended->config : NULL;
+    if (grid)
+        return roughly(extended->f, (uint64_t)grid->gridDimX * grid->gridDimY * grid->gridDimZ);
+    if (shape == SIZE_THIRD)
+        return roughly(call->kind, ((const cuMemcpy_params *)call->parameters)->ByteCount);
+    return hash_mix((uintptr_t)call->kind, calls_graph(call));
+}
+
+uintptr_t calls_graph(const struct call *call) {
+    bool has_graph = call->kind->shape == GRAPH_FIRST && call->parameters;
+    return has_graph ? (uintptr_t)((const cuGraphLaunch_params *)call->parameters)->hGraph : 0;
 }

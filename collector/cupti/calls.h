@@ -11,6 +11,7 @@ enum { MAX_CALL_NAME = 48 };
 struct call_kind {
     enum call_role role;
     uint8_t effect; // 0 if it changes no device memory
+    uint8_t shape;  // of its parameters, as far as calls_likeness reads them
     bool may_use_managed;
     char name[MAX_CALL_NAME]; // without "_v2" and "_ptsz", which no source code shows
 };
@@ -28,3 +29,7 @@ struct call_kind calls_describe(const char *name);
 // Once a call with an effect has returned: fills the event's kind, address, bytes and other. False if it
 // failed.
 bool calls_read_effect(const struct call *call, struct event *event);
+// For a call that queues work: the same for those whose work is likely to take about as long.
+uint64_t calls_likeness(const struct call *call);
+// The graph that it replays, or 0.
+uintptr_t calls_graph(const struct call *call);

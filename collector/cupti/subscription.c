@@ -2,6 +2,7 @@
 
 #include "api.h"
 #include "buffers.h"
+#include "kinds.h"
 #include "migration.h"
 
 #include <errno.h>
@@ -10,10 +11,6 @@
 enum { MAX_CALLBACK_ID = 2048 };
 // CUPTI_CB_DOMAIN_STATE and CUPTI_CBID_STATE_FATAL_ERROR, which the headers of early CUPTI 12 lack.
 enum { STATE_DOMAIN = 6, FATAL_ERROR = 1 };
-
-// Not CUPTI_ACTIVITY_KIND_KERNEL, which makes kernels run one at a time.
-static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
-                                           CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
 
 static CUpti_SubscriberHandle subscriber;
 static const struct call_listener *_Atomic current_listener;
@@ -54,6 +51,7 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
     int saved_errno = errno;
     if ((int)domain == STATE_DOMAIN && id == FATAL_ERROR) {
         atomic_store(&died, true);
+        kinds_abandon();
     } else if (listener && domain == CUPTI_CB_DOMAIN_RESOURCE) {
         on_resource(listener, id, data);
     } else if (listener && id < MAX_CALLBACK_ID &&
@@ -109,8 +107,8 @@ int subscription_open(const struct call_listener *listener, struct error *error)
     if (result == 0)
         result =
             cupti_api_check(cupti.register_buffers(buffers_lend, buffers_take_back), "take buffers", error);
-    for (size_t i = 0; i < sizeof kinds / sizeof *kinds && result == 0; i++)
-        result = cupti_api_check(cupti.enable(kinds[i]), "record GPU activity", error);
+    if (result == 0)
+        result = kinds_open(error);
     if (result < 0)
         subscription_close();
     return result;
@@ -131,9 +129,8 @@ bool subscription_has_died(void) {
 }
 
 void subscription_close(void) {
+    kinds_close();
     if (!subscription_has_died()) {
-        for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
-            cupti.disable(kinds[i]);
         migration_stop();
         cupti.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
         cupti.unsubscribe(subscriber);

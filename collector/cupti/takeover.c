@@ -46,5 +46,9 @@ int takeover_cupti(struct error *error) {
     for (int ordinal = 0; cupti.device(&device, ordinal) == CUDA_SUCCESS; ordinal++)
         synchronise(device);
     cupti.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    return cupti_api_check(cupti.finalize(), "be taken back", error);
+    int result = cupti_api_check(cupti.finalize(), "be taken back", error);
+    // A graph that CUPTI once recorded may still write to memory that it has now freed, and so fail. Starting
+    // it again, as asking does, mends such graphs.
+    (void)is_taken();
+    return result;
 }

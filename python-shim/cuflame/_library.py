@@ -12,7 +12,7 @@ from ctypes import c_void_p as pointer
 from pathlib import Path
 from typing import Any
 
-BINDING_VERSION = 3
+BINDING_VERSION = 4
 NAME = "libcuflame.so"
 
 
@@ -79,9 +79,10 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "watch_labels": (c_bool, c_char_p, pointer, pointer, pointer, c_int64),
     "label_thread": (None, ctypes.c_ulong, c_char_p, c_size_t),
     "check_label": (c_int, c_char_p, POINTER(Error)),
-    "start": (c_int, c_char_p, c_char_p, POINTER(Error)),
+    "check_budget": (c_int, c_char_p, POINTER(Error)),
+    "start": (c_int, c_char_p, c_char_p, c_char_p, POINTER(Error)),
     "take_started": (pointer,),
-    "open": (c_int, c_char_p, c_char_p, c_char_p, POINTER(pointer), POINTER(Error)),
+    "open": (c_int, c_char_p, c_char_p, c_char_p, c_char_p, POINTER(pointer), POINTER(Error)),
     "mark": (c_uint64, pointer),
     "settle": (c_bool, c_uint64, c_int64),
     "close": (pointer, pointer),

@@ -9,6 +9,7 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from numbers import Real
 
 from ._library import LibraryError, call, offer_to_nvtx, to_c
 from ._profile import Profile
@@ -34,9 +35,27 @@ def checked(timeout: float) -> float:
     return float(timeout)
 
 
-def open_recording(push: str | None = None, period: str | None = None, labels: str | None = None) -> int:
+def budget_text(budget: float | None) -> str | None:
+    """The percentage as the library reads it."""
+    if budget is None:
+        return None
+    if isinstance(budget, bool) or not isinstance(budget, Real):
+        raise TypeError(f"a budget must be a number, such as 1 for 1%, not {budget!r}")
+    text = f"{float(budget):g}"
+    try:
+        call("check_budget", to_c(text))
+    except LibraryError as error:
+        if error.errno == errno.EINVAL:
+            raise ValueError(str(error)) from None
+    return text
+
+
+def open_recording(
+    budget: str | None, push: str | None = None, period: str | None = None, labels: str | None = None
+) -> int:
+    """`budget` None stands for CUFLAME_BUDGET, and "" for no budget."""
     recording = ctypes.c_void_p()
-    call("open", to_c(push), to_c(period), to_c(labels), recording)
+    call("open", to_c(push), to_c(period), to_c(labels), to_c(budget), recording)
     offer_to_nvtx()
     return recording.value or 0
 
@@ -64,16 +83,18 @@ def finish(recording: int, timeout: float, into: Profile, depth: int) -> None:
 
 
 @contextmanager
-def profile(*, timeout: float = DEFAULT_TIMEOUT_S) -> Iterator[Profile]:
+def profile(*, timeout: float = DEFAULT_TIMEOUT_S, budget: float | None = None) -> Iterator[Profile]:
     """Record the GPU work that any thread launches within the `with` block. No file is written.
 
     At its end the block waits for that work, for at most `timeout` seconds. Blocks may nest and overlap, and
-    leave `cuflame run`, `start()` and the Dask plugin undisturbed.
+    leave `cuflame run`, `start()` and the Dask plugin undisturbed. It records every launch, unless it is
+    given a `budget`: the percentage by which it may slow the program.
     """
     timeout = checked(timeout)
+    percent = budget_text(budget)
     result = Profile()
     try:
-        recording = open_recording()
+        recording = open_recording(percent or "")
     except LibraryError as error:
         result.error = str(error)
         warn(f"not recording: {error}", 3)
@@ -86,15 +107,18 @@ def profile(*, timeout: float = DEFAULT_TIMEOUT_S) -> Iterator[Profile]:
             finish(recording, timeout, result, 3)
 
 
-def start(*, output: str | os.PathLike[str] | None = None, push: str | None = None) -> bool:
+def start(
+    *, output: str | os.PathLike[str] | None = None, push: str | None = None, budget: float | None = None
+) -> bool:
     """Record this process as `cuflame run` would, until `stop()` or exit. Return whether it records.
 
-    `output` and `push` stand in for CUFLAME_OUTPUT and CUFLAME_PUSH. If it has started, this does nothing.
+    `output`, `push` and `budget` stand in for CUFLAME_OUTPUT, CUFLAME_PUSH and CUFLAME_BUDGET. If it has
+    started, this does nothing.
     """
     if output == "":
         raise ValueError("the output folder's name is empty")
     try:
-        call("start", to_c(output), to_c(push))
+        call("start", to_c(output), to_c(push), to_c(budget_text(budget)))
     except LibraryError as error:
         if error.errno == errno.EALREADY:
             raise RuntimeError(str(error)) from None

@@ -1,14 +1,20 @@
 // The least that times every kernel: records, and launch callbacks that do nothing. It shares no code with
 // cuflame. Tests compare counts with it, and benchmarks cost. Load it through CUDA_INJECTION64_PATH; at exit
-// it adds a line of JSON to the file that BARE_CLIENT_OUTPUT names.
+// it adds a line of JSON to the file that BARE_CLIENT_OUTPUT names. Or call bare_start and bare_stop.
 #include <cupti_activity.h>
 #include <cupti_driver_cbid.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { BUFFER_BYTES = 1 << 20 };
+#define EXPORT __attribute__((visibility("default")))
 
+enum { BUFFER_BYTES = 1 << 20, KINDS = 4 };
+
+static const CUpti_ActivityKind kinds[KINDS] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                                CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
+                                                CUPTI_ACTIVITY_KIND_MEMSET};
+static CUpti_SubscriberHandle subscriber;
 static atomic_ullong kernels, kernel_ns, copies, copy_bytes, memsets, memset_bytes;
 
 static void lend(uint8_t **data, size_t *size, size_t *max_records) {
@@ -60,10 +66,13 @@ static void check(CUptiResult result) {
     }
 }
 
-__attribute__((visibility("default"))) int InitializeInjection(void);
+EXPORT void bare_start(void);
+EXPORT void bare_stop(void);
+// Takes CUPTI out of the process, and with it the cost that it has even when nothing records.
+EXPORT void bare_detach(void);
+EXPORT int InitializeInjection(void);
 
-int InitializeInjection(void) {
-    CUpti_SubscriberHandle subscriber;
+void bare_start(void) {
     check(cuptiSubscribe(&subscriber, ignore, NULL));
     check(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API,
                               CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel));
@@ -72,9 +81,22 @@ int InitializeInjection(void) {
     check(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API,
                               CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch));
     check(cuptiActivityRegisterCallbacks(lend, count));
-    check(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
-    check(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY));
-    check(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY2));
-    check(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMSET));
+    for (int i = 0; i < KINDS; i++)
+        check(cuptiActivityEnable(kinds[i]));
+}
+
+void bare_stop(void) {
+    for (int i = 0; i < KINDS; i++)
+        check(cuptiActivityDisable(kinds[i]));
+    check(cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));
+    check(cuptiUnsubscribe(subscriber));
+}
+
+void bare_detach(void) {
+    check(cuptiFinalize());
+}
+
+int InitializeInjection(void) {
+    bare_start();
     return atexit(report) == 0;
 }

@@ -54,9 +54,9 @@ static void add_buffer(void) {
     newest = buffer;
 }
 
-void activity_record(const struct work *work) {
+bool activity_record(const struct work *work) {
     if (!enabled[work->kind])
-        return;
+        return false;
     pthread_mutex_lock(&lock);
     seen++;
     if (drop_every && seen % drop_every == 0) {
@@ -72,6 +72,20 @@ void activity_record(const struct work *work) {
             kept->start_ns = 0;
         else if (spoil_every && seen % spoil_every == 0)
             kept->duration_ns = (uint64_t)-1000; // it ends before it starts
+    }
+    pthread_mutex_unlock(&lock);
+    return true;
+}
+
+void activity_overwrite(uint32_t correlation_id, uint64_t end_ns) {
+    pthread_mutex_lock(&lock);
+    for (struct buffer *buffer = newest; buffer; buffer = buffer->older) {
+        for (struct record *record = buffer->records; record < buffer->records + buffer->count; record++) {
+            if (record->work.correlation_id == correlation_id) {
+                record->work.duration_ns = end_ns - record->work.start_ns;
+                buffer->end_ns = end_ns > buffer->end_ns ? end_ns : buffer->end_ns;
+            }
+        }
     }
     pthread_mutex_unlock(&lock);
 }

@@ -3,4 +3,5 @@
 
 #include "bridge.h"
 
-void activity_record(const struct work *work);
+bool activity_record(const struct work *work);
+void activity_overwrite(uint32_t correlation_id, uint64_t end_ns);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cupti.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -32,7 +33,9 @@ struct api_call {
 struct observer {
     void (*on_call)(const struct api_call *call);
     void (*on_resource)(uint32_t callback_id, const CUpti_ResourceData *data);
-    void (*on_work)(const struct work *work);
+    bool (*on_work)(const struct work *work); // returns whether it made a record
+    // A replay that was not recorded has written its times over those of the call with that id.
+    void (*on_overwrite)(uint32_t correlation_id, uint64_t end_ns);
 };
 
 void fake_cuda_observe(const struct observer *observer);

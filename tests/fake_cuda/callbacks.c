@@ -45,17 +45,18 @@ static void on_resource(uint32_t id, const CUpti_ResourceData *data) {
     call_back(CUPTI_CB_DOMAIN_RESOURCE, id, data);
 }
 
-static void on_work(const struct work *work) {
-    activity_record(work);
+static bool on_work(const struct work *work) {
+    bool recorded = activity_record(work);
     if (++works != fatal_after)
-        return;
+        return recorded;
     fake_cuda_observe(NULL);
     cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     call_back((CUpti_CallbackDomain)STATE_DOMAIN, FATAL_ERROR, &(CUpti_CallbackData){0});
+    return recorded;
 }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *data) {
-    static const struct observer observer = {on_call, on_resource, on_work};
+    static const struct observer observer = {on_call, on_resource, on_work, activity_overwrite};
     if (subscriber)
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     silent_every = setting("FAKE_CUDA_SILENT_EVERY", 0);
@@ -79,6 +80,7 @@ CUptiResult cuptiFinalize(void) {
     cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     for (CUpti_ActivityKind kind = 0; kind < CUPTI_ACTIVITY_KIND_COUNT; kind++)
         cuptiActivityDisable(kind);
+    fake_cuda_observe(NULL);
     return cuptiUnsubscribe(NULL);
 }
 

@@ -8,6 +8,8 @@ enum { BYTES_PER_NS = 16, MIN_NS = 1000, MAX_PINNED = 64, STAGED_BYTES = 1 << 20
 
 #define SHAPE (CUlaunchConfig){gx, gy, gz, bx, by, bz, shared, stream, NULL, 0}
 
+#define PARAMETERS &(cuLaunchKernel_params){function, gx, gy, gz, bx, by, bz, shared, stream, arguments, NULL}
+
 static struct work kernel(CUfunction function, void **arguments, CUlaunchConfig shape) {
     return (struct work){.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                          .name = (const char *)function,
@@ -19,7 +21,7 @@ static struct work kernel(CUfunction function, void **arguments, CUlaunchConfig 
 
 CUresult cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by,
                         unsigned bz, unsigned shared, CUstream stream, void **arguments, void **extra) {
-    return queue_call(CALL(cuLaunchKernel), stream, kernel(function, arguments, SHAPE));
+    return queue_call(CALL(cuLaunchKernel), PARAMETERS, stream, kernel(function, arguments, SHAPE));
 }
 
 __typeof__(cuLaunchKernel) cuLaunchKernel_ptsz;
@@ -27,17 +29,19 @@ __typeof__(cuLaunchKernel) cuLaunchKernel_ptsz;
 CUresult cuLaunchKernel_ptsz(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
                              unsigned by, unsigned bz, unsigned shared, CUstream stream, void **arguments,
                              void **extra) {
-    return queue_call(CALL(cuLaunchKernel_ptsz), stream, kernel(function, arguments, SHAPE));
+    return queue_call(CALL(cuLaunchKernel_ptsz), PARAMETERS, stream, kernel(function, arguments, SHAPE));
 }
 
 CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
                                    unsigned by, unsigned bz, unsigned shared, CUstream stream,
                                    void **arguments) {
-    return queue_call(CALL(cuLaunchCooperativeKernel), stream, kernel(function, arguments, SHAPE));
+    return queue_call(CALL(cuLaunchCooperativeKernel), PARAMETERS, stream,
+                      kernel(function, arguments, SHAPE));
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments, void **extra) {
-    return queue_call(CALL(cuLaunchKernelEx), config->hStream, kernel(function, arguments, *config));
+    return queue_call(CALL(cuLaunchKernelEx), &(cuLaunchKernelEx_params){config, function, arguments, extra},
+                      config->hStream, kernel(function, arguments, *config));
 }
 
 static const void *_Atomic pinned[MAX_PINNED];
@@ -85,16 +89,18 @@ CUresult cuMemcpyDtoH(void *target, CUdeviceptr source, size_t bytes) {
 }
 
 CUresult cuMemcpyDtoDAsync(CUdeviceptr target, CUdeviceptr source, size_t bytes, CUstream stream) {
-    return queue_call(CALL(cuMemcpyDtoDAsync_v2), stream,
+    return queue_call(CALL(cuMemcpyDtoDAsync_v2),
+                      &(cuMemcpyDtoDAsync_v2_params){target, source, bytes, stream}, stream,
                       transfer(CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_MEMCPY_KIND_DTOD, bytes));
 }
 
 CUresult cuMemcpyPeer(CUdeviceptr target, CUcontext to, CUdeviceptr source, CUcontext from, size_t bytes) {
     struct work work = transfer(CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_MEMCPY_KIND_PTOP, bytes);
     work.target_device = to->device;
-    return queue_call(CALL(cuMemcpyPeer), NULL, work);
+    return queue_call(CALL(cuMemcpyPeer), NULL, NULL, work);
 }
 
 CUresult cuMemsetD8Async(CUdeviceptr target, unsigned char value, size_t bytes, CUstream stream) {
-    return queue_call(CALL(cuMemsetD8Async), stream, transfer(CUPTI_ACTIVITY_KIND_MEMSET, 0, bytes));
+    return queue_call(CALL(cuMemsetD8Async), &(cuMemsetD8Async_params){target, value, bytes, stream}, stream,
+                      transfer(CUPTI_ACTIVITY_KIND_MEMSET, 0, bytes));
 }

@@ -9,6 +9,8 @@ enum { MAX_NODES = 1024 };
 struct CUgraph_st {
     size_t count;
     uint32_t id;
+    uint32_t recorded_call; // its latest replay, if that was recorded
+    bool writes_to_cupti;   // since a replay that was not recorded followed one that was
     struct work nodes[MAX_NODES];
 };
 
@@ -26,6 +28,7 @@ static uint64_t all_free_ns;
 static const struct observer *_Atomic current_observer;
 static _Atomic uint32_t next_id, last_graph, last_stream = DEVICES;
 static _Thread_local uint32_t call_depth, call_id;
+static _Thread_local bool call_was_recorded;
 static uint32_t id_step;
 
 void queue_init(void) {
@@ -108,15 +111,15 @@ bool queue_work(CUstream stream, struct work work) {
     all_free_ns = stream->free_ns > all_free_ns ? stream->free_ns : all_free_ns;
     pthread_mutex_unlock(&lock);
     const struct observer *observer = current_observer;
-    if (observer && work.kind)
-        observer->on_work(&work);
+    if (observer && work.kind && observer->on_work(&work))
+        call_was_recorded = true;
     return true;
 }
 
-CUresult queue_call(uint32_t callback_id, CUstream stream, struct work work) {
+CUresult queue_call(uint32_t callback_id, const void *parameters, CUstream stream, struct work work) {
     if (!current_context)
         return CUDA_ERROR_INVALID_CONTEXT;
-    struct api_call call = queue_enter(CUPTI_CB_DOMAIN_DRIVER_API, callback_id, NULL);
+    struct api_call call = queue_enter(CUPTI_CB_DOMAIN_DRIVER_API, callback_id, parameters);
     queue_work(stream, work);
     return queue_leave(&call, CUDA_SUCCESS);
 }
@@ -179,10 +182,22 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *ready, CUgraph graph, unsigned
     return queue_leave(&call, CUDA_SUCCESS);
 }
 
+// Once recorded, a graph goes on writing its times to CUPTI's memory, even after CUPTI has freed that.
 CUresult cuGraphLaunch(CUgraphExec ready, CUstream stream) {
-    struct api_call call = queue_enter(CUPTI_CB_DOMAIN_DRIVER_API, CALL(cuGraphLaunch), NULL);
+    cuGraphLaunch_params parameters = {ready, stream};
+    struct api_call call = queue_enter(CUPTI_CB_DOMAIN_DRIVER_API, CALL(cuGraphLaunch), &parameters);
     CUgraph graph = (CUgraph)ready;
+    const struct observer *observer = current_observer;
+    if (!observer && graph->writes_to_cupti)
+        return queue_leave(&call, CUDA_ERROR_LAUNCH_FAILED);
+    call_was_recorded = false;
     for (size_t i = 0; i < graph->count; i++)
         queue_work(stream, graph->nodes[i]);
+    if (observer && graph->recorded_call && !call_was_recorded) {
+        observer->on_overwrite(graph->recorded_call, resolve(stream)->free_ns);
+        graph->writes_to_cupti = true;
+    }
+    graph->writes_to_cupti = graph->writes_to_cupti && !call_was_recorded;
+    graph->recorded_call = call_was_recorded ? call_id : 0;
     return queue_leave(&call, CUDA_SUCCESS);
 }

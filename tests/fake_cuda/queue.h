@@ -20,4 +20,4 @@ bool queue_work(CUstream stream, struct work work);
 void queue_wait(CUstream stream);
 void queue_end_context(CUcontext context);
 // A whole driver call: its callbacks, and between them the work.
-CUresult queue_call(uint32_t callback_id, CUstream stream, struct work work);
+CUresult queue_call(uint32_t callback_id, const void *parameters, CUstream stream, struct work work);

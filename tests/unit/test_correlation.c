@@ -5,7 +5,9 @@
 #include <sys/resource.h>
 
 static void store(uint32_t id) {
-    correlation_store(id, (struct launch_site){id % 1000 + 1, (uint16_t)(id % 7), (uint16_t)~id});
+    correlation_store(id, (struct launch_site){id % 1000 + 1, (uint16_t)(id % 7), (uint16_t)~id},
+                      (struct share){(uint16_t)id, (uint16_t)(id + 1), (uint16_t)(id + 2)},
+                      (uint16_t)(id + 3));
     correlation_note_return(id, id + 1L);
 }
 
@@ -15,6 +17,10 @@ static void assert_found(uint32_t id, bool more_to_come) {
     struct launch_site site = launch.site;
     assert_int_equal(launch.queued_ns, id + 1L);
     assert_true(site.stack == id % 1000 + 1 && site.labels == id % 7 && site.epoch == (uint16_t)~id);
+    const uint16_t words[] = {launch.share.weight, launch.share.window_weight, launch.share.window,
+                              launch.class};
+    for (uint32_t i = 0; i < COUNT_OF(words); i++)
+        assert_int_equal(words[i], (uint16_t)(id + i));
 }
 
 static void launch_and_resolve(uint32_t first, uint32_t count) {
@@ -42,7 +48,7 @@ TEST(looking_up_makes_pages_ready_for_later_launches_and_keeps_what_they_hold) {
     for (uint32_t id = 10; id < 2000; id++)
         assert_found(id, false);
     long before = page_faults();
-    for (uint32_t id = 2000; id < 12000; id++) // some 60 pages
+    for (uint32_t id = 2000; id < 12000; id++) // some 80 pages
         store(id);
     assert_in_range(page_faults() - before, 0, 10);
 }

@@ -27,7 +27,7 @@ static void begin(struct bench *bench) {
         bench->stacks[i] =
             profile_push_frame(bench->profile, line, (struct frame){"call", "", 0, FRAME_CALL});
     }
-    sweep_open(&bench->sweep, at(0));
+    sweep_open(&bench->sweep, at(0), 0);
 }
 
 static void end(struct bench *bench) {
@@ -38,12 +38,12 @@ static void end(struct bench *bench) {
 
 static void add_work(struct bench *bench, int launcher, int64_t queued, int64_t from, int64_t to) {
     sweep_add(&bench->sweep, &(struct interval){at(from), at(to), at(queued), bench->stacks[launcher],
-                                                .activity = ACTIVITY_KERNEL});
+                                                .activity = ACTIVITY_KERNEL, .share = EXACT_SHARE});
 }
 
 static void add_wait(struct bench *bench, int launcher, int64_t from, int64_t to) {
     sweep_add(&bench->sweep, &(struct interval){at(from), at(to), 0, bench->stacks[launcher], .call = 1,
-                                                ACTIVITY_WAIT, true});
+                                                ACTIVITY_WAIT, true, EXACT_SHARE});
 }
 
 static int64_t series_total(const struct profile *profile, enum series_kind series) {
@@ -133,7 +133,8 @@ static size_t make_up(const struct bench *bench, struct interval *all, int64_t *
                                        NO_LABELS,
                                        call,
                                        (uint8_t)random_below(ACTIVITIES),
-                                       random_below(2)};
+                                       random_below(2),
+                                       EXACT_SHARE};
         *ticks = start + length > *ticks ? start + length : *ticks;
     }
     return count;
@@ -160,7 +161,7 @@ TEST(states_busy_time_and_blame_equal_the_oracles_whatever_the_order_of_arrival)
             if (watermark_ns)
                 sweep_advance(&bench.sweep, watermark_ns - random_below(3 * TICK_NS));
         }
-        sweep_close(&bench.sweep, at(ticks));
+        sweep_close(&bench.sweep, at(ticks), 0);
         struct account found = {0};
         read_account(bench.profile, &found);
         assert_memory_equal(&found, &expected, sizeof found);
@@ -181,7 +182,7 @@ TEST(a_stall_names_the_line_before_it_and_a_wait_answers_for_as_long_as_it_waite
     add_work(&bench, 3, 840, 840, 841); // the rest
     add_work(&bench, 4, 842, 842, 900);
     add_work(&bench, 0, 843, 901, 902);
-    sweep_close(&bench.sweep, at(904));
+    sweep_close(&bench.sweep, at(904), 0);
     assert_text(folded_text(bench.profile, METRIC_IDLE, VIEW_DEFAULT),
                 "[no later launch] 50000\n"
                 "[queued, waiting] 25000\n"
@@ -197,9 +198,9 @@ TEST(a_copy_that_holds_its_caller_was_queued_when_the_call_began) {
     begin(&bench);
     add_work(&bench, 0, 0, 0, 10);
     add_wait(&bench, 1, 1, 101);
-    sweep_add(&bench.sweep,
-              &(struct interval){at(99), at(100), at(101), bench.stacks[1], .call = 1, ACTIVITY_DTOH});
-    sweep_close(&bench.sweep, at(100));
+    sweep_add(&bench.sweep, &(struct interval){at(99), at(100), at(101), bench.stacks[1], .call = 1,
+                                               ACTIVITY_DTOH, .share = EXACT_SHARE});
+    sweep_close(&bench.sweep, at(100), 0);
     assert_text(folded_text(bench.profile, METRIC_IDLE, VIEW_DEFAULT), "[queued, waiting] 2225000\n");
     end(&bench);
 }
@@ -208,10 +209,10 @@ TEST(a_pause_is_neither_busy_nor_idle) {
     struct bench bench;
     begin(&bench);
     add_work(&bench, 0, 1, 1, 2);
-    sweep_close(&bench.sweep, at(4));
-    sweep_open(&bench.sweep, at(1000));
+    sweep_close(&bench.sweep, at(4), 0);
+    sweep_open(&bench.sweep, at(1000), 0);
     add_work(&bench, 0, 1004, 1004, 1005);
-    sweep_close(&bench.sweep, at(1005));
+    sweep_close(&bench.sweep, at(1005), 0);
     assert_text(folded_text(bench.profile, METRIC_IDLE, VIEW_DEFAULT),
                 "[no later launch] 50000\n[start-up] 125000\n");
     end(&bench);
@@ -226,7 +227,7 @@ TEST(late_work_counts_in_full_unless_other_work_has_been_counted_since_its_start
     sweep_advance(&bench.sweep, at(30));
     assert_int_equal(profile_loss(bench.profile, LOSS_LATE), 0);
     add_work(&bench, 0, 15, 15, 25);
-    sweep_close(&bench.sweep, at(30));
+    sweep_close(&bench.sweep, at(30), 0);
     assert_int_equal(series_total(bench.profile, SERIES_BUSY), 15 * TICK_NS);
     assert_int_equal(total_of(bench.profile, METRIC_IDLE), 15 * TICK_NS);
     assert_int_equal(profile_loss(bench.profile, LOSS_LATE), 1);
@@ -240,7 +241,7 @@ TEST(a_stuck_watermark_costs_bounded_memory) {
     for (int64_t i = 0; i < count; i++)
         add_work(&bench, 0, 0, 2 * i, 2 * i + 1);
     assert_true(bench.sweep.work.capacity <= SWEEP_MAX_PENDING);
-    sweep_close(&bench.sweep, at(2 * count));
+    sweep_close(&bench.sweep, at(2 * count), 0);
     assert_int_equal(series_total(bench.profile, SERIES_BUSY), count * TICK_NS);
     assert_int_equal(total_of(bench.profile, METRIC_IDLE), count * TICK_NS);
     end(&bench);

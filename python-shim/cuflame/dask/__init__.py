@@ -19,6 +19,7 @@ except ModuleNotFoundError as error:
     ) from error
 
 from .._profile import Profile
+from .._recording import budget_text
 from ._hub import NAME, Hub, collect_on_scheduler, status_on_scheduler
 from ._status import WorkerStatus
 
@@ -30,13 +31,15 @@ MIN_PERIOD_S, MAX_PERIOD_S = 0.1, 3600
 class GPUProfiler(SchedulerPlugin):
     """Records on every worker, present and future, and reports to the scheduler once a `period`.
 
+    `budget` is the percentage by which it may slow a worker, in place of the worker's CUFLAME_BUDGET.
     Registering it again changes nothing. `client.unregister_scheduler_plugin("cuflame")` ends it.
     """
 
     name = NAME
     idempotent = True
+    _budget: str | None = None  # for one that an earlier release pickled
 
-    def __init__(self, *, period: str | float | timedelta = "1s") -> None:
+    def __init__(self, *, period: str | float | timedelta = "1s", budget: float | None = None) -> None:
         try:
             seconds = float(parse_timedelta(period))
         except (KeyError, ValueError, TypeError, IndexError):
@@ -44,9 +47,10 @@ class GPUProfiler(SchedulerPlugin):
         if not MIN_PERIOD_S <= seconds <= MAX_PERIOD_S:
             raise ValueError(f"the period {period!r} is not a time from 100ms to 60m, such as '2s'")
         self._period = seconds
+        self._budget = budget_text(budget)
 
     async def start(self, scheduler: Scheduler) -> None:
-        await Hub.of(scheduler).attach(self._period, GPUProfiler)
+        await Hub.of(scheduler).attach(self._period, self._budget, GPUProfiler)
 
 
 def dask_setup(scheduler: Scheduler) -> None:

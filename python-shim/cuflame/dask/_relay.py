@@ -38,7 +38,7 @@ class Relay:
 
     open_relays: ClassVar[dict[tuple[object, str], Relay]] = {}
 
-    def __init__(self, worker: Worker, period: float, labels: Mapping[str, str]) -> None:
+    def __init__(self, worker: Worker, period: float, budget: str | None, labels: Mapping[str, str]) -> None:
         self.key = self.key_of(worker)
         self.workers: list[Worker] = []
         self.refused = 0
@@ -50,16 +50,18 @@ class Relay:
         self.server = HTTPServer(receiver(self.forward, call("max_delta_bytes")))
         self.socket_watch = PeriodicCallback(self.restore_socket, SOCKET_PERIOD_S * 1000)
         self.background = Background("cuflame-relay")
-        self.opening = asyncio.ensure_future(self.open(period, labels))
+        self.opening = asyncio.ensure_future(self.open(period, budget, labels))
 
     @staticmethod
     def key_of(worker: Worker) -> tuple[object, str]:
         return asyncio.get_running_loop(), worker.scheduler.address
 
     @classmethod
-    async def join(cls, worker: Worker, period: float, labels: Mapping[str, str]) -> Relay:
+    async def join(
+        cls, worker: Worker, period: float, budget: str | None, labels: Mapping[str, str]
+    ) -> Relay:
         """Work outside any task gets the `labels` of the first to join."""
-        self = cls.open_relays.get(cls.key_of(worker)) or cls(worker, period, labels)
+        self = cls.open_relays.get(cls.key_of(worker)) or cls(worker, period, budget, labels)
         cls.open_relays[self.key] = self
         self.workers.append(worker)
         try:
@@ -69,7 +71,7 @@ class Relay:
             raise
         return self
 
-    async def open(self, period: float, labels: Mapping[str, str]) -> None:
+    async def open(self, period: float, budget: str | None, labels: Mapping[str, str]) -> None:
         short = len(os.fsencode(tempfile.gettempdir())) < MAX_FOLDER_BYTES
         self.folder = tempfile.mkdtemp(prefix="cuflame-", dir=None if short else "/tmp")
         self.socket = os.path.join(self.folder, "socket")
@@ -78,7 +80,7 @@ class Relay:
         text = ",".join(f"{key}={value}" for key, value in labels.items())
 
         def open_in_background() -> None:
-            self.recording = open_recording(f"unix:{self.socket}", f"{period:.3f}s", text)
+            self.recording = open_recording(budget, f"unix:{self.socket}", f"{period:.3f}s", text)
 
         await self.background.run(open_in_background)
 

@@ -30,13 +30,13 @@ class WorkerHalf:
         self.watcher: asyncio.Task[None] | None = None
 
     @classmethod
-    async def start(cls, worker: Worker, period: float) -> WorkerHalf:
+    async def start(cls, worker: Worker, period: float, budget: str | None = None) -> WorkerHalf:
         if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):  # asking the driver would start it
             raise RuntimeError("CUDA_VISIBLE_DEVICES gives it no GPU")
         self = cls(worker)
         try:
             self.label_tasks()
-            self.relay = await Relay.join(worker, period, self.own)
+            self.relay = await Relay.join(worker, period, budget, self.own)
         except BaseException:
             self.stop_labelling()
             raise

@@ -1,0 +1,63 @@
+#include "meter.h"
+
+#include "classes.h"
+#include "cupti/kinds.h"
+#include "picks.h"
+#include "sweep.h"
+
+#include <pthread.h>
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static bool has_budget;
+static struct planner planner;
+static struct plan plan;
+
+static struct usage round_so_far;
+static int64_t round_began_ns;
+
+void meter_set_budget(double budget) {
+    pthread_mutex_lock(&lock);
+    has_budget = budget > 0;
+    if (has_budget)
+        plan = planner_set_budget(&planner, budget);
+    picks_follow(has_budget ? &plan : NULL);
+    pthread_mutex_unlock(&lock);
+}
+
+void meter_count_record(const struct operation *operation, const struct launch *launch) {
+    if (launch->class == NO_CLASS)
+        return;
+    round_so_far.records++;
+    round_so_far.node_records += operation->from_graph;
+    // A blocking copy is over before its launch returns.
+    round_so_far.awaited_records +=
+        !operation->from_graph &&
+        (!launch->queued_ns || (int64_t)operation->start_ns < launch->queued_ns + LAUNCH_LATENCY_NS);
+    if (share_is_between_windows(launch->share) || !operation->start_ns ||
+        operation->end_ns < operation->start_ns)
+        return;
+    int64_t duration_ns = (int64_t)((operation->end_ns - operation->start_ns) & INT64_MAX);
+    round_so_far.gpu_ns += (double)duration_ns * launch->share.weight;
+    round_so_far.nodes += operation->from_graph * launch->share.weight;
+    classes_note_duration(launch->class, duration_ns);
+}
+
+void meter_count_event(void) {
+    round_so_far.other_events++;
+}
+
+double meter_end_round(int64_t recorded_ns) {
+    struct usage round = round_so_far;
+    round.ns = (double)(recorded_ns - round_began_ns);
+    round.switches = (double)kinds_take_switches();
+    round_so_far = (struct usage){0};
+    round_began_ns = recorded_ns;
+    pthread_mutex_lock(&lock);
+    double coverage = picks_take_counts(&round) ? 1.0 / plan.weight : 1;
+    if (has_budget) {
+        plan = planner_next(&planner, &round);
+        picks_follow(&plan);
+    }
+    pthread_mutex_unlock(&lock);
+    return coverage;
+}

@@ -1,0 +1,16 @@
+// Keeps the process to its budget: counts what each round has used, and has the launching threads follow the
+// plan that comes of it. For the collector thread, except where noted.
+#pragma once
+
+#include "correlation.h"
+#include "cupti/operation.h"
+
+// As a share of the time, or 0 for none. For the one thread that controls the collector thread, too.
+void meter_set_budget(double budget);
+// With each record. A launch that is not known has NO_CLASS.
+void meter_count_record(const struct operation *operation, const struct launch *launch);
+// With each range, and each call that is no launch.
+void meter_count_event(void);
+// Ends a round, at that time by the clock of recorded time. Returns the share of its launches that were
+// recorded, at least.
+double meter_end_round(int64_t recorded_ns);

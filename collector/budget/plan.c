@@ -1,0 +1,108 @@
+#include "plan.h"
+
+#include "clock.h"
+
+#include <stdbool.h>
+
+// Prices in nanoseconds. Those on the host hold up a job only as far as its GPU waits for the host.
+#define GPU_A_RECORD 800.0
+#define HOST_A_RECORD 2200.0
+#define HOST_A_SWITCH 6000.0
+#define HOST_AN_EVENT 500.0
+// Once CUPTI has recorded anything, it takes these even while it records nothing.
+#define STANDING_A_LAUNCH 700.0
+#define STANDING_A_NODE 50.0
+
+// All of the host's cost shows once the GPU awaits one launch in so many.
+#define EXPOSURE 4.0
+// Windows cost more than their launches: the launch before each, the switches, and the classes' own draws.
+#define WINDOW_OVERHEAD 2.0
+#define WINDOWS_A_SECOND 500.0
+
+#define MEMORY_NS (2.0 * SECOND)
+#define MAX_SAVED_NS (2.0 * SECOND) // a burst may spend the budget of so long
+#define REPAYMENT_NS (1.0 * SECOND)
+
+enum { MIN_WINDOW = 4, MAX_WINDOW = 256, WEIGHT_OF_A_SURPRISE = 64 };
+
+static double larger(double a, double b) {
+    return a > b ? a : b;
+}
+
+static double smaller(double a, double b) {
+    return a < b ? a : b;
+}
+
+static double within(double value, double low, double high) {
+    return larger(low, smaller(value, high));
+}
+
+static void remember(struct usage *lately, const struct usage *round) {
+    double kept = 1 - smaller(round->ns / MEMORY_NS, 1);
+    *lately = (struct usage){larger(lately->ns * kept + round->ns, MEMORY_NS),
+                             lately->launches * kept + round->launches,
+                             lately->recorded_launches * kept + round->recorded_launches,
+                             lately->switches * kept + round->switches,
+                             lately->other_events * kept + round->other_events,
+                             lately->records * kept + round->records,
+                             lately->node_records * kept + round->node_records,
+                             lately->awaited_records * kept + round->awaited_records,
+                             lately->gpu_ns * kept + round->gpu_ns,
+                             lately->nodes * kept + round->nodes};
+}
+
+static double exposure_of(const struct usage *usage) {
+    double plain = usage->records - usage->node_records;
+    return plain >= 1 ? smaller(EXPOSURE * usage->awaited_records / plain, 1) : 1;
+}
+
+static double cost_of_records(const struct usage *usage, double exposure) {
+    return usage->records * GPU_A_RECORD + (usage->records - usage->node_records) * HOST_A_RECORD * exposure;
+}
+
+// What recording may cost beyond the standing cost. Where that leaves little or nothing, no plan can keep to
+// the budget, and a little more for a usable profile hardly shows.
+static double spendable(const struct planner *planner) {
+    const struct usage *lately = &planner->lately;
+    double on_host = lately->launches * STANDING_A_LAUNCH + lately->other_events * HOST_AN_EVENT;
+    double standing = (on_host * exposure_of(lately) + lately->nodes * STANDING_A_NODE) / lately->ns;
+    return larger(planner->budget - standing, smaller(planner->budget, standing / 4));
+}
+
+// `latest_rate` is in launches a nanosecond.
+static struct plan make_plan(const struct planner *planner, double latest_rate) {
+    const struct usage *lately = &planner->lately;
+    double price = lately->records >= 1 && lately->recorded_launches >= 1
+                       ? cost_of_records(lately, exposure_of(lately)) / lately->recorded_launches
+                       : GPU_A_RECORD + HOST_A_RECORD;
+    price = larger(price, GPU_A_RECORD);
+    // An even weight gives the best estimates, so bursts are averaged while that has been affordable.
+    double rate = larger(lately->launches / lately->ns, planner->credit_ns < 0 ? latest_rate : 0);
+    double spend = spendable(planner);
+    double allowed = larger(spend + planner->credit_ns / REPAYMENT_NS, spend / 4);
+    bool fits = planner->credit_ns > price && rate * price <= allowed;
+    double weight =
+        fits ? WEIGHT_OF_A_SURPRISE : within(rate * price * WINDOW_OVERHEAD / allowed, 2, UINT16_MAX);
+    double mean_ns = lately->launches >= 1 ? lately->gpu_ns / lately->launches : 0;
+    return (struct plan){fits ? (uint32_t)(planner->credit_ns / price) : 0, (uint16_t)weight,
+                         (uint16_t)within(rate * SECOND / weight / WINDOWS_A_SECOND, MIN_WINDOW, MAX_WINDOW),
+                         (uint64_t)(2 * weight * mean_ns)};
+}
+
+struct plan planner_set_budget(struct planner *planner, double budget) {
+    planner->credit_ns =
+        planner->budget ? planner->credit_ns * budget / planner->budget : budget * MAX_SAVED_NS;
+    planner->budget = budget;
+    planner->lately.ns = larger(planner->lately.ns, MEMORY_NS);
+    return make_plan(planner, 0);
+}
+
+struct plan planner_next(struct planner *planner, const struct usage *round) {
+    remember(&planner->lately, round);
+    double exposure = exposure_of(&planner->lately);
+    double spent_ns = cost_of_records(round, exposure) + round->switches * HOST_A_SWITCH * exposure;
+    double most_ns = planner->budget * MAX_SAVED_NS;
+    planner->credit_ns =
+        within(planner->credit_ns + spendable(planner) * round->ns - spent_ns, -most_ns, most_ns);
+    return make_plan(planner, round->launches / larger(round->ns, 1));
+}

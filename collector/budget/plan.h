@@ -1,0 +1,30 @@
+// How much to record so as to keep to a budget. It reckons what each round has cost from what was counted in
+// it, at prices measured on an H100, and plans the next. No threads, clocks or CUDA.
+#pragma once
+
+#include <stdint.h>
+
+struct plan {
+    uint32_t exact_launches; // so many are all recorded; after them, one in `weight`
+    uint16_t weight, window_launches;
+    uint64_t ns_a_draw; // as for classes_weight
+};
+
+// What happened in a round.
+struct usage {
+    double ns;
+    double launches, recorded_launches, switches, other_events;
+    double records, node_records; // all that CUPTI made; those of graphs among them
+    double awaited_records;       // those of other launches, whose work the GPU began at once
+    double gpu_ns, nodes;         // as estimated
+};
+
+struct planner {
+    double budget;       // a share of the time
+    double credit_ns;    // what is left of the past's budget
+    struct usage lately; // of the last two seconds or so
+};
+
+// For a planner of all zeros too. It keeps what it has learnt of the program.
+struct plan planner_set_budget(struct planner *planner, double budget);
+struct plan planner_next(struct planner *planner, const struct usage *round);
