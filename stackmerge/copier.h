@@ -22,7 +22,8 @@ enum copier_detail { COPY_ALL, COPY_LABELS, COPY_NEITHER, COPY_LIVE };
 // `from` must not change meanwhile. Returns 0 or -ENOMEM; call copier_free after either.
 int copier_init(struct copier *copier, struct profile *into, const struct profile *from, int64_t shift_ns);
 void copier_free(struct copier *copier);
-// Before anything is added, these say what a frame or a bucket of `from` is to be in `into`.
+// Before anything that refers to it is added, these say what a frame or a bucket of `from` is to be in
+// `into`.
 void copier_set_frame(struct copier *copier, uint32_t id, uint32_t copy);
 void copier_set_bucket(struct copier *copier, uint32_t id, uint32_t copy);
 // These return what adding to a profile does. A sample without its stack goes under [other].

@@ -1,6 +1,7 @@
 #include "diff.h"
 
 #include "copier.h"
+#include "coverage.h"
 #include "moved_lines.h"
 #include "selection.h"
 
@@ -45,8 +46,10 @@ static int add_side(struct diff *diff, enum diff_side side) {
     copier.relabelling = diff_side_names[side];
     if (result == 0 && side == DIFF_BEFORE)
         result = follow_lines(diff, &copier);
+    diff->coverages[side] = profile_coverage(from);
+    uint32_t timeless = profile_intern_bucket(diff->both, (struct bucket){.coverage = diff->coverages[side]});
     for (uint32_t id = 0; id < sizes.buckets && result == 0; id++)
-        copier_set_bucket(&copier, id, TIMELESS);
+        copier_set_bucket(&copier, id, timeless);
     for (uint32_t id = 0; id < sizes.samples && result == 0; id++)
         result = copier_add_sample(&copier, id, COPY_ALL);
     if (result == 0)
@@ -116,6 +119,11 @@ int diff_build(struct diff *diff, const struct profile *before, const struct pro
     for (enum row_kind kind = 0; kind < ROW_KINDS && result == 0; kind++)
         result = compare_rows(diff, kind);
     return result;
+}
+
+bool diff_is_estimated(const struct diff *diff) {
+    return coverage_affects(diff->summary.metric) &&
+           (diff->coverages[DIFF_BEFORE] < 1 || diff->coverages[DIFF_AFTER] < 1);
 }
 
 void diff_free(struct diff *diff) {

@@ -24,6 +24,7 @@ struct diff_rows {
 struct diff {
     const struct profile *sides[DIFF_SIDES];
     struct profile *both; // their samples without times, and with the earlier's lines where they are now
+    double coverages[DIFF_SIDES];
     bool has_patterns;
     struct summary summary;
     int64_t totals[DIFF_SIDES];
@@ -36,5 +37,7 @@ struct diff {
 int diff_build(struct diff *diff, const struct profile *before, const struct profile *after,
                enum metric metric, struct patterns patterns);
 void diff_free(struct diff *diff);
+// Whether either side's total is an estimate.
+bool diff_is_estimated(const struct diff *diff);
 // `value` is that of the label DIFF_KEY.
 enum diff_side diff_side_of(const char *value);

@@ -1,5 +1,6 @@
 #include "findings.h"
 
+#include "coverage.h"
 #include "evidence.h"
 #include "exposure.h"
 #include "gpu_use.h"
@@ -207,6 +208,7 @@ int findings_build(struct findings *findings, struct rows *rows, const struct ta
             return 0;
     if (!profile_has_calls_or_gaps(profile))
         return 0;
+    findings->are_estimates = profile_coverage(profile) < 1;
     struct judge judge = {.findings = findings, .rows = rows};
     int result = evidence_gather(&judge.evidence, rows);
     if (result == 0)

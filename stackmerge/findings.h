@@ -34,6 +34,7 @@ struct findings {
     struct finding all[MAX_FINDINGS];
     size_t count;
     int64_t active_ns; // what the stakes are a share of: the GPUs' time, without start-up and single stalls
+    bool are_estimates;
 };
 
 // `uses` is a table of struct gpu_use. Returns 0 or -ENOMEM.

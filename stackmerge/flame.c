@@ -1,5 +1,6 @@
 #include "flame.h"
 
+#include "coverage.h"
 #include "string_table.h"
 #include "view.h"
 
@@ -36,6 +37,7 @@ struct builder {
     struct view *view;
     struct string_table names;
     struct table stacks, branches;
+    struct coverage_tally coverage;
     uint32_t path[MAX_STACK_DEPTH];
 };
 
@@ -66,6 +68,8 @@ static int group_stacks(struct builder *builder, const struct selection *selecti
         tally->ns += sample->values[METRIC_GPU_TIME];
         tally->count += sample->values[METRIC_COUNT];
         tally->bytes += sample->values[METRIC_BYTES];
+        coverage_add(&builder->coverage, profile_bucket(profile, sample->bucket),
+                     sample->values[METRIC_COUNT]);
     }
     selector_free(&selector);
     return result;
@@ -192,6 +196,7 @@ int flame_build(struct flame *flame, const struct profile *profile, const struct
     builder->profile = profile;
     builder->shape = shape;
     builder->view = flame->view;
+    builder->coverage = (struct coverage_tally){0};
     string_table_init(&builder->names, SIZE_MAX);
     table_init(&builder->stacks, offsetof(struct grouped_stack, tally), sizeof(struct grouped_stack), NO_ID);
     table_init(&builder->branches, offsetof(struct branch, depth), sizeof(struct branch), NO_ID);
@@ -202,6 +207,7 @@ int flame_build(struct flame *flame, const struct profile *profile, const struct
         result = add_stack(builder, table_row(&builder->stacks, id));
     if (result == 0)
         result = keep_heaviest(flame, builder);
+    flame->coverage = coverage_of(&builder->coverage);
     string_table_clear(&builder->names);
     table_clear(&builder->stacks);
     table_clear(&builder->branches);

@@ -22,6 +22,7 @@ struct flame_node {
 struct flame {
     struct flame_node *nodes; // children follow in the order of their GPU time, largest first
     size_t count;
+    double coverage; // of the work that it holds
     struct view *view;
 };
 

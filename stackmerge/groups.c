@@ -21,6 +21,7 @@ static int add_sample(struct table *groups, const struct profile *profile, const
     struct group *group = table_row(groups, id);
     for (int metric = 0; metric < METRICS; metric++)
         group->values[metric] += sample->values[metric];
+    coverage_add(&group->coverage, profile_bucket(profile, sample->bucket), sample->values[METRIC_COUNT]);
     return 0;
 }
 

@@ -2,6 +2,7 @@
 // out.
 #pragma once
 
+#include "coverage.h"
 #include "selection.h"
 
 enum { MAX_GROUP_KEYS = 2 };
@@ -18,6 +19,7 @@ struct group {
     uint32_t bucket;      // TIMELESS unless they are grouped by time
     enum frame_kind kind; // of the leaf, with FRAME_IDLE for every gap
     int64_t values[METRICS];
+    struct coverage_tally coverage;
 };
 
 // Makes `groups` a table of struct group. Returns 0 or -ENOMEM; call table_clear after either.

@@ -73,6 +73,7 @@ void profile_reset(struct profile *profile) {
     table_clear(&profile->points);
     table_clear(&profile->processes);
     table_truncate(&profile->buckets, TIMELESS + 1);
+    ((struct bucket *)table_row(&profile->buckets, TIMELESS))->coverage = 1;
     memset(profile->magnitudes, 0, sizeof profile->magnitudes);
     memset(profile->series_magnitudes, 0, sizeof profile->series_magnitudes);
     memset(profile->losses, 0, sizeof profile->losses);

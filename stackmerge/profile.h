@@ -58,7 +58,7 @@ struct label {
 
 struct bucket {
     int64_t start_ns, width_ns;
-    double coverage; // the share of the time that was recorded; merging keeps the lowest
+    double coverage; // the least share of its launches that was recorded; merging keeps the lowest
 };
 
 struct sample {

@@ -107,6 +107,15 @@ static bool is_earlier(const struct profile *profile, uint32_t bucket, const str
     return profile_bucket(profile, bucket)->start_ns < selection->from_ns;
 }
 
+// What is held is exact, so its bucket must not make the part an estimate.
+static int copy_held(struct copier *copier, uint32_t id) {
+    uint32_t earlier = profile_sample(copier->from, id)->bucket;
+    struct bucket bucket = *profile_bucket(copier->from, earlier);
+    bucket.coverage = 1;
+    copier_set_bucket(copier, earlier, profile_intern_bucket(copier->into, bucket));
+    return copier_add_sample(copier, id, COPY_LIVE);
+}
+
 int selection_copy(struct profile *into, const struct profile *from, const struct selection *selection,
                    const bool *stacks) {
     struct profile_sizes sizes = profile_sizes(from);
@@ -122,7 +131,7 @@ int selection_copy(struct profile *into, const struct profile *from, const struc
         if (selector.buckets[sample->bucket])
             result = copier_add_sample(&copier, id, COPY_ALL);
         else if (sample->values[METRIC_LIVE] && is_earlier(from, sample->bucket, selection))
-            result = copier_add_sample(&copier, id, COPY_LIVE);
+            result = copy_held(&copier, id);
     }
     for (uint32_t id = 0; id < sizes.points && result == 0 && !stacks; id++)
         if (selector_takes(&selector, profile_point(from, id)->bucket, profile_point(from, id)->labels))

@@ -1,5 +1,7 @@
 #include "summary.h"
 
+#include "coverage.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -223,7 +225,8 @@ static int rank(struct builder *builder) {
 int summary_build(struct summary *summary, const struct profile *profile, enum metric metric,
                   const char *group_key) {
     *summary = (struct summary){.metric = metric == METRICS ? summary_default_metric(profile) : metric,
-                                .group_key = group_key};
+                                .group_key = group_key,
+                                .coverage = profile_coverage(profile)};
     struct builder builder = {.summary = summary, .profile = profile};
     table_init(&builder.tallies, offsetof(struct tally, last_sample), sizeof(struct tally), NO_ID);
     table_init(&builder.groups, offsetof(struct group_row, part), sizeof(struct group_row), NO_ID);

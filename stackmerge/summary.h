@@ -44,6 +44,7 @@ struct summary_part {
 struct summary {
     enum metric metric;
     const char *group_key;
+    double coverage;
     struct summary_part whole;
     struct summary_part *groups; // largest first
     size_t group_count;
