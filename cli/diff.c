@@ -133,6 +133,8 @@ static int show(const struct comparison *comparison, const struct diff *diff, st
     if (result == 0)
         result = error_from_profile(error, has_tables ? diff_text_print(&terminal, diff, comparison->top)
                                                       : export_write(stdout, diff->both, &request));
+    if (result == 0 && !has_tables)
+        diff_text_print_estimates(&terminal, diff);
     for (enum diff_side side = 0; side < DIFF_SIDES && result == 0; side++)
         losses_print(&terminal, diff->sides[side], diff_side_names[side], has_tables);
     return result;
@@ -141,6 +143,10 @@ static int show(const struct comparison *comparison, const struct diff *diff, st
 static int judge(const struct comparison *comparison, const struct diff *diff) {
     int64_t before = diff->totals[DIFF_BEFORE];
     int64_t after = diff->totals[DIFF_AFTER];
+    if (comparison->has_limit && diff_is_estimated(diff)) {
+        (void)fflush(stdout);
+        error_print("--fail-above judged estimates, so a change near the limit can pass or fail by chance");
+    }
     // The slack is for the rounding of a percentage such as 0.1, so that growing by just that much passes.
     if (!comparison->has_limit ||
         100.0L * (after - before) <= comparison->limit_percent * (1 + 1e-15L) * before)

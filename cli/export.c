@@ -1,5 +1,7 @@
 #include "export.h"
 #include "commands.h"
+#include "coverage.h"
+#include "estimate.h"
 #include "filter.h"
 #include "inputs.h"
 #include "losses.h"
@@ -107,6 +109,9 @@ int command_export(int argc, char **argv) {
         result = words.path ? export_to_path(words.path, profile, &request, &error)
                             : error_from_profile(&error, export_write(stdout, profile, &request));
     struct terminal terminal = terminal_of(stderr);
+    // The other formats hold more than the one metric.
+    if (result == 0 && (request.format != EXPORT_FOLDED || coverage_affects(reading->metric)))
+        estimate_print(&terminal, profile_coverage(profile), NULL);
     if (result == 0)
         losses_print(&terminal, profile, NULL, false);
     else

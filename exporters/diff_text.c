@@ -1,5 +1,6 @@
 #include "diff_text.h"
 
+#include "estimate.h"
 #include "findings_text.h"
 
 #include <errno.h>
@@ -75,9 +76,9 @@ static void print_findings(const struct terminal *terminal, const struct summary
         const struct finding *named = before ? before : after;
         text_paragraph(terminal, STYLE_PLAIN, "%s at %s: %s at stake before, %s after%s%s",
                        finding_describe(named, &sides[DIFF_BEFORE].findings).title, named->line,
-                       before ? text_of_duration(before->stake_ns).text : "no finding",
-                       after ? text_of_duration(after->stake_ns).text : "no finding", moved ? ", at " : "",
-                       moved ? after->line : "");
+                       before ? finding_stake(before, &sides[DIFF_BEFORE].findings).text : "no finding",
+                       after ? finding_stake(after, &sides[DIFF_AFTER].findings).text : "no finding",
+                       moved ? ", at " : "", moved ? after->line : "");
     }
 }
 
@@ -100,8 +101,16 @@ static int print_whole_runs(const struct terminal *terminal, const struct diff *
     return result;
 }
 
+void diff_text_print_estimates(const struct terminal *terminal, const struct diff *diff) {
+    for (enum diff_side side = 0; side < DIFF_SIDES && diff_is_estimated(diff); side++)
+        estimate_print(terminal, diff->coverages[side], diff_side_names[side]);
+}
+
 int diff_text_print(const struct terminal *terminal, const struct diff *diff, size_t top) {
     enum metric metric = diff->summary.metric;
+    diff_text_print_estimates(terminal, diff);
+    if (diff_is_estimated(diff))
+        (void)fputc('\n', terminal->out);
     print_change(terminal, STYLE_BOLD, metric_infos[metric].title, metric, diff->totals);
     const int64_t *host_ns = diff->values[METRIC_HOST_TIME];
     bool explains = metric == METRIC_GPU_TIME && host_ns[DIFF_BEFORE] && host_ns[DIFF_AFTER];

@@ -6,3 +6,5 @@
 
 // Each table shows at most `top` rows. Returns 0 or -ENOMEM.
 int diff_text_print(const struct terminal *terminal, const struct diff *diff, size_t top);
+// Says which sides are estimates. diff_text_print begins with this.
+void diff_text_print_estimates(const struct terminal *terminal, const struct diff *diff);

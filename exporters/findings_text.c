@@ -55,12 +55,20 @@ static void write_evidence(const struct finding *finding, char *text, size_t siz
     text_make_printable(text); // it may have been cut within a character
 }
 
+struct number_text finding_stake(const struct finding *finding, const struct findings *all) {
+    struct number_text stake;
+    (void)snprintf(stake.text, sizeof stake.text, "%s%.20s", all->are_estimates ? "an estimated " : "",
+                   text_of_duration(finding->stake_ns).text);
+    return stake;
+}
+
 struct finding_text finding_describe(const struct finding *finding, const struct findings *all) {
     struct finding_text text = {kinds[finding->kind].title, .advice = kinds[finding->kind].advice,
                                 kinds[finding->kind].metric};
+    // Two estimates need not agree.
+    int64_t whole_ns = all->active_ns > finding->stake_ns ? all->active_ns : finding->stake_ns;
     (void)snprintf(text.stake, sizeof text.stake, "%s at stake (%s of active time)",
-                   text_of_duration(finding->stake_ns).text,
-                   text_of_share(finding->stake_ns, all->active_ns).text);
+                   finding_stake(finding, all).text, text_of_share(finding->stake_ns, whole_ns).text);
     write_evidence(finding, text.evidence, sizeof text.evidence);
     return text;
 }

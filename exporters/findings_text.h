@@ -14,4 +14,6 @@ struct finding_text {
     enum metric metric; // whose flame graph shows it
 };
 
+// Such as "1.20 s", or "an estimated 1.20 s".
+struct number_text finding_stake(const struct finding *finding, const struct findings *all);
 struct finding_text finding_describe(const struct finding *finding, const struct findings *all);

@@ -1,5 +1,7 @@
 #include "pprof.h"
 
+#include "coverage.h"
+#include "estimate.h"
 #include "gzip.h"
 #include "losses.h"
 #include "protobuf.h"
@@ -80,6 +82,9 @@ static void add_head(struct writer *writer) {
     struct time_span span = profile_recorded_span(profile);
     message_add_int(&writer->profile, TIME_NANOS, span.start_ns);
     message_add_int(&writer->profile, DURATION_NANOS, span.end_ns - span.start_ns);
+    struct estimate_notice notice = estimate_describe(profile_coverage(profile), NULL);
+    if (*notice.text)
+        add_string(writer, &writer->profile, COMMENT, notice.text);
     struct loss_sentences losses;
     losses_describe(&losses, profile);
     for (size_t i = 0; i < losses.count; i++)

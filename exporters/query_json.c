@@ -1,5 +1,6 @@
 #include "query_json.h"
 
+#include "estimate.h"
 #include "json_builder.h"
 
 int query_json_write_flame(FILE *out, const struct profile *profile, const struct selection *selection,
@@ -9,11 +10,13 @@ int query_json_write_flame(FILE *out, const struct profile *profile, const struc
     json_t *nodes = json_array();
     for (size_t i = 0; i < flame.count; i++) {
         const struct flame_node *node = &flame.nodes[i];
-        json_builder_append(&builder, nodes,
-                            json_pack("[i s s s I b I I I]", (int)node->parent,
-                                      frame_kind_names[node->frame.kind], node->frame.name, node->frame.file,
-                                      (json_int_t)node->frame.line, node->is_users, (json_int_t)node->ns,
-                                      (json_int_t)node->count, (json_int_t)node->bytes));
+        json_t *row = json_builder_append(
+            &builder, nodes,
+            json_pack("[i s s s I b I I I]", (int)node->parent, frame_kind_names[node->frame.kind],
+                      node->frame.name, node->frame.file, (json_int_t)node->frame.line, node->is_users,
+                      (json_int_t)node->ns, (json_int_t)node->count, (json_int_t)node->bytes));
+        if (i == 0)
+            json_builder_append(&builder, row, json_string(estimate_describe(flame.coverage, NULL).text));
     }
     flame_free(&flame);
     return json_builder_finish(&builder, nodes, out, JSON_COMPACT);
@@ -31,13 +34,13 @@ int query_json_write_groups(FILE *out, const struct profile *profile, const stru
         const int64_t *values = group->values;
         json_builder_append(
             &builder, rows,
-            json_pack("[s? s? I I s I I I s?]", group->label_values[0], group->label_values[1],
+            json_pack("[s? s? I I s I I I s? f]", group->label_values[0], group->label_values[1],
                       (json_int_t)bucket->start_ns, (json_int_t)bucket->width_ns,
                       frame_kind_names[group->kind],
                       (json_int_t)values[subject_time(frame_kind_subject(group->kind))],
                       (json_int_t)values[METRIC_COUNT],
                       (json_int_t)values[group->kind == FRAME_CALL ? METRIC_ALLOC : METRIC_BYTES],
-                      group->moved_by));
+                      group->moved_by, coverage_of(&group->coverage)));
     }
     table_clear(&groups);
     json_builder_set_losses(&builder, root, profile);

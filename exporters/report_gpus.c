@@ -29,6 +29,14 @@ static int64_t recorded_ns(const struct gpu_use *use) {
                                                                     : use->busy_ns;
 }
 
+// Estimates can add up to more than the recorded time.
+static int64_t whole_of_states(const struct gpu_use *use, const struct summary *summary) {
+    int64_t sum = 0;
+    for (unsigned state = 1; state < STATES && summary->coverage < 1; state++)
+        sum += use->states[state];
+    return sum > recorded_ns(use) ? sum : recorded_ns(use);
+}
+
 static void print_gpu(const struct terminal *terminal, const struct gpu_use *use,
                       const struct summary *summary, int64_t origin_ns) {
     int64_t span = use->span_ns > use->busy_ns ? use->span_ns : use->busy_ns;
@@ -38,9 +46,12 @@ static void print_gpu(const struct terminal *terminal, const struct gpu_use *use
                        text_of_bytes(use->peak_bytes).text, (double)(use->peak_at_ns - origin_ns) / SECOND);
     else if (use->peak_bytes)
         (void)snprintf(peak, sizeof peak, "; memory peaked at %s", text_of_bytes(use->peak_bytes).text);
-    text_paragraph(terminal, STYLE_BOLD, "%s%s: busy %s of %s (%s from first to last operation)%s", use->name,
-                   who_is(use, summary).text, text_of_share(use->busy_ns, recorded_ns(use)).text,
-                   text_of_duration(recorded_ns(use)).text, text_of_share(use->busy_ns, span).text, peak);
+    bool is_estimated = summary->coverage < 1;
+    int64_t length_ns = is_estimated && use->process ? use->process->recorded_ns : recorded_ns(use);
+    text_paragraph(terminal, STYLE_BOLD, "%s%s: busy %s%s of %s (%s from first to last operation)%s",
+                   use->name, who_is(use, summary).text, is_estimated ? "about " : "",
+                   text_of_share(use->busy_ns, recorded_ns(use)).text, text_of_duration(length_ns).text,
+                   text_of_share(use->busy_ns, span).text, peak);
 }
 
 const char *report_gpus_sharing(const struct table *uses) {
@@ -99,10 +110,11 @@ void report_gpus_print_exposure(const struct terminal *terminal, const struct su
     for (uint32_t id = 0; id < summary->gpus.count; id++) {
         const struct gpu_use *use = use_at(summary, id);
         if (summary->gpus.count <= MAX_SEPARATE_TABLES)
-            print_exposure(terminal, use->states, recorded_ns(use), who_is(use, summary).text, top);
+            print_exposure(terminal, use->states, whole_of_states(use, summary), who_is(use, summary).text,
+                           top);
         for (unsigned state = 0; state < STATES; state++)
             states[state] += use->states[state];
-        if (__builtin_add_overflow(whole_ns, recorded_ns(use), &whole_ns))
+        if (__builtin_add_overflow(whole_ns, whole_of_states(use, summary), &whole_ns))
             whole_ns = INT64_MAX;
     }
     if (summary->gpus.count > MAX_SEPARATE_TABLES)

@@ -157,7 +157,8 @@ static void set_gpus(struct json_builder *builder, json_t *root, const struct su
 
 int report_write_json(FILE *out, const struct profile *profile, const struct summary *summary) {
     struct json_builder builder = {0};
-    json_t *root = json_pack("{ss si}", "format", "cuflame-summary", "version", SUMMARY_VERSION);
+    json_t *root = json_pack("{ss si sf sb}", "format", "cuflame-summary", "version", SUMMARY_VERSION,
+                             "coverage", summary->coverage, "estimated", summary->coverage < 1);
     set_int(&builder, set_totals(&builder, root, summary, &summary->whole), "dropped",
             profile_dropped(profile));
     set_findings(&builder, root, summary);

@@ -1,4 +1,5 @@
 #include "call_tree.h"
+#include "estimate.h"
 #include "findings_text.h"
 #include "histogram_text.h"
 #include "losses.h"
@@ -147,6 +148,8 @@ static int print_groups(const struct printer *printer, const struct summary *sum
 
 int report_print(const struct terminal *terminal, const struct profile *profile,
                  const struct summary *summary, size_t top, size_t other_top) {
+    if (estimate_print(terminal, summary->coverage, NULL))
+        (void)fputc('\n', terminal->out);
     print_findings(terminal, &summary->findings);
     report_gpus_print(terminal, profile, summary);
     if (summary->metric == METRIC_FOLDED)

@@ -1,5 +1,7 @@
 #include "speedscope.h"
 
+#include "coverage.h"
+#include "estimate.h"
 #include "json_stream.h"
 
 #include <errno.h>
@@ -9,6 +11,7 @@
 struct writer {
     struct json_stream json;
     struct call_tree *tree;
+    struct estimate_notice notice;
 };
 
 // Totals that are one profile.
@@ -43,12 +46,22 @@ static void write_stack(struct writer *writer, uint32_t node) {
     json_stream_close(&writer->json, ']');
 }
 
+// The format has no other place for a notice.
+static void write_name(struct writer *writer, const char *name, enum metric metric) {
+    char *marked = NULL;
+    bool is_marked = name && *writer->notice.text && coverage_affects(metric);
+    if (is_marked && asprintf(&marked, "%s - %s", name, writer->notice.text) < 0)
+        marked = NULL;
+    json_stream_string(&writer->json, "name", is_marked ? marked : name);
+    free(marked);
+}
+
 static void write_profile(struct writer *writer, const char *name, enum metric metric, struct run run) {
     struct json_stream *json = &writer->json;
     const char *unit = metric_infos[metric].unit;
     json_stream_open(json, NULL, '{');
     json_stream_string(json, "type", "sampled");
-    json_stream_string(json, "name", name);
+    write_name(writer, name, metric);
     json_stream_string(json, "unit",
                        strcmp(unit, "ns") == 0      ? "nanoseconds"
                        : strcmp(unit, "bytes") == 0 ? unit
@@ -100,7 +113,9 @@ static void write_profiles(struct writer *writer, const struct reading *reading,
 }
 
 int speedscope_write(FILE *out, const struct profile *profile, const struct reading *reading) {
-    struct writer writer = {{.out = out}, call_tree_new(profile, reading->frames)};
+    struct writer writer = {{.out = out},
+                            call_tree_new(profile, reading->frames),
+                            estimate_describe(profile_coverage(profile), NULL)};
     struct table totals = {0};
     int result = writer.tree ? call_tree_total(writer.tree, &totals, reading->group_key, false) : -ENOMEM;
     if (result == 0) {

@@ -27,6 +27,7 @@ class Work:
     start_ms: int = 0
     width_ms: int = 250
     labels: dict = field(default_factory=dict)
+    coverage: float = 1
 
 
 def frame_of(frame):
@@ -64,7 +65,11 @@ def write_profile(path, work, losses=None, **process):
         labels = {"process": process["id"]} | each.labels
         label_set = tuple(number(strings, text) for pair in labels.items() for text in pair)
         samples.append(
-            (number(buckets, (each.start_ms, each.width_ms, 1)), stack, number(label_sets, label_set))
+            (
+                number(buckets, (each.start_ms, each.width_ms, each.coverage)),
+                stack,
+                number(label_sets, label_set),
+            )
         )
         mean = each.ns // each.calls
         durations.append((mean, mean, float(mean * each.ns), 1, mean.bit_length(), each.calls))
@@ -94,6 +99,33 @@ def write_profile(path, work, losses=None, **process):
     }
     path.write_text(json.dumps(profile))
     return path
+
+
+def write_estimated(path, recorded, coverage, from_s=0, scale=1):
+    """A recorded profile, with this coverage from a second on. `scale` inflates busy and exposed time."""
+    profile = json.loads(recorded.read_text())
+    buckets = profile["buckets"]
+    start_ms = min(process["start_ns"] for process in profile["processes"]) // (250 * 10**6) * 250
+    buckets["coverage"] = [
+        coverage if width and start + width > start_ms + from_s * 1000 else 1
+        for start, width in zip(buckets["start_ms"], buckets["width_ms"])
+    ]
+    for name in {"busy", "states"} & profile["series"].keys():
+        profile["series"][name]["value"] = [ns * scale for ns in profile["series"][name]["value"]]
+    path.write_text(json.dumps(profile))
+    return path
+
+
+def write_half_estimated(path):
+    """A second of 100 exact launches, and then one of 900 of which 18 were recorded: 11.8% in all."""
+    exact = Work(["job.py:warm:1", "fill"], 10**8, 100, width_ms=1000, labels={"task": "warm"})
+    scaled = Work(["job.py:step:2", "gemm"], 9 * 10**8, 900, 0, 1000, 1000, {"task": "step"}, 1 / 50)
+    return write_profile(path, [exact, scaled])
+
+
+def notice(share, side=""):
+    about = side and f" ({side})"
+    return f"Estimated{about}: at least {share} of launches were recorded, and the figures are scaled up."
 
 
 def write_hostile(path):

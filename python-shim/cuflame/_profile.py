@@ -101,7 +101,10 @@ class Profile:
         )
 
     def stacks(self, *, metric: str = "gpu-time", frames: str = "default") -> dict[tuple[str, ...], int]:
-        """Return the value of each stack, outermost frame first, as folded text has them."""
+        """Return the value of each stack, outermost frame first, as folded text has them.
+
+        `summary().estimated` says whether these are estimates.
+        """
         lines = self.export(format="folded", metric=metric, frames=frames).split("\n")[:-1]
         return {
             tuple(stack.split(";")): int(value) for stack, value in (line.rsplit(" ", 1) for line in lines)

@@ -135,6 +135,10 @@ class Summary:
     gaps: tuple[Row, ...] = ()
     allocations: tuple[Row, ...] = ()
     ranges: tuple[Range, ...] = ()
+    coverage: float = 1.0
+    """At least this share of the launches was recorded."""
+    estimated: bool = False
+    """Whether that is below 1, so that the figures are scaled up."""
 
     def __repr__(self) -> str:
         return self._text
@@ -157,6 +161,8 @@ def read_summary(json_text: str, text: str) -> Summary:
         gpus=tuple(map(read_gpu, data["gpus"])),
         findings=tuple(Finding(**finding) for finding in data["findings"]),
         ranges=tuple(Range(**row) for row in data["ranges"]),
+        coverage=data["coverage"],
+        estimated=data["estimated"],
         _text=text.rstrip("\n"),
         **{table: tuple(Row(**row) for row in data[table]) for table in tables},
     )

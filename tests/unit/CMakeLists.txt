@@ -1,7 +1,7 @@
 add_library(unit_support STATIC support.c)
 target_link_libraries(unit_support PUBLIC collector jansson ${CMOCKA_LIBRARY})
 
-set(names correlation diff elf_index events folded history json_tree names profile profile_json properties push sweep text trace)
+set(names correlation coverage diff elf_index events folded history json_tree names profile profile_json properties push sweep text trace)
 if(CUFLAME_UNWINDER STREQUAL "x86_64")
     list(APPEND names native_stacks)
 endif()

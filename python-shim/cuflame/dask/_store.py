@@ -33,6 +33,7 @@ class Group(NamedTuple):
     operations: int
     size: int  # for calls, what they allocated
     moved_by: str | None
+    coverage: float = 1.0
 
     @property
     def is_work(self) -> bool:
@@ -54,6 +55,7 @@ class Node(NamedTuple):
     ns: int
     operations: int
     size: int
+    estimate: str = ""  # at the root: the notice that the tree's figures are estimates
 
 
 def groups_of(profile: int | None, selection: Selection, grouping: Grouping) -> Groups:

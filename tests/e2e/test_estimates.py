@@ -1,0 +1,132 @@
+"""Every output says when its figures are estimates, and from what share of the launches."""
+
+import json
+import re
+import sys
+
+import pytest
+from harness import (
+    SITE,
+    SYNCHRONISE,
+    SYNCHRONISE_MENDED,
+    clean_environment,
+    cuflame,
+    draw,
+    execute,
+    need_program,
+)
+from made_up import notice, write_estimated, write_half_estimated
+
+JUDGED = "--fail-above judged estimates"
+
+
+def flat(text):
+    return " ".join(text.split())
+
+
+@pytest.fixture
+def half(tmp_path):
+    return write_half_estimated(tmp_path / "half.json")
+
+
+@pytest.fixture
+def synchronise(tmp_path):
+    return write_estimated(tmp_path / "synchronise.json", SYNCHRONISE, 1 / 47)
+
+
+@pytest.mark.parametrize(
+    ("options", "coverage", "share"),
+    [
+        ([], 0.118, "11.8%"),
+        (["--from", 1], 0.02, "2.0%"),
+        (["--match", "gemm"], 0.02, "2.0%"),
+        (["--to", 1], 1, None),
+        (["--label", "task=warm"], 1, None),
+    ],
+)
+def test_the_summary_and_folded_text_follow_what_is_chosen(half, options, coverage, share):
+    summary = json.loads(cuflame("summary", half, "--json", *options).stdout)
+    assert summary["estimated"] is (coverage < 1)
+    assert summary["coverage"] == pytest.approx(coverage)
+    text = flat(cuflame("summary", half, *options).stdout)
+    assert text.startswith(notice(share)) if share else "stimated" not in text
+    assert "Warning" not in text
+    folded = cuflame("export", half, *options)
+    assert flat(folded.stderr) == (notice(share) if share else "")
+    assert "job.py" in draw(folded.stdout)
+
+
+def test_a_saved_merge_is_still_an_estimate(half, tmp_path):
+    cuflame("export", half, SYNCHRONISE, "-o", tmp_path / "merged.json")
+    assert notice("97.8%") in flat(cuflame("summary", tmp_path / "merged.json").stdout)
+
+
+def test_stakes_and_busy_time_are_marked(synchronise):
+    text = flat(cuflame("summary", synchronise).stdout)
+    assert "main:24: an estimated 271 ms at stake" in text
+    assert "busy about 26.5% of 1.95 s" in text
+
+
+def test_an_estimate_above_the_recorded_time_gives_no_share_above_all(tmp_path):
+    text = flat(cuflame("summary", write_estimated(tmp_path / "p.json", SYNCHRONISE, 0.02, scale=9)).stdout)
+    assert "busy about 100.0% of 1.95 s (100.0% from first" in text
+    shares = [float(share) for share in re.findall(r"([\d.]+)%", text.partition("what ran")[2])]
+    assert len(shares) > 2
+    assert sum(shares) == pytest.approx(100, abs=0.5)
+
+
+def test_pprof_has_a_comment(half, tmp_path):
+    cuflame("export", half, "-o", tmp_path / "p.pb.gz")
+    command = [need_program("go"), "tool", "pprof", "-comments", tmp_path / "p.pb.gz"]
+    comments = execute(command, env=clean_environment(GOTOOLCHAIN="local", HOME=tmp_path)).stdout
+    assert comments.strip() == notice("11.8%")
+
+
+def test_speedscope_names_what_is_estimated(half, synchronise):
+    def names(*arguments):
+        document = json.loads(cuflame("export", *arguments, "--format", "speedscope").stdout)
+        return [profile["name"] for profile in document["profiles"]]
+
+    scaled = [
+        f"{metric} - {notice('2.1%')}" for metric in ("gpu-time", "count", "bytes", "host-time", "idle")
+    ]
+    assert names(synchronise) == [*scaled, "alloc", "live"]
+    assert [name.partition(" - ")[2] for name in names(half, "--group-by", "task")] == [notice("11.8%")] * 2
+
+
+def test_a_diff_says_which_side(synchronise):
+    before = cuflame("diff", synchronise, SYNCHRONISE_MENDED)
+    assert flat(before.stdout).startswith(f"{notice('2.1%', 'before')} GPU time: ")
+    assert "an estimated 271 ms at stake before" in flat(before.stdout)
+    assert before.stderr == ""
+    after = cuflame("diff", SYNCHRONISE_MENDED, synchronise, "--format", "folded")
+    assert flat(after.stderr) == notice("2.1%", "after")
+    assert "stimated" not in after.stdout
+
+
+@pytest.mark.parametrize(("limit", "status"), [(5, 1), (500, 0)])
+def test_a_guard_says_that_it_judged_estimates(synchronise, limit, status):
+    options = ["--metric", "idle", "--fail-above", limit]
+    assert JUDGED in cuflame("diff", SYNCHRONISE_MENDED, synchronise, *options, status=status).stderr
+    assert JUDGED not in cuflame("diff", SYNCHRONISE_MENDED, SYNCHRONISE, *options, status=status).stderr
+
+
+def test_allocations_are_exact(synchronise):
+    assert cuflame("export", synchronise, "--metric", "alloc").stderr == ""
+    result = cuflame("diff", SYNCHRONISE, synchronise, "--metric", "alloc", "--fail-above", 0)
+    assert "stimate" not in result.stdout + result.stderr
+
+
+def test_python(half):
+    source = """
+import json, pickle, sys, cuflame
+p = pickle.loads(pickle.dumps(cuflame.Profile()._read(open(sys.argv[1], "rb").read())))
+summaries = [p.summary(), p.select(task="warm").summary()]
+print(json.dumps([[each.coverage, each.estimated, str(each)] for each in summaries]))
+"""
+    result = execute([sys.executable, "-c", source, half], env=clean_environment(PYTHONPATH=SITE))
+    whole, exact = json.loads(result.stdout)
+    assert whole[:2] == [pytest.approx(0.118), True]
+    assert flat(whole[2]).startswith(notice("11.8%"))
+    assert exact[:2] == [1, False]
+    assert "stimated" not in exact[2]
