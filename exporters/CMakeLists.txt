@@ -1,6 +1,6 @@
 # Each after those that it imports.
 set(viewer_modules
-    words.js model.js view.js state.js selection.js activity.js tree.js seek.js layout.js rows.js scene.js
+    words.js model.js view.js state.js selection.js coverage.js activity.js tree.js seek.js layout.js rows.js scene.js
     columns.js dom.js source.js palette.js tooltip.js paint.js flame.js strip.js histogram.js exposure.js
     table.js
     details.js findings.js header.js controls.js status.js keys.js address.js app.js live.js main.js)

@@ -1,6 +1,7 @@
 #include "page_data.h"
 
 #include "clock.h"
+#include "estimate.h"
 #include "exposure.h"
 #include "json_stream.h"
 #include "losses.h"
@@ -117,6 +118,11 @@ static void write_losses(struct json_stream *json, const struct profile *profile
     json_stream_close(json, ']');
 }
 
+// The page puts the share in place of the braces.
+static void write_estimate(struct json_stream *json, const char *about) {
+    json_stream_string(json, "estimate", estimate_describe_share("{}", about).text);
+}
+
 static void write_sides(struct json_stream *json, const struct page *page) {
     json_stream_string(json, "side_key", DIFF_KEY);
     json_stream_open(json, "sides", '[');
@@ -125,6 +131,8 @@ static void write_sides(struct json_stream *json, const struct page *page) {
         json_stream_string(json, "value", diff_side_names[side]);
         write_text(json, "name", page->side_names[side]);
         write_losses(json, page->diff->sides[side]);
+        write_estimate(json, diff_side_names[side]);
+        json_stream_real(json, "coverage", page->diff->coverages[side]);
         json_stream_close(json, '}');
     }
     json_stream_close(json, ']');
@@ -141,6 +149,7 @@ static void write_page(struct json_stream *json, const struct profile *profile, 
     json_stream_int(json, "start_ms", span.start_ns / MILLISECOND);
     json_stream_int(json, "end_ms", span.end_ns / MILLISECOND);
     write_losses(json, profile);
+    write_estimate(json, NULL);
     write_sides(json, page);
     page_rows_write(json, profile, !page->diff);
     write_view(json, "view", profile, page->reading.frames);

@@ -1,5 +1,6 @@
 #include "page_rows.h"
 
+#include "coverage.h"
 #include "findings_text.h"
 #include "report_gpus.h"
 
@@ -21,6 +22,21 @@ static void write_sample_rows(struct json_stream *json, struct rows *rows) {
         }
         json_stream_close(json, ']');
     }
+}
+
+// Whether each sample is of a kind that is scaled up where launches go unrecorded. Empty if none did.
+static void write_scaling(struct json_stream *json, const struct rows *rows) {
+    const struct profile *profile = rows->profile;
+    uint32_t count = profile_coverage(profile) < 1 ? profile_sizes(profile).samples : 0;
+    json_stream_open(json, "sample_scales", '[');
+    for (uint32_t id = 0; id < count && !json->failed; id++) {
+        const struct sample *sample = profile_sample(profile, id);
+        enum subject subject = profile_subject(profile, sample);
+        enum call_role role = rows->by_stack[sample->stack].role;
+        bool is_exact_call = role == CALL_SYNCHRONISE || role == CALL_ALLOCATE || role == CALL_FREE;
+        json_stream_int(json, NULL, subject == SUBJECT_CALL ? !is_exact_call : subject != SUBJECT_RANGE);
+    }
+    json_stream_close(json, ']');
 }
 
 // Each nest is a range within another nest, or within none.
@@ -86,6 +102,7 @@ void page_rows_write(struct json_stream *json, const struct profile *profile, bo
     struct rows rows;
     json->failed = rows_init(&rows, profile) < 0 || json->failed;
     write_sample_rows(json, &rows);
+    write_scaling(json, &rows);
     write_nests(json, &rows);
     write_findings(json, &rows, with_findings);
     json_stream_open(json, "rows", '[');

@@ -11,8 +11,11 @@
  * @property {number} kernels of that, what is lit and is no copy
  * @property {number} copies
  * @property {number} busy nanoseconds in each millisecond
+ * @property {boolean} isEstimated
+ * @property {number} ceiling what the GPUs can be busy for, if it is estimated; otherwise infinite
  */
 
+export const NS_PER_MS = 1e6;
 const RATES = /** @type {const} */ (["all", "kernels", "copies", "busy"]);
 
 /**
@@ -27,9 +30,11 @@ const RATES = /** @type {const} */ (["all", "kernels", "copies", "busy"]);
 export function activityOf(model, selection, metric, isLit, shown) {
   const sums = model.buckets.map(() => ({ all: 0, kernels: 0, copies: 0, busy: 0 }));
   const { rows, sample_leaf: leaves } = model.page;
+  const isUsed = new Uint8Array(sums.length);
   for (let i = 0; i < model.count; i++) {
     if (!selection.labelSets[model.samples.labels[i]]) continue;
     const sum = sums[model.samples.bucket[i]];
+    isUsed[model.samples.bucket[i]] = 1;
     sum.all += metric.values[i];
     if (!isLit(i)) continue;
     if (leaves[i] >= 0 && rows[leaves[i]].table === "copies") sum.copies += metric.values[i];
@@ -37,7 +42,9 @@ export function activityOf(model, selection, metric, isLit, shown) {
   }
   const { busy } = model.profile.series;
   busy.value.forEach((ns, i) => {
-    if (selection.labelSets[busy.labels[i]]) sums[busy.bucket[i]].busy += ns;
+    if (!selection.labelSets[busy.labels[i]]) return;
+    isUsed[busy.bucket[i]] = 1;
+    sums[busy.bucket[i]].busy += ns;
   });
 
   // A wide bucket begins before the recording does, but its work does not.
@@ -50,11 +57,20 @@ export function activityOf(model, selection, metric, isLit, shown) {
     (a, b) => a - b,
   );
   const places = new Map(edges.map((edge, i) => [edge, i]));
-  const steps = edges
-    .slice(1)
-    .map((to, i) => ({ from: edges[i], to, all: 0, kernels: 0, copies: 0, busy: 0 }));
+  const steps = edges.slice(1).map((to, i) => ({
+    from: edges[i],
+    to,
+    all: 0,
+    kernels: 0,
+    copies: 0,
+    busy: 0,
+    isEstimated: false,
+    ceiling: Infinity,
+  }));
   spans.forEach((span, bucket) => {
     if (!span) return;
+    if (isUsed[bucket] && model.coverages[bucket] < 1)
+      for (const step of steps.slice(places.get(span.from), places.get(span.to))) step.isEstimated = true;
     if (metric.isLevel) {
       for (const step of steps.slice(places.get(span.from)))
         for (const rate of /** @type {const} */ (["all", "kernels"])) step[rate] += sums[bucket][rate];
@@ -63,5 +79,9 @@ export function activityOf(model, selection, metric, isLit, shown) {
     for (const step of steps.slice(places.get(span.from), places.get(span.to)))
       for (const rate of RATES) step[rate] += sums[bucket][rate] / (span.to - span.from);
   });
+  const ceiling =
+    Math.max(new Set(busy.labels.filter((set) => selection.labelSets[set])).size, 1) * NS_PER_MS;
+  for (const step of steps)
+    if (step.isEstimated) Object.assign(step, { ceiling, busy: Math.min(step.busy, ceiling) });
   return steps.filter((step) => step.to > shown.from && step.from < shown.to);
 }

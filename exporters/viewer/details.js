@@ -1,11 +1,12 @@
 // The panel for a picked row: its durations, and who launches it or what it launches.
 
 import { columnsOf, firstRows } from "./columns.js";
+import { coverageBySide } from "./coverage.js";
 import { byId, fill, make, makeButton } from "./dom.js";
 import { binStart, binsInUse, makeHistogram } from "./histogram.js";
 import { histogramsOf, rowKey, tally } from "./rows.js";
 import { addBar, scopeText } from "./table.js";
-import { factsOf, makeFacts } from "./tooltip.js";
+import { factsOf, makeFacts, makeNotices } from "./tooltip.js";
 import { countOf, durationText, printable, shareText, valueText } from "./words.js";
 
 /** @import { Change } from "./app.js" */
@@ -92,6 +93,7 @@ export function showDetails(scene, change) {
   byId("details").hidden = !row;
   if (!row) return;
   const hasDurations = !model.isFolded && !metric.isLevel;
+  const coverages = coverageBySide(model, lit);
   fill(
     byId("details"),
     makeButton(
@@ -103,9 +105,10 @@ export function showDetails(scene, change) {
     Boolean(row.file) && make("div", { class: "place" }, row.file),
     make("div", { class: "place" }, scopeText(scene)),
     makeFacts([
-      ...factsOf(scene, row),
+      ...factsOf(scene, row, coverages),
       hasDurations && ["Range", `${durationText(row.min)} to ${durationText(row.max)}`],
     ]),
+    ...makeNotices(model, coverages),
     ...(hasDurations
       ? [...makePartners(scene, row, change), make("h3", {}, "Durations"), makeDurations(scene, row)]
       : []),

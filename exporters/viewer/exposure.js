@@ -9,14 +9,16 @@ import { durationText, shareText } from "./words.js";
 export const EXPOSURE_RULE = "“With waits” counts a call that waits for the GPU as a host call too.";
 
 /** @param {Scene} scene */
-export function makeExposure({ model, selection }) {
+export function makeExposure({ model, selection, coverage }) {
   const rows = exposureOf(model, selection);
   if (!rows.length)
     return make("p", { class: "soft" }, "This is of whole GPUs, so not of a task or a thread.");
-  const { recordedNs } = busyOf(model, selection);
+  // Estimates can add up to more than the recorded time.
+  const estimatedNs = coverage < 1 ? rows.reduce((sum, { ns }) => sum + ns[0], 0) : 0;
+  const wholeNs = Math.max(busyOf(model, selection).recordedNs, estimatedNs);
   const body = rows.map(({ name, ns: [alone, withWaits] }) => {
-    const share = make("td", { class: "bar kernels" }, shareText(alone, recordedNs));
-    share.style.setProperty("--share", `${(100 * alone) / recordedNs}%`);
+    const share = make("td", { class: "bar kernels" }, shareText(alone, wholeNs));
+    share.style.setProperty("--share", `${(100 * alone) / wholeNs}%`);
     const times = [alone, withWaits].map((ns) => make("td", {}, durationText(ns)));
     return make("tr", {}, make("td", {}, name), share, ...times);
   });

@@ -1,5 +1,6 @@
 // What the profile is of, its totals, and what it lacks.
 
+import { coverageBySide, markEstimate, noticesOf } from "./coverage.js";
 import { byId, fill, make } from "./dom.js";
 import { busyOf, peakOf, sumBySide } from "./selection.js";
 import {
@@ -83,13 +84,18 @@ const makeTotal = (title, figure, tone = "") =>
   make("div", { class: tone }, make("dt", {}, title), make("dd", {}, figure));
 
 /** @param {Scene} scene */
-function totalsOf({ model, selection, metric, totals: [before, after] }) {
+function totalsOf({ model, selection, samples, metric, coverage, totals: [before, after] }) {
   if (model.isDiff) {
+    const sides = coverageBySide(model, samples);
     const change = `${changeText(metric.unit, after - before)} (${growthText(before, after)})`;
     return [
-      makeTotal(`${metric.title} before`, valueText(metric.unit, before)),
-      makeTotal("After", valueText(metric.unit, after)),
-      makeTotal("Change", change, after > before ? "grew" : after < before ? "shrank" : ""),
+      makeTotal(`${metric.title} before`, markEstimate(valueText(metric.unit, before), sides[0])),
+      makeTotal("After", markEstimate(valueText(metric.unit, after), sides[1])),
+      makeTotal(
+        "Change",
+        markEstimate(change, ...sides),
+        after > before ? "grew" : after < before ? "shrank" : "",
+      ),
     ];
   }
   if (model.isFolded) return [makeTotal("Total, of unknown unit", countText(before))];
@@ -104,21 +110,36 @@ function totalsOf({ model, selection, metric, totals: [before, after] }) {
     sum(selection.samples, model.metric(name).values),
   );
   const peak = peakOf(model, selection);
+  /** @type {(title: string, figure: string) => HTMLElement} */
+  const makeScaled = (title, figure) => makeTotal(title, markEstimate(figure, coverage));
   return [
-    makeTotal("GPU time", durationText(gpuNs)),
+    makeScaled("GPU time", durationText(gpuNs)),
     busy.pairs > 0 &&
-      makeTotal(busy.pairs > 1 ? "Busy, on average" : "Busy", shareText(busy.ns, busy.recordedNs)),
-    makeTotal("Kernels", countText(sum(kernels, model.calls))),
-    makeTotal(
+      makeScaled(busy.pairs > 1 ? "Busy, on average" : "Busy", shareText(busy.ns, busy.recordedNs)),
+    makeScaled("Kernels", countText(sum(kernels, model.calls))),
+    makeScaled(
       "Copies and memsets",
       `${countText(sum(copies, model.calls))} · ${bytesText(sum(copies, model.bytes))}`,
     ),
-    hostNs > 0 && makeTotal("In CUDA calls", durationText(hostNs)),
+    hostNs > 0 && makeScaled("In CUDA calls", durationText(hostNs)),
     peak > 0 && makeTotal("Peak memory", bytesText(peak)),
   ];
 }
 
+/**
+ * The banner stays while an exact part is selected, so that the strip does not move under the pointer.
+ * @param {Scene} scene
+ */
+function showEstimate({ model, coverage }) {
+  const notices = noticesOf(model, model.isDiff ? model.page.sides.map((side) => side.coverage) : [coverage]);
+  const lines = notices.length
+    ? notices.map((notice) => make("p", {}, notice))
+    : [make("p", { class: "soft" }, "What is selected is exact. Other parts of this profile are estimated.")];
+  fill(byId("estimate"), ...lines).hidden = !model.page.sample_scales.length;
+}
+
 /** @param {Scene} scene */
 export function showTotals(scene) {
+  showEstimate(scene);
   fill(byId("totals"), ...(scene.model.count ? totalsOf(scene) : []));
 }

@@ -30,7 +30,7 @@
  * @property {{uuid: string, name: string}[]} gpus
  * @property {string[]} strings
  * @property {number[][]} label_sets
- * @property {{start_ms: number[], width_ms: number[]}} buckets
+ * @property {{start_ms: number[], width_ms: number[], coverage: number[]}} buckets
  * @property {{bucket: number[], labels: number[]}} samples
  * @property {Record<string, {unit: string, value: number[]}>} metrics
  * @property {{min: number[], max: number[], sum_of_squares: number[], bins_used: number[], bin: number[], bin_count: number[]}} durations
@@ -62,13 +62,16 @@
  * @property {number} start_ms Unix time
  * @property {number} end_ms
  * @property {string[]} losses
+ * @property {string} estimate the notice of estimates, with "{}" for the coverage
  * @property {string} side_key
- * @property {{value: string, name: string, losses: string[]}[]} sides two in a diff, and otherwise none
+ * @property {{value: string, name: string, losses: string[], estimate: string, coverage: number}[]} sides
+ *   two in a diff, and otherwise none
  * @property {{table: string, name: string, file: string}[]} rows
  * @property {number[]} sample_line a row, or -1
  * @property {number[]} sample_leaf
  * @property {number[]} sample_site
  * @property {number[]} sample_subject
+ * @property {number[]} sample_scales 1 if it is scaled up where coverage is below 1; empty in an exact profile
  * @property {[number, number][]} nests a range's row, and the nest that it is within or -1
  * @property {number[]} sample_nest its innermost, or -1
  * @property {ViewData} view
@@ -132,6 +135,9 @@ export class Model {
       const width = profile.buckets.width_ms[i];
       return width ? { from: start + this.shift, to: start + this.shift + width } : null;
     });
+    /** By bucket. */
+    this.coverages = profile.buckets.coverage;
+    this.hasEstimates = this.coverages.some((coverage) => coverage < 1);
     /** By sample: where its histogram begins. */
     this.firstBins = new Int32Array(this.count + 1);
     for (let i = 0; i < this.count; i++) {

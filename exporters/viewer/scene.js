@@ -1,6 +1,7 @@
 // All that is on show for one state: the samples, the tree, the zoom and the search. Parts whose inputs have not
 // changed are taken over from the scene before.
 
+import { coverageOfSelection } from "./coverage.js";
 import { makeRowTest, rowKey } from "./rows.js";
 import { counterpartOf } from "./seek.js";
 import { samplesFor, select, sumBySide } from "./selection.js";
@@ -43,6 +44,8 @@ export class Scene {
     this.selection =
       keeps(...selecting)?.selection ??
       select(model, state.labels, state.range ?? (this.shown.from ? this.shown : null));
+    /** @type {number} Of all that is selected. */
+    this.coverage = keeps(...selecting)?.coverage ?? coverageOfSelection(model, this.selection);
     /** @type {Int32Array} Those that the metric is about. */
     this.samples = keeps(...selecting, "metric")?.samples ?? samplesFor(model, this.selection, this.metric);
     /** @type {number[]} */

@@ -1,5 +1,6 @@
 // The lines around the graph: what limits it, what the search found, and what its colours mean.
 
+import { coverageBySide, markEstimate } from "./coverage.js";
 import { byId, fill, make, makeButton } from "./dom.js";
 import { SUBJECT } from "./model.js";
 import { KIND_TITLES } from "./palette.js";
@@ -45,8 +46,10 @@ function foundText({ model, view, state, metric, lit, zoomed }) {
     return isInFull ? "no match, but Frames: All has one" : "no match";
   }
   const [before, after] = sumBySide(model, lit, metric.values);
-  const found = valueText(metric.unit, before);
-  if (model.isDiff) return `${found} → ${valueText(metric.unit, after)} (${growthText(before, after)})`;
+  const [found, later] = coverageBySide(model, lit).map((coverage, side) =>
+    markEstimate(valueText(metric.unit, side ? after : before), coverage),
+  );
+  if (model.isDiff) return `${found} → ${later} (${growthText(before, after)})`;
   return `${shareText(before, zoomed.before)} of the graph · ${found}`;
 }
 

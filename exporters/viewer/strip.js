@@ -1,9 +1,11 @@
 // The strip of GPU activity over time, on which a range is chosen.
 
-import { activityOf } from "./activity.js";
+import { activityOf, NS_PER_MS } from "./activity.js";
+import { coverageBySide, coverageOfSelection, markEstimate } from "./coverage.js";
 import { byId, fill, freshContext, make } from "./dom.js";
-import { widenRange } from "./selection.js";
-import { hideTooltip, makeFacts, showTooltip } from "./tooltip.js";
+import { SUBJECT } from "./model.js";
+import { samplesFor, select, widenRange } from "./selection.js";
+import { hideTooltip, makeFacts, makeNotices, showTooltip } from "./tooltip.js";
 import { elapsedText, shareText, valueText } from "./words.js";
 
 /** @import { Step } from "./activity.js" */
@@ -19,7 +21,7 @@ const TICK_SECONDS = [
   0.25, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400,
 ];
 const FINEST_MS = 250;
-const NS_PER_MS = 1e6;
+const HATCH_SPACING = 7;
 const SHORTEST_DRAG = 4;
 
 /**
@@ -89,7 +91,10 @@ export class Strip {
     );
     const isTime = metric.name === "gpu-time";
     const [mostWork, mostBusy] = [
-      this.steps.reduce((most, step) => Math.max(most, step.all), 0),
+      this.steps.reduce(
+        (most, step) => Math.max(most, isTime ? Math.min(step.all, step.ceiling) : step.all),
+        0,
+      ),
       this.steps.reduce((most, step) => Math.max(most, step.busy), 0),
     ];
     // An operation counts where it starts, so one long kernel would dwarf all else. Busy time has its true length.
@@ -109,6 +114,8 @@ export class Strip {
         context.fillRect(left, BARS_HEIGHT - height, width > 4 ? width - 1 : width, height);
       });
     }
+    const estimated = this.steps.filter((step) => step.isEstimated);
+    if (estimated.length) this.paintHatching(context, estimated, palette);
     this.paintAxis(context, scene, palette);
     const peak = isTime
       ? `${((100 * top) / NS_PER_MS).toFixed(top < NS_PER_MS / 10 ? 1 : 0)}% of one GPU`
@@ -116,8 +123,36 @@ export class Strip {
         ? valueText(metric.unit, top)
         : `${valueText(metric.unit, top * 1000)} a second`;
     fill(byId("strip-title"), `${metric.subject ? metric.title : "GPU activity"}. Drag to choose a time.`);
-    fill(byId("strip-scale"), top > 0 && `The top is ${peak}.`);
+    fill(
+      byId("strip-scale"),
+      estimated.length > 0 && "Hatched time is estimated. ",
+      top > 0 && `The top is ${peak}.`,
+    );
     if (!this.anchor) this.showRange(this.chosenRange());
+  }
+
+  /**
+   * @param {CanvasRenderingContext2D} context
+   * @param {Step[]} steps
+   * @param {Palette} palette
+   */
+  paintHatching(context, steps, palette) {
+    context.save();
+    context.beginPath();
+    for (const step of steps) {
+      const left = Math.round(this.xOf(step.from));
+      context.rect(left, 0, Math.max(Math.round(this.xOf(step.to)) - left, 1), BARS_HEIGHT);
+    }
+    context.clip();
+    context.beginPath();
+    for (let x = -BARS_HEIGHT; x < this.element.clientWidth; x += HATCH_SPACING) {
+      context.moveTo(x, BARS_HEIGHT);
+      context.lineTo(x + BARS_HEIGHT, 0);
+    }
+    context.strokeStyle = palette.get("accent");
+    context.globalAlpha = 0.45;
+    context.stroke();
+    context.restore();
   }
 
   /**
@@ -191,7 +226,7 @@ export class Strip {
   /** @param {PointerEvent} event */
   point(event) {
     if (!this.scene) return;
-    const { model, metric } = this.scene;
+    const { model, metric, state } = this.scene;
     const ms = this.timeAt(event);
     const range = this.snap(this.anchor?.ms ?? ms, ms);
     if (this.anchor && Math.abs(event.clientX - this.anchor.x) >= SHORTEST_DRAG) this.showRange(range);
@@ -199,15 +234,31 @@ export class Strip {
     /** @param {"all" | "busy"} rate */
     const sum = (rate) => steps.reduce((total, step) => total + step[rate] * (step.to - step.from), 0);
     const length = Math.min(range.to, model.length) - Math.max(range.from, 0);
+    const part = steps.some((step) => step.isEstimated) && select(model, state.labels, range);
+    const coverage = part ? coverageOfSelection(model, part) : 1;
+    const [ofMetric] =
+      part && metric.subject === SUBJECT.call
+        ? coverageBySide(model, samplesFor(model, part, metric))
+        : [coverage];
     const facts = makeFacts([
-      [metric.title, valueText(metric.unit, metric.isLevel ? (steps.at(-1)?.all ?? 0) : sum("all"))],
+      [
+        metric.title,
+        markEstimate(
+          valueText(metric.unit, metric.isLevel ? (steps.at(-1)?.all ?? 0) : sum("all")),
+          ofMetric,
+        ),
+      ],
       this.steps.some((step) => step.busy) && [
         "Busy",
-        `${shareText(sum("busy"), length * NS_PER_MS)} of one GPU`,
+        markEstimate(`${shareText(sum("busy"), length * NS_PER_MS)} of one GPU`, coverage),
       ],
     ]);
     showTooltip(
-      [make("div", { class: "name" }, rangeText(model, this.isLive, range)), facts],
+      [
+        make("div", { class: "name" }, rangeText(model, this.isLive, range)),
+        facts,
+        ...makeNotices(model, [coverage]),
+      ],
       event.clientX,
       event.clientY,
     );

@@ -1,5 +1,6 @@
 // The tooltip, and what it says of a box.
 
+import { coverageBySide, markEstimate, noticesOf } from "./coverage.js";
 import { byId, fill, make } from "./dom.js";
 import { SUBJECT, TIME_METRICS } from "./model.js";
 import { KIND_TITLES } from "./palette.js";
@@ -16,6 +17,7 @@ import {
 } from "./words.js";
 
 /** @import { Content } from "./dom.js" */
+/** @import { Model } from "./model.js" */
 /** @import { Scene } from "./scene.js" */
 /** @import { Box } from "./tree.js" */
 
@@ -51,14 +53,23 @@ export function makeFacts(facts) {
 }
 
 /**
+ * @param {Model} model
+ * @param {number[]} coverages by side
+ */
+export const makeNotices = (model, coverages) =>
+  noticesOf(model, coverages).map((notice) => make("p", { class: "estimate" }, notice));
+
+/**
  * Each pair has a figure for each side.
  * @param {Scene} scene
  * @param {{value: number[], ns: number[], calls: number[], bytes: number[]}} figures
+ * @param {number[]} coverages
  * @returns {([string, string] | false)[]}
  */
-export function factsOf({ model, metric, totals }, { value, ns, calls, bytes }) {
+export function factsOf({ model, metric, totals }, { value, ns, calls, bytes }, coverages) {
   /** @param {(side: number) => string} text */
-  const bySide = (text) => (model.isDiff ? `${text(0)} → ${text(1)}` : text(0));
+  const bySide = (text) =>
+    (model.isDiff ? [0, 1] : [0]).map((side) => markEstimate(text(side), coverages[side])).join(" → ");
   const change = `${changeText(metric.unit, value[1] - value[0])} (${growthText(value[0], value[1])})`;
   const total = bySide((side) => valueText(metric.unit, value[side]));
   const rate = !model.isDiff && metric.name === "bytes" && ns[0] > 0 && rateText(bytes[0] / ns[0]);
@@ -66,7 +77,7 @@ export function factsOf({ model, metric, totals }, { value, ns, calls, bytes }) 
   const time = model.metric(TIME_METRICS[metric.subject]);
   return [
     [metric.title, model.isDiff ? total : `${total} (${shareText(value[0], totals[0])})`],
-    model.isDiff && ["Change", change],
+    model.isDiff && ["Change", markEstimate(change, ...coverages)],
     hasCalls && metric.name !== time.name && [time.title, bySide((side) => durationText(ns[side]))],
     hasCalls &&
       metric.name !== "count" && [
@@ -75,7 +86,7 @@ export function factsOf({ model, metric, totals }, { value, ns, calls, bytes }) 
       ],
     hasCalls && ["Mean", bySide((side) => (calls[side] ? durationText(ns[side] / calls[side]) : "–"))],
     metric.name !== "bytes" && bytes[0] + bytes[1] > 0 && ["Bytes", bySide((side) => bytesText(bytes[side]))],
-    rate && ["Rate", rate],
+    rate && ["Rate", markEstimate(rate, ...coverages)],
   ].map((fact) => (Array.isArray(fact) ? [fact[0], fact[1]] : false));
 }
 
@@ -91,6 +102,7 @@ export function describeBox(scene, box) {
   const [ns, calls, bytes] = [model.ns, model.calls, model.bytes].map((values) =>
     sumBySide(model, samples, values),
   );
+  const coverages = coverageBySide(model, samples);
   const name = tree.nameOf(box);
   const kind = tree.colourOf(box);
   const fullName = fullNames[box.frame] ?? "";
@@ -101,7 +113,8 @@ export function describeBox(scene, box) {
       make("div", { class: "kind" }, make("i", { class: `swatch ${kind}` }), KIND_TITLES[kind]),
     Boolean(files[box.frame]) &&
       make("div", { class: "place" }, files[box.frame], lines[box.frame] > 0 && `:${lines[box.frame]}`),
-    makeFacts(factsOf(scene, { value: [box.before, box.after], ns, calls, bytes })),
+    makeFacts(factsOf(scene, { value: [box.before, box.after], ns, calls, bytes }, coverages)),
+    ...makeNotices(model, coverages),
     !name.includes(fullName) && make("div", { class: "full-name" }, fullName, others),
   ];
 }

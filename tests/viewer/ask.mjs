@@ -2,6 +2,7 @@
 // usage: node ask.mjs REPORT < a JSON list of URL fragments
 import { readFileSync } from "node:fs";
 import { gunzipSync } from "node:zlib";
+import { noticesOf } from "../../exporters/viewer/coverage.js";
 import { layOut } from "../../exporters/viewer/layout.js";
 import { Model } from "../../exporters/viewer/model.js";
 import { histogramsOf, tally, tallyRanges } from "../../exporters/viewer/rows.js";
@@ -39,6 +40,8 @@ function answer(hash) {
     tree: nest(tree, tree.root),
     lit: sumBySide(model, scene.lit, metric.values),
     litOnStrip: sumBySide(model, scene.samples.filter(scene.makeLitTest()), metric.values),
+    coverage: scene.coverage,
+    notices: noticesOf(model, [scene.coverage]),
     busy: busyOf(model, selection),
     exposure: exposureOf(model, selection),
     ranges: tallyRanges(model, selection.samples, listed, metric),

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from collections import Counter
 from urllib.parse import parse_qsl, urlencode
 
@@ -22,7 +23,7 @@ from harness import (
     need_program,
     parse_folded,
 )
-from made_up import random_work, write_profile
+from made_up import random_work, write_estimated, write_profile
 
 QUERIES = 12
 METRICS = ["gpu-time", "count", "bytes"]
@@ -229,3 +230,25 @@ def test_no_child_in_a_diff_is_wider_than_its_parent(tmp_path, seed):
     for answer in ask(tmp_path / "diff.html", filtered):
         assert sum(own_values(answer["tree"], "width").values()) == answer["tree"]["width"]
         assert_tiles_nest(answer["tiles"])
+
+
+@pytest.mark.parametrize("seed", ["whole_run", 1, 2, 3])
+def test_the_coverage_and_its_notice_equal_the_cs(tmp_path, seed):
+    chance, profile, labels, seconds = random.Random(seed), tmp_path / "p.json", LABELS, 8
+    if seed == "whole_run":
+        labels, seconds = [], 15
+        write_estimated(profile, WHOLE_RUN, 1 / 50, from_s=8)
+    else:
+        work = random_work(chance, 300)
+        for each in work:
+            each.coverage = 1 / chance.randint(2, 20**seed) if each.start_ms >= 4000 else 1
+        write_profile(profile, work)
+    cuflame("export", profile, "-o", tmp_path / "report.html")
+    queries = [[], [("from", 1), ("to", 3)], *(random_query(chance, labels, seconds) for _ in range(QUERIES))]
+    answers = ask(tmp_path / "report.html", queries)
+    assert answers[0]["coverage"] < answers[1]["coverage"] == 1
+    for query, answer in zip(queries, answers):
+        summary = json.loads(cuflame("summary", profile, "--json", *as_options(query)).stdout)
+        assert answer["coverage"] == pytest.approx(summary["coverage"], rel=1e-12), query
+        text = " ".join(cuflame("summary", profile, *as_options(query)).stdout.split())
+        assert answer["notices"] == re.findall(r"^Estimated: .*? up\.", text), query
