@@ -24,6 +24,10 @@ def register(client, **options):
     return client
 
 
+def post(client, delta):
+    assert client.sync(client.scheduler.cuflame_delta, body=delta, skew=0)[0] == 204
+
+
 def leaves(node, path=()):
     """Seconds by the names on the way to each leaf, having checked that no child is wider than its parent."""
     if not node["children"]:

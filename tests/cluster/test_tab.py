@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import tasks
 from chromium import chromium
-from clusters import register
+from clusters import post, register
 from harness import DASK_JOBS, TORCH_JOBS, frame_at, wait_for
 from made_up import HOSTILE
 from viewer_page import ViewerPage
@@ -28,10 +28,6 @@ def fetch(client, path, **options):
     except urllib.error.HTTPError as error:
         with error:
             return error.code, error.read()
-
-
-def post(client, delta):
-    assert client.sync(client.scheduler.cuflame_delta, body=delta, skew=0)[0] == 204
 
 
 def page_data(client):

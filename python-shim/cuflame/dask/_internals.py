@@ -274,7 +274,8 @@ def add_fine_metrics(scheduler: Any, prefix: str, group: Group) -> None:
     activity, seconds, size = f"gpu-{group.kind}", "gpu-seconds", "bytes"
     if not group.is_work:  # in units of their own, so that they are never added to device time
         seconds, size = f"gpu-{group.kind}-seconds", "gpu-allocated-bytes"
+    marked = f"{activity}-estimated" if group.coverage < 1 else activity
     for total in totals:
-        total["execute", prefix, activity, seconds] += group.ns / 1e9
-        if group.size:
-            total["execute", prefix, activity, size] += group.size
+        total["execute", prefix, marked, seconds] += group.ns / 1e9
+        if group.size:  # allocations are always exact
+            total["execute", prefix, marked if group.is_work else activity, size] += group.size

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
@@ -19,6 +19,7 @@ class Metrics:
         self.prefixes: set[str] = set()
         self.ns: Counter[tuple[str, str]] = Counter()
         self.operations: Counter[tuple[str, str]] = Counter()
+        self.unrecorded: dict[tuple[str, str], float] = defaultdict(float)
         self.sizes: Counter[tuple[str, str]] = Counter()
         self.moved_ns: Counter[tuple[str, str]] = Counter()
         self.moved_sizes: Counter[tuple[str, str]] = Counter()
@@ -46,6 +47,8 @@ class Metrics:
     def add_work(self, prefix: str, group: Group) -> None:
         self.ns[prefix, group.kind] += group.ns
         self.operations[prefix, group.kind] += group.operations
+        if group.coverage < 1:
+            self.unrecorded[prefix, group.kind] += group.operations * (1 - group.coverage)
         if group.size:
             self.sizes[prefix, group.kind] += group.size
         if group.moved_by:
@@ -72,6 +75,9 @@ class Metrics:
             ("losses", "Operations that are missing or inexact", ["cause"], self.losses),
             ("deltas", "Deltas from workers", ["outcome"], self.deltas),
         ]
+        if self.unrecorded:
+            meaning = "Of the operations, at most so many are estimated and were not recorded"
+            families.append(("gpu_unrecorded_operations", meaning, by_task, self.unrecorded))
         for name, meaning, labels, values in families:
             family = CounterMetricFamily(f"cuflame_{name}", meaning, labels=labels)
             for key, value in list(values.items()):

@@ -14,6 +14,7 @@ from dask.utils import format_bytes, format_time
 from ._store import Group, Node
 
 ROOT = "[GPU] device time (overlaps host time)"
+ESTIMATED_ROOT = "[GPU] estimated device time (overlaps host time)"
 KEY_PREFIX = "[GPU] "
 ALL_KEY = KEY_PREFIX + "all"
 OPERATIONS = ("kernel", "copy", "memset")
@@ -60,7 +61,8 @@ def describe_missing(losses: Mapping[str, int], pending_workers: int) -> str:
 def gpu_tree(nodes: list[Node], interval: float, note: str) -> Tree:
     trees: list[Tree] = []
     callers: list[Node | None] = []
-    for node in [nodes[0]._replace(name=ROOT), *nodes[1:]]:
+    estimate = nodes[0].estimate
+    for node in [nodes[0]._replace(name=ESTIMATED_ROOT if estimate else ROOT), *nodes[1:]]:
         caller = callers[node.parent] if trees else None
         identifier = f"{node.name};{node.file};{node.line}" if trees else ROOT
         tree = {
@@ -76,6 +78,8 @@ def gpu_tree(nodes: list[Node], interval: float, note: str) -> Tree:
             siblings[tree["identifier"]] = tree
         trees.append(tree)
         callers.append(node if node.is_users else caller)
+    if estimate:  # in place of the count, since a tooltip does not wrap and both would leave the page
+        trees[0]["description"]["line"] = estimate.removesuffix(".")
     trees[0]["description"]["line"] += note
     return trees[0]
 
