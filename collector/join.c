@@ -83,24 +83,21 @@ static uint32_t bucket_of(struct join *join, int64_t time_ns, int64_t weight) {
     return profile_intern_bucket(join->profile, bucket);
 }
 
-static int64_t scaled(uint64_t value, int64_t weight) {
-    return (int64_t)(value * (uint64_t)weight & INT64_MAX);
-}
-
 // It counts in the bucket in which it started, or else in the recording's first.
 static bool count_timed(struct join *join, const struct timed *timed, enum subject subject) {
     if (!timed->weight)
         return true;
     int64_t duration = timed->end_ns > timed->start_ns ? timed->end_ns - timed->start_ns : 0;
     int64_t at_ns = timed->event && timed->start_ns < join->start_ns ? join->start_ns : timed->start_ns;
-    struct sample sample = {bucket_of(join, at_ns, timed->weight), timed->stack, timed->labels,
-                            .durations = durations_of_many(duration, timed->weight)};
-    sample.values[subject_time(subject)] = scaled((uint64_t)duration, timed->weight);
-    if (timed->operation) {
-        sample.values[METRIC_COUNT] = timed->weight;
-        sample.values[METRIC_BYTES] = scaled(timed->operation->bytes, timed->weight);
-    }
-    if (profile_add_sample(join->profile, &sample) < 0) {
+    int64_t bytes = timed->operation ? (int64_t)(timed->operation->bytes & INT64_MAX) : 0;
+    struct timing timing = {bucket_of(join, at_ns, timed->weight),
+                            timed->stack,
+                            timed->labels,
+                            subject,
+                            duration,
+                            bytes,
+                            timed->weight};
+    if (profile_add_timing(join->profile, &timing) < 0) {
         (void)profile_add_loss(join->profile, timed->operation ? LOSS_NO_MEMORY : LOSS_EVENTS, 1);
         return false;
     }

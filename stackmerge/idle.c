@@ -63,10 +63,14 @@ static uint32_t stack_of(struct idle *idle, const struct gap *gap) {
     return known->stack;
 }
 
+static uint32_t intern_bucket(struct profile *profile, struct bucket bucket, const struct gap *gap) {
+    bucket.coverage = gap->weight == 1 ? 1 : 1.0 / gap->weight;
+    return profile_intern_bucket(profile, bucket);
+}
+
 // Each bucket gets its own part, so that busy and idle time add up in any range. The last gets the duration.
-void idle_charge(void *idle, const struct gap *gap) {
-    struct profile *profile = ((struct idle *)idle)->profile;
-    struct sample sample = {.stack = stack_of(idle, gap), .labels = gap->labels};
+static void charge_in_parts(struct profile *profile, uint32_t stack, const struct gap *gap) {
+    struct sample sample = {.stack = stack, .labels = gap->labels};
     for (int64_t at = gap->start_ns, next; at < gap->end_ns; at = next) {
         struct bucket bucket = bucket_for_piece(at, gap->end_ns - gap->start_ns);
         next = bucket.start_ns + bucket.width_ns;
@@ -74,12 +78,24 @@ void idle_charge(void *idle, const struct gap *gap) {
             next = gap->end_ns;
             sample.durations = durations_of_many(gap->end_ns - gap->start_ns, gap->weight);
         }
-        bucket.coverage = 1.0 / gap->weight;
-        sample.bucket = profile_intern_bucket(profile, bucket);
+        sample.bucket = intern_bucket(profile, bucket, gap);
         sample.values[METRIC_IDLE] = (next - at) * gap->weight;
         if (profile_add_sample(profile, &sample) < 0)
             (void)profile_add_loss(profile, LOSS_EVENTS, 1);
     }
+}
+
+void idle_charge(void *idle, const struct gap *gap) {
+    struct profile *profile = ((struct idle *)idle)->profile;
+    uint32_t stack = stack_of(idle, gap);
+    struct bucket bucket = bucket_for_piece(gap->start_ns, 0);
+    int64_t length_ns = gap->end_ns - gap->start_ns;
+    if (length_ns <= 0 || gap->end_ns > bucket.start_ns + bucket.width_ns)
+        charge_in_parts(profile, stack, gap);
+    else if (profile_add_timing(profile,
+                                &(struct timing){intern_bucket(profile, bucket, gap), stack, gap->labels,
+                                                 SUBJECT_GAP, length_ns, 0, gap->weight}) < 0)
+        (void)profile_add_loss(profile, LOSS_EVENTS, 1);
 }
 
 bool idle_is_stall(const struct profile *profile, uint32_t stack) {

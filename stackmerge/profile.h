@@ -67,6 +67,13 @@ struct sample {
     struct durations durations;
 };
 
+// One operation, call, gap or range, which counts `weight` times.
+struct timing {
+    uint32_t bucket, stack, labels;
+    enum subject subject;
+    int64_t ns, bytes, weight;
+};
+
 // A value that does not add up over stacks. Its labels name the process and the GPU.
 struct point {
     enum series_kind series;
@@ -116,6 +123,8 @@ uint32_t profile_other_stack(const struct profile *profile, enum frame_kind leaf
 // Adds to the sample with the same bucket, stack and labels. Labels of NO_ID cost the sample its labels;
 // a full sample table moves it to [other]. Returns 0, or -ENOMEM or -EOVERFLOW with nothing added.
 int profile_add_sample(struct profile *profile, const struct sample *sample);
+// The same, without the work for the metrics that it does not have.
+int profile_add_timing(struct profile *profile, const struct timing *timing);
 // These return 0, -ENOMEM or -EOVERFLOW too.
 int profile_add_point(struct profile *profile, struct point point);
 int profile_add_loss(struct profile *profile, enum loss loss, int64_t count);

@@ -74,12 +74,14 @@ static void run_until(struct sweep *sweep, struct tally *tally, int64_t limit_ns
     while (sweep->now_ns < limit_ns) {
         unsigned state = 0;
         int64_t next_ns = limit_ns;
-        for (unsigned activity = 0; activity < ACTIVITIES; activity++) {
+        for (unsigned rest = sweep->maybe_active; rest; rest &= rest - 1) {
+            int activity = __builtin_ctz(rest);
             if (sweep->until_ns[activity] > sweep->now_ns) {
                 state |= STATE_OF(activity);
                 next_ns = earlier(next_ns, sweep->until_ns[activity]);
             }
         }
+        sweep->maybe_active = state;
         if (!state)
             return;
         count_state(sweep, tally, state, next_ns);
@@ -158,6 +160,7 @@ static void report_gap(struct sweep *sweep, const struct interval *next) {
 }
 
 static void extend(struct sweep *sweep, const struct interval *interval) {
+    sweep->maybe_active |= STATE_OF(interval->activity);
     if (interval->end_ns > sweep->until_ns[interval->activity]) {
         sweep->until_ns[interval->activity] = interval->end_ns;
         sweep->shares[interval->activity] = interval->share;

@@ -47,6 +47,7 @@ struct sweep {
     int64_t now_ns;                  // how far it has counted
     int64_t until_ns[ACTIVITIES];    // the latest end so far
     struct share shares[ACTIVITIES]; // of the intervals with those ends
+    unsigned maybe_active;           // a state, without the activities that are known to have ended
     struct interval last;            // the operation that ends last
     struct interval waits[SWEEP_RECENT_WAITS];
     uint32_t wait_count, blamed_wait;

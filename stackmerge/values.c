@@ -2,44 +2,68 @@
 #include "profile_internal.h"
 
 #include <errno.h>
-#include <string.h>
 
 static bool add_magnitude(int64_t total, int64_t value, int64_t *sum) {
     return !(value < 0 ? __builtin_sub_overflow(total, value, sum)
                        : __builtin_add_overflow(total, value, sum));
 }
 
-int profile_add_sample(struct profile *profile, const struct sample *sample) {
-    int64_t magnitudes[METRICS];
-    int64_t duration_count;
-    for (int metric = 0; metric < METRICS; metric++)
-        if (!add_magnitude(profile->magnitudes[metric], sample->values[metric], &magnitudes[metric]))
-            return -EOVERFLOW;
-    if (!add_magnitude(profile->duration_count, sample->durations.count, &duration_count))
-        return -EOVERFLOW;
-
-    bool unlabelled = sample->labels == NO_ID;
-    uint32_t key[] = {sample->bucket, sample->stack, unlabelled ? NO_LABELS : sample->labels};
+// NULL without memory.
+static struct sample *row_for(struct profile *profile, uint32_t bucket, uint32_t stack, uint32_t labels) {
+    uint32_t key[] = {bucket, stack, labels == NO_ID ? NO_LABELS : labels};
     uint32_t id = profile->samples.count < profile->sample_limit ? table_intern(&profile->samples, key)
                                                                  : table_find(&profile->samples, key);
     if (id == NO_ID) {
         // These rows pass the limit, but a bucket has only one for each kind of leaf.
-        key[1] = profile_other_stack(profile, profile_leaf(profile, sample->stack)->kind);
+        key[1] = profile_other_stack(profile, profile_leaf(profile, stack)->kind);
         key[2] = NO_LABELS;
         id = table_intern(&profile->samples, key);
     }
-    if (id == NO_ID)
+    return id == NO_ID ? NULL : table_row(&profile->samples, id);
+}
+
+// `values` are those of `count` metrics from `first` on.
+__attribute__((always_inline)) static inline int add_values(struct profile *profile, const uint32_t key[3],
+                                                            enum metric first, size_t count,
+                                                            const int64_t *values,
+                                                            const struct durations *durations) {
+    int64_t magnitudes[METRICS];
+    int64_t duration_count;
+    for (size_t i = 0; i < count; i++)
+        if (!add_magnitude(profile->magnitudes[first + i], values[i], &magnitudes[i]))
+            return -EOVERFLOW;
+    if (!add_magnitude(profile->duration_count, durations->count, &duration_count))
+        return -EOVERFLOW;
+    struct sample *row = row_for(profile, key[0], key[1], key[2]);
+    if (!row || durations_merge(&row->durations, durations) < 0)
         return -ENOMEM;
-    struct sample *row = table_row(&profile->samples, id);
-    if (durations_merge(&row->durations, &sample->durations) < 0)
-        return -ENOMEM;
-    for (int metric = 0; metric < METRICS; metric++)
-        row->values[metric] += sample->values[metric];
-    memcpy(profile->magnitudes, magnitudes, sizeof magnitudes);
+    for (size_t i = 0; i < count; i++) {
+        row->values[first + i] += values[i];
+        profile->magnitudes[first + i] = magnitudes[i];
+    }
     profile->duration_count = duration_count;
-    if (unlabelled)
-        (void)profile_add_loss(profile, LOSS_UNLABELLED, sample->values[METRIC_COUNT]);
+    if (key[2] == NO_ID && first == METRIC_GPU_TIME)
+        (void)profile_add_loss(profile, LOSS_UNLABELLED, values[METRIC_COUNT]);
     return 0;
+}
+
+int profile_add_sample(struct profile *profile, const struct sample *sample) {
+    const uint32_t key[] = {sample->bucket, sample->stack, sample->labels};
+    return add_values(profile, key, 0, METRICS, sample->values, &sample->durations);
+}
+
+int profile_add_timing(struct profile *profile, const struct timing *timing) {
+    _Static_assert(METRIC_GPU_TIME == 0 && METRIC_COUNT == 1 && METRIC_BYTES == 2,
+                   "those of work come first");
+    const uint32_t key[] = {timing->bucket, timing->stack, timing->labels};
+    int64_t values[] = {0, timing->weight, 0};
+    if (__builtin_mul_overflow(timing->ns, timing->weight, &values[0]) ||
+        __builtin_mul_overflow(timing->bytes, timing->weight, &values[METRIC_BYTES]))
+        return -EOVERFLOW;
+    struct durations durations = durations_of_many(timing->ns, timing->weight);
+    return timing->subject == SUBJECT_WORK
+               ? add_values(profile, key, 0, 3, values, &durations)
+               : add_values(profile, key, subject_time(timing->subject), 1, values, &durations);
 }
 
 int profile_add_point(struct profile *profile, struct point point) {

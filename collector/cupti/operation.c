@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-enum { NAME_SIZE = 64 };
+enum { NAME_SIZE = 64, CACHE_LINE = 64, RECORD_LINES = 4, PREFETCH_BYTES = 1024 };
 
 static const char *host_memory(uint8_t kind) {
     if (kind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE)
@@ -49,12 +49,16 @@ static enum activity direction_of(uint8_t kind) {
     .start_ns = (record)->start, .end_ns = (record)->end, .from_graph = (record)->graphId != 0,            \
     .node = (record)->graphId ? (record)->graphNodeId : 0
 
+// It names every field, which spares the compiler a slow way of clearing them all first.
 static struct operation of_kernel(const CUpti_ActivityKernel9 *kernel) {
     return (struct operation){
         FRAME_KERNEL,
         ACTIVITY_KERNEL,
         kernel->name ? kernel->name : "unnamed kernel",
         LAUNCHED(kernel),
+        .bytes = 0,
+        .is_migration = false,
+        .address = 0,
         .grid = {(uint32_t)kernel->gridX, (uint32_t)kernel->gridY, (uint32_t)kernel->gridZ},
         .block = {(uint32_t)kernel->blockX, (uint32_t)kernel->blockY, (uint32_t)kernel->blockZ},
         .registers = kernel->registersPerThread,
@@ -117,6 +121,8 @@ static bool translate(const CUpti_Activity *record, char name[NAME_SIZE], struct
 void operations_read(uint8_t *records, size_t size, void (*visit)(void *, const struct operation *),
                      void *context) {
     for (CUpti_Activity *record = NULL; size && cupti.next_record(records, size, &record) == CUPTI_SUCCESS;) {
+        for (size_t line = 0; line < RECORD_LINES; line++) // another core wrote them
+            __builtin_prefetch((char *)record + PREFETCH_BYTES + line * CACHE_LINE);
         char name[NAME_SIZE];
         struct operation operation;
         if (translate(record, name, &operation))
