@@ -67,6 +67,8 @@ static void check(CUptiResult result) {
 }
 
 EXPORT void bare_start(void);
+// Switches the records off and keeps CUPTI, as torch.profiler does when it stops.
+EXPORT void bare_rest(void);
 EXPORT void bare_stop(void);
 // Takes CUPTI out of the process, and with it the cost that it has even when nothing records.
 EXPORT void bare_detach(void);
@@ -85,10 +87,14 @@ void bare_start(void) {
         check(cuptiActivityEnable(kinds[i]));
 }
 
-void bare_stop(void) {
+void bare_rest(void) {
     for (int i = 0; i < KINDS; i++)
         check(cuptiActivityDisable(kinds[i]));
     check(cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));
+}
+
+void bare_stop(void) {
+    bare_rest();
     check(cuptiUnsubscribe(subscriber));
 }
 

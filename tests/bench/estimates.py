@@ -1,7 +1,7 @@
 """How close `--budget 1` comes to the exact figure, for each stack with 5% or more of the GPU time.
 
-Every cycle or step of a program does the same work, so the figures for one are compared, and the exact run can
-be shorter. Without a GPU it runs on the stand-in. Exits with 1 if a stack is off by more than 5%.
+Every cycle or step of a program does the same work, so the figures for one are compared, and the exact run
+can be shorter. Without a GPU it runs on the stand-in. Exits with 1 if a stack is off by more than 5%.
 """
 
 import argparse

@@ -1,0 +1,196 @@
+"""A budget. Its estimates are random, so each tolerance here is five standard deviations or more."""
+
+import pytest
+from harness import BARE_CLIENT, DRIVER_API, LIBRARY, MS, Recording, cuflame, execute, under
+from patterns import PATTERNS, by_site, errors, record
+from test_python_api import check
+
+SWITCHES = 10_000
+
+
+@pytest.mark.parametrize("pattern", PATTERNS)
+def test_estimates_are_close_and_say_that_they_are_estimates(cuda, pattern):
+    exact, exact_work = record(cuda, pattern, 0.5)
+    estimated, work = record(cuda, pattern, 3, budget=5)
+    estimated.assert_nothing_lost()
+    assert estimated.warnings == []
+    assert "Estimated" in estimated.process.stderr
+    assert work["switches"] > 100
+    summary = estimated.summary
+    assert summary["estimated"]
+    assert 0 < summary["coverage"] < 0.5
+    for metric in ("gpu-time", "count"):
+        found = errors(
+            by_site(estimated, work["cycles"], metric), by_site(exact, exact_work["cycles"], metric)
+        )
+        print(metric, found)
+        assert found
+        for share, error in found.values():
+            assert abs(error) < 0.08 / share**0.5
+    (use,) = summary["gpus"]
+    assert use["busy_ns"] + use["idle_ns"] < 1.1 * summary["processes"][0]["recorded_ns"]
+    if pattern == "rare":
+        assert {row["name"]: row["calls"] for row in summary["kernels"]}["wide"] == work["cycles"]
+
+
+def test_it_survives_ten_thousand_switches_from_four_threads_and_no_edge_spoils_a_graph(cuda):
+    recording, work = record(cuda, "threads", SWITCHES, budget=10)
+    print(work, recording.summary["coverage"], recording.summary["processes"])
+    assert work["switches"] >= SWITCHES
+    recording.assert_nothing_lost()
+    counts = by_site(recording, work["cycles"], "count")
+    assert counts == pytest.approx(
+        {"replay_long": 200, "replay_short": 30, "first": 40, "the rest": 1}, rel=0.25
+    )
+    (kernel,) = recording.summary["kernels"]
+    print(counts, kernel)
+    assert kernel["max_ns"] < (50_000 if cuda.real else 2001)
+
+
+def test_work_that_fits_the_budget_stays_exact(cuda):
+    bare = cuda.bare_totals(*DRIVER_API, "every-call")
+    recording = cuda.record(*DRIVER_API, "every-call", options=["--budget", "1"])
+    assert recording.summary["coverage"] == 1
+    assert [recording.totals[key] for key in ("kernels", "copy_bytes")] == [
+        bare["kernels"],
+        bare["copy_bytes"],
+    ]
+    assert "Estimated" not in recording.process.stderr
+
+
+def test_many_launches_stay_exact_while_the_gpu_does_not_wait_for_them(cuda):
+    """At the price of launches that it waits for, these 6,700 a second would be twice the budget."""
+    source = """
+gpu.attach()
+for _ in range(60):
+    for _ in range(400):
+        gpu.spin(0.15)
+    gpu.synchronise()
+"""
+    recording = cuda.record_python(source, options=["--budget", "1"])
+    assert (recording.summary["estimated"], recording.totals["kernels"]) == (False, 24_000)
+
+
+def test_the_time_between_windows_is_not_idle(cuda):
+    source = "gpu.attach()\nfor _ in range(40_000):\n    gpu.spin(0.05)\ngpu.synchronise()"
+    summary = cuda.record_python(source, options=["--budget", "0.3"]).summary
+    assert summary["coverage"] < 0.5
+    assert summary["gpus"][0]["busy_ns"] == pytest.approx(2000 * MS, rel=0.1)
+    assert sum(row["total_ns"] for row in summary["gaps"] if row["name"] != "[start-up]") < 400 * MS
+
+
+FLOOD = """
+import ctypes
+def flood(count, name=b"spin"):
+    arguments = gpu.launch_arguments(0.001, name=name)
+    for _ in range(count):
+        gpu.driver.cuLaunchKernel(*arguments)
+gpu.attach()
+"""
+
+
+def test_memory_and_the_lines_that_capture_a_graph_are_never_sampled(cuda):
+    source = """
+flood(20_000)
+for _ in range(50):
+    flood(100)
+    gpu.made_by("cuMemAlloc_v2", ctypes.c_size_t(4096))
+stream = gpu.new_stream()
+def fill():
+    for _ in range(200):
+        gpu.spin(0.01, stream)
+gpu.replay(gpu.capture(stream, fill), stream)
+gpu.synchronise()
+"""
+    recording = cuda.record_python(FLOOD + source, options=["--budget", "0.1"])
+    assert recording.summary["estimated"]
+    assert (recording.totals["allocations"], recording.totals["live_bytes"]) == (50, 50 * 4096)
+    assert under(recording.stacks("--metric", "count"), "[captured at]") == 200
+
+
+def test_a_block_is_exact_within_a_budget_which_holds_again_afterwards(cuda):
+    source = """
+cuflame.start(output="out", budget=0.1)
+flood(20_000)
+with cuflame.profile() as exact:
+    flood(20_000, b"inside")
+with cuflame.profile(budget=0.1) as cheap:
+    flood(20_000)
+    with cuflame.paused():
+        flood(100, b"paused")
+    flood(20_000)
+whole = cuflame.stop()
+assert kernels(exact) == {"inside": 20_000}, kernels(exact)
+assert [each.summary().estimated for each in (exact, cheap, whole)] == [False, True, True]
+assert kernels(whole).keys() == {"spin", "inside"} and kernels(whole)["inside"] == 20_000
+"""
+    check(cuda, FLOOD + source)
+
+
+def test_a_graph_survives_when_cupti_is_taken_back_from_a_tool_that_recorded_it(cuda):
+    source = f"""
+import ctypes
+gpu.attach()
+stream = gpu.new_stream()
+graph = gpu.capture(stream, lambda: [gpu.spin(0.01, stream) for _ in range(20)])
+def replay():
+    gpu.replay(graph, stream)
+    gpu.synchronise()
+with cuflame.paused():
+    tool = ctypes.CDLL("{BARE_CLIENT}")
+    tool.bare_start()
+    replay()
+    tool.bare_rest()
+    replay()
+replay()
+replay()
+"""
+    check(cuda, source)
+
+
+@pytest.mark.parametrize(
+    "text", ["0", "0.09", "101", "-1", "1e0", "nan", "1,5", "1 %", "one", ".", "9" * 400]
+)
+def test_a_bad_budget_is_refused(text):
+    result = cuflame("run", "--budget", text, "--", "true", status=2)
+    assert "a budget must be a percentage from 0.1 to 100, not" in result.stderr
+
+
+@pytest.mark.parametrize("text", ["0.1", ".5", "1.", "2%", "100"])
+def test_a_budget_is_a_percentage(text, tmp_path):
+    result = cuflame("run", "-o", tmp_path, "--budget", text, "--", "printenv", "CUFLAME_BUDGET")
+    assert result.stdout == text + "\n"
+
+
+def test_python_refuses_a_bad_budget(stand_in):
+    source = """
+for budget, error in [(0, ValueError), (float("nan"), ValueError), ("1", TypeError), (True, TypeError)]:
+    for begin in (cuflame.start, lambda budget: cuflame.profile(budget=budget).__enter__()):
+        try:
+            begin(budget=budget)
+        except error as caught:
+            assert "a budget must be" in str(caught)
+        else:
+            raise SystemExit(f"{budget!r} was taken")
+"""
+    check(stand_in, source)
+
+
+def injected(cuda, **variables):
+    folder = cuda.new_folder()
+    env = cuda.environment(CUDA_INJECTION64_PATH=LIBRARY, CUFLAME_OUTPUT=folder, **variables)
+    return Recording(folder, execute([*DRIVER_API, "storm", 50_000], env=env))
+
+
+def test_a_wrong_variable_costs_the_profile_and_never_the_jobs_speed(stand_in):
+    (warning,) = injected(stand_in, CUFLAME_BUDGET="1,5").warnings
+    assert warning.startswith("cuflame: not recording: CUFLAME_BUDGET: a budget must be")
+
+
+def test_a_trace_cannot_go_with_a_budget(stand_in):
+    reason = "a trace needs every launch"
+    assert reason in cuflame("run", "--trace", "--budget", "1", "--", "true", status=2).stderr
+    recording = injected(stand_in, CUFLAME_BUDGET=1, CUFLAME_TRACE=1)
+    (warning,) = recording.warnings
+    assert reason in warning
+    assert recording.summary["estimated"]
