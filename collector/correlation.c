@@ -22,8 +22,19 @@ struct entry {
 };
 
 // Untouched pages of these cost no memory.
-static struct entry ring[CORRELATION_RING_SIZE];
+static _Alignas(PAGE_BYTES) struct entry ring[CORRELATION_RING_SIZE];
 static struct entry rescued[CORRELATION_RESCUE_SIZE];
+
+// Neighbouring ids go to different threads, so within a page their entries lie a pair of cache lines apart.
+static struct entry *entry_of(uint32_t id) {
+    enum {
+        IN_A_PAGE = PAGE_BYTES / sizeof *ring,
+        IN_A_PAIR = 128 / sizeof *ring,
+        PAIRS = IN_A_PAGE / IN_A_PAIR
+    };
+    uint32_t at = id % IN_A_PAGE;
+    return &ring[(id - at) % CORRELATION_RING_SIZE + at % PAIRS * IN_A_PAIR + at / PAIRS];
+}
 
 static uint32_t id_of(uint64_t word) {
     return (uint32_t)(word >> 32);
@@ -63,11 +74,11 @@ static void rescue(const struct entry *entry, uint64_t stack, uint32_t now) {
 }
 
 void correlation_prefetch(uint32_t id) {
-    __builtin_prefetch(&ring[id % CORRELATION_RING_SIZE], 1);
+    __builtin_prefetch(entry_of(id), 1);
 }
 
 void correlation_store(uint32_t id, struct launch_site site, struct share share, uint16_t class) {
-    struct entry *entry = &ring[id % CORRELATION_RING_SIZE];
+    struct entry *entry = entry_of(id);
     uint64_t old = load(&entry->stack);
     if (old && !(old & RESOLVED) && id_of(old) != id)
         rescue(entry, old, id);
@@ -78,7 +89,7 @@ void correlation_store(uint32_t id, struct launch_site site, struct share share,
 }
 
 void correlation_note_return(uint32_t id, int64_t time_ns) {
-    struct entry *entry = &ring[id % CORRELATION_RING_SIZE];
+    struct entry *entry = entry_of(id);
     if (id_of(load(&entry->stack)) == id)
         atomic_store_explicit(&entry->queued_ns, (uint64_t)time_ns, memory_order_release);
 }
@@ -113,7 +124,7 @@ static void touch_ahead(uint32_t id) {
 }
 
 enum correlation_result correlation_find(uint32_t id, bool more_to_come, struct launch *launch) {
-    struct entry *entry = &ring[id % CORRELATION_RING_SIZE];
+    struct entry *entry = entry_of(id);
     if (take(entry, id, more_to_come, launch)) {
         touch_ahead(id);
         return CORRELATION_FOUND;

@@ -1,5 +1,6 @@
-// What happens on the program's threads, on its way to the collector thread: one queue, in the order of
-// adding. Adding takes no lock, but for the one event in thousands that begins a new chunk.
+// What happens on the program's threads, on its way to the collector thread: in the order of adding, but
+// for calls, which keep only their thread's order. Adding takes no lock, but for the one event in thousands
+// that begins a new chunk.
 #pragma once
 
 #include "correlation.h"

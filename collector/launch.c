@@ -78,7 +78,7 @@ static void find_site(struct launching_thread *thread) {
 // Any call that is still open is dropped: CUPTI was given up before its end.
 static void begin(struct launching_thread *thread, const struct call *call) {
     picks_end(&thread->pick);
-    thread->pick = picks_make(call);
+    thread->pick = picks_make(&thread->picker, call);
     thread->call_kind = call->kind;
     thread->call_made_node = false;
     thread->call.correlation_id = call->id;

@@ -17,6 +17,7 @@ struct launching_thread {
 
     // The outermost CUDA call that it is in.
     const struct call_kind *call_kind; // NULL if there is none
+    struct picker picker;
     struct pick pick;
     struct event call; // of a launch that is not recorded, only the correlation id
     struct call_clock clock;

@@ -1,4 +1,6 @@
+#include "coverage.h"
 #include "diff.h"
+#include "estimate.h"
 #include "folded.h"
 #include "text.h"
 
@@ -107,7 +109,12 @@ static int write_lines(FILE *out, const struct profile *profile, const struct re
 }
 
 int folded_write(FILE *out, const struct profile *profile, const struct reading *reading) {
-    return write_lines(out, profile, reading, false);
+    int result = write_lines(out, profile, reading, false);
+    double coverage = coverage_affects(reading->metric) ? profile_coverage(profile) : 1;
+    // Not a comment, which flamegraph.pl complains of and other readers fail on.
+    if (result == 0 && coverage < 1)
+        (void)fprintf(out, "[%s] 0\n", estimate_describe(coverage, NULL).text);
+    return result;
 }
 
 int folded_write_diff(FILE *out, const struct profile *both, const struct reading *reading) {

@@ -28,6 +28,13 @@ static struct repeats key_of(const struct gatherer *gatherer, const struct sampl
                             profile_label_value(gatherer->rows->profile, sample->labels, "process"), 0};
 }
 
+// What happened once does not recur for having been scaled up.
+static int64_t times_seen(const struct profile *profile, const struct sample *sample) {
+    double coverage = profile_bucket(profile, sample->bucket)->coverage;
+    int64_t count = sample->durations.count;
+    return coverage < 1 && count ? (int64_t)((double)(count - 1) * coverage) + 1 : count;
+}
+
 static void count_repeats(struct gatherer *gatherer) {
     const struct profile *profile = gatherer->rows->profile;
     struct profile_sizes sizes = profile_sizes(profile);
@@ -43,7 +50,7 @@ static void count_repeats(struct gatherer *gatherer) {
         uint32_t row = table_intern(&gatherer->repeats, &key);
         gatherer->failed = row == NO_ID;
         if (row != NO_ID)
-            ((struct repeats *)table_row(&gatherer->repeats, row))->count += sample->durations.count;
+            ((struct repeats *)table_row(&gatherer->repeats, row))->count += times_seen(profile, sample);
     }
 }
 

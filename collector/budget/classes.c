@@ -26,6 +26,9 @@ uint16_t classes_find(uint64_t likeness) {
 
 uint32_t classes_weight(uint16_t class, uint64_t ns_a_draw, uint32_t limit) {
     uint64_t mean_ns = atomic_load_explicit(&classes[class].mean_ns, memory_order_relaxed);
+    if (mean_ns && mean_ns < UINT32_MAX &&
+        mean_ns * limit <= ns_a_draw) // as most are, and without a division
+        return limit;
     uint64_t weight = mean_ns ? ns_a_draw / mean_ns : classes[class].seen_unknown++ / UNKNOWN_LAUNCHES + 1;
     return weight < limit ? (weight ? (uint32_t)weight : 1) : limit;
 }

@@ -9,7 +9,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-enum { WINDOW_SHIFT = 16, CACHE_LINE = 64 };
+enum { WINDOW_SHIFT = 16, CACHE_LINE = 64, LAUNCHES_A_REPORT = 16 };
 
 // The parts of a plan that must be read together.
 struct windows {
@@ -17,14 +17,41 @@ struct windows {
     uint16_t weight, launches; // a weight of 0 without a budget
 };
 
-// What each launch between windows reads, on one cache line.
+// What each launch between windows needs, on one cache line.
 static _Alignas(CACHE_LINE) struct {
     _Atomic struct windows windows;
     _Atomic uint32_t latest; // the latest launch's window, above its window_weight
-    _Atomic uint64_t launches, exact_until, position, ns_a_draw, seed;
+    atomic_bool by_thread, is_exact, was_sampled;
+    _Atomic uint64_t position, ns_a_draw, seed, latest_picker;
 } shared = {.latest = 1};
 
-static _Atomic uint64_t recorded, guards;
+static _Alignas(CACHE_LINE) _Atomic uint64_t launches, handovers, pickers, exact_until, recorded;
+
+// Each thread reports in batches, since an atomic addition is a good part of what a launch costs here.
+static void count_launch(struct picker *picker) {
+    picker->number = picker->number ? picker->number : ++pickers;
+    if (atomic_load_explicit(&shared.latest_picker, memory_order_relaxed) != picker->number) {
+        atomic_store_explicit(&shared.latest_picker, picker->number, memory_order_relaxed);
+        picker->handovers++;
+    }
+    if (++picker->launches < picker->batch)
+        return;
+    picker->batch += picker->batch < LAUNCHES_A_REPORT; // small at first, for threads that live briefly
+    if (picker->handovers)
+        handovers += picker->handovers;
+    if ((launches += picker->launches) >= exact_until && shared.is_exact)
+        shared.is_exact = false;
+    picker->launches = picker->handovers = 0;
+}
+
+// Two threads may take one position, which changes nobody's chance.
+static uint64_t take_position(struct picker *picker, uint32_t step, bool by_thread) {
+    if (by_thread)
+        return picker->position += step;
+    uint64_t position = atomic_load_explicit(&shared.position, memory_order_relaxed) + step;
+    atomic_store_explicit(&shared.position, position, memory_order_relaxed);
+    return position;
+}
 
 // Begins or ends a window if need be, and returns its number.
 static uint16_t note_latest(bool in_window, uint16_t window_weight) {
@@ -38,11 +65,13 @@ static uint16_t note_latest(bool in_window, uint16_t window_weight) {
 }
 
 // The launch before a window is recorded too, since the window's first gap begins where its work ends.
-static void draw(struct pick *pick, struct windows windows, bool is_replay) {
+static void draw(struct picker *picker, struct pick *pick, struct windows windows, bool is_replay) {
     uint64_t seed = atomic_load_explicit(&shared.seed, memory_order_relaxed);
-    uint64_t position = atomic_fetch_add_explicit(&shared.position, windows.step, memory_order_relaxed);
+    bool by_thread = atomic_load_explicit(&shared.by_thread, memory_order_relaxed);
+    uint64_t line = by_thread ? hash_mix(seed, picker->number) : seed;
+    uint64_t position = take_position(picker, windows.step, by_thread);
     uint64_t stretch = (uint64_t)windows.step * windows.launches;
-    pick->share.window_weight = lottery_wins(seed, position, stretch) ? windows.weight : 0;
+    pick->share.window_weight = lottery_wins(line, position, stretch) ? windows.weight : 0;
     pick->share.weight = pick->share.window_weight;
     uint32_t own = classes_weight(pick->class, atomic_load_explicit(&shared.ns_a_draw, memory_order_relaxed),
                                   windows.weight);
@@ -50,21 +79,25 @@ static void draw(struct pick *pick, struct windows windows, bool is_replay) {
     if (own < windows.weight || is_replay)
         pick->share.weight = classes_draw(pick->class, own, seed) ? (uint16_t)own : 0;
     pick->is_recorded = pick->share.weight || pick->share.window_weight ||
-                        lottery_wins(seed, position + windows.step, stretch);
+                        lottery_wins(line, position + windows.step, stretch);
 }
 
-static struct pick pick_under_budget(const struct call *call, struct windows windows, uintptr_t graph) {
+static struct pick pick_under_budget(struct picker *picker, const struct call *call, struct windows windows,
+                                     uintptr_t graph) {
     struct pick pick = {EXACT_SHARE, classes_find(calls_likeness(call)), true, 0, 0};
-    if (atomic_fetch_add_explicit(&shared.launches, 1, memory_order_relaxed) >=
-        atomic_load_explicit(&shared.exact_until, memory_order_relaxed))
-        draw(&pick, windows, graph);
+    count_launch(picker);
+    if (!atomic_load_explicit(&shared.is_exact, memory_order_relaxed))
+        draw(picker, &pick, windows, graph);
+    if ((pick.share.weight != 1 || pick.share.window_weight != 1) &&
+        !atomic_load_explicit(&shared.was_sampled, memory_order_relaxed))
+        shared.was_sampled = true;
     pick.share.window = note_latest(pick.is_recorded, pick.share.window_weight);
     if (pick.is_recorded) {
         recorded++;
         classes_note_recorded(pick.class);
         pick.hold = kinds_hold(call->kind->role == CALL_LAUNCH ? KINDS_OF_KERNELS : KINDS_ALL);
     } else if (graph && replays_take(graph)) {
-        guards++;
+        recorded++;
         pick.hold = kinds_hold(KINDS_ALL);
     } else {
         kinds_rest();
@@ -73,14 +106,14 @@ static struct pick pick_under_budget(const struct call *call, struct windows win
     return pick;
 }
 
-struct pick picks_make(const struct call *call) {
+struct pick picks_make(struct picker *picker, const struct call *call) {
     struct windows windows = atomic_load_explicit(&shared.windows, memory_order_acquire);
     struct pick pick = {picks_share_now(), NO_CLASS, true, 0, 0};
     if (!call_role_queues_work(call->kind->role))
         return pick;
     uintptr_t graph = calls_graph(call);
     if (windows.weight)
-        pick = pick_under_budget(call, windows, graph);
+        pick = pick_under_budget(picker, call, windows, graph);
     else
         pick.share = (struct share){1, 1, note_latest(true, 1)};
     // Also without a budget: one may begin before this replay's times are read.
@@ -115,19 +148,21 @@ void picks_follow(const struct plan *plan) {
     if (!shared.seed)
         shared.seed = hash_mix((uint64_t)clock_ns(CLOCK_REALTIME), (uint64_t)getpid());
     shared.ns_a_draw = plan->ns_a_draw;
-    shared.exact_until = shared.launches + plan->exact_launches;
+    shared.by_thread = plan->by_thread;
+    exact_until = launches + plan->exact_launches;
+    shared.is_exact = plan->exact_launches > 0;
     shared.windows = (struct windows){(uint32_t)lottery_step(plan->weight, plan->window_launches),
                                       plan->weight, plan->window_launches};
     if (!had_budget)
         kinds_pin(false);
 }
 
-uint64_t picks_take_counts(struct usage *usage) {
+bool picks_take_counts(struct usage *usage) {
     static uint64_t taken;
-    uint64_t counted = atomic_exchange(&recorded, 0);
-    uint64_t launches = shared.launches - taken;
-    taken += launches;
-    usage->launches = (double)launches;
-    usage->recorded_launches = (double)(counted + atomic_exchange(&guards, 0));
-    return launches > counted ? launches - counted : 0;
+    uint64_t all = launches;
+    usage->launches = (double)(all - taken);
+    taken = all;
+    usage->recorded_launches = (double)atomic_exchange(&recorded, 0);
+    usage->handovers = (double)atomic_exchange(&handovers, 0);
+    return atomic_exchange(&shared.was_sampled, false);
 }

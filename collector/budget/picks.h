@@ -13,8 +13,15 @@ struct pick {
     uint32_t phase;   // of the kinds, as one that is not recorded began
 };
 
+// One thread's. All zero to begin with.
+struct picker {
+    uint64_t number, position;
+    uint32_t launches, handovers; // that it has yet to report
+    uint32_t batch;
+};
+
 // For the outermost call. Any but a launch is recorded. Pass it to picks_end when the call returns.
-struct pick picks_make(const struct call *call);
+struct pick picks_make(struct picker *picker, const struct call *call);
 void picks_end(struct pick *pick);
 // Whether CUPTI may have made a record of one that is not recorded.
 bool picks_may_have_record(const struct pick *pick);
@@ -23,5 +30,5 @@ struct share picks_share_now(void);
 
 // These are for one thread at a time. NULL has every launch recorded, as at first.
 void picks_follow(const struct plan *plan);
-// Fills in the launches since the last call. Returns how many of them were left out.
-uint64_t picks_take_counts(struct usage *usage);
+// Fills in the launches since the last call. Returns whether any was left to chance.
+bool picks_take_counts(struct usage *usage);

@@ -2,22 +2,23 @@
 
 #include "clock.h"
 
-#include <stdbool.h>
-
 // Prices in nanoseconds. Those on the host hold up a job only as far as its GPU waits for the host.
 #define GPU_A_RECORD 800.0
 #define HOST_A_RECORD 2200.0
 #define HOST_A_SWITCH 6000.0
 #define HOST_AN_EVENT 500.0
 // Once CUPTI has recorded anything, it takes these even while it records nothing.
-#define STANDING_A_LAUNCH 700.0
-#define STANDING_A_NODE 50.0
+#define STANDING_A_LAUNCH 900.0
+#define STANDING_A_NODE 80.0
 
 // All of the host's cost shows once the GPU awaits one launch in so many.
 #define EXPOSURE 4.0
 // Windows cost more than their launches: the launch before each, the switches, and the classes' own draws.
 #define WINDOW_OVERHEAD 2.0
 #define WINDOWS_A_SECOND 500.0
+// Threads that launch side by side would overtake one that a window slows, and so take more than their share
+// of it. Threads that take turns share their windows, which then hold the gaps between the turns.
+#define HANDOVERS_SIDE_BY_SIDE 0.03
 
 #define MEMORY_NS (2.0 * SECOND)
 #define MAX_SAVED_NS (2.0 * SECOND) // a burst may spend the budget of so long
@@ -44,6 +45,7 @@ static void remember(struct usage *lately, const struct usage *round) {
                              lately->recorded_launches * kept + round->recorded_launches,
                              lately->switches * kept + round->switches,
                              lately->other_events * kept + round->other_events,
+                             lately->handovers * kept + round->handovers,
                              lately->records * kept + round->records,
                              lately->node_records * kept + round->node_records,
                              lately->awaited_records * kept + round->awaited_records,
@@ -86,6 +88,7 @@ static struct plan make_plan(const struct planner *planner, double latest_rate) 
     double mean_ns = lately->launches >= 1 ? lately->gpu_ns / lately->launches : 0;
     return (struct plan){fits ? (uint32_t)(planner->credit_ns / price) : 0, (uint16_t)weight,
                          (uint16_t)within(rate * SECOND / weight / WINDOWS_A_SECOND, MIN_WINDOW, MAX_WINDOW),
+                         lately->handovers > HANDOVERS_SIDE_BY_SIDE * lately->launches,
                          (uint64_t)(2 * weight * mean_ns)};
 }
 

@@ -2,11 +2,13 @@
 // it, at prices measured on an H100, and plans the next. No threads, clocks or CUDA.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct plan {
     uint32_t exact_launches; // so many are all recorded; after them, one in `weight`
     uint16_t weight, window_launches;
+    bool by_thread;     // each thread has windows of its own
     uint64_t ns_a_draw; // as for classes_weight
 };
 
@@ -14,6 +16,7 @@ struct plan {
 struct usage {
     double ns;
     double launches, recorded_launches, switches, other_events;
+    double handovers;             // launches that follow one of another thread
     double records, node_records; // all that CUPTI made; those of graphs among them
     double awaited_records;       // those of other launches, whose work the GPU began at once
     double gpu_ns, nodes;         // as estimated

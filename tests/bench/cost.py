@@ -51,10 +51,10 @@ class Program:
 
 
 PROGRAMS = [
-    Program("storm", 25, 5, 0.7, threads=1),
-    Program("threads", 15, 1, 0.7, threads=8),
+    Program("storm", 31, 5, 0.7, threads=1),
+    Program("threads", 21, 1, 0.7, threads=8),
     Program("train", 4, 1, 1, ("torch",)),
-    Program("eager", 40, 1, 4, ("torch",)),  # long enough for our tables to become resident
+    Program("eager", 100, 1, 4, ("torch",)),  # long enough for our tables to become resident
     Program("graph", 8, 1, 0.7, ("torch",)),
     Program("dask", 12, 1, 1.5, ("cupy", "distributed")),
 ]

@@ -7,7 +7,6 @@ from harness import BARE_CLIENT, LIBRARY, Recording
 
 NONE, STOPPED, BARE, EXACT, BUDGET = "no profiler", "cuflame, stopped", "bare client", "cuflame", "--budget 1"
 RESAMPLES = 2000
-SETTLE_S = 0.02
 FIRST_SETTLE_S = 1.5  # the budget has to find the rate of launches
 
 
@@ -31,7 +30,7 @@ class Spells:
 
     def time(self, case):
         self.subject.pin()
-        self.subject.ask("run", SETTLE_S if self.times[case] else FIRST_SETTLE_S if case == BUDGET else 0.2)
+        self.subject.ask("run", FIRST_SETTLE_S if case == BUDGET and not self.times[case] else 0)
         self.times[case].append(self.subject.seconds_a_step(self.seconds))
 
     def time_bare_client(self):

@@ -4,6 +4,7 @@ import sys
 import time
 
 import pytest
+import tasks
 from browser import profile_page
 from chromium import chromium
 from clusters import ROOT, fine_metrics, metrics, post, register
@@ -67,3 +68,14 @@ def test_the_tab(client):
 def test_the_profile_page(client):
     with profile_page(client) as page:
         assert notice("11.8%")[:-1] in page.tooltip(page.box(ESTIMATED_ROOT))
+
+
+def test_the_plugins_budget_reaches_the_workers(connect):
+    with pytest.raises(ValueError, match="a budget must be a percentage"):
+        cuflame.dask.GPUProfiler(budget=0)
+    client = register(connect(), budget=1)
+    client.submit(tasks.launch, "tiny", 0.001, 100_000).result()
+    summary = cuflame.dask.collect(client).summary()
+    assert summary.estimated
+    assert summary.totals.kernels == pytest.approx(100_000, rel=0.25)
+    assert client.profile()["children"][ROOT]["description"]["name"] == ESTIMATED_ROOT

@@ -54,6 +54,16 @@ def test_the_summary_and_folded_text_follow_what_is_chosen(half, options, covera
     folded = cuflame("export", half, *options)
     assert flat(folded.stderr) == (notice(share) if share else "")
     assert "job.py" in draw(folded.stdout)
+    assert folded.stdout.endswith(f"\n[{notice(share)}] 0\n") if share else "stimated" not in folded.stdout
+
+
+def test_what_was_seen_once_and_scaled_up_makes_no_finding(tmp_path):
+    def findings(coverage):
+        profile = write_estimated(tmp_path / "once.json", SYNCHRONISE, coverage)
+        return json.loads(cuflame("summary", profile, "--json", "--from", "-0.75s").stdout)["findings"]
+
+    assert findings(1 / 50)
+    assert not findings(1 / 60_000)  # at which each bucket's thousands of calls were one
 
 
 def test_a_saved_merge_is_still_an_estimate(half, tmp_path):

@@ -39,9 +39,8 @@ def test_it_survives_ten_thousand_switches_from_four_threads_and_no_edge_spoils_
     assert work["switches"] >= SWITCHES
     recording.assert_nothing_lost()
     counts = by_site(recording, work["cycles"], "count")
-    assert counts == pytest.approx(
-        {"replay_long": 200, "replay_short": 30, "first": 40, "the rest": 1}, rel=0.25
-    )
+    expected = {"replay_long": 200, "replay_short": 30, "first": 40}
+    assert {site: counts[site] for site in expected} == pytest.approx(expected, rel=0.06)
     (kernel,) = recording.summary["kernels"]
     print(counts, kernel)
     assert kernel["max_ns"] < (50_000 if cuda.real else 2001)

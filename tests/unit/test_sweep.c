@@ -234,6 +234,37 @@ TEST(late_work_counts_in_full_unless_other_work_has_been_counted_since_its_start
     end(&bench);
 }
 
+static void add_sampled(struct bench *bench, int launcher, int64_t from, int64_t to, struct share share) {
+    sweep_add(&bench->sweep, &(struct interval){at(from), at(to), at(from), bench->stacks[launcher],
+                                                .activity = ACTIVITY_KERNEL, .share = share});
+}
+
+TEST(a_window_stands_for_many_and_the_time_between_windows_is_neither_busy_nor_idle) {
+    struct bench bench;
+    begin(&bench);
+    add_sampled(&bench, 0, 1000, 1002, (struct share){0, 0, 2}); // only for the gap after it
+    add_sampled(&bench, 1, 1005, 1007, (struct share){10, 10, 2});
+    add_sampled(&bench, 2, 2000, 2100, (struct share){1, 0, 4}); // a long one, by its own draw
+    add_sampled(&bench, 0, 2010, 2012, (struct share){0, 0, 6}); // these two are on another stream
+    add_sampled(&bench, 1, 2015, 2017, (struct share){10, 10, 6});
+    sweep_close(&bench.sweep, at(3000), 7);
+    assert_int_equal(series_total(bench.profile, SERIES_BUSY), (20 + 100) * TICK_NS);
+    assert_text(folded_text(bench.profile, METRIC_IDLE, VIEW_DEFAULT),
+                "job.py:f:2;call;[launch gap] 750000\n"
+                "[Estimated: at least 10.0% of launches were recorded, and the figures are scaled up.] 0\n");
+    end(&bench);
+}
+
+TEST(a_stall_is_scaled_up_only_as_far_as_there_was_time) {
+    struct bench bench;
+    begin(&bench);
+    add_sampled(&bench, 0, 2000, 2001, (struct share){0, 0, 2});
+    add_sampled(&bench, 1, 3001, 3002, (struct share){100, 100, 2});
+    sweep_close(&bench.sweep, at(3002), 3);
+    assert_int_equal(total_of(bench.profile, METRIC_IDLE), 3000 * TICK_NS);
+    end(&bench);
+}
+
 TEST(a_stuck_watermark_costs_bounded_memory) {
     struct bench bench;
     begin(&bench);
@@ -254,6 +285,8 @@ int main(void) {
         cmocka_unit_test(a_copy_that_holds_its_caller_was_queued_when_the_call_began),
         cmocka_unit_test(a_pause_is_neither_busy_nor_idle),
         cmocka_unit_test(late_work_counts_in_full_unless_other_work_has_been_counted_since_its_start),
+        cmocka_unit_test(a_window_stands_for_many_and_the_time_between_windows_is_neither_busy_nor_idle),
+        cmocka_unit_test(a_stall_is_scaled_up_only_as_far_as_there_was_time),
         cmocka_unit_test(a_stuck_watermark_costs_bounded_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

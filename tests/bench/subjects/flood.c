@@ -54,7 +54,7 @@ static void begin(void) {
 static long run(double deadline) {
     double start = seconds_now();
     steps = 0;
-    for (double now; (now = seconds_now()) < deadline;)
+    for (double now; (now = seconds_now()) < deadline || !steps;)
         if (rate && (double)steps > (now - start) * rate)
             usleep(200);
         else

@@ -75,11 +75,12 @@ def proton(folder):
 
 def run(job, step, deadline):
     steps = 0
+    batch = job.steps_between_waits if time.monotonic() < deadline else 1
     while not steps or time.monotonic() < deadline:
-        for _ in range(job.steps_between_waits):
+        for _ in range(batch):
             step()
         job.wait()
-        steps += job.steps_between_waits
+        steps += batch
     return steps
 
 

@@ -1,0 +1,103 @@
+// The parts of a budget that need no CUDA: the draws and the plan.
+#include "budget/lottery.h"
+#include "budget/plan.h"
+#include "clock.h"
+#include "support.h"
+
+#define ROUND_NS (100.0 * MILLISECOND)
+
+static void assert_near(double value, double expected, double tolerance) {
+    if (value < expected * (1 - tolerance) || value > expected * (1 + tolerance))
+        fail_msg("%g is not within %g of %g", value, tolerance, expected);
+}
+
+TEST(each_place_in_a_period_wins_its_share_even_when_the_period_is_that_of_the_draws) {
+    enum { WEIGHT = 16, RUN = 4, PERIOD = WEIGHT * RUN, PERIODS = 200000 };
+    uint64_t step = lottery_step(WEIGHT, RUN);
+    int wins[PERIOD] = {0};
+    int all = 0;
+    for (uint64_t launch = 0; launch < (uint64_t)PERIOD * PERIODS; launch++)
+        wins[launch % PERIOD] += lottery_wins(7, launch * step, step * RUN);
+    for (int place = 0; place < PERIOD; all += wins[place++])
+        assert_near(wins[place] * WEIGHT, PERIODS, 0.04);
+    assert_int_equal(all, RUN * PERIODS);
+}
+
+TEST(weights_that_keep_changing_still_add_up_to_the_launches) {
+    enum { LAUNCHES = 4000000 };
+    random_seed(1);
+    uint64_t position = 0;
+    uint32_t weight = 1;
+    double estimate = 0;
+    for (int launch = 0; launch < LAUNCHES; launch++) {
+        weight = launch % 37 ? weight : 2 + random_below(100);
+        position += lottery_step(weight, 4);
+        estimate += lottery_wins(7, position, lottery_step(weight, 4) * 4) ? weight : 0;
+    }
+    assert_near(estimate, LAUNCHES, 0.02);
+}
+
+struct job {
+    double launches_a_second, awaited; // the share of them that the GPU waits for
+    int rounds_on, rounds_off;
+};
+
+// Runs the job for 30 s at 3 us a launch and 6 us a switch. Returns the share of the time that this costs,
+// and counts the launches that were not recorded.
+static double simulate(struct job job, double budget, double *left_out) {
+    enum { ROUNDS = 300 };
+    struct planner planner = {0};
+    struct plan plan = planner_set_budget(&planner, budget);
+    double spent_ns = *left_out = 0;
+    for (int at = 0; at < ROUNDS; at++) {
+        bool is_on = at % (job.rounds_on + job.rounds_off) < job.rounds_on;
+        double launches = is_on ? job.launches_a_second * ROUND_NS / SECOND : 0;
+        double exact = launches < plan.exact_launches ? launches : plan.exact_launches;
+        double windows = (launches - exact) / plan.weight / plan.window_launches;
+        double recorded = exact + windows * (plan.window_launches + 1);
+        *left_out += launches - recorded;
+        spent_ns += recorded * 3000 + windows * 6000;
+        plan =
+            planner_next(&planner, &(struct usage){ROUND_NS, launches, recorded, windows, .records = recorded,
+                                                   .awaited_records = recorded * job.awaited});
+    }
+    return spent_ns / (ROUNDS * ROUND_NS);
+}
+
+TEST(a_job_that_fits_is_recorded_exactly) {
+    const struct job jobs[] = {{2000, 1, 1, 0}, {10000, 1, 2, 18}, {9000, 0.01, 1, 0}};
+    for (size_t i = 0; i < COUNT_OF(jobs); i++) {
+        double left_out;
+        simulate(jobs[i], 0.01, &left_out);
+        assert_true(left_out == 0);
+    }
+}
+
+TEST(recording_and_the_standing_cost_together_keep_to_the_budget_and_use_it) {
+    const struct job jobs[] = {{5000, 1, 1, 0}, {25000, 1, 1, 0}, {100000, 1, 3, 7}};
+    for (size_t i = 0; i < COUNT_OF(jobs); i++) {
+        double budget = i ? 0.05 : 0.01;
+        double on = (double)jobs[i].rounds_on / (jobs[i].rounds_on + jobs[i].rounds_off);
+        double left_out;
+        double cost = simulate(jobs[i], budget, &left_out) + jobs[i].launches_a_second * on * 0.9e-6;
+        assert_true(left_out > 0);
+        assert_near(cost, budget, 0.15);
+    }
+}
+
+TEST(where_the_standing_cost_is_over_the_budget_recording_adds_at_most_the_budget) {
+    double left_out;
+    assert_near(simulate((struct job){1000000, 1, 1, 0}, 0.01, &left_out), 0.01, 0.15);
+    assert_near(simulate((struct job){200000, 1, 1, 0}, 0.001, &left_out), 0.001, 0.3);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_place_in_a_period_wins_its_share_even_when_the_period_is_that_of_the_draws),
+        cmocka_unit_test(weights_that_keep_changing_still_add_up_to_the_launches),
+        cmocka_unit_test(a_job_that_fits_is_recorded_exactly),
+        cmocka_unit_test(recording_and_the_standing_cost_together_keep_to_the_budget_and_use_it),
+        cmocka_unit_test(where_the_standing_cost_is_over_the_budget_recording_adds_at_most_the_budget),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
