@@ -63,9 +63,9 @@ void rounds_pause(void) {
 // The recording that allows most decides, and the others gain by it. `joining` may be NULL.
 static void agree_on_budget(const struct recording *joining) {
     double budget = joining ? joining->settings.budget : 0;
-    bool is_exact = joining && !budget;
+    bool is_exact = joining && budget == 0;
     for (const struct recording *recording = newest; recording; recording = recording->older) {
-        is_exact = is_exact || !recording->settings.budget;
+        is_exact = is_exact || recording->settings.budget == 0;
         budget = recording->settings.budget > budget ? recording->settings.budget : budget;
     }
     if (joining || newest)

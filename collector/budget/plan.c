@@ -84,7 +84,7 @@ static struct plan make_plan(const struct planner *planner, double latest_rate) 
     double allowed = larger(spend + planner->credit_ns / REPAYMENT_NS, spend / 4);
     bool fits = planner->credit_ns > price && rate * price <= allowed;
     double weight =
-        fits ? WEIGHT_OF_A_SURPRISE : within(rate * price * WINDOW_OVERHEAD / allowed, 2, UINT16_MAX);
+        fits ? (double)WEIGHT_OF_A_SURPRISE : within(rate * price * WINDOW_OVERHEAD / allowed, 2, UINT16_MAX);
     double mean_ns = lately->launches >= 1 ? lately->gpu_ns / lately->launches : 0;
     return (struct plan){fits ? (uint32_t)(planner->credit_ns / price) : 0, (uint16_t)weight,
                          (uint16_t)within(rate * SECOND / weight / WINDOWS_A_SECOND, MIN_WINDOW, MAX_WINDOW),
@@ -94,7 +94,7 @@ static struct plan make_plan(const struct planner *planner, double latest_rate) 
 
 struct plan planner_set_budget(struct planner *planner, double budget) {
     planner->credit_ns =
-        planner->budget ? planner->credit_ns * budget / planner->budget : budget * MAX_SAVED_NS;
+        planner->budget > 0 ? planner->credit_ns * budget / planner->budget : budget * MAX_SAVED_NS;
     planner->budget = budget;
     planner->lately.ns = larger(planner->lately.ns, MEMORY_NS);
     return make_plan(planner, 0);

@@ -16,7 +16,8 @@ enum {
 };
 
 #define GROW_BELOW_NS (25 * MILLISECOND)
-#define SHRINK_ABOVE_NS (200 * MILLISECOND)
+#define SHRINK_ABOVE_NS (75 * MILLISECOND)
+#define RESET_ABOVE_NS (200 * MILLISECOND)
 
 struct list {
     struct buffer *oldest, *newest;
@@ -55,8 +56,10 @@ void buffers_lend(uint8_t **data, size_t *size, size_t *max_records) {
     pthread_mutex_lock(&lock);
     if (now - last_lent_ns < GROW_BELOW_NS && next_size < LARGEST_BUFFER)
         next_size *= 2;
-    else if (now - last_lent_ns > SHRINK_ABOVE_NS)
+    else if (now - last_lent_ns > RESET_ABOVE_NS)
         next_size = SMALLEST_BUFFER;
+    else if (now - last_lent_ns > SHRINK_ABOVE_NS && next_size > SMALLEST_BUFFER)
+        next_size /= 2;
     last_lent_ns = now;
     struct buffer *buffer = next_size == LARGEST_BUFFER ? list_remove(&spare, spare.newest) : NULL;
     if (!buffer)

@@ -60,7 +60,7 @@ def test_the_summary_and_folded_text_follow_what_is_chosen(half, options, covera
 def test_what_was_seen_once_and_scaled_up_makes_no_finding(tmp_path):
     def findings(coverage):
         profile = write_estimated(tmp_path / "once.json", SYNCHRONISE, coverage)
-        return json.loads(cuflame("summary", profile, "--json", "--from", "-0.75s").stdout)["findings"]
+        return json.loads(cuflame("summary", profile, "--json", "--from", 1, "--to", 1.5).stdout)["findings"]
 
     assert findings(1 / 50)
     assert not findings(1 / 60_000)  # at which each bucket's thousands of calls were one

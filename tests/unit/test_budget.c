@@ -61,7 +61,7 @@ static double simulate(struct job job, double budget, double *left_out) {
             planner_next(&planner, &(struct usage){ROUND_NS, launches, recorded, windows, .records = recorded,
                                                    .awaited_records = recorded * job.awaited});
     }
-    return spent_ns / (ROUNDS * ROUND_NS);
+    return spent_ns / ((double)ROUNDS * ROUND_NS);
 }
 
 TEST(a_job_that_fits_is_recorded_exactly) {

@@ -32,7 +32,7 @@ __attribute__((noinline)) static void descend(long depth) {
 }
 
 static void begin(void) {
-    CUcontext context;
+    CUcontext context = NULL;
     require(cuInit(0) == CUDA_SUCCESS && cuDevicePrimaryCtxRetain(&context, 0) == CUDA_SUCCESS, "cuInit");
     cuCtxSetCurrent(context);
     cuStreamCreate(&stream, 0);
@@ -55,7 +55,7 @@ static long run(double deadline) {
     double start = seconds_now();
     steps = 0;
     for (double now; (now = seconds_now()) < deadline || !steps;)
-        if (rate && (double)steps > (now - start) * rate)
+        if (rate > 0 && (double)steps > (now - start) * rate)
             usleep(200);
         else
             for (long stack = 0; stack < STACKS; stack++)

@@ -169,13 +169,14 @@ int main(int argc, char **argv) {
             : strcmp(name, "rare") == 0   ? rare
                                           : graphs;
     wanted_switches = strcmp(name, "threads") == 0 ? (long)number : 0;
-    deadline_ns = now_ns() + (int64_t)((wanted_switches ? LIMIT_S : number) * 1e9);
-    pthread_t others[THREADS - 1];
-    for (int i = 0; i < THREADS - 1 && wanted_switches; i++)
-        pthread_create(&others[i], NULL, repeat, NULL);
+    deadline_ns = now_ns() + (int64_t)((wanted_switches ? (double)LIMIT_S : number) * 1e9);
+    pthread_t threads[THREADS];
+    int count = wanted_switches ? THREADS : 1;
+    for (int i = 1; i < count; i++)
+        pthread_create(&threads[i], NULL, repeat, NULL);
     repeat(NULL);
-    for (int i = 0; i < THREADS - 1 && wanted_switches; i++)
-        pthread_join(others[i], NULL);
+    for (int i = 1; i < count; i++)
+        pthread_join(threads[i], NULL);
     printf("{\"cycles\": %ld, \"switches\": %ld}\n", cycles, switches);
     return 0;
 }
