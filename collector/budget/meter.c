@@ -1,11 +1,15 @@
 #include "meter.h"
 
 #include "classes.h"
+#include "clock.h"
 #include "cupti/kinds.h"
 #include "picks.h"
 #include "sweep.h"
+#include "warn.h"
 
 #include <pthread.h>
+
+#define PATIENCE_NS (3.0 * SECOND)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool has_budget;
@@ -46,6 +50,20 @@ void meter_count_event(void) {
     round_so_far.other_events++;
 }
 
+// Once, and not for a burst.
+static void warn_if_out_of_reach(const struct planner *seen, const struct usage *round) {
+    static double over_ns;
+    static bool warned;
+    double standing = planner_standing_cost(seen);
+    over_ns = standing > seen->budget ? over_ns + (round->launches > 0 ? round->ns : 0) : 0;
+    if (over_ns < PATIENCE_NS || warned)
+        return;
+    warned = true;
+    warn_user(
+        "the budget cannot be kept: at this rate of launches CUPTI costs roughly %.1f%% even between windows",
+        100 * standing);
+}
+
 double meter_end_round(int64_t recorded_ns) {
     struct usage round = round_so_far;
     round.ns = (double)(recorded_ns - round_began_ns);
@@ -58,6 +76,9 @@ double meter_end_round(int64_t recorded_ns) {
         plan = planner_next(&planner, &round);
         picks_follow(&plan);
     }
+    struct planner seen = has_budget ? planner : (struct planner){0};
     pthread_mutex_unlock(&lock);
+    if (seen.budget > 0)
+        warn_if_out_of_reach(&seen, &round);
     return coverage;
 }

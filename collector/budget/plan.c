@@ -62,12 +62,16 @@ static double cost_of_records(const struct usage *usage, double exposure) {
     return usage->records * GPU_A_RECORD + (usage->records - usage->node_records) * HOST_A_RECORD * exposure;
 }
 
+double planner_standing_cost(const struct planner *planner) {
+    const struct usage *lately = &planner->lately;
+    double on_host = lately->launches * STANDING_A_LAUNCH + lately->other_events * HOST_AN_EVENT;
+    return (on_host * exposure_of(lately) + lately->nodes * STANDING_A_NODE) / lately->ns;
+}
+
 // What recording may cost beyond the standing cost. Where that leaves little or nothing, no plan can keep to
 // the budget, and a little more for a usable profile hardly shows.
 static double spendable(const struct planner *planner) {
-    const struct usage *lately = &planner->lately;
-    double on_host = lately->launches * STANDING_A_LAUNCH + lately->other_events * HOST_AN_EVENT;
-    double standing = (on_host * exposure_of(lately) + lately->nodes * STANDING_A_NODE) / lately->ns;
+    double standing = planner_standing_cost(planner);
     return larger(planner->budget - standing, smaller(planner->budget, standing / 4));
 }
 

@@ -31,3 +31,5 @@ struct planner {
 // For a planner of all zeros too. It keeps what it has learnt of the program.
 struct plan planner_set_budget(struct planner *planner, double budget);
 struct plan planner_next(struct planner *planner, const struct usage *round);
+// What the program has lately paid whatever was recorded, as a share of the time.
+double planner_standing_cost(const struct planner *planner);

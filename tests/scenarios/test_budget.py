@@ -6,6 +6,7 @@ from patterns import PATTERNS, by_site, errors, record
 from test_python_api import check
 
 SWITCHES = 10_000
+OUT_OF_REACH = "the budget cannot be kept"
 
 
 @pytest.mark.parametrize("pattern", PATTERNS)
@@ -13,7 +14,7 @@ def test_estimates_are_close_and_say_that_they_are_estimates(cuda, pattern):
     exact, exact_work = record(cuda, pattern, 0.5)
     estimated, work = record(cuda, pattern, 3, budget=5)
     estimated.assert_nothing_lost()
-    assert estimated.warnings == []
+    assert all(OUT_OF_REACH in warning for warning in estimated.warnings)
     assert "Estimated" in estimated.process.stderr
     assert work["switches"] > 100
     summary = estimated.summary
@@ -68,6 +69,12 @@ for _ in range(60):
 """
     recording = cuda.record_python(source, options=["--budget", "1"])
     assert (recording.summary["estimated"], recording.totals["kernels"]) == (False, 24_000)
+    assert recording.warnings == []
+
+
+def test_a_budget_that_cupti_alone_exceeds_gets_one_warning(stand_in):
+    (warning,) = record(stand_in, "periodic", 4, budget=1)[0].warnings
+    assert OUT_OF_REACH in warning
 
 
 def test_the_time_between_windows_is_not_idle(cuda):
