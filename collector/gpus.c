@@ -104,6 +104,12 @@ void gpus_add_interval(struct gpus *gpus, uint32_t device, const struct interval
     sweep_add(sweep, interval);
 }
 
+void gpus_begin_gap(struct gpus *gpus, int64_t time_ns, uint16_t window) {
+    for (struct gpu_state *gpu = gpus->all; gpu < gpus->all + MAX_GPUS; gpu++)
+        if (gpu->sweep.profile && gpus->is_open && time_ns > gpus->opened_ns)
+            sweep_begin_gap(&gpu->sweep, time_ns, window);
+}
+
 void gpus_open(struct gpus *gpus, int64_t start_ns, uint16_t window) {
     gpus->opened_window = window;
     gpus->is_open = true;

@@ -17,6 +17,8 @@ void gpus_meet(struct gpus *gpus);
 uint32_t gpus_labels(struct gpus *gpus, uint32_t in_catalog, uint32_t device);
 // `device` is below MAX_GPUS.
 void gpus_add_interval(struct gpus *gpus, uint32_t device, const struct interval *interval);
+// Takes the GPUs to have run out of work then, as if the window had begun with it.
+void gpus_begin_gap(struct gpus *gpus, int64_t time_ns, uint16_t window);
 
 // As sweep_open, sweep_advance and sweep_close, for all of them. It begins closed, and does not advance then.
 void gpus_open(struct gpus *gpus, int64_t start_ns, uint16_t window);

@@ -69,8 +69,8 @@ static bool is_in(const struct launching_thread *thread, const struct call *call
 
 static void find_site(struct launching_thread *thread) {
     struct site site = launch_site_of(thread, thread->call_kind->name);
-    thread->call.site = (struct launch_site){open_ranges_append(&thread->ranges, site.stack), site.labels,
-                                             (uint16_t)atomic_load_explicit(&epoch, memory_order_acquire)};
+    thread->call.site.stack = open_ranges_append(&thread->ranges, site.stack);
+    thread->call.site.labels = site.labels;
     if (!atomic_load_explicit(&sought_hook, memory_order_relaxed) && capture_has_met_torch(thread->capture))
         notice_torch();
 }
@@ -78,6 +78,8 @@ static void find_site(struct launching_thread *thread) {
 // Any call that is still open is dropped: CUPTI was given up before its end.
 static void begin(struct launching_thread *thread, const struct call *call) {
     picks_end(&thread->pick);
+    // Before the pick, or a recording that opens meanwhile to be exact could get an estimate.
+    thread->call.site.epoch = (uint16_t)atomic_load_explicit(&epoch, memory_order_acquire);
     thread->pick = picks_make(&thread->picker, call);
     thread->call_kind = call->kind;
     thread->call_made_node = false;

@@ -1,6 +1,7 @@
 #include "rounds.h"
 
 #include "budget/meter.h"
+#include "budget/picks.h"
 #include "call_clock.h"
 #include "clock.h"
 #include "cupti/buffers.h"
@@ -46,6 +47,8 @@ static struct moment listening_since(void) {
 }
 
 void rounds_set_listening(bool listening) {
+    if (listening)
+        picks_record_next();
     pthread_mutex_lock(&clock_lock);
     int64_t monotonic_ns = clock_ns(CLOCK_MONOTONIC);
     changed = now_with_lock(monotonic_ns);
@@ -74,6 +77,7 @@ static void agree_on_budget(const struct recording *joining) {
 
 void rounds_add(struct recording *recording) {
     agree_on_budget(recording);
+    picks_record_next(); // so that it is known when its GPU began to work
     recording->older = newest;
     recording->added = now();
     recording->counted_ns = recording->added.recorded_ns;
@@ -146,6 +150,20 @@ static void deal_event(void *unused, const struct event *event) {
             recording_count_event(recording, event);
 }
 
+static void meter_round(void) {
+    static int64_t last_ns;
+    struct moment ended = now();
+    struct metered_round metered = meter_end_round(ended.recorded_ns);
+    struct time_span round = {last_ns, ended.unix_ns};
+    last_ns = ended.unix_ns;
+    for (struct recording *recording = newest; recording; recording = recording->older) {
+        if (metered.coverage < 1)
+            recording_note_coverage(recording, round, metered.coverage);
+        if (metered.begins_gap)
+            gpus_begin_gap(recording->gpus, round.start_ns, (uint16_t)(ended.window + 1));
+    }
+}
+
 // Takes only what is queued now, so that a flood cannot put off saving. Events come first: a record may need
 // its graph's node, or its allocation.
 void rounds_count_records(void) {
@@ -164,14 +182,8 @@ void rounds_count_records(void) {
     int64_t dropped = is_listening ? subscription_take_dropped() : 0;
     int64_t overflow = buffers_take_overflow();
     int64_t events = events_take_dropped() + ranges_take_dropped();
-    static int64_t last_ns;
-    struct moment ended = now();
-    double coverage = meter_end_round(ended.recorded_ns);
-    struct time_span round = {last_ns, ended.unix_ns};
-    last_ns = ended.unix_ns;
+    meter_round();
     for (struct recording *recording = newest; recording; recording = recording->older) {
-        if (coverage < 1)
-            recording_note_coverage(recording, round, coverage);
         recording_count_loss(recording, LOSS_CUPTI_DROPPED, dropped);
         recording_count_loss(recording, LOSS_BACKLOG, overflow);
         recording_count_loss(recording, LOSS_EVENTS, events);

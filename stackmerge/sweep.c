@@ -51,8 +51,18 @@ static int64_t weight_of(const struct sweep *sweep, unsigned state) {
     return weight;
 }
 
+// Scaled up, one long gap or the work of several streams could be longer than the whole run. So each gets
+// only time that nothing else has.
+static int64_t capped(const struct sweep *sweep, int64_t weight, int64_t start_ns, int64_t end_ns) {
+    if (weight <= 1)
+        return weight;
+    return later(earlier(weight, (end_ns - sweep->opened_ns - sweep->explained_ns) / (end_ns - start_ns)), 1);
+}
+
 static void count_state(struct sweep *sweep, struct tally *tally, unsigned state, int64_t end_ns) {
     int64_t weight = weight_of(sweep, state);
+    if (state & STATE_DEVICE)
+        weight = capped(sweep, weight, sweep->now_ns, end_ns);
     for (int64_t at = sweep->now_ns, next; at < end_ns && weight; at = next) {
         if (at < tally->bucket.start_ns || at >= tally->bucket.start_ns + tally->bucket.width_ns) {
             flush(sweep, tally);
@@ -89,13 +99,9 @@ static void run_until(struct sweep *sweep, struct tally *tally, int64_t limit_ns
     }
 }
 
-// One long gap, scaled up, could be longer than the whole run. So it gets only time that nothing else has.
 static void report(struct sweep *sweep, struct gap *gap) {
     int64_t length_ns = gap->end_ns - gap->start_ns;
-    if (gap->weight > 1) {
-        int64_t unexplained_ns = gap->end_ns - sweep->opened_ns - sweep->explained_ns;
-        gap->weight = (uint16_t)later(earlier(gap->weight, unexplained_ns / length_ns), 1);
-    }
+    gap->weight = (uint16_t)capped(sweep, gap->weight, gap->start_ns, gap->end_ns);
     sweep->explained_ns += length_ns * gap->weight;
     sweep->on_gap(sweep->listener, gap);
 }
@@ -185,6 +191,9 @@ static void take_work(struct sweep *sweep, struct tally *tally, struct interval 
     extend(sweep, &work);
     if (work.end_ns >= sweep->last.end_ns)
         sweep->last = work;
+    else if (work.start_ns == work.end_ns &&
+             !work.share.weight) // from sweep_begin_gap, while known work runs
+        sweep->last.share.window = work.share.window;
 }
 
 static void take_call(struct sweep *sweep, struct tally *tally, const struct interval *call) {
@@ -225,6 +234,12 @@ void sweep_add(struct sweep *sweep, const struct interval *interval) {
         sweep_advance(sweep, queue->all[queue->end / 2].start_ns + 1);
     if (!interval_queue_add(queue, interval, SWEEP_MAX_PENDING) && is_work)
         (void)profile_add_loss(sweep->profile, LOSS_LATE, 1);
+}
+
+void sweep_begin_gap(struct sweep *sweep, int64_t time_ns, uint16_t window) {
+    time_ns = later(time_ns, sweep->now_ns);
+    sweep_add(sweep, &(struct interval){time_ns, time_ns, NOT_QUEUED, .activity = ACTIVITY_KERNEL,
+                                        .share = {0, 0, window}});
 }
 
 void sweep_open(struct sweep *sweep, int64_t start_ns, uint16_t window) {

@@ -60,6 +60,8 @@ struct sweep {
 // a launch at this moment.
 void sweep_open(struct sweep *sweep, int64_t start_ns, uint16_t window);
 void sweep_add(struct sweep *sweep, const struct interval *interval);
+// The work that was not recorded is taken to have ended by then, and that of `window` is the next.
+void sweep_begin_gap(struct sweep *sweep, int64_t time_ns, uint16_t window);
 // Counts the time before the watermark. A gap is reported once it has ended.
 void sweep_advance(struct sweep *sweep, int64_t watermark_ns);
 // Counts all that has been added, and the last gap.

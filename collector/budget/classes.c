@@ -12,7 +12,7 @@ enum {
 
 struct class {
     _Atomic uint64_t mean_ns; // of a launch's operations together; 0 until one has ended
-    _Atomic uint64_t position;
+    _Atomic struct ticket latest;
     _Atomic uint32_t recorded, seen_unknown;
     uint64_t total_ns;
 };
@@ -24,18 +24,20 @@ uint16_t classes_find(uint64_t likeness) {
     return (uint16_t)(likeness % (CLASSES - 1) + 1);
 }
 
-uint32_t classes_weight(uint16_t class, uint64_t ns_a_draw, uint32_t limit) {
+uint16_t classes_weight(uint16_t class, uint64_t ns_a_draw, uint16_t limit) {
     uint64_t mean_ns = atomic_load_explicit(&classes[class].mean_ns, memory_order_relaxed);
-    if (mean_ns && mean_ns < UINT32_MAX &&
-        mean_ns * limit <= ns_a_draw) // as most are, and without a division
+    // As most are, and without a division.
+    if (mean_ns && (!ns_a_draw || (mean_ns < UINT32_MAX && mean_ns * limit <= ns_a_draw)))
         return limit;
     uint64_t weight = mean_ns ? ns_a_draw / mean_ns : classes[class].seen_unknown++ / UNKNOWN_LAUNCHES + 1;
-    return weight < limit ? (weight ? (uint32_t)weight : 1) : limit;
+    return weight < limit ? (uint16_t)(weight ? weight : 1) : limit;
 }
 
-bool classes_draw(uint16_t class, uint32_t weight, uint64_t seed) {
-    uint64_t step = lottery_step(weight, 1);
-    return lottery_wins(seed + class, atomic_fetch_add(&classes[class].position, step), step);
+uint16_t classes_draw(uint16_t class, uint16_t weight, uint64_t seed) {
+    struct ticket latest = classes[class].latest;
+    while (!atomic_compare_exchange_weak(&classes[class].latest, &latest, lottery_next(latest, weight, 1)))
+        continue;
+    return lottery_prize(lottery_next(latest, weight, 1), seed + class);
 }
 
 void classes_note_recorded(uint16_t class) {

@@ -1,19 +1,34 @@
-// Stratified draws without a lock. Each launch takes a step along a line, and each whole unit of that line
-// has one stretch that wins, at a random place. So a launch wins with a chance of exactly the stretch's
-// length, whatever the pattern of the launches and however the steps change, and the wins are spread evenly.
+// Stratified draws. Launches come in strata of `weight` times `run`, and in each stratum `run` launches in a
+// row win, from a random place on. So a launch wins with a chance of exactly one in `weight`, whatever the
+// pattern of the launches, and the wins are spread evenly.
+//
+// A stratum keeps the weight that it began with. What a win costs changes the plan, and a weight that
+// followed the plan at once would make the rest of the stratum longer than the win stood for.
 #pragma once
 
 #include "hash.h"
 
 #include <stdbool.h>
 
-#define LOTTERY_UNIT (UINT64_C(1) << 32)
+// One launch's place in the draws. All zero comes before the first.
+struct ticket {
+    uint64_t place : 24, run : 8, weight : 16, stratum : 16;
+};
 
-// The step of a line on which `run` launches in a row win, out of `run` times `weight`.
-static inline uint64_t lottery_step(uint32_t weight, uint32_t run) {
-    return LOTTERY_UNIT / ((uint64_t)weight * run);
+enum { LOTTERY_MAX_RUN = 255 };
+
+// `weight` and `run` are for a stratum that begins with it.
+static inline struct ticket lottery_next(struct ticket ticket, uint16_t weight, uint8_t run) {
+    if (ticket.place + 1 >= ticket.weight * ticket.run)
+        return (struct ticket){0, run, weight, (uint16_t)(ticket.stratum + 1)};
+    ticket.place++;
+    return ticket;
 }
 
-static inline bool lottery_wins(uint64_t seed, uint64_t position, uint64_t stretch) {
-    return (uint32_t)(position - hash_mix(hash_mix(seed, position / LOTTERY_UNIT), seed)) < stretch;
+// Its weight if it wins, or 0.
+static inline uint16_t lottery_prize(struct ticket ticket, uint64_t seed) {
+    uint64_t launches = (uint64_t)ticket.weight * ticket.run;
+    uint64_t first = (uint32_t)hash_mix(hash_mix(seed, ticket.stratum), seed) * launches >> 32;
+    uint64_t behind = ticket.place + (ticket.place < first ? launches : 0) - first;
+    return behind < ticket.run ? (uint16_t)ticket.weight : 0;
 }

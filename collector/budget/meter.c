@@ -9,6 +9,7 @@
 
 #include <pthread.h>
 
+#define MIN_SILENCE_NS (50.0 * MILLISECOND)
 #define PATIENCE_NS (3.0 * SECOND)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -64,14 +65,17 @@ static void warn_if_out_of_reach(const struct planner *seen, const struct usage 
         100 * standing);
 }
 
-double meter_end_round(int64_t recorded_ns) {
+struct metered_round meter_end_round(int64_t recorded_ns) {
     struct usage round = round_so_far;
     round.ns = (double)(recorded_ns - round_began_ns);
     round.switches = (double)kinds_take_switches();
     round_so_far = (struct usage){0};
     round_began_ns = recorded_ns;
     pthread_mutex_lock(&lock);
-    double coverage = picks_take_counts(&round) ? 1.0 / plan.weight : 1;
+    bool was_sampled = picks_take_counts(&round);
+    bool was_silent =
+        has_budget && !was_sampled && round.recorded_launches == 0 && round.ns >= MIN_SILENCE_NS;
+    struct metered_round metered = {was_sampled ? 1.0 / plan.weight : 1, was_silent && picks_record_next()};
     if (has_budget) {
         plan = planner_next(&planner, &round);
         picks_follow(&plan);
@@ -80,5 +84,5 @@ double meter_end_round(int64_t recorded_ns) {
     pthread_mutex_unlock(&lock);
     if (seen.budget > 0)
         warn_if_out_of_reach(&seen, &round);
-    return coverage;
+    return metered;
 }

@@ -11,6 +11,13 @@ void meter_set_budget(double budget);
 void meter_count_record(const struct operation *operation, const struct launch *launch);
 // With each range, and each call that is no launch.
 void meter_count_event(void);
-// Ends a round, at that time by the clock of recorded time. Returns the share of its launches that were
-// recorded, at least.
-double meter_end_round(int64_t recorded_ns);
+
+struct metered_round {
+    double coverage; // the share of its launches that were recorded, at least
+    // It had no launch, and the latest before it was not recorded. The gap that ends with the next launch is
+    // then taken to begin with this round, or long pauses would mostly be missed.
+    bool begins_gap;
+};
+
+// At that time by the clock of recorded time.
+struct metered_round meter_end_round(int64_t recorded_ns);

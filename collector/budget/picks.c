@@ -13,16 +13,18 @@ enum { WINDOW_SHIFT = 16, CACHE_LINE = 64, LAUNCHES_A_REPORT = 16 };
 
 // The parts of a plan that must be read together.
 struct windows {
-    uint32_t step;
-    uint16_t weight, launches; // a weight of 0 without a budget
+    uint16_t weight; // 0 without a budget
+    uint8_t launches;
+    bool by_thread;
 };
 
 // What each launch between windows needs, on one cache line.
 static _Alignas(CACHE_LINE) struct {
     _Atomic struct windows windows;
     _Atomic uint32_t latest; // the latest launch's window, above its window_weight
-    atomic_bool by_thread, is_exact, was_sampled;
-    _Atomic uint64_t position, ns_a_draw, seed, latest_picker;
+    atomic_bool is_exact, records_next, was_sampled;
+    _Atomic struct ticket next;
+    _Atomic uint64_t ns_a_draw, seed, latest_picker;
 } shared = {.latest = 1};
 
 static _Alignas(CACHE_LINE) _Atomic uint64_t launches, handovers, pickers, exact_until, recorded;
@@ -44,15 +46,6 @@ static void count_launch(struct picker *picker) {
     picker->launches = picker->handovers = 0;
 }
 
-// Two threads may take one position, which changes nobody's chance.
-static uint64_t take_position(struct picker *picker, uint32_t step, bool by_thread) {
-    if (by_thread)
-        return picker->position += step;
-    uint64_t position = atomic_load_explicit(&shared.position, memory_order_relaxed) + step;
-    atomic_store_explicit(&shared.position, position, memory_order_relaxed);
-    return position;
-}
-
 // Begins or ends a window if need be, and returns its number.
 static uint16_t note_latest(bool in_window, uint16_t window_weight) {
     uint32_t old = atomic_load_explicit(&shared.latest, memory_order_relaxed);
@@ -67,26 +60,32 @@ static uint16_t note_latest(bool in_window, uint16_t window_weight) {
 // The launch before a window is recorded too, since the window's first gap begins where its work ends.
 static void draw(struct picker *picker, struct pick *pick, struct windows windows, bool is_replay) {
     uint64_t seed = atomic_load_explicit(&shared.seed, memory_order_relaxed);
-    bool by_thread = atomic_load_explicit(&shared.by_thread, memory_order_relaxed);
-    uint64_t line = by_thread ? hash_mix(seed, picker->number) : seed;
-    uint64_t position = take_position(picker, windows.step, by_thread);
-    uint64_t stretch = (uint64_t)windows.step * windows.launches;
-    pick->share.window_weight = lottery_wins(line, position, stretch) ? windows.weight : 0;
-    pick->share.weight = pick->share.window_weight;
-    uint32_t own = classes_weight(pick->class, atomic_load_explicit(&shared.ns_a_draw, memory_order_relaxed),
-                                  windows.weight);
+    uint64_t line = windows.by_thread ? hash_mix(seed, picker->number) : seed;
+    // Two threads may take one ticket, which changes nobody's chance.
+    struct ticket own =
+        windows.by_thread ? picker->next : atomic_load_explicit(&shared.next, memory_order_relaxed);
+    own = own.weight ? own : lottery_next(own, windows.weight, windows.launches);
+    struct ticket next = lottery_next(own, windows.weight, windows.launches);
+    if (windows.by_thread)
+        picker->next = next;
+    else
+        atomic_store_explicit(&shared.next, next, memory_order_relaxed);
+    pick->share.weight = pick->share.window_weight = lottery_prize(own, line);
+    uint16_t weight = classes_weight(
+        pick->class, atomic_load_explicit(&shared.ns_a_draw, memory_order_relaxed), windows.weight);
     // Replays cost so much that few fit into a budget. A graph's own draws at least get their number right.
-    if (own < windows.weight || is_replay)
-        pick->share.weight = classes_draw(pick->class, own, seed) ? (uint16_t)own : 0;
-    pick->is_recorded = pick->share.weight || pick->share.window_weight ||
-                        lottery_wins(line, position + windows.step, stretch);
+    if (weight < windows.weight || is_replay)
+        pick->share.weight = classes_draw(pick->class, weight, seed);
+    pick->is_recorded = pick->share.weight || pick->share.window_weight || lottery_prize(next, line);
 }
 
 static struct pick pick_under_budget(struct picker *picker, const struct call *call, struct windows windows,
                                      uintptr_t graph) {
     struct pick pick = {EXACT_SHARE, classes_find(calls_likeness(call)), true, 0, 0};
     count_launch(picker);
-    if (!atomic_load_explicit(&shared.is_exact, memory_order_relaxed))
+    if (atomic_load_explicit(&shared.records_next, memory_order_relaxed))
+        shared.records_next = false;
+    else if (!atomic_load_explicit(&shared.is_exact, memory_order_relaxed))
         draw(picker, &pick, windows, graph);
     if ((pick.share.weight != 1 || pick.share.window_weight != 1) &&
         !atomic_load_explicit(&shared.was_sampled, memory_order_relaxed))
@@ -112,10 +111,12 @@ struct pick picks_make(struct picker *picker, const struct call *call) {
     if (!call_role_queues_work(call->kind->role))
         return pick;
     uintptr_t graph = calls_graph(call);
-    if (windows.weight)
+    if (windows.weight) {
         pick = pick_under_budget(picker, call, windows, graph);
-    else
+    } else {
+        kinds_switch_on(KINDS_ALL);
         pick.share = (struct share){1, 1, note_latest(true, 1)};
+    }
     // Also without a budget: one may begin before this replay's times are read.
     if (graph && pick.is_recorded)
         replays_note_counted(graph);
@@ -137,6 +138,12 @@ struct share picks_share_now(void) {
     return (struct share){1, (uint16_t)latest, (uint16_t)(latest >> WINDOW_SHIFT)};
 }
 
+bool picks_record_next(void) {
+    shared.records_next = true;
+    uint16_t window = picks_share_now().window;
+    return note_latest(true, 1) != window;
+}
+
 void picks_follow(const struct plan *plan) {
     bool had_budget = atomic_load(&shared.windows).weight;
     if (!plan) {
@@ -148,11 +155,9 @@ void picks_follow(const struct plan *plan) {
     if (!shared.seed)
         shared.seed = hash_mix((uint64_t)clock_ns(CLOCK_REALTIME), (uint64_t)getpid());
     shared.ns_a_draw = plan->ns_a_draw;
-    shared.by_thread = plan->by_thread;
     exact_until = launches + plan->exact_launches;
     shared.is_exact = plan->exact_launches > 0;
-    shared.windows = (struct windows){(uint32_t)lottery_step(plan->weight, plan->window_launches),
-                                      plan->weight, plan->window_launches};
+    shared.windows = (struct windows){plan->weight, plan->window_launches, plan->by_thread};
     if (!had_budget)
         kinds_pin(false);
 }

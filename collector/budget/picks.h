@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cupti/calls.h"
+#include "lottery.h"
 #include "plan.h"
 
 struct pick {
@@ -15,7 +16,8 @@ struct pick {
 
 // One thread's. All zero to begin with.
 struct picker {
-    uint64_t number, position;
+    uint64_t number;
+    struct ticket next;           // where each thread has windows of its own
     uint32_t launches, handovers; // that it has yet to report
     uint32_t batch;
 };
@@ -27,6 +29,10 @@ void picks_end(struct pick *pick);
 bool picks_may_have_record(const struct pick *pick);
 // For something that is recorded at this moment and is no launch. For any thread.
 struct share picks_share_now(void);
+
+// Has the next launch recorded, and the gap before it count once. Returns whether that begins a new window:
+// if so, the launch before it was not recorded. For any thread.
+bool picks_record_next(void);
 
 // These are for one thread at a time. NULL has every launch recorded, as at first.
 void picks_follow(const struct plan *plan);

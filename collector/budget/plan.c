@@ -1,6 +1,7 @@
 #include "plan.h"
 
 #include "clock.h"
+#include "lottery.h"
 
 // Prices in nanoseconds. Those on the host hold up a job only as far as its GPU waits for the host.
 #define GPU_A_RECORD 800.0
@@ -24,7 +25,7 @@
 #define MAX_SAVED_NS (2.0 * SECOND) // a burst may spend the budget of so long
 #define REPAYMENT_NS (1.0 * SECOND)
 
-enum { MIN_WINDOW = 4, MAX_WINDOW = 256, WEIGHT_OF_A_SURPRISE = 64 };
+enum { MIN_WINDOW = 4, MAX_WINDOW = LOTTERY_MAX_RUN, WEIGHT_OF_A_SURPRISE = 64 };
 
 static double larger(double a, double b) {
     return a > b ? a : b;
@@ -78,7 +79,7 @@ static double spendable(const struct planner *planner) {
 // `latest_rate` is in launches a nanosecond.
 static struct plan make_plan(const struct planner *planner, double latest_rate) {
     const struct usage *lately = &planner->lately;
-    double price = lately->records >= 1 && lately->recorded_launches >= 1
+    double price = lately->records > 0 && lately->recorded_launches > 0
                        ? cost_of_records(lately, exposure_of(lately)) / lately->recorded_launches
                        : GPU_A_RECORD + HOST_A_RECORD;
     price = larger(price, GPU_A_RECORD);
@@ -89,11 +90,11 @@ static struct plan make_plan(const struct planner *planner, double latest_rate) 
     bool fits = planner->credit_ns > price && rate * price <= allowed;
     double weight =
         fits ? (double)WEIGHT_OF_A_SURPRISE : within(rate * price * WINDOW_OVERHEAD / allowed, 2, UINT16_MAX);
-    double mean_ns = lately->launches >= 1 ? lately->gpu_ns / lately->launches : 0;
+    double mean_ns = lately->launches > 0 ? lately->gpu_ns / lately->launches : 0;
     return (struct plan){fits ? (uint32_t)(planner->credit_ns / price) : 0, (uint16_t)weight,
-                         (uint16_t)within(rate * SECOND / weight / WINDOWS_A_SECOND, MIN_WINDOW, MAX_WINDOW),
+                         (uint8_t)within(rate * SECOND / weight / WINDOWS_A_SECOND, MIN_WINDOW, MAX_WINDOW),
                          lately->handovers > HANDOVERS_SIDE_BY_SIDE * lately->launches,
-                         (uint64_t)(2 * weight * mean_ns)};
+                         (uint64_t)smaller(2 * weight * mean_ns, (double)INT64_MAX)};
 }
 
 struct plan planner_set_budget(struct planner *planner, double budget) {

@@ -7,7 +7,8 @@
 
 struct plan {
     uint32_t exact_launches; // so many are all recorded; after them, one in `weight`
-    uint16_t weight, window_launches;
+    uint16_t weight;
+    uint8_t window_launches;
     bool by_thread;     // each thread has windows of its own
     uint64_t ns_a_draw; // as for classes_weight
 };

@@ -37,15 +37,6 @@ static int switch_on(uint32_t wanted, struct error *error) {
     return 0;
 }
 
-static void switch_on_or_warn(uint32_t wanted) {
-    static bool warned;
-    struct error error;
-    if (switch_on(wanted, &error) < 0 && !warned) {
-        warned = true;
-        warn_user("some GPU work is missing: %s", error.text);
-    }
-}
-
 static void switch_off(uint32_t were_on) {
     for (uint32_t i = 0; i < COUNT; i++)
         if (is_open && (were_on & 1U << i))
@@ -77,21 +68,30 @@ void kinds_abandon(void) {
 void kinds_pin(bool pinned) {
     pthread_mutex_lock(&lock);
     is_pinned = pinned;
-    if (pinned)
-        switch_on_or_warn(KINDS_ALL);
     pthread_mutex_unlock(&lock);
+}
+
+__attribute__((noinline)) static void switch_on_or_warn(uint32_t wanted) {
+    static atomic_bool warned;
+    struct error error;
+    sigset_t signals;
+    slow_path_enter(&signals);
+    pthread_mutex_lock(&lock);
+    int result = switch_on(wanted, &error);
+    pthread_mutex_unlock(&lock);
+    slow_path_leave(&signals);
+    if (result < 0 && !atomic_exchange(&warned, true))
+        warn_user("some GPU work is missing: %s", error.text);
+}
+
+void kinds_switch_on(enum kinds kinds) {
+    if ((on & kinds) != kinds)
+        switch_on_or_warn(kinds);
 }
 
 uint32_t kinds_hold(enum kinds kinds) {
     uint32_t hold = (uint32_t)(atomic_fetch_add(&holds, 1) >> OPENING_SHIFT);
-    if ((on & kinds) != kinds) {
-        sigset_t signals;
-        slow_path_enter(&signals);
-        pthread_mutex_lock(&lock);
-        switch_on_or_warn(kinds);
-        pthread_mutex_unlock(&lock);
-        slow_path_leave(&signals);
-    }
+    kinds_switch_on(kinds);
     return hold;
 }
 

@@ -15,10 +15,12 @@ void kinds_close(void);
 // Nothing is switched from now until the next opening: any call would start a CUPTI that has shut down anew.
 // For any thread.
 void kinds_abandon(void);
-// While they are pinned, as they are at first, all are on.
+// While they are pinned, as they are at first, none is switched off.
 void kinds_pin(bool pinned);
 
-// These are for callbacks. The kinds are on from a hold until its release. Never 0.
+// These are for callbacks.
+void kinds_switch_on(enum kinds kinds);
+// The kinds are on from a hold until its release. Never 0.
 uint32_t kinds_hold(enum kinds kinds);
 void kinds_release(uint32_t hold);
 // Switches all off, unless they are pinned or held.

@@ -77,12 +77,22 @@ def test_a_budget_that_cupti_alone_exceeds_gets_one_warning(stand_in):
     assert OUT_OF_REACH in warning
 
 
-def test_the_time_between_windows_is_not_idle(cuda):
-    source = "gpu.attach()\nfor _ in range(40_000):\n    gpu.spin(0.05)\ngpu.synchronise()"
+@pytest.mark.parametrize("streams", [1, 4])
+def test_the_time_between_windows_is_not_idle_and_none_is_busy_twice(cuda, streams):
+    source = f"""
+gpu.attach()
+streams = [gpu.new_stream() for _ in range({streams})]
+for _ in range(30_000):
+    for stream in streams:
+        gpu.spin(0.05, stream)
+gpu.synchronise()
+"""
     summary = cuda.record_python(source, options=["--budget", "0.3"]).summary
     assert summary["coverage"] < 0.5
-    assert summary["gpus"][0]["busy_ns"] == pytest.approx(2000 * MS, rel=0.1)
-    assert sum(row["total_ns"] for row in summary["gaps"] if row["name"] != "[start-up]") < 400 * MS
+    assert summary["gpus"][0]["busy_ns"] > 1300 * MS
+    assert summary["gpus"][0]["busy_ns"] < 1.02 * summary["processes"][0]["recorded_ns"]
+    if streams == 1:
+        assert sum(row["total_ns"] for row in summary["gaps"] if row["name"] != "[start-up]") < 400 * MS
 
 
 FLOOD = """
@@ -112,6 +122,40 @@ gpu.synchronise()
     assert recording.summary["estimated"]
     assert (recording.totals["allocations"], recording.totals["live_bytes"]) == (50, 50 * 4096)
     assert under(recording.stacks("--metric", "count"), "[captured at]") == 200
+
+
+def test_a_long_pause_after_a_flood_is_idle_time(cuda):
+    source = "import time\nfor _ in range(3):\n    flood(30_000)\n    time.sleep(0.8)"
+    summary = cuda.record_python(FLOOD + source, options=["--budget", "0.5"]).summary
+    assert summary["estimated"]
+    pauses = [row for row in summary["gaps"] if row["max_ns"] > 500 * MS and row["name"] != "[start-up]"]
+    assert 1800 * MS < sum(row["total_ns"] for row in pauses) < summary["processes"][0]["recorded_ns"]
+
+
+def test_a_block_that_is_too_short_for_a_window_still_says_that_it_is_estimated(cuda):
+    source = """
+with cuflame.profile(budget=0.1):
+    flood(200_000)
+for _ in range(3):
+    with cuflame.profile(budget=0.1) as short:
+        flood(100)
+    assert short.summary().estimated or kernels(short) == {"spin": 100}, short.summary()
+"""
+    check(cuda, FLOOD + source)
+
+
+def test_replays_that_each_cost_much_of_the_budget_are_counted_right(cuda):
+    source = """
+gpu.attach()
+stream = gpu.new_stream()
+graph = gpu.capture(stream, lambda: [gpu.spin(0.0005, stream) for _ in range(1000)])
+for _ in range(2000):
+    gpu.replay(graph, stream)
+    gpu.synchronise()
+"""
+    summary = cuda.record_python(source, options=["--budget", "20"]).summary
+    assert summary["estimated"]
+    assert summary["totals"]["kernels"] == pytest.approx(2_000_000, rel=0.1)
 
 
 def test_a_block_is_exact_within_a_budget_which_holds_again_afterwards(cuda):

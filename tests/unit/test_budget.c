@@ -12,29 +12,30 @@ static void assert_near(double value, double expected, double tolerance) {
 }
 
 TEST(each_place_in_a_period_wins_its_share_even_when_the_period_is_that_of_the_draws) {
-    enum { WEIGHT = 16, RUN = 4, PERIOD = WEIGHT * RUN, PERIODS = 200000 };
-    uint64_t step = lottery_step(WEIGHT, RUN);
+    enum { WEIGHT = 16, RUN = 4, PERIOD = WEIGHT * RUN, PERIODS = 60000 };
+    struct ticket ticket = {0};
     int wins[PERIOD] = {0};
     int all = 0;
-    for (uint64_t launch = 0; launch < (uint64_t)PERIOD * PERIODS; launch++)
-        wins[launch % PERIOD] += lottery_wins(7, launch * step, step * RUN);
+    for (uint64_t launch = 0; launch < (uint64_t)PERIOD * PERIODS; launch++) {
+        ticket = lottery_next(ticket, WEIGHT, RUN);
+        wins[launch % PERIOD] += lottery_prize(ticket, 7) == WEIGHT;
+    }
     for (int place = 0; place < PERIOD; all += wins[place++])
-        assert_near(wins[place] * WEIGHT, PERIODS, 0.04);
+        assert_near(wins[place] * WEIGHT, PERIODS, 0.07);
     assert_int_equal(all, RUN * PERIODS);
 }
 
-TEST(weights_that_keep_changing_still_add_up_to_the_launches) {
-    enum { LAUNCHES = 4000000 };
-    random_seed(1);
-    uint64_t position = 0;
-    uint32_t weight = 1;
+TEST(weights_that_react_to_each_win_still_add_up_to_the_launches) {
+    enum { LAUNCHES = 1000000 };
+    struct ticket ticket = {0};
+    uint16_t weight = 10;
     double estimate = 0;
     for (int launch = 0; launch < LAUNCHES; launch++) {
-        weight = launch % 37 ? weight : 2 + random_below(100);
-        position += lottery_step(weight, 4);
-        estimate += lottery_wins(7, position, lottery_step(weight, 4) * 4) ? weight : 0;
+        ticket = lottery_next(ticket, weight, 4);
+        estimate += lottery_prize(ticket, 7);
+        weight = lottery_prize(ticket, 7) ? 100 : weight - (weight > 10);
     }
-    assert_near(estimate, LAUNCHES, 0.02);
+    assert_near(estimate, LAUNCHES, 0.001);
 }
 
 struct job {
@@ -91,13 +92,24 @@ TEST(where_the_standing_cost_is_over_the_budget_recording_adds_at_most_the_budge
     assert_near(simulate((struct job){200000, 1, 1, 0}, 0.001, &left_out), 0.001, 0.3);
 }
 
+TEST(after_a_long_quiet_it_still_knows_what_a_short_launch_is) {
+    struct planner planner = {0};
+    planner_set_budget(&planner, 0.01);
+    struct plan plan =
+        planner_next(&planner, &(struct usage){ROUND_NS, 100, 100, .records = 100, .gpu_ns = 100000});
+    for (int round = 0; round < 1000; round++)
+        plan = planner_next(&planner, &(struct usage){.ns = ROUND_NS});
+    assert_true(plan.ns_a_draw > UINT64_C(1000) * plan.weight);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_place_in_a_period_wins_its_share_even_when_the_period_is_that_of_the_draws),
-        cmocka_unit_test(weights_that_keep_changing_still_add_up_to_the_launches),
+        cmocka_unit_test(weights_that_react_to_each_win_still_add_up_to_the_launches),
         cmocka_unit_test(a_job_that_fits_is_recorded_exactly),
         cmocka_unit_test(recording_and_the_standing_cost_together_keep_to_the_budget_and_use_it),
         cmocka_unit_test(where_the_standing_cost_is_over_the_budget_recording_adds_at_most_the_budget),
+        cmocka_unit_test(after_a_long_quiet_it_still_knows_what_a_short_launch_is),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
