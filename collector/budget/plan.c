@@ -22,8 +22,10 @@
 #define HANDOVERS_SIDE_BY_SIDE 0.03
 
 #define MEMORY_NS (2.0 * SECOND)
-#define MAX_SAVED_NS (2.0 * SECOND) // a burst may spend the budget of so long
+#define MIN_RATE_NS (50.0 * MILLISECOND) // a shorter round says little of the rate
+#define MAX_SAVED_NS (2.0 * SECOND)      // a burst may spend the budget of so long
 #define REPAYMENT_NS (1.0 * SECOND)
+#define REPAYMENT_LAUNCHES 30.0 // or one window of large graphs would swing the weight to its limit
 
 enum { MIN_WINDOW = 4, MAX_WINDOW = LOTTERY_MAX_RUN, WEIGHT_OF_A_SURPRISE = 64 };
 
@@ -86,7 +88,8 @@ static struct plan make_plan(const struct planner *planner, double latest_rate) 
     // An even weight gives the best estimates, so bursts are averaged while that has been affordable.
     double rate = larger(lately->launches / lately->ns, planner->credit_ns < 0 ? latest_rate : 0);
     double spend = spendable(planner);
-    double allowed = larger(spend + planner->credit_ns / REPAYMENT_NS, spend / 4);
+    double repayment_ns = larger(REPAYMENT_NS, REPAYMENT_LAUNCHES * price / spend);
+    double allowed = larger(spend + planner->credit_ns / repayment_ns, spend / 4);
     bool fits = planner->credit_ns > price && rate * price <= allowed;
     double weight =
         fits ? (double)WEIGHT_OF_A_SURPRISE : within(rate * price * WINDOW_OVERHEAD / allowed, 2, UINT16_MAX);
@@ -112,5 +115,5 @@ struct plan planner_next(struct planner *planner, const struct usage *round) {
     double most_ns = planner->budget * MAX_SAVED_NS;
     planner->credit_ns =
         within(planner->credit_ns + spendable(planner) * round->ns - spent_ns, -most_ns, most_ns);
-    return make_plan(planner, round->launches / larger(round->ns, 1));
+    return make_plan(planner, round->launches / larger(round->ns, MIN_RATE_NS));
 }
