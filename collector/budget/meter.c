@@ -44,6 +44,9 @@ void meter_count_record(const struct operation *operation, const struct launch *
     int64_t duration_ns = (int64_t)((operation->end_ns - operation->start_ns) & INT64_MAX);
     round_so_far.gpu_ns += (double)duration_ns * launch->share.weight;
     round_so_far.nodes += operation->from_graph * launch->share.weight;
+    static uint32_t latest_id; // the records of a replay mostly come together
+    round_so_far.ended_launches += operation->correlation_id == latest_id ? 0 : launch->share.weight;
+    latest_id = operation->correlation_id;
     classes_note_duration(launch->class, duration_ns);
 }
 

@@ -53,7 +53,8 @@ static void remember(struct usage *lately, const struct usage *round) {
                              lately->node_records * kept + round->node_records,
                              lately->awaited_records * kept + round->awaited_records,
                              lately->gpu_ns * kept + round->gpu_ns,
-                             lately->nodes * kept + round->nodes};
+                             lately->nodes * kept + round->nodes,
+                             lately->ended_launches * kept + round->ended_launches};
 }
 
 static double exposure_of(const struct usage *usage) {
@@ -93,7 +94,7 @@ static struct plan make_plan(const struct planner *planner, double latest_rate) 
     bool fits = planner->credit_ns > price && rate * price <= allowed;
     double weight =
         fits ? (double)WEIGHT_OF_A_SURPRISE : within(rate * price * WINDOW_OVERHEAD / allowed, 2, UINT16_MAX);
-    double mean_ns = lately->launches > 0 ? lately->gpu_ns / lately->launches : 0;
+    double mean_ns = lately->ended_launches > 0 ? lately->gpu_ns / lately->ended_launches : 0;
     return (struct plan){fits ? (uint32_t)(planner->credit_ns / price) : 0, (uint16_t)weight,
                          (uint8_t)within(rate * SECOND / weight / WINDOWS_A_SECOND, MIN_WINDOW, MAX_WINDOW),
                          lately->handovers > HANDOVERS_SIDE_BY_SIDE * lately->launches,

@@ -20,7 +20,8 @@ struct usage {
     double handovers;             // launches that follow one of another thread
     double records, node_records; // all that CUPTI made; those of graphs among them
     double awaited_records;       // those of other launches, whose work the GPU began at once
-    double gpu_ns, nodes;         // as estimated
+    // As estimated from the records, which can be far behind the launches.
+    double gpu_ns, nodes, ended_launches;
 };
 
 struct planner {

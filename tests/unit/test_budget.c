@@ -95,8 +95,8 @@ TEST(where_the_standing_cost_is_over_the_budget_recording_adds_at_most_the_budge
 TEST(after_a_long_quiet_it_still_knows_what_a_short_launch_is) {
     struct planner planner = {0};
     planner_set_budget(&planner, 0.01);
-    struct plan plan =
-        planner_next(&planner, &(struct usage){ROUND_NS, 100, 100, .records = 100, .gpu_ns = 100000});
+    struct plan plan = planner_next(&planner, &(struct usage){ROUND_NS, 100, 100, .records = 100,
+                                                              .gpu_ns = 100000, .ended_launches = 100});
     for (int round = 0; round < 1000; round++)
         plan = planner_next(&planner, &(struct usage){.ns = ROUND_NS});
     assert_true(plan.ns_a_draw > UINT64_C(1000) * plan.weight);
