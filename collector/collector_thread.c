@@ -66,7 +66,7 @@ static void *collect(void *unused) {
             task();
             set_flag(&calling, false);
         } else {
-            rounds_run();
+            rounds_run_when_due();
             deadline = clock_deadline(ROUND_NS);
         }
     }

@@ -3,15 +3,10 @@
 #pragma once
 
 #include "join.h"
+#include "moment.h"
 #include "push/pusher.h"
 
 #include <stdatomic.h>
-
-// Unix time, and the same moment by the clock of recorded time.
-struct moment {
-    int64_t unix_ns, recorded_ns;
-    uint16_t window; // of a launch at that moment
-};
 
 struct recording {
     struct recording *older;

@@ -11,56 +11,26 @@
 #include "nvtx/ranges.h"
 #include "stacks/native.h"
 
-#include <pthread.h>
-
 // Busy and idle time are counted this far behind the present at least, and at most.
 #define MIN_SWEEP_LAG_NS (500 * MILLISECOND)
 #define MAX_SWEEP_LAG_NS (600 * SECOND)
+// After a flush each launching thread needs a new buffer, which CUPTI clears on that thread.
+#define FLUSH_PERIOD_IN_A_FLOOD_NS (400 * MILLISECOND)
+
+enum { FLOOD_BYTES = 1 << 20 };
 
 static struct recording *_Atomic newest;
-
-// A clock that runs only while CUPTI is ours.
-static pthread_mutex_t clock_lock = PTHREAD_MUTEX_INITIALIZER;
-static atomic_bool is_listening;
-static struct moment changed; // when it last started or stopped
-static int64_t changed_monotonic_ns;
-
-static struct moment now_with_lock(int64_t monotonic_ns) {
-    return (struct moment){clock_ns(CLOCK_REALTIME),
-                           changed.recorded_ns + (is_listening ? monotonic_ns - changed_monotonic_ns : 0),
-                           picks_share_now().window};
-}
-
-static struct moment now(void) {
-    pthread_mutex_lock(&clock_lock);
-    struct moment moment = now_with_lock(clock_ns(CLOCK_MONOTONIC));
-    pthread_mutex_unlock(&clock_lock);
-    return moment;
-}
-
-// All zero while it stands still.
-static struct moment listening_since(void) {
-    pthread_mutex_lock(&clock_lock);
-    struct moment since = is_listening ? changed : (struct moment){0};
-    pthread_mutex_unlock(&clock_lock);
-    return since;
-}
 
 void rounds_set_listening(bool listening) {
     if (listening)
         picks_record_next();
-    pthread_mutex_lock(&clock_lock);
-    int64_t monotonic_ns = clock_ns(CLOCK_MONOTONIC);
-    changed = now_with_lock(monotonic_ns);
-    changed_monotonic_ns = monotonic_ns;
-    is_listening = listening;
-    pthread_mutex_unlock(&clock_lock);
+    moment_set_listening(listening);
     launch_set_recording(listening);
 }
 
 void rounds_pause(void) {
     for (struct recording *recording = newest; recording; recording = recording->older)
-        recording_pause(recording, now().recorded_ns);
+        recording_pause(recording, moment_now().recorded_ns);
 }
 
 // The recording that allows most decides, and the others gain by it. `joining` may be NULL.
@@ -79,7 +49,7 @@ void rounds_add(struct recording *recording) {
     agree_on_budget(recording);
     picks_record_next(); // so that it is known when its GPU began to work
     recording->older = newest;
-    recording->added = now();
+    recording->added = moment_now();
     recording->counted_ns = recording->added.recorded_ns;
     recording->first_epoch = launch_epoch_now() + 1;
     recording->end_epoch = UINT64_MAX;
@@ -152,7 +122,7 @@ static void deal_event(void *unused, const struct event *event) {
 
 static void meter_round(void) {
     static int64_t last_ns;
-    struct moment ended = now();
+    struct moment ended = moment_now();
     struct metered_round metered = meter_end_round(ended.recorded_ns);
     struct time_span round = {last_ns, ended.unix_ns};
     last_ns = ended.unix_ns;
@@ -167,7 +137,7 @@ static void meter_round(void) {
 // Takes only what is queued now, so that a flood cannot put off saving. Events come first: a record may need
 // its graph's node, or its allocation.
 void rounds_count_records(void) {
-    struct moment since = listening_since();
+    struct moment since = moment_listening_since();
     for (struct recording *recording = newest; recording && since.unix_ns; recording = recording->older)
         recording_resume(recording, since);
     size_t left = buffers_full_count();
@@ -179,7 +149,7 @@ void rounds_count_records(void) {
         operations_read(buffer->data, buffer->used, deal_operation, &arrival);
         buffers_recycle(buffer);
     }
-    int64_t dropped = is_listening ? subscription_take_dropped() : 0;
+    int64_t dropped = moment_is_listening() ? subscription_take_dropped() : 0;
     int64_t overflow = buffers_take_overflow();
     int64_t events = events_take_dropped() + ranges_take_dropped();
     meter_round();
@@ -200,17 +170,33 @@ static int64_t watermark(int64_t flushed_ns, int64_t oldest_call_ns) {
     return (unread_ns < flushed_ns ? unread_ns : flushed_ns) - MIN_SWEEP_LAG_NS;
 }
 
-void rounds_run(void) {
+static void run(bool must_flush) {
+    static struct moment flushed;
+    static int64_t oldest_call_ns;
     native_watch_unloads();
     call_clock_calibrate();
-    struct moment flushed = now();
-    int64_t oldest_call_ns = is_listening ? thread_oldest_call_ns(listening_since().unix_ns) : INT64_MAX;
-    if (is_listening)
-        subscription_flush(false);
+    struct moment began = moment_now();
+    if (must_flush || buffers_full_bytes() < FLOOD_BYTES ||
+        flushed.unix_ns < moment_listening_since().unix_ns ||
+        began.recorded_ns - flushed.recorded_ns >= FLUSH_PERIOD_IN_A_FLOOD_NS) {
+        flushed = began;
+        oldest_call_ns =
+            moment_is_listening() ? thread_oldest_call_ns(moment_listening_since().unix_ns) : INT64_MAX;
+        if (moment_is_listening())
+            subscription_flush(false);
+    }
     rounds_count_records();
     int64_t watermark_ns = watermark(flushed.unix_ns, oldest_call_ns);
     for (struct recording *recording = newest; recording; recording = recording->older)
         recording_update(recording, watermark_ns, flushed.recorded_ns - (flushed.unix_ns - watermark_ns));
+}
+
+void rounds_run(void) {
+    run(true);
+}
+
+void rounds_run_when_due(void) {
+    run(false);
 }
 
 void rounds_announce(void) {
@@ -226,5 +212,5 @@ void rounds_push(struct recording *recording) {
 
 void rounds_finish(struct recording *recording, bool whole) {
     rounds_remove(recording);
-    recording_finish(recording, now().recorded_ns, whole);
+    recording_finish(recording, moment_now().recorded_ns, whole);
 }

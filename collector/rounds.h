@@ -16,6 +16,8 @@ void rounds_set_listening(bool listening);
 
 // Fetches the finished records, counts them, and has each recording save and push if that is due.
 void rounds_run(void);
+// The same, but while full buffers come by themselves it asks for the others less often.
+void rounds_run_when_due(void);
 // Counts what CUPTI has handed over already.
 void rounds_count_records(void);
 // Once CUPTI has been given up and its last records counted: ends the busy and idle time of each recording.

@@ -135,6 +135,13 @@ size_t buffers_full_count(void) {
     return count;
 }
 
+size_t buffers_full_bytes(void) {
+    pthread_mutex_lock(&lock);
+    size_t bytes = full.bytes;
+    pthread_mutex_unlock(&lock);
+    return bytes;
+}
+
 int64_t buffers_oldest_unread_ns(void) {
     pthread_mutex_lock(&lock);
     int64_t oldest = lent.oldest ? lent.oldest->lent_ns : INT64_MAX;

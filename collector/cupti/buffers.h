@@ -23,6 +23,7 @@ void buffers_on_backlog(void (*listener)(void));
 struct buffer *buffers_next_full(void);
 void buffers_recycle(struct buffer *buffer);
 size_t buffers_full_count(void);
+size_t buffers_full_bytes(void);
 // When the oldest buffer that has not been read was lent. A record is made when its work is queued, so no
 // work that began before this is still to be reported. INT64_MAX if there is none.
 int64_t buffers_oldest_unread_ns(void);

@@ -28,6 +28,7 @@ class Program:
     repeats: int  # of whole processes
     seconds: float  # of each process
     needs: tuple = ()
+    at_once: int = 1  # how many of its processes may be alive
     threads: int = 0
     binary: Path = None
 
@@ -53,10 +54,10 @@ class Program:
 PROGRAMS = [
     Program("storm", 31, 5, 0.7, threads=1),
     Program("threads", 21, 1, 0.7, threads=8),
-    Program("train", 4, 1, 1, ("torch",)),
-    Program("eager", 100, 1, 4, ("torch",)),  # long enough for our tables to become resident
-    Program("graph", 8, 1, 0.7, ("torch",)),
-    Program("dask", 12, 1, 1.5, ("cupy", "distributed")),
+    Program("train", 4, 1, 1, ("torch",), 3),  # for want of GPU memory
+    Program("eager", 100, 3, 4, ("torch",), 7),  # long enough for our tables to become resident
+    Program("graph", 16, 1, 0.7, ("torch",), 7),
+    Program("dask", 12, 1, 1.5, ("cupy", "distributed"), 7),
 ]
 
 

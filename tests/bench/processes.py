@@ -3,6 +3,7 @@
 import importlib.util
 import random
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from harness import BARE_CLIENT, CUFLAME, Recording
@@ -14,6 +15,7 @@ OURS = [NONE, BARE, EXACT, BUDGET]
 PEERS = [TORCH_PROFILER, PROTON, NSIGHT]
 NSYS_OPTIONS = ["--trace=cuda", "--cuda-graph-trace=node", "--sample=none", "--cpuctxsw=none"]
 WARM_UP_S = 0.3
+PEER_S = 1  # at most: torch.profiler takes many times as long to write what it has recorded
 
 
 @dataclass
@@ -45,9 +47,7 @@ def spawn(cuda, program, tool):
     return Subject([*launchers.get(tool, []), *command], folder, cuda.environment(**variables))
 
 
-def measure(subject, seconds, spawning_s):
-    start_up_s = spawning_s + subject.ask("begin")[0]
-    subject.ask("run", 0)
+def measure(subject, seconds, start_up_s):
     subject.pin()
     subject.ask("run", WARM_UP_S)
     cpu = subject.cuflames_cpu_seconds()
@@ -68,23 +68,37 @@ def add_output(run, subject, tool):
         run.coverage = recording.summary["coverage"]
 
 
-def run_each(cuda, program, tools):
-    """One process for each tool. Pythons import side by side, which does not count as start-up."""
-    tools = random.sample(tools, len(tools))
-    subjects = {tool: spawn(cuda, program, tool) for tool in tools if program.is_python}
+def run_group(cuda, program, tools):
+    """What is timed happens in one process at a time. Python's imports, first steps and exits, which take
+    most of the time, happen side by side."""
+    subjects, start_ups = {}, {}
     try:
+        subjects = {tool: spawn(cuda, program, tool) for tool in tools}
+        spawning = {tool: subject.connect() for tool, subject in subjects.items()}
+        for tool, subject in subjects.items():
+            start_ups[tool] = subject.ask("begin")[0] + (0 if program.is_python else spawning[tool])
+        with ThreadPoolExecutor(len(tools)) as pool:
+            list(pool.map(lambda subject: subject.ask("run", 0), subjects.values()))
+        runs = {
+            tool: measure(
+                subject, min(program.seconds, PEER_S) if tool in PEERS else program.seconds, start_ups[tool]
+            )
+            for tool, subject in subjects.items()
+        }
         for subject in subjects.values():
-            subject.connect()
-        runs = {}
-        for tool in tools:
-            spawning_s = 0
-            if not program.is_python:
-                subjects[tool] = spawn(cuda, program, tool)
-                spawning_s = subjects[tool].connect()
-            runs[tool] = measure(subjects[tool], program.seconds, spawning_s)
-            subjects[tool].dismiss()
-            add_output(runs[tool], subjects[tool], tool)
+            subject.dismiss()
+        for tool, subject in subjects.items():
+            add_output(runs[tool], subject, tool)
         return runs
     finally:
         for subject in subjects.values():
             subject.process.terminate()
+
+
+def run_each(cuda, program, tools):
+    """One process for each tool, in a random order."""
+    tools = random.sample(tools, len(tools))
+    runs = {}
+    for first in range(0, len(tools), program.at_once):
+        runs |= run_group(cuda, program, tools[first : first + program.at_once])
+    return runs
