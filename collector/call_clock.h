@@ -1,6 +1,6 @@
-// Unix time for the launching thread. Right after a launch, clock_gettime waits some 60 ns for the driver's
-// writes to the GPU. The processor's counter need not, so the system's clock is read once a millisecond and
-// the counter in between. Where the kernel does not trust that counter, neither does this.
+// Unix time for the launching thread. Around a launch clock_gettime takes some 60 ns, and the processor's
+// counter half of that. So the system's clock is read once a millisecond, and the counter in between. Where
+// the kernel does not trust that counter, neither does this.
 #pragma once
 
 #include <stdint.h>

@@ -77,12 +77,6 @@ void join_free(struct join *join) {
     free(join);
 }
 
-static uint32_t bucket_of(struct join *join, int64_t time_ns, int64_t weight) {
-    struct bucket bucket = bucket_for_piece(time_ns, 0);
-    bucket.coverage = weight == 1 ? 1 : 1.0 / (double)weight;
-    return profile_intern_bucket(join->profile, bucket);
-}
-
 // It counts in the bucket in which it started, or else in the recording's first.
 static bool count_timed(struct join *join, const struct timed *timed, enum subject subject) {
     if (!timed->weight)
@@ -90,13 +84,8 @@ static bool count_timed(struct join *join, const struct timed *timed, enum subje
     int64_t duration = timed->end_ns > timed->start_ns ? timed->end_ns - timed->start_ns : 0;
     int64_t at_ns = timed->event && timed->start_ns < join->start_ns ? join->start_ns : timed->start_ns;
     int64_t bytes = timed->operation ? (int64_t)(timed->operation->bytes & INT64_MAX) : 0;
-    struct timing timing = {bucket_of(join, at_ns, timed->weight),
-                            timed->stack,
-                            timed->labels,
-                            subject,
-                            duration,
-                            bytes,
-                            timed->weight};
+    uint32_t bucket = profile_intern_sampled_bucket(join->profile, bucket_for_piece(at_ns, 0), timed->weight);
+    struct timing timing = {bucket, timed->stack, timed->labels, subject, duration, bytes, timed->weight};
     if (profile_add_timing(join->profile, &timing) < 0) {
         (void)profile_add_loss(join->profile, timed->operation ? LOSS_NO_MEMORY : LOSS_EVENTS, 1);
         return false;
@@ -109,7 +98,7 @@ static bool count_timed(struct join *join, const struct timed *timed, enum subje
     return true;
 }
 
-// Hashing a long name for each record would take as long as the rest of the join. CUPTI keeps one copy of
+// Hashing a long name for each record would take a tenth of the collector's time. CUPTI keeps one copy of
 // each name, though it may free that and use the address again.
 static uint32_t raw_name_of(struct join *join, const char *name) {
     uint32_t *recent = &join->names_by_address[hash_mix(0, (uintptr_t)name) % RECENT_NAMES];

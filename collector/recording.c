@@ -204,12 +204,11 @@ void recording_count_loss(struct recording *recording, enum loss loss, int64_t c
         note_change(recording);
 }
 
-void recording_note_coverage(struct recording *recording, struct time_span span, double coverage) {
+void recording_note_coverage(struct recording *recording, struct time_span span, uint16_t weight) {
     int64_t start_ns = span.start_ns > recording->start_ns ? span.start_ns : recording->start_ns;
     for (int64_t at = start_ns; at <= span.end_ns && recording->settings.budget > 0;) {
         struct bucket bucket = bucket_for_piece(at, span.end_ns - start_ns);
-        bucket.coverage = coverage;
-        profile_intern_bucket(recording->window, bucket);
+        profile_intern_sampled_bucket(recording->window, bucket, weight);
         at = bucket.start_ns + bucket.width_ns;
     }
 }

@@ -40,8 +40,8 @@ void recording_count(struct recording *recording, const struct operation *operat
                      const struct arrival *arrival);
 void recording_count_event(struct recording *recording, const struct event *event);
 void recording_count_loss(struct recording *recording, enum loss loss, int64_t count);
-// Launches were left out between those Unix times, and at least that share was recorded.
-void recording_note_coverage(struct recording *recording, struct time_span span, double coverage);
+// Launches were left out between those Unix times, and at least one in `weight` was recorded.
+void recording_note_coverage(struct recording *recording, struct time_span span, uint16_t weight);
 void recording_lose_cupti(struct recording *recording);
 // Time is busy or idle from the later of `since` and its own start, until it is paused or finished.
 void recording_resume(struct recording *recording, struct moment since);

@@ -92,10 +92,11 @@ static struct share share_of_stray(void) {
 // Nobody knows when an operation without a stack was launched, so it counts in every recording.
 static void deal_operation(void *argument, const struct operation *operation) {
     struct arrival *arrival = argument;
-    arrival->launch = (struct launch){.share = share_of_stray()};
     arrival->found = operation->is_migration ? CORRELATION_UNKNOWN
                                              : correlation_find(operation->correlation_id,
                                                                 operation->from_graph, &arrival->launch);
+    if (arrival->found != CORRELATION_FOUND)
+        arrival->launch = (struct launch){.share = share_of_stray()};
     meter_count_record(operation, &arrival->launch);
     if (share_is_between_windows(arrival->launch.share))
         return;
@@ -127,8 +128,8 @@ static void meter_round(void) {
     struct time_span round = {last_ns, ended.unix_ns};
     last_ns = ended.unix_ns;
     for (struct recording *recording = newest; recording; recording = recording->older) {
-        if (metered.coverage < 1)
-            recording_note_coverage(recording, round, metered.coverage);
+        if (metered.weight > 1)
+            recording_note_coverage(recording, round, metered.weight);
         if (metered.begins_gap)
             gpus_begin_gap(recording->gpus, round.start_ns, (uint16_t)(ended.window + 1));
     }

@@ -3,13 +3,9 @@
 #include <errno.h>
 #include <stdlib.h>
 
-struct durations durations_of_many(int64_t ns, int64_t count) {
+struct durations durations_of(int64_t ns, int64_t count) {
     int bin = ns ? 64 - __builtin_clzll((uint64_t)ns) : 0;
     return (struct durations){count, ns, ns, (double)ns * (double)ns * (double)count, 1ULL << bin, NULL};
-}
-
-struct durations durations_of(int64_t ns) {
-    return durations_of_many(ns, 1);
 }
 
 static int rank_of(uint64_t bins, int bin) {

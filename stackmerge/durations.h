@@ -13,10 +13,8 @@ struct durations {
     int64_t *bin_counts; // one for each bit, lowest first; NULL while one bin holds everything
 };
 
-// The set with one member, `ns` >= 0. It owns no memory.
-struct durations durations_of(int64_t ns);
-// The same with `count` > 0 such members.
-struct durations durations_of_many(int64_t ns, int64_t count);
+// The set with `count` > 0 members, each of `ns` >= 0. It owns no memory.
+struct durations durations_of(int64_t ns, int64_t count);
 // Returns 0, or -ENOMEM with `into` unchanged. `from` keeps its memory.
 int durations_merge(struct durations *into, const struct durations *from);
 int64_t durations_in_bin(const struct durations *durations, int bin);

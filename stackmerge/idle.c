@@ -63,11 +63,6 @@ static uint32_t stack_of(struct idle *idle, const struct gap *gap) {
     return known->stack;
 }
 
-static uint32_t intern_bucket(struct profile *profile, struct bucket bucket, const struct gap *gap) {
-    bucket.coverage = gap->weight == 1 ? 1 : 1.0 / gap->weight;
-    return profile_intern_bucket(profile, bucket);
-}
-
 // Each bucket gets its own part, so that busy and idle time add up in any range. The last gets the duration.
 static void charge_in_parts(struct profile *profile, uint32_t stack, const struct gap *gap) {
     struct sample sample = {.stack = stack, .labels = gap->labels};
@@ -76,9 +71,9 @@ static void charge_in_parts(struct profile *profile, uint32_t stack, const struc
         next = bucket.start_ns + bucket.width_ns;
         if (next >= gap->end_ns) {
             next = gap->end_ns;
-            sample.durations = durations_of_many(gap->end_ns - gap->start_ns, gap->weight);
+            sample.durations = durations_of(gap->end_ns - gap->start_ns, gap->weight);
         }
-        sample.bucket = intern_bucket(profile, bucket, gap);
+        sample.bucket = profile_intern_sampled_bucket(profile, bucket, gap->weight);
         sample.values[METRIC_IDLE] = (next - at) * gap->weight;
         if (profile_add_sample(profile, &sample) < 0)
             (void)profile_add_loss(profile, LOSS_EVENTS, 1);
@@ -92,9 +87,9 @@ void idle_charge(void *idle, const struct gap *gap) {
     int64_t length_ns = gap->end_ns - gap->start_ns;
     if (length_ns <= 0 || gap->end_ns > bucket.start_ns + bucket.width_ns)
         charge_in_parts(profile, stack, gap);
-    else if (profile_add_timing(profile,
-                                &(struct timing){intern_bucket(profile, bucket, gap), stack, gap->labels,
-                                                 SUBJECT_GAP, length_ns, 0, gap->weight}) < 0)
+    else if (profile_add_timing(
+                 profile, &(struct timing){profile_intern_sampled_bucket(profile, bucket, gap->weight), stack,
+                                           gap->labels, SUBJECT_GAP, length_ns, 0, gap->weight}) < 0)
         (void)profile_add_loss(profile, LOSS_EVENTS, 1);
 }
 

@@ -65,7 +65,7 @@ static void join_runs(struct interval *all, size_t middle, size_t end, struct in
             middle && all[middle - 1].start_ns > spare[right - 1].start_ns ? all[--middle] : spare[--right];
 }
 
-// They come in long runs, which qsort takes no advantage of: it was a fifth of the collector's time.
+// They come in long runs, which qsort takes no advantage of: with it a record takes a fifth longer.
 static void sort_by_runs(struct interval *all, size_t count, struct interval *spare) {
     for (size_t joined = 0; joined != count;) {
         for (size_t at = 0; at < count; at += joined) {

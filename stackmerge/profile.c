@@ -145,6 +145,11 @@ uint32_t profile_intern_bucket(struct profile *profile, struct bucket bucket) {
     return id;
 }
 
+uint32_t profile_intern_sampled_bucket(struct profile *profile, struct bucket bucket, int64_t weight) {
+    bucket.coverage = weight == 1 ? 1 : 1.0 / (double)weight;
+    return profile_intern_bucket(profile, bucket);
+}
+
 uint32_t profile_bucket_at(struct profile *profile, int64_t time_ns, int level) {
     int64_t width = BUCKET_NS << level;
     return profile_intern_bucket(profile, (struct bucket){time_ns - time_ns % width, width, 1});

@@ -114,6 +114,8 @@ uint32_t profile_intern_labels(struct profile *profile, const struct label *labe
 uint32_t profile_find_labels(struct profile *profile, const struct label *labels, size_t count);
 // Never NO_ID: a bucket that finds no room is TIMELESS.
 uint32_t profile_intern_bucket(struct profile *profile, struct bucket bucket);
+// The same for a bucket in which one launch in `weight` was recorded.
+uint32_t profile_intern_sampled_bucket(struct profile *profile, struct bucket bucket, int64_t weight);
 uint32_t profile_bucket_at(struct profile *profile, int64_t time_ns, int level);
 // The bucket for the part at `time_ns` of something that lasts `length_ns`: wider if it would take very many.
 struct bucket bucket_for_piece(int64_t time_ns, int64_t length_ns);

@@ -60,7 +60,7 @@ int profile_add_timing(struct profile *profile, const struct timing *timing) {
     if (__builtin_mul_overflow(timing->ns, timing->weight, &values[0]) ||
         __builtin_mul_overflow(timing->bytes, timing->weight, &values[METRIC_BYTES]))
         return -EOVERFLOW;
-    struct durations durations = durations_of_many(timing->ns, timing->weight);
+    struct durations durations = durations_of(timing->ns, timing->weight);
     return timing->subject == SUBJECT_WORK
                ? add_values(profile, key, 0, 3, values, &durations)
                : add_values(profile, key, subject_time(timing->subject), 1, values, &durations);

@@ -78,7 +78,7 @@ struct metered_round meter_end_round(int64_t recorded_ns) {
     bool was_sampled = picks_take_counts(&round);
     bool was_silent =
         has_budget && !was_sampled && round.recorded_launches == 0 && round.ns >= MIN_SILENCE_NS;
-    struct metered_round metered = {was_sampled ? 1.0 / plan.weight : 1, was_silent && picks_record_next()};
+    struct metered_round metered = {was_sampled ? plan.weight : 1, was_silent && picks_record_next()};
     if (has_budget) {
         plan = planner_next(&planner, &round);
         picks_follow(&plan);

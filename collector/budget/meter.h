@@ -13,7 +13,7 @@ void meter_count_record(const struct operation *operation, const struct launch *
 void meter_count_event(void);
 
 struct metered_round {
-    double coverage; // the share of its launches that were recorded, at least
+    uint16_t weight; // at least one in so many of its launches was recorded
     // It had no launch, and the latest before it was not recorded. The gap that ends with the next launch is
     // then taken to begin with this round, or long pauses would mostly be missed.
     bool begins_gap;

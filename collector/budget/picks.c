@@ -106,10 +106,12 @@ static struct pick pick_under_budget(struct picker *picker, const struct call *c
 }
 
 struct pick picks_make(struct picker *picker, const struct call *call) {
-    struct windows windows = atomic_load_explicit(&shared.windows, memory_order_acquire);
-    struct pick pick = {picks_share_now(), NO_CLASS, true, 0, 0};
-    if (!call_role_queues_work(call->kind->role))
+    struct pick pick = {.class = NO_CLASS, .is_recorded = true};
+    if (!call_role_queues_work(call->kind->role)) {
+        pick.share = picks_share_now();
         return pick;
+    }
+    struct windows windows = atomic_load_explicit(&shared.windows, memory_order_acquire);
     uintptr_t graph = calls_graph(call);
     if (windows.weight) {
         pick = pick_under_budget(picker, call, windows, graph);

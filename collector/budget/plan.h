@@ -1,5 +1,5 @@
 // How much to record so as to keep to a budget. It reckons what each round has cost from what was counted in
-// it, at prices measured on an H100, and plans the next. No threads, clocks or CUDA.
+// it, at rough prices from an H100, and plans the next. No threads, clocks or CUDA.
 #pragma once
 
 #include <stdbool.h>

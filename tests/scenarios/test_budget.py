@@ -1,4 +1,4 @@
-"""A budget. Its estimates are random, so each tolerance here is five standard deviations or more."""
+"""A budget. Its estimates are random, so the tolerances here are wide."""
 
 import pytest
 from harness import BARE_CLIENT, DRIVER_API, LIBRARY, MS, Recording, cuflame, execute, under

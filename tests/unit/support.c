@@ -31,7 +31,7 @@ uint32_t stack_from(struct profile *profile, const char *path) {
 static struct sample kernel_sample(struct profile *profile, const char *path, int64_t ns) {
     return (struct sample){.stack = stack_from(profile, path),
                            .values = {[METRIC_GPU_TIME] = ns, [METRIC_COUNT] = 1},
-                           .durations = durations_of(ns)};
+                           .durations = durations_of(ns, 1)};
 }
 
 void add_kernel(struct profile *profile, const char *path, int64_t ns) {
