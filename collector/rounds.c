@@ -17,7 +17,7 @@
 // After a flush each launching thread needs a new buffer, which CUPTI clears on that thread.
 #define FLUSH_PERIOD_IN_A_FLOOD_NS (400 * MILLISECOND)
 
-enum { FLOOD_BYTES = 1 << 20 };
+enum { FLOOD_BYTES = 128 << 10 };
 
 static struct recording *_Atomic newest;
 

@@ -10,6 +10,9 @@
 enum {
     SMALLEST_BUFFER = 16 << 10,
     LARGEST_BUFFER = 1 << 20,
+    // From this size on, each has room for the largest and is used again: fresh pages would fault on the
+    // launching thread.
+    REUSED_BUFFER = 128 << 10,
     MAX_SPARE_BUFFERS = 8,
     BACKLOG_BYTES = 4 << 20,
     MAX_QUEUED_BYTES = 512 << 20
@@ -61,9 +64,9 @@ void buffers_lend(uint8_t **data, size_t *size, size_t *max_records) {
     else if (now - last_lent_ns > SHRINK_ABOVE_NS && next_size > SMALLEST_BUFFER)
         next_size /= 2;
     last_lent_ns = now;
-    struct buffer *buffer = next_size == LARGEST_BUFFER ? list_remove(&spare, spare.newest) : NULL;
+    struct buffer *buffer = next_size >= REUSED_BUFFER ? list_remove(&spare, spare.newest) : NULL;
     if (!buffer)
-        buffer = malloc(sizeof *buffer + next_size);
+        buffer = malloc(sizeof *buffer + (next_size >= REUSED_BUFFER ? LARGEST_BUFFER : next_size));
     if (buffer) {
         *buffer = (struct buffer){.size = next_size, .lent_ns = now, .number = next_number++};
         list_add(&lent, buffer);
@@ -120,7 +123,7 @@ struct buffer *buffers_next_full(void) {
 
 void buffers_recycle(struct buffer *buffer) {
     pthread_mutex_lock(&lock);
-    bool kept = buffer->size == LARGEST_BUFFER && spare.count < MAX_SPARE_BUFFERS;
+    bool kept = buffer->size >= REUSED_BUFFER && spare.count < MAX_SPARE_BUFFERS;
     if (kept)
         list_add(&spare, buffer);
     pthread_mutex_unlock(&lock);

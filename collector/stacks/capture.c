@@ -18,7 +18,6 @@ enum { MAX_SEEN = 1 << 16 };
 struct capture {
     struct native_cache *native;
     struct table seen;
-    struct recalled last;
     bool met_torch;
     struct python_stack python;
     struct python_names names;
@@ -40,7 +39,6 @@ struct capture *capture_new(void) {
     if (!capture)
         return NULL;
     recall_init(&capture->seen);
-    capture->last.id = NO_ID;
     capture->native = native_cache_new();
     if (capture->native)
         return capture;
@@ -145,12 +143,12 @@ static uint16_t add_labels(struct capture *capture, uint16_t base) {
 }
 
 struct site capture_site(struct capture *capture, struct site base, const char *call) {
-    const struct native_stack *native = native_capture(capture->native);
+    struct native_stack *native = native_capture(capture->native);
     python_begin(&capture->python);
     uint64_t hash = hash_mix(hash_mix(native->hash + base.stack, capture->python.hash), (uintptr_t)call);
-    bool is_last = hash == capture->last.hash && capture->last.id != NO_ID;
-    struct site site = {is_last ? capture->last.id : recall_find(&capture->seen, hash), base.labels};
-    capture->last = (struct recalled){hash, site.stack};
+    if (native->memo.hash != hash || native->memo.id == NO_ID)
+        native->memo = (struct recalled){hash, recall_find(&capture->seen, hash)};
+    struct site site = {native->memo.id, base.labels};
     if (site.stack == NO_ID)
         site.stack = learn_stack(capture, native, base.stack, call, hash);
     if (capture->python.labels)

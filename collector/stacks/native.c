@@ -35,7 +35,7 @@ struct branch {
 struct native_cache {
     struct table branches;
     uintptr_t last_anchor; // and its first candidate, which a loop of launches needs each time
-    const struct known_stack *last_first;
+    struct known_stack *last_first;
     size_t bytes;
     uint64_t unloads, misses;
     struct native_stack uncached;
@@ -127,10 +127,11 @@ static bool follows(const struct unwind_walk *walk, const struct branch_key *key
                           memcmp(walk->slots, key->from->slots, key->position * sizeof *walk->slots) == 0);
 }
 
-__attribute__((noinline)) static const struct native_stack *
+__attribute__((noinline)) static struct native_stack *
 walk_afresh(struct native_cache *cache, uintptr_t anchor, const struct branch_key *key) {
     struct unwind_walk *walk = &cache->walk;
-    cache->uncached = (struct native_stack){.frames = walk->frames, .truncated = can_unwind};
+    cache->uncached =
+        (struct native_stack){.frames = walk->frames, .truncated = can_unwind, .memo.id = NO_ID};
     if (!can_unwind || anchor - walk->stack_low < WALK_STACK_BYTES)
         return &cache->uncached;
     cache->misses++;
@@ -142,7 +143,8 @@ walk_afresh(struct native_cache *cache, uintptr_t anchor, const struct branch_ke
     uint64_t hash = hash_mix(atomic_load(&unloads), walk->truncated);
     for (size_t i = 0; i < walk->frame_count; i++)
         hash = hash_mix(hash, walk->frames[i].pc);
-    cache->uncached = (struct native_stack){hash, walk->frames, walk->frame_count, walk->truncated};
+    cache->uncached =
+        (struct native_stack){hash, walk->frames, walk->frame_count, walk->truncated, {0, NO_ID}};
     if (cache->bytes > MAX_CACHE_BYTES || (walk->checkable && !follows(walk, key)))
         forget_all(cache);
     else if (walk->checkable)
@@ -151,13 +153,13 @@ walk_afresh(struct native_cache *cache, uintptr_t anchor, const struct branch_ke
     return &cache->uncached;
 }
 
-static const struct known_stack *follow(const struct native_cache *cache, const struct branch_key *key) {
+static struct known_stack *follow(const struct native_cache *cache, const struct branch_key *key) {
     uint32_t id = table_find(&cache->branches, key);
     return id == NO_ID ? NULL : ((struct branch *)table_row(&cache->branches, id))->to;
 }
 
 // Every slot lies between the anchor and the top of the thread's stack, so reading it is safe.
-__attribute__((noinline, no_sanitize("address"))) static const struct native_stack *
+__attribute__((noinline, no_sanitize("address"))) static struct native_stack *
 look_up(struct native_cache *cache) {
     uintptr_t anchor = (uintptr_t)__builtin_dwarf_cfa();
     uint64_t now = atomic_load_explicit(&unloads, memory_order_relaxed);
@@ -171,7 +173,7 @@ look_up(struct native_cache *cache) {
         cache->last_anchor = anchor;
         cache->last_first = follow(cache, &key);
     }
-    for (const struct known_stack *known = cache->last_first; known; known = follow(cache, &key), at++) {
+    for (struct known_stack *known = cache->last_first; known; known = follow(cache, &key), at++) {
         while (at < known->slot_count && *known->slots[at].address == known->slots[at].value)
             at++;
         if (at == known->slot_count)
@@ -181,11 +183,11 @@ look_up(struct native_cache *cache) {
     return walk_afresh(cache, anchor, &key);
 }
 
-__attribute__((noinline)) const struct native_stack *native_capture(struct native_cache *cache) {
+__attribute__((noinline)) struct native_stack *native_capture(struct native_cache *cache) {
     // A caller's frame may be found through any callee-saved register. This saves them all in this frame,
     // above the anchor, so that they are slots like any other.
     __builtin_unwind_init();
-    const struct native_stack *stack = look_up(cache);
+    struct native_stack *stack = look_up(cache);
     __asm__ volatile("" ::: "memory"); // no tail call: the frame has to stay
     return stack;
 }

@@ -5,6 +5,7 @@
 // next candidate, which agrees with everything before it.
 #pragma once
 
+#include "recall.h"
 #include "unwind.h"
 
 struct native_stack {
@@ -12,6 +13,7 @@ struct native_stack {
     const struct native_frame *frames; // innermost first
     size_t frame_count;
     bool truncated;
+    struct recalled memo; // the caller's, where it needs no further cache miss; its id is NO_ID at first
 };
 
 // One thread's memory of its stacks. Only that thread may use it.
@@ -26,6 +28,6 @@ void native_watch_unloads(void);
 struct native_cache *native_cache_new(void);
 void native_cache_free(struct native_cache *cache);
 // The result lasts until the next call. Its innermost frames are cuflame's own.
-const struct native_stack *native_capture(struct native_cache *cache);
+struct native_stack *native_capture(struct native_cache *cache);
 // How many captures have needed a walk.
 uint64_t native_cache_misses(const struct native_cache *cache);

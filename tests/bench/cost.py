@@ -18,8 +18,6 @@ from processes import NSIGHT, OURS, PEERS, is_installed, run_each
 from spells import BARE, BUDGET, EXACT, NONE, STOPPED, Spells, describe, interval
 from subject import JOBS, Subject
 
-SPELL_S = 0.15
-
 
 @dataclass
 class Program:
@@ -30,6 +28,7 @@ class Program:
     needs: tuple = ()
     at_once: int = 1  # how many of its processes may be alive
     threads: int = 0
+    spell_s: float = 0.15
     binary: Path = None
 
     @property
@@ -53,11 +52,12 @@ class Program:
 
 PROGRAMS = [
     Program("storm", 31, 5, 0.7, threads=1),
-    Program("threads", 21, 1, 0.7, threads=8),
+    Program("threads", 41, 1, 0.7, threads=8),
     Program("train", 4, 1, 1, ("torch",), 3),  # for want of GPU memory
-    Program("eager", 100, 3, 4, ("torch",), 7),  # long enough for our tables to become resident
+    # Long enough for our tables to become resident, and for the bare client's buffer to fill in each spell.
+    Program("eager", 20, 1, 4, ("torch",), 7, spell_s=0.4),
     Program("graph", 16, 1, 0.7, ("torch",), 7),
-    Program("dask", 12, 1, 1.5, ("cupy", "distributed"), 7),
+    Program("dask", 16, 1, 1.5, ("cupy", "distributed"), 7),
 ]
 
 
@@ -78,7 +78,7 @@ def report_spells(cuda, program, targets):
     subject.connect()
     subject.ask("begin")
     subject.ask("run", 0.3)
-    spells = Spells(subject, SPELL_S)
+    spells = Spells(subject, program.spell_s)
     spells.run(program.rounds)
     subject.dismiss()
     subject.wait()

@@ -7,6 +7,7 @@ from harness import BARE_CLIENT, LIBRARY, Recording
 
 NONE, STOPPED, BARE, EXACT, BUDGET = "no profiler", "cuflame, stopped", "bare client", "cuflame", "--budget 1"
 RESAMPLES = 2000
+SETTLE_S = 0.03  # buffers and caches need some hundreds of launches
 FIRST_SETTLE_S = 1.5  # the budget has to find the rate of launches
 
 
@@ -30,7 +31,9 @@ class Spells:
 
     def time(self, case):
         self.subject.pin()
-        self.subject.ask("run", FIRST_SETTLE_S if case == BUDGET and not self.times[case] else 0)
+        settled, _ = self.subject.ask("run", FIRST_SETTLE_S if case == BUDGET and not self.times[case] else 0)
+        while settled < SETTLE_S:
+            settled += self.subject.ask("run", 0)[0]
         self.times[case].append(self.subject.seconds_a_step(self.seconds))
 
     def time_bare_client(self):

@@ -18,7 +18,6 @@ from pathlib import Path
 from harness import TESTS, TIMEOUT_S
 
 JOBS = [sys.executable, TESTS / "bench/subjects/jobs.py"]
-LAUNCHING_THREADS = ("launcher", "pt_autograd")
 
 
 class Subject:
@@ -71,14 +70,18 @@ class Subject:
         return names
 
     def pin(self):
-        """Gives each launching thread a core of its own, and the rest the others, if there are enough."""
+        """Gives each launching thread a core of its own, and the rest the others, if there are enough.
+
+        Autograd's thread shares the main thread's core, since they take turns. On two cores of a virtual machine
+        a step has two speeds, 15% apart, and what went before a spell decides which."""
         cores = sorted(os.sched_getaffinity(0), reverse=True)
         threads = self.threads()
-        launching = [self.pid, *(id for id in sorted(threads) if threads[id].startswith(LAUNCHING_THREADS))]
+        launching = [self.pid, *(id for id in sorted(threads) if threads[id] == "launcher")]
+        own = {id: [core] for id, core in zip(launching, cores, strict=False)}
+        own |= {id: own[self.pid] for id in threads if threads[id].startswith("pt_autograd")}
         for id in threads if len(cores) > len(launching) else ():
             with contextlib.suppress(ProcessLookupError):
-                own = [cores[launching.index(id)]] if id in launching else cores[len(launching) :]
-                os.sched_setaffinity(id, own)
+                os.sched_setaffinity(id, own.get(id, cores[len(launching) :]))
 
     def cuflames_cpu_seconds(self):
         ours = [id for id, name in self.threads().items() if name.startswith("cuflame") and id != self.pid]
