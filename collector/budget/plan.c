@@ -16,12 +16,14 @@
 #define EXPOSURE 4.0
 // Windows cost more than their launches: the launch before each, the switches, and the classes' own draws.
 #define WINDOW_OVERHEAD 2.0
+// For each percent of the budget. Neighbouring launches are alike, so more windows say more than longer ones.
 #define WINDOWS_A_SECOND 500.0
 // Threads that launch side by side would overtake one that a window slows, and so take more than their share
 // of it. Threads that take turns share their windows, which then hold the gaps between the turns.
 #define HANDOVERS_SIDE_BY_SIDE 0.03
 
 #define MEMORY_NS (2.0 * SECOND)
+#define PLAN_LASTS_NS (100.0 * MILLISECOND)
 #define MIN_RATE_NS (50.0 * MILLISECOND) // a shorter round says little of the rate
 #define MAX_SAVED_NS (2.0 * SECOND)      // a burst may spend the budget of so long
 #define REPAYMENT_NS (1.0 * SECOND)
@@ -86,17 +88,21 @@ static struct plan make_plan(const struct planner *planner, double latest_rate) 
                        ? cost_of_records(lately, exposure_of(lately)) / lately->recorded_launches
                        : GPU_A_RECORD + HOST_A_RECORD;
     price = larger(price, GPU_A_RECORD);
-    // An even weight gives the best estimates, so bursts are averaged while that has been affordable.
-    double rate = larger(lately->launches / lately->ns, planner->credit_ns < 0 ? latest_rate : 0);
     double spend = spendable(planner);
     double repayment_ns = larger(REPAYMENT_NS, REPAYMENT_LAUNCHES * price / spend);
     double allowed = larger(spend + planner->credit_ns / repayment_ns, spend / 4);
+    // An even weight gives the best estimates, so bursts are averaged while that has been affordable.
+    double rate = larger(lately->launches / lately->ns, planner->credit_ns < 0 ? latest_rate : 0);
     bool fits = planner->credit_ns > price && rate * price <= allowed;
+    // Unlike exact launches, windows do not stop when the credit does, and a debt is repaid with few of them.
+    if (latest_rate > rate && planner->credit_ns < (allowed * latest_rate / rate - spend) * PLAN_LASTS_NS)
+        rate = latest_rate;
     double weight =
         fits ? (double)WEIGHT_OF_A_SURPRISE : within(rate * price * WINDOW_OVERHEAD / allowed, 2, UINT16_MAX);
+    double windows = WINDOWS_A_SECOND * larger(100 * planner->budget, 1);
     double mean_ns = lately->ended_launches > 0 ? lately->gpu_ns / lately->ended_launches : 0;
     return (struct plan){fits ? (uint32_t)(planner->credit_ns / price) : 0, (uint16_t)weight,
-                         (uint8_t)within(rate * SECOND / weight / WINDOWS_A_SECOND, MIN_WINDOW, MAX_WINDOW),
+                         (uint8_t)within(rate * SECOND / weight / windows, MIN_WINDOW, MAX_WINDOW),
                          lately->handovers > HANDOVERS_SIDE_BY_SIDE * lately->launches,
                          (uint64_t)smaller(2 * weight * mean_ns, (double)INT64_MAX)};
 }

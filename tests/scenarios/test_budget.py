@@ -12,7 +12,7 @@ OUT_OF_REACH = "the budget cannot be kept"
 @pytest.mark.parametrize("pattern", PATTERNS)
 def test_estimates_are_close_and_say_that_they_are_estimates(cuda, pattern):
     exact, exact_work = record(cuda, pattern, 0.5)
-    estimated, work = record(cuda, pattern, 3, budget=5)
+    estimated, work = record(cuda, pattern, 5, budget=5)
     estimated.assert_nothing_lost()
     assert all(OUT_OF_REACH in warning for warning in estimated.warnings)
     assert "Estimated" in estimated.process.stderr

@@ -33,7 +33,7 @@ TEST(weights_that_react_to_each_win_still_add_up_to_the_launches) {
     for (int launch = 0; launch < LAUNCHES; launch++) {
         ticket = lottery_next(ticket, weight, 4);
         estimate += lottery_prize(ticket, 7);
-        weight = lottery_prize(ticket, 7) ? 100 : weight - (weight > 10);
+        weight = lottery_prize(ticket, 7) ? 100 : (uint16_t)(weight - (weight > 10));
     }
     assert_near(estimate, LAUNCHES, 0.001);
 }
@@ -43,35 +43,39 @@ struct job {
     int rounds_on, rounds_off;
 };
 
-// Runs the job for 30 s at 3 us a launch and 6 us a switch. Returns the share of the time that this costs,
-// and counts the launches that were not recorded.
-static double simulate(struct job job, double budget, double *left_out) {
+struct outcome {
+    double cost;     // as a share of the time
+    double left_out; // launches
+    double deepest_debt_ns;
+};
+
+// Runs the job for 30 s at 3 us a launch and 6 us a switch.
+static struct outcome simulate(struct job job, double budget) {
     enum { ROUNDS = 300 };
     struct planner planner = {0};
     struct plan plan = planner_set_budget(&planner, budget);
-    double spent_ns = *left_out = 0;
+    struct outcome outcome = {0};
     for (int at = 0; at < ROUNDS; at++) {
         bool is_on = at % (job.rounds_on + job.rounds_off) < job.rounds_on;
         double launches = is_on ? job.launches_a_second * ROUND_NS / SECOND : 0;
         double exact = launches < plan.exact_launches ? launches : plan.exact_launches;
         double windows = (launches - exact) / plan.weight / plan.window_launches;
         double recorded = exact + windows * (plan.window_launches + 1);
-        *left_out += launches - recorded;
-        spent_ns += recorded * 3000 + windows * 6000;
+        outcome.left_out += launches - recorded;
+        outcome.cost += (recorded * 3000 + windows * 6000) / ((double)ROUNDS * ROUND_NS);
+        if (-planner.credit_ns > outcome.deepest_debt_ns)
+            outcome.deepest_debt_ns = -planner.credit_ns;
         plan =
             planner_next(&planner, &(struct usage){ROUND_NS, launches, recorded, windows, .records = recorded,
                                                    .awaited_records = recorded * job.awaited});
     }
-    return spent_ns / ((double)ROUNDS * ROUND_NS);
+    return outcome;
 }
 
 TEST(a_job_that_fits_is_recorded_exactly) {
     const struct job jobs[] = {{2000, 1, 1, 0}, {10000, 1, 2, 18}, {9000, 0.01, 1, 0}};
-    for (size_t i = 0; i < COUNT_OF(jobs); i++) {
-        double left_out;
-        simulate(jobs[i], 0.01, &left_out);
-        assert_true(left_out == 0);
-    }
+    for (size_t i = 0; i < COUNT_OF(jobs); i++)
+        assert_true(simulate(jobs[i], 0.01).left_out == 0);
 }
 
 TEST(recording_and_the_standing_cost_together_keep_to_the_budget_and_use_it) {
@@ -79,17 +83,22 @@ TEST(recording_and_the_standing_cost_together_keep_to_the_budget_and_use_it) {
     for (size_t i = 0; i < COUNT_OF(jobs); i++) {
         double budget = i ? 0.05 : 0.01;
         double on = (double)jobs[i].rounds_on / (jobs[i].rounds_on + jobs[i].rounds_off);
-        double left_out;
-        double cost = simulate(jobs[i], budget, &left_out) + jobs[i].launches_a_second * on * 0.9e-6;
-        assert_true(left_out > 0);
-        assert_near(cost, budget, 0.15);
+        struct outcome outcome = simulate(jobs[i], budget);
+        assert_true(outcome.left_out > 0);
+        assert_near(outcome.cost + jobs[i].launches_a_second * on * 0.9e-6, budget, 0.15);
     }
 }
 
 TEST(where_the_standing_cost_is_over_the_budget_recording_adds_at_most_the_budget) {
-    double left_out;
-    assert_near(simulate((struct job){1000000, 1, 1, 0}, 0.01, &left_out), 0.01, 0.15);
-    assert_near(simulate((struct job){200000, 1, 1, 0}, 0.001, &left_out), 0.001, 0.3);
+    assert_near(simulate((struct job){1000000, 1, 1, 0}, 0.01).cost, 0.01, 0.15);
+    assert_near(simulate((struct job){200000, 1, 1, 0}, 0.001).cost, 0.001, 0.3);
+}
+
+TEST(the_start_of_a_flood_leaves_no_debt_that_starves_the_next_seconds) {
+    for (int thousands = 100; thousands <= 400; thousands += 20) {
+        struct outcome outcome = simulate((struct job){thousands * 1000.0, 1, 1, 0}, 0.05);
+        assert_true(outcome.deepest_debt_ns < 0.05 * ROUND_NS);
+    }
 }
 
 TEST(after_a_long_quiet_it_still_knows_what_a_short_launch_is) {
@@ -109,6 +118,7 @@ int main(void) {
         cmocka_unit_test(a_job_that_fits_is_recorded_exactly),
         cmocka_unit_test(recording_and_the_standing_cost_together_keep_to_the_budget_and_use_it),
         cmocka_unit_test(where_the_standing_cost_is_over_the_budget_recording_adds_at_most_the_budget),
+        cmocka_unit_test(the_start_of_a_flood_leaves_no_debt_that_starves_the_next_seconds),
         cmocka_unit_test(after_a_long_quiet_it_still_knows_what_a_short_launch_is),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
