@@ -72,8 +72,8 @@ class Subject:
     def pin(self):
         """Gives each launching thread a core of its own, and the rest the others, if there are enough.
 
-        Autograd's thread shares the main thread's core, since they take turns. On two cores of a virtual machine
-        a step has two speeds, 15% apart, and what went before a spell decides which."""
+        Autograd's thread shares the main thread's core, since they take turns. On two cores of a virtual
+        machine a step has two speeds, 15% apart, and what went before a spell decides which."""
         cores = sorted(os.sched_getaffinity(0), reverse=True)
         threads = self.threads()
         launching = [self.pid, *(id for id in sorted(threads) if threads[id] == "launcher")]
