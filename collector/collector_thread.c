@@ -8,7 +8,6 @@
 
 #include <stdatomic.h>
 
-#define ROUND_NS (100 * MILLISECOND)
 #define MAX_ANNOUNCE_WAIT_NS (100 * MILLISECOND)
 #define MAX_CALL_WAIT_NS (30 * SECOND)
 

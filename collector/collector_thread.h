@@ -2,9 +2,12 @@
 // One thread at a time may start it, call it or stop it.
 #pragma once
 
+#include "clock.h"
 #include "error.h"
 
 #include <stdbool.h>
+
+#define ROUND_NS (100 * MILLISECOND) // the longest wait between rounds
 
 int collector_thread_start(struct error *error);
 // Has the thread run `task`. Returns false if that takes too long; it may then still run.

@@ -1,6 +1,7 @@
 #include "plan.h"
 
 #include "clock.h"
+#include "collector_thread.h"
 #include "lottery.h"
 
 // Prices in nanoseconds. Those on the host hold up a job only as far as its GPU waits for the host.
@@ -23,7 +24,6 @@
 #define HANDOVERS_SIDE_BY_SIDE 0.03
 
 #define MEMORY_NS (2.0 * SECOND)
-#define PLAN_LASTS_NS (100.0 * MILLISECOND)
 #define MIN_RATE_NS (50.0 * MILLISECOND) // a shorter round says little of the rate
 #define MAX_SAVED_NS (2.0 * SECOND)      // a burst may spend the budget of so long
 #define REPAYMENT_NS (1.0 * SECOND)
@@ -91,11 +91,11 @@ static struct plan make_plan(const struct planner *planner, double latest_rate) 
     double spend = spendable(planner);
     double repayment_ns = larger(REPAYMENT_NS, REPAYMENT_LAUNCHES * price / spend);
     double allowed = larger(spend + planner->credit_ns / repayment_ns, spend / 4);
-    // An even weight gives the best estimates, so bursts are averaged while that has been affordable.
-    double rate = larger(lately->launches / lately->ns, planner->credit_ns < 0 ? latest_rate : 0);
+    double rate = lately->launches / lately->ns;
     bool fits = planner->credit_ns > price && rate * price <= allowed;
-    // Unlike exact launches, windows do not stop when the credit does, and a debt is repaid with few of them.
-    if (latest_rate > rate && planner->credit_ns < (allowed * latest_rate / rate - spend) * PLAN_LASTS_NS)
+    // An even weight gives the best estimates, so a burst is averaged while the credit covers one more round
+    // of it. Windows do not stop when the credit does, and a debt is repaid with few of them.
+    if (latest_rate > rate && planner->credit_ns < (allowed * latest_rate / rate - spend) * ROUND_NS)
         rate = latest_rate;
     double weight =
         fits ? (double)WEIGHT_OF_A_SURPRISE : within(rate * price * WINDOW_OVERHEAD / allowed, 2, UINT16_MAX);
