@@ -16,7 +16,7 @@ set(CUFLAME_UNWINDER ${default_unwinder} CACHE STRING "Which collector/stacks/un
 
 add_library(collector STATIC
     arrangement.c call_clock.c collector_thread.c correlation.c events.c gpus.c graph_nodes.c join.c launch.c
-    memory.c moment.c recorder.c recording.c rounds.c save.c settings.c thread.c warn.c
+    memory.c moment.c placement.c recorder.c recording.c rounds.c save.c settings.c thread.c warn.c
     backward/callers.c backward/hook.c
     budget/classes.c budget/meter.c budget/picks.c budget/plan.c budget/replays.c
     cupti/api.c cupti/buffers.c cupti/calls.c cupti/kinds.c cupti/migration.c cupti/operation.c

@@ -59,7 +59,7 @@ void gpus_meet(struct gpus *gpus) {
 
 static uint32_t intern_labels(struct gpus *gpus, uint32_t in_catalog, uint32_t device) {
     const struct settings *settings = gpus->settings;
-    struct label labels[4 + MAX_USER_LABELS + MAX_LABELS] = {
+    struct label labels[4 + LAUNCHER_LABELS + MAX_USER_LABELS + MAX_LABELS] = {
         {"process", settings->process_id}, {"host", settings->host}, {"pid", settings->pid}};
     size_t count = 3;
     if (device != NO_DEVICE) {
@@ -68,6 +68,7 @@ static uint32_t intern_labels(struct gpus *gpus, uint32_t in_catalog, uint32_t d
         (void)profile_add_gpu(gpus->profile, (struct gpu){names->uuid, names->name});
         labels[count++] = (struct label){"gpu", names->uuid};
     }
+    count += placement_labels(&settings->placement, labels + count); // the user's come later, and hold
     for (size_t i = 0; i < settings->label_count; i++)
         labels[count++] = settings->labels[i];
     count += profile_labels(catalog_lock(), in_catalog, labels + count);

@@ -62,6 +62,7 @@ int settings_read(struct settings *settings, const char *labels, struct error *e
                    settings->pid);
     make_file_name(settings->process_id);
     read_command(settings->command, sizeof settings->command);
+    placement_read(&settings->placement);
 
     const char *given = variable(ENV_LABEL, "");
     if (snprintf(settings->label_text, MAX_LABEL_TEXT, "%s%s%s", given, *given && labels ? "," : "",

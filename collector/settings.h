@@ -1,6 +1,7 @@
 // What the environment asks of a recording, and who is recording.
 #pragma once
 
+#include "placement.h"
 #include "push/target.h"
 #include "run_folder.h"
 
@@ -24,6 +25,7 @@ struct settings {
     char host[HOST_NAME_MAX + 1];
     char pid[16];
     char command[256];
+    struct placement placement;
     struct label labels[MAX_USER_LABELS]; // these point into label_text
     size_t label_count;
     char label_text[MAX_LABEL_TEXT];

@@ -62,6 +62,7 @@ def need_program(name):
 
 def clean_environment(**more):
     ours = ("CUFLAME_", "CUDA_INJECTION", "NVTX_INJECTION", "FAKE_CUDA_", "COLUMNS", "NO_COLOR")
+    ours += ("RANK", "SLURM_", "PMI_", "OMPI_COMM_", "TORCHELASTIC_")  # these would become labels
     kept = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
     return kept | {name: str(value) for name, value in more.items()}
 
