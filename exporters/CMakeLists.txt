@@ -17,8 +17,9 @@ add_library(exporters STATIC
     profile_json_read.c profile_json_write.c protobuf.c query_json.c rendering.c report_gpus.c report_json.c
     report_text.c
     run_folder.c speedscope.c text.c text_table.c viewer_assets.c
-    budget.c push/post.c push/pusher.c push/store.c push/target.c
+    budget.c
     trace/blocks.c trace/format.c trace/gaps.c trace/lanes.c trace/limit.c trace/listing_json.c trace/listing_text.c
     trace/packets.c trace/perfetto.c trace/read.c trace/records.c trace/trace.c trace/tracks.c trace/writer.c)
+add_subdirectory(push)
 target_include_directories(exporters PUBLIC .)
 target_link_libraries(exporters PUBLIC stackmerge Threads::Threads PRIVATE jansson zlib libcurl_headers ${CMAKE_DL_LIBS})

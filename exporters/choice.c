@@ -26,8 +26,9 @@ int64_t choice_of_duration(const char *text) {
         const char *name;
         int64_t ns;
         size_t max_whole_digits; // so that nothing overflows
-    } units[] = {{"", SECOND, 7},       {"s", SECOND, 7},        {"ms", MILLISECOND, 7},
-                 {"m", 60 * SECOND, 7}, {"min", 60 * SECOND, 7}, {"h", 3600 * SECOND, 6}};
+    } units[] = {{"", SECOND, 7},         {"s", SECOND, 7},        {"ms", MILLISECOND, 7},
+                 {"m", 60 * SECOND, 7},   {"min", 60 * SECOND, 7}, {"h", 3600 * SECOND, 6},
+                 {"d", 86400 * SECOND, 4}};
     size_t whole = strspn(text, "0123456789");
     const char *fraction = text + whole + (text[whole] == '.');
     size_t places = strspn(fraction, "0123456789");

@@ -1,6 +1,7 @@
 // Reading, asking and writing profiles, for the Python package. None of this needs CUDA.
 #include "binding.h"
 #include "profile_json.h"
+#include "push/delta.h"
 #include "rendering.h"
 #include "report.h"
 

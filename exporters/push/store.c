@@ -1,7 +1,6 @@
 #include "store.h"
 
-#include "gzip.h"
-#include "profile_json.h"
+#include "delta.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -41,27 +40,12 @@ static struct delta_id *last_from(struct store *store, const struct delta_id *id
     return last;
 }
 
-static int read_delta(struct profile *delta, struct delta_id *id, const char *body, size_t size,
-                      struct error *error) {
-    if (size > MAX_DELTA_BYTES)
-        return error_set(error, -EFBIG, "over the limit of %d MiB", MAX_DELTA_BYTES >> 20);
-    struct bytes plain = {0};
-    int result = gzip_is_packed(body, size) ? gzip_unpack(body, size, MAX_DELTA_BYTES, &plain, error) : 0;
-    if (result == 0)
-        result = profile_json_read_delta(delta, id, plain.data ? plain.data : body,
-                                         plain.data ? plain.size : size, error);
-    free(plain.data);
-    if (result == 0 && profile_has_metric(delta, METRIC_FOLDED))
-        return error_set(error, -EINVAL, "folded counts have no known unit, so they cannot be added");
-    return result;
-}
-
 int store_add(struct store *store, const char *body, size_t size, int64_t shift_ns, struct profile **added,
               struct error *error) {
     *added = NULL;
     struct profile *delta = profile_new(NULL);
     struct delta_id id = {0};
-    int result = delta ? read_delta(delta, &id, body, size, error) : error_from_profile(error, -ENOMEM);
+    int result = delta ? delta_read(delta, &id, body, size, error) : error_from_profile(error, -ENOMEM);
     struct delta_id *last = result == 0 && *id.sender ? last_from(store, &id) : NULL;
     if (result == 0 && *id.sender && !last)
         result = error_from_profile(error, -ENOMEM);

@@ -5,8 +5,6 @@
 #include "error.h"
 #include "history.h"
 
-enum { MAX_DELTA_BYTES = 32 << 20 }; // as it is sent, and also unpacked
-
 struct store {
     struct history history;
     // Each sender's last sequence number. When `senders` is full it replaces `older_senders`.

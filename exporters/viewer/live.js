@@ -18,6 +18,7 @@ export async function keepFresh(app) {
     app.isPaused = !app.isPaused;
     fill(pause, app.isPaused ? "Paused" : "Live").setAttribute("aria-pressed", String(app.isPaused));
   });
+  byId("save", HTMLAnchorElement).search = location.search;
   byId("live").hidden = false;
   for (let took = 0; ; ) {
     await rest(Math.min(Math.max(REFRESH_MS, took * REST_FACTOR), 30 * REFRESH_MS));

@@ -47,6 +47,12 @@ function packedSource(pageBlock) {
   };
 }
 
+/** @param {Response} response */
+async function causeOf(response) {
+  const isText = response.headers.get("Content-Type")?.startsWith("text/plain");
+  return isText ? (await response.text()).trim() : response.statusText;
+}
+
 /** @returns {Source} */
 function liveSource() {
   /** @type {{tag: string | null, model: Model, view: View} | null} */
@@ -59,11 +65,12 @@ function liveSource() {
         frames: frames && FRAME_KINDS.includes(frames) ? frames : FRAME_KINDS[0],
       });
       if (focus) for (const [end, ms] of Object.entries(focus)) query.set(end, ms.toFixed(0));
+      if (location.search) query.set("within", location.search.slice(1));
       const response = await fetch(`data?${query}`, {
         cache: "no-cache",
         signal: AbortSignal.timeout(PATIENCE_MS),
       });
-      if (!response.ok) throw new Error(`${response.status} ${response.statusText}`);
+      if (!response.ok) throw new Error(`${response.status} ${await causeOf(response)}`);
       const tag = response.headers.get("ETag");
       if (last && tag && tag === last.tag) return last;
       const model = new Model(await response.json());
