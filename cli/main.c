@@ -13,6 +13,7 @@ static const struct {
     {"export", "write a flame graph page, folded stacks, pprof, Perfetto and more", command_export},
     {"diff", "show what changed between two runs, or fail if GPU time grew", command_diff},
     {"trace", "list single kernels, copies and calls, after run --trace", command_trace},
+    {"serve", "take what run --push sends, keep it, and show it live", command_serve},
     {"doctor", "check that this machine can record, and say how to mend it", command_doctor},
 };
 

@@ -1,5 +1,5 @@
-# The targets jansson, libiberty, zlib, libunwind_headers and libcurl_headers, or one message that names every
-# missing package.
+# The targets jansson, libiberty, zlib, libevent, sqlite, libunwind_headers and libcurl_headers, or one message
+# that names every missing package.
 
 find_path(JANSSON_INCLUDE_DIR jansson.h)
 find_library(JANSSON_ARCHIVE libjansson.a)
@@ -10,6 +10,10 @@ find_library(LIBUNWIND_LIBRARY libunwind.so.8)
 find_path(LIBCURL_INCLUDE_DIR curl/curl.h)
 find_path(ZLIB_INCLUDE_DIR zlib.h)
 find_library(ZLIB_ARCHIVE libz.a)
+find_path(LIBEVENT_INCLUDE_DIR event2/http.h)
+find_library(LIBEVENT_ARCHIVE libevent.a)
+find_path(SQLITE_INCLUDE_DIR sqlite3.h)
+find_library(SQLITE_ARCHIVE libsqlite3.a)
 
 set(missing "")
 if(NOT JANSSON_INCLUDE_DIR OR NOT JANSSON_ARCHIVE)
@@ -26,6 +30,12 @@ if(NOT LIBCURL_INCLUDE_DIR)
 endif()
 if(NOT ZLIB_INCLUDE_DIR OR NOT ZLIB_ARCHIVE)
     list(APPEND missing zlib1g-dev)
+endif()
+if(NOT LIBEVENT_INCLUDE_DIR OR NOT LIBEVENT_ARCHIVE)
+    list(APPEND missing libevent-dev)
+endif()
+if(NOT SQLITE_INCLUDE_DIR OR NOT SQLITE_ARCHIVE)
+    list(APPEND missing libsqlite3-dev)
 endif()
 if(CUFLAME_TESTS)
     find_library(CMOCKA_LIBRARY cmocka)
@@ -56,6 +66,14 @@ target_link_libraries(libiberty INTERFACE ${LIBIBERTY_ARCHIVE})
 add_library(zlib INTERFACE)
 target_include_directories(zlib SYSTEM INTERFACE ${ZLIB_INCLUDE_DIR})
 target_link_libraries(zlib INTERFACE ${ZLIB_ARCHIVE})
+
+add_library(libevent INTERFACE)
+target_include_directories(libevent SYSTEM INTERFACE ${LIBEVENT_INCLUDE_DIR})
+target_link_libraries(libevent INTERFACE ${LIBEVENT_ARCHIVE})
+
+add_library(sqlite INTERFACE)
+target_include_directories(sqlite SYSTEM INTERFACE ${SQLITE_INCLUDE_DIR})
+target_link_libraries(sqlite INTERFACE ${SQLITE_ARCHIVE} m ${CMAKE_DL_LIBS})
 
 # Never linked: it brings some thirty libraries, which only a process that pushes should load.
 add_library(libcurl_headers INTERFACE)

@@ -111,10 +111,14 @@ void history_trim(struct profile *profile) {
     }
 }
 
-int history_add(struct history *history, const struct profile *from, int64_t shift_ns) {
-    int result = profile_merge_shifted(history->profile, from, shift_ns);
+void history_bound(struct history *history) {
     if (size_of(history->profile) > history->allowance ||
         profile_sizes(history->profile).buckets > history->max_buckets)
         (void)history_shrink(history, history->size); // the next addition tries again
+}
+
+int history_add(struct history *history, const struct profile *from, int64_t shift_ns) {
+    int result = profile_merge_shifted(history->profile, from, shift_ns);
+    history_bound(history);
     return result;
 }

@@ -11,7 +11,7 @@ static bool sums_fit(const int64_t *left, const int64_t *right, size_t count) {
     return true;
 }
 
-static bool values_fit(const struct profile *into, const struct profile *from) {
+bool profile_can_take(const struct profile *into, const struct profile *from) {
     return sums_fit(into->magnitudes, from->magnitudes, METRICS) &&
            sums_fit(into->series_magnitudes, from->series_magnitudes, SERIES_KINDS) &&
            sums_fit(&into->duration_count, &from->duration_count, 1) &&
@@ -19,7 +19,7 @@ static bool values_fit(const struct profile *into, const struct profile *from) {
 }
 
 int profile_merge_shifted(struct profile *into, const struct profile *from, int64_t shift_ns) {
-    if (!values_fit(into, from))
+    if (!profile_can_take(into, from))
         return -EOVERFLOW;
     struct profile_sizes sizes = profile_sizes(from);
     struct copier copier;

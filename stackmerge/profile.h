@@ -135,6 +135,8 @@ int profile_add_gpu(struct profile *profile, struct gpu gpu);
 // `id` may be NULL, or that of no process here.
 void profile_mark_complete(struct profile *profile, const char *id);
 
+// Whether their values can be added without overflow.
+bool profile_can_take(const struct profile *into, const struct profile *from);
 // Adds all of `from` to `into`. If their values would overflow it adds none; after -ENOMEM, a part.
 int profile_merge(struct profile *into, const struct profile *from);
 // The same for a profile from another clock. `shift_ns`, below LATEST_NS either way, is added to its times.

@@ -25,6 +25,21 @@ static bool is_one_word(const char *text) {
     return true;
 }
 
+bool host_is_loopback(const char *host) {
+    char name[64];
+    if (snprintf(name, sizeof name, "%.*s", (int)strcspn(host, *host == '[' ? "]" : ":/?#"), host) >=
+        (int)sizeof name)
+        return false;
+    return strcasecmp(name, "localhost") == 0 || strcmp(name, "[::1") == 0 ||
+           (fnmatch("127.*", name, 0) == 0 && !name[strspn(name, "0123456789.")]);
+}
+
+int push_token_check(const char *token, struct error *error) {
+    if (token && (strlen(token) >= MAX_PUSH_TOKEN || !is_one_word(token)))
+        return error_set(error, -EINVAL, ENV_PUSH_TOKEN " has a space or a line break in it, or is too long");
+    return 0;
+}
+
 static int read_socket(struct push_target *target, const char *path, struct error *error) {
     path += starts_with(path, "//") ? 2 : 0;
     if (*path != '/' || strlen(path) >= sizeof target->socket)
@@ -56,10 +71,7 @@ static int read_address(struct push_target *target, const char *url, const char 
     if (snprintf(target->url, sizeof target->url, "%.*s%s%s", (int)(end - url), url, has_route ? "" : ROUTE,
                  query) >= MAX_PUSH_URL)
         return error_set(error, -EINVAL, "the URL to push to is over %d bytes long", MAX_PUSH_URL);
-    char name[64];
-    (void)snprintf(name, sizeof name, "%.*s", (int)strcspn(host, *host == '[' ? "]" : ":/?#"), host);
-    target->is_local = strcasecmp(name, "localhost") == 0 || strcmp(name, "[::1") == 0 ||
-                       (fnmatch("127.*", name, 0) == 0 && !name[strspn(name, "0123456789.")]);
+    target->is_local = host_is_loopback(host);
     return 0;
 }
 
@@ -70,8 +82,8 @@ int push_target_read(struct push_target *target, const char *url, const char *pe
     if (target->period_ns < MIN_PERIOD_NS || target->period_ns > MAX_PERIOD_NS)
         return error_set(error, -EINVAL, "the push period \"%s\" is not a time from 100ms to 60m, such as 2s",
                          period);
-    if (token && (strlen(token) >= MAX_PUSH_TOKEN || !is_one_word(token)))
-        return error_set(error, -EINVAL, ENV_PUSH_TOKEN " has a space or a line break in it, or is too long");
+    if (push_token_check(token, error) < 0)
+        return -EINVAL;
     (void)snprintf(target->token, sizeof target->token, "%s", token ? token : "");
     const char *rest = after_scheme(url, "unix:");
     if (rest)

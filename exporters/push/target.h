@@ -24,3 +24,7 @@ struct push_target {
 // `period` and `token` may be NULL or empty. Returns 0 or -EINVAL.
 int push_target_read(struct push_target *target, const char *url, const char *period, const char *token,
                      struct error *error);
+// `token` may be NULL. Returns 0 or -EINVAL.
+int push_token_check(const char *token, struct error *error);
+// By its name alone, which a port or a path may follow.
+bool host_is_loopback(const char *host);

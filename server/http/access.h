@@ -1,0 +1,9 @@
+// Who may ask.
+#pragma once
+
+#include "jobs.h"
+
+// `token` is "" if there is none. `is_front_page` lets a link from elsewhere lead there. Returns false after
+// setting the answer.
+bool access_check(struct evhttp_request *request, const char *token, bool is_front_page,
+                  struct answer *answer);

@@ -1,0 +1,189 @@
+#include "routes.h"
+
+#include "access.h"
+#include "html.h"
+#include "metrics.h"
+#include "query.h"
+
+#include <errno.h>
+#include <event2/buffer.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum route {
+    ROUTE_VIEWER,
+    ROUTE_DATA,
+    ROUTE_REPORT,
+    ROUTE_EXPORT,
+    ROUTE_METRICS,
+    ROUTE_HEALTH,
+    ROUTE_DELTAS,
+    ROUTES
+};
+
+static const char *const paths[ROUTES] = {"/",        "/data",    "/report.html", "/v1/export",
+                                          "/metrics", "/healthz", "/v1/deltas"};
+
+static void free_body(const void *data, size_t size, void *body) {
+    (void)data;
+    (void)size;
+    free(body);
+}
+
+static void send_answer(struct routes *routes, struct evhttp_request *request, struct answer *answer) {
+    static const char *const always[][2] = {{"Cache-Control", "private, no-cache"},
+                                            {"X-Content-Type-Options", "nosniff"},
+                                            {"X-Frame-Options", "DENY"},
+                                            {"Cross-Origin-Resource-Policy", "same-origin"}};
+    struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
+    for (size_t i = 0; i < sizeof always / sizeof *always; i++)
+        evhttp_add_header(headers, always[i][0], always[i][1]);
+    for (size_t i = 0; i < MAX_ANSWER_HEADERS && answer->headers[i].name; i++)
+        evhttp_add_header(headers, answer->headers[i].name, answer->headers[i].value);
+    if (answer->type)
+        evhttp_add_header(headers, "Content-Type", answer->type);
+    struct bytes body = answer->body;
+    if (body.size && evhttp_request_get_command(request) != EVHTTP_REQ_HEAD) {
+        if (evbuffer_add_reference(evhttp_request_get_output_buffer(request), body.data, body.size, free_body,
+                                   body.data) == 0)
+            answer->body.data = NULL;
+        else
+            answer->status = 500;
+    }
+    connections_end(routes->connections, request);
+    evhttp_send_reply(request, answer->status, answer->status == 422 ? "Unprocessable Content" : NULL, NULL);
+}
+
+void routes_send_answered(struct routes *routes) {
+    for (struct job *job; (job = jobs_take(&routes->state->answered, false));) {
+        send_answer(routes, job->request, &job->answer);
+        job_free(job);
+    }
+}
+
+// These return whether a thread has taken the job. If not, it has its answer.
+static bool take_delta(struct routes *routes, struct job *job) {
+    struct evbuffer *body = evhttp_request_get_input_buffer(job->request);
+    job->body.size = evbuffer_get_length(body);
+    job->body.data = malloc(job->body.size + 1);
+    if (job->body.data) {
+        evbuffer_remove(body, job->body.data, job->body.size);
+        job->body.data[job->body.size] = '\0';
+        if (jobs_put(&routes->state->deltas, job))
+            return true;
+    }
+    routes->state->delta_counts[DELTA_DEFERRED]++;
+    answer_busy(&job->answer, "deltas are coming faster than they can be read");
+    return false;
+}
+
+// The count is from before the query is worked out, so an answer is never older than its tag.
+static bool is_unchanged(struct routes *routes, struct job *job) {
+    if (job->query->kind != QUERY_PAGE || job->query->moves)
+        return false;
+    uint64_t hash = routes->nonce;
+    for (const char *at = evhttp_request_get_uri(job->request); *at; at++)
+        hash = hash * 1099511628211U + (unsigned char)*at;
+    answer_add_header(&job->answer, "ETag", "\"%" PRIx64 "-%" PRId64 "\"", hash,
+                      (int64_t)routes->state->delta_counts[DELTA_ADDED]);
+    const char *known = evhttp_find_header(evhttp_request_get_input_headers(job->request), "If-None-Match");
+    return known && strstr(known, job->answer.headers[0].value);
+}
+
+static bool take_query(struct routes *routes, struct job *job, enum query_kind kind) {
+    struct error error;
+    int result = query_read(&job->query, kind,
+                            evhttp_uri_get_query(evhttp_request_get_evhttp_uri(job->request)), &error);
+    if (result < 0) {
+        answer_with_text(&job->answer, result == -ENOMEM ? 500 : 400, error.text);
+    } else if (is_unchanged(routes, job)) {
+        job->answer.status = 304;
+    } else if (connections_are_backed_up(routes->connections) || !jobs_put(&routes->state->queries, job)) {
+        routes->state->query_counts[QUERY_DEFERRED]++;
+        answer_busy(&job->answer, "too many queries are waiting");
+    } else {
+        return true;
+    }
+    return false;
+}
+
+static void write_at_once(struct routes *routes, enum route route, struct answer *answer) {
+    struct rendering text;
+    int result = rendering_begin(&text);
+    if (result == 0 && route == ROUTE_VIEWER)
+        html_write_live(text.out);
+    else if (result == 0)
+        metrics_write(text.out, routes->state, connections_count(routes->connections));
+    if (rendering_finish(&text, result) < 0)
+        answer_with_text(answer, 500, "out of memory");
+    else
+        *answer = (struct answer){.status = 200,
+                                  .type = route == ROUTE_VIEWER ? "text/html; charset=utf-8"
+                                                                : "text/plain; version=0.0.4; charset=utf-8",
+                                  .body = {text.data, text.size}};
+}
+
+// It needs no token, so it does not name the cause.
+static void tell_health(struct state *state, struct answer *answer) {
+    if (state->is_failing[WRITER_INTAKE] || state->is_failing[WRITER_KEEPER])
+        answer_busy(answer, "the database cannot be written; the server's stderr says why");
+    else
+        answer_with_text(answer, 200, "ok");
+}
+
+static bool has_method_for(struct evhttp_request *request, enum route route, struct answer *answer) {
+    enum evhttp_cmd_type method = evhttp_request_get_command(request);
+    if (route == ROUTE_DELTAS ? method == EVHTTP_REQ_POST
+                              : method == EVHTTP_REQ_GET || method == EVHTTP_REQ_HEAD)
+        return true;
+    answer_with_text(answer, 405, route == ROUTE_DELTAS ? "this route takes POST" : "this route takes GET");
+    answer_add_header(answer, "Allow", route == ROUTE_DELTAS ? "POST" : "GET, HEAD");
+    return false;
+}
+
+static bool take(struct routes *routes, struct job *job) {
+    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(job->request));
+    enum route route = 0;
+    while (route < ROUTES && strcmp(path && *path ? path : "/", paths[route]) != 0)
+        route++;
+    if (route != ROUTE_HEALTH &&
+        !access_check(job->request, routes->token, route == ROUTE_VIEWER, &job->answer))
+        return false;
+    if (route == ROUTES)
+        answer_with_text(&job->answer, 404,
+                         "no such route; there are /, /v1/deltas, /v1/export, /metrics and /healthz");
+    if (route == ROUTES || !has_method_for(job->request, route, &job->answer))
+        return false;
+    switch (route) {
+    case ROUTE_DELTAS:
+        return take_delta(routes, job);
+    case ROUTE_DATA:
+        return take_query(routes, job, QUERY_PAGE);
+    case ROUTE_REPORT:
+        return take_query(routes, job, QUERY_REPORT);
+    case ROUTE_EXPORT:
+        return take_query(routes, job, QUERY_EXPORT);
+    case ROUTE_HEALTH:
+        tell_health(routes->state, &job->answer);
+        return false;
+    default:
+        write_at_once(routes, route, &job->answer);
+        return false;
+    }
+}
+
+void routes_handle(struct evhttp_request *request, void *argument) {
+    struct routes *routes = argument;
+    connections_begin(routes->connections, request);
+    struct job *job = calloc(1, sizeof *job);
+    if (!job) {
+        send_answer(routes, request, &(struct answer){.status = 503});
+        return;
+    }
+    job->request = request;
+    if (!take(routes, job)) {
+        send_answer(routes, request, &job->answer);
+        job_free(job);
+    }
+}

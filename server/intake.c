@@ -1,0 +1,99 @@
+#include "clock.h"
+#include "push/delta.h"
+#include "storage/inbox.h"
+#include "workers.h"
+
+#include <errno.h>
+
+#define MAX_BATCH_NS (50 * MILLISECOND)
+// Two years of nanoseconds. Without a limit, one delta could make every total overflow.
+#define MAX_TOTAL (INT64_C(1) << 56)
+
+enum { MAX_BATCH = 64, KEEPER_SHARES = 4 };
+
+struct arrival {
+    struct job *job;
+    struct profile *delta;
+    struct delta_id id;
+    enum delta_outcome outcome;
+};
+
+static int check_totals(const struct profile *delta, struct error *error) {
+    for (enum metric metric = 0; metric < METRICS; metric++)
+        if (profile_total(delta, metric) > MAX_TOTAL)
+            return error_set(error, -ERANGE, "its %s adds up to over 2^56", metric_infos[metric].name);
+    return 0;
+}
+
+static void finish(struct state *state, struct arrival *arrival) {
+    state->delta_counts[arrival->outcome]++;
+    profile_free(arrival->delta);
+    jobs_put(&state->answered, arrival->job);
+}
+
+// Returns whether it is fit to be written. If not, it has been answered.
+static bool read_arrival(struct state *state, struct arrival *arrival, struct job *job) {
+    *arrival = (struct arrival){.job = job, .delta = profile_new(NULL)};
+    struct error error;
+    int result = arrival->delta
+                     ? delta_read(arrival->delta, &arrival->id, job->body.data, job->body.size, &error)
+                     : error_from_profile(&error, -ENOMEM);
+    if (result == 0)
+        result = check_totals(arrival->delta, &error);
+    if (result == 0)
+        return true;
+    arrival->outcome = result == -ENOMEM ? DELTA_DEFERRED : DELTA_REFUSED;
+    if (result == -ENOMEM)
+        answer_busy(&job->answer, error.text);
+    else
+        answer_with_text(&job->answer, result == -EFBIG ? 413 : 400, error.text);
+    finish(state, arrival);
+    return false;
+}
+
+static void write_batch(struct state *state, struct database *database, struct arrival *batch, size_t count) {
+    int64_t limit = state->storage.inbox_bytes;
+    database_begin(database, true);
+    int64_t before = state->inbox_bytes; // the keeper sets it while it holds the same lock
+    int64_t bytes = before;
+    for (struct arrival *arrival = batch; arrival < batch + count; arrival++) {
+        arrival->outcome = bytes >= limit ? DELTA_DEFERRED
+                           : inbox_add(database, arrival->delta, &arrival->id, arrival->job->body)
+                               ? DELTA_ADDED
+                               : DELTA_REPEATED;
+        bytes += arrival->outcome == DELTA_ADDED ? (int64_t)arrival->job->body.size : 0;
+    }
+    state->inbox_bytes = bytes; // after a failure too much, until the keeper's next round
+    struct error error;
+    int result = database_end(database, &error);
+    state_report(state, WRITER_INTAKE, result, &error);
+    if (before < limit / KEEPER_SHARES && bytes >= limit / KEEPER_SHARES)
+        sem_post(&state->keeper_bell);
+
+    for (struct arrival *arrival = batch; arrival < batch + count; arrival++) {
+        arrival->outcome = result < 0 ? DELTA_DEFERRED : arrival->outcome;
+        arrival->job->answer.status = 204;
+        if (arrival->outcome == DELTA_DEFERRED)
+            answer_busy(&arrival->job->answer,
+                        result < 0 ? error.text : "deltas are coming faster than they can be stored");
+        if (arrival->outcome == DELTA_ADDED) {
+            state->delta_bytes += (int64_t)arrival->job->body.size;
+            tally_add(&state->tally, arrival->delta);
+        }
+        finish(state, arrival);
+    }
+}
+
+void intake_run(struct state *state, struct database *database) {
+    for (struct job *job; (job = jobs_take(&state->deltas, true));) {
+        struct arrival batch[MAX_BATCH];
+        size_t count = 0;
+        int64_t until_ns = clock_ns(CLOCK_MONOTONIC) + MAX_BATCH_NS;
+        do
+            count += read_arrival(state, &batch[count], job);
+        while (count < MAX_BATCH && clock_ns(CLOCK_MONOTONIC) < until_ns &&
+               (job = jobs_take(&state->deltas, false)));
+        if (count)
+            write_batch(state, database, batch, count);
+    }
+}

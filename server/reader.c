@@ -1,0 +1,96 @@
+#include "clock.h"
+#include "moments.h"
+#include "outline.h"
+#include "query.h"
+#include "workers.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum { LIVE_SAMPLES = 150000, NICENESS = 10 };
+
+// What a page cannot tell from its profile, a line each.
+static void write_notes(char *notes, size_t size, const struct query *query, const struct plan *plan,
+                        const struct profile *profile) {
+    char widening[160] = "";
+    bool is_open = plan->range.end_ns == INT64_MAX;
+    if (plan->is_widened && !query->wish.recent_ns)
+        (void)snprintf(widening, sizeof widening, "This shows from %s%s%s, since the history is no finer.\n",
+                       moment_write(plan->range.start_ns).text, is_open ? "" : " to ",
+                       is_open ? "" : moment_write(plan->range.end_ns).text);
+    bool awaits = !profile_sizes(profile).samples && !*query->description && !plan->leaves_out_older;
+    int length = snprintf(
+        notes, size, "%s%s%s%s%s", query->description, *query->description ? "\n" : "", widening,
+        plan->leaves_out_older ? "This is the last day of data. For more, end the address in ?from=-30d\n"
+                               : "",
+        awaits ? "Nothing has arrived yet. Start a job with: cuflame run --push URL -- COMMAND\n" : "");
+    if (length > 0 && (size_t)length < size)
+        notes[length - 1] = '\0';
+}
+
+static int render_page(struct answer *answer, const struct profile *profile, const struct query *query) {
+    struct outline_shape shape = {LIVE_SAMPLES, query->wish.focus.start_ns, query->wish.focus.end_ns, NULL};
+    struct profile *outline = outline_new(profile, &shape);
+    int result = outline ? page_data_pack(&answer->body, outline, &query->request.page) : -ENOMEM;
+    profile_free(outline);
+    answer->type = "application/json";
+    answer_add_header(answer, "Content-Encoding", "gzip");
+    return result;
+}
+
+static int render_export(struct answer *answer, const struct profile *profile, const struct query *query,
+                         const struct plan *plan, struct error *error) {
+    static const char *const types[EXPORT_FORMATS] = {[EXPORT_FOLDED] = "text/plain; charset=utf-8",
+                                                      [EXPORT_JSON] = "application/json",
+                                                      [EXPORT_HTML] = "text/html; charset=utf-8",
+                                                      [EXPORT_PPROF] = "application/octet-stream",
+                                                      [EXPORT_SPEEDSCOPE] = "application/json"};
+    struct rendering text;
+    int result = export_render(&text, profile, &query->request, error);
+    answer->body = (struct bytes){text.data, text.size};
+    answer->type = types[query->request.format];
+    if (plan->range.start_ns)
+        answer_add_header(answer, "Cuflame-From", "%s", moment_write(plan->range.start_ns).text);
+    if (plan->range.end_ns != INT64_MAX)
+        answer_add_header(answer, "Cuflame-To", "%s", moment_write(plan->range.end_ns).text);
+    return result;
+}
+
+static int work_out(struct database *database, struct query *query, struct answer *answer,
+                    struct error *error) {
+    struct plan plan;
+    struct profile *profile = NULL;
+    char notes[sizeof query->description + 512];
+    int result = plan_make(&plan, database, &query->wish, error);
+    if (result == 0)
+        result = gather(&profile, &plan, &query->choice, error);
+    if (result == 0) {
+        write_notes(notes, sizeof notes, query, &plan, profile);
+        query->request.page.notes = notes;
+        result = query->kind == QUERY_PAGE ? error_from_profile(error, render_page(answer, profile, query))
+                                           : render_export(answer, profile, query, &plan, error);
+        query->request.page.notes = NULL;
+    }
+    profile_free(profile);
+    pieces_free(&plan.pieces);
+    return result;
+}
+
+void reader_run(struct state *state, struct database *database) {
+    (void)setpriority(PRIO_PROCESS, (id_t)gettid(), getpriority(PRIO_PROCESS, 0) + NICENESS);
+    for (struct job *job; (job = jobs_take(&state->queries, true));) {
+        int64_t start_ns = clock_ns(CLOCK_MONOTONIC);
+        struct error error;
+        int result = work_out(database, job->query, &job->answer, &error);
+        job->answer.status = 200;
+        if (result < 0)
+            answer_with_text(&job->answer, result == -EOVERFLOW ? 422 : 500, error.text);
+        state->query_counts[result < 0 ? QUERY_FAILED : QUERY_ANSWERED]++;
+        state->query_ns += clock_ns(CLOCK_MONOTONIC) - start_ns;
+        jobs_put(&state->answered, job);
+        malloc_trim(0); // or the process would stay as large as its largest query
+    }
+}

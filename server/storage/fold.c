@@ -1,0 +1,192 @@
+#include "fold.h"
+
+#include "excerpt.h"
+#include "inbox.h"
+
+#include <errno.h>
+
+// A batch ends with the delta that takes it past one of the first three.
+enum {
+    MAX_DELTAS = 4096,
+    MAX_WINDOWS = 64,
+    MAX_WEIGHT = 400000,
+    MAX_DELTA_BUCKETS = 512,
+    RECORDED_SLICES = 256
+};
+
+struct window {
+    int64_t start_ns; // the key
+    struct profile *profile;
+    struct time_span span;
+    size_t last_delta; // the latest whose buckets were added, counted from 1
+};
+
+struct batch {
+    struct table windows;
+    size_t deltas;
+    int64_t weight;
+};
+
+// The window that has the time, which is stretched over the span. NULL without memory.
+static struct window *window_at(struct batch *batch, int64_t time_ns, struct time_span span) {
+    int64_t start_ns = time_ns - time_ns % level_window_ns(FINEST);
+    uint32_t id = table_intern(&batch->windows, &start_ns);
+    struct window *window = id == NO_ID ? NULL : table_row(&batch->windows, id);
+    if (!window || !(window->profile = window->profile ? window->profile : profile_new(NULL)))
+        return NULL;
+    time_span_stretch(&window->span, span.start_ns, span.end_ns);
+    return window;
+}
+
+static enum portion place_in(struct bucket *bucket, const void *window) {
+    int64_t offset_ns = bucket->start_ns - ((const struct window *)window)->start_ns;
+    return offset_ns >= 0 && offset_ns < level_window_ns(FINEST) ? PORTION_ALL : PORTION_NONE;
+}
+
+static int add_bucket(struct batch *batch, const struct profile *delta, uint32_t id, int64_t timeless_ns) {
+    struct bucket bucket = excerpt_bucket(delta, id, timeless_ns);
+    struct window *window = window_at(batch, bucket.start_ns,
+                                      (struct time_span){bucket.start_ns, bucket.start_ns + bucket.width_ns});
+    if (!window || window->last_delta == batch->deltas)
+        return window ? 0 : -ENOMEM;
+    window->last_delta = batch->deltas;
+    int result =
+        excerpt_add(window->profile, delta,
+                    &(struct excerpt){.place = place_in, .context = window, .timeless_ns = timeless_ns});
+    for (uint32_t at = 0; at < profile_sizes(delta).processes && result == 0; at++) {
+        struct process process = *profile_process(delta, at);
+        process.recorded_ns = 0;
+        result = excerpt_add_process(window->profile, process);
+    }
+    return result;
+}
+
+// Each window gets its share, so that busy time is a share of the right whole in any range.
+static int add_recorded_time(struct batch *batch, struct process process) {
+    struct time_span left = inbox_recorded_span(&process);
+    int64_t width_ns = level_window_ns(FINEST);
+    while (width_ns < (left.end_ns - left.start_ns) / RECORDED_SLICES)
+        width_ns *= 2;
+    int result = 0;
+    do {
+        int64_t last_ns = left.end_ns - 1;
+        int64_t start_ns = last_ns - last_ns % width_ns;
+        start_ns = start_ns > left.start_ns ? start_ns : left.start_ns;
+        int64_t at_ns = start_ns < last_ns ? start_ns : last_ns;
+        struct window *window = window_at(batch, at_ns, (struct time_span){at_ns, left.end_ns});
+        process.recorded_ns = left.end_ns - start_ns;
+        result = window ? excerpt_add_process(window->profile, process) : -ENOMEM;
+        left.end_ns = start_ns;
+    } while (left.start_ns < left.end_ns && result == 0);
+    return result;
+}
+
+static bool has_timeless(const struct profile *delta) {
+    struct profile_sizes sizes = profile_sizes(delta);
+    bool found = false;
+    for (uint32_t id = 0; id < sizes.samples; id++)
+        found = found || profile_sample(delta, id)->bucket == TIMELESS;
+    for (uint32_t id = 0; id < sizes.points; id++)
+        found = found || profile_point(delta, id)->bucket == TIMELESS;
+    return found;
+}
+
+static int add_delta(struct batch *batch, struct profile *delta, const struct piece *piece) {
+    batch->deltas++;
+    batch->weight += piece->weight;
+    int result = profile_sizes(delta).buckets > MAX_DELTA_BUCKETS
+                     ? profile_coarsen(delta, MAX_DELTA_BUCKETS, COARSEN_EVENLY)
+                     : 0;
+    struct profile_sizes sizes = profile_sizes(delta);
+    for (uint32_t id = has_timeless(delta) ? TIMELESS : TIMELESS + 1; id < sizes.buckets && result == 0; id++)
+        result = add_bucket(batch, delta, id, piece->first_ns);
+    for (uint32_t id = 0; id < sizes.processes && result == 0; id++)
+        result = add_recorded_time(batch, *profile_process(delta, id));
+    if (result < 0)
+        return result;
+    // Losses have no time but that of their delta.
+    int64_t end_ns = piece->last_ns < LATEST_NS ? piece->last_ns : LATEST_NS;
+    struct window *last = window_at(batch, end_ns - 1, (struct time_span){end_ns - 1, end_ns});
+    return last ? excerpt_add_losses(last->profile, delta) : -ENOMEM;
+}
+
+static bool can_take(const struct batch *batch, const struct profile *delta) {
+    bool fits = true;
+    for (uint32_t id = 0; id < batch->windows.count && fits; id++)
+        fits = profile_can_take(((struct window *)table_row(&batch->windows, id))->profile, delta);
+    return fits;
+}
+
+static int fill(struct database *database, struct batch *batch, struct pieces *inbox, struct error *error) {
+    int64_t max_weight =
+        database->storage->piece_samples < MAX_WEIGHT ? database->storage->piece_samples : MAX_WEIGHT;
+    int result = 0;
+    bool fits = true;
+    while (batch->deltas < inbox->count && batch->windows.count < MAX_WINDOWS && batch->weight < max_weight &&
+           fits && result == 0) {
+        struct piece *piece = &inbox->all[batch->deltas];
+        struct profile *delta;
+        result = piece_load(database, piece, &delta, error);
+        fits = result == 0 && can_take(batch, delta);
+        if (fits)
+            result = error_from_profile(error, add_delta(batch, delta, piece));
+        profile_free(delta);
+    }
+    return result;
+}
+
+// Appends the window's piece of the first level, and then its child.
+static int pack_window(struct pieces *made, const struct window *window) {
+    struct profile *joined = profile_new(NULL);
+    struct bucket bucket = {window->start_ns, level_window_ns(1), 1};
+    int result = joined ? excerpt_add_widened(joined, window->profile, bucket) : -ENOMEM;
+    for (int level = 1; level >= FINEST && result == 0; level--) {
+        struct piece piece = {.level = level,
+                              .start_ns = bucket.start_ns,
+                              .width_ns = bucket.width_ns,
+                              .first_ns = window->span.start_ns,
+                              .last_ns = window->span.end_ns};
+        result = piece_pack(&piece, level == FINEST ? window->profile : joined);
+        result = result < 0 ? result : pieces_append(made, piece);
+    }
+    profile_free(joined);
+    return result;
+}
+
+static int replace(struct database *database, const struct piece *deltas, size_t count, struct pieces *made,
+                   struct error *error) {
+    database_begin(database, true);
+    for (size_t i = 0; i < made->count; i++) {
+        made->all[i].parent = made->all[i].level == FINEST ? made->all[i - 1].id : NO_PARENT;
+        piece_insert(database, &made->all[i]);
+    }
+    for (size_t i = 0; i < count; i++)
+        piece_delete(database, deltas[i].id);
+    return database_end(database, error);
+}
+
+int fold_inbox(struct database *database, struct error *error) {
+    struct pieces inbox = {0};
+    struct pieces made = {0};
+    struct batch batch = {0};
+    table_init(&batch.windows, sizeof(int64_t), sizeof(struct window), NO_ID);
+    database_begin(database, false);
+    pieces_list(database, &inbox, PIECES_WHERE "parent = ? AND level = ? ORDER BY id LIMIT ?",
+                NUMBERS(NO_PARENT, INBOX, MAX_DELTAS));
+    int result = database_end(database, error);
+    if (result == 0)
+        result = fill(database, &batch, &inbox, error);
+    for (uint32_t id = 0; id < batch.windows.count; id++) {
+        struct window *window = table_row(&batch.windows, id);
+        if (result == 0)
+            result = error_from_profile(error, pack_window(&made, window));
+        profile_free(window->profile);
+    }
+    if (result == 0 && batch.deltas)
+        result = replace(database, inbox.all, batch.deltas, &made, error);
+    bool left_some = batch.deltas < inbox.count || inbox.count == MAX_DELTAS;
+    table_clear(&batch.windows);
+    pieces_free(&inbox);
+    pieces_free(&made);
+    return result < 0 ? result : left_some;
+}

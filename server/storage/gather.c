@@ -1,0 +1,95 @@
+#include "gather.h"
+
+#include "excerpt.h"
+#include "history.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum { MAX_SAMPLES = 1500000, MAX_BUCKETS = 16384 };
+
+struct placing {
+    const struct plan *plan;
+    const struct piece *piece;
+};
+
+// A piece's own bucket may reach further than what is in it.
+static enum portion place(struct bucket *bucket, const void *context) {
+    const struct plan *plan = ((const struct placing *)context)->plan;
+    const struct piece *piece = ((const struct placing *)context)->piece;
+    if (bucket->start_ns >= plan->range.end_ns)
+        return PORTION_NONE;
+    if (piece->last_ns <= plan->range.start_ns || bucket->start_ns + bucket->width_ns <= plan->range.start_ns)
+        return PORTION_HELD;
+    *bucket = grain_widen(&plan->grain, *bucket);
+    return PORTION_ALL;
+}
+
+static int64_t within(int64_t time_ns, struct time_span range) {
+    return time_ns < range.start_ns ? range.start_ns : time_ns > range.end_ns ? range.end_ns : time_ns;
+}
+
+static int add_sources(struct profile *into, const struct profile *from, struct time_span range, bool trims) {
+    int result = 0;
+    for (uint32_t id = 0; id < profile_sizes(from).processes && result == 0; id++) {
+        struct process process = *profile_process(from, id);
+        if (trims) {
+            process.start_ns = within(process.start_ns, range);
+            process.end_ns = within(process.end_ns, range);
+        }
+        // Whether it ended well is known only from its last delta.
+        process.complete = process.complete || trims || range.end_ns != INT64_MAX;
+        result = excerpt_add_process(into, process);
+    }
+    return result < 0 ? result : excerpt_add_losses(into, from);
+}
+
+static int add_piece(struct history *sum, const struct plan *plan, struct piece *piece,
+                     const struct choice *choice, struct error *error) {
+    struct profile *profile;
+    int result = piece_unpack(piece, &profile, error);
+    if (result < 0)
+        return result;
+    if (piece->last_ns > plan->range.start_ns)
+        result = add_sources(sum->profile, profile, plan->range, choice->trims_processes);
+    if (result == 0)
+        result = excerpt_add(sum->profile, profile,
+                             &(struct excerpt){place, &(struct placing){plan, piece}, piece->first_ns,
+                                               choice->labels, choice->label_count});
+    profile_free(profile);
+    history_bound(sum);
+    if (result == -EOVERFLOW)
+        return error_set(error, result, "the totals would pass 2^63; ask for a shorter time, or for a label");
+    return error_from_profile(error, result);
+}
+
+// This also leaves out the processes that nothing refers to, and fits their recorded time to the range.
+static int choose(struct profile **profile, const struct plan *plan, const struct choice *choice) {
+    struct profile *whole = *profile;
+    *profile = profile_new(NULL);
+    bool *stacks = choice->patterns.count ? patterns_choose(whole, choice->patterns) : NULL;
+    struct selection selection = {.from_ns = plan->range.start_ns,
+                                  .to_ns = plan->range.end_ns - (plan->range.end_ns != INT64_MAX)};
+    int result = *profile && (stacks || !choice->patterns.count)
+                     ? selection_copy(*profile, whole, &selection, stacks)
+                     : -ENOMEM;
+    free(stacks);
+    profile_free(whole);
+    return result;
+}
+
+int gather(struct profile **profile, struct plan *plan, const struct choice *choice, struct error *error) {
+    struct history sum;
+    int result = error_from_profile(error, history_init(&sum, MAX_SAMPLES, MAX_BUCKETS));
+    for (size_t i = 0; i < plan->pieces.count && result == 0; i++)
+        result = add_piece(&sum, plan, &plan->pieces.all[i], choice, error);
+    *profile = sum.profile;
+    if (result == 0 && (plan->range.start_ns || plan->range.end_ns != INT64_MAX || choice->label_count ||
+                        choice->patterns.count))
+        result = error_from_profile(error, choose(profile, plan, choice));
+    if (result < 0) {
+        profile_free(*profile);
+        *profile = NULL;
+    }
+    return result;
+}

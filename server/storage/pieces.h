@@ -1,0 +1,60 @@
+// The history is a forest of pieces, each a profile that never changes. The roots add up to all that was
+// received. A piece's children, while it has any, add up to it, in finer time.
+//
+//     INBOX   a delta as it came. It is a root until it is folded
+//     FINEST  4 s of deltas, in their own buckets
+//     1       the same as one bucket
+//     2, ...  four times as long as the level below, as one bucket
+//
+// A sample belongs to the window in which its bucket starts, and a bucket that is wider stays so.
+#pragma once
+
+#include "database.h"
+#include "gzip.h"
+#include "profile.h"
+
+enum { DAMAGED = -2, INBOX, FINEST, TOP_LEVEL = 16, NO_PARENT = 0 };
+
+struct piece {
+    int64_t id, parent, level;
+    int64_t start_ns, width_ns; // its bucket; the window for FINEST, and none for INBOX
+    int64_t first_ns, last_ns;  // the time that it really covers, without `last_ns`
+    int64_t origin_ns;          // when the earliest of its processes began
+    int64_t holds;              // whether it has METRIC_LIVE
+    int64_t weight;             // about how many samples take as long to read
+    int64_t bytes;
+    bool has_children;
+    struct bytes body; // once it is fetched or packed
+};
+
+// All zero is empty. It owns the bodies.
+struct pieces {
+    struct piece *all;
+    size_t count, capacity;
+};
+
+int64_t level_window_ns(int64_t level);
+
+// Takes the body, also when it returns -ENOMEM.
+int pieces_append(struct pieces *pieces, struct piece piece);
+void pieces_free(struct pieces *pieces);
+// Sets what the profile alone decides: `origin_ns`, `holds` and `weight`.
+void piece_describe(struct piece *piece, const struct profile *profile);
+// The same, and makes its body. Returns 0 or -ENOMEM.
+int piece_pack(struct piece *piece, const struct profile *profile);
+// Frees the body. The caller frees `*profile`. Returns 0, -ENOMEM, or -EBADMSG if it is damaged.
+int piece_unpack(struct piece *piece, struct profile **profile, struct error *error);
+
+#define PIECES_WHERE \
+    "SELECT *, EXISTS (SELECT 1 FROM pieces child WHERE child.parent = pieces.id) FROM pieces WHERE "
+
+// These belong in a transaction. `sql` begins with PIECES_WHERE.
+void pieces_list(struct database *database, struct pieces *pieces, const char *sql, const int64_t *numbers);
+void piece_fetch(struct database *database, struct piece *piece);
+// Sets its id.
+void piece_insert(struct database *database, struct piece *piece);
+void piece_delete(struct database *database, int64_t id);
+
+// Fetches and unpacks a root, in a transaction of its own. One that is damaged is set aside, so that it
+// cannot hold up the rest, and its children take its place.
+int piece_load(struct database *database, struct piece *piece, struct profile **profile, struct error *error);

@@ -1,0 +1,26 @@
+// Which pieces answer a query.
+#pragma once
+
+#include "grain.h"
+#include "pieces.h"
+
+#define ALL_TIME ((struct time_span){0, INT64_MAX})
+
+struct wish {
+    struct time_span range;
+    int64_t recent_ns;      // unless 0, the range is only this long, and ends with the latest data
+    struct time_span focus; // gets finer buckets than the rest; all zero for none
+    uint32_t buckets;       // as many as are of use. It gets fewer if they would take long to read
+    bool needs_held;        // METRIC_LIVE, which comes from earlier times too
+};
+
+struct plan {
+    struct pieces pieces;   // with their bodies. Those from before the range come last
+    struct time_span range; // the wish's, made wider where the history is no finer
+    bool is_widened;        // by more than the narrowest bucket
+    bool leaves_out_older;  // for `recent_ns`
+    struct grain grain;
+};
+
+// All from one moment of the database. Call pieces_free after a failure too.
+int plan_make(struct plan *plan, struct database *database, const struct wish *wish, struct error *error);

@@ -1,0 +1,11 @@
+// Gives roots a parent, so that any range of time is the sum of a few pieces.
+#pragma once
+
+#include "database.h"
+
+// Rolls until each level has only a few roots.
+int roll_up(struct database *database, struct error *error);
+// Puts the level's roots that share a window of the next level with this time under one parent, or under
+// several if they are too much for one. The top level is its own next. Returns by how many the roots have
+// become fewer, or a negative errno.
+int roll_window(struct database *database, int64_t level, int64_t time_ns, struct error *error);
