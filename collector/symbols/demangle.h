@@ -1,4 +1,4 @@
-// C++ names from their mangled form. Long names need megabytes of stack: use it on the collector thread.
+// C++ and Fortran names, demangled. Long names need megabytes of stack: use it on the collector thread.
 #pragma once
 
 #include <stdbool.h>

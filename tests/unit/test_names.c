@@ -82,6 +82,14 @@ TEST(the_stubs_of_nvcc_are_hidden) {
     assert_shown(frames, COUNT_OF(frames), "main;cuLaunchKernel;[GPU] relax");
 }
 
+TEST(a_fortran_procedure_is_named_with_its_module) {
+    char *plain = demangle("__heat_solver_MOD_swap_halos", false);
+    assert_string_equal(plain, "heat_solver::swap_halos");
+    free(plain);
+    assert_null(demangle("__libc_start_main", false));
+    assert_null(demangle("__MOD_", false));
+}
+
 TEST(names_over_a_thousand_characters_are_demangled) {
     char mangled[2048] = "_Z1fI";
     char *end = mangled + strlen(mangled);
@@ -101,6 +109,7 @@ int main(void) {
         cmocka_unit_test(pytorch_forward_shows_the_model_and_the_operator),
         cmocka_unit_test(pytorch_backward_shows_the_node),
         cmocka_unit_test(the_stubs_of_nvcc_are_hidden),
+        cmocka_unit_test(a_fortran_procedure_is_named_with_its_module),
         cmocka_unit_test(names_over_a_thousand_characters_are_demangled),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
