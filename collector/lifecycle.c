@@ -20,7 +20,7 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static sigset_t holders_signals; // a handler that exits would wait for the lock, so none runs on its holder
-static bool exited, has_recorded;
+static bool exited, has_recorded, has_tried_main;
 static atomic_int closing; // recordings in their last flush
 static struct settings main_settings;
 static struct recording *main_recording;
@@ -41,11 +41,15 @@ int lifecycle_enter(struct error *error) {
     return error_set(error, -ECANCELED, "the process is exiting, or cuflame's thread is stuck");
 }
 
+static const char *what_failed(void) {
+    return main_recording ? "recording MPI calls only" : "not recording";
+}
+
 static int start_or_warn(void) {
     struct error error;
     int result = lifecycle_start(&(struct wishes){0}, &error);
     if (result < 0)
-        warn_user("not recording: %s", error.text);
+        warn_user("%s: %s", what_failed(), error.text);
     return result;
 }
 
@@ -92,31 +96,60 @@ __attribute__((constructor)) static void watch_forks(void) {
     pthread_atfork(NULL, NULL, on_fork_in_child);
 }
 
-int lifecycle_open(const struct settings *settings, struct recording **recording, struct error *error) {
+// Exit handlers run in reverse, and ours needs CUPTI and TLS, so it is registered after each of them is.
+static void close_at_exit(const struct settings *settings) {
     static bool follows_cupti;
     static bool follows_libcurl;
-    int result = recorder_open(settings, recording, error);
-    has_recorded = has_recorded || result == 0;
-    // Exit handlers run in reverse, and ours needs CUPTI and TLS, so it is registered after each of them is.
-    if (result == 0 && (!follows_cupti || (settings->pushes && !follows_libcurl)) &&
-        atexit(on_exit_of_process) == 0) {
-        follows_cupti = true;
+    if ((!follows_cupti || (settings->pushes && !follows_libcurl)) && atexit(on_exit_of_process) == 0) {
+        follows_cupti = follows_cupti || !settings->awaits_cuda;
         follows_libcurl = follows_libcurl || settings->pushes;
     }
+}
+
+int lifecycle_open(const struct settings *settings, struct recording **recording, struct error *error) {
+    int result = recorder_open(settings, recording, error);
+    has_recorded = has_recorded || result == 0;
+    if (result == 0)
+        close_at_exit(settings);
+    return result;
+}
+
+static int open_main(const struct wishes *wishes, bool awaits_cuda, struct error *error) {
+    has_tried_main = true;
+    int result = settings_read_main(&main_settings, wishes, error);
+    main_settings.awaits_cuda = awaits_cuda;
+    return result < 0 ? result : lifecycle_open(&main_settings, &main_recording, error);
+}
+
+static int add_cuda_to_main(struct error *error) {
+    main_settings.awaits_cuda = false;
+    int result = recorder_add_cuda(error);
+    if (result == 0)
+        close_at_exit(&main_settings);
     return result;
 }
 
 int lifecycle_start(const struct wishes *wishes, struct error *error) {
-    if (main_recording)
+    if (main_recording && !main_settings.awaits_cuda)
         return 0;
-    int result = settings_read_main(&main_settings, wishes, error);
-    if (result == 0)
-        result = lifecycle_open(&main_settings, &main_recording, error);
+    int result = main_recording ? add_cuda_to_main(error) : open_main(wishes, false, error);
     atomic_store(&injected, false);
     struct error note;
-    error_set(&note, 0, "not recording: %s", result < 0 ? error->text : "");
+    error_set(&note, 0, "%s: %s", what_failed(), result < 0 ? error->text : "");
     run_notes_add(main_settings.folder, main_settings.run, result < 0 ? note.text : NULL);
     return result;
+}
+
+void lifecycle_start_before_cuda(void) {
+    struct error error;
+    if (lifecycle_enter(&error) < 0)
+        return;
+    if (!has_tried_main && open_main(&(struct wishes){0}, true, &error) < 0) {
+        error_set(&error, 0, "not recording MPI calls: %s", error.text);
+        warn_user("%s", error.text);
+        run_notes_add(main_settings.folder, main_settings.run, error.text);
+    }
+    lifecycle_leave();
 }
 
 struct recording *lifecycle_main(void) {

@@ -12,14 +12,17 @@ void lifecycle_leave(void);
 // These need the lock.
 // As recorder_open, and sees to it that the recording is closed at exit.
 int lifecycle_open(const struct settings *settings, struct recording **recording, struct error *error);
-// Does nothing if the main recording is open.
+// Does nothing if the main recording is open, unless that awaits CUDA.
 int lifecycle_start(const struct wishes *wishes, struct error *error);
 // NULL if it is not open.
 struct recording *lifecycle_main(void);
 // Hands the main recording over, to be closed.
 struct recording *lifecycle_take_main(void);
 
-// These must not have it. Returns whether the mark settled in time.
+// These must not have it.
+// Opens the main recording so that it awaits CUDA, unless it has been started before. Warns of a failure.
+void lifecycle_start_before_cuda(void);
+// Returns whether the mark settled in time.
 bool lifecycle_settle(uint64_t mark, int64_t limit_ns);
 // Closes and frees the recording. Returns its whole profile for the caller to free, or NULL.
 struct profile *lifecycle_close(struct recording *recording);

@@ -1,4 +1,4 @@
-// The clock of recorded time, which runs only while CUPTI is ours. For any thread.
+// The clock of recorded time, which runs only while a recording is open and not paused. For any thread.
 #pragma once
 
 #include <stdbool.h>

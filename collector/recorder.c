@@ -14,6 +14,7 @@
 #include <pthread.h>
 
 static atomic_bool subscribed;
+static bool wants_cupti; // false while only a recording that awaits CUDA has been opened
 static unsigned pauses;
 static pthread_t exiting_thread;
 // What the collector thread's task is about, and what it found. Not on a stack, since a task may come late.
@@ -61,17 +62,27 @@ bool recorder_is_last(const struct recording *recording) {
     return rounds_newest() == recording && !recording->older;
 }
 
-static int subscribe(struct error *error) {
-    int result = subscription_open(&listener, error);
-    subscribed = result == 0;
-    rounds_set_listening(subscribed);
+static int load_cupti(struct error *error) {
+    int result = cupti_api_load(error);
+    wants_cupti = result == 0;
     return result;
 }
 
-static void unsubscribe(void) {
-    if (!subscribed)
+static int start_listening(struct error *error) {
+    if (pauses || subscribed)
+        return 0;
+    int result = wants_cupti ? subscription_open(&listener, error) : 0;
+    subscribed = wants_cupti && result == 0;
+    if (result == 0 && !moment_is_listening())
+        rounds_set_listening(true);
+    return result;
+}
+
+static void stop_listening(void) {
+    if (!moment_is_listening())
         return;
-    subscription_close();
+    if (subscribed)
+        subscription_close();
     rounds_count_records();
     rounds_set_listening(false);
     rounds_pause();
@@ -83,7 +94,7 @@ static void drop_subject(void) {
 }
 
 int recorder_open(const struct settings *settings, struct recording **recording, struct error *error) {
-    int result = cupti_api_load(error);
+    int result = settings->awaits_cuda ? 0 : load_cupti(error);
     if (result == 0)
         result = launch_init(error);
     if (result < 0)
@@ -95,7 +106,7 @@ int recorder_open(const struct settings *settings, struct recording **recording,
     result = first ? collector_thread_start(error) : 0;
     if (result == 0) {
         rounds_add(subject);
-        result = subscribed || pauses ? 0 : subscribe(error);
+        result = start_listening(error);
         if (result < 0 && !run_task(first ? collector_thread_stop : collector_thread_call, drop_subject))
             return result;
     }
@@ -109,8 +120,15 @@ int recorder_open(const struct settings *settings, struct recording **recording,
     return 0;
 }
 
+int recorder_add_cuda(struct error *error) {
+    int result = load_cupti(error);
+    if (result == 0)
+        result = launch_init(error);
+    return result < 0 ? result : start_listening(error);
+}
+
 static void finish_last(void) {
-    unsubscribe();
+    stop_listening();
     rounds_finish(subject, true);
 }
 
@@ -137,8 +155,8 @@ static void finish_all(void) {
         kinds_abandon();
         subscription_flush(true);
         subscription_redirect(&listener_after_exit);
-        launch_set_recording(false);
     }
+    launch_set_recording(false);
     rounds_count_records();
     while (rounds_newest())
         rounds_finish(rounds_newest(), true);
@@ -192,15 +210,15 @@ void recorder_push(struct recording *recording) {
 }
 
 void recorder_pause(void) {
-    if (pauses++ == 0 && subscribed)
-        run_task(collector_thread_call, unsubscribe);
+    if (pauses++ == 0 && moment_is_listening())
+        run_task(collector_thread_call, stop_listening);
 }
 
 int recorder_resume(struct error *error) {
     pauses -= pauses > 0;
-    if (pauses || subscribed || (!rounds_newest() && cupti_api_load(error) < 0))
+    if (pauses || subscribed)
         return 0;
     // Also with no recording open: this is the one moment at which the other tool is known to have stopped.
-    int result = takeover_cupti(error);
-    return result == 0 && rounds_newest() ? subscribe(error) : result;
+    int result = cupti_api_load(error) == 0 ? takeover_cupti(error) : 0;
+    return result == 0 && rounds_newest() ? start_listening(error) : result;
 }

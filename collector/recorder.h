@@ -5,6 +5,8 @@
 #include "recording.h"
 
 int recorder_open(const struct settings *settings, struct recording **recording, struct error *error);
+// Takes CUPTI for an open recording that awaits CUDA. After a failure that goes on without.
+int recorder_add_cuda(struct error *error);
 // Makes its last save, and leaves it to the caller to free. Work that still runs is not waited for.
 // Returns false if the collector thread is stuck: the recording is then left to it.
 bool recorder_close(struct recording *recording);

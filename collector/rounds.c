@@ -150,7 +150,7 @@ void rounds_count_records(void) {
         operations_read(buffer->data, buffer->used, deal_operation, &arrival);
         buffers_recycle(buffer);
     }
-    int64_t dropped = moment_is_listening() ? subscription_take_dropped() : 0;
+    int64_t dropped = subscription_take_dropped();
     int64_t overflow = buffers_take_overflow();
     int64_t events = events_take_dropped() + ranges_take_dropped();
     meter_round();
@@ -183,8 +183,7 @@ static void run(bool must_flush) {
         flushed = began;
         oldest_call_ns =
             moment_is_listening() ? thread_oldest_call_ns(moment_listening_since().unix_ns) : INT64_MAX;
-        if (moment_is_listening())
-            subscription_flush(false);
+        subscription_flush(false);
     }
     rounds_count_records();
     int64_t watermark_ns = watermark(flushed.unix_ns, oldest_call_ns);

@@ -16,6 +16,9 @@ struct settings {
     bool keeps;  // the whole profile, for whoever ends the recording
     bool saves;  // that profile, in `folder`
     bool pushes; // deltas, to `push`
+    // It leaves the driver and CUPTI alone for now: CUPTI could start the driver, before the program has
+    // chosen its GPU.
+    bool awaits_cuda;
     struct push_target push;
     double budget;         // a share of the time; 0 for none
     int64_t trace_limit;   // of the trace that is saved too, in bytes; 0 for none

@@ -14,7 +14,7 @@ enum { STATE_DOMAIN = 6, FATAL_ERROR = 1 };
 
 static CUpti_SubscriberHandle subscriber;
 static const struct call_listener *_Atomic current_listener;
-static atomic_bool died;
+static atomic_bool is_open, died;
 static struct call_kind driver_calls[MAX_CALLBACK_ID], runtime_calls[MAX_CALLBACK_ID];
 
 static void on_call(const struct call_listener *listener, const struct call_kind *kind,
@@ -111,17 +111,22 @@ int subscription_open(const struct call_listener *listener, struct error *error)
         result = kinds_open(error);
     if (result < 0)
         subscription_close();
+    atomic_store(&is_open, result == 0);
     return result;
 }
 
+static bool can_be_asked(void) {
+    return atomic_load(&is_open) && !subscription_has_died();
+}
+
 void subscription_flush(bool everything) {
-    if (!subscription_has_died())
+    if (can_be_asked())
         cupti.flush(everything ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
 }
 
 int64_t subscription_take_dropped(void) {
     size_t count = 0;
-    return !subscription_has_died() && cupti.dropped(NULL, 0, &count) == CUPTI_SUCCESS ? (int64_t)count : 0;
+    return can_be_asked() && cupti.dropped(NULL, 0, &count) == CUPTI_SUCCESS ? (int64_t)count : 0;
 }
 
 bool subscription_has_died(void) {
@@ -129,6 +134,7 @@ bool subscription_has_died(void) {
 }
 
 void subscription_close(void) {
+    atomic_store(&is_open, false);
     kinds_close();
     if (!subscription_has_died()) {
         migration_stop();

@@ -15,6 +15,7 @@ struct call_listener {
 
 // After a failure CUPTI is as it was.
 int subscription_open(const struct call_listener *listener, struct error *error);
+// These two do nothing unless it is open.
 // Asks for the finished records. With `everything`, unfinished ones come too, without an end and never again.
 void subscription_flush(bool everything);
 // How many records CUPTI has dropped since the last call.
