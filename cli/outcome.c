@@ -1,5 +1,6 @@
 #include "outcome.h"
 
+#include "call_role.h"
 #include "discovery.h"
 #include "export.h"
 #include "html.h"
@@ -35,6 +36,15 @@ static void find_why_nothing(struct error *why, const struct run_notes *notes, i
                   "environment; if one should have, run `cuflame doctor`");
 }
 
+static bool has_mpi_call(const struct profile *profile) {
+    for (uint32_t id = 0; id < profile_sizes(profile).frames; id++) {
+        const struct frame *frame = profile_frame(profile, id);
+        if (frame->kind == FRAME_CALL && call_role_of(frame->name) == CALL_MPI)
+            return true;
+    }
+    return false;
+}
+
 // Other programs write a report.html too.
 static bool is_free_or_ours(const char *path) {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -56,8 +66,10 @@ static const char *write_page(const struct run *run, const struct profile *profi
         (void)snprintf(path, sizeof path, "%s/%s", run->folder, name);
     }
     struct error error;
-    struct export_request request = {EXPORT_HTML,
-                                     .page = {.reading = {.metric = METRIC_GPU_TIME}, .notes = notes}};
+    bool only_waits = has_mpi_call(profile) && !profile_has_metric(profile, METRIC_GPU_TIME);
+    struct export_request request = {
+        EXPORT_HTML,
+        .page = {.reading = {.metric = only_waits ? METRIC_HOST_TIME : METRIC_GPU_TIME}, .notes = notes}};
     if (export_replace(path, profile, &request, &error) == 0)
         return name;
     if (profile_sizes(profile).samples)
@@ -119,5 +131,9 @@ void outcome_report(const struct run *run, int wait_status) {
     }
     if (result < 0)
         error_print("no summary: %s", error.text);
+    else if (run->times_mpi && !notes.failed && !wait_status && !has_mpi_call(profile))
+        error_print(
+            "no blocking MPI call was seen; --mpi needs an MPI that is a shared library, and " ENV_PRELOAD
+            " to reach each rank");
     profile_free(profile);
 }

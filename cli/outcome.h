@@ -8,7 +8,7 @@ struct run {
     const char *folder_as_given;
     char folder[PATH_MAX], notes[PATH_MAX];
     char id[RUN_ID_SIZE];
-    bool traces;
+    bool traces, times_mpi;
 };
 
 void outcome_report(const struct run *run, int wait_status);

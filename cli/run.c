@@ -27,10 +27,11 @@ static const struct options options = {
                             {"budget", required_argument, NULL, 'b'},
                             {"trace", no_argument, NULL, 't'},
                             {"trace-limit", required_argument, NULL, 'T'},
+                            {"mpi", no_argument, NULL, 'm'},
                             {"help", no_argument, NULL, 'h'},
                             {0}},
     "usage: cuflame run [-o DIR] [--push URL] [--label KEY=VALUE]... [--trace]\n"
-    "                   [--budget PERCENT] [--] COMMAND...\n\n"
+    "                   [--budget PERCENT] [--mpi] [--] COMMAND...\n\n"
     "Runs the command, records the GPU work of it and its children, prints a summary\n"
     "to stderr, and writes DIR/report.html. The exit status is the command's.\n\n"
     "  -o, --output DIR    where profiles go (default: $" ENV_OUTPUT ", else " DEFAULT_OUTPUT ")\n"
@@ -40,6 +41,7 @@ static const struct options options = {
     "  --label KEY=VALUE   a label for everything recorded; adds to $" ENV_LABEL "\n"
     "  --budget PERCENT    where recording every launch would slow the command by\n"
     "                      more, record some and estimate (default: $" ENV_BUDGET ")\n"
+    "  --mpi               also time blocking MPI calls, by adding to $" ENV_PRELOAD "\n"
     "  --trace             also keep single events, for `cuflame trace` and Perfetto\n"
     "                      (default: $" ENV_TRACE ")\n"
     "  --trace-limit SIZE  trace, in at most so much for each process\n"
@@ -118,6 +120,18 @@ static bool inject(const char *collector) {
     return true;
 }
 
+// Last, since some libraries, such as AddressSanitizer's, must come first.
+static void preload(const char *library) {
+    const char *before = getenv(ENV_PRELOAD);
+    if (before && strstr(before, MPI_LIBRARY))
+        return;
+    char *all;
+    if (asprintf(&all, "%s%s%s", before ? before : "", before && *before ? ":" : "", library) < 0)
+        options_fail("out of memory");
+    set_variable(ENV_PRELOAD, all);
+    free(all);
+}
+
 static void prepare_folder(struct run *run) {
     struct error error;
     if (!*run->folder_as_given)
@@ -145,6 +159,8 @@ int command_run(int argc, char **argv) {
             add_label(optarg);
         else if (option == 'b')
             set_variable(ENV_BUDGET, optarg);
+        else if (option == 'm')
+            run.times_mpi = true;
         else if (option == 't' || option == 'T')
             ask_for_trace(option == 'T' ? optarg : NULL);
         else
@@ -159,10 +175,14 @@ int command_run(int argc, char **argv) {
     run.traces = trace_limit > 0;
     check_budget(run.traces);
     char collector[PATH_MAX];
-    if (trace_limit < 0 || discovery_find_collector(collector, &error) < 0)
+    char mpi_library[PATH_MAX];
+    if (trace_limit < 0 || discovery_find_collector(collector, &error) < 0 ||
+        (run.times_mpi && discovery_find_mpi_library(mpi_library, &error) < 0))
         options_fail("%s", error.text);
     prepare_folder(&run);
     bool injected = inject(collector);
+    if (injected && run.times_mpi)
+        preload(mpi_library);
 
     int status = child_run(argv + optind, &error);
     (void)signal(SIGPIPE, SIG_IGN); // a closed stderr must not change the exit status

@@ -1,7 +1,7 @@
 # What goes into the wheel. The program is installed as it is, not behind a Python script: an interpreter in
 # between would change the signal dispositions and the environment that the profiled command inherits.
 install(TARGETS cuflame_program RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR})
-install(TARGETS cuflame LIBRARY DESTINATION cuflame/lib)
+install(TARGETS cuflame cuflame_mpi LIBRARY DESTINATION cuflame/lib)
 install(FILES collector/include/cuflame.h DESTINATION cuflame/include)
 
 # libunwind and the liblzma that it needs travel under names of their own, so that no library of the host's

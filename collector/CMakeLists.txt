@@ -31,12 +31,15 @@ target_include_directories(collector PUBLIC . include)
 target_link_libraries(collector PUBLIC discovery exporters python_layout cupti_headers Threads::Threads
     PRIVATE libunwind_headers libiberty)
 
-add_library(cuflame SHARED lifecycle.c binding/pages.c binding/profiles.c binding/recordings.c nvtx/injection.c)
+add_library(cuflame SHARED lifecycle.c mpi_calls.c binding/pages.c binding/profiles.c binding/recordings.c
+    nvtx/injection.c)
 target_link_libraries(cuflame PRIVATE collector)
 # nodelete: our thread, exit handler and CUPTI's callbacks outlive any dlclose.
 target_link_options(cuflame PRIVATE
     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,-z,defs,-z,nodelete,-z,now")
 set_target_properties(cuflame PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+add_subdirectory(mpi)
 
 # A launch passes through a dozen small files, with the processor's caches just emptied by the driver, and
 # a record through as many of stackmerge's.

@@ -28,7 +28,11 @@ enum { NO_DEVICE = UINT8_MAX };
 
 struct event {
     int64_t start_ns, end_ns; // Unix time
-    uint64_t address, bytes;
+    union {
+        uint64_t address;
+        int64_t inner_ns; // of an MPI call: how long the CUDA calls within it took
+    };
+    uint64_t bytes;
     union {
         uint64_t other;     // for an allocation, the context that it ends with, or 0
         struct share share; // of a call

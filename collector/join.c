@@ -82,6 +82,8 @@ static bool count_timed(struct join *join, const struct timed *timed, enum subje
     if (!timed->weight)
         return true;
     int64_t duration = timed->end_ns > timed->start_ns ? timed->end_ns - timed->start_ns : 0;
+    if (timed->event && timed->event->role == CALL_MPI)
+        duration -= timed->event->inner_ns < duration ? timed->event->inner_ns : duration;
     int64_t at_ns = timed->event && timed->start_ns < join->start_ns ? join->start_ns : timed->start_ns;
     int64_t bytes = timed->operation ? (int64_t)(timed->operation->bytes & INT64_MAX) : 0;
     uint32_t bucket = profile_intern_sampled_bucket(join->profile, bucket_for_piece(at_ns, 0), timed->weight);

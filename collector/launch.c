@@ -132,6 +132,8 @@ static void leave_recorded(struct launching_thread *thread, const struct call *c
         correlation_note_return(call->id, event->end_ns);
     event->kind = EVENT_CALL;
     event->role = (uint8_t)call->kind->role;
+    if (thread->mpi_frame)
+        thread->mpi_call.inner_ns += (event->end_ns - event->start_ns) * event->share.weight;
     if (event->share.weight || event->share.window_weight)
         events_add(event);
 }

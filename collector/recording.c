@@ -1,6 +1,7 @@
 #include "recording.h"
 
 #include "budget/picks.h"
+#include "call_role.h"
 #include "clock.h"
 #include "discovery.h"
 #include "history.h"
@@ -155,9 +156,9 @@ static void save(struct recording *recording) {
 }
 
 void recording_announce(struct recording *recording) {
-    if (recording->announced)
+    if (recording->met_gpus)
         return;
-    recording->announced = true;
+    recording->announced = recording->met_gpus = true;
     tracer_meet_gpus(recording->tracer);
     if (recording->settings.saves) {
         close_window(recording, 0, false);
@@ -173,10 +174,11 @@ void recording_count(struct recording *recording, const struct operation *operat
     note_change(recording);
 }
 
-// Calls and ranges alone do not make a process one that uses the GPU.
+// CUDA calls and ranges alone do not make a process worth a profile. MPI calls do, with or without a GPU.
 void recording_count_event(struct recording *recording, const struct event *event) {
     if (event->bytes)
         recording_announce(recording);
+    recording->announced = recording->announced || event->role == CALL_MPI;
     join_event(recording->join, event);
     if (recording->announced)
         note_change(recording);
@@ -243,11 +245,11 @@ void recording_update(struct recording *recording, int64_t watermark_ns, int64_t
 void recording_finish(struct recording *recording, int64_t until_ns, bool complete) {
     recording_pause(recording, until_ns);
     tracer_stop_readings(recording->tracer);
-    bool used_gpu = recording->announced || recording->unsaved;
-    if (used_gpu)
+    bool has_profile = recording->announced || recording->unsaved;
+    if (has_profile)
         close_window(recording, until_ns, complete && !recording->lost_cupti);
     if (recording->pusher)
         pusher_finish(recording->pusher);
-    if (used_gpu && recording->settings.saves)
+    if (has_profile && recording->settings.saves)
         save(recording);
 }

@@ -25,7 +25,7 @@ struct recording {
     struct moment added, opened; // when it began, and last began to count time; all zero while it does not
     int64_t next_save_ns, next_push_ns; // monotonic
     int64_t save_period_ns;
-    bool announced, unsaved, unpushed, warned_of_save, lost_cupti;
+    bool announced, met_gpus, unsaved, unpushed, warned_of_save, lost_cupti;
 };
 
 // If it cannot push but has somewhere else to go, it warns and does without. NULL after a failure.
@@ -49,5 +49,5 @@ void recording_pause(struct recording *recording, int64_t until_ns);
 // Counts busy and idle time up to the watermark, and saves and pushes if that is due. `until_ns` is the same
 // moment by the clock of recorded time.
 void recording_update(struct recording *recording, int64_t watermark_ns, int64_t until_ns);
-// Makes the last save and begins the last flush, unless the process never used the GPU.
+// Makes the last save and begins the last flush, unless the process used neither the GPU nor MPI.
 void recording_finish(struct recording *recording, int64_t until_ns, bool complete);

@@ -1,4 +1,4 @@
-// What cuflame keeps for each of the program's threads that makes a CUDA call or opens a range.
+// What cuflame keeps for each of the program's threads that makes a CUDA or MPI call or opens a range.
 #pragma once
 
 #include "budget/picks.h"
@@ -24,6 +24,10 @@ struct launching_thread {
     bool call_made_node;
     _Atomic int64_t call_start_ns; // for the collector thread; 0 if there is none
     uint32_t context;              // of its last call; `call.device` is that one's
+
+    // The outermost MPI call that it is in.
+    uintptr_t mpi_frame; // an address on the stack; 0 if there is none
+    struct event mpi_call;
 
     struct launching_thread *next, *previous;
     struct open_ranges ranges;

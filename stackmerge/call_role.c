@@ -24,6 +24,8 @@ static const struct {
 };
 
 enum call_role call_role_of(const char *name) {
+    if (starts_with(name, "MPI_"))
+        return CALL_MPI;
     if (!starts_with(name, "cu"))
         return CALL_IGNORED;
     name += strlen(starts_with(name, "cuda") ? "cuda" : "cu");

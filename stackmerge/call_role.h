@@ -1,4 +1,4 @@
-// What a CUDA call does, told by its name in the runtime's API or the driver's.
+// What a call does, told by its name in CUDA's runtime API, in the driver's or in MPI.
 #pragma once
 
 #include <stdbool.h>
@@ -14,6 +14,7 @@ enum call_role {
     CALL_FREE,
     CALL_ADD_NODE,
     CALL_INSTANTIATE,
+    CALL_MPI, // waits for other processes, not for the GPU
 };
 
 enum call_role call_role_of(const char *name);

@@ -34,3 +34,18 @@ add_executable(patterns ${here}/scenarios/programs/patterns.c)
 target_link_libraries(patterns PRIVATE fake_driver cupti_headers Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(patterns PROPERTIES SKIP_BUILD_RPATH ON ENABLE_EXPORTS ON
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
+
+# Two MPIs, a library that calls each, another tool's wrapper, and a program that loads such libraries.
+add_library(fake_mpi SHARED ${here}/fake_mpi/library.c)
+add_library(fake_serial_mpi SHARED ${here}/fake_mpi/serial.c)
+add_library(mpi_tool MODULE ${here}/fake_mpi/tool.c)
+add_library(mpi_caller MODULE ${here}/fake_mpi/caller.c)
+add_library(serial_mpi_caller MODULE ${here}/fake_mpi/caller.c)
+add_executable(mpi_host ${here}/fake_mpi/host.c)
+target_link_libraries(mpi_caller PRIVATE fake_mpi Threads::Threads)
+target_link_libraries(serial_mpi_caller PRIVATE fake_serial_mpi Threads::Threads)
+target_link_libraries(mpi_tool PRIVATE fake_mpi)
+target_link_libraries(mpi_host PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(fake_mpi fake_serial_mpi mpi_tool mpi_caller serial_mpi_caller mpi_host PROPERTIES
+    C_VISIBILITY_PRESET default COMPILE_OPTIONS -fno-optimize-sibling-calls
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)

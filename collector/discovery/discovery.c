@@ -10,8 +10,8 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
-#define COLLECTOR "libcuflame.so"
 #define CARRIED_LIBUNWIND "libcuflame-unwind.so"
 
 enum { OLDEST_CUPTI = 12, NEWEST_CUPTI = 13 };
@@ -193,15 +193,41 @@ int discovery_find_collector(char path[PATH_MAX], struct error *error) {
     return result;
 }
 
+static int find_beside_collector(const char *name, char path[PATH_MAX], struct error *error) {
+    int result = discovery_find_collector(path, error);
+    if (result < 0)
+        return result;
+    char *base = strrchr(path, '/') + 1;
+    size_t room = (size_t)(path + PATH_MAX - base);
+    if ((size_t)snprintf(base, room, "%s", name) >= room || access(path, R_OK) < 0)
+        return error_set(error, -ENOENT, "cannot find %s; install cuflame again", path);
+    return 0;
+}
+
+// As the Python package chooses: a second copy could not have CUPTI.
+int discovery_open_collector(struct library *collector, struct error *error) {
+    char beside[PATH_MAX];
+    if (try_open(collector, COLLECTOR, RTLD_NOLOAD) ||
+        (discovery_is_injected() && try_open(collector, getenv(ENV_INJECTION), 0)))
+        return 0;
+    int result = find_beside_collector(COLLECTOR, beside, error);
+    return result < 0 || try_open(collector, beside, 0) ? result : error_set(error, -ENOENT, "%s", dlerror());
+}
+
+int discovery_find_mpi_library(char path[PATH_MAX], struct error *error) {
+    int result = find_beside_collector(MPI_LIBRARY, path, error);
+    if (result == 0 && strpbrk(path, PRELOAD_SEPARATORS))
+        return error_set(error, -EINVAL,
+                         ENV_PRELOAD " cannot name %s; install cuflame in a path without a space or a colon",
+                         path);
+    return result;
+}
+
 static bool try_carried_libunwind(struct library *libunwind) {
-    char collector[PATH_MAX];
-    char carried[PATH_MAX + sizeof CARRIED_LIBUNWIND];
+    char carried[PATH_MAX];
     struct error ignored;
-    if (discovery_find_collector(collector, &ignored) < 0)
-        return false;
-    (void)snprintf(carried, sizeof carried, "%.*s/" CARRIED_LIBUNWIND,
-                   (int)(strrchr(collector, '/') - collector), collector);
-    return try_open(libunwind, carried, 0);
+    return find_beside_collector(CARRIED_LIBUNWIND, carried, &ignored) == 0 &&
+           try_open(libunwind, carried, 0);
 }
 
 // Two copies would bind to each other's functions, so one that is loaded comes first.
@@ -225,7 +251,12 @@ bool discovery_open_nvml(struct library *nvml) {
     return try_open(nvml, "libnvidia-ml.so.1", 0);
 }
 
+bool discovery_is_injected(void) {
+    const char *path = getenv(ENV_INJECTION);
+    return path && strcmp(basename(path), COLLECTOR) == 0;
+}
+
 const char *discovery_other_injection(void) {
     const char *path = getenv(ENV_INJECTION);
-    return path && *path && strcmp(path, "none") != 0 && strcmp(basename(path), COLLECTOR) != 0 ? path : NULL;
+    return path && *path && strcmp(path, "none") != 0 && !discovery_is_injected() ? path : NULL;
 }

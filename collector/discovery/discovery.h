@@ -7,9 +7,14 @@
 #include <limits.h>
 #include <stdbool.h>
 
+#define COLLECTOR "libcuflame.so"
+#define MPI_LIBRARY "libcuflame-mpi.so"
+
 #define ENV_CUPTI "CUFLAME_CUPTI"
 #define ENV_INJECTION "CUDA_INJECTION64_PATH"
 #define ENV_NVTX_INJECTION "NVTX_INJECTION64_PATH"
+#define ENV_PRELOAD "LD_PRELOAD"
+#define PRELOAD_SEPARATORS " :"
 
 struct library {
     void *handle;
@@ -30,5 +35,11 @@ int discovery_open_libcurl(struct library *libcurl, struct error *error);
 bool discovery_open_nvml(struct library *nvml);
 // The libcuflame.so that this code is in, or that was installed with this program.
 int discovery_find_collector(char path[PATH_MAX], struct error *error);
+// Takes the copy that is loaded, then the one that the driver will load, then the one beside this code.
+int discovery_open_collector(struct library *collector, struct error *error);
+// Fails too if ENV_PRELOAD cannot hold its path.
+int discovery_find_mpi_library(char path[PATH_MAX], struct error *error);
+// Whether ENV_INJECTION names a libcuflame.so.
+bool discovery_is_injected(void);
 // The library of another tool that ENV_INJECTION names, or NULL.
 const char *discovery_other_injection(void);

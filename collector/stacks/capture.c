@@ -1,6 +1,7 @@
 #include "capture.h"
 
 #include "backward/hook.h"
+#include "discovery.h"
 #include "hash.h"
 #include "label_sets.h"
 #include "native.h"
@@ -19,6 +20,7 @@ struct capture {
     struct native_cache *native;
     struct table seen;
     bool met_torch;
+    const char *mpi_call;
     struct python_stack python;
     struct python_names names;
     struct code_address addresses[MAX_NATIVE_FRAMES];
@@ -67,6 +69,17 @@ static size_t count_callback_frames(const struct code_address *addresses, size_t
     return count;
 }
 
+// Our frames between the program and MPI give way to the call that they forward, once.
+static uint32_t push_native(struct profile *catalog, uint32_t stack, const struct code_address *address,
+                            const char **mpi_call) {
+    if (strcmp(basename(address->module), MPI_LIBRARY) != 0)
+        return profile_push_frame(catalog, stack, code_address_to_frame(address));
+    if (*mpi_call)
+        stack = profile_push_frame(catalog, stack, (struct frame){*mpi_call, "", 0, FRAME_CALL});
+    *mpi_call = NULL;
+    return stack;
+}
+
 // Builds the stack from the outside in. A run of Python frames goes inside the native frame that holds
 // its entry marker.
 static uint32_t interleave(struct capture *capture, struct profile *catalog, uint32_t root,
@@ -77,11 +90,12 @@ static uint32_t interleave(struct capture *capture, struct profile *catalog, uin
     size_t innermost = count_callback_frames(capture->addresses, native->frame_count);
     size_t natives = native->frame_count;
     size_t pythons = python->frame_count;
+    const char *mpi_call = capture->mpi_call;
     while (natives > innermost || pythons) {
         uintptr_t entry = pythons ? python->frames[pythons - 1].entry : 0;
         struct frame frame;
         if (natives > innermost && (!pythons || (entry && native->frames[natives - 1].top > entry)))
-            stack = profile_push_frame(catalog, stack, code_address_to_frame(&capture->addresses[--natives]));
+            stack = push_native(catalog, stack, &capture->addresses[--natives], &mpi_call);
         else if (python_describe(&python->frames[--pythons], &capture->names, &frame))
             stack = profile_push_frame(catalog, stack, frame);
     }
@@ -155,6 +169,10 @@ struct site capture_site(struct capture *capture, struct site base, const char *
         site.labels = add_labels(capture, base.labels);
     python_end(&capture->python);
     return site;
+}
+
+void capture_set_mpi_call(struct capture *capture, const char *call) {
+    capture->mpi_call = call;
 }
 
 bool capture_has_met_torch(const struct capture *capture) {

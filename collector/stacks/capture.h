@@ -15,5 +15,7 @@ void capture_free(struct capture *capture);
 // Puts the thread's stack and labels on top of `base`. The stack ends in a frame for `call`, unless that is
 // NULL, and is [other] if the catalog is full.
 struct site capture_site(struct capture *capture, struct site base, const char *call);
+// Names the MPI call that the thread is in, for the stacks that pass through it. NULL if there is none.
+void capture_set_mpi_call(struct capture *capture, const char *call);
 // Whether any stack so far went through PyTorch's Python module.
 bool capture_has_met_torch(const struct capture *capture);

@@ -5,7 +5,9 @@ import sys
 import zipfile
 
 import pytest
-from harness import BUILD, DRIVER_API, LIBRARY, ROOT, Recording, execute
+from harness import BUILD, DRIVER_API, LIBRARY, ROOT, Recording, execute, under
+
+MPI_HOST = [BUILD / "programs/mpi_host", BUILD / "programs/libmpi_caller.so"]
 
 
 @pytest.fixture
@@ -22,6 +24,8 @@ def assert_records(stand_in, program):
     )
     recording = Recording(stand_in.folder / "out")
     assert {stack[1] for stack in recording.stacks()} == {"heavy", "light"}
+    execute([program, "run", "--mpi", "-o", "out", *MPI_HOST, "arguments"], cwd=stand_in.folder)
+    assert under(recording.stacks("--metric", "host-time"), "arguments", "MPI_Sendrecv") > 0
     report = execute([program, "doctor"], env=stand_in.environment(COLUMNS=1000)).stdout
     assert f"libcuflame: {stand_in.folder}" in report
     return report
@@ -64,6 +68,7 @@ def test_cmake_install(stand_in):
     assert sorted(path.name for path in prefix.rglob("*") if path.is_file()) == [
         "cuflame",
         "cuflame.h",
+        "libcuflame-mpi.so",
         "libcuflame.so",
     ]
     assert_records(stand_in, prefix / "bin/cuflame")
@@ -85,6 +90,7 @@ def test_the_library_needs_only_glibc_and_exports_only_its_own():
         "InitializeInjection",
         "InitializeInjectionNvtx2",
         "InitializeInjectionNvtxExtension",
+        "cuflame_mpi_listener",
         "cuflame_start",
         "cuflame_stop",
         "cuflame_version",
