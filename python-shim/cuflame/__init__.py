@@ -1,4 +1,4 @@
-"""An always-on CUDA profiler. Importing this package loads neither CUDA, nor Dask, nor the profiler."""
+"""An always-on CUDA profiler. Importing this package loads neither CUDA, Dask, Ray nor the profiler."""
 
 from importlib import import_module
 from importlib.metadata import version
@@ -34,6 +34,6 @@ __version__: str = version("cuflame")
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name == "dask":
-        return import_module(f"{__name__}.dask")
+    if name in ("dask", "ray"):
+        return import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
