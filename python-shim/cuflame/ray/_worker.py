@@ -16,6 +16,8 @@ from ._internals import feature
 
 WORKER_ID_DIGITS = 12  # of 56 random ones
 INJECTION = "CUDA_INJECTION64_PATH"
+# Ray kills a job's workers half a second after its script ends. Their last work must have left by then.
+PUSH_PERIOD = "200ms"
 
 
 def label_process(key: str, value: str) -> None:
@@ -42,6 +44,7 @@ def record_with_cuda() -> None:
         raise RuntimeError(f"{INJECTION} names another tool, {other}")
     functions()  # the driver would pass over a library that cannot be loaded, in silence
     os.environ[INJECTION] = str(path_of_the_one_copy())
+    os.environ.setdefault("CUFLAME_PUSH_PERIOD", PUSH_PERIOD)
     offer_to_nvtx()
     if cuda_has_started():
         call("start", None, None, None)
