@@ -15,7 +15,7 @@ add_library(exporters STATIC
     histogram_text.c html.c jansson_stdin.c
     json_builder.c json_fields.c json_stream.c json_tree.c losses.c own_thread.c page_data.c page_rows.c pprof.c
     profile_json_read.c profile_json_write.c protobuf.c query_json.c rendering.c report_gpus.c report_json.c
-    report_text.c
+    report_ranks.c report_text.c
     run_folder.c speedscope.c text.c text_table.c viewer_assets.c
     budget.c
     trace/blocks.c trace/format.c trace/gaps.c trace/lanes.c trace/limit.c trace/listing_json.c trace/listing_text.c

@@ -50,8 +50,9 @@ static void write_evidence(const struct finding *finding, char *text, size_t siz
                        detail, finding->bytes ? " for " : "", finding->bytes ? bytes.text : "",
                        finding->free_line, total.text);
     else
-        (void)snprintf(text, size, "%s NCCL kernels%s ran %s, %s of it with no compute beside them.",
-                       count.text, others, total.text, stake.text);
+        (void)snprintf(text, size, "%s NCCL kernels%s ran %s, %s of it with no compute beside them%s.",
+                       count.text, others, total.text, stake.text,
+                       finding->has_straggler ? " and no straggler to wait for" : "");
     text_make_printable(text); // it may have been cut within a character
 }
 

@@ -74,11 +74,27 @@ static void write_nests(struct json_stream *json, struct rows *rows) {
     free(numbers);
 }
 
-static void write_findings(struct json_stream *json, struct rows *rows, bool wanted) {
+// Empty if there are no ranks to compare.
+static void write_time_uses(struct json_stream *json, const struct profile *profile,
+                            const struct time_uses *times) {
+    uint32_t count = times && ranks_are_several(profile) ? profile_sizes(profile).samples : 0;
+    for (int is_mpi = false; is_mpi <= true; is_mpi++) {
+        json_stream_open(json, is_mpi ? "sample_mpi" : "sample_use", '[');
+        for (uint32_t id = 0; id < count; id++)
+            json_stream_int(json, NULL, is_mpi ? times->by_sample[id].mpi_ns : times->by_sample[id].use);
+        json_stream_close(json, ']');
+    }
+}
+
+static void write_findings(struct json_stream *json, const struct profile *profile,
+                           const struct time_uses *times) {
     struct table uses;
     struct findings findings = {0};
-    json->failed = gpu_uses_build(&uses, rows->profile) < 0 || json->failed;
-    json->failed = json->failed || (wanted && findings_build(&findings, rows, &uses) < 0);
+    struct ranks ranks = {0};
+    json->failed = gpu_uses_build(&uses, profile) < 0 || json->failed;
+    json->failed = json->failed || (times && (ranks_compare(&ranks, times, NULL) < 0 ||
+                                              findings_build(&findings, times, &ranks, &uses) < 0));
+    ranks_free(&ranks);
     const char *sharing = report_gpus_sharing(&uses);
     json_stream_string(json, "sharing", sharing ? sharing : "");
     table_clear(&uses);
@@ -104,7 +120,12 @@ void page_rows_write(struct json_stream *json, const struct profile *profile, bo
     write_sample_rows(json, &rows);
     write_scaling(json, &rows);
     write_nests(json, &rows);
-    write_findings(json, &rows, with_findings);
+    struct time_uses times = {0};
+    json->failed = json->failed || (with_findings && time_uses_build(&times, &rows) < 0);
+    const struct time_uses *judged = with_findings && !json->failed ? &times : NULL;
+    write_time_uses(json, profile, judged);
+    write_findings(json, profile, judged);
+    time_uses_free(&times);
     json_stream_open(json, "rows", '[');
     for (uint32_t id = 0; id < rows.table.count; id++) {
         const struct row *row = rows_at(&rows, id);

@@ -1,4 +1,4 @@
-// The part of what the viewer reads that is for its tables and findings.
+// The part of what the viewer reads that is for its tables, findings and ranks.
 #pragma once
 
 #include "json_stream.h"

@@ -1,6 +1,7 @@
 #include "exposure.h"
 #include "findings_text.h"
 #include "json_builder.h"
+#include "part_of.h"
 #include "report.h"
 
 enum { SUMMARY_VERSION = 1 };
@@ -155,6 +156,47 @@ static void set_gpus(struct json_builder *builder, json_t *root, const struct su
     }
 }
 
+static void set_ranks(struct json_builder *builder, json_t *comparison, const struct rank_comparison *job) {
+    json_t *array = json_builder_set(builder, comparison, "ranks", json_array());
+    for (const struct rank *rank = job->ranks; rank < job->ranks + job->count; rank++) {
+        json_t *object = json_builder_append(builder, array,
+                                             json_pack("{ss sb sf}", "name", rank->name, "straggles",
+                                                       rank->straggles, "weight", rank->weight));
+        set_int(builder, object, "own_ns", rounded(rank->own_ns));
+        set_int(builder, object, "median_ns", rounded(rank->median_ns));
+        set_int(builder, object, "work_ns", rounded(rank->ns[USE_WORK]));
+        set_int(builder, object, "idle_ns", rounded(rank->ns[USE_IDLE]));
+        set_int(builder, object, "waiting_ns", rounded(rank_waiting_ns(rank)));
+        set_int(builder, object, "one_off_ns", rounded(rank->ns[USE_ONE_OFF]));
+    }
+}
+
+static void set_comparisons(struct json_builder *builder, json_t *root, const struct summary *summary) {
+    const struct ranks *ranks = &summary->ranks;
+    json_t *array = json_builder_set(builder, root, "comparisons", json_array());
+    for (size_t i = 0; i < ranks->count; i++) {
+        const struct rank_comparison *job = &ranks->jobs[i];
+        json_t *comparison = json_builder_append(
+            builder, array,
+            json_pack("{ss ss? ss? sb sI}", "by", ranks->key, "job", job->job, "straggler",
+                      job->stragglers ? job->ranks->name : NULL, "counts_idle", job->counts_idle, "left_out",
+                      (json_int_t)job->too_brief));
+        set_ranks(builder, comparison, job);
+        json_t *lines = json_builder_set(builder, comparison, "lines", json_array());
+        for (size_t at = 0; at < job->line_count; at++) {
+            const struct rank_line *line = &job->lines[at];
+            const struct row *row = rows_at(&summary->rows, line->row);
+            json_t *object = json_builder_append(
+                builder, lines,
+                json_pack("{ss ss}", "name", row->name, "metric",
+                          metric_infos[line->use == USE_WORK ? METRIC_GPU_TIME : METRIC_IDLE].name));
+            set_int(builder, object, "own_ns", rounded(line->ns));
+            set_int(builder, object, "median_ns", rounded(line->median_ns));
+            set_place(builder, object, row->frame);
+        }
+    }
+}
+
 int report_write_json(FILE *out, const struct profile *profile, const struct summary *summary) {
     struct json_builder builder = {0};
     json_t *root = json_pack("{ss si sf sb}", "format", "cuflame-summary", "version", SUMMARY_VERSION,
@@ -162,6 +204,7 @@ int report_write_json(FILE *out, const struct profile *profile, const struct sum
     set_int(&builder, set_totals(&builder, root, summary, &summary->whole), "dropped",
             profile_dropped(profile));
     set_findings(&builder, root, summary);
+    set_comparisons(&builder, root, summary);
     json_builder_set_losses(&builder, root, profile);
     set_processes(&builder, root, profile);
     set_gpus(&builder, root, summary);

@@ -5,6 +5,7 @@
 #include "losses.h"
 #include "report.h"
 #include "report_gpus.h"
+#include "report_ranks.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -151,6 +152,8 @@ int report_print(const struct terminal *terminal, const struct profile *profile,
     if (estimate_print(terminal, summary->coverage, NULL))
         (void)fputc('\n', terminal->out);
     print_findings(terminal, &summary->findings);
+    if (report_ranks_print(terminal, summary, top) < 0)
+        return -ENOMEM;
     report_gpus_print(terminal, profile, summary);
     if (summary->metric == METRIC_FOLDED)
         text_paragraph(terminal, STYLE_BOLD, "Folded stacks: %s in all, of unknown unit",

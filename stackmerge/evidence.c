@@ -1,64 +1,15 @@
 #include "evidence.h"
 
 #include "frame_role.h"
-#include "hash.h"
 #include "idle.h"
 
 #include <errno.h>
-#include <stdlib.h>
-
-enum { MIN_REPEATS = 5 };
-
-struct repeats {
-    uint64_t shape;      // a hash of a stack without its ranges, which may be named by the step
-    const char *process; // the key, with that. Each process warms up, so each must repeat it
-    int64_t count;
-};
 
 struct gatherer {
     struct evidence *evidence;
     struct rows *rows;
-    uint64_t *shapes; // by stack
-    struct table repeats;
     bool failed;
 };
-
-static struct repeats key_of(const struct gatherer *gatherer, const struct sample *sample) {
-    return (struct repeats){gatherer->shapes[sample->stack],
-                            profile_label_value(gatherer->rows->profile, sample->labels, "process"), 0};
-}
-
-// What happened once does not recur for having been scaled up.
-static int64_t times_seen(const struct profile *profile, const struct sample *sample) {
-    double coverage = profile_bucket(profile, sample->bucket)->coverage;
-    int64_t count = sample->durations.count;
-    return coverage < 1 && count ? (int64_t)((double)(count - 1) * coverage) + 1 : count;
-}
-
-static void count_repeats(struct gatherer *gatherer) {
-    const struct profile *profile = gatherer->rows->profile;
-    struct profile_sizes sizes = profile_sizes(profile);
-    for (uint32_t id = ROOT_STACK + 1; id < sizes.stacks; id++) {
-        const struct stack *stack = profile_stack(profile, id);
-        uint64_t above = gatherer->shapes[stack->parent];
-        gatherer->shapes[id] =
-            profile_leaf(profile, id)->kind == FRAME_RANGE ? above : hash_mix(above, stack->frame);
-    }
-    for (uint32_t id = 0; id < sizes.samples && !gatherer->failed; id++) {
-        const struct sample *sample = profile_sample(profile, id);
-        struct repeats key = key_of(gatherer, sample);
-        uint32_t row = table_intern(&gatherer->repeats, &key);
-        gatherer->failed = row == NO_ID;
-        if (row != NO_ID)
-            ((struct repeats *)table_row(&gatherer->repeats, row))->count += times_seen(profile, sample);
-    }
-}
-
-static bool recurs(const struct gatherer *gatherer, const struct sample *sample, int64_t processes) {
-    struct repeats key = key_of(gatherer, sample);
-    const struct repeats *repeats = table_row(&gatherer->repeats, table_find(&gatherer->repeats, &key));
-    return repeats->count >= MIN_REPEATS * (key.process || !processes ? 1 : processes);
-}
 
 static void note(struct gatherer *gatherer, const char *line, uint32_t row, enum clue clue,
                  const struct sample *sample, const char *detail) {
@@ -122,14 +73,22 @@ static void note_call(struct gatherer *gatherer, const struct sample *sample, co
     }
 }
 
-static void note_sample(struct gatherer *gatherer, const struct sample *sample, int64_t processes) {
+static void note_sample(struct gatherer *gatherer, const struct time_uses *uses, uint32_t id) {
     struct rows *rows = gatherer->rows;
+    const struct sample_use *use = &uses->by_sample[id];
+    struct sample own = *profile_sample(rows->profile, id);
+    const struct sample *sample = &own;
     const struct frame *leaf = profile_leaf(rows->profile, sample->stack);
     struct sample_rows found = {NO_ID, NO_ID, NO_ID};
     gatherer->failed = gatherer->failed || rows_of_sample(rows, sample, &found) < 0;
-    if (leaf->kind == FRAME_IDLE && strcmp(leaf->name, IDLE_QUEUED) == 0)
-        gatherer->evidence->queued_ns += sample->values[METRIC_IDLE];
-    if (found.line == NO_ID || !recurs(gatherer, sample, processes))
+    if (frame_kind_subject(leaf->kind) == SUBJECT_GAP && use->use != USE_NONE && use->use != USE_ONE_OFF) {
+        int64_t waiting_ns = use->use == USE_IDLE ? use->mpi_ns : use->ns;
+        gatherer->evidence->waiting_ns += waiting_ns;
+        own.values[METRIC_IDLE] -= waiting_ns;
+        if (waiting_ns && waiting_ns == use->ns)
+            return;
+    }
+    if (found.line == NO_ID || !uses->repeats.recurs[id])
         return;
     const char *line = rows_at(rows, found.line)->name;
     const char *name = rows_at(rows, found.leaf)->name;
@@ -144,19 +103,13 @@ static void note_sample(struct gatherer *gatherer, const struct sample *sample, 
         note(gatherer, line, found.line, CLUE_PAGEABLE_COPIES, sample, name);
 }
 
-int evidence_gather(struct evidence *evidence, struct rows *rows) {
-    struct profile_sizes sizes = profile_sizes(rows->profile);
+int evidence_gather(struct evidence *evidence, const struct time_uses *uses) {
     *evidence = (struct evidence){0};
     table_init(&evidence->lines, sizeof(const char *), sizeof(struct line_evidence), NO_ID);
-    struct gatherer gatherer = {evidence, rows, .shapes = calloc(sizes.stacks, sizeof *gatherer.shapes)};
-    table_init(&gatherer.repeats, offsetof(struct repeats, count), sizeof(struct repeats), NO_ID);
-    gatherer.failed = !gatherer.shapes;
-    if (!gatherer.failed)
-        count_repeats(&gatherer);
-    for (uint32_t id = 0; id < sizes.samples && !gatherer.failed; id++)
-        note_sample(&gatherer, profile_sample(rows->profile, id), sizes.processes);
-    free(gatherer.shapes);
-    table_clear(&gatherer.repeats);
+    struct gatherer gatherer = {evidence, uses->rows, false};
+    for (uint32_t id = 0, count = profile_sizes(uses->rows->profile).samples; id < count && !gatherer.failed;
+         id++)
+        note_sample(&gatherer, uses, id);
     return gatherer.failed ? -ENOMEM : 0;
 }
 

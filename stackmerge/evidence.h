@@ -1,8 +1,8 @@
-// What each line of the user's code does again and again. Warming up loads kernels, grows pools and copies
-// weights, but from each stack only a few times, and so it leaves no evidence.
+// What each line of the user's code does again and again. Warming up leaves no evidence, nor does waiting for
+// other ranks.
 #pragma once
 
-#include "rows.h"
+#include "time_use.h"
 
 enum clue {
     CLUE_WAITS,             // calls that block
@@ -38,11 +38,11 @@ struct line_evidence {
 struct evidence {
     struct table lines; // of struct line_evidence
     int64_t late_ns;    // all recurring gaps that a late launch ended
-    int64_t queued_ns;
+    int64_t waiting_ns; // gaps that no line is to blame for
 };
 
 // Returns 0 or -ENOMEM; call table_clear on the lines after either.
-int evidence_gather(struct evidence *evidence, struct rows *rows);
+int evidence_gather(struct evidence *evidence, const struct time_uses *uses);
 // NULL if there is none.
 const struct line_evidence *evidence_of(const struct evidence *evidence, const struct rows *rows,
                                         const char *line);

@@ -4,6 +4,7 @@
 #include "evidence.h"
 #include "exposure.h"
 #include "gpu_use.h"
+#include "part_of.h"
 
 #include <string.h>
 
@@ -20,6 +21,7 @@ struct judge {
     struct rows *rows;
     struct evidence evidence;
     double gpus;
+    double held_up_ns; // by stragglers
     struct trail allocations, frees;
     const struct line_evidence *freer;
     double churn_share; // of the gaps, what allocating and freeing explain
@@ -29,15 +31,11 @@ static int64_t least(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
 
-static int64_t part_of(int64_t ns, double share) {
-    return share >= 1 ? ns : (int64_t)((double)ns * share);
-}
-
 static struct finding finding_at(enum finding_kind kind, const struct line_evidence *line, enum clue clue,
                                  int64_t stake_ns) {
     const struct trail *trail = &line->trails[clue];
-    return (struct finding){kind, stake_ns,     line->row, line->name,   trail->detail,
-                            NULL, trail->count, trail->ns, trail->bytes, 0};
+    return (struct finding){kind,         stake_ns,  line->row,    line->name, trail->detail, NULL,
+                            trail->count, trail->ns, trail->bytes, 0,          false};
 }
 
 static bool offer(struct judge *judge, struct finding finding, struct time_span span) {
@@ -144,11 +142,12 @@ static void judge_launches(struct judge *judge) {
     if (worst && kernels.count >= MIN_TINY_KERNELS)
         offer(judge,
               (struct finding){FINDING_LAUNCH_BOUND, part_of(gaps.ns, 1 - judge->churn_share), worst->row,
-                               worst->name, NULL, NULL, kernels.count, kernels.ns, 0, lines - 1},
+                               worst->name, NULL, NULL, kernels.count, kernels.ns, 0, lines - 1, false},
               gaps.span);
 }
 
-// The sweep knows how much is exposed, but not whose. It names the line that communicates most.
+// The sweep knows how much is exposed, but not whose. It names the line that communicates most. No overlap
+// would shorten the wait for a straggler.
 static void judge_communication(struct judge *judge, const struct exposure *exposure) {
     const struct line_evidence *worst = NULL;
     struct trail all = {0};
@@ -161,11 +160,13 @@ static void judge_communication(struct judge *judge, const struct exposure *expo
         add_trail(&all, own);
         lines++;
     }
-    if (worst)
+    int64_t exposed_ns = least(exposure->exposed_communication_ns, all.ns);
+    if (worst && exposed_ns)
         offer(judge,
-              (struct finding){FINDING_COMMUNICATION, least(exposure->exposed_communication_ns, all.ns),
+              (struct finding){FINDING_COMMUNICATION,
+                               exposed_ns - part_of(exposed_ns, judge->held_up_ns / (double)exposed_ns),
                                worst->row, worst->name, worst->trails[CLUE_COMMUNICATION].detail, NULL,
-                               all.count, all.ns, 0, lines - 1},
+                               all.count, all.ns, 0, lines - 1, judge->held_up_ns > 0},
               all.span);
 }
 
@@ -183,7 +184,7 @@ static void judge_all(struct judge *judge, const struct table *uses) {
     judge->gpus = uses->count ? uses->count : processes ? processes : 1;
     // A part that is chosen by stack or by task has no series.
     busy_ns = uses->count ? busy_ns : profile_total(profile, METRIC_GPU_TIME);
-    if (__builtin_add_overflow(busy_ns, judge->evidence.late_ns + judge->evidence.queued_ns,
+    if (__builtin_add_overflow(busy_ns, judge->evidence.late_ns + judge->evidence.waiting_ns,
                                &judge->findings->active_ns))
         return;
     weigh_churn(judge);
@@ -199,9 +200,10 @@ static void judge_all(struct judge *judge, const struct table *uses) {
     judge_communication(judge, &exposure);
 }
 
-int findings_build(struct findings *findings, struct rows *rows, const struct table *uses) {
+int findings_build(struct findings *findings, const struct time_uses *times, const struct ranks *ranks,
+                   const struct table *uses) {
     memset(findings, 0, sizeof *findings);
-    const struct profile *profile = rows->profile;
+    const struct profile *profile = times->rows->profile;
     // Sums of two metrics must not overflow; no recording comes near this.
     for (enum subject subject = 0; subject < SUBJECTS; subject++)
         if (profile_total(profile, subject_time(subject)) > INT64_MAX / 4)
@@ -209,8 +211,8 @@ int findings_build(struct findings *findings, struct rows *rows, const struct ta
     if (!profile_has_calls_or_gaps(profile))
         return 0;
     findings->are_estimates = profile_coverage(profile) < 1;
-    struct judge judge = {.findings = findings, .rows = rows};
-    int result = evidence_gather(&judge.evidence, rows);
+    struct judge judge = {.findings = findings, .rows = times->rows, .held_up_ns = ranks_held_up_ns(ranks)};
+    int result = evidence_gather(&judge.evidence, times);
     if (result == 0)
         judge_all(&judge, uses);
     table_clear(&judge.evidence.lines);

@@ -2,7 +2,7 @@
 // docs/findings.md has the rules.
 #pragma once
 
-#include "rows.h"
+#include "ranks.h"
 
 enum finding_kind {
     FINDING_SYNCHRONISE,
@@ -26,6 +26,7 @@ struct finding {
     int64_t ns;            // the time that those took
     int64_t bytes;
     size_t other_lines; // that it stands for too
+    bool has_straggler; // and the wait for it is no part of the stake
 };
 
 enum { MAX_FINDINGS = 5 };
@@ -38,4 +39,5 @@ struct findings {
 };
 
 // `uses` is a table of struct gpu_use. Returns 0 or -ENOMEM.
-int findings_build(struct findings *findings, struct rows *rows, const struct table *uses);
+int findings_build(struct findings *findings, const struct time_uses *times, const struct ranks *ranks,
+                   const struct table *uses);

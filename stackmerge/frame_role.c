@@ -68,6 +68,13 @@ static const char *const spills[][2] = {
     {"*/distributed/spill.py", "*"}, {"*/cudf/core/buffer/spillable_buffer.py", "spill"},
     {"", "dask_cuda:SPILL_*"}, {"", "cudf_python-spill:Spill*"}};
 
+// By their full names.
+static const char *const within_collectives[] = {"c10d::ProcessGroup*::runLoop*", "gloo::*", NULL};
+
+static const char *const after_collectives[] = {
+    "c10d::Reducer::finalize_backward*", "c10d::*Work::wait*", "c10d::*Work::synchronize*",
+    "c10d::*BroadcastWork::finish*", NULL};
+
 // clang-format on
 
 static bool matches(const char *const *patterns, const char *text) {
@@ -110,6 +117,24 @@ bool frame_is_spill(const struct frame *frame) {
 bool frame_is_communication(const struct frame *frame) {
     return frame->kind == FRAME_KERNEL &&
            (starts_with(frame->name, "nccl") || starts_with(frame->name, "void nccl"));
+}
+
+enum collective_role frame_collective_role(const struct frame *frame) {
+    if (frame->kind != FRAME_NATIVE)
+        return frame_is_communication(frame) ? COLLECTIVE_WITHIN : COLLECTIVE_NONE;
+    if (!starts_with(frame->name, "c10d::") && !starts_with(frame->name, "gloo::"))
+        return COLLECTIVE_NONE;
+    if (matches(within_collectives, frame->name))
+        return COLLECTIVE_WITHIN;
+    return matches(after_collectives, frame->name) ? COLLECTIVE_AFTER : COLLECTIVE_NONE;
+}
+
+bool thread_runs_collectives(const char *name) {
+    return name && starts_with(name, "pt_gloo_");
+}
+
+bool frame_is_mpi_call(const struct frame *frame) {
+    return frame->kind == FRAME_CALL && starts_with(frame->name, "MPI_");
 }
 
 bool frame_is_pageable_copy(const struct frame *frame) {

@@ -237,8 +237,14 @@ int summary_build(struct summary *summary, const struct profile *profile, enum m
         result = rank(&builder);
     if (result == 0)
         result = gpu_uses_build(&summary->gpus, profile);
+    struct time_uses times = {0};
     if (result == 0)
-        result = findings_build(&summary->findings, &summary->rows, &summary->gpus);
+        result = time_uses_build(&times, &summary->rows);
+    if (result == 0)
+        result = ranks_compare(&summary->ranks, &times, group_key);
+    if (result == 0)
+        result = findings_build(&summary->findings, &times, &summary->ranks, &summary->gpus);
+    time_uses_free(&times);
     for (uint32_t id = 0; id < builder.tallies.count; id++)
         durations_free(&((struct tally *)table_row(&builder.tallies, id))->row.durations);
     table_clear(&builder.tallies);
@@ -253,6 +259,7 @@ void summary_free(struct summary *summary) {
             durations_free(&table->rows[row].durations);
         free(table->rows);
     }
+    ranks_free(&summary->ranks);
     rows_free(&summary->rows);
     free(summary->groups);
     table_clear(&summary->gpus);

@@ -50,6 +50,7 @@ struct summary {
     size_t group_count;
     struct table gpus; // of struct gpu_use
     struct findings findings;
+    struct ranks ranks;
     struct rows rows;
 };
 
