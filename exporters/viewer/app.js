@@ -11,6 +11,7 @@ import { Palette } from "./palette.js";
 import { Scene, shownTime } from "./scene.js";
 import { initialState } from "./state.js";
 import { showStatus } from "./status.js";
+import { Straggler } from "./straggler.js";
 import { Strip } from "./strip.js";
 import { Tables } from "./table.js";
 
@@ -51,6 +52,7 @@ export class App {
       this.address.write(this.state, this.origin(), isSlight ? "slight" : "step");
     };
     this.controls = new Controls(this.change, source.isLive);
+    this.straggler = new Straggler(this.change);
     this.strip = new Strip(this.change, source.isLive);
     this.flame = new Flame(this.change);
     this.tables = new Tables(this.change);
@@ -146,6 +148,7 @@ export class App {
       showFindings(model, this.change);
     }
     if (last?.totals !== scene.totals) showTotals(scene);
+    if (last?.comparisons !== scene.comparisons) this.straggler.show(scene);
     const finish = () => {
       if (scene !== this.scene) return;
       if (model.count) {

@@ -3,6 +3,7 @@
 import { byId, fill, make, makeButton } from "./dom.js";
 import { facetsOf } from "./selection.js";
 import { FRAME_KINDS } from "./source.js";
+import { capitalised } from "./words.js";
 
 /** @import { Change } from "./app.js" */
 /** @import { Model } from "./model.js" */
@@ -19,9 +20,6 @@ const LATEST = [
   ["300", "latest 5 min"],
   ["3600", "latest hour"],
 ];
-
-/** @param {string} word */
-const capitalised = (word) => (word === "gpu" ? "GPU" : word.charAt(0).toUpperCase() + word.slice(1));
 
 /**
  * Those with fewer than two choices are not shown.

@@ -2,12 +2,14 @@
 // changed are taken over from the scene before.
 
 import { coverageOfSelection } from "./coverage.js";
+import { compareRanks } from "./ranks.js";
 import { makeRowTest, rowKey } from "./rows.js";
 import { counterpartOf } from "./seek.js";
 import { samplesFor, select, sumBySide } from "./selection.js";
 import { Tree } from "./tree.js";
 
 /** @import { Model, Range } from "./model.js" */
+/** @import { Comparison } from "./ranks.js" */
 /** @import { Selection } from "./selection.js" */
 /** @import { State } from "./state.js" */
 /** @import { Matches, View } from "./view.js" */
@@ -46,6 +48,10 @@ export class Scene {
       select(model, state.labels, state.range ?? (this.shown.from ? this.shown : null));
     /** @type {number} Of all that is selected. */
     this.coverage = keeps(...selecting)?.coverage ?? coverageOfSelection(model, this.selection);
+    /** @type {Comparison[]} */
+    this.comparisons =
+      keeps(...selecting, "group")?.comparisons ??
+      compareRanks(model, state.labels, this.selection.range, state.group);
     /** @type {Int32Array} Those that the metric is about. */
     this.samples = keeps(...selecting, "metric")?.samples ?? samplesFor(model, this.selection, this.metric);
     /** @type {number[]} */

@@ -86,6 +86,9 @@ export function elapsedText(ms) {
   return parts.map((part, i) => String(part).padStart(i ? 2 : 1, "0")).join(":");
 }
 
+/** @param {string} word */
+export const capitalised = (word) => (word === "gpu" ? "GPU" : word.charAt(0).toUpperCase() + word.slice(1));
+
 /**
  * Shows what would be invisible, break the line, or reorder the text around it.
  * @param {string} text

@@ -9,6 +9,7 @@ import { histogramsOf, tally, tallyRanges } from "../../exporters/viewer/rows.js
 import { Scene } from "../../exporters/viewer/scene.js";
 import { busyOf, exposureOf, sumBySide } from "../../exporters/viewer/selection.js";
 import { initialState, stateFromHash, stateToHash } from "../../exporters/viewer/state.js";
+import { verdictOf } from "../../exporters/viewer/straggler.js";
 import { View } from "../../exporters/viewer/view.js";
 
 const blocks = readFileSync(process.argv[2], "utf8").matchAll(/id="packed-(\w+)">([^<]*)</g);
@@ -45,6 +46,11 @@ function answer(hash) {
     busy: busyOf(model, selection),
     exposure: exposureOf(model, selection),
     ranges: tallyRanges(model, selection.samples, listed, metric),
+    comparisons: scene.comparisons.map((each) => ({
+      ...each,
+      lines: each.lines.map((line) => ({ ...line, name: data.page.rows[line.row].name })),
+    })),
+    verdict: scene.comparisons.length ? verdictOf(model, scene.comparisons) : [],
     tables: Object.fromEntries(tables),
   };
 }

@@ -24,6 +24,7 @@ from harness import (
     parse_folded,
 )
 from made_up import random_work, write_estimated, write_profile
+from made_up_ranks import EVEN, ON_GPU, ON_HOST, kernel, mpi, random_job, rank, stall, write_ranks
 
 QUERIES = 12
 METRICS = ["gpu-time", "count", "bytes"]
@@ -252,3 +253,52 @@ def test_the_coverage_and_its_notice_equal_the_cs(tmp_path, seed):
         assert answer["coverage"] == pytest.approx(summary["coverage"], rel=1e-12), query
         text = " ".join(cuflame("summary", profile, *as_options(query)).stdout.split())
         assert answer["notices"] == re.findall(r"^Estimated: .*? up\.", text), query
+
+
+def assert_comparisons_equal(profile, tmp_path, queries):
+    """Returns the stragglers."""
+    cuflame("export", profile, "-o", tmp_path / "report.html")
+    stragglers = set()
+    for query, answer in zip(queries, ask(tmp_path / "report.html", queries)):
+        options = as_options(query, "group")
+        expected = json.loads(cuflame("summary", profile, "--json", *options).stdout)["comparisons"]
+        assert len(answer["comparisons"]) == len(expected), query
+        for shown, job in zip(answer["comparisons"], expected):
+            facts = [shown["key"], shown.get("job"), shown["countsIdle"], shown["tooBrief"]]
+            assert facts == [job[key] for key in ("by", "job", "counts_idle", "left_out")], query
+            for ours, theirs in zip(shown["ranks"], job["ranks"], strict=True):
+                _, work, idle, one_off, *waiting = ours["ns"]
+                keys = ["own_ns", "median_ns", "work_ns", "idle_ns", "one_off_ns", "waiting_ns"]
+                assert [ours["own"], ours["median"], work, idle, one_off, sum(waiting)] == pytest.approx(
+                    [theirs[key] for key in keys], abs=1
+                ), query
+                assert (ours["name"], ours["straggles"]) == (theirs["name"], theirs["straggles"]), query
+            for ours, theirs in zip(shown["lines"], job["lines"], strict=True):
+                assert [ours["name"], ours["ns"], ours["median"]] == pytest.approx(
+                    [theirs[key] for key in ("name", "own_ns", "median_ns")], abs=1
+                ), query
+            stragglers.add(job["straggler"])
+        text = " ".join(cuflame("summary", profile, *options).stdout.split())
+        assert " ".join(answer["verdict"]).replace("µ", "u") in text, query
+    return stragglers
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_comparison_of_made_up_ranks_equals_the_cs(tmp_path, seed):
+    chance = random.Random(seed)
+    labels = [("task", "a"), ("job", "a"), ("job", "b")]
+    queries = [[], [("group", "host")], *(random_query(chance, labels, 8) for _ in range(QUERIES))]
+    profile = write_ranks(tmp_path / "p.json", random_job(chance))
+    assert assert_comparisons_equal(profile, tmp_path, queries) - {None}
+
+
+@pytest.mark.parametrize(
+    ("profile", "straggler"), [(ON_GPU, "1"), (ON_HOST, "1"), (EVEN, None), (DASK_JOBS, None), ("mpi", "0")]
+)
+def test_the_comparison_of_whole_runs_equals_the_cs(tmp_path, profile, straggler):
+    if profile == "mpi":
+        ranks = [
+            rank(n, (kernel(1), 700 - ms), (mpi(5), ms), (stall(6), ms + 9)) for n, ms in enumerate([10, 400])
+        ]
+        profile = write_ranks(tmp_path / "p.json", ranks)
+    assert assert_comparisons_equal(profile, tmp_path, [[]]) == {straggler}
