@@ -26,7 +26,6 @@ include(cmake/system_packages.cmake)
 include(cmake/cupti_headers.cmake)
 
 add_subdirectory(stackmerge)
-target_sources(stackmerge PRIVATE stackmerge/grain.c)
 add_subdirectory(exporters)
 add_subdirectory(collector)
 add_subdirectory(server)

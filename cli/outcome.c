@@ -1,8 +1,8 @@
 #include "outcome.h"
 
-#include "call_role.h"
 #include "discovery.h"
 #include "export.h"
+#include "frame_role.h"
 #include "html.h"
 #include "report.h"
 #include "runs.h"
@@ -37,11 +37,9 @@ static void find_why_nothing(struct error *why, const struct run_notes *notes, i
 }
 
 static bool has_mpi_call(const struct profile *profile) {
-    for (uint32_t id = 0; id < profile_sizes(profile).frames; id++) {
-        const struct frame *frame = profile_frame(profile, id);
-        if (frame->kind == FRAME_CALL && call_role_of(frame->name) == CALL_MPI)
+    for (uint32_t id = 0; id < profile_sizes(profile).frames; id++)
+        if (frame_is_mpi_call(profile_frame(profile, id)))
             return true;
-    }
     return false;
 }
 

@@ -33,7 +33,8 @@ static void write_scaling(struct json_stream *json, const struct rows *rows) {
         const struct sample *sample = profile_sample(profile, id);
         enum subject subject = profile_subject(profile, sample);
         enum call_role role = rows->by_stack[sample->stack].role;
-        bool is_exact_call = role == CALL_SYNCHRONISE || role == CALL_ALLOCATE || role == CALL_FREE;
+        bool is_exact_call =
+            role == CALL_SYNCHRONISE || role == CALL_ALLOCATE || role == CALL_FREE || role == CALL_MPI;
         json_stream_int(json, NULL, subject == SUBJECT_CALL ? !is_exact_call : subject != SUBJECT_RANGE);
     }
     json_stream_close(json, ']');

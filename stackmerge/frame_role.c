@@ -1,5 +1,6 @@
 #include "frame_role.h"
 
+#include "call_role.h"
 #include "prefix.h"
 
 #include <fnmatch.h>
@@ -29,6 +30,8 @@ static const char *const python_plumbing_files[] = {
     "*-packages/distributed/nanny.py", "*-packages/distributed/process.py", "*-packages/distributed/cli/*",
     "*-packages/distributed/_concurrent_futures_thread.py",
     "*/dask/_task_spec.py", "*/dask/core.py", "*/dask/optimization.py", "*/dask/utils.py", "*/dask/cli.py",
+    "*/ray/_private/workers/default_worker.py", "*/ray/_private/worker.py",
+    "*/ray/_private/function_manager.py", "*/ray/util/tracing/tracing_helper.py",
     "*/dask/__main__.py", "*/tornado/*", "*/click/*", "*/toolz/*", "*-packages/cuflame/*", NULL};
 
 static const char *const python_plumbing_functions[] = {
@@ -41,7 +44,9 @@ static const char *const native_library_files[] = {
     "*/.triton/*", "*/python", "*/python3", "*/python3.*[0-9t]", "*/libpython3*", "*/libffi*", "*/libc.so*",
     "*/libstdc++*", "*/libgomp*", "*/libcuda.so*", "*/libcudart*", "*/libcublas*", "*/libcudnn*",
     "*/libcufft*", "*/libcurand*", "*/libcusolver*", "*/libcusparse*", "*/libcutensor*", "*/libnccl*",
-    "*/libtorch*", "*/libc10*", NULL};
+    "*/libtorch*", "*/libc10*", "*/libmpi.so*", "*/libmpi_mpifh*", "*/libmpi_usempi*", "*/libmpifort*",
+    "*/libmpicxx*", "*/libopen-pal*", "*/openmpi/mca_*", "*/libuc[cpst].so*", "*/ucx/libuc*", "*/libfabric*",
+    NULL};
 
 // These are linked into the user's own program, but the user did not write them.
 static const char *const native_plumbing_functions[] = {
@@ -134,7 +139,7 @@ bool thread_runs_collectives(const char *name) {
 }
 
 bool frame_is_mpi_call(const struct frame *frame) {
-    return frame->kind == FRAME_CALL && starts_with(frame->name, "MPI_");
+    return frame->kind == FRAME_CALL && call_role_of(frame->name) == CALL_MPI;
 }
 
 bool frame_is_pageable_copy(const struct frame *frame) {

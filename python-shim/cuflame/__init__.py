@@ -8,16 +8,19 @@ from ._labels import label
 from ._library import library_path
 from ._profile import Profile
 from ._recording import NotRecordingWarning, paused, profile, start, stop
-from ._summary import GPU, Exposure, Finding, Process, Range, Row, Summary, Totals
+from ._summary import GPU, Comparison, Exposure, Finding, Process, Range, Rank, RankLine, Row, Summary, Totals
 
 __all__ = [
     "GPU",
+    "Comparison",
     "Exposure",
     "Finding",
     "NotRecordingWarning",
     "Process",
     "Profile",
     "Range",
+    "Rank",
+    "RankLine",
     "Row",
     "Summary",
     "Totals",

@@ -82,6 +82,46 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Rank:
+    """A rank or a worker. Its times are divided by its `weight`; `median_ns` is the others' own time."""
+
+    name: str
+    straggles: bool
+    weight: float
+    own_ns: int
+    median_ns: int
+    work_ns: int
+    idle_ns: int
+    waiting_ns: int
+    one_off_ns: int
+
+
+@dataclass(frozen=True)
+class RankLine:
+    """The straggler's GPU work at a line, or its idle time before it, beside the others' median."""
+
+    name: str
+    metric: str
+    own_ns: int
+    median_ns: int
+    file: str | None = None
+    line: int | None = None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One job's ranks, told apart by the label `by`. `straggler` is a name, or None if they are even."""
+
+    by: str
+    job: str | None
+    straggler: str | None
+    counts_idle: bool
+    left_out: int
+    ranks: tuple[Rank, ...]
+    lines: tuple[RankLine, ...]
+
+
+@dataclass(frozen=True)
 class Exposure:
     """How long just these were active. In `with_waits_ns` a call that waits for the GPU counts as a call."""
 
@@ -139,6 +179,7 @@ class Summary:
     """At least this share of the launches was recorded."""
     estimated: bool = False
     """Whether that is below 1, so that the figures are scaled up."""
+    comparisons: tuple[Comparison, ...] = ()
 
     def __repr__(self) -> str:
         return self._text
@@ -151,6 +192,12 @@ def read_gpu(gpu: dict[str, Any]) -> GPU:
     return GPU(**gpu, exposed=exposed)
 
 
+def read_comparison(comparison: dict[str, Any]) -> Comparison:
+    ranks = tuple(Rank(**rank) for rank in comparison.pop("ranks"))
+    lines = tuple(RankLine(**line) for line in comparison.pop("lines"))
+    return Comparison(**comparison, ranks=ranks, lines=lines)
+
+
 def read_summary(json_text: str, text: str) -> Summary:
     data = json.loads(json_text)
     tables = ("lines", "kernels", "copies", "call_sites", "calls", "gaps", "allocations")
@@ -161,6 +208,7 @@ def read_summary(json_text: str, text: str) -> Summary:
         gpus=tuple(map(read_gpu, data["gpus"])),
         findings=tuple(Finding(**finding) for finding in data["findings"]),
         ranges=tuple(Range(**row) for row in data["ranges"]),
+        comparisons=tuple(map(read_comparison, data["comparisons"])),
         coverage=data["coverage"],
         estimated=data["estimated"],
         _text=text.rstrip("\n"),

@@ -101,6 +101,18 @@ def test_the_tab_with_a_real_gpus_profile(connect):
         assert page.facts("#totals")["Kernels"] == "13,328"
 
 
+def test_the_tab_and_the_summary_name_the_worker_with_more_work(connect):
+    client = register(connect(n_workers=2))
+    fast, slow = client.scheduler_info()["workers"]
+    for worker, task in [(fast, tasks.light), (slow, tasks.light), (slow, tasks.heavy), (fast, tasks.light)]:
+        client.gather(client.map(task, range(10), workers=[worker], pure=False))
+    (comparison,) = cuflame.dask.collect(client).summary().comparisons
+    assert (comparison.by, comparison.straggler, comparison.ranks[0].name) == ("worker", slow, slow)
+    with chromium() as driver:
+        page = ViewerPage(driver).open(client.dashboard_link.replace("/status", "/kernels"))
+        assert f"worker {slow}, by its GPU work at {comparison.lines[0].name}" in page.text("#verdict")
+
+
 def test_the_routes_only_read_and_go_with_the_plugin(connect):
     client = connect()
     assert fetch(client, "kernels")[0] == 404
