@@ -33,7 +33,7 @@ static const struct options options = {
     "  --metric gpu-time   nanoseconds on the GPU (the default)\n"
     "           count      kernels, copies and memsets\n"
     "           bytes      bytes copied or set\n"
-    "           host-time  nanoseconds in CUDA calls\n"
+    "           host-time  nanoseconds in CUDA calls, and with run --mpi in MPI's\n"
     "           idle       nanoseconds that the GPU was idle\n"
     "           alloc      bytes of device memory allocated\n"
     "           live       of those, what is still held\n"

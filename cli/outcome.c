@@ -36,13 +36,6 @@ static void find_why_nothing(struct error *why, const struct run_notes *notes, i
                   "environment; if one should have, run `cuflame doctor`");
 }
 
-static bool has_mpi_call(const struct profile *profile) {
-    for (uint32_t id = 0; id < profile_sizes(profile).frames; id++)
-        if (frame_is_mpi_call(profile_frame(profile, id)))
-            return true;
-    return false;
-}
-
 // Other programs write a report.html too.
 static bool is_free_or_ours(const char *path) {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -64,7 +57,7 @@ static const char *write_page(const struct run *run, const struct profile *profi
         (void)snprintf(path, sizeof path, "%s/%s", run->folder, name);
     }
     struct error error;
-    bool only_waits = has_mpi_call(profile) && !profile_has_metric(profile, METRIC_GPU_TIME);
+    bool only_waits = profile_has_mpi_calls(profile) && !profile_has_metric(profile, METRIC_GPU_TIME);
     struct export_request request = {
         EXPORT_HTML,
         .page = {.reading = {.metric = only_waits ? METRIC_HOST_TIME : METRIC_GPU_TIME}, .notes = notes}};
@@ -129,7 +122,7 @@ void outcome_report(const struct run *run, int wait_status) {
     }
     if (result < 0)
         error_print("no summary: %s", error.text);
-    else if (run->times_mpi && !notes.failed && !wait_status && !has_mpi_call(profile))
+    else if (run->times_mpi && !notes.failed && !wait_status && !profile_has_mpi_calls(profile))
         error_print(
             "no blocking MPI call was seen; --mpi needs an MPI that is a shared library, and " ENV_PRELOAD
             " to reach each rank");

@@ -17,7 +17,7 @@ static const struct options options = {
                             {"help", no_argument, NULL, 'h'},
                             {0}},
     "usage: cuflame trace INPUT... [--top N] [--json]\n\n"
-    "Lists the kernels, copies, CUDA calls and NVTX ranges that `cuflame run --trace`\n"
+    "Lists the kernels, copies, host calls and NVTX ranges that `cuflame run --trace`\n"
     "kept, in order, and marks the slowest. Into a pipe or a file, every column shows.\n"
     "For the GPU's work alone, add --match '[GPU]'.\n" TRACE_INPUTS_HELP "\n"
     "  --top N  only the N slowest operations, and the N slowest calls\n"

@@ -21,7 +21,7 @@ carry(${LIBUNWIND_LIBRARY} libcuflame-unwind.so)
 carry(${LZMA_LIBRARY} libcuflame-lzma.so)
 
 # The notices of what is carried or linked in, as the distribution that built them states them.
-foreach(package libunwind8 liblzma5 libjansson-dev libiberty-dev zlib1g-dev)
+foreach(package libunwind8 liblzma5 libjansson-dev libiberty-dev zlib1g-dev libevent-dev libsqlite3-dev)
     if(EXISTS /usr/share/doc/${package}/copyright)
         file(REAL_PATH /usr/share/doc/${package}/copyright notice)
         install(FILES ${notice} DESTINATION ${SKBUILD_METADATA_DIR}/licenses/third-party RENAME ${package})

@@ -1,6 +1,7 @@
 #include "call_tree.h"
 #include "estimate.h"
 #include "findings_text.h"
+#include "frame_role.h"
 #include "histogram_text.h"
 #include "losses.h"
 #include "report.h"
@@ -51,6 +52,7 @@ static struct text_row format_row(const struct summary_row *row, enum row_kind k
 
 struct printer {
     const struct terminal *terminal;
+    const struct profile *profile;
     const struct summary *summary;
     size_t top, other_top;
 };
@@ -95,7 +97,8 @@ static void print_moved(const struct terminal *terminal, const char *what, struc
                        text_of_bytes(moved.bytes).text, text_of_duration(moved.ns).text);
 }
 
-static void print_totals(const struct terminal *terminal, const struct summary_part *part) {
+static void print_totals(const struct terminal *terminal, const struct profile *profile,
+                         const struct summary_part *part) {
     const struct summary_totals *totals = &part->totals;
     text_paragraph(terminal, STYLE_PLAIN, "%s of GPU time in %s %s, %s %s (%s) and %s %s",
                    text_of_duration(part->total).text, text_of_count(totals->kernels.count).text,
@@ -106,8 +109,9 @@ static void print_totals(const struct terminal *terminal, const struct summary_p
     print_moved(terminal, MARKER_MIGRATION, totals->migrations);
     print_moved(terminal, MARKER_SPILL, totals->spills);
     if (totals->calls.count)
-        text_paragraph(terminal, STYLE_PLAIN, "%s of host time in %s CUDA %s, and %s of idle time",
+        text_paragraph(terminal, STYLE_PLAIN, "%s of host time in %s %s %s, and %s of idle time",
                        text_of_duration(totals->calls.ns).text, text_of_count(totals->calls.count).text,
+                       profile_has_mpi_calls(profile) ? "CUDA and MPI" : "CUDA",
                        plural(totals->calls.count, "call", "calls"), text_of_duration(totals->idle_ns).text);
 }
 
@@ -141,7 +145,7 @@ static int print_groups(const struct printer *printer, const struct summary *sum
         (void)fputc('\n', printer->terminal->out);
         text_paragraph(printer->terminal, STYLE_BOLD, "== %s ==", name);
         free(name);
-        print_totals(printer->terminal, &summary->groups[i]);
+        print_totals(printer->terminal, printer->profile, &summary->groups[i]);
         result = print_tables(printer, &summary->groups[i]);
     }
     return result;
@@ -159,8 +163,8 @@ int report_print(const struct terminal *terminal, const struct profile *profile,
         text_paragraph(terminal, STYLE_BOLD, "Folded stacks: %s in all, of unknown unit",
                        text_of_count(summary->whole.total).text);
     else
-        print_totals(terminal, &summary->whole);
-    struct printer printer = {terminal, summary, top, other_top};
+        print_totals(terminal, profile, &summary->whole);
+    struct printer printer = {terminal, profile, summary, top, other_top};
     int result =
         summary->group_key ? print_groups(&printer, summary) : print_tables(&printer, &summary->whole);
     report_gpus_print_exposure(terminal, summary, other_top);

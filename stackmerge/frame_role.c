@@ -142,6 +142,13 @@ bool frame_is_mpi_call(const struct frame *frame) {
     return frame->kind == FRAME_CALL && call_role_of(frame->name) == CALL_MPI;
 }
 
+bool profile_has_mpi_calls(const struct profile *profile) {
+    for (uint32_t id = 0; id < profile_sizes(profile).frames; id++)
+        if (frame_is_mpi_call(profile_frame(profile, id)))
+            return true;
+    return false;
+}
+
 bool frame_is_pageable_copy(const struct frame *frame) {
     return frame->kind == FRAME_COPY && strstr(frame->name, " pageable");
 }

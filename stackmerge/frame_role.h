@@ -27,6 +27,7 @@ enum collective_role frame_collective_role(const struct frame *frame);
 // For a thread's name, which may be NULL. It tells where a library has no symbols.
 bool thread_runs_collectives(const char *name);
 bool frame_is_mpi_call(const struct frame *frame);
+bool profile_has_mpi_calls(const struct profile *profile);
 bool frame_is_pageable_copy(const struct frame *frame);
 // `short_name` is the frame's name after short_name().
 enum frame_role frame_role(const struct frame *frame, const char *short_name);

@@ -11,7 +11,7 @@ enum row_kind {
     ROW_KERNEL,     // by short name
     ROW_COPY,       // with memsets
     ROW_LEAF,       // the innermost frame of folded text
-    ROW_CALL_SITE,  // a CUDA call at one line
+    ROW_CALL_SITE,  // a call at one line
     ROW_CALL,       // at any
     ROW_GAP,        // by its kind and the lines around it
     ROW_ALLOCATION, // this table's rows are lines

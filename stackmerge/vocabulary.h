@@ -7,7 +7,7 @@ enum frame_kind {
     FRAME_MARKER, // cuflame's own word, such as [other]
     FRAME_PYTHON,
     FRAME_NATIVE,
-    FRAME_CALL, // a CUDA call, by the runtime's name if it came through that
+    FRAME_CALL, // a CUDA call, by the runtime's name if it came through that; or an MPI call
     FRAME_KERNEL,
     FRAME_COPY,
     FRAME_MEMSET,

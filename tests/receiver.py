@@ -17,7 +17,7 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         plain = gzip.decompress(body) if self.headers["Content-Encoding"] == "gzip" else body
         receiver.requests.append((time.monotonic(), self.path, self.headers, plain))
-        answer = receiver.behave(lambda: receiver.add(json.loads(plain)), plain)
+        answer = receiver.behave(lambda: receiver.add(receiver.read(plain)), plain)
         if answer is None:
             self.close_connection = True
             return
@@ -73,6 +73,9 @@ class Receiver:
         if self.serving:
             self.server.shutdown()
         self.server.server_close()
+
+    def read(self, body):
+        return json.loads(body)
 
     def add(self, delta):
         with self.lock:

@@ -110,6 +110,8 @@ static bool make_request(struct poster *poster) {
         (*target->socket && curl.set(easy, CURLOPT_UNIX_SOCKET_PATH, target->socket)) ||
         (target->is_local && (curl.set(easy, CURLOPT_PROXY, "") || curl.set(easy, CURLOPT_NOPROXY, "*"))) ||
         (authorities && *authorities && curl.set(easy, CURLOPT_CAINFO, authorities)) ||
+        // libcurl would send a request again, unasked, if a kept connection closed without an answer.
+        (target->is_pyroscope && curl.set(easy, CURLOPT_FORBID_REUSE, 1L)) ||
         curl.set(easy, CURLOPT_NOSIGNAL, 1L) || curl.set(easy, CURLOPT_ERRORBUFFER, poster->cause) ||
         curl.set(easy, CURLOPT_WRITEFUNCTION, keep_start_of_body) ||
         curl.set(easy, CURLOPT_WRITEDATA, poster) ||
@@ -171,18 +173,33 @@ static CURLcode transfer(struct poster *poster, const _Atomic int64_t *deadline_
     return code;
 }
 
-void poster_post(struct poster *poster, struct bytes body, int64_t timeout_ns,
+static bool set_query(struct poster *poster, const char *query) {
+    char *url;
+    if (asprintf(&url, "%s?%s", poster->target->url, query) < 0)
+        return false;
+    bool is_set = curl.set(poster->easy, CURLOPT_URL, url) == CURLE_OK;
+    free(url);
+    return is_set;
+}
+
+void poster_post(struct poster *poster, const struct letter *letter, int64_t timeout_ns,
                  const _Atomic int64_t *deadline_ns, struct reply *reply) {
     forget_if_closed(poster);
-    if (!poster->easy && !make_request(poster)) {
+    if ((!poster->easy && !make_request(poster)) || (letter->query && !set_query(poster, letter->query))) {
         *reply = (struct reply){.text = "out of memory"};
         return;
     }
     char authorization[MAX_PUSH_TOKEN + 32];
     (void)snprintf(authorization, sizeof authorization, "Authorization: Bearer %s", poster->target->token);
+    char content_type[64];
+    (void)snprintf(content_type, sizeof content_type, "Content-Type: %s", letter->type);
+    char tenant_id[MAX_PUSH_NAME + 32];
+    (void)snprintf(tenant_id, sizeof tenant_id, "X-Scope-OrgID: %s", poster->target->tenant);
+    struct bytes body = letter->body;
     // Without the empty Expect, curl asks before it sends a large body, and waits a second for the answer.
     struct curl_slist expect = {"Expect:", NULL};
-    struct curl_slist type = {"Content-Type: application/json", &expect};
+    struct curl_slist tenant = {tenant_id, &expect};
+    struct curl_slist type = {content_type, *poster->target->tenant ? &tenant : &expect};
     struct curl_slist encoding = {"Content-Encoding: gzip", &type};
     struct curl_slist *plain = gzip_is_packed(body.data, body.size) ? &encoding : &type;
     struct curl_slist token = {authorization, plain};
@@ -194,7 +211,9 @@ void poster_post(struct poster *poster, struct bytes body, int64_t timeout_ns,
     CURLcode code = transfer(poster, deadline_ns);
     curl.set(poster->easy, CURLOPT_HTTPHEADER, NULL);
 
-    *reply = (struct reply){.timed_out = code == CURLE_OPERATION_TIMEDOUT};
+    curl_off_t sent = 0;
+    curl.get(poster->easy, CURLINFO_SIZE_UPLOAD_T, &sent);
+    *reply = (struct reply){.timed_out = code == CURLE_OPERATION_TIMEDOUT, .was_sent = sent > 0};
     curl.get(poster->easy, CURLINFO_RESPONSE_CODE, &reply->status);
     // A receiver may refuse a body before it has read it, and hang up.
     if (code != CURLE_OK && reply->status < 400)

@@ -9,9 +9,16 @@
 // One connection, for one thread at a time.
 struct poster;
 
+struct letter {
+    char *query;      // for the target's URL, which then has none; or NULL
+    const char *type; // of the body, which may be gzipped
+    struct bytes body;
+};
+
 struct reply {
     long status; // 0 if none came
     bool timed_out;
+    bool was_sent;          // or at least a part of it
     int64_t retry_after_ns; // 0 unless the receiver named a time
     char text[256];         // the status and the start of the body, or why there was no reply
 };
@@ -23,5 +30,5 @@ struct poster *poster_new(const struct push_target *target);
 void poster_free(struct poster *poster);
 // Gives up after `timeout_ns`, or at the monotonic time `*deadline_ns`, which another thread may bring
 // forward.
-void poster_post(struct poster *poster, struct bytes body, int64_t timeout_ns,
+void poster_post(struct poster *poster, const struct letter *letter, int64_t timeout_ns,
                  const _Atomic int64_t *deadline_ns, struct reply *reply);

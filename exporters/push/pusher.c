@@ -5,6 +5,7 @@
 #include "own_thread.h"
 #include "post.h"
 #include "profile_json.h"
+#include "pyroscope.h"
 #include "rendering.h"
 #include "run_folder.h"
 
@@ -47,10 +48,11 @@ struct pusher {
     struct poster *poster;
     struct delta_id id;
     int64_t timeout_ns;
-    bool warned_of_failure, warned_of_refusal;
+    int64_t until_s; // of the last delta to Pyroscope
+    bool warned_of_failure, warned_of_refusal, warned_of_doubt;
 };
 
-enum outcome { DELIVERED, TOO_LARGE, REFUSED, OUT_OF_TIME };
+enum outcome { DELIVERED, TOO_LARGE, REFUSED, IN_DOUBT, OUT_OF_TIME };
 
 static bool finishing(struct pusher *pusher) {
     return atomic_load(&pusher->deadline_ns) != INT64_MAX;
@@ -92,22 +94,28 @@ static int64_t jitter(int64_t ns) {
     return ns - ns / 2 / 1000 * (clock_ns(CLOCK_MONOTONIC) / 1000 % 1000);
 }
 
-static enum outcome send_until_answered(struct pusher *pusher, const struct profile *profile,
-                                        struct reply *reply) {
-    pusher->id.sequence++;
-    struct bytes body = {0};
+// OUT_OF_TIME if it is to be sent again. Pyroscope would count a repeat, so it gets none that it may have.
+static enum outcome outcome_of(const struct pusher *pusher, const struct reply *reply) {
+    if (reply->status / 100 == 2)
+        return DELIVERED;
+    if (reply->status == 413)
+        return TOO_LARGE;
+    if (reply->status == 400 || reply->status == 422)
+        return REFUSED;
+    bool may_have_counted = reply->status ? reply->status >= 500 && reply->status != 503 : reply->was_sent;
+    return pusher->target.is_pyroscope && may_have_counted ? IN_DOUBT : OUT_OF_TIME;
+}
+
+// A letter without a body gets the profile's.
+static enum outcome send_until_answered(struct pusher *pusher, struct letter *letter,
+                                        const struct profile *profile, struct reply *reply) {
     enum outcome outcome = OUT_OF_TIME;
     for (int64_t wait_ns = FIRST_BACK_OFF_NS;; wait_ns = wait_ns < MAX_BACK_OFF_NS ? wait_ns * 2 : wait_ns) {
         *reply = (struct reply){.text = "out of memory"};
-        body = body.data ? body : render(pusher, profile);
-        if (body.data)
-            poster_post(pusher->poster, body, pusher->timeout_ns, &pusher->deadline_ns, reply);
-        if (reply->status / 100 == 2)
-            outcome = DELIVERED;
-        else if (reply->status == 413)
-            outcome = TOO_LARGE;
-        else if (reply->status == 400 || reply->status == 422)
-            outcome = REFUSED;
+        letter->body = letter->body.data ? letter->body : render(pusher, profile);
+        if (letter->body.data)
+            poster_post(pusher->poster, letter, pusher->timeout_ns, &pusher->deadline_ns, reply);
+        outcome = outcome_of(pusher, reply);
         pthread_mutex_lock(&pusher->lock);
         // An attempt that the end of the last flush cuts short says less than the one before.
         if (!reply->timed_out || !finishing(pusher))
@@ -126,18 +134,44 @@ static enum outcome send_until_answered(struct pusher *pusher, const struct prof
         if (!back_off(pusher, asked_ns + jitter(wait_ns)))
             break;
     }
-    free(body.data);
     return outcome;
+}
+
+static enum outcome send_delta(struct pusher *pusher, const struct profile *profile, struct reply *reply) {
+    pusher->id.sequence++;
+    struct letter letter = {.type = "application/json"};
+    enum outcome outcome = send_until_answered(pusher, &letter, profile, reply);
+    free(letter.body.data);
+    return outcome;
+}
+
+static enum outcome deliver_to_pyroscope(struct pusher *pusher, const struct profile *delta) {
+    struct letters letters;
+    struct reply reply = {.text = "out of memory"};
+    if (pyroscope_write(&letters, delta, pusher->target.application, &pusher->until_s) < 0)
+        warn_once(pusher, &pusher->warned_of_refusal, "a part of a delta is lost on its way to", &reply);
+    enum outcome outcome = DELIVERED;
+    for (size_t i = 0; i < letters.count && outcome != OUT_OF_TIME; i++) {
+        outcome = send_until_answered(pusher, &letters.all[i], delta, &reply);
+        if (outcome == IN_DOUBT)
+            warn_once(pusher, &pusher->warned_of_doubt,
+                      "a part of a delta may be lost; it would count twice if sent again to", &reply);
+        else if (outcome == TOO_LARGE || outcome == REFUSED)
+            warn_once(pusher, &pusher->warned_of_refusal, "a part of a delta is lost; it was refused by",
+                      &reply);
+    }
+    letters_free(&letters);
+    return outcome == OUT_OF_TIME ? outcome : DELIVERED; // it has no place for a count of losses
 }
 
 // A delta that is too large goes again with less detail, and the same totals.
 static enum outcome deliver(struct pusher *pusher, struct history *delta) {
     struct reply reply;
-    enum outcome outcome = send_until_answered(pusher, delta->profile, &reply);
+    enum outcome outcome = send_delta(pusher, delta->profile, &reply);
     struct profile_sizes sizes = profile_sizes(delta->profile);
     for (uint32_t size = (sizes.samples > sizes.stacks ? sizes.samples : sizes.stacks) / 2;
          outcome == TOO_LARGE && size >= SMALLEST_SIZE && history_shrink(delta, size) == 0; size /= 2)
-        outcome = send_until_answered(pusher, delta->profile, &reply);
+        outcome = send_delta(pusher, delta->profile, &reply);
     if (outcome == TOO_LARGE || outcome == REFUSED)
         warn_once(pusher, &pusher->warned_of_refusal, "a delta is lost; it was refused by", &reply);
     return outcome;
@@ -162,7 +196,8 @@ static void *push(void *argument) {
         (void)profile_add_loss(delta.profile, LOSS_REFUSED, pusher->lost);
         pusher->pending.profile = NULL;
         pthread_mutex_unlock(&pusher->lock);
-        outcome = deliver(pusher, &delta);
+        outcome = pusher->target.is_pyroscope ? deliver_to_pyroscope(pusher, delta.profile)
+                                              : deliver(pusher, &delta);
         history_free(&delta);
         pthread_mutex_lock(&pusher->lock);
         if (outcome != OUT_OF_TIME) {

@@ -10,6 +10,9 @@
 #include <string.h>
 
 #define ROUTE "/v1/deltas"
+#define PYROSCOPE_ROUTE "/ingest"
+#define PYROSCOPE_PERIOD_NS (10 * SECOND)
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 #define MIN_PERIOD_NS (100 * MILLISECOND)
 #define MAX_PERIOD_NS (3600 * SECOND)
 
@@ -53,6 +56,25 @@ static int read_socket(struct push_target *target, const char *path, struct erro
     return 0;
 }
 
+// Both go into requests as they are.
+static int read_pyroscope_query(struct push_target *target, const char *rest, struct error *error) {
+    (void)snprintf(target->application, sizeof target->application, "cuflame");
+    while (*rest && *++rest) {
+        char *name = starts_with(rest, "name=")     ? target->application
+                     : starts_with(rest, "tenant=") ? target->tenant
+                                                    : NULL;
+        const char *value = name ? strchr(rest, '=') + 1 : rest;
+        size_t length = strspn(value, NAME_CHARACTERS);
+        if (!name || !length || length >= MAX_PUSH_NAME || !strchr("&", value[length]))
+            return error_set(
+                error, -EINVAL,
+                "a URL for Pyroscope takes only name=NAME and tenant=ID, of letters, digits and \"_.-\"");
+        (void)snprintf(name, MAX_PUSH_NAME, "%.*s", (int)length, value);
+        rest = value + length;
+    }
+    return 0;
+}
+
 static int read_address(struct push_target *target, const char *url, const char *authority,
                         struct error *error) {
     const char *at_sign = memrchr(authority, '@', strcspn(authority, "/?#"));
@@ -66,31 +88,39 @@ static int read_address(struct push_target *target, const char *url, const char 
     const char *end = query;
     while (end[-1] == '/')
         end--;
+    const char *route = target->is_pyroscope ? PYROSCOPE_ROUTE : ROUTE;
     bool has_route =
-        (size_t)(end - host) > strlen(ROUTE) && strncmp(end - strlen(ROUTE), ROUTE, strlen(ROUTE)) == 0;
-    if (snprintf(target->url, sizeof target->url, "%.*s%s%s", (int)(end - url), url, has_route ? "" : ROUTE,
-                 query) >= MAX_PUSH_URL)
+        (size_t)(end - host) > strlen(route) && strncmp(end - strlen(route), route, strlen(route)) == 0;
+    if (snprintf(target->url, sizeof target->url, "%.*s%s%s", (int)(end - url), url, has_route ? "" : route,
+                 target->is_pyroscope ? "" : query) >= MAX_PUSH_URL)
         return error_set(error, -EINVAL, "the URL to push to is over %d bytes long", MAX_PUSH_URL);
     target->is_local = host_is_loopback(host);
-    return 0;
+    return target->is_pyroscope ? read_pyroscope_query(target, query, error) : 0;
 }
 
 int push_target_read(struct push_target *target, const char *url, const char *period, const char *token,
                      struct error *error) {
     memset(target, 0, sizeof *target);
-    target->period_ns = period && *period ? choice_of_duration(period) : SECOND;
+    const char *inner = after_scheme(url, "pyroscope+");
+    target->is_pyroscope = inner;
+    url = inner ? inner : url;
+    target->period_ns = period && *period ? choice_of_duration(period) : inner ? PYROSCOPE_PERIOD_NS : SECOND;
     if (target->period_ns < MIN_PERIOD_NS || target->period_ns > MAX_PERIOD_NS)
         return error_set(error, -EINVAL, "the push period \"%s\" is not a time from 100ms to 60m, such as 2s",
                          period);
+    if (inner && target->period_ns < SECOND) // its times are whole seconds
+        target->period_ns = SECOND;
     if (push_token_check(token, error) < 0)
         return -EINVAL;
     (void)snprintf(target->token, sizeof target->token, "%s", token ? token : "");
     const char *rest = after_scheme(url, "unix:");
-    if (rest)
+    if (rest && !inner)
         return read_socket(target, rest, error);
     rest = after_scheme(url, "http://");
     rest = rest ? rest : after_scheme(url, "https://");
     if (rest)
         return read_address(target, url, rest, error);
-    return error_set(error, -EINVAL, "the URL to push to must begin with http://, https:// or unix:");
+    return error_set(error, -EINVAL,
+                     "the URL to push to must begin with http://, https:// or unix:, or with "
+                     "pyroscope+http:// or pyroscope+https://");
 }

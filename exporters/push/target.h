@@ -10,7 +10,7 @@
 #define ENV_PUSH_PERIOD "CUFLAME_PUSH_PERIOD"
 #define ENV_PUSH_TOKEN "CUFLAME_PUSH_TOKEN"
 
-enum { MAX_PUSH_URL = 2048, MAX_PUSH_TOKEN = 8192 };
+enum { MAX_PUSH_URL = 2048, MAX_PUSH_TOKEN = 8192, MAX_PUSH_NAME = 160 };
 
 struct push_target {
     char url[MAX_PUSH_URL];   // of the route
@@ -19,6 +19,8 @@ struct push_target {
     char token[MAX_PUSH_TOKEN];
     bool is_local; // no proxy could reach it
     int64_t period_ns;
+    bool is_pyroscope;
+    char application[MAX_PUSH_NAME], tenant[MAX_PUSH_NAME]; // Pyroscope's; "" if there is none
 };
 
 // `period` and `token` may be NULL or empty. Returns 0 or -EINVAL.

@@ -200,7 +200,7 @@ static void print_footer(const struct listing *listing) {
     (void)fputc('\n', terminal->out);
     text_paragraph(
         terminal, STYLE_PLAIN,
-        "%s GPU %s, %s CUDA %s and %s %s. A * marks the slowest operations, and the slowest calls.",
+        "%s GPU %s, %s host %s and %s %s. A * marks the slowest operations, and the slowest calls.",
         text_of_count((int64_t)listing->operations).text,
         listing->operations == 1 ? "operation" : "operations", text_of_count((int64_t)listing->calls).text,
         listing->calls == 1 ? "call" : "calls", text_of_count((int64_t)listing->ranges).text,

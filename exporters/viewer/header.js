@@ -121,7 +121,7 @@ function totalsOf({ model, selection, samples, metric, coverage, totals: [before
       "Copies and memsets",
       `${countText(sum(copies, model.calls))} · ${bytesText(sum(copies, model.bytes))}`,
     ),
-    hostNs > 0 && makeScaled("In CUDA calls", durationText(hostNs)),
+    hostNs > 0 && makeScaled("In host calls", durationText(hostNs)),
     peak > 0 && makeTotal("Peak memory", bytesText(peak)),
   ];
 }

@@ -5,7 +5,7 @@ export const KIND_TITLES = {
   user: "your Python",
   library: "library Python",
   native: "native",
-  call: "CUDA call",
+  call: "API call",
   kernel: "kernel",
   copy: "copy",
   range: "NVTX range",

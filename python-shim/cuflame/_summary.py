@@ -43,7 +43,7 @@ class Totals:
 
 @dataclass(frozen=True)
 class Row:
-    """A line of the user's code, a kernel, a kind of copy, a CUDA call or a kind of gap."""
+    """A line of the user's code, a kernel, a kind of copy, a call or a kind of gap."""
 
     name: str
     total_ns: int

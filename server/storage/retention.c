@@ -98,6 +98,7 @@ static int shrink_file(struct database *database, struct usage *usage, struct er
         database_begin(database, true);
         database_run(database, "PRAGMA incremental_vacuum(256)", NULL);
         result = database_end(database, error);
+        (void)sqlite3_wal_checkpoint(database->connection, NULL); // only this cuts the file
         result = result < 0 ? result : measure(database, usage, error);
     }
     return result;

@@ -60,7 +60,7 @@ def test_a_pipe_gets_every_column_in_order(job):
     assert [rows[4][key] for key in ("thread", "bytes", "throughput")] == ["101", "2.00 MiB", "21.0 GB/s"]
     assert [row["launch"] for row in rows[7:]] == ["7", "7", "-"]
     assert [row["name"] for row in rows if "*" in row["duration"]] == ["[GPU] gemm", "cudaMemcpyAsync"]
-    assert "5 GPU operations, 3 CUDA calls and 2 ranges." in text
+    assert "5 GPU operations, 3 host calls and 2 ranges." in text
     assert "Warning" not in text
 
 

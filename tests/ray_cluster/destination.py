@@ -2,15 +2,15 @@
 
 from contextlib import contextmanager
 
-from receiver import Receiver
+from serving import Server
 
 TOKEN = "a-secret"
 
 
 @contextmanager
 def receiving(folder):
-    """Yields the URL. Afterwards the folder has what was pushed with the token, as JSON profiles."""
-    with Receiver() as receiver:
-        yield receiver.url
-    assert all(headers["Authorization"] == f"Bearer {TOKEN}" for _, _, headers, _ in receiver.requests)
-    receiver.save(folder)
+    """Yields the URL. Afterwards the folder has what was pushed with the token, as a JSON profile."""
+    folder.mkdir()
+    with Server(folder.with_name("data"), token=TOKEN) as server:
+        yield server.url
+        (folder / "all.json").write_bytes(server.export(format="json").body)

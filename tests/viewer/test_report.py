@@ -42,7 +42,7 @@ def test_widths_colours_and_tooltips(show):
         "your Python": "gpt.py:train:43",
         "library Python": "_tensor.py:backward:631",
         "native": "at::mm",
-        "CUDA call": "cuLaunchKernelEx",
+        "API call": "cuLaunchKernelEx",
         "kernel": "[GPU] reduce_kernel<sum_functor>",
     }
     legend = {

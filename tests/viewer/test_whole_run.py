@@ -9,7 +9,7 @@ def test_the_report_opens_with_the_summarys_findings(show):
     (finding,) = Recording(WHOLE_RUN).summary["findings"]
     for key in ("title", "name", "evidence", "advice"):
         assert finding[key] in page.text("#findings")
-    assert page.facts("#totals").items() >= {"In CUDA calls": "4.23 s", "Peak memory": "16.4 GiB"}.items()
+    assert page.facts("#totals").items() >= {"In host calls": "4.23 s", "Peak memory": "16.4 GiB"}.items()
 
 
 def test_a_finding_leads_to_its_line_and_the_call_that_waits(show):

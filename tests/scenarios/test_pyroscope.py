@@ -1,0 +1,124 @@
+"""Pushing to a stand-in for Pyroscope, which holds each request to the contract of its ingest API."""
+
+import collections
+import itertools
+import re
+import urllib.parse
+
+import pytest
+from harness import cuflame
+from receiver import Receiver, accept
+
+JOB = """
+import time
+import cuflame
+gpu.attach()
+for step in range(3):
+    with cuflame.label(**{"my key": "a,b={c} \\u00e9&%41\\n", "9": "x" * 256}):
+        gpu.spin(1)
+    gpu.spin(2)
+    gpu.synchronise()
+    time.sleep(0.6)
+"""
+
+
+class Pyroscope(Receiver):
+    def read(self, body):
+        return body
+
+    def add(self, body):
+        """Like the real one, it adds repeats too."""
+        _, path, _, _ = self.requests[-1]
+        route, _, query = path.partition("?")
+        words = dict(urllib.parse.parse_qsl(query, strict_parsing=True, errors="strict"))
+        application, tags = re.fullmatch(r"([\w.-]+)\.wall\{([^{}]*)\}", words["name"], re.ASCII).groups()
+        tags = dict(re.fullmatch(r"([a-zA-Z]\w*)=([^=]+)", tag, re.ASCII).groups() for tag in tags.split(","))
+        assert (route, words["format"], words["sampleRate"]) == ("/base/ingest", "folded", "1000000000")
+        assert int(words["from"]) < int(words["until"])
+        assert len(tags) <= 25
+        lines = [line.rpartition(" ") for line in body.decode().splitlines()]
+        assert max(map(len, body.splitlines())) < 65536
+        stacks = {tuple(stack.split(";")): int(count) for stack, _, count in lines}
+        self.deltas.append((application, tags, int(words["from"]), stacks))
+
+    def stacks(self, application):
+        parts = [collections.Counter(stacks) for name, _, _, stacks in self.deltas if name == application]
+        return dict(sum(parts, collections.Counter()))
+
+
+def push(cuda, pyroscope, source=JOB, query="?name=train&tenant=team-a", **variables):
+    options = ["--push", f"pyroscope+{pyroscope.url}/base{query}", "--push-period", "1s"]
+    return cuda.record_python(source, options=options, **variables)
+
+
+def test_it_gets_each_time_under_a_name_of_its_own(cuda):
+    with Pyroscope() as pyroscope:
+        recording = push(cuda, pyroscope, CUFLAME_PUSH_TOKEN="s3cret", RANK=3, WORLD_SIZE=4)
+    assert recording.warnings == []
+    for application, metric in [("train", "gpu-time"), ("train-host", "host-time"), ("train-idle", "idle")]:
+        assert pyroscope.stacks(application) == recording.stacks("--metric", metric) != {}
+    assert {(each["X-Scope-OrgID"], each["Authorization"]) for _, _, each, _ in pyroscope.requests} == {
+        ("team-a", "Bearer s3cret")
+    }
+    tags = [tags for name, tags, _, _ in pyroscope.deltas if name == "train"]
+    assert {(each["rank"], each["estimated"], each["gpu"][:4]) for each in tags} == {("3", "false", "GPU-")}
+    assert {(each.get("my_key"), each.get("x9")) for each in tags} == {
+        (None, None),
+        ("a_b__c_ é&%41_", "x" * 200),
+    }
+    series = [(name, str(tags), from_s) for name, tags, from_s, _ in pyroscope.deltas]
+    assert len(set(series)) == len(series)
+    assert len({from_s for _, _, from_s in series}) > 1
+
+
+def test_long_stacks_and_many_labels_keep_their_time(stand_in):
+    source = """
+import cuflame
+gpu.attach()
+name = "é" * 100
+exec(f"def {name}(depth): return {name}(depth - 1) if depth else gpu.spin(1)")
+globals()[name](900)
+for number in range(200):
+    with cuflame.label(request=number, **{f"key{n}": n for n in range(30)} if number < 2 else {}):
+        gpu.spin(0.01)
+"""
+    with Pyroscope() as pyroscope:
+        recording = push(stand_in, pyroscope, source, "")
+    stacks = pyroscope.stacks("cuflame")
+    assert sum(stacks.values()) == recording.totals["kernel_ns"]
+    (deep,) = [stack for stack in stacks if "[truncated]" in stack]
+    assert (deep[0], deep[-1]) == ("job.py:<module>:7", "[GPU] spin")
+    assert max(collections.Counter((name, from_s) for name, _, from_s, _ in pyroscope.deltas).values()) <= 66
+
+
+@pytest.mark.parametrize(
+    ("answer", "counts", "warning"),
+    [
+        (429, False, "will keep trying"),
+        (503, False, "will keep trying"),
+        (None, True, "it would count twice if sent again"),
+        (504, True, "it would count twice if sent again"),
+    ],
+)
+def test_it_is_sent_again_only_what_it_cannot_have_counted(stand_in, answer, counts, warning):
+    calls = itertools.count()
+
+    def behave(add, body):
+        if next(calls) != 1:
+            return accept(add, body)
+        if counts:
+            add()
+        return answer
+
+    with Pyroscope(behave) as pyroscope:
+        recording = push(stand_in, pyroscope)
+    (line,) = recording.warnings
+    assert warning in line
+    for application, metric in [("train", "gpu-time"), ("train-host", "host-time"), ("train-idle", "idle")]:
+        assert pyroscope.stacks(application) == recording.stacks("--metric", metric)
+
+
+@pytest.mark.parametrize("rest", ["http://localhost?name=a{b}", "http://localhost?app=x", "unix:/socket"])
+def test_a_wrong_url_is_refused_at_once(rest):
+    result = cuflame("run", "--push", f"pyroscope+{rest}", "true", status=2)
+    assert "pyroscope" in result.stderr.lower()
