@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import TESTS, Recording, cuflame, need, parse_folded
+from harness import CUFLAME, TESTS, Recording, cuflame, need, parse_folded
 from isolation import run_isolated
 
 pytestmark = pytest.mark.full
@@ -16,7 +16,7 @@ class Job:
     def __init__(self, cuda, name):
         need("ray")
         here = Path(__file__).parent
-        env = cuda.environment()
+        env = cuda.environment(CUFLAME_TEST_PROGRAM=CUFLAME)
         env["PYTHONPATH"] += f":{TESTS}:{here}"
         self.process = run_isolated([sys.executable, here / "ray_jobs.py", name], env, cwd=cuda.folder)
         self.found = json.loads((cuda.folder / "found.json").read_text())
