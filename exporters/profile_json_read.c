@@ -6,9 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Far above 2^63 durations of 2^63 ns each, and far below what could add up to infinity.
-#define MAX_SUM_OF_SQUARES 1e100
-
 // For each number in the file, the id in the profile.
 struct id_map {
     uint32_t *ids;

@@ -18,13 +18,6 @@ struct arrival {
     enum delta_outcome outcome;
 };
 
-static int check_totals(const struct profile *delta, struct error *error) {
-    for (enum metric metric = 0; metric < METRICS; metric++)
-        if (profile_total(delta, metric) > MAX_TOTAL)
-            return error_set(error, -ERANGE, "its %s adds up to over 2^56", metric_infos[metric].name);
-    return 0;
-}
-
 static void finish(struct state *state, struct arrival *arrival) {
     state->delta_counts[arrival->outcome]++;
     profile_free(arrival->delta);
@@ -38,8 +31,8 @@ static bool read_arrival(struct state *state, struct arrival *arrival, struct jo
     int result = arrival->delta
                      ? delta_read(arrival->delta, &arrival->id, job->body.data, job->body.size, &error)
                      : error_from_profile(&error, -ENOMEM);
-    if (result == 0)
-        result = check_totals(arrival->delta, &error);
+    if (result == 0 && profile_largest_total(arrival->delta) > MAX_TOTAL)
+        result = error_set(&error, -ERANGE, "a metric, a series or a count in it adds up to over 2^56");
     if (result == 0)
         return true;
     arrival->outcome = result == -ENOMEM ? DELTA_DEFERRED : DELTA_REFUSED;
@@ -89,10 +82,11 @@ void intake_run(struct state *state, struct database *database) {
         struct arrival batch[MAX_BATCH];
         size_t count = 0;
         int64_t until_ns = clock_ns(CLOCK_MONOTONIC) + MAX_BATCH_NS;
-        do
+        while (job) {
             count += read_arrival(state, &batch[count], job);
-        while (count < MAX_BATCH && clock_ns(CLOCK_MONOTONIC) < until_ns &&
-               (job = jobs_take(&state->deltas, false)));
+            bool has_room = count < MAX_BATCH && clock_ns(CLOCK_MONOTONIC) < until_ns;
+            job = has_room ? jobs_take(&state->deltas, false) : NULL;
+        }
         if (count)
             write_batch(state, database, batch, count);
     }

@@ -17,7 +17,7 @@ struct answer {
     struct bytes body; // the job's own
     struct {
         const char *name;
-        char value[64];
+        char value[400];
     } headers[MAX_ANSWER_HEADERS];
 };
 

@@ -3,6 +3,7 @@
 #include "storage/inbox.h"
 #include "storage/retention.h"
 #include "storage/roll.h"
+#include "storage/schema.h"
 #include "workers.h"
 
 #include <errno.h>
@@ -15,33 +16,69 @@ static int count_inbox(struct state *state, struct database *database, struct er
     if (database->result == 0)
         state->inbox_bytes = bytes;
     inbox_forget_senders(database);
-    return database_end(database, error);
+    // Behind a health check, no delta would come to show that the trouble is over.
+    bool probes = state->is_failing[WRITER_INTAKE];
+    if (probes)
+        schema_touch(database);
+    int result = database_end(database, error);
+    if (probes && result == 0)
+        state_report(state, WRITER_INTAKE, 0, error);
+    return result;
 }
 
-// Returns 1 if there is more to do at once. Each step is tried whatever became of the others, since one may
-// make the room that another lacks.
-static int tidy(struct state *state, struct database *database) {
-    struct error errors[4];
+// Its id may be another piece's by now, so it is read again.
+static int check_suspect(struct state *state, struct database *database, struct error *error) {
+    struct pieces found = {0};
+    database_begin(database, false);
+    pieces_list(database, &found, PIECES_WHERE "id = ? AND level != ?",
+                NUMBERS(atomic_exchange(&state->suspect_piece, 0), DAMAGED));
+    int result = database_end(database, error);
+    struct profile *profile = NULL;
+    if (result == 0 && found.count)
+        result = piece_load(database, found.all, &profile, error);
+    profile_free(profile);
+    pieces_free(&found);
+    return result;
+}
+
+static int keep_to_cap(struct state *state, struct database *database, struct error *error) {
     int64_t expired = 0;
-    int results[4];
-    results[0] = fold_inbox(database, &errors[0]);
-    results[1] = count_inbox(state, database, &errors[1]);
-    results[2] = roll_up(database, &errors[2]);
-    results[3] = retention_enforce(database, &expired, &errors[3]);
-    size_t worst = 0;
-    for (size_t i = 0; i < sizeof results / sizeof *results; i++) {
-        if (results[i] == -EBADMSG)
-            error_print("%s", errors[i].text);
-        else if (results[i] < 0 && results[worst] >= 0)
-            worst = i;
-    }
-    state_report(state, WRITER_KEEPER, results[worst] == -EBADMSG ? 0 : results[worst], &errors[worst]);
+    int result = retention_enforce(database, &expired, error);
     if (expired && !state->expired_pieces)
         error_print(
             "the totals alone fill the data folder, so the oldest are being deleted; raise --max-disk");
     state->expired_pieces += expired;
-    return results[worst] >= 0 &&
-           (results[0] > 0 || state->inbox_bytes > state->storage.inbox_bytes / BUSY_SHARES);
+    return result;
+}
+
+struct round {
+    struct error error, first_error;
+    int failure;
+};
+
+// Returns the result. A damaged piece has been set aside, so that is no lasting failure.
+static int note(struct round *round, int result) {
+    if (result == -EBADMSG) {
+        error_print("%s", round->error.text);
+    } else if (result < 0 && !round->failure) {
+        round->failure = result;
+        round->first_error = round->error;
+    }
+    return result;
+}
+
+// Returns whether there is more to do at once. Each step is tried whatever became of the others, since one
+// may make the room that another lacks.
+static bool tidy(struct state *state, struct database *database) {
+    struct round round = {0};
+    note(&round, check_suspect(state, database, &round.error));
+    bool left_some = note(&round, fold_inbox(database, &round.error)) > 0;
+    note(&round, count_inbox(state, database, &round.error));
+    do
+        note(&round, keep_to_cap(state, database, &round.error));
+    while (!state->is_stopping && note(&round, roll_up(database, &round.error)) > 0);
+    state_report(state, WRITER_KEEPER, round.failure, &round.first_error);
+    return !round.failure && (left_some || state->inbox_bytes > state->storage.inbox_bytes / BUSY_SHARES);
 }
 
 void keeper_run(struct state *state, struct database *database) {

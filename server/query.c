@@ -22,9 +22,9 @@ static const char *const word_names[WORDS] = {"from",  "to",     "label",  "matc
 static int decode(char *text, struct error *error) {
     size_t size;
     char *plain = evhttp_uridecode(text, true, &size);
-    int result = !plain                  ? error_from_profile(error, -ENOMEM)
-                 : strlen(plain) != size ? error_set(error, -EINVAL, "a parameter has a zero byte in it")
-                                         : 0;
+    if (!plain)
+        return error_from_profile(error, -ENOMEM);
+    int result = strlen(plain) == size ? 0 : error_set(error, -EINVAL, "a parameter has a zero byte in it");
     if (result == 0)
         memcpy(text, plain, size + 1);
     free(plain);
@@ -156,6 +156,9 @@ static int read_request(struct query *query, const char *const words[WORDS], str
         reading->metric == METRICS && format != EXPORT_SPEEDSCOPE ? METRIC_GPU_TIME : reading->metric;
     query->wish.buckets = !has_times ? 1 : format == EXPORT_JSON ? JSON_BUCKETS : PAGE_BUCKETS;
     query->wish.needs_held = format != EXPORT_FOLDED || reading->metric == METRIC_LIVE;
+    query->wish.needs_detail =
+        query->choice.label_count || query->choice.patterns.count || reading->group_key;
+    query->choice.needs_processes = format != EXPORT_FOLDED || query->wish.needs_held;
     query->choice.patterns.frames = reading->frames;
     query->choice.trims_processes = format != EXPORT_JSON;
     return 0;

@@ -41,6 +41,19 @@ static int render_page(struct answer *answer, const struct profile *profile, con
     return result;
 }
 
+// Not every format has room for them.
+static void add_losses(struct answer *answer, const struct profile *profile) {
+    char list[sizeof answer->headers->value] = "";
+    for (enum loss loss = 0; loss < LOSSES; loss++) {
+        size_t used = strlen(list);
+        if (profile_loss(profile, loss))
+            (void)snprintf(list + used, sizeof list - used, "%s%s=%lld", used ? ", " : "",
+                           loss_infos[loss].name, (long long)profile_loss(profile, loss));
+    }
+    if (*list)
+        answer_add_header(answer, "Cuflame-Losses", "%s", list);
+}
+
 static int render_export(struct answer *answer, const struct profile *profile, const struct query *query,
                          const struct plan *plan, struct error *error) {
     static const char *const types[EXPORT_FORMATS] = {[EXPORT_FOLDED] = "text/plain; charset=utf-8",
@@ -52,6 +65,7 @@ static int render_export(struct answer *answer, const struct profile *profile, c
     int result = export_render(&text, profile, &query->request, error);
     answer->body = (struct bytes){text.data, text.size};
     answer->type = types[query->request.format];
+    add_losses(answer, profile);
     if (plan->range.start_ns)
         answer_add_header(answer, "Cuflame-From", "%s", moment_write(plan->range.start_ns).text);
     if (plan->range.end_ns != INT64_MAX)
@@ -59,8 +73,8 @@ static int render_export(struct answer *answer, const struct profile *profile, c
     return result;
 }
 
-static int work_out(struct database *database, struct query *query, struct answer *answer,
-                    struct error *error) {
+static int work_out(struct state *state, struct database *database, struct query *query,
+                    struct answer *answer, struct error *error) {
     struct plan plan;
     struct profile *profile = NULL;
     char notes[sizeof query->description + 512];
@@ -74,6 +88,11 @@ static int work_out(struct database *database, struct query *query, struct answe
                                            : render_export(answer, profile, query, &plan, error);
         query->request.page.notes = NULL;
     }
+    if (plan.damaged) {
+        state->suspect_piece = plan.damaged;
+        sem_post(&state->keeper_bell);
+        error_set(error, result, "%s; ask again, once it is set aside", error->text);
+    }
     profile_free(profile);
     pieces_free(&plan.pieces);
     return result;
@@ -84,7 +103,7 @@ void reader_run(struct state *state, struct database *database) {
     for (struct job *job; (job = jobs_take(&state->queries, true));) {
         int64_t start_ns = clock_ns(CLOCK_MONOTONIC);
         struct error error;
-        int result = work_out(database, job->query, &job->answer, &error);
+        int result = work_out(state, database, job->query, &job->answer, &error);
         job->answer.status = 200;
         if (result < 0)
             answer_with_text(&job->answer, result == -EOVERFLOW ? 422 : 500, error.text);

@@ -18,6 +18,7 @@ struct state {
     sem_t keeper_bell;
     atomic_bool is_stopping;
     atomic_bool is_failing[WRITERS]; // its last use of the database went wrong
+    _Atomic int64_t suspect_piece;   // one that a reader found damaged, for the keeper to see to; or 0
 
     // Since the start.
     struct tally tally;

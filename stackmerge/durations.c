@@ -48,7 +48,8 @@ int durations_merge(struct durations *into, const struct durations *from) {
     if (from->max > into->max)
         into->max = from->max;
     into->count += from->count;
-    into->sum_of_squares += from->sum_of_squares;
+    double squares = into->sum_of_squares + from->sum_of_squares;
+    into->sum_of_squares = squares < MAX_SUM_OF_SQUARES ? squares : MAX_SUM_OF_SQUARES;
     return 0;
 }
 

@@ -6,6 +6,9 @@
 // Bin 0 counts durations of 0; bin n > 0 those from 2^(n-1) up to, but without, 2^n nanoseconds.
 enum { DURATION_BINS = 64 };
 
+// Far above 2^63 durations of 2^63 ns each. A file may claim as much, and sums stop there.
+#define MAX_SUM_OF_SQUARES 1e100
+
 struct durations {
     int64_t count, min, max;
     double sum_of_squares;

@@ -1,6 +1,7 @@
 #include "history.h"
 
 #include "copier.h"
+#include "steady_keys.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -41,6 +42,16 @@ static int by_heaviest(const void *left, const void *right, void *profile) {
     return (a < b) - (a > b);
 }
 
+// Without its stack, and with only the labels that the copier keeps.
+static int copy_leanly(struct copier *lean, uint32_t id) {
+    const struct sample *sample = profile_sample(lean->from, id);
+    struct label labels[MAX_LABELS];
+    size_t count = profile_labels(lean->from, sample->labels, labels);
+    if (lean->relabel(labels, count, lean->relabelling) < count)
+        (void)profile_add_loss(lean->into, LOSS_UNLABELLED, sample->values[METRIC_COUNT]);
+    return copier_add_sample(lean, id, COPY_LABELS);
+}
+
 static int copy_heaviest_first(struct copier *copier, struct profile *from, uint32_t goal) {
     uint32_t count = profile_sizes(from).samples;
     uint32_t *order = calloc((size_t)count + 1, sizeof *order);
@@ -49,14 +60,23 @@ static int copy_heaviest_first(struct copier *copier, struct profile *from, uint
     for (uint32_t id = 0; id < count; id++)
         order[id] = id;
     qsort_r(order, count, sizeof *order, by_heaviest, from);
-    int result = 0;
+    struct steady_keys steady;
+    struct copier lean = {0};
+    int result = steady_keys_init(&steady, from);
+    if (result == 0)
+        result = copier_init(&lean, copier->into, from, 0);
+    lean.relabel = steady_keys_keep;
+    lean.relabelling = &steady;
     for (uint32_t i = 0; i < count && result == 0; i++) {
         uint32_t size = size_of(copier->into);
-        enum copier_detail detail = size < goal - goal / 4 ? COPY_ALL
-                                    : size < goal          ? COPY_LABELS
-                                                           : COPY_NEITHER;
-        result = copier_add_sample(copier, order[i], detail);
+        if (size < goal - goal / 8)
+            result = copier_add_sample(copier, order[i], size < goal - goal / 4 ? COPY_ALL : COPY_LABELS);
+        else
+            result = size < goal ? copy_leanly(&lean, order[i])
+                                 : copier_add_sample(copier, order[i], COPY_NEITHER);
     }
+    copier_free(&lean);
+    steady_keys_free(&steady);
     free(order);
     return result;
 }

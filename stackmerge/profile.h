@@ -199,3 +199,5 @@ bool profile_has_metric(const struct profile *profile, enum metric metric);
 bool profile_has_calls_or_gaps(const struct profile *profile);
 // The sum over all samples, for a metric that is never negative.
 int64_t profile_total(const struct profile *profile, enum metric metric);
+// The largest of its sums: of a metric, a series, the counts of durations, or the losses.
+int64_t profile_largest_total(const struct profile *profile);

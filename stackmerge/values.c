@@ -126,3 +126,13 @@ bool profile_has_calls_or_gaps(const struct profile *profile) {
 int64_t profile_total(const struct profile *profile, enum metric metric) {
     return profile->magnitudes[metric];
 }
+
+int64_t profile_largest_total(const struct profile *profile) {
+    int64_t largest =
+        profile->duration_count > profile->loss_total ? profile->duration_count : profile->loss_total;
+    for (enum metric metric = 0; metric < METRICS; metric++)
+        largest = profile->magnitudes[metric] > largest ? profile->magnitudes[metric] : largest;
+    for (enum series_kind series = 0; series < SERIES_KINDS; series++)
+        largest = profile->series_magnitudes[series] > largest ? profile->series_magnitudes[series] : largest;
+    return largest;
+}

@@ -59,7 +59,8 @@ static int read_socket(struct push_target *target, const char *path, struct erro
 // Both go into requests as they are.
 static int read_pyroscope_query(struct push_target *target, const char *rest, struct error *error) {
     (void)snprintf(target->application, sizeof target->application, "cuflame");
-    while (*rest && *++rest) {
+    while (rest[0] && rest[1]) {
+        rest++; // past the ? or the &
         char *name = starts_with(rest, "name=")     ? target->application
                      : starts_with(rest, "tenant=") ? target->tenant
                                                     : NULL;

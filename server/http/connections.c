@@ -33,7 +33,7 @@ struct connection {
     struct evhttp_connection *http;
     struct event *check;
     int socket;
-    size_t unread; // what has come since its last whole request
+    size_t unread; // what has come after its last whole request
     bool is_working;
 };
 
@@ -195,8 +195,9 @@ static struct connection *connection_of(struct connections *all, struct evhttp_r
 void connections_begin(struct connections *connections, struct evhttp_request *request) {
     struct connection *connection = connection_of(connections, request);
     if (connection) {
-        connections->unread -= connection->unread;
-        connection->unread = 0;
+        size_t behind = evbuffer_get_length(bufferevent_get_input(connection->stream)); // further requests
+        connections->unread = connections->unread - connection->unread + behind;
+        connection->unread = behind;
         connection->is_working = true;
     }
 }

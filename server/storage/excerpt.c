@@ -53,6 +53,20 @@ static int copy_values(struct copier *copier, struct placement *placements, cons
     return result;
 }
 
+static int name_processes(const struct copier *copier) {
+    int result = 0;
+    for (uint32_t id = 0; id < profile_sizes(copier->from).label_sets && result == 0; id++) {
+        const char *name = copier->label_sets[id] ? profile_label_value(copier->from, id, "process") : NULL;
+        const struct process *named = profile_find_process(copier->from, name);
+        if (named) {
+            struct process process = *named;
+            process.recorded_ns = 0;
+            result = excerpt_add_process(copier->into, process);
+        }
+    }
+    return result;
+}
+
 int excerpt_add(struct profile *into, const struct profile *from, const struct excerpt *excerpt) {
     uint32_t buckets = profile_sizes(from).buckets;
     struct placement *placements = calloc(buckets, sizeof *placements);
@@ -71,6 +85,8 @@ int excerpt_add(struct profile *into, const struct profile *from, const struct e
     }
     if (result == 0)
         result = copy_values(&copier, placements, selector.label_sets);
+    if (result == 0 && excerpt->names_processes)
+        result = name_processes(&copier);
     selector_free(&selector);
     copier_free(&copier);
     free(placements);

@@ -11,7 +11,8 @@ enum {
     MAX_WINDOWS = 64,
     MAX_WEIGHT = 400000,
     MAX_DELTA_BUCKETS = 512,
-    RECORDED_SLICES = 256
+    SLICES_PER_PROCESS = 256,
+    SLICES_PER_DELTA = 16384
 };
 
 struct window {
@@ -50,22 +51,15 @@ static int add_bucket(struct batch *batch, const struct profile *delta, uint32_t
     if (!window || window->last_delta == batch->deltas)
         return window ? 0 : -ENOMEM;
     window->last_delta = batch->deltas;
-    int result =
-        excerpt_add(window->profile, delta,
-                    &(struct excerpt){.place = place_in, .context = window, .timeless_ns = timeless_ns});
-    for (uint32_t at = 0; at < profile_sizes(delta).processes && result == 0; at++) {
-        struct process process = *profile_process(delta, at);
-        process.recorded_ns = 0;
-        result = excerpt_add_process(window->profile, process);
-    }
-    return result;
+    struct excerpt excerpt = {place_in, window, timeless_ns, .names_processes = true};
+    return excerpt_add(window->profile, delta, &excerpt);
 }
 
 // Each window gets its share, so that busy time is a share of the right whole in any range.
-static int add_recorded_time(struct batch *batch, struct process process) {
+static int add_recorded_time(struct batch *batch, struct process process, int64_t slices) {
     struct time_span left = inbox_recorded_span(&process);
     int64_t width_ns = level_window_ns(FINEST);
-    while (width_ns < (left.end_ns - left.start_ns) / RECORDED_SLICES)
+    while (width_ns < (left.end_ns - left.start_ns) / slices)
         width_ns *= 2;
     int result = 0;
     do {
@@ -100,8 +94,10 @@ static int add_delta(struct batch *batch, struct profile *delta, const struct pi
     struct profile_sizes sizes = profile_sizes(delta);
     for (uint32_t id = has_timeless(delta) ? TIMELESS : TIMELESS + 1; id < sizes.buckets && result == 0; id++)
         result = add_bucket(batch, delta, id, piece->first_ns);
+    int64_t slices = 1 + SLICES_PER_DELTA / (sizes.processes + 1);
     for (uint32_t id = 0; id < sizes.processes && result == 0; id++)
-        result = add_recorded_time(batch, *profile_process(delta, id));
+        result = add_recorded_time(batch, *profile_process(delta, id),
+                                   slices < SLICES_PER_PROCESS ? slices : SLICES_PER_PROCESS);
     if (result < 0)
         return result;
     // Losses have no time but that of their delta.

@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-enum { MAX_SAMPLES = 1500000, MAX_BUCKETS = 16384 };
+enum { MAX_SAMPLES = 1500000, MAX_BUCKETS = 16384, MAX_PROCESSES = 200000 };
 
 struct placing {
     const struct plan *plan;
@@ -29,9 +29,12 @@ static int64_t within(int64_t time_ns, struct time_span range) {
     return time_ns < range.start_ns ? range.start_ns : time_ns > range.end_ns ? range.end_ns : time_ns;
 }
 
-static int add_sources(struct profile *into, const struct profile *from, struct time_span range, bool trims) {
+static int add_sources(struct profile *into, const struct profile *from, struct time_span range,
+                       const struct choice *choice) {
+    bool trims = choice->trims_processes;
     int result = 0;
-    for (uint32_t id = 0; id < profile_sizes(from).processes && result == 0; id++) {
+    for (uint32_t id = 0; id < profile_sizes(from).processes && choice->needs_processes && result == 0;
+         id++) {
         struct process process = *profile_process(from, id);
         if (trims) {
             process.start_ns = within(process.start_ns, range);
@@ -51,12 +54,16 @@ static int add_piece(struct history *sum, const struct plan *plan, struct piece 
     if (result < 0)
         return result;
     if (piece->last_ns > plan->range.start_ns)
-        result = add_sources(sum->profile, profile, plan->range, choice->trims_processes);
+        result = add_sources(sum->profile, profile, plan->range, choice);
     if (result == 0)
         result = excerpt_add(sum->profile, profile,
                              &(struct excerpt){place, &(struct placing){plan, piece}, piece->first_ns,
-                                               choice->labels, choice->label_count});
+                                               choice->labels, choice->label_count, false});
     profile_free(profile);
+    if (profile_sizes(sum->profile).processes > MAX_PROCESSES)
+        return error_set(error, -EOVERFLOW,
+                         "that time has over %d processes; ask for a shorter one, or for folded text",
+                         MAX_PROCESSES);
     history_bound(sum);
     if (result == -EOVERFLOW)
         return error_set(error, result, "the totals would pass 2^63; ask for a shorter time, or for a label");
@@ -81,8 +88,10 @@ static int choose(struct profile **profile, const struct plan *plan, const struc
 int gather(struct profile **profile, struct plan *plan, const struct choice *choice, struct error *error) {
     struct history sum;
     int result = error_from_profile(error, history_init(&sum, MAX_SAMPLES, MAX_BUCKETS));
-    for (size_t i = 0; i < plan->pieces.count && result == 0; i++)
+    for (size_t i = 0; i < plan->pieces.count && result == 0; i++) {
         result = add_piece(&sum, plan, &plan->pieces.all[i], choice, error);
+        plan->damaged = result == -EBADMSG ? plan->pieces.all[i].id : 0;
+    }
     *profile = sum.profile;
     if (result == 0 && (plan->range.start_ns || plan->range.end_ns != INT64_MAX || choice->label_count ||
                         choice->patterns.count))

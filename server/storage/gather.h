@@ -8,6 +8,7 @@ struct choice {
     const struct label *labels; // as a selection's
     size_t label_count;
     struct patterns patterns;
+    bool needs_processes;
     // For a reader who counts time from the processes' start, and is not to be told that they have not ended:
     // each lasts no longer than the range, and is complete.
     bool trims_processes;

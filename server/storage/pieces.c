@@ -45,7 +45,7 @@ void piece_describe(struct piece *piece, const struct profile *profile) {
             piece->origin_ns = profile_process(profile, id)->start_ns;
     piece->holds = profile_has_metric(profile, METRIC_LIVE);
     piece->weight = FIXED_WEIGHT + sizes.samples + sizes.points + sizes.frames + sizes.label_sets +
-                    sizes.stacks / STACKS_PER_WEIGHT;
+                    sizes.processes + sizes.stacks / STACKS_PER_WEIGHT;
 }
 
 int piece_pack(struct piece *piece, const struct profile *profile) {
@@ -85,9 +85,9 @@ int piece_unpack(struct piece *piece, struct profile **profile, struct error *er
 void pieces_list(struct database *database, struct pieces *pieces, const char *sql, const int64_t *numbers) {
     for (sqlite3_stmt *row = database_prepare(database, sql, numbers); database_next(database, row);) {
         struct piece piece = {0};
-        int64_t *columns[] = {&piece.id,       &piece.parent,   &piece.level,   &piece.start_ns,
-                              &piece.width_ns, &piece.first_ns, &piece.last_ns, &piece.origin_ns,
-                              &piece.holds,    &piece.weight,   &piece.bytes};
+        int64_t *columns[] = {&piece.id,       &piece.parent,    &piece.level,   &piece.start_ns,
+                              &piece.width_ns, &piece.first_ns,  &piece.last_ns, &piece.origin_ns,
+                              &piece.holds,    &piece.is_pruned, &piece.weight,  &piece.bytes};
         int at = 0;
         for (; at < (int)(sizeof columns / sizeof *columns); at++)
             *columns[at] = sqlite3_column_int64(row, at);
@@ -109,9 +109,10 @@ void piece_fetch(struct database *database, struct piece *piece) {
 
 void piece_insert(struct database *database, struct piece *piece) {
     piece->bytes = (int64_t)piece->body.size;
-    database_run(database, "INSERT INTO pieces VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    database_run(database, "INSERT INTO pieces VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                  NUMBERS(piece->parent, piece->level, piece->start_ns, piece->width_ns, piece->first_ns,
-                         piece->last_ns, piece->origin_ns, piece->holds, piece->weight, piece->bytes));
+                         piece->last_ns, piece->origin_ns, piece->holds, piece->is_pruned, piece->weight,
+                         piece->bytes));
     piece->id = sqlite3_last_insert_rowid(database->connection);
     sqlite3_stmt *insertion = database_prepare(database, "INSERT INTO bodies VALUES (?, :body)", &piece->id);
     sqlite3_bind_blob64(insertion, 2, piece->body.data, piece->body.size, SQLITE_STATIC);
@@ -121,6 +122,21 @@ void piece_insert(struct database *database, struct piece *piece) {
 void piece_delete(struct database *database, int64_t id) {
     database_run(database, "DELETE FROM pieces WHERE id = ?", &id);
     database_run(database, "DELETE FROM bodies WHERE id = ?", &id);
+}
+
+void piece_delete_below(struct database *database, int64_t id, int64_t *bytes_by_level) {
+    struct pieces below = {0};
+    pieces_list(database, &below,
+                "WITH RECURSIVE below (id) AS (SELECT id FROM pieces WHERE parent = ?"
+                " UNION ALL SELECT pieces.id FROM pieces JOIN below ON parent = below.id) " PIECES_WHERE
+                "id IN below",
+                &id);
+    for (const struct piece *piece = below.all; piece < below.all + below.count; piece++) {
+        piece_delete(database, piece->id);
+        if (bytes_by_level)
+            bytes_by_level[piece->level] -= piece->bytes;
+    }
+    pieces_free(&below);
 }
 
 int piece_load(struct database *database, struct piece *piece, struct profile **profile,
@@ -134,8 +150,13 @@ int piece_load(struct database *database, struct piece *piece, struct profile **
     if (result != -EBADMSG)
         return result;
     database_begin(database, true);
-    database_run(database, "UPDATE pieces SET level = ? WHERE id = ?", NUMBERS(DAMAGED, piece->id));
-    database_run(database, "UPDATE pieces SET parent = ? WHERE parent = ?", NUMBERS(NO_PARENT, piece->id));
+    if (piece->parent != NO_PARENT) {
+        piece_delete_below(database, piece->parent, NULL);
+    } else {
+        database_run(database, "UPDATE pieces SET level = ? WHERE id = ?", NUMBERS(DAMAGED, piece->id));
+        database_run(database, "UPDATE pieces SET parent = ? WHERE parent = ?",
+                     NUMBERS(NO_PARENT, piece->id));
+    }
     result = database_end(database, error);
     return result < 0 ? result : error_set(error, -EBADMSG, "%s; it is set aside", error->text);
 }

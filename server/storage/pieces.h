@@ -21,6 +21,7 @@ struct piece {
     int64_t first_ns, last_ns;  // the time that it really covers, without `last_ns`
     int64_t origin_ns;          // when the earliest of its processes began
     int64_t holds;              // whether it has METRIC_LIVE
+    int64_t is_pruned;          // whether it has given up stacks or labels that are further down
     int64_t weight;             // about how many samples take as long to read
     int64_t bytes;
     bool has_children;
@@ -54,7 +55,9 @@ void piece_fetch(struct database *database, struct piece *piece);
 // Sets its id.
 void piece_insert(struct database *database, struct piece *piece);
 void piece_delete(struct database *database, int64_t id);
+// Deletes all that is below it. Unless it is NULL, `bytes_by_level` loses their sizes.
+void piece_delete_below(struct database *database, int64_t id, int64_t *bytes_by_level);
 
-// Fetches and unpacks a root, in a transaction of its own. One that is damaged is set aside, so that it
-// cannot hold up the rest, and its children take its place.
+// Fetches and unpacks it, in a transaction of its own. One that is damaged is set aside, so that it cannot
+// hold up the rest: a root's children take its place, and any other piece's parent loses its detail.
 int piece_load(struct database *database, struct piece *piece, struct profile **profile, struct error *error);

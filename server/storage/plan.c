@@ -5,6 +5,8 @@
 // Finer buckets may add this much to what has to be read anyway. The answer gets some buckets in any case,
 // from the roots.
 enum { SPARE_WEIGHT = 200000, FEWEST_BUCKETS = 4 };
+// Up to this much is read for the stacks and labels that pieces have given up.
+enum { DETAIL_WEIGHT = 8000000 };
 
 static bool holds(int64_t start_ns, int64_t end_ns, int64_t time_ns) {
     return start_ns < time_ns && time_ns < end_ns;
@@ -18,27 +20,34 @@ static bool is_earlier(const struct piece *piece, struct time_span range) {
     return piece->last_ns <= range.start_ns;
 }
 
-// `grain` is NULL if only the range counts.
-static bool is_too_coarse(const struct piece *piece, struct time_span range, const struct grain *grain) {
-    return lies_across(piece, range.start_ns) || lies_across(piece, range.end_ns) ||
-           (grain && !is_earlier(piece, range) &&
-            !grain_allows(grain, (struct bucket){piece->start_ns, piece->width_ns, 1}));
+// What a piece must not be, beyond lying across an end of the range.
+struct demand {
+    const struct grain *grain; // NULL if any bucket will do
+    bool is_unpruned;
+};
+
+static bool is_too_coarse(const struct piece *piece, struct time_span range, struct demand demand) {
+    if (lies_across(piece, range.start_ns) || lies_across(piece, range.end_ns))
+        return true;
+    struct bucket bucket = {piece->start_ns, piece->width_ns, 1};
+    return !is_earlier(piece, range) && ((demand.is_unpruned && piece->is_pruned) ||
+                                         (demand.grain && !grain_allows(demand.grain, bucket)));
 }
 
 // Puts children in the place of each piece that is too coarse, and leaves out what follows the range.
 // NOLINTNEXTLINE(misc-no-recursion): as deep as there are levels
 static void open_up(struct database *database, struct pieces *into, const struct pieces *pieces,
-                    struct time_span range, const struct grain *grain) {
+                    struct time_span range, struct demand demand) {
     for (const struct piece *piece = pieces->all; piece < pieces->all + pieces->count; piece++) {
         if (piece->first_ns >= range.end_ns)
             continue;
-        if (!piece->has_children || !is_too_coarse(piece, range, grain)) {
+        if (!piece->has_children || !is_too_coarse(piece, range, demand)) {
             database_check(database, pieces_append(into, *piece));
             continue;
         }
         struct pieces children = {0};
         pieces_list(database, &children, PIECES_WHERE "parent = ?", &piece->id);
-        open_up(database, into, &children, range, grain);
+        open_up(database, into, &children, range, demand);
         pieces_free(&children);
     }
 }
@@ -74,21 +83,28 @@ static int64_t weight_of(const struct pieces *pieces) {
     return weight;
 }
 
+// Changes nothing if the pieces would then weigh more than `max_weight`. Returns whether they do not.
+static bool try_demand(struct database *database, struct plan *plan, struct demand demand,
+                       int64_t max_weight) {
+    struct pieces finer = {0};
+    open_up(database, &finer, &plan->pieces, plan->range, demand);
+    bool fits = weight_of(&finer) <= max_weight;
+    pieces_free(fits ? &plan->pieces : &finer);
+    plan->pieces = fits ? finer : plan->pieces;
+    return fits;
+}
+
 static void refine(struct database *database, struct plan *plan, const struct wish *wish) {
+    struct grain cuts = {wish->focus.start_ns, wish->focus.end_ns, LATEST_NS, LATEST_NS};
+    try_demand(database, plan, (struct demand){.grain = &cuts}, INT64_MAX);
+    if (wish->needs_detail)
+        try_demand(database, plan, (struct demand){.is_unpruned = true}, DETAIL_WEIGHT);
     struct time_span span = span_within(&plan->pieces, plan->range);
-    int64_t max_weight = INT64_MAX;
-    // The first round only cuts at the focus's ends, whatever that takes.
+    int64_t max_weight = weight_of(&plan->pieces) + SPARE_WEIGHT;
     for (uint32_t buckets = 1; buckets <= wish->buckets; buckets *= 2) {
-        struct grain grain = grain_of(wish->focus.start_ns, wish->focus.end_ns, span, buckets);
-        struct grain wanted =
-            buckets > 1 ? grain : (struct grain){grain.from_ns, grain.to_ns, LATEST_NS, LATEST_NS};
-        struct pieces finer = {0};
-        open_up(database, &finer, &plan->pieces, plan->range, &wanted);
-        bool fits = weight_of(&finer) <= max_weight;
-        pieces_free(fits ? &plan->pieces : &finer);
-        plan->pieces = fits ? finer : plan->pieces;
-        max_weight = buckets > 1 ? max_weight : weight_of(&finer) + SPARE_WEIGHT;
-        if (!fits && buckets > FEWEST_BUCKETS)
+        struct grain grain = grain_of(cuts.from_ns, cuts.to_ns, span, buckets);
+        if (buckets > 1 && !try_demand(database, plan, (struct demand){.grain = &grain}, max_weight) &&
+            buckets > FEWEST_BUCKETS)
             break;
         plan->grain = grain;
     }
@@ -134,11 +150,11 @@ int plan_make(struct plan *plan, struct database *database, const struct wish *w
     pieces_list(database, &roots, PIECES_WHERE "parent = ? AND level != ?", NUMBERS(NO_PARENT, DAMAGED));
     if (wish->recent_ns)
         keep_recent(plan, &roots, wish->recent_ns);
-    open_up(database, &plan->pieces, &roots, plan->range, NULL);
+    open_up(database, &plan->pieces, &roots, plan->range, (struct demand){0});
     while (widen(&plan->range, &plan->pieces)) {
         plan->is_widened = true;
         pieces_free(&plan->pieces);
-        open_up(database, &plan->pieces, &roots, plan->range, NULL);
+        open_up(database, &plan->pieces, &roots, plan->range, (struct demand){0});
     }
     pieces_free(&roots);
     refine(database, plan, wish);

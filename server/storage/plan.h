@@ -12,6 +12,7 @@ struct wish {
     struct time_span focus; // gets finer buckets than the rest; all zero for none
     uint32_t buckets;       // as many as are of use. It gets fewer if they would take long to read
     bool needs_held;        // METRIC_LIVE, which comes from earlier times too
+    bool needs_detail;      // it goes by labels or stacks, which a piece may have given up
 };
 
 struct plan {
@@ -20,6 +21,7 @@ struct plan {
     bool is_widened;        // by more than the narrowest bucket
     bool leaves_out_older;  // for `recent_ns`
     struct grain grain;
+    int64_t damaged; // the id of a piece that gathering could not read, or 0
 };
 
 // All from one moment of the database. Call pieces_free after a failure too.

@@ -1,14 +1,13 @@
 #include "retention.h"
 
+#include "clock.h"
 #include "inbox.h"
 #include "roll.h"
 
+#define CLOCK_TOLERANCE_NS (60 * SECOND)
+
 // Adding up the levels reads a row for each piece, so each time makes room for a while.
 enum { SLACK_SHARES = 32 };
-
-#define DESCENDANTS                                                        \
-    "WITH RECURSIVE below (id) AS (SELECT id FROM pieces WHERE parent = ?" \
-    " UNION ALL SELECT pieces.id FROM pieces JOIN below ON parent = below.id) "
 
 struct usage {
     int64_t page_bytes, used, spare; // `used` leaves out the inbox
@@ -34,14 +33,8 @@ static int add_up_levels(struct database *database, struct usage *usage, struct 
 }
 
 static int delete_below(struct database *database, struct usage *usage, int64_t parent, struct error *error) {
-    struct pieces below = {0};
     database_begin(database, true);
-    pieces_list(database, &below, DESCENDANTS PIECES_WHERE "id IN below", &parent);
-    for (const struct piece *piece = below.all; piece < below.all + below.count; piece++) {
-        piece_delete(database, piece->id);
-        usage->by_level[piece->level] -= piece->bytes;
-    }
-    pieces_free(&below);
+    piece_delete_below(database, parent, usage->by_level);
     return database_end(database, error);
 }
 
@@ -65,7 +58,7 @@ static int give_up(struct database *database, struct usage *usage, const struct 
                    int64_t *expired, struct error *error) {
     if (piece->parent != NO_PARENT || piece->has_children)
         return delete_below(database, usage, piece->parent != NO_PARENT ? piece->parent : piece->id, error);
-    // A root has to get a parent before it can go.
+    // A root has to move up before anything can go.
     int result = piece->level == TOP_LEVEL ? give_up_at_top(database, usage, piece, expired, error)
                                            : roll_window(database, piece->level, piece->start_ns, error);
     return result < 0 ? result : add_up_levels(database, usage, error);
@@ -79,6 +72,9 @@ static int give_up_some(struct database *database, struct usage *usage, int64_t 
         heaviest = usage->by_level[level] > usage->by_level[heaviest] ? level : heaviest;
     struct pieces oldest = {0};
     database_begin(database, false);
+    // What a wrong clock has dated ahead would otherwise outlast the present.
+    pieces_list(database, &oldest, PIECES_WHERE "level = ? AND start_ns > ? ORDER BY start_ns DESC LIMIT 1",
+                NUMBERS(heaviest, clock_ns(CLOCK_REALTIME) + CLOCK_TOLERANCE_NS));
     pieces_list(database, &oldest, PIECES_WHERE "level = ? ORDER BY start_ns LIMIT 1", NUMBERS(heaviest));
     int result = database_end(database, error);
     if (result == 0)

@@ -17,18 +17,14 @@ static int64_t next_level(int64_t level) {
 
 // With the narrowest bucket that holds all of theirs.
 static struct piece parent_of(const struct piece *children, size_t count) {
-    struct piece parent = {.level = next_level(children->level),
-                           .start_ns = children->start_ns,
-                           .width_ns = children->width_ns,
-                           .first_ns = INT64_MAX};
+    struct piece parent = {
+        .level = next_level(children->level), .start_ns = children->start_ns, .width_ns = children->width_ns};
     for (const struct piece *child = children; child < children + count; child++) {
         while (child->start_ns < parent.start_ns ||
                child->start_ns + child->width_ns > parent.start_ns + parent.width_ns) {
             parent.width_ns *= 2;
             parent.start_ns -= parent.start_ns % parent.width_ns;
         }
-        parent.first_ns = child->first_ns < parent.first_ns ? child->first_ns : parent.first_ns;
-        parent.last_ns = child->last_ns > parent.last_ns ? child->last_ns : parent.last_ns;
     }
     return parent;
 }
@@ -40,40 +36,58 @@ static bool can_take(const struct history *sum, const struct profile *child) {
                sum->size / SAMPLES_PER_PROCESS;
 }
 
-// Makes a parent for as many of the children as fit in one. Returns how many, or a negative errno.
-static int adopt(struct database *database, struct piece *children, size_t count, struct error *error) {
-    struct piece widest = parent_of(children, count);
-    struct history sum;
-    int result = error_from_profile(error, history_init(&sum, database->storage->piece_samples, MAX_BUCKETS));
-    size_t taken = 0;
-    for (bool fits = true; taken < count && fits && result == 0; taken += fits) {
-        struct profile *child;
-        result = piece_load(database, &children[taken], &child, error);
-        fits = result == 0 && (!taken || can_take(&sum, child));
-        if (fits) {
-            struct bucket bucket = {widest.start_ns, widest.width_ns, 1};
-            result = error_from_profile(error, excerpt_add_widened(sum.profile, child, bucket));
-            history_bound(&sum);
-        }
-        profile_free(child);
+// Adds up as many of the children as fit in one, and notes that in `parent`. Returns how many, or a negative
+// errno.
+static int add_up(struct database *database, struct history *sum, struct piece *parent,
+                  struct piece *children, size_t count, struct error *error) {
+    struct bucket bucket = {parent->start_ns, parent->width_ns, 1};
+    parent->first_ns = INT64_MAX;
+    int taken = 0;
+    for (struct piece *child = children; child < children + count; child++, taken++) {
+        struct profile *profile;
+        int result = piece_load(database, child, &profile, error);
+        bool fits = result == 0 && (!taken || can_take(sum, profile));
+        if (fits)
+            result = error_from_profile(error, excerpt_add_widened(sum->profile, profile, bucket));
+        profile_free(profile);
+        if (result < 0 || !fits)
+            return result < 0 ? result : taken;
+        const struct profile *whole = sum->profile;
+        history_bound(sum);
+        parent->is_pruned = parent->is_pruned || child->is_pruned || sum->profile != whole;
+        parent->first_ns = child->first_ns < parent->first_ns ? child->first_ns : parent->first_ns;
+        parent->last_ns = child->last_ns > parent->last_ns ? child->last_ns : parent->last_ns;
     }
-    struct piece parent = parent_of(children, taken);
-    parent.start_ns = widest.start_ns;
-    parent.width_ns = widest.width_ns;
-    bool is_in_vain = taken == 1 && children->level == TOP_LEVEL;
-    if (result == 0 && !is_in_vain)
-        result = error_from_profile(error, piece_pack(&parent, sum.profile));
+    return taken;
+}
+
+// Gives some of the children a parent, or moves the first up if it would be the only one. Returns how many,
+// or a negative errno.
+static int adopt(struct database *database, struct piece *children, size_t count, struct error *error) {
+    struct piece parent = parent_of(children, count);
+    bool can_move = children->level > FINEST;
+    struct history sum;
+    int taken = error_from_profile(error, history_init(&sum, database->storage->piece_samples, MAX_BUCKETS));
+    if (taken == 0)
+        taken = count == 1 && can_move ? 1 : add_up(database, &sum, &parent, children, count, error);
+    bool moves = taken == 1 && can_move;
+    if (taken > 0 && !moves && piece_pack(&parent, sum.profile) < 0)
+        taken = error_from_profile(error, -ENOMEM);
     history_free(&sum);
-    if (result < 0 || is_in_vain)
-        return result < 0 ? result : 1;
+    if (taken < 0)
+        return taken;
     database_begin(database, true);
-    piece_insert(database, &parent);
-    for (size_t i = 0; i < taken; i++)
+    if (moves)
+        database_run(database, "UPDATE pieces SET level = ? WHERE id = ?",
+                     NUMBERS(parent.level, children->id));
+    else
+        piece_insert(database, &parent);
+    for (int i = 0; i < taken && !moves; i++)
         database_run(database, "UPDATE pieces SET parent = ? WHERE id = ?",
                      NUMBERS(parent.id, children[i].id));
-    result = database_end(database, error);
     free(parent.body.data);
-    return result < 0 ? result : (int)taken;
+    int result = database_end(database, error);
+    return result < 0 ? result : taken;
 }
 
 int roll_window(struct database *database, int64_t level, int64_t time_ns, struct error *error) {
@@ -96,7 +110,7 @@ int roll_window(struct database *database, int64_t level, int64_t time_ns, struc
 // No clock decides, so deltas that come late, or from another time altogether, need no care of their own.
 int roll_up(struct database *database, struct error *error) {
     int result = 0;
-    for (int64_t level = FINEST; level < TOP_LEVEL && result >= 0;) {
+    for (int64_t level = FINEST; level < TOP_LEVEL && result == 0; level++) {
         database_begin(database, false);
         int64_t roots = database_run(database, "SELECT count(*) FROM pieces WHERE parent = ? AND level = ?",
                                      NUMBERS(NO_PARENT, level));
@@ -105,10 +119,10 @@ int roll_up(struct database *database, struct error *error) {
                                            " GROUP BY start_ns / ? ORDER BY max(id) LIMIT 1",
                                            NUMBERS(NO_PARENT, level, level_window_ns(level + 1)));
         result = database_end(database, error);
-        if (roots <= (level == 1 ? FIRST_LEVEL_ROOTS : ROOTS))
-            level++;
-        else if (result == 0)
+        if (result == 0 && roots > (level == 1 ? FIRST_LEVEL_ROOTS : ROOTS)) {
             result = roll_window(database, level, quietest_ns, error);
+            result = result < 0 ? result : 1;
+        }
     }
-    return result < 0 ? result : 0;
+    return result;
 }

@@ -3,7 +3,7 @@
 
 #include "database.h"
 
-// Rolls until each level has only a few roots.
+// Rolls one window, if a level has more than a few roots. Returns 1 if it did, 0 or a negative errno.
 int roll_up(struct database *database, struct error *error);
 // Puts the level's roots that share a window of the next level with this time under one parent, or under
 // several if they are too much for one. The top level is its own next. Returns by how many the roots have

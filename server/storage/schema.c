@@ -13,6 +13,7 @@ static const char *const statements[] = {
     "CREATE TABLE pieces (id INTEGER PRIMARY KEY, parent INTEGER NOT NULL, level INTEGER NOT NULL,"
     " start_ns INTEGER NOT NULL, width_ns INTEGER NOT NULL, first_ns INTEGER NOT NULL,"
     " last_ns INTEGER NOT NULL, origin_ns INTEGER NOT NULL, holds INTEGER NOT NULL,"
+    " is_pruned INTEGER NOT NULL,"
     " weight INTEGER NOT NULL, bytes INTEGER NOT NULL)",
     "CREATE INDEX pieces_by_parent ON pieces (parent, level)",
     "CREATE INDEX pieces_by_age ON pieces (level, start_ns, bytes)",
@@ -48,4 +49,8 @@ int schema_prepare(struct database *database, struct error *error) {
     for (size_t i = 0; i < sizeof statements / sizeof *statements && is_empty; i++)
         database_run(database, statements[i], NULL);
     return database_end(database, error);
+}
+
+void schema_touch(struct database *database) {
+    database_run(database, "PRAGMA user_version = " TEXT_OF(SCHEMA_VERSION), NULL);
 }

@@ -4,16 +4,23 @@ import contextlib
 import json
 import shutil
 import sqlite3
+import time
 from datetime import datetime
 
+import pytest
 from harness import CUFLAME, MIB, TESTS, cuflame, wait_for
-from made_up import BASE_S
+from made_up import BASE_S, Work, write_profile
 from made_up_sender import Sender
 
 
 def seconds_of(reply):
     ends = [datetime.fromisoformat(reply.headers[name]) for name in ("Cuflame-From", "Cuflame-To")]
     return range(*(int(end.timestamp()) - BASE_S for end in ends))
+
+
+def run_sql(server, statement):
+    with contextlib.closing(sqlite3.connect(server.folder / "cuflame.db")) as database, database:
+        database.execute(statement)
 
 
 def test_old_time_coarsens_under_the_cap_and_totals_stay(serve):
@@ -44,18 +51,77 @@ def test_old_time_coarsens_under_the_cap_and_totals_stay(serve):
         assert server.metrics()["server_expired_pieces_total"] == 0
 
 
-def test_a_damaged_delta_is_set_aside_and_the_rest_goes_on(server):
+def test_time_that_is_dated_ahead_coarsens_before_the_present(serve):
+    sender = Sender(0, 1000, variants=1)
+    now = int(time.time()) // 4 * 4
+    with serve("--max-disk", "32MiB", program=CUFLAME) as server:
+        for second in [*range(-40, 0, 4), *range(10**7, 10**7 + 600, 4)]:
+            server.post(sender.delta(second, now))
+        server.fold()
+        ranges = [{"from": now + second, "to": now + second + 1} for second in (-40, 10**7 + 520)]
+        present, future = (len(seconds_of(server.export(**words))) for words in ranges)
+        assert future > present == 1
+
+
+def test_labels_without_end_cost_neither_the_steady_ones_nor_what_is_still_stored(serve, tmp_path):
+    deltas, tasks = 48, 2000
+    with serve("--max-disk", "32MiB", program=CUFLAME) as server:
+        for number in range(deltas):
+            job = "ab"[number % 2]
+            work = [
+                Work(["gemm"], 1000, start_ms=number * 250, labels={"team": job, "task": f"{number}-{task}"})
+                for task in range(tasks)
+            ]
+            server.post(
+                write_profile(
+                    tmp_path / job, work, end_ns=number * 250 * 10**6 + 1, recorded_ns=1
+                ).read_bytes()
+            )
+        for second in range(100, 200, 4):  # so that the first are joined
+            server.post(write_profile(tmp_path / "c", [], end_ns=second * 10**9, recorded_ns=1).read_bytes())
+        server.fold()
+        wait_for(lambda: "unlabelled=" in server.export().headers.get("Cuflame-Losses", ""))
+        assert [server.total(label=f"task={number}-1999") for number in (0, 20, 40)] == [1000] * 3
+        server.stop()
+        run_sql(server, "DELETE FROM pieces WHERE parent != 0")  # as the cap will
+        server.start()
+        assert server.total(label="team=a") == server.total() / 2 == 1000 * tasks * deltas / 2
+
+
+def test_a_profile_of_many_short_processes_stays_within_the_cap(serve, tmp_path):
+    work = [Work(["gemm"], 1000, start_ms=n % 500 * 4000, labels={"process": f"p{n}"}) for n in range(4000)]
+    profile = json.loads(write_profile(tmp_path / "many", work).read_text())
+    profile["processes"] = [
+        profile["processes"][0]
+        | {
+            "id": f"p{n}",
+            "start_ns": n % 500 * 4 * 10**9,
+            "end_ns": (n % 500 * 4 + 1) * 10**9,
+            "recorded_ns": 10**9,
+        }
+        for n in range(4000)
+    ]
+    with serve("--max-disk", "32MiB", program=CUFLAME) as server:
+        server.post(json.dumps(profile))
+        server.fold()
+        assert server.disk_bytes() < 8 * MIB
+        assert [process["recorded_ns"] for process in server.profile()["processes"]] == [10**9] * 4000
+
+
+@pytest.mark.parametrize("which", ["level = 0 AND parent != 0", "level = 1 AND parent = 0"])
+def test_a_damaged_piece_is_set_aside_and_costs_no_total(server, which):
     sender = Sender(0, 4)
     for second in range(3):
         server.post(sender.delta(second))
-    server.stop()
-    with contextlib.closing(sqlite3.connect(server.folder / "cuflame.db")) as database, database:
-        database.execute("INSERT INTO pieces VALUES (1000, 0, -1, 0, 0, 1, 2, 0, 0, 1, 3)")
-        database.execute("INSERT INTO bodies VALUES (1000, x'1f8b00')")
-    server.start()
-    wait_for(lambda: "piece 1000 of the database is damaged" in server.log)
     server.fold()
+    run_sql(
+        server, f"UPDATE bodies SET body = x'1f8b00' WHERE id = (SELECT min(id) FROM pieces WHERE {which})"
+    )
+    replies = [server.ask(f"/v1/export?{words}") for words in ("", f"to={BASE_S + 1}")]
+    assert any(reply.status == 500 and "is damaged" in reply.text for reply in replies)
+    wait_for(lambda: "it is set aside" in server.log)
     assert server.total() == sender.total_ns(range(3))
+    assert server.total(to=BASE_S + 1) >= sender.total_ns([0])
     assert server.ask("/healthz").status == 200
 
 

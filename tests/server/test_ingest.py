@@ -64,7 +64,8 @@ def test_bad_posts_get_their_cause_and_cost_nothing(server, tmp_path):
         (changed(sender="s" * 65), 400, "sender"),
         (changed(strings=[]), 400, "frames"),
         (gzip.compress(SAMPLE)[:-3], 400, "gzip"),
-        (huge, 400, "gpu-time adds up to over 2^56"),
+        (huge, 400, "adds up to over 2^56"),
+        (changed(losses={"expired": 2**63 - 1}), 400, "adds up to over 2^56"),
         (gzip.compress(bytes(200 * MIB), 1), 413, "32 MiB once unpacked"),
         (bytes(40 * MIB), 413, "Too Large"),
         ((bytes(MIB) for _ in range(40)), 413, "Too Large"),  # in chunks
@@ -117,6 +118,25 @@ def test_unfinished_posts_cannot_fill_the_memory(server):
     assert server.total() == SAMPLE_NS
 
 
+def test_nor_can_requests_that_do_not_wait_for_their_answers(server):
+    with contextlib.ExitStack() as stack, ThreadPoolExecutor() as pool:
+        for _ in range(4):  # most of the room, so that it takes fewer requests
+            stack.enter_context(begin_post(server, 32 * MIB)).sendall(bytes(31 * MIB))
+        client = stack.enter_context(socket.create_connection(("127.0.0.1", server.port), timeout=60))
+        pool.submit(client.sendall, b"GET /healthz HTTP/1.1\r\n\r\n" * (MIB // 2))
+        answers = client.makefile("rb").read()
+    assert_busy(answers[answers.rindex(b"HTTP/1.1") :])
+
+
+def test_sums_of_squares_that_no_gpu_gives_spoil_nothing(server):
+    durations = json.loads(SAMPLE)["durations"]
+    durations["sum_of_squares"] = [1e100] * len(durations["min"])
+    for sequence in (1, 2):
+        server.post(changed(sequence=sequence, durations=durations))
+    server.fold()
+    assert server.total() == 2 * SAMPLE_NS
+
+
 def test_connections_past_the_limit_on_descriptors_get_503(serve):
     def limit():
         resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
@@ -141,8 +161,8 @@ def test_a_database_that_cannot_be_written_gives_503_until_it_can(server):
     assert "cannot take deltas, and will keep trying" in server.log
     assert server.total() == sender.total_ns([0])
     resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, unlimited)
-    server.post(body)
     wait_for(lambda: server.ask("/healthz").text == "ok\n")
+    server.post(body)
     assert server.total() == sender.total_ns([0, 1])
 
 
