@@ -15,7 +15,12 @@ VARIANTS = 7
 def stack_of(number):
     callers = [f"train.py:main:{40 + number % 3}", f"model.py:block{number % 8}:{number % 5 + 1}"]
     library = [f"/site-packages/torch/nn/layer{number % 11}.py:forward:{depth + 1}" for depth in range(6)]
-    operation = ("native", f"at::_ops::operation{number % 40}::call(at::Tensor const&)", "/lib/libtorch.so", 0)
+    operation = (
+        "native",
+        f"at::_ops::operation{number % 40}::call(at::Tensor const&)",
+        "/lib/libtorch.so",
+        0,
+    )
     leaf = [operation, ("call", "cudaLaunchKernel", "", 0), f"kernel{number % 50}<float, {number}>"]
     return [*callers, f"model.py:step:{number + 1}", *library, *leaf]
 

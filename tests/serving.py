@@ -26,13 +26,27 @@ class Server:
     """On a port of its own, which it keeps when it starts again."""
 
     def __init__(self, folder, *options, token=None, program=CUFLAME, **popen):
-        self.folder, self.options, self.token, self.program, self.popen = folder, options, token, program, popen
+        self.folder, self.options, self.token, self.program, self.popen = (
+            folder,
+            options,
+            token,
+            program,
+            popen,
+        )
         self.log_path = Path(f"{folder}.log")
         self.port = 0
         self.process = None
 
     def start(self):
-        command = [self.program, "serve", "--listen", f"127.0.0.1:{self.port}", "--data", self.folder, *self.options]
+        command = [
+            self.program,
+            "serve",
+            "--listen",
+            f"127.0.0.1:{self.port}",
+            "--data",
+            self.folder,
+            *self.options,
+        ]
         env = clean_environment(CUFLAME_PUSH_TOKEN=self.token or "")
         with self.log_path.open("w") as log:
             self.process = subprocess.Popen(command, env=env, stderr=log, **self.popen)

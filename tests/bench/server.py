@@ -83,8 +83,11 @@ def steady(folder, senders, seconds, with_queries):
     waits.sort()
     quarters = [memory[len(memory) * n // 4 : len(memory) * (n + 1) // 4] for n in range(4)]
     print(f"{senders} senders for {seconds} s{', with two readers asking without pause' * with_queries}")
-    print(f"  totals {totals}; {len(refusals)} times 503; {cores:.2f} cores; at most {max(disk):.0f} of 256 MiB")
-    print(f"  answered in {waits[len(waits) // 2] * 1e3:.0f} ms; 99% in {waits[len(waits) * 99 // 100] * 1e3:.0f} ms")
+    print(
+        f"  totals {totals}; {len(refusals)} times 503; {cores:.2f} cores; at most {max(disk):.0f} of 256 MiB"
+    )
+    median_ms, high_ms = (1e3 * waits[len(waits) * percent // 100] for percent in (50, 99))
+    print(f"  answered in {median_ms:.0f} ms; 99% in {high_ms:.0f} ms")
     print(f"  most memory in each quarter: {', '.join(f'{max(each):.0f}' for each in quarters)} MiB")
     if with_queries:
         print(f"  {len(answered)} queries, the slowest {max(answered):.1f} s")
@@ -106,7 +109,9 @@ def history(folder, senders, stacks, seconds):
         figures = {"ingest, s": processor_s(server), "ingest, MiB": server.memory_bytes("VmHWM") / MIB}
         server.fold()
         inner = range(seconds // 97, seconds - seconds // 89)
-        queries = QUERIES | {"cut, folded": f"/v1/export?from={BASE_S + inner.start}&to={BASE_S + inner.stop}"}
+        queries = QUERIES | {
+            "cut, folded": f"/v1/export?from={BASE_S + inner.start}&to={BASE_S + inner.stop}"
+        }
         queries["cut, html"] = queries["cut, folded"] + "&format=html"
         for name, path in queries.items():
             times = []
