@@ -51,12 +51,13 @@ def spoil(fault, dask_worker):
         asyncio.ensure_future(relay.server.close_all_connections())  # noqa: RUF006
 
 
-def test_a_minute_of_each_fault(connect):
+@pytest.mark.parametrize("seconds", [13, pytest.param(60, marks=pytest.mark.full)])
+def test_a_spell_of_each_fault(connect, seconds):
     client = register(connect(n_workers=len(FAULTS)))
     addresses = list(client.nthreads())
     for address, fault in zip(addresses, FAULTS):
         client.run(spoil, fault, workers=[address])
-    rounds, end = 0, time.monotonic() + 60
+    rounds, end = 0, time.monotonic() + seconds
     while time.monotonic() < end:
         work = [client.submit(tasks.launch, "k", 0.01, 20, workers=[each], pure=False) for each in addresses]
         client.gather(work)

@@ -101,7 +101,8 @@ def test_https_checks_the_certificate_and_flushes_at_exit(cuda):
     assert_exact(receiver, recording)
 
 
-def test_totals_are_exact_after_a_minute_of_each_fault(cuda):
+@pytest.mark.parametrize("seconds", [13, pytest.param(60, marks=pytest.mark.full)])
+def test_totals_are_exact_after_a_spell_of_each_fault(cuda, seconds):
     faulty = True
 
     def slow(add, body):
@@ -128,7 +129,7 @@ def test_totals_are_exact_after_a_minute_of_each_fault(cuda):
                 [sys.executable, script], env=env, stdin=subprocess.PIPE, stderr=subprocess.PIPE
             )
             jobs.append((stack.enter_context(job), folder))
-        time.sleep(60)
+        time.sleep(seconds)
         faulty = False
         receivers[0].listen()
         for receiver, (job, folder) in zip(receivers, jobs):
