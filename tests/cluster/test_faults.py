@@ -10,6 +10,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
 import tasks
 from clusters import assert_all_agree, kernels, metrics, register, shown
 from harness import TESTS, wait_for
