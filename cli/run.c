@@ -108,6 +108,11 @@ static void check_budget(bool traces) {
 
 // Another tool's library stays where it is: the user asked for that tool too, and its command comes first.
 static bool inject(const char *collector) {
+    struct error error;
+    if (discovery_refuse_other_tool(&error) < 0) {
+        error_print("not recording: %s", error.text);
+        return false;
+    }
     const char *other = discovery_other_injection();
     if (other) {
         error_print("not recording: another tool is loaded through " ENV_INJECTION

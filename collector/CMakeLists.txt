@@ -16,11 +16,13 @@ set(CUFLAME_UNWINDER ${default_unwinder} CACHE STRING "Which collector/stacks/un
 
 add_library(collector STATIC
     arrangement.c call_clock.c collector_thread.c correlation.c events.c gpus.c graph_nodes.c join.c launch.c
-    memory.c moment.c placement.c recorder.c recording.c rounds.c save.c settings.c thread.c warn.c
+    memory.c moment.c placement.c recorder.c recording.c rounds.c save.c settings.c silence.c steady_clock.c
+    thread.c warn.c
     backward/callers.c backward/hook.c
     budget/classes.c budget/meter.c budget/picks.c budget/plan.c budget/replays.c
-    cupti/api.c cupti/buffers.c cupti/calls.c cupti/kinds.c cupti/migration.c cupti/operation.c
+    cupti/api.c cupti/buffers.c cupti/calls.c cupti/guest.c cupti/kinds.c cupti/migration.c cupti/operation.c
     cupti/subscription.c cupti/takeover.c
+    loaded/method_rows.c loaded/objects.c loaded/redirect.c
     nvtx/names.c nvtx/open_ranges.c nvtx/ranges.c
     stacks/capture.c stacks/catalog.c stacks/label_sets.c stacks/native.c stacks/slow_path.c
     stacks/thread_labels.c stacks/unwind_${CUFLAME_UNWINDER}.c
@@ -31,8 +33,8 @@ target_include_directories(collector PUBLIC . include)
 target_link_libraries(collector PUBLIC discovery exporters python_layout cupti_headers Threads::Threads
     PRIVATE libunwind_headers libiberty)
 
-add_library(cuflame SHARED lifecycle.c mpi_calls.c binding/pages.c binding/profiles.c binding/recordings.c
-    nvtx/injection.c)
+add_library(cuflame SHARED hand_over.c lifecycle.c mpi_calls.c python_exit.c
+    binding/pages.c binding/profiles.c binding/recordings.c nvtx/injection.c)
 target_link_libraries(cuflame PRIVATE collector)
 # nodelete: our thread, exit handler and CUPTI's callbacks outlive any dlclose.
 target_link_options(cuflame PRIVATE

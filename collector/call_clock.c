@@ -1,6 +1,7 @@
 #include "call_clock.h"
 
 #include "clock.h"
+#include "steady_clock.h"
 
 #include <fcntl.h>
 #include <stdatomic.h>
@@ -28,9 +29,9 @@ static uint64_t ticks_now(void) {
 }
 
 // Returns whether the two belong together.
-static bool read_both(clockid_t clock, int64_t *ns, uint64_t *ticks) {
+static bool read_both(int64_t (*clock)(void), int64_t *ns, uint64_t *ticks) {
     uint64_t before = ticks_now();
-    *ns = clock_ns(clock);
+    *ns = clock();
     *ticks = ticks_now();
     return before && *ticks - before < MAX_READING_TICKS;
 }
@@ -39,7 +40,7 @@ int64_t call_clock_now(struct call_clock *clock) {
     uint64_t passed = ticks_now() - clock->ticks;
     if (passed < clock->lasts_ticks)
         return clock->unix_ns + (int64_t)(passed * clock->rate >> RATE_BITS);
-    bool agree = read_both(CLOCK_REALTIME, &clock->unix_ns, &clock->ticks);
+    bool agree = read_both(steady_clock_ns, &clock->unix_ns, &clock->ticks);
     clock->lasts_ticks = agree ? atomic_load_explicit(&ticks_a_millisecond, memory_order_acquire) : 0;
     clock->rate = atomic_load_explicit(&rate, memory_order_relaxed);
     return clock->unix_ns;
@@ -54,6 +55,10 @@ static bool kernel_trusts_counter(void) {
     return was_read && strcmp(name, "tsc\n") == 0;
 }
 
+static int64_t monotonic_ns(void) {
+    return clock_ns(CLOCK_MONOTONIC);
+}
+
 void call_clock_calibrate(void) {
     static bool asked;
     static bool trusted;
@@ -63,7 +68,7 @@ void call_clock_calibrate(void) {
     asked = true;
     int64_t ns;
     uint64_t ticks;
-    if (!trusted || !read_both(CLOCK_MONOTONIC, &ns, &ticks) || ns - last_ns < MIN_CALIBRATION_NS)
+    if (!trusted || !read_both(monotonic_ns, &ns, &ticks) || ns - last_ns < MIN_CALIBRATION_NS)
         return;
     if (last_ns && ticks > last_ticks) {
         double tick_ns = (double)(ns - last_ns) / (double)(ticks - last_ticks);

@@ -19,6 +19,7 @@ static pthread_cond_t news = PTHREAD_COND_INITIALIZER;
 static atomic_bool awaits_launch;
 static bool announcing, calling, stopping, hurried;
 static void (*requested_task)(void);
+static int64_t call_wait_ns = MAX_CALL_WAIT_NS;
 
 static void set_flag(bool *flag, bool value) {
     pthread_mutex_lock(&lock);
@@ -82,7 +83,11 @@ int collector_thread_start(struct error *error) {
 
 bool collector_thread_call(void (*task)(void)) {
     requested_task = task;
-    return request(&calling, MAX_CALL_WAIT_NS);
+    return request(&calling, call_wait_ns);
+}
+
+void collector_thread_limit_waits(int64_t limit_ns) {
+    call_wait_ns = limit_ns;
 }
 
 bool collector_thread_is_late(void) {

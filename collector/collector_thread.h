@@ -12,6 +12,8 @@
 int collector_thread_start(struct error *error);
 // Has the thread run `task`. Returns false if that takes too long; it may then still run.
 bool collector_thread_call(void (*task)(void));
+// Says how long is too long, from now on.
+void collector_thread_limit_waits(int64_t limit_ns);
 // Whether a task that took too long has still not ended.
 bool collector_thread_is_late(void);
 // As collector_thread_call, for a last task, after which the thread ends.

@@ -106,6 +106,7 @@ void events_add(const struct event *event) {
         __builtin_memcpy(into, event, offsetof(struct event, kind));
         into->role = event->role;
         into->device = event->device;
+        into->awaits_record = event->awaits_record;
         __atomic_store_n(&into->kind, event->kind, __ATOMIC_RELEASE);
         return;
     } while (follow_full_chunk(queue));

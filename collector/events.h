@@ -40,6 +40,7 @@ struct event {
     struct launch_site site;
     uint32_t correlation_id, thread;
     uint8_t kind, role, device;
+    bool awaits_record; // it has queued a kernel, and CUPTI should say so
 };
 
 // `listener` is called, on any thread, whenever events have piled up unread.

@@ -166,7 +166,7 @@ void join_operation(struct join *join, const struct operation *operation, const 
         (void)profile_add_loss(profile, operation->end_ns ? LOSS_BAD_TIME : LOSS_UNFINISHED, 1);
         return;
     }
-    // After a step of the clock the duration still holds, though its place in time does not.
+    // By another tool's clock the duration still holds, though its place in time does not.
     bool placed = operation->end_ns < (uint64_t)(arrival.now_ns + TIME_SLACK_NS) &&
                   (int64_t)operation->start_ns > join->start_ns - TIME_SLACK_NS;
     bool known_gpu = operation->device < MAX_GPUS;

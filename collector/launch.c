@@ -2,9 +2,9 @@
 
 #include "backward/callers.h"
 #include "backward/hook.h"
-#include "clock.h"
 #include "cupti/api.h"
 #include "stacks/slow_path.h"
+#include "steady_clock.h"
 #include "warn.h"
 
 enum { NOT_ENTERED = -1 };
@@ -132,6 +132,7 @@ static void leave_recorded(struct launching_thread *thread, const struct call *c
         correlation_note_return(call->id, event->end_ns);
     event->kind = EVENT_CALL;
     event->role = (uint8_t)call->kind->role;
+    event->awaits_record = !thread->call_made_node && calls_has_launched(call);
     if (thread->mpi_frame)
         thread->mpi_call.inner_ns += (event->end_ns - event->start_ns) * event->share.weight;
     if (event->share.weight || event->share.window_weight)
@@ -169,7 +170,7 @@ void launch_note_node(uint64_t node, uint64_t original) {
 
 void launch_note_context_end(const void *context) {
     events_add(&(struct event){.kind = EVENT_CONTEXT_END,
-                               .end_ns = clock_ns(CLOCK_REALTIME),
+                               .end_ns = steady_clock_ns(),
                                .other = (uintptr_t)context,
                                .site.epoch = (uint16_t)launch_epoch_now()});
 }

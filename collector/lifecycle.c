@@ -2,8 +2,11 @@
 #include "lifecycle.h"
 
 #include "clock.h"
+#include "collector_thread.h"
 #include "cuflame.h"
 #include "cupti/subscription.h"
+#include "hand_over.h"
+#include "python_exit.h"
 #include "recorder.h"
 #include "stacks/slow_path.h"
 #include "thread.h"
@@ -17,6 +20,7 @@
 #define MAX_SETTLE_STEP_NS (32 * MILLISECOND)
 #define STOP_AMONG_OTHERS_NS SECOND
 #define MAX_CLOSING_WAIT_NS (4 * SECOND)
+#define SUDDEN_EXIT_WAIT_NS (2 * SECOND)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static sigset_t holders_signals; // a handler that exits would wait for the lock, so none runs on its holder
@@ -28,17 +32,36 @@ static struct recording *main_recording;
 static atomic_bool forked;
 static atomic_bool injected; // and the main recording has yet to be started for it
 
-int lifecycle_enter(struct error *error) {
+// pthread_mutex_timedlock goes by the system's clock, which may step.
+static bool lock_within(int64_t limit_ns) {
+    if (limit_ns == INT64_MAX)
+        return pthread_mutex_lock(&lock) == 0;
+    for (int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + limit_ns; pthread_mutex_trylock(&lock) != 0;) {
+        if (clock_ns(CLOCK_MONOTONIC) >= deadline_ns)
+            return false;
+        nanosleep(&(struct timespec){.tv_nsec = MILLISECOND / 10}, NULL);
+    }
+    return true;
+}
+
+int lifecycle_enter_within(int64_t limit_ns, struct error *error) {
     if (atomic_load(&forked))
         return error_set(error, -ECHILD, "this process was forked from one that had begun to record");
     sigset_t signals;
     slow_path_hold_signals(&signals);
-    pthread_mutex_lock(&lock);
+    if (!lock_within(limit_ns)) {
+        pthread_sigmask(SIG_SETMASK, &signals, NULL);
+        return error_set(error, -ETIMEDOUT, "another thread is held up in cuflame");
+    }
     holders_signals = signals;
     if (!exited && !recorder_is_stuck())
         return 0;
     lifecycle_leave();
     return error_set(error, -ECANCELED, "the process is exiting, or cuflame's thread is stuck");
+}
+
+int lifecycle_enter(struct error *error) {
+    return lifecycle_enter_within(INT64_MAX, error);
 }
 
 static const char *what_failed(void) {
@@ -69,16 +92,29 @@ void lifecycle_leave(void) {
     pthread_sigmask(SIG_SETMASK, &signals, NULL);
 }
 
-static void on_exit_of_process(void) {
-    struct error ignored;
-    if (lifecycle_enter(&ignored) < 0)
-        return;
+// Gives the lock up.
+static void close_for_good(void) {
     exited = true;
     int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + MAX_CLOSING_WAIT_NS;
     recorder_close_at_exit();
     lifecycle_leave();
     while (atomic_load(&closing) && clock_ns(CLOCK_MONOTONIC) < deadline_ns)
         nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
+}
+
+static void on_exit_of_process(void) {
+    struct error ignored;
+    if (lifecycle_enter(&ignored) == 0)
+        close_for_good();
+}
+
+// It may be a watchdog's answer to a hang, so it must not hang too.
+static void on_sudden_exit(void) {
+    struct error ignored;
+    if (lifecycle_enter_within(SUDDEN_EXIT_WAIT_NS, &ignored) < 0)
+        return;
+    collector_thread_limit_waits(SUDDEN_EXIT_WAIT_NS);
+    close_for_good();
 }
 
 static void on_fork_in_child(void) {
@@ -104,13 +140,16 @@ static void close_at_exit(const struct settings *settings) {
         follows_cupti = follows_cupti || !settings->awaits_cuda;
         follows_libcurl = follows_libcurl || settings->pushes;
     }
+    python_exit_watch(on_sudden_exit);
 }
 
 int lifecycle_open(const struct settings *settings, struct recording **recording, struct error *error) {
     int result = recorder_open(settings, recording, error);
     has_recorded = has_recorded || result == 0;
-    if (result == 0)
+    if (result == 0) {
         close_at_exit(settings);
+        hand_over_watch();
+    }
     return result;
 }
 
@@ -124,8 +163,10 @@ static int open_main(const struct wishes *wishes, bool awaits_cuda, struct error
 static int add_cuda_to_main(struct error *error) {
     main_settings.awaits_cuda = false;
     int result = recorder_add_cuda(error);
-    if (result == 0)
+    if (result == 0) {
         close_at_exit(&main_settings);
+        hand_over_watch();
+    }
     return result;
 }
 

@@ -7,6 +7,8 @@
 
 // Takes the lock. Fails in a forked child, and once the process is exiting.
 int lifecycle_enter(struct error *error);
+// The same, but it also fails if that takes too long.
+int lifecycle_enter_within(int64_t limit_ns, struct error *error);
 void lifecycle_leave(void);
 
 // These need the lock.

@@ -2,6 +2,7 @@
 
 #include "budget/picks.h"
 #include "clock.h"
+#include "steady_clock.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -12,7 +13,7 @@ static struct moment changed; // when it last started or stopped
 static int64_t changed_monotonic_ns;
 
 static struct moment now_with_lock(int64_t monotonic_ns) {
-    return (struct moment){clock_ns(CLOCK_REALTIME),
+    return (struct moment){steady_clock_ns(),
                            changed.recorded_ns + (is_listening ? monotonic_ns - changed_monotonic_ns : 0),
                            picks_share_now().window};
 }

@@ -3,11 +3,14 @@
 #include "collector_thread.h"
 #include "cupti/api.h"
 #include "cupti/buffers.h"
+#include "cupti/guest.h"
 #include "cupti/kinds.h"
 #include "cupti/subscription.h"
 #include "cupti/takeover.h"
+#include "discovery.h"
 #include "launch.h"
 #include "rounds.h"
+#include "steady_clock.h"
 #include "warn.h"
 
 #include <errno.h>
@@ -16,6 +19,7 @@
 static atomic_bool subscribed;
 static bool wants_cupti; // false while only a recording that awaits CUDA has been opened
 static unsigned pauses;
+static bool is_lent; // one of the pauses is another tool's
 static pthread_t exiting_thread;
 // What the collector thread's task is about, and what it found. Not on a stack, since a task may come late.
 static struct recording *subject;
@@ -58,12 +62,18 @@ bool recorder_is_listening(void) {
     return subscribed;
 }
 
+bool recorder_is_open(void) {
+    return rounds_newest() != NULL;
+}
+
 bool recorder_is_last(const struct recording *recording) {
     return rounds_newest() == recording && !recording->older;
 }
 
 static int load_cupti(struct error *error) {
-    int result = cupti_api_load(error);
+    int result = discovery_refuse_other_tool(error);
+    if (result == 0)
+        result = cupti_api_load(error);
     wants_cupti = result == 0;
     return result;
 }
@@ -71,6 +81,9 @@ static int load_cupti(struct error *error) {
 static int start_listening(struct error *error) {
     if (pauses || subscribed)
         return 0;
+    if (guest_is_busy())
+        return cupti_api_check(CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED, "start", error);
+    guest_dismiss();
     int result = wants_cupti ? subscription_open(&listener, error) : 0;
     subscribed = wants_cupti && result == 0;
     if (result == 0 && !moment_is_listening())
@@ -83,7 +96,7 @@ static void stop_listening(void) {
         return;
     if (subscribed)
         subscription_close();
-    rounds_count_records();
+    rounds_count_last_records();
     rounds_set_listening(false);
     rounds_pause();
     subscribed = false;
@@ -99,12 +112,16 @@ int recorder_open(const struct settings *settings, struct recording **recording,
         result = launch_init(error);
     if (result < 0)
         return result;
+    if (!rounds_newest())
+        steady_clock_catch_up();
     subject = recording_new(settings, error);
     if (!subject)
         return -ENOMEM;
     bool first = !rounds_newest();
     result = first ? collector_thread_start(error) : 0;
     if (result == 0) {
+        if (pauses)
+            recording_begin_gap(subject);
         rounds_add(subject);
         result = start_listening(error);
         if (result < 0 && !run_task(first ? collector_thread_stop : collector_thread_call, drop_subject))
@@ -157,7 +174,7 @@ static void finish_all(void) {
         subscription_redirect(&listener_after_exit);
     }
     launch_set_recording(false);
-    rounds_count_records();
+    rounds_count_last_records();
     while (rounds_newest())
         rounds_finish(rounds_newest(), true);
 }
@@ -209,9 +226,15 @@ void recorder_push(struct recording *recording) {
     run_task(collector_thread_call, push_subject);
 }
 
+static void pause_all(void) {
+    stop_listening();
+    for (struct recording *recording = rounds_newest(); recording; recording = recording->older)
+        recording_begin_gap(recording);
+}
+
 void recorder_pause(void) {
     if (pauses++ == 0 && moment_is_listening())
-        run_task(collector_thread_call, stop_listening);
+        run_task(collector_thread_call, pause_all);
 }
 
 int recorder_resume(struct error *error) {
@@ -219,6 +242,22 @@ int recorder_resume(struct error *error) {
     if (pauses || subscribed)
         return 0;
     // Also with no recording open: this is the one moment at which the other tool is known to have stopped.
-    int result = cupti_api_load(error) == 0 ? takeover_cupti(error) : 0;
+    guest_dismiss();
+    int result =
+        discovery_refuse_other_tool(error) == 0 && cupti_api_load(error) == 0 ? takeover_cupti(error) : 0;
     return result == 0 && rounds_newest() ? start_listening(error) : result;
+}
+
+void recorder_lend(void) {
+    if (!subscribed)
+        return;
+    is_lent = true;
+    recorder_pause();
+}
+
+int recorder_take_back(struct error *error) {
+    if (!is_lent)
+        return 0;
+    is_lent = false;
+    return --pauses == 0 && rounds_newest() ? start_listening(error) : 0;
 }

@@ -28,3 +28,8 @@ void recorder_push(struct recording *recording);
 // Gives CUPTI up until as many resumes have come. Recordings stay open, and can be opened.
 void recorder_pause(void);
 int recorder_resume(struct error *error);
+// A pause for another tool, if CUPTI is ours, and its end once that tool is no longer busy.
+void recorder_lend(void);
+int recorder_take_back(struct error *error);
+// Whether any recording is, paused or not.
+bool recorder_is_open(void);

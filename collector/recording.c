@@ -7,6 +7,7 @@
 #include "history.h"
 #include "push/post.h"
 #include "save.h"
+#include "steady_clock.h"
 #include "warn.h"
 
 #include <errno.h>
@@ -46,7 +47,7 @@ struct recording *recording_new(const struct settings *settings, struct error *e
         }
         warn_user("not pushing: %s", error->text);
     }
-    recording->start_ns = clock_ns(CLOCK_REALTIME);
+    recording->start_ns = steady_clock_ns();
     recording->save_period_ns = FIRST_SAVE_PERIOD_NS;
     recording->next_push_ns = clock_ns(CLOCK_MONOTONIC) + settings->push.period_ns;
     recording->window = profile_new(&recording_limits);
@@ -119,7 +120,7 @@ static void close_window(struct recording *recording, int64_t until_ns, bool com
                               .command = settings->command,
                               .pid = getpid(),
                               .start_ns = recording->start_ns,
-                              .end_ns = clock_ns(CLOCK_REALTIME),
+                              .end_ns = steady_clock_ns(),
                               .recorded_ns = until_ns - recording->counted_ns,
                               .complete = complete};
     if (profile_add_process(window, process) == 0)
@@ -129,7 +130,7 @@ static void close_window(struct recording *recording, int64_t until_ns, bool com
     int64_t operations = profile_total(window, METRIC_COUNT);
     recording->operations += operations;
     recording->gpu_ns += profile_total(window, METRIC_GPU_TIME);
-    bool passed = pusher_add(recording->pusher, window) == 0;
+    bool passed = pusher_add(recording->pusher, window, steady_clock_step_ns()) == 0;
     passed = (!recording->whole || profile_merge(recording->whole, window) == 0) && passed;
     profile_reset(window);
     if (!passed)
@@ -184,9 +185,26 @@ void recording_count_event(struct recording *recording, const struct event *even
         note_change(recording);
 }
 
+static void mark_pause(struct recording *recording, int64_t until_ns) {
+    int64_t length_ns = until_ns - recording->paused_ns;
+    while (recording->paused_ns && recording->paused_ns < until_ns) {
+        struct bucket bucket = bucket_for_piece(recording->paused_ns, length_ns);
+        int64_t end_ns =
+            bucket.start_ns + bucket.width_ns < until_ns ? bucket.start_ns + bucket.width_ns : until_ns;
+        (void)profile_add_point(
+            recording->window, (struct point){SERIES_PAUSED, profile_intern_bucket(recording->window, bucket),
+                                              gpus_labels(recording->gpus, NO_LABELS, NO_DEVICE), 0,
+                                              end_ns - recording->paused_ns});
+        recording->paused_ns = end_ns;
+        note_change(recording);
+    }
+}
+
 void recording_resume(struct recording *recording, struct moment since) {
     if (recording->opened.unix_ns)
         return;
+    mark_pause(recording, since.unix_ns);
+    recording->paused_ns = 0;
     recording->opened = since.unix_ns > recording->added.unix_ns ? since : recording->added;
     gpus_open(recording->gpus, recording->opened.unix_ns, recording->opened.window);
 }
@@ -198,6 +216,11 @@ void recording_pause(struct recording *recording, int64_t until_ns) {
     recording->opened = (struct moment){0};
     if (recording->announced)
         note_change(recording);
+}
+
+void recording_begin_gap(struct recording *recording) {
+    if (!recording->paused_ns)
+        recording->paused_ns = steady_clock_ns();
 }
 
 void recording_count_loss(struct recording *recording, enum loss loss, int64_t count) {
@@ -220,9 +243,20 @@ void recording_lose_cupti(struct recording *recording) {
              "CUPTI met a fatal error and shut down; the profile ends here");
 }
 
+void recording_count_unrecorded(struct recording *recording, int64_t launches) {
+    recording_count_loss(recording, LOSS_UNRECORDED, launches);
+    if (launches)
+        complain(
+            recording, &recording->warned_of_silence,
+            "launches go on, but CUPTI's records have stopped; if that is another profiler's doing, run it "
+            "within cuflame.paused()");
+}
+
 void recording_update(struct recording *recording, int64_t watermark_ns, int64_t until_ns) {
     if (gpus_advance(recording->gpus, watermark_ns) && recording->announced)
         note_change(recording);
+    if (!moment_is_listening())
+        mark_pause(recording, steady_clock_ns());
     make_room(recording->window);
     tracer_take_readings(recording->tracer);
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
@@ -243,6 +277,7 @@ void recording_update(struct recording *recording, int64_t watermark_ns, int64_t
 }
 
 void recording_finish(struct recording *recording, int64_t until_ns, bool complete) {
+    mark_pause(recording, steady_clock_ns());
     recording_pause(recording, until_ns);
     tracer_stop_readings(recording->tracer);
     bool has_profile = recording->announced || recording->unsaved;

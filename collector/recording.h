@@ -23,9 +23,10 @@ struct recording {
     int64_t start_ns;                   // Unix time
     int64_t counted_ns;                 // by the clock of recorded time, how far the profile stands for
     struct moment added, opened; // when it began, and last began to count time; all zero while it does not
+    int64_t paused_ns;           // Unix time up to which a pause is marked; 0 while there is none
     int64_t next_save_ns, next_push_ns; // monotonic
     int64_t save_period_ns;
-    bool announced, met_gpus, unsaved, unpushed, warned_of_save, lost_cupti;
+    bool announced, met_gpus, unsaved, unpushed, warned_of_save, warned_of_silence, lost_cupti;
 };
 
 // If it cannot push but has somewhere else to go, it warns and does without. NULL after a failure.
@@ -42,10 +43,13 @@ void recording_count_event(struct recording *recording, const struct event *even
 void recording_count_loss(struct recording *recording, enum loss loss, int64_t count);
 // Launches were left out between those Unix times, and at least one in `weight` was recorded.
 void recording_note_coverage(struct recording *recording, struct time_span span, uint16_t weight);
+void recording_count_unrecorded(struct recording *recording, int64_t launches);
 void recording_lose_cupti(struct recording *recording);
 // Time is busy or idle from the later of `since` and its own start, until it is paused or finished.
 void recording_resume(struct recording *recording, struct moment since);
 void recording_pause(struct recording *recording, int64_t until_ns);
+// Marks the time from now until it is resumed or finished as left out.
+void recording_begin_gap(struct recording *recording);
 // Counts busy and idle time up to the watermark, and saves and pushes if that is due. `until_ns` is the same
 // moment by the clock of recorded time.
 void recording_update(struct recording *recording, int64_t watermark_ns, int64_t until_ns);

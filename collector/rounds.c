@@ -9,7 +9,9 @@
 #include "graph_nodes.h"
 #include "launch.h"
 #include "nvtx/ranges.h"
+#include "silence.h"
 #include "stacks/native.h"
+#include "steady_clock.h"
 
 // Busy and idle time are counted this far behind the present at least, and at most.
 #define MIN_SWEEP_LAG_NS (500 * MILLISECOND)
@@ -92,6 +94,7 @@ static struct share share_of_stray(void) {
 // Nobody knows when an operation without a stack was launched, so it counts in every recording.
 static void deal_operation(void *argument, const struct operation *operation) {
     struct arrival *arrival = argument;
+    silence_note_record();
     arrival->found = operation->is_migration ? CORRELATION_UNKNOWN
                                              : correlation_find(operation->correlation_id,
                                                                 operation->from_graph, &arrival->launch);
@@ -115,6 +118,8 @@ static void deal_event(void *unused, const struct event *event) {
     }
     if (event->kind == EVENT_RANGE || (event->kind == EVENT_CALL && !call_role_queues_work(event->role)))
         meter_count_event();
+    if (event->kind == EVENT_CALL && event->awaits_record)
+        silence_note_launch();
     uint64_t epoch = launch_epoch_from(event->site.epoch);
     for (struct recording *recording = newest; recording; recording = recording->older)
         if (is_within(recording, epoch))
@@ -135,9 +140,15 @@ static void meter_round(void) {
     }
 }
 
+static void count_unrecorded(int64_t launches) {
+    for (struct recording *recording = newest; recording && !subscription_has_died();
+         recording = recording->older)
+        recording_count_unrecorded(recording, launches);
+}
+
 // Takes only what is queued now, so that a flood cannot put off saving. Events come first: a record may need
 // its graph's node, or its allocation.
-void rounds_count_records(void) {
+static void count_records(void) {
     struct moment since = moment_listening_since();
     for (struct recording *recording = newest; recording && since.unix_ns; recording = recording->older)
         recording_resume(recording, since);
@@ -145,8 +156,7 @@ void rounds_count_records(void) {
     events_read(deal_event, NULL);
     for (; left > 0; left--) {
         struct buffer *buffer = buffers_next_full();
-        struct arrival arrival = {.now_ns = clock_ns(CLOCK_REALTIME),
-                                  .monotonic_ns = clock_ns(CLOCK_MONOTONIC)};
+        struct arrival arrival = {.now_ns = steady_clock_ns(), .monotonic_ns = clock_ns(CLOCK_MONOTONIC)};
         operations_read(buffer->data, buffer->used, deal_operation, &arrival);
         buffers_recycle(buffer);
     }
@@ -154,6 +164,7 @@ void rounds_count_records(void) {
     int64_t overflow = buffers_take_overflow();
     int64_t events = events_take_dropped() + ranges_take_dropped();
     meter_round();
+    count_unrecorded(silence_take_unrecorded());
     for (struct recording *recording = newest; recording; recording = recording->older) {
         recording_count_loss(recording, LOSS_CUPTI_DROPPED, dropped);
         recording_count_loss(recording, LOSS_BACKLOG, overflow);
@@ -161,6 +172,11 @@ void rounds_count_records(void) {
         if (subscription_has_died())
             recording_lose_cupti(recording);
     }
+}
+
+void rounds_count_last_records(void) {
+    count_records();
+    count_unrecorded(silence_settle());
 }
 
 static int64_t watermark(int64_t flushed_ns, int64_t oldest_call_ns) {
@@ -185,7 +201,7 @@ static void run(bool must_flush) {
             moment_is_listening() ? thread_oldest_call_ns(moment_listening_since().unix_ns) : INT64_MAX;
         subscription_flush(false);
     }
-    rounds_count_records();
+    count_records();
     int64_t watermark_ns = watermark(flushed.unix_ns, oldest_call_ns);
     for (struct recording *recording = newest; recording; recording = recording->older)
         recording_update(recording, watermark_ns, flushed.recorded_ns - (flushed.unix_ns - watermark_ns));

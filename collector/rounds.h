@@ -18,8 +18,8 @@ void rounds_set_listening(bool listening);
 void rounds_run(void);
 // The same, but while full buffers come by themselves it asks for the others less often.
 void rounds_run_when_due(void);
-// Counts what CUPTI has handed over already.
-void rounds_count_records(void);
+// Counts what CUPTI has handed over already, which must be all that it had.
+void rounds_count_last_records(void);
 // Once CUPTI has been given up and its last records counted: ends the busy and idle time of each recording.
 void rounds_pause(void);
 void rounds_announce(void);

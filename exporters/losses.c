@@ -38,6 +38,10 @@ void losses_describe(struct loss_sentences *losses, const struct profile *profil
               &(struct loss_info){.meaning = "counted under " MARKER_UNATTRIBUTED ", for want of a stack"});
     say_count(losses, count_under(profile, MARKER_OTHER),
               &(struct loss_info){.meaning = "counted under " MARKER_OTHER ", because a table was full"});
+    if (profile_paused_ns(profile))
+        say(losses, "%s%s went unrecorded, while another profiler ran or cuflame was paused.",
+            text_of_duration(profile_paused_ns(profile)).text,
+            profile_sizes(profile).processes > 1 ? ", added up over the processes," : "");
     size_t unfinished = 0;
     for (uint32_t id = 0; id < profile_sizes(profile).processes; id++) {
         const struct process *process = profile_process(profile, id);
@@ -49,8 +53,8 @@ void losses_describe(struct loss_sentences *losses, const struct profile *profil
     if (unfinished > MAX_LISTED_PROCESSES)
         say(losses, "%zu more made no last save.", unfinished - MAX_LISTED_PROCESSES);
     if (unfinished) {
-        say(losses, "Such a process still runs, was killed, lost CUPTI, or ended by _exit, as the children "
-                    "that multiprocessing forks do.");
+        say(losses, "Such a process still runs, lost CUPTI, or was killed, as the workers of a "
+                    "multiprocessing pool are unless it is closed and joined.");
         losses->sentences[losses->count - 1].explains = true;
     }
 }

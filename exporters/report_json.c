@@ -203,6 +203,7 @@ int report_write_json(FILE *out, const struct profile *profile, const struct sum
                              "coverage", summary->coverage, "estimated", summary->coverage < 1);
     set_int(&builder, set_totals(&builder, root, summary, &summary->whole), "dropped",
             profile_dropped(profile));
+    set_int(&builder, root, "paused_ns", profile_paused_ns(profile));
     set_findings(&builder, root, summary);
     set_comparisons(&builder, root, summary);
     json_builder_set_losses(&builder, root, profile);

@@ -191,6 +191,8 @@ struct time_span profile_span(const struct profile *profile);
 // by this.
 struct time_span profile_recorded_span(const struct profile *profile);
 int64_t profile_loss(const struct profile *profile, enum loss loss);
+// The time that was left out while recording was paused, added up over the processes.
+int64_t profile_paused_ns(const struct profile *profile);
 // The operations that the losses keep out of the samples.
 int64_t profile_dropped(const struct profile *profile);
 // Whether any sample has a value other than 0 for the metric.

@@ -136,3 +136,7 @@ int64_t profile_largest_total(const struct profile *profile) {
         largest = profile->series_magnitudes[series] > largest ? profile->series_magnitudes[series] : largest;
     return largest;
 }
+
+int64_t profile_paused_ns(const struct profile *profile) {
+    return profile->series_magnitudes[SERIES_PAUSED];
+}

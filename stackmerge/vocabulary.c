@@ -29,6 +29,7 @@ const struct series_info series_infos[SERIES_KINDS] = {
     [SERIES_LAST_END] = {"last-end", "ns", MERGE_MAX},
     [SERIES_STATES] = {"states", "ns", MERGE_SUM},
     [SERIES_PEAK_MEMORY] = {"peak-memory", "bytes", MERGE_MAX},
+    [SERIES_PAUSED] = {"paused", "ns", MERGE_SUM},
 };
 
 const struct loss_info loss_infos[LOSSES] = {
@@ -48,6 +49,9 @@ const struct loss_info loss_infos[LOSSES] = {
     [LOSS_UNTRACKED] = {"untracked", false,
                         "not followed to the free or through migrations, because there were too many",
                         "allocation", "allocations"},
+    [LOSS_UNRECORDED] = {"unrecorded", true,
+                         "made while CUPTI's records had stopped; the GPU shows as idle then", "launch",
+                         "launches"},
 };
 
 bool frame_kind_is_operation(enum frame_kind kind) {

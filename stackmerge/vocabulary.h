@@ -61,6 +61,7 @@ enum series_kind {
     SERIES_LAST_END,
     SERIES_STATES,
     SERIES_PEAK_MEMORY,
+    SERIES_PAUSED, // of a process, so its labels name no GPU
     SERIES_KINDS
 };
 
@@ -78,6 +79,7 @@ enum loss {
     LOSS_REFUSED,
     LOSS_EVENTS,
     LOSS_UNTRACKED,
+    LOSS_UNRECORDED,
     LOSSES
 };
 

@@ -19,7 +19,14 @@ add_library(ranges SHARED ${here}/scenarios/programs/ranges.c)
 target_link_libraries(ranges PRIVATE cupti_headers ${CMAKE_DL_LIBS})
 set_target_properties(ranges PROPERTIES C_VISIBILITY_PRESET default)
 
-set_target_properties(bare_client driver_api ranges torch_python PROPERTIES
+add_library(profilers MODULE ${here}/scenarios/programs/profilers.c)
+target_link_libraries(profilers PRIVATE cupti_headers ${bare_cupti})
+add_library(clock_step MODULE ${here}/scenarios/programs/clock_step.c)
+target_link_libraries(clock_step PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(profilers clock_step PROPERTIES
+    C_VISIBILITY_PRESET default COMPILE_OPTIONS "-Wno-unused-parameter;-Wno-missing-prototypes")
+
+set_target_properties(bare_client clock_step driver_api profilers ranges torch_python PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
 
 add_executable(traced_ranges ${here}/scenarios/programs/traced_ranges.c)

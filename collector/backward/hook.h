@@ -1,8 +1,6 @@
 // Learns of each call of PyTorch's backward pass, on the thread that makes it.
 //
-// Every backward() and grad() goes through one method, `_EngineBase.run_backward`. CPython calls it through
-// its row in a table in libtorch_python.so, so changing one word there puts a function of ours around it.
-// That needs no GIL, which a launching thread must not take, and leaves nothing for Python to see.
+// Every backward() and grad() goes through one method, `_EngineBase.run_backward`, in libtorch_python.so.
 #pragma once
 
 #include <stdbool.h>

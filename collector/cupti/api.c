@@ -33,6 +33,14 @@ int cupti_api_load(struct error *error) {
     cupti.subscribe = find(&library, "cuptiSubscribe", &result, error);
     cupti.unsubscribe = find(&library, "cuptiUnsubscribe", &result, error);
     cupti.enable_callback = find(&library, "cuptiEnableCallback", &result, error);
+    cupti.subscribe_by_name = dlsym(library.handle, "cuptiSubscribe_v2");
+    dlerror();
+    cupti.enable_domain = find(&library, "cuptiEnableDomain", &result, error);
+    cupti.enable_all_domains = find(&library, "cuptiEnableAllDomains", &result, error);
+    cupti.register_clock = find(&library, "cuptiActivityRegisterTimestampCallback", &result, error);
+    cupti.set_attribute = find(&library, "cuptiActivitySetAttribute", &result, error);
+    cupti.enable_context = find(&library, "cuptiActivityEnableContext", &result, error);
+    cupti.disable_context = find(&library, "cuptiActivityDisableContext", &result, error);
     cupti.callback_name = find(&library, "cuptiGetCallbackName", &result, error);
     cupti.register_buffers = find(&library, "cuptiActivityRegisterCallbacks", &result, error);
     cupti.enable = find(&library, "cuptiActivityEnable", &result, error);

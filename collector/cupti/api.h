@@ -6,12 +6,22 @@
 #include <cupti_activity.h>
 #include <cupti_callbacks.h>
 
+enum { MAX_CALLBACK_ID = 2048 };
+
 struct cupti_api {
     __typeof__(cuptiGetResultString) *result_string;
     __typeof__(cuptiSubscribe) *subscribe;
+    // cuptiSubscribe_v2, which is NULL before CUPTI 13.
+    CUptiResult (*subscribe_by_name)(CUpti_SubscriberHandle *, CUpti_CallbackFunc, void *, void *);
     __typeof__(cuptiUnsubscribe) *unsubscribe;
     __typeof__(cuptiEnableCallback) *enable_callback;
+    __typeof__(cuptiEnableDomain) *enable_domain;
+    __typeof__(cuptiEnableAllDomains) *enable_all_domains;
     __typeof__(cuptiGetCallbackName) *callback_name;
+    __typeof__(cuptiActivityRegisterTimestampCallback) *register_clock;
+    __typeof__(cuptiActivitySetAttribute) *set_attribute;
+    __typeof__(cuptiActivityEnableContext) *enable_context;
+    __typeof__(cuptiActivityDisableContext) *disable_context;
     __typeof__(cuptiActivityRegisterCallbacks) *register_buffers;
     __typeof__(cuptiActivityEnable) *enable;
     __typeof__(cuptiActivityDisable) *disable;

@@ -1,6 +1,7 @@
 #include "buffers.h"
 
 #include "clock.h"
+#include "steady_clock.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -30,7 +31,7 @@ struct list {
 // CUPTI is never called with the lock held.
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void (*backlog_listener)(void);
-static struct list lent, full, spare;
+static struct list lent, given_up, full, spare;
 static size_t next_size = SMALLEST_BUFFER;
 static int64_t last_lent_ns, overflow;
 static uint64_t next_number = 1;
@@ -55,7 +56,7 @@ static struct buffer *list_remove(struct list *list, struct buffer *buffer) {
 }
 
 void buffers_lend(uint8_t **data, size_t *size, size_t *max_records) {
-    int64_t now = clock_ns(CLOCK_REALTIME);
+    int64_t now = steady_clock_ns();
     pthread_mutex_lock(&lock);
     if (now - last_lent_ns < GROW_BELOW_NS && next_size < LARGEST_BUFFER)
         next_size *= 2;
@@ -77,16 +78,31 @@ void buffers_lend(uint8_t **data, size_t *size, size_t *max_records) {
     *max_records = 0;
 }
 
+static struct buffer *list_take(struct list *list, const uint8_t *data) {
+    struct buffer *buffer = list->oldest;
+    while (buffer && buffer->data != data)
+        buffer = buffer->next;
+    return list_remove(list, buffer);
+}
+
+bool buffers_reclaim(const uint8_t *data) {
+    pthread_mutex_lock(&lock);
+    struct buffer *buffer = list_take(&given_up, data);
+    pthread_mutex_unlock(&lock);
+    if (buffer)
+        buffers_recycle(buffer);
+    return buffer != NULL;
+}
+
 void buffers_take_back(CUcontext context, uint32_t stream, uint8_t *data, size_t size, size_t used) {
     (void)context;
     (void)stream;
     (void)size;
     pthread_mutex_lock(&lock);
     // A tool that had CUPTI before us may have left a buffer of its own there.
-    struct buffer *buffer = lent.oldest;
-    while (buffer && buffer->data != data)
-        buffer = buffer->next;
-    list_remove(&lent, buffer);
+    struct buffer *buffer = list_take(&lent, data);
+    if (!buffer && (buffer = list_take(&given_up, data)))
+        buffer->number = next_number++;
     bool queued = buffer && full.bytes < MAX_QUEUED_BYTES;
     if (queued) {
         buffer->used = used;
@@ -173,7 +189,8 @@ bool buffers_are_read(uint64_t mark) {
 // They are not freed, since CUPTI may yet write to them.
 void buffers_give_up_lent(void) {
     pthread_mutex_lock(&lock);
-    lent = (struct list){0};
+    while (lent.oldest)
+        list_add(&given_up, list_remove(&lent, lent.oldest));
     pthread_mutex_unlock(&lock);
 }
 

@@ -33,5 +33,7 @@ uint64_t buffers_mark(void);
 bool buffers_are_read(uint64_t mark);
 // For when CUPTI is no longer ours: nothing waits any more for a buffer that it still has.
 void buffers_give_up_lent(void);
+// For a buffer that CUPTI gives to another tool: takes it, and returns true, if it is one of those.
+bool buffers_reclaim(const uint8_t *data);
 // How many records were thrown away, since the last call, because the queue was full.
 int64_t buffers_take_overflow(void);

@@ -119,3 +119,8 @@ uintptr_t calls_graph(const struct call *call) {
     bool has_graph = call->kind->shape == GRAPH_FIRST && call->parameters;
     return has_graph ? (uintptr_t)((const cuGraphLaunch_params *)call->parameters)->hGraph : 0;
 }
+
+bool calls_has_launched(const struct call *call) {
+    return call->kind->shape != UNREAD && call->kind->shape != SIZE_THIRD && call->result &&
+           *(const CUresult *)call->result == CUDA_SUCCESS;
+}

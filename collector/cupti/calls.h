@@ -33,3 +33,5 @@ bool calls_read_effect(const struct call *call, struct event *event);
 uint64_t calls_likeness(const struct call *call);
 // The graph that it replays, or 0.
 uintptr_t calls_graph(const struct call *call);
+// Once it has returned: whether it has launched a kernel or a graph, or captured that.
+bool calls_has_launched(const struct call *call);

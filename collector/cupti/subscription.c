@@ -4,11 +4,11 @@
 #include "buffers.h"
 #include "kinds.h"
 #include "migration.h"
+#include "steady_clock.h"
 
 #include <errno.h>
 #include <stdatomic.h>
 
-enum { MAX_CALLBACK_ID = 2048 };
 // CUPTI_CB_DOMAIN_STATE and CUPTI_CBID_STATE_FATAL_ERROR, which the headers of early CUPTI 12 lack.
 enum { STATE_DOMAIN = 6, FATAL_ERROR = 1 };
 
@@ -96,6 +96,10 @@ static int enable_callbacks(struct error *error) {
     return cupti_api_check(result, "report launches", error);
 }
 
+static uint64_t CUPTIAPI tell_time(void) {
+    return (uint64_t)steady_clock_ns();
+}
+
 int subscription_open(const struct call_listener *listener, struct error *error) {
     int result = cupti_api_check(cupti.subscribe(&subscriber, on_callback, NULL), "start", error);
     if (result < 0)
@@ -104,6 +108,8 @@ int subscription_open(const struct call_listener *listener, struct error *error)
     atomic_store(&current_listener, listener);
     // Callbacks first, so that no record comes without its stack.
     result = enable_callbacks(error);
+    if (result == 0)
+        result = cupti_api_check(cupti.register_clock(tell_time), "take a clock", error);
     if (result == 0)
         result =
             cupti_api_check(cupti.register_buffers(buffers_lend, buffers_take_back), "take buffers", error);

@@ -260,3 +260,18 @@ const char *discovery_other_injection(void) {
     const char *path = getenv(ENV_INJECTION);
     return path && *path && strcmp(path, "none") != 0 && !discovery_is_injected() ? path : NULL;
 }
+
+// Each sets its variable for the program that it starts, and works below CUPTI or with a copy of its own.
+int discovery_refuse_other_tool(struct error *error) {
+    static const struct {
+        const char *variable, *name;
+    } tools[] = {{"NSYS_PROFILING_SESSION_ID", "Nsight Systems"},
+                 {"NV_COMPUTE_PROFILER_PERFWORKS_DIR", "Nsight Compute"},
+                 {"NV_SANITIZER_INJECTION_PORT_BASE", "compute-sanitizer"}};
+    for (size_t i = 0; i < sizeof tools / sizeof *tools; i++)
+        if (getenv(tools[i].variable))
+            return error_set(error, -EBUSY,
+                             "the program runs under %s, and only one such tool can work at a time",
+                             tools[i].name);
+    return 0;
+}

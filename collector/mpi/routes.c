@@ -1,6 +1,6 @@
 #include "routes.h"
 
-#include "objects.h"
+#include "loaded/objects.h"
 
 #include <dlfcn.h>
 #include <stdatomic.h>

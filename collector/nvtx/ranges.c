@@ -1,7 +1,7 @@
 #include "ranges.h"
 
-#include "clock.h"
 #include "launch.h"
+#include "steady_clock.h"
 
 // Of ranges that were started and have not ended, the oldest give way to new ones past about this many.
 enum { STARTED_SLOTS = 4096, PROBES = 8 };
@@ -36,7 +36,7 @@ static struct open_range open_range(struct launching_thread *thread, struct open
     }
     // Others may end meanwhile and move it, but it stays the last.
     range.site = (struct launch_site){open_ranges_append(&thread->ranges, site.stack), site.labels, 0};
-    range.start_ns = clock_ns(CLOCK_REALTIME);
+    range.start_ns = steady_clock_ns();
     thread->ranges.all[thread->ranges.count - 1] = range;
     return range;
 }
@@ -52,7 +52,7 @@ static struct event event_of(const struct launching_thread *thread, const struct
 static void finish(struct event event) {
     if (!event.start_ns || !launch_is_recording())
         return;
-    event.end_ns = clock_ns(CLOCK_REALTIME);
+    event.end_ns = steady_clock_ns();
     event.site.epoch = (uint16_t)launch_epoch_now();
     events_add(&event);
 }

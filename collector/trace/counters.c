@@ -1,6 +1,7 @@
 #include "counters.h"
 
 #include "clock.h"
+#include "steady_clock.h"
 
 // Sixteen lanes of PCIe 5, and eighteen links of NVLink 5.
 #define MAX_PCIE_RATE 64e9
@@ -34,7 +35,7 @@ static size_t read_traffic(struct gpu_counters *gpu, const struct nvml *nvml,
         [COUNTER_NVLINK_RECEIVED] = {.id = NVML_FIELD_NVLINK_RECEIVED_KIB, .scope = NVML_ALL_LINKS}};
     if (nvml->fields(gpu->handle, TRAFFIC_COUNTERS, fields) != NVML_OK)
         return 0;
-    struct traffic_total now = {0, clock_ns(CLOCK_REALTIME), clock_ns(CLOCK_MONOTONIC)};
+    struct traffic_total now = {0, steady_clock_ns(), clock_ns(CLOCK_MONOTONIC)};
     size_t count = 0;
     for (enum trace_counter counter = 0; counter <= COUNTER_NVLINK_RECEIVED; counter++) {
         struct traffic_total *before = &gpu->totals[counter];
@@ -84,7 +85,7 @@ size_t gpu_counters_read(struct gpu_counters *gpu, const struct nvml *nvml, bool
                          struct trace_reading readings[TRACE_COUNTERS]) {
     size_t count = read_traffic(gpu, nvml, readings);
     for (enum trace_counter counter = 0; slow_ones && counter < TRACE_COUNTERS; counter++) {
-        int64_t time_ns = clock_ns(CLOCK_REALTIME);
+        int64_t time_ns = steady_clock_ns();
         unsigned value;
         if (read_slow(gpu, nvml, counter, &value))
             readings[count++] = (struct trace_reading){

@@ -236,11 +236,11 @@ struct pusher *pusher_open(const struct push_target *target, void (*warn)(const 
     return NULL;
 }
 
-int pusher_add(struct pusher *pusher, const struct profile *profile) {
+int pusher_add(struct pusher *pusher, const struct profile *profile, int64_t shift_ns) {
     pthread_mutex_lock(&pusher->lock);
     int result = pusher->pending.profile ? 0 : history_init(&pusher->pending, PENDING_SIZE, PENDING_BUCKETS);
     if (result == 0) {
-        result = history_add(&pusher->pending, profile, 0);
+        result = history_add(&pusher->pending, profile, shift_ns);
         pusher->added++;
         pusher->status.undelivered += operations_in(profile);
     }

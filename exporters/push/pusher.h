@@ -18,7 +18,8 @@ struct pusher_status {
 struct pusher *pusher_open(const struct push_target *target, void (*warn)(const char *text),
                            struct error *error);
 // Copies the profile into the next delta. Returns what profile_merge does.
-int pusher_add(struct pusher *pusher, const struct profile *profile);
+// `shift_ns` is added to its times.
+int pusher_add(struct pusher *pusher, const struct profile *profile, int64_t shift_ns);
 // Lets what has been added go.
 void pusher_release(struct pusher *pusher);
 struct pusher_status pusher_status(struct pusher *pusher);

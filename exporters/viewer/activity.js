@@ -11,12 +11,13 @@
  * @property {number} kernels of that, what is lit and is no copy
  * @property {number} copies
  * @property {number} busy nanoseconds in each millisecond
+ * @property {number} paused nanoseconds in each millisecond that went unrecorded
  * @property {boolean} isEstimated
  * @property {number} ceiling what the GPUs can be busy for, if it is estimated; otherwise infinite
  */
 
 export const NS_PER_MS = 1e6;
-const RATES = /** @type {const} */ (["all", "kernels", "copies", "busy"]);
+const RATES = /** @type {const} */ (["all", "kernels", "copies", "busy", "paused"]);
 
 /**
  * Buckets of different processes may lie within one another. Each is spread evenly over its time.
@@ -28,7 +29,7 @@ const RATES = /** @type {const} */ (["all", "kernels", "copies", "busy"]);
  * @returns {Step[]}
  */
 export function activityOf(model, selection, metric, isLit, shown) {
-  const sums = model.buckets.map(() => ({ all: 0, kernels: 0, copies: 0, busy: 0 }));
+  const sums = model.buckets.map(() => ({ all: 0, kernels: 0, copies: 0, busy: 0, paused: 0 }));
   const { rows, sample_leaf: leaves } = model.page;
   const isUsed = new Uint8Array(sums.length);
   for (let i = 0; i < model.count; i++) {
@@ -40,12 +41,14 @@ export function activityOf(model, selection, metric, isLit, shown) {
     if (leaves[i] >= 0 && rows[leaves[i]].table === "copies") sum.copies += metric.values[i];
     else sum.kernels += metric.values[i];
   }
-  const { busy } = model.profile.series;
-  busy.value.forEach((ns, i) => {
-    if (!selection.labelSets[busy.labels[i]]) return;
-    isUsed[busy.bucket[i]] = 1;
-    sums[busy.bucket[i]].busy += ns;
-  });
+  for (const name of /** @type {const} */ (["busy", "paused"])) {
+    const series = model.profile.series[name];
+    series.value.forEach((ns, i) => {
+      if (!selection.labelSets[series.labels[i]]) return;
+      isUsed[series.bucket[i]] = 1;
+      sums[series.bucket[i]][name] += ns;
+    });
+  }
 
   // A wide bucket begins before the recording does, but its work does not.
   const spans = model.buckets.map((bucket) =>
@@ -64,6 +67,7 @@ export function activityOf(model, selection, metric, isLit, shown) {
     kernels: 0,
     copies: 0,
     busy: 0,
+    paused: 0,
     isEstimated: false,
     ceiling: Infinity,
   }));
@@ -79,6 +83,7 @@ export function activityOf(model, selection, metric, isLit, shown) {
     for (const step of steps.slice(places.get(span.from), places.get(span.to)))
       for (const rate of RATES) step[rate] += sums[bucket][rate] / (span.to - span.from);
   });
+  const { busy } = model.profile.series;
   const ceiling =
     Math.max(new Set(busy.labels.filter((set) => selection.labelSets[set])).size, 1) * NS_PER_MS;
   for (const step of steps)

@@ -35,7 +35,7 @@
  * @property {{bucket: number[], labels: number[]}} samples
  * @property {Record<string, {unit: string, value: number[]}>} metrics
  * @property {{min: number[], max: number[], sum_of_squares: number[], bins_used: number[], bin: number[], bin_count: number[]}} durations
- * @property {{busy: Series, "peak-memory": Series, states: Series & {state: number[]}}} series
+ * @property {{busy: Series, paused: Series, "peak-memory": Series, states: Series & {state: number[]}}} series
  */
 
 /** @typedef {{bucket: number[], labels: number[], value: number[]}} Series */

@@ -23,6 +23,7 @@ const TICK_SECONDS = [
 const FINEST_MS = 250;
 const HATCH_SPACING = 7;
 const SHORTEST_DRAG = 4;
+const PAUSE_HEIGHT = 4;
 
 /**
  * A live page is read against the clock, and a saved one against its own start.
@@ -116,6 +117,8 @@ export class Strip {
     }
     const estimated = this.steps.filter((step) => step.isEstimated);
     if (estimated.length) this.paintHatching(context, estimated, palette);
+    const paused = this.steps.filter((step) => step.paused);
+    this.paintPauses(context, paused, palette);
     this.paintAxis(context, scene, palette);
     const peak = isTime
       ? `${((100 * top) / NS_PER_MS).toFixed(top < NS_PER_MS / 10 ? 1 : 0)}% of one GPU`
@@ -126,6 +129,7 @@ export class Strip {
     fill(
       byId("strip-scale"),
       estimated.length > 0 && "Hatched time is estimated. ",
+      paused.length > 0 && "Barred time was not all recorded. ",
       top > 0 && `The top is ${peak}.`,
     );
     if (!this.anchor) this.showRange(this.chosenRange());
@@ -152,6 +156,25 @@ export class Strip {
     context.strokeStyle = palette.get("accent");
     context.globalAlpha = 0.45;
     context.stroke();
+    context.restore();
+  }
+
+  /**
+   * @param {CanvasRenderingContext2D} context
+   * @param {Step[]} steps
+   * @param {Palette} palette
+   */
+  paintPauses(context, steps, palette) {
+    context.save();
+    context.fillStyle = palette.get("soft-ink");
+    for (const step of steps) {
+      const left = Math.round(this.xOf(step.from));
+      const width = Math.max(Math.round(this.xOf(step.to)) - left, 1);
+      context.globalAlpha = 1;
+      context.fillRect(left, 0, width, PAUSE_HEIGHT);
+      context.globalAlpha = 0.15 * Math.min(step.paused / NS_PER_MS, 1);
+      context.fillRect(left, 0, width, BARS_HEIGHT);
+    }
     context.restore();
   }
 
@@ -231,7 +254,7 @@ export class Strip {
     const range = this.snap(this.anchor?.ms ?? ms, ms);
     if (this.anchor && Math.abs(event.clientX - this.anchor.x) >= SHORTEST_DRAG) this.showRange(range);
     const steps = this.steps.filter((step) => step.from < range.to && step.to > range.from);
-    /** @param {"all" | "busy"} rate */
+    /** @param {"all" | "busy" | "paused"} rate */
     const sum = (rate) => steps.reduce((total, step) => total + step[rate] * (step.to - step.from), 0);
     const length = Math.min(range.to, model.length) - Math.max(range.from, 0);
     const part = steps.some((step) => step.isEstimated) && select(model, state.labels, range);
@@ -252,6 +275,7 @@ export class Strip {
         "Busy",
         markEstimate(`${shareText(sum("busy"), length * NS_PER_MS)} of one GPU`, coverage),
       ],
+      sum("paused") > 0 && ["Not recorded", valueText("ns", sum("paused"))],
     ]);
     showTooltip(
       [

@@ -180,6 +180,8 @@ class Summary:
     estimated: bool = False
     """Whether that is below 1, so that the figures are scaled up."""
     comparisons: tuple[Comparison, ...] = ()
+    paused_ns: int = 0
+    """The time that went unrecorded, under `paused()` or another profiler."""
 
     def __repr__(self) -> str:
         return self._text
@@ -209,6 +211,7 @@ def read_summary(json_text: str, text: str) -> Summary:
         findings=tuple(Finding(**finding) for finding in data["findings"]),
         ranges=tuple(Range(**row) for row in data["ranges"]),
         comparisons=tuple(map(read_comparison, data["comparisons"])),
+        paused_ns=data["paused_ns"],
         coverage=data["coverage"],
         estimated=data["estimated"],
         _text=text.rstrip("\n"),

@@ -63,7 +63,7 @@ else:
 
 
 def test_an_unfinished_profile_claims_no_time_that_it_has_not_summed(stand_in):
-    source = "import os, time; gpu.attach(); gpu.spin(1); time.sleep(2); os._exit(0)"
+    source = "import ctypes, time; gpu.attach(); gpu.spin(1); time.sleep(2); ctypes.CDLL(None)._exit(0)"
     recording = stand_in.record_python(source)
     (process,) = json.loads(cuflame("export", recording.folder, "--format", "json").stdout)["processes"]
     assert process["recorded_ns"] <= max(0, process["end_ns"] - process["start_ns"] - 400 * MS)

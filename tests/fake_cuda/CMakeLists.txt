@@ -5,6 +5,7 @@ add_library(fake_cupti SHARED activity.c callbacks.c)
 target_link_libraries(fake_driver PUBLIC cupti_headers PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_link_libraries(fake_runtime PUBLIC fake_driver)
 target_link_libraries(fake_cupti PUBLIC fake_driver PRIVATE Threads::Threads)
+target_link_options(fake_cupti PRIVATE LINKER:-Bsymbolic) # as NVIDIA links it
 set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 set_target_properties(fake_cupti PROPERTIES OUTPUT_NAME cupti SOVERSION 13)
 set_target_properties(fake_runtime PROPERTIES OUTPUT_NAME cudart SOVERSION 13)

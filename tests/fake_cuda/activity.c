@@ -37,6 +37,7 @@ static struct buffer *newest;
 static size_t seen, dropped;
 static uint32_t drop_every, spoil_every;
 static pid_t owner;
+static _Atomic CUpti_TimestampCallbackFunc clients_clock;
 
 static bool is_full(const struct buffer *buffer) {
     return (buffer->count + 1) * sizeof(struct record) > buffer->size;
@@ -111,9 +112,26 @@ static CUpti_ActivityUnifiedMemoryCounter2 migration_of(struct work work, uint64
         .flags = CUPTI_ACTIVITY_UNIFIED_MEMORY_MIGRATION_CAUSE_COHERENCE};
 }
 
-static void fill(struct record *record, struct work work, uint64_t now) {
+// From the GPUs' clock to the client's, as they stand when a buffer is delivered. A reading that was
+// interrupted, or that differs little from the last, changes nothing.
+static uint64_t clock_offset(void) {
+    enum { MAX_READING_NS = 2000, MIN_STEP_NS = 1000000, TRIES = 100 };
+    static uint64_t offset;
+    for (int i = 0; i < TRIES; i++) {
+        CUpti_TimestampCallbackFunc clock = clients_clock;
+        uint64_t before = now_ns();
+        uint64_t found = (clock ? clock() : read_clock(CLOCK_REALTIME)) - before;
+        uint64_t took = now_ns() - before;
+        if (took < MAX_READING_NS || i == TRIES - 1)
+            return offset = llabs((long long)(found - offset)) < MIN_STEP_NS ? offset : found - took / 2;
+    }
+    return offset;
+}
+
+static void fill(struct record *record, struct work work, uint64_t now, uint64_t offset) {
     uint64_t end_ns = work.start_ns + work.duration_ns;
-    end_ns = end_ns > now ? 0 : end_ns;
+    end_ns = end_ns > now ? 0 : end_ns + (work.start_ns ? offset : 0);
+    work.start_ns += work.start_ns ? offset : 0;
     if (work.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
         record->kernel = (CUpti_ActivityKernel9){COMMON_FIELDS,
                                                  .name = work.name,
@@ -157,10 +175,11 @@ static void deliver(enum which which) {
         tail = &buffer->older;
     }
     pthread_mutex_unlock(&lock);
+    uint64_t offset = taken ? clock_offset() : 0;
     for (struct buffer *buffer; (buffer = taken); free(buffer)) {
         taken = buffer->older;
         for (size_t i = 0; i < buffer->count; i++)
-            fill(&buffer->records[buffer->count - 1 - i], buffer->records[i].work, now);
+            fill(&buffer->records[buffer->count - 1 - i], buffer->records[i].work, now, offset);
         complete(NULL, 0, (uint8_t *)buffer->records, buffer->size, buffer->count * sizeof(struct record));
     }
     pthread_mutex_unlock(&delivering);
@@ -203,6 +222,23 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
     enabled[kind] = false;
     return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityEnableContext(CUcontext context, CUpti_ActivityKind kind) {
+    return cuptiActivityEnable(kind);
+}
+
+CUptiResult cuptiActivityDisableContext(CUcontext context, CUpti_ActivityKind kind) {
+    return cuptiActivityDisable(kind);
+}
+
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) {
+    clients_clock = clock;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t *size, void *value) {
+    return enabled[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL] ? CUPTI_ERROR_INVALID_OPERATION : CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityFlushAll(uint32_t flags) {

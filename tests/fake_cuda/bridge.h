@@ -40,10 +40,15 @@ struct observer {
 
 void fake_cuda_observe(const struct observer *observer);
 
-static inline uint64_t now_ns(void) {
+static inline uint64_t read_clock(clockid_t clock) {
     struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
+    clock_gettime(clock, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+// The GPUs' own clock.
+static inline uint64_t now_ns(void) {
+    return read_clock(CLOCK_MONOTONIC);
 }
 
 static inline uint32_t setting(const char *name, uint32_t fallback) {

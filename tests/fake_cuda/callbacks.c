@@ -27,7 +27,8 @@ static const char *const names[][IDS] = {
 static _Atomic CUpti_CallbackFunc subscriber;
 static void *subscriber_data;
 static atomic_bool enabled[STATE_DOMAIN + 1][IDS];
-static uint32_t silent_every, fatal_after;
+static uintptr_t subscriptions; // each has a handle of its own
+static uint32_t silent_every, fatal_after, deaf_after;
 static _Atomic uint32_t works;
 
 static void call_back(CUpti_CallbackDomain domain, uint32_t id, const void *data) {
@@ -46,7 +47,7 @@ static void on_resource(uint32_t id, const CUpti_ResourceData *data) {
 }
 
 static bool on_work(const struct work *work) {
-    bool recorded = activity_record(work);
+    bool recorded = !(deaf_after && works >= deaf_after) && activity_record(work);
     if (++works != fatal_after)
         return recorded;
     fake_cuda_observe(NULL);
@@ -61,14 +62,21 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc ca
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     silent_every = setting("FAKE_CUDA_SILENT_EVERY", 0);
     fatal_after = setting("FAKE_CUDA_FATAL_AFTER", 0);
+    deaf_after = setting("FAKE_CUDA_NO_RECORDS_AFTER", 0);
     subscriber_data = data;
     subscriber = callback;
-    *handle = (CUpti_SubscriberHandle)&subscriber;
+    *handle = (CUpti_SubscriberHandle)++subscriptions;
     fake_cuda_observe(&observer);
     return CUPTI_SUCCESS;
 }
 
+static bool is_current(CUpti_SubscriberHandle handle) {
+    return subscriber && (uintptr_t)handle == subscriptions;
+}
+
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle) {
+    if (!is_current(handle))
+        return CUPTI_ERROR_INVALID_PARAMETER;
     for (size_t domain = 0; domain <= STATE_DOMAIN; domain++)
         for (size_t id = 0; id < IDS; id++)
             enabled[domain][id] = false;
@@ -81,15 +89,31 @@ CUptiResult cuptiFinalize(void) {
     for (CUpti_ActivityKind kind = 0; kind < CUPTI_ACTIVITY_KIND_COUNT; kind++)
         cuptiActivityDisable(kind);
     fake_cuda_observe(NULL);
-    return cuptiUnsubscribe(NULL);
+    cuptiActivityRegisterTimestampCallback(NULL);
+    cuptiUnsubscribe((CUpti_SubscriberHandle)subscriptions);
+    return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain,
                                 CUpti_CallbackId id) {
-    if ((int)domain > STATE_DOMAIN || id >= IDS)
+    if (!is_current(handle) || (int)domain > STATE_DOMAIN || id >= IDS)
         return CUPTI_ERROR_INVALID_PARAMETER;
     enabled[domain][id] = enable;
     return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableDomain(uint32_t enable, CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain) {
+    CUptiResult result = CUPTI_SUCCESS;
+    for (uint32_t id = 0; id < IDS && result == CUPTI_SUCCESS; id++)
+        result = cuptiEnableCallback(enable, handle, domain, id);
+    return result;
+}
+
+CUptiResult cuptiEnableAllDomains(uint32_t enable, CUpti_SubscriberHandle handle) {
+    CUptiResult result = CUPTI_SUCCESS;
+    for (uint32_t domain = 1; domain <= STATE_DOMAIN && result == CUPTI_SUCCESS; domain++)
+        result = cuptiEnableDomain(enable, handle, domain);
+    return result;
 }
 
 CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *device) {

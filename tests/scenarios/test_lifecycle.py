@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 
+import pytest
 from harness import BARE_CLIENT, CUFLAME, LIBRARY, Recording, cuflame, execute, frame_at, under, wait_for
 
 
@@ -138,9 +139,25 @@ def test_a_kernel_in_flight_at_exit_is_accounted_for(cuda):
 
 def test_ending_at_once_without_exit_handlers_is_reported(cuda):
     recording = cuda.record_python(
-        "import os, time; gpu.attach(); gpu.spin(1); time.sleep(1); os._exit(3)", status=3
+        "import ctypes, time; gpu.attach(); gpu.spin(1); time.sleep(1); ctypes.CDLL(None)._exit(3)", status=3
     )
     assert "made no last save" in recording.process.stderr
+
+
+def test_pythons_own_sudden_exit_loses_nothing(cuda):
+    source = """
+import os
+gpu.attach()
+try:
+    os._exit("no status")
+except TypeError:
+    gpu.spin(1)
+    gpu.synchronise()
+os._exit(3)
+"""
+    recording = cuda.record_python(source, status=3)
+    assert recording.totals["kernels"] == 1
+    recording.assert_nothing_lost()
 
 
 def test_a_killed_process_leaves_its_periodic_save_and_is_reported(cuda):
@@ -161,15 +178,16 @@ def test_a_killed_process_leaves_its_periodic_save_and_is_reported(cuda):
     assert recording.totals["kernels"] == 2
 
 
-def test_a_spawned_pool_that_is_joined_loses_nothing(cuda):
-    recording = cuda.record_python("""
+@pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])
+def test_a_pool_that_is_joined_loses_nothing(cuda, method):
+    recording = cuda.record_python(f"""
 import multiprocessing
 def task(_):
     gpu.attach()
     gpu.spin(1)
     gpu.synchronise()
 if __name__ == "__main__":
-    pool = multiprocessing.get_context("spawn").Pool(2)
+    pool = multiprocessing.get_context("{method}").Pool(2)
     pool.map(task, range(20))
     pool.close()
     pool.join()

@@ -1,0 +1,162 @@
+#include "guest.h"
+
+#include "buffers.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+enum { MAX_DOMAINS = 16, MAX_KINDS = 256 };
+
+static struct {
+    CUpti_SubscriberHandle handle; // NULL while it is put aside
+    CUpti_CallbackFunc callback;   // NULL if it has not subscribed
+    void *data;
+    bool enabled[MAX_DOMAINS][MAX_CALLBACK_ID];
+} subscription;
+static CUpti_TimestampCallbackFunc its_clock;
+static _Atomic CUpti_BuffersCallbackRequestFunc its_request;
+static _Atomic CUpti_BuffersCallbackCompleteFunc its_complete;
+static atomic_int buffers_out;
+static bool kinds[MAX_KINDS];
+static bool is_seated, is_preparing, has_recorded, has_flushed;
+
+static bool any(const bool *flags, size_t count) {
+    return memchr(flags, true, count) != NULL;
+}
+
+bool guest_is_seated(void) {
+    return is_seated;
+}
+
+bool guest_is_busy(void) {
+    return is_seated && (is_preparing || any(kinds, MAX_KINDS) || (buffers_out > 0 && !has_flushed) ||
+                         any(subscription.enabled[CUPTI_CB_DOMAIN_DRIVER_API], MAX_CALLBACK_ID) ||
+                         any(subscription.enabled[CUPTI_CB_DOMAIN_RUNTIME_API], MAX_CALLBACK_ID));
+}
+
+static void CUPTIAPI lend(uint8_t **data, size_t *size, size_t *max_records) {
+    atomic_load (&its_request)(data, size, max_records);
+    buffers_out += *data != NULL;
+}
+
+static void CUPTIAPI take_back(CUcontext context, uint32_t stream, uint8_t *data, size_t size, size_t used) {
+    if (buffers_reclaim(data))
+        return;
+    atomic_load (&its_complete)(context, stream, data, size, used);
+    buffers_out--;
+}
+
+static void subscribe_again(void) {
+    if (cupti.subscribe(&subscription.handle, subscription.callback, subscription.data) != CUPTI_SUCCESS) {
+        subscription.handle = NULL;
+        return;
+    }
+    for (uint32_t domain = 0; domain < MAX_DOMAINS; domain++)
+        for (uint32_t id = 0; id < MAX_CALLBACK_ID; id++)
+            if (subscription.enabled[domain][id])
+                cupti.enable_callback(1, subscription.handle, domain, id);
+}
+
+void guest_seat(bool is_new) {
+    if (is_seated)
+        return;
+    if (is_new)
+        guest_note_finalize();
+    is_seated = true;
+    is_preparing = has_recorded = false;
+    buffers_out = 0;
+    if (subscription.callback)
+        subscribe_again();
+    if (its_clock)
+        cupti.register_clock(its_clock);
+    if (its_request)
+        cupti.register_buffers(lend, take_back);
+}
+
+void guest_dismiss(void) {
+    if (!is_seated)
+        return;
+    for (uint32_t kind = 0; kind < MAX_KINDS; kind++)
+        if (kinds[kind])
+            cupti.disable(kind);
+    memset(kinds, 0, sizeof kinds);
+    if (buffers_out > 0)
+        cupti.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    if (subscription.handle)
+        cupti.unsubscribe(subscription.handle);
+    subscription.handle = NULL;
+    is_seated = false;
+}
+
+CUpti_SubscriberHandle guest_subscriber(void) {
+    return subscription.handle;
+}
+
+bool guest_is_put_aside(void) {
+    return subscription.callback && !subscription.handle;
+}
+
+static void prepare(void) {
+    is_preparing = !has_recorded;
+}
+
+void guest_note_subscribe(CUpti_SubscriberHandle subscriber, CUpti_CallbackFunc callback, void *data) {
+    guest_note_unsubscribe();
+    subscription.handle = subscriber;
+    subscription.callback = callback;
+    subscription.data = data;
+    has_recorded = any(kinds, MAX_KINDS);
+    prepare();
+}
+
+void guest_note_unsubscribe(void) {
+    memset(&subscription, 0, sizeof subscription);
+    is_preparing = false;
+}
+
+void guest_note_finalize(void) {
+    guest_note_unsubscribe();
+    memset(kinds, 0, sizeof kinds);
+    its_clock = NULL;
+    is_seated = false;
+}
+
+void guest_note_callbacks(int64_t domain, int64_t id, bool on) {
+    for (int64_t each = 0; each < MAX_DOMAINS; each++) {
+        if (domain != ALL_IDS && domain != each)
+            continue;
+        if (id == ALL_IDS)
+            memset(subscription.enabled[each], on, MAX_CALLBACK_ID);
+        else if (id < MAX_CALLBACK_ID)
+            subscription.enabled[each][id] = on;
+    }
+    if (on)
+        prepare();
+}
+
+void guest_note_clock(CUpti_TimestampCallbackFunc clock) {
+    its_clock = clock;
+    prepare();
+}
+
+void guest_note_kind(CUpti_ActivityKind kind, bool on) {
+    if ((uint32_t)kind >= MAX_KINDS || kinds[kind] == on)
+        return;
+    kinds[kind] = on;
+    has_recorded = true;
+    is_preparing = has_flushed = false;
+}
+
+void guest_note_forced_flush(void) {
+    has_flushed = true;
+}
+
+CUptiResult guest_register_buffers(CUpti_BuffersCallbackRequestFunc request,
+                                   CUpti_BuffersCallbackCompleteFunc complete) {
+    if (!request || !complete)
+        return cupti.register_buffers(request, complete);
+    its_complete = complete;
+    its_request = request;
+    prepare();
+    return cupti.register_buffers(lend, take_back);
+}

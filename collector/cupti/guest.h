@@ -1,0 +1,36 @@
+// What another tool in the process has asked of CUPTI, so that it can be put aside once the tool has
+// finished, and put back when it starts again: torch.profiler subscribes once and never leaves. For one
+// thread at a time.
+#pragma once
+
+#include "api.h"
+
+#include <stdbool.h>
+
+enum { ALL_IDS = -1 };
+
+// Whether CUPTI has the tool's settings, and not ours or none.
+bool guest_is_seated(void);
+// Seated, and either getting ready, recording, or still to fetch its records.
+bool guest_is_busy(void);
+// CUPTI must not be ours. Puts the tool's settings back, unless a new subscriber is about to replace them.
+void guest_seat(bool is_new);
+// Switches off what it left on, gives it its last records, and ends its subscription.
+void guest_dismiss(void);
+// The handle that now stands for the one that it was given. NULL if it has none that we know of.
+CUpti_SubscriberHandle guest_subscriber(void);
+// Whether it believes that it is subscribed, though it has been dismissed.
+bool guest_is_put_aside(void);
+
+// What it has done.
+void guest_note_subscribe(CUpti_SubscriberHandle subscriber, CUpti_CallbackFunc callback, void *data);
+void guest_note_unsubscribe(void);
+void guest_note_finalize(void);
+// `domain` and `id` may be ALL_IDS.
+void guest_note_callbacks(int64_t domain, int64_t id, bool on);
+void guest_note_clock(CUpti_TimestampCallbackFunc clock);
+void guest_note_kind(CUpti_ActivityKind kind, bool on);
+void guest_note_forced_flush(void);
+// Registers its callbacks for buffers, behind ours, which count those.
+CUptiResult guest_register_buffers(CUpti_BuffersCallbackRequestFunc request,
+                                   CUpti_BuffersCallbackCompleteFunc complete);

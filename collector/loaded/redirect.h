@@ -1,0 +1,15 @@
+// Puts functions of ours in the place of a library's, for every other caller: those that are bound already,
+// those that bind later, and those that ask dlsym. An address that was asked for earlier stays as it is.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct redirection {
+    const char *name;
+    const void *original; // NULL if the library has none
+    const void *replacement;
+};
+
+// All are of one library. Returns false if the system forbade a change. It takes the loader's lock.
+bool redirect_functions(const struct redirection *redirections, size_t count);

@@ -1,0 +1,201 @@
+"""Another profiler gets CUPTI as it starts, and gives it back as it stops. Each sees all of its own time."""
+
+import json
+import sys
+
+import pytest
+from harness import BUILD, MS, cuflame
+
+LOAD = f"""
+import ctypes, os, time
+def load(mode):
+    libc = ctypes.CDLL(None)  # CDLL alone always binds at once
+    libc.dlopen.restype = ctypes.c_void_p
+    return ctypes.CDLL(None, handle=libc.dlopen(b"{BUILD}/programs/libprofilers.so", mode))
+def work(count, name):
+    for _ in range(count):
+        gpu.spin(1, name=name)
+    gpu.synchronise()
+"""
+WAYS = {
+    "bound before": "other = load(os.RTLD_NOW); gpu.attach()",
+    "bound lazily": "other = load(os.RTLD_LAZY); gpu.attach()",
+    "loaded later": "gpu.attach(); other = load(os.RTLD_NOW)",
+}
+PRELUDE = LOAD + WAYS["bound before"]
+
+
+def calls(recording):
+    return {row["name"]: row["calls"] for row in recording.summary["kernels"]}
+
+
+@pytest.mark.parametrize("tool", ["torch", "jax"])
+@pytest.mark.parametrize("way", WAYS)
+def test_both_are_exact_and_the_gap_is_marked(cuda, tool, way):
+    recording = cuda.record_python(f"""{LOAD}{WAYS[way]}
+for _ in range(3):
+    gpu.spin(20, name=b"in_flight")
+    other.{tool}_start()
+    work(7, b"theirs")
+    time.sleep(0.1)
+    assert other.{tool}_stop() == 7
+    work(5, b"ours")
+""")
+    summary = recording.summary
+    assert calls(recording) == {"in_flight": 3, "ours": 15}
+    assert recording.warnings == []
+    recording.assert_nothing_lost()
+    assert summary["totals"]["kernel_ns"] == pytest.approx(75 * MS, rel=0.02)
+    assert "went unrecorded, while another profiler ran" in " ".join(recording.process.stderr.split())
+    (process,) = json.loads(cuflame("export", recording.folder, "--format", "json").stdout)["processes"]
+    (used,) = summary["gpus"]
+    assert summary["paused_ns"] > 300 * MS
+    assert used["busy_ns"] + used["idle_ns"] == pytest.approx(process["recorded_ns"], abs=5 * MS)
+    assert process["recorded_ns"] + summary["paused_ns"] <= process["end_ns"] - process["start_ns"]
+
+
+def test_a_tool_that_is_suspended_gets_its_clock_and_its_subscription_back(cuda):
+    recording = cuda.record_python(f"""{PRELUDE}
+other.torch_start()
+work(2, b"theirs")
+other.torch_suspend()
+work(3, b"between")
+other.torch_resume()
+work(4, b"theirs")
+assert other.torch_stop() == 6
+other.torch_tear_down()
+gpu.synchronise()
+work(5, b"ours")
+other.torch_start()
+work(1, b"theirs")
+assert other.torch_stop() == 1
+work(5, b"ours")
+""")
+    assert calls(recording) == {"between": 3, "ours": 10}
+    recording.assert_nothing_lost()
+
+
+@pytest.mark.parametrize("tool", ["torch", "jax"])
+def test_a_graph_goes_on_working_whoever_records_it(cuda, tool):
+    recording = cuda.record_python(f"""{PRELUDE}
+stream = gpu.new_stream()
+graph = gpu.capture(stream, lambda: [gpu.spin(0.1, stream) for _ in range(10)])
+for _ in range(20):
+    gpu.replay(graph, stream)
+    other.{tool}_start()
+    gpu.replay(graph, stream)
+    gpu.synchronise()
+    assert other.{tool}_stop() == 10
+gpu.replay(graph, stream)
+gpu.synchronise()
+""")
+    assert calls(recording) == {"spin": 210}
+    assert recording.totals["kernel_ns"] == pytest.approx(21 * MS, rel=0.1)
+    recording.assert_nothing_lost()
+
+
+@pytest.mark.parametrize("options", [(), ("--budget", "1")])
+def test_threads_may_launch_meanwhile(cuda, options):
+    source = f"""{PRELUDE}
+import threading
+def launch():
+    gpu.attach()
+    while going:
+        gpu.spin(0.001)
+going = True
+threads = [threading.Thread(target=launch) for _ in range(3)]
+[thread.start() for thread in threads]
+for _ in range(30):
+    other.torch_start()
+    work(2, b"theirs")
+    assert other.torch_stop() >= 2
+    time.sleep(0.005)
+going = False
+[thread.join() for thread in threads]
+gpu.synchronise()
+"""
+    recording = cuda.record_python(source, options=options)
+    print(recording.summary["losses"], recording.totals)
+    assert list(calls(recording)) == ["spin"]
+    assert recording.warnings == []
+
+
+def test_a_tool_that_runs_to_the_end_leaves_a_profile_that_says_so(cuda):
+    recording = cuda.record_python(f"{PRELUDE}; other.torch_start(); work(3, b'theirs'); time.sleep(0.2)")
+    assert (recording.totals["kernels"], recording.summary["paused_ns"] > 200 * MS) == (0, True)
+    assert "another profiler" in " ".join(recording.process.stderr.split())
+
+
+def test_blocks_of_python_and_another_tool_take_turns(cuda):
+    cuda.run_python(f"""{PRELUDE}
+import cuflame, warnings
+warnings.simplefilter("error")
+def count():
+    with cuflame.profile() as p:
+        work(2, b"ours")
+    return p.summary().totals.kernels
+assert count() == 2
+other.torch_start()
+with warnings.catch_warnings(record=True) as caught:
+    warnings.simplefilter("always")
+    assert count() == 0
+assert "another tool" in str(caught[0].message)
+assert other.torch_stop() == 2
+assert count() == 2
+with cuflame.profile() as outer:
+    other.torch_start()
+    with cuflame.paused():
+        work(1, b"theirs")
+    work(1, b"theirs")
+    assert other.torch_stop() == 2
+    assert count() == 2
+assert outer.summary().totals.kernels == 2 and outer.summary().paused_ns > 0
+""")
+
+
+@pytest.mark.parametrize(
+    ("variable", "name"),
+    [
+        ("NSYS_PROFILING_SESSION_ID", "Nsight Systems"),
+        ("NV_COMPUTE_PROFILER_PERFWORKS_DIR", "Nsight Compute"),
+        ("NV_SANITIZER_INJECTION_PORT_BASE", "compute-sanitizer"),
+    ],
+)
+def test_it_stands_down_for_nvidias_tools_on_either_side(stand_in, variable, name):
+    job = [sys.executable, stand_in.script("gpu.attach(); gpu.spin(1); print('done')")]
+    outside = stand_in.record(*job, **{variable: "1"})
+    inside = stand_in.record("env", f"{variable}=1", *job)
+    for recording in (outside, inside):
+        (line,) = recording.process.stderr.splitlines()
+        assert (name in line, recording.process.stdout) == (True, "done\n")
+        assert not list(recording.folder.glob("*.json"))
+
+
+@pytest.mark.parametrize("wait", [0, 3])
+def test_records_that_stop_are_noticed_and_counted(stand_in, wait):
+    source = f"""{LOAD}gpu.attach()
+work(5, b"seen")
+time.sleep(0.5)
+work(40, b"unseen")
+time.sleep({wait})
+if {wait}:
+    os.write(2, b"still running\\n")
+"""
+    recording = stand_in.record_python(source, FAKE_CUDA_NO_RECORDS_AFTER=5)
+    lines = recording.process.stderr.splitlines()
+    assert "records have stopped" in lines[0]
+    assert (lines[1] == "still running") == bool(wait)
+    assert (recording.totals["kernels"], recording.summary["losses"]["unrecorded"]) == (5, 40)
+
+
+def test_a_long_kernel_and_a_long_capture_are_not_taken_for_that(cuda):
+    recording = cuda.record_python(f"""{LOAD}gpu.attach()
+stream = gpu.new_stream()
+gpu.capture(stream, lambda: [gpu.spin(1, stream) for _ in range(10)])
+time.sleep(2.5)
+gpu.spin(3000)
+time.sleep(0.4)
+work(3, b"behind")
+""")
+    assert recording.warnings == []
+    recording.assert_nothing_lost()
