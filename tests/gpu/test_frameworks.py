@@ -82,10 +82,12 @@ def test_a_transformer_is_recognisable_in_flamegraph_pl(gpu):
     assert under(backward, line) == sum(backward.values()) > 0
 
 
-def test_recording_goes_on_through_torch_profiler(gpu):
+def test_a_data_loaders_workers_change_nothing(gpu):
     need("torch")
-    recording = gpu.record(sys.executable, JOBS, "torch_profiler")
-    assert recording.totals["kernels"] == 102
+    recording = gpu.record(sys.executable, JOBS, "torch_loader")
+    assert recording.process.stdout == f"{[6.0 * sum(range(first, 256, 4)) for first in range(4)]}\n"
+    assert (recording.totals["kernels"], recording.totals["copies"]) == (1 + 2 * 48, 48 + 1)
+    assert (len(recording.summary["processes"]), recording.warnings) == (1, [])
     recording.assert_nothing_lost()
 
 

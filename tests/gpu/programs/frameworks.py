@@ -50,16 +50,19 @@ def torch_graphs():
     result.cpu()
 
 
-def torch_profiler():
+def torch_loader():
     import torch
+    from torch.utils.data import DataLoader, TensorDataset
 
-    values = torch.ones(1000, device="cuda")
-    with torch.profiler.profile():
-        values += 1
-        torch.cuda.synchronize()
-    for _ in range(100):
-        values *= 1
-    torch.cuda.synchronize()
+    total = torch.zeros(4, device="cuda")  # so that the workers are forked from a process that records
+    data = TensorDataset(torch.arange(256.0).reshape(64, 4))
+    for way, stays in (("fork", False), ("fork", True), ("forkserver", False)):
+        options = {"multiprocessing_context": way, "persistent_workers": stays}
+        loader = DataLoader(data, batch_size=8, num_workers=3, pin_memory=True, **options)
+        for _ in range(2):
+            for (batch,) in loader:
+                total += batch.cuda(non_blocking=True).sum(0)
+    print(total.tolist())
 
 
 def cupy_job():
@@ -105,4 +108,5 @@ def numba_job():
     values.copy_to_host()
 
 
-globals()[sys.argv[1]]()
+if __name__ == "__main__":
+    globals()[sys.argv[1]]()
