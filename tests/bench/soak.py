@@ -20,6 +20,8 @@ from subject import Subject
 
 PARTS = 5
 MAX_GROWTH = 1.05  # of the most in the last fifth, over the most before the middle
+MAX_OVERLAP = 0.001  # the kernels run one after another, but CUPTI's times for them touch
+MIN_READINGS = 20
 
 
 def injected(cuda, folder):
@@ -49,6 +51,9 @@ def watch(pid, is_done, gauges):
 
 
 def is_flat(name, readings):
+    if len(readings) < MIN_READINGS:
+        print(f"  {name}: the run was too short to judge")
+        return False
     peaks = [max(readings[len(readings) * i // PARTS :][: len(readings) // PARTS + 1]) for i in range(PARTS)]
     growth = peaks[-1] / max(readings[: len(readings) // 2 + 1])
     print(f"  {name}, most in each fifth: {', '.join(f'{peak:.0f}' for peak in peaks)} MB; {growth:.3f}x")
@@ -76,8 +81,8 @@ def run_watched(command, env, gauges):
     return output, time.monotonic() - began, readings
 
 
-def graphs(cuda, scale):
-    program, folder, replays = cuda.folder / "graph_soak", cuda.new_folder(), round(500_000 * scale)
+def graphs(cuda, options):
+    program, folder, replays = cuda.folder / "graph_soak", cuda.new_folder(), round(500_000 * options.scale)
     execute(["nvcc", "-O2", "-arch=native", TESTS / "bench/workloads/graph_soak.cu", "-o", program])
     gauges = {"host memory": resident_mb, "GPU memory": gpu_mb}
     output, took, readings = run_watched([program, replays], injected(cuda, folder), gauges)
@@ -86,22 +91,23 @@ def graphs(cuda, scale):
     (kernel,), (used,) = summary["kernels"], summary["gpus"]
     print(f"  each kernel took {kernel['min_ns']:,} to {kernel['max_ns']:,} ns")
     print(f"  in all {kernel['total_ns']:,} ns, with the GPU busy for {used['busy_ns']:,}")
-    # They run one after another, so any that overlap have wrong times.
-    are_valid = kernel["min_ns"] > 0 and kernel["total_ns"] <= used["busy_ns"] < took * 1e9
+    overlap = kernel["total_ns"] / used["busy_ns"] - 1
+    print(f"  they overlap by {overlap:.4%}")
+    are_valid = kernel["min_ns"] > 0 and overlap < MAX_OVERLAP and used["busy_ns"] < took * 1e9
     return conclude(folder, int(output.split()[1]), took, readings) and are_valid
 
 
-def launches(cuda, scale, pace=2_000_000):
+def launches(cuda, options):
     folder = cuda.new_folder()
     subject = Subject(
-        [CUFLAME, "run", "-o", folder, BUILD / "programs/flood", pace, 0], folder, cuda.environment()
+        [CUFLAME, "run", "-o", folder, BUILD / "programs/flood", options.pace, 0], folder, cuda.environment()
     )
     subject.connect()
     subject.ask("begin")
 
     def work():
         began, done = time.monotonic(), 0
-        while done < 1e9 * scale:
+        while done < 1e9 * options.scale:
             done += subject.ask("run", 1)[1]
         return done, time.monotonic() - began
 
@@ -113,8 +119,8 @@ def launches(cuda, scale, pace=2_000_000):
     return conclude(folder, *working.result(), readings)
 
 
-def novelties(cuda, scale):
-    library, folder, count = cuda.folder / "libpaths.so", cuda.new_folder(), round(3_000_000 * scale)
+def novelties(cuda, options):
+    library, folder, count = cuda.folder / "libpaths.so", cuda.new_folder(), round(3_000_000 * options.scale)
     execute(["cc", "-O2", "-shared", "-fPIC", TESTS / "bench/subjects/paths.c", "-o", library])
     command = [sys.executable, TESTS / "bench/subjects/novelties.py", count, library]
     _, took, readings = run_watched(command, injected(cuda, folder), {"memory": resident_mb})
@@ -126,6 +132,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--only", choices=soaks)
     parser.add_argument("--scale", type=float, default=1, help="the share of each to run")
+    parser.add_argument("--pace", type=int, default=1_000_000, help="launches a second, for `launches`")
     options = parser.parse_args()
     held = []
     for name in [options.only] if options.only else soaks:
@@ -135,7 +142,7 @@ def main():
             print("  SKIPPED: needs an NVIDIA GPU")
             continue
         with tempfile.TemporaryDirectory() as folder:
-            held.append(soaks[name](Cuda(Path(folder), real), options.scale))
+            held.append(soaks[name](Cuda(Path(folder), real), options))
     return not all(held)
 
 

@@ -4,8 +4,10 @@ Every kernel takes 1 ms. Prints the milliseconds of the kernels that the other t
 """
 
 import json
+import os
 import sys
 import threading
+import time
 from pathlib import Path
 
 import gpu
@@ -38,7 +40,6 @@ def take_turns(profile):
     for turn in range(TURNS):
         stretch(b"ours")  # still running when the other starts
         seen.append(profile(theirs, FOLDER / str(turn)))
-        gpu.synchronise()  # at which PyTorch shuts CUPTI down, if it is asked to
     stretch(b"ours")
     gpu.synchronise()
     return seen
@@ -54,6 +55,11 @@ def with_torch(run, folder):
 
     with torch.profiler.profile() as profiler:
         run()
+    if os.environ.get("TEARDOWN_CUPTI"):
+        # A thread of PyTorch's waits for the next runtime call to do that in, and hangs the exit without one.
+        time.sleep(0.3)
+        torch.cuda.synchronize()
+        time.sleep(0.3)
     return torch_kernels(profiler)
 
 
