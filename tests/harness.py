@@ -158,11 +158,11 @@ class Cuda:
         self.runs += 1
         return self.folder / f"out{self.runs}"
 
-    def record(self, *command, status=0, options=(), **variables):
+    def record(self, *command, status=0, options=(), cwd=None, **variables):
         folder = self.new_folder()
         env = self.environment(**variables)
         return Recording(
-            folder, cuflame("run", "-o", folder, *options, "--", *command, env=env, status=status)
+            folder, cuflame("run", "-o", folder, *options, "--", *command, env=env, status=status, cwd=cwd)
         )
 
     def script(self, source, name="job.py"):

@@ -56,3 +56,5 @@ target_link_libraries(mpi_host PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(fake_mpi fake_serial_mpi mpi_tool mpi_caller serial_mpi_caller mpi_host PROPERTIES
     C_VISIBILITY_PRESET default COMPILE_OPTIONS -fno-optimize-sibling-calls
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
+
+add_subdirectory(${here}/hostile/programs hostile_objects)

@@ -4,7 +4,9 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <signal.h>
 #include <stdbool.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { DELIVERY_PERIOD_US = 20000, REGISTERS = 16 };
@@ -26,6 +28,7 @@ struct buffer {
     struct record *records;
     size_t size, count;
     uint64_t end_ns;
+    pid_t thread; // 0 if all share it
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -35,7 +38,7 @@ static CUpti_BuffersCallbackCompleteFunc complete;
 static atomic_bool enabled[CUPTI_ACTIVITY_KIND_COUNT], migration_configured;
 static struct buffer *newest;
 static size_t seen, dropped;
-static uint32_t drop_every, spoil_every;
+static uint32_t drop_every, spoil_every, signal_at, per_thread;
 static pid_t owner;
 static _Atomic CUpti_TimestampCallbackFunc clients_clock;
 
@@ -43,7 +46,7 @@ static bool is_full(const struct buffer *buffer) {
     return (buffer->count + 1) * sizeof(struct record) > buffer->size;
 }
 
-static void add_buffer(void) {
+static struct buffer *add_buffer(pid_t thread) {
     uint8_t *data = NULL;
     size_t size = 0;
     size_t max_records;
@@ -51,24 +54,32 @@ static void add_buffer(void) {
     if (!data)
         abort(); // as CUPTI may, before 12.9
     struct buffer *buffer = malloc(sizeof *buffer);
-    *buffer = (struct buffer){newest, (struct record *)data, size, 0, 0};
-    newest = buffer;
+    *buffer = (struct buffer){newest, thread ? memset(data, 0, size) : data, size, 0, 0, thread};
+    return newest = buffer;
+}
+
+static struct buffer *buffer_with_room(void) {
+    pid_t thread = per_thread ? gettid() : 0;
+    struct buffer *buffer = newest;
+    while (buffer && buffer->thread != thread)
+        buffer = buffer->older;
+    return buffer && !is_full(buffer) ? buffer : add_buffer(thread);
 }
 
 bool activity_record(const struct work *work) {
     if (!enabled[work->kind])
         return false;
     pthread_mutex_lock(&lock);
-    seen++;
+    if (++seen == signal_at)
+        (void)raise(SIGTERM);
     if (drop_every && seen % drop_every == 0) {
         dropped++;
     } else {
-        if (!newest || is_full(newest))
-            add_buffer();
-        struct work *kept = &newest->records[newest->count++].work;
+        struct buffer *buffer = buffer_with_room();
+        struct work *kept = &buffer->records[buffer->count++].work;
         *kept = *work;
-        if (work->start_ns + work->duration_ns > newest->end_ns)
-            newest->end_ns = work->start_ns + work->duration_ns;
+        uint64_t end_ns = work->faults ? UINT64_MAX : work->start_ns + work->duration_ns;
+        buffer->end_ns = end_ns > buffer->end_ns ? end_ns : buffer->end_ns;
         if (spoil_every && seen % spoil_every == 0 && seen / spoil_every % 2)
             kept->start_ns = 0;
         else if (spoil_every && seen % spoil_every == 0)
@@ -130,7 +141,7 @@ static uint64_t clock_offset(void) {
 
 static void fill(struct record *record, struct work work, uint64_t now, uint64_t offset) {
     uint64_t end_ns = work.start_ns + work.duration_ns;
-    end_ns = end_ns > now ? 0 : end_ns + (work.start_ns ? offset : 0);
+    end_ns = end_ns > now || work.faults ? 0 : end_ns + (work.start_ns ? offset : 0);
     work.start_ns += work.start_ns ? offset : 0;
     if (work.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
         record->kernel = (CUpti_ActivityKernel9){COMMON_FIELDS,
@@ -202,6 +213,8 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc on_r
     owner = getpid();
     drop_every = setting("FAKE_CUDA_DROP_EVERY", 0);
     spoil_every = setting("FAKE_CUDA_SPOIL_EVERY", 0);
+    signal_at = setting("FAKE_CUDA_SIGTERM_AT", 0);
+    per_thread = setting("FAKE_CUDA_BUFFER_PER_THREAD", 0);
     pthread_t thread;
     return pthread_create(&thread, NULL, deliver_for_ever, NULL) == 0 ? CUPTI_SUCCESS : CUPTI_ERROR_UNKNOWN;
 }

@@ -18,6 +18,7 @@ struct work {
     uint32_t grid[3], block[3], shared_bytes;
     uint8_t copy_kind, source_kind, target_kind;
     uint32_t target_device;
+    bool faults; // it never ends, and every later launch or wait fails
     // Set when it is queued.
     uint32_t device, correlation_id, graph_id, stream;
     uint64_t start_ns, node;

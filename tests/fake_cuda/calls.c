@@ -1,8 +1,9 @@
 // The driver calls that queue work. Every kernel runs for as many nanoseconds as its first argument says.
-// No data moves.
+// No data moves, and a kernel named "fault" faults.
 #include "queue.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
 enum { BYTES_PER_NS = 16, MIN_NS = 1000, MAX_PINNED = 64, STAGED_BYTES = 1 << 20 };
 
@@ -14,6 +15,7 @@ static struct work kernel(CUfunction function, void **arguments, CUlaunchConfig 
     return (struct work){.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                          .name = (const char *)function,
                          .duration_ns = *(uint64_t *)arguments[0],
+                         .faults = function && strcmp((const char *)function, "fault") == 0,
                          .grid = {shape.gridDimX, shape.gridDimY, shape.gridDimZ},
                          .block = {shape.blockDimX, shape.blockDimY, shape.blockDimZ},
                          .shared_bytes = shape.sharedMemBytes};

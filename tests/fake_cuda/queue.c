@@ -30,6 +30,7 @@ static _Atomic uint32_t next_id, last_graph, last_stream = DEVICES;
 static _Thread_local uint32_t call_depth, call_id;
 static _Thread_local bool call_was_recorded;
 static uint32_t id_step;
+static _Atomic CUresult fault;
 
 void queue_init(void) {
     next_id = setting("FAKE_CUDA_FIRST_ID", 1);
@@ -120,8 +121,10 @@ CUresult queue_call(uint32_t callback_id, const void *parameters, CUstream strea
     if (!current_context)
         return CUDA_ERROR_INVALID_CONTEXT;
     struct api_call call = queue_enter(CUPTI_CB_DOMAIN_DRIVER_API, callback_id, parameters);
-    queue_work(stream, work);
-    return queue_leave(&call, CUDA_SUCCESS);
+    CUresult result = fault;
+    if (result == CUDA_SUCCESS && queue_work(stream, work) && work.faults)
+        fault = CUDA_ERROR_ILLEGAL_ADDRESS;
+    return queue_leave(&call, result);
 }
 
 static void wait_until(const uint64_t *free_ns) {
@@ -139,13 +142,13 @@ void queue_wait(CUstream stream) {
 CUresult cuCtxSynchronize(void) {
     struct api_call call = queue_enter(CUPTI_CB_DOMAIN_DRIVER_API, CALL(cuCtxSynchronize), NULL);
     wait_until(&all_free_ns);
-    return queue_leave(&call, CUDA_SUCCESS);
+    return queue_leave(&call, fault);
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
     struct api_call call = queue_enter(CUPTI_CB_DOMAIN_DRIVER_API, CALL(cuStreamSynchronize), NULL);
     queue_wait(stream);
-    return queue_leave(&call, CUDA_SUCCESS);
+    return queue_leave(&call, fault);
 }
 
 CUresult cuStreamCreate(CUstream *stream, unsigned flags) {

@@ -1,0 +1,25 @@
+"""The program's descriptors are its own. The real driver does not outlive the closing of them all."""
+
+import pytest
+from harness import under
+from twins import counts, scene, unharmed
+
+
+def test_a_program_that_keeps_closing_and_opening_gets_the_lowest_numbers(stand_in):
+    recording = unharmed(stand_in, scene("descriptors", "reopen"), CUFLAME_TRACE=1)
+    assert recording.process.stdout == "0 surprises\ndone\n"
+    assert under(counts(recording), "main", "reopen") == 100
+    recording.assert_nothing_lost()
+
+
+@pytest.mark.parametrize("closes_on_exec", [0, 1])
+def test_no_warning_goes_into_a_file_that_took_the_number_of_stderr(stand_in, closes_on_exec):
+    recording = stand_in.record(*scene("descriptors", "reuse-stderr", closes_on_exec), cwd=stand_in.folder)
+    assert recording.process.stdout == "its file has 0 bytes\ndone\n"
+    assert "the profile is not saved" in recording.process.stderr  # by way of the launcher
+
+
+def test_a_program_that_may_write_no_file_is_not_killed_for_ours(stand_in):
+    recording = stand_in.record(*scene("descriptors", "no-files"))
+    assert recording.process.stdout == "done\n"
+    assert "the profile is not saved" in recording.warnings[0]
