@@ -1,6 +1,7 @@
 #include "call_clock.h"
 
 #include "clock.h"
+#include "file_thread.h"
 #include "steady_clock.h"
 
 #include <fcntl.h>
@@ -55,6 +56,10 @@ static bool kernel_trusts_counter(void) {
     return was_read && strcmp(name, "tsc\n") == 0;
 }
 
+static void ask_kernel(void *trusted) {
+    *(bool *)trusted = kernel_trusts_counter();
+}
+
 static int64_t monotonic_ns(void) {
     return clock_ns(CLOCK_MONOTONIC);
 }
@@ -64,7 +69,8 @@ void call_clock_calibrate(void) {
     static bool trusted;
     static int64_t last_ns;
     static uint64_t last_ticks;
-    trusted = asked ? trusted : kernel_trusts_counter();
+    if (!asked)
+        file_thread_run(ask_kernel, &trusted);
     asked = true;
     int64_t ns;
     uint64_t ticks;

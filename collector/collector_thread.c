@@ -3,6 +3,7 @@
 #include "clock.h"
 #include "cupti/buffers.h"
 #include "events.h"
+#include "file_thread.h"
 #include "own_thread.h"
 #include "rounds.h"
 
@@ -48,6 +49,7 @@ static bool request(bool *flag, int64_t limit_ns) {
 
 static void *collect(void *unused) {
     (void)unused;
+    file_thread_start();
     struct timespec deadline = clock_deadline(ROUND_NS);
     for (bool last = false; !last;) {
         pthread_mutex_lock(&lock);
@@ -64,6 +66,8 @@ static void *collect(void *unused) {
         }
         if (task) {
             task();
+            if (last)
+                file_thread_stop();
             set_flag(&calling, false);
         } else {
             rounds_run_when_due();

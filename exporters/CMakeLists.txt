@@ -17,7 +17,7 @@ add_library(exporters STATIC
     profile_json_read.c profile_json_write.c protobuf.c query_json.c rendering.c report_gpus.c report_json.c
     report_ranks.c report_text.c
     run_folder.c speedscope.c text.c text_table.c viewer_assets.c
-    budget.c
+    budget.c file_thread.c
     trace/blocks.c trace/format.c trace/gaps.c trace/lanes.c trace/limit.c trace/listing_json.c trace/listing_text.c
     trace/packets.c trace/perfetto.c trace/read.c trace/records.c trace/trace.c trace/tracks.c trace/writer.c)
 add_subdirectory(push)

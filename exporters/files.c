@@ -1,5 +1,7 @@
 #include "files.h"
 
+#include "file_thread.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -45,7 +47,7 @@ int file_read_all(int descriptor, size_t max_size, char **data, size_t *size, st
 }
 
 // No stdio here: a child forked meanwhile would flush its copy of the buffer into the file when it exits.
-static int write_from(const char *path, int flags, int64_t offset, const char *data, size_t size) {
+static int write_here(const char *path, int flags, int64_t offset, const char *data, size_t size) {
     int descriptor = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC | flags, 0666);
     if (descriptor < 0)
         return -errno;
@@ -57,6 +59,31 @@ static int write_from(const char *path, int flags, int64_t offset, const char *d
             result = -errno;
     }
     return close(descriptor) < 0 && result == 0 ? -errno : result;
+}
+
+struct writing {
+    const char *path;
+    int flags;
+    int64_t offset;
+    const char *data;
+    size_t size;
+    int result;
+};
+
+static void do_writing(void *argument) {
+    struct writing *writing = argument;
+    writing->result =
+        write_here(writing->path, writing->flags, writing->offset, writing->data, writing->size);
+}
+
+static int write_from(const char *path, int flags, int64_t offset, const char *data, size_t size) {
+    struct writing writing = {path, flags, offset, data, size, 0};
+    file_thread_run(do_writing, &writing);
+    return writing.result;
+}
+
+int file_append(const char *path, const void *data, size_t size) {
+    return write_from(path, O_APPEND, 0, data, size);
 }
 
 int file_replace(const char *path, const void *data, size_t size, struct error *error) {

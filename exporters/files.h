@@ -12,5 +12,7 @@ int file_read_all(int descriptor, size_t max_size, char **data, size_t *size, st
 int file_replace(const char *path, const void *data, size_t size, struct error *error);
 // Writes into a file that exists. After a failure, a part may be there.
 int file_write_at(const char *path, int64_t offset, const void *data, size_t size, struct error *error);
+// Adds to a file that exists.
+int file_append(const char *path, const void *data, size_t size);
 // Makes the folder and those above it, unless they exist.
 int folder_make(const char *path, struct error *error);

@@ -1,12 +1,12 @@
 #include "run_folder.h"
 
 #include "clock.h"
+#include "files.h"
 #include "hash.h"
 #include "prefix.h"
 #include "text.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
@@ -84,9 +84,6 @@ static int describe_stderr(char *text, size_t size) {
 void run_notes_add(const char *folder, const char *run, const char *failure) {
     char path[PATH_MAX];
     run_notes_path(path, folder, run);
-    int descriptor = open(path, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC);
-    if (descriptor < 0)
-        return;
     char line[512] = NOTE_STARTED;
     size_t length = strlen(line);
     if (failure) {
@@ -95,9 +92,7 @@ void run_notes_add(const char *folder, const char *run, const char *failure) {
         length = text_make_printable(line);
         line[length++] = '\n';
     }
-    while (write(descriptor, line, length) < 0 && errno == EINTR)
-        continue;
-    close(descriptor);
+    file_append(path, line, length);
 }
 
 struct run_notes run_notes_read(const char *path) {

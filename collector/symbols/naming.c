@@ -2,6 +2,7 @@
 
 #include "demangle.h"
 #include "elf_index.h"
+#include "file_thread.h"
 #include "stacks/catalog.h"
 
 #include <stdio.h>
@@ -23,6 +24,7 @@ struct module {
 struct naming {
     struct profile *profile;
     struct table frames;
+    struct frame sought;
     char symbol[MAX_MANGLED_LENGTH + 1];
 };
 
@@ -59,9 +61,9 @@ static const struct elf_index *index_of(struct frame raw) {
     return module->index;
 }
 
-static uint32_t name_native(struct naming *naming, struct frame raw) {
-    if (!*raw.file)
-        return profile_intern_frame(naming->profile, (struct frame){"[unknown code]", "", 0, FRAME_NATIVE});
+static void read_symbol(void *argument) {
+    struct naming *naming = argument;
+    struct frame raw = naming->sought;
     const struct elf_index *index = index_of(raw);
     // An offset is the same wherever the library was loaded, so that processes merge.
     if (!index || !elf_index_symbol(index, raw.line, naming->symbol, sizeof naming->symbol))
@@ -70,6 +72,13 @@ static uint32_t name_native(struct naming *naming, struct frame raw) {
     // The compiler's copies of a function, such as "f.isra.0" and "f.cold", are that function.
     else if (*naming->symbol != '.')
         naming->symbol[strcspn(naming->symbol, ".@")] = '\0';
+}
+
+static uint32_t name_native(struct naming *naming, struct frame raw) {
+    if (!*raw.file)
+        return profile_intern_frame(naming->profile, (struct frame){"[unknown code]", "", 0, FRAME_NATIVE});
+    naming->sought = raw;
+    file_thread_run(read_symbol, naming);
     char *plain = demangle(naming->symbol, false);
     uint32_t id = profile_intern_frame(
         naming->profile, (struct frame){plain ? plain : naming->symbol, raw.file, 0, FRAME_NATIVE});
