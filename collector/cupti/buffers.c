@@ -5,6 +5,8 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 // CUPTI holds a buffer back while any of its records is unfinished, and clears each that it gets. So buffers
 // are small while launches are few, and large while they are many.
@@ -15,6 +17,7 @@ enum {
     // launching thread.
     REUSED_BUFFER = 128 << 10,
     MAX_SPARE_BUFFERS = 8,
+    RECENT_BORROWERS = 1024,
     BACKLOG_BYTES = 4 << 20,
     MAX_QUEUED_BYTES = 512 << 20
 };
@@ -35,6 +38,7 @@ static struct list lent, given_up, full, spare;
 static size_t next_size = SMALLEST_BUFFER;
 static int64_t last_lent_ns, overflow;
 static uint64_t next_number = 1;
+static long borrowers[RECENT_BORROWERS]; // threads' ids
 
 static void list_add(struct list *list, struct buffer *buffer) {
     buffer->previous = list->newest;
@@ -55,9 +59,13 @@ static struct buffer *list_remove(struct list *list, struct buffer *buffer) {
     return buffer;
 }
 
-void buffers_lend(uint8_t **data, size_t *size, size_t *max_records) {
-    int64_t now = steady_clock_ns();
-    pthread_mutex_lock(&lock);
+// CUPTI gives each thread buffers of its own. Many brief threads ask as often as a flood does, but fill none.
+static size_t choose_size(long thread, int64_t now) {
+    long *recent = &borrowers[thread % RECENT_BORROWERS];
+    if (*recent != thread) {
+        *recent = thread;
+        return SMALLEST_BUFFER;
+    }
     if (now - last_lent_ns < GROW_BELOW_NS && next_size < LARGEST_BUFFER)
         next_size *= 2;
     else if (now - last_lent_ns > RESET_ABOVE_NS)
@@ -65,11 +73,19 @@ void buffers_lend(uint8_t **data, size_t *size, size_t *max_records) {
     else if (now - last_lent_ns > SHRINK_ABOVE_NS && next_size > SMALLEST_BUFFER)
         next_size /= 2;
     last_lent_ns = now;
-    struct buffer *buffer = next_size >= REUSED_BUFFER ? list_remove(&spare, spare.newest) : NULL;
+    return next_size;
+}
+
+void buffers_lend(uint8_t **data, size_t *size, size_t *max_records) {
+    int64_t now = steady_clock_ns();
+    long thread = syscall(SYS_gettid);
+    pthread_mutex_lock(&lock);
+    size_t wanted = choose_size(thread, now);
+    struct buffer *buffer = wanted >= REUSED_BUFFER ? list_remove(&spare, spare.newest) : NULL;
     if (!buffer)
-        buffer = malloc(sizeof *buffer + (next_size >= REUSED_BUFFER ? LARGEST_BUFFER : next_size));
+        buffer = malloc(sizeof *buffer + (wanted >= REUSED_BUFFER ? LARGEST_BUFFER : wanted));
     if (buffer) {
-        *buffer = (struct buffer){.size = next_size, .lent_ns = now, .number = next_number++};
+        *buffer = (struct buffer){.size = wanted, .lent_ns = now, .number = next_number++};
         list_add(&lent, buffer);
     }
     pthread_mutex_unlock(&lock);
