@@ -33,7 +33,7 @@ target_include_directories(collector PUBLIC . include)
 target_link_libraries(collector PUBLIC discovery exporters python_layout cupti_headers Threads::Threads
     PRIVATE libunwind_headers libiberty)
 
-add_library(cuflame SHARED hand_over.c lifecycle.c mpi_calls.c python_exit.c
+add_library(cuflame SHARED hand_over.c lifecycle.c mpi_calls.c python_exit.c spare_stack.c
     binding/pages.c binding/profiles.c binding/recordings.c nvtx/injection.c)
 target_link_libraries(cuflame PRIVATE collector)
 # nodelete: our thread, exit handler and CUPTI's callbacks outlive any dlclose.

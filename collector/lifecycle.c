@@ -8,6 +8,7 @@
 #include "hand_over.h"
 #include "python_exit.h"
 #include "recorder.h"
+#include "spare_stack.h"
 #include "stacks/slow_path.h"
 #include "thread.h"
 #include "warn.h"
@@ -22,8 +23,15 @@
 #define MAX_CLOSING_WAIT_NS (4 * SECOND)
 #define SUDDEN_EXIT_WAIT_NS (2 * SECOND)
 
+// The lock's holder is not cancelled, and runs no signal handler, since one that exits would wait for the
+// lock. So the threads that CUPTI starts meanwhile take none of the program's signals either.
+struct interruptions {
+    sigset_t signals;
+    int cancel_state;
+};
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static sigset_t holders_signals; // a handler that exits would wait for the lock, so none runs on its holder
+static struct interruptions holders_interruptions;
 static bool exited, has_recorded, has_tried_main;
 static atomic_int closing; // recordings in their last flush
 static struct settings main_settings;
@@ -32,6 +40,16 @@ static struct recording *main_recording;
 static atomic_bool forked;
 static atomic_bool injected; // and the main recording has yet to be started for it
 
+static void hold_interruptions(struct interruptions *saved) {
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved->cancel_state);
+    slow_path_hold_signals(&saved->signals);
+}
+
+static void allow_interruptions(const struct interruptions *saved) {
+    pthread_sigmask(SIG_SETMASK, &saved->signals, NULL);
+    pthread_setcancelstate(saved->cancel_state, NULL);
+}
+
 // pthread_mutex_timedlock goes by the system's clock, which may step.
 static bool lock_within(int64_t limit_ns) {
     if (limit_ns == INT64_MAX)
@@ -39,7 +57,7 @@ static bool lock_within(int64_t limit_ns) {
     for (int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + limit_ns; pthread_mutex_trylock(&lock) != 0;) {
         if (clock_ns(CLOCK_MONOTONIC) >= deadline_ns)
             return false;
-        nanosleep(&(struct timespec){.tv_nsec = MILLISECOND / 10}, NULL);
+        slow_path_sleep(MILLISECOND / 10);
     }
     return true;
 }
@@ -47,13 +65,13 @@ static bool lock_within(int64_t limit_ns) {
 int lifecycle_enter_within(int64_t limit_ns, struct error *error) {
     if (atomic_load(&forked))
         return error_set(error, -ECHILD, "this process was forked from one that had begun to record");
-    sigset_t signals;
-    slow_path_hold_signals(&signals);
+    struct interruptions saved;
+    hold_interruptions(&saved);
     if (!lock_within(limit_ns)) {
-        pthread_sigmask(SIG_SETMASK, &signals, NULL);
+        allow_interruptions(&saved);
         return error_set(error, -ETIMEDOUT, "another thread is held up in cuflame");
     }
-    holders_signals = signals;
+    holders_interruptions = saved;
     if (!exited && !recorder_is_stuck())
         return 0;
     lifecycle_leave();
@@ -80,16 +98,16 @@ static int start_or_warn(void) {
 static void start_if_injected(void) {
     while (atomic_load(&injected) && pthread_mutex_trylock(&lock) == 0) {
         if (atomic_exchange(&injected, false) && !exited && !recorder_is_stuck())
-            start_or_warn();
+            spare_stack_run(start_or_warn);
         pthread_mutex_unlock(&lock);
     }
 }
 
 void lifecycle_leave(void) {
-    sigset_t signals = holders_signals;
+    struct interruptions saved = holders_interruptions;
     pthread_mutex_unlock(&lock);
     start_if_injected();
-    pthread_sigmask(SIG_SETMASK, &signals, NULL);
+    allow_interruptions(&saved);
 }
 
 // Gives the lock up.
@@ -99,13 +117,7 @@ static void close_for_good(void) {
     recorder_close_at_exit();
     lifecycle_leave();
     while (atomic_load(&closing) && clock_ns(CLOCK_MONOTONIC) < deadline_ns)
-        nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
-}
-
-static void on_exit_of_process(void) {
-    struct error ignored;
-    if (lifecycle_enter(&ignored) == 0)
-        close_for_good();
+        slow_path_sleep(MILLISECOND);
 }
 
 // It may be a watchdog's answer to a hang, so it must not hang too.
@@ -115,6 +127,15 @@ static void on_sudden_exit(void) {
         return;
     collector_thread_limit_waits(SUDDEN_EXIT_WAIT_NS);
     close_for_good();
+}
+
+// A signal handler that exits within a CUDA call may hold what the last flush needs.
+static void on_exit_of_process(void) {
+    struct error ignored;
+    if (thread_is_in_call())
+        on_sudden_exit();
+    else if (lifecycle_enter(&ignored) == 0)
+        close_for_good();
 }
 
 static void on_fork_in_child(void) {
@@ -177,7 +198,7 @@ int lifecycle_start(const struct wishes *wishes, struct error *error) {
     atomic_store(&injected, false);
     struct error note;
     error_set(&note, 0, "%s: %s", what_failed(), result < 0 ? error->text : "");
-    run_notes_add(main_settings.folder, main_settings.run, result < 0 ? note.text : NULL);
+    warn_launcher(main_settings.folder, main_settings.run, result < 0 ? note.text : NULL);
     return result;
 }
 
@@ -188,7 +209,7 @@ void lifecycle_start_before_cuda(void) {
     if (!has_tried_main && open_main(&(struct wishes){0}, true, &error) < 0) {
         error_set(&error, 0, "not recording MPI calls: %s", error.text);
         warn_user("%s", error.text);
-        run_notes_add(main_settings.folder, main_settings.run, error.text);
+        warn_launcher(main_settings.folder, main_settings.run, error.text);
     }
     lifecycle_leave();
 }
@@ -213,7 +234,7 @@ bool lifecycle_settle(uint64_t mark, int64_t limit_ns) {
         lifecycle_leave();
         if (settled || clock_ns(CLOCK_MONOTONIC) >= deadline_ns)
             return settled;
-        nanosleep(&(struct timespec){.tv_nsec = step_ns}, NULL);
+        slow_path_sleep(step_ns);
     }
 }
 
@@ -238,7 +259,7 @@ static bool refuse_if_forked(void) {
     if (!atomic_load(&forked))
         return false;
     warn_user("%s", reason);
-    run_notes_add(main_settings.folder, main_settings.run, reason);
+    warn_launcher(main_settings.folder, main_settings.run, reason);
     return true;
 }
 
@@ -247,7 +268,7 @@ EXPORT int cuflame_start(void) {
     int result = refuse_if_forked() ? -ECHILD : lifecycle_enter(&ignored);
     if (result < 0)
         return result;
-    result = start_or_warn();
+    result = spare_stack_run(start_or_warn);
     lifecycle_leave();
     return result;
 }
@@ -274,8 +295,11 @@ EXPORT int InitializeInjection(void);
 
 EXPORT int InitializeInjection(void) {
     if (!refuse_if_forked()) {
+        struct interruptions saved;
+        hold_interruptions(&saved);
         atomic_store(&injected, true);
         start_if_injected();
+        allow_interruptions(&saved);
     }
     return 1;
 }

@@ -93,7 +93,7 @@ static void complain(const struct recording *recording, bool *already, const cha
     *already = true;
     warn_user("%s", text);
     if (recording->settings.saves)
-        run_notes_add(recording->settings.folder, recording->settings.run, text);
+        warn_launcher(recording->settings.folder, recording->settings.run, text);
 }
 
 static void note_change(struct recording *recording) {

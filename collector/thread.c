@@ -106,6 +106,11 @@ int thread_init(struct error *error) {
     return error_from_profile(error, init_result);
 }
 
+bool thread_is_in_call(void) {
+    const struct launching_thread *thread = pthread_getspecific(thread_key);
+    return thread && thread->call_kind;
+}
+
 void thread_stand_down(void) {
     stood_down = true;
 }

@@ -37,6 +37,8 @@ struct launching_thread {
 int thread_init(struct error *error);
 // The calling thread's. NULL without memory, and in a forked child.
 struct launching_thread *thread_own(void);
+// Whether the calling thread is within a CUDA call. Only after thread_init has succeeded.
+bool thread_is_in_call(void);
 // For a forked child, in which the locks that this takes may be held for ever.
 void thread_stand_down(void);
 // When the oldest call began that is still under way, of those since `since_ns`. INT64_MAX if there is none.

@@ -2,17 +2,24 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <unistd.h>
+#include <time.h>
 
 // Either side may hold something that the other needs, such as the GIL, so neither waits for long.
-enum { WAIT_STEP_US = 100, MAX_WAIT_STEPS = 1000 };
+enum { WAIT_STEP_NS = 100000, MAX_WAIT_STEPS = 1000 };
 
 static atomic_int inside, forks;
+
+void slow_path_sleep(long ns) {
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    nanosleep(&(struct timespec){.tv_nsec = ns}, NULL);
+    pthread_setcancelstate(cancel_state, NULL);
+}
 
 static void before_fork(void) {
     atomic_fetch_add(&forks, 1);
     for (int step = 0; atomic_load(&inside) && step < MAX_WAIT_STEPS; step++)
-        usleep(WAIT_STEP_US);
+        slow_path_sleep(WAIT_STEP_NS);
 }
 
 static void after_fork_in_parent(void) {
@@ -41,7 +48,7 @@ void slow_path_enter(sigset_t *saved) {
     atomic_fetch_add(&inside, 1);
     for (int step = 0; atomic_load(&forks) && step < MAX_WAIT_STEPS; step++) {
         atomic_fetch_sub(&inside, 1);
-        usleep(WAIT_STEP_US);
+        slow_path_sleep(WAIT_STEP_NS);
         atomic_fetch_add(&inside, 1);
     }
 }

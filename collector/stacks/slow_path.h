@@ -7,6 +7,8 @@
 
 // The part of slow_path_enter that keeps signal handlers off the thread. Restore the mask to end it.
 void slow_path_hold_signals(sigset_t *saved);
+// For less than a second. Unlike nanosleep, it is no cancellation point.
+void slow_path_sleep(long ns);
 
 // Call it once.
 void slow_path_init(void);
