@@ -77,7 +77,7 @@ gpu.synchronise()
 
 
 # A limit on the size of files stands for the full disk: a write is cut short, and the next one fails.
-FILLS = """
+STARTS = """
 import os, resource, signal, time
 folder = os.environ.get("CUFLAME_OUTPUT")
 def set_room(size):
@@ -92,6 +92,8 @@ work(1)
 while folder and not any(name.endswith(".folded") for name in os.listdir(folder)):
     time.sleep(0.01)
 room = resource.getrlimit(resource.RLIMIT_FSIZE)[0]
+"""
+FILLS = """
 set_room(100)
 work(10)
 print("full")
@@ -99,7 +101,7 @@ print("full")
 
 
 def test_a_full_folder_keeps_the_last_good_save(cuda):
-    recording = unharmed(cuda, python(cuda, FILLS), warnings=1)
+    recording = unharmed(cuda, python(cuda, STARTS + FILLS), warnings=1)
     assert "the profile is not saved" in recording.warnings[0]
     assert sorted(path.suffix for path in recording.folder.iterdir()) == [".folded", ".json"]
     summary = recording.summary
@@ -107,12 +109,16 @@ def test_a_full_folder_keeps_the_last_good_save(cuda):
 
 
 def test_nothing_is_lost_once_the_folder_has_room_again(cuda):
-    source = f"""{FILLS}
-time.sleep(1)
+    source = f"""{STARTS}
+notes = os.path.join(folder or ".", ".run-hostile")
+open(notes, "w").close()
+{FILLS}
+while folder and not os.path.getsize(notes):  # where a process tells its launcher of a failure
+    time.sleep(0.01)
 set_room(room)
 work(100)
 """
-    recording = unharmed(cuda, python(cuda, source), warnings=None)
+    recording = unharmed(cuda, python(cuda, source), warnings=1)
     assert recording.totals["kernels"] == 111
     recording.assert_nothing_lost()
 
@@ -120,7 +126,9 @@ work(100)
 @pytest.mark.parametrize("edge", [1 << 31, 1 << 32])
 def test_every_kind_of_call_gets_the_id_at_the_wrap_in_turn(stand_in, edge):
     def work(first_id):
-        recording = stand_in.record(*DRIVER_API, "every-call", FAKE_CUDA_FIRST_ID=first_id, FAKE_CUDA_ID_STEP=1)
+        recording = stand_in.record(
+            *DRIVER_API, "every-call", FAKE_CUDA_FIRST_ID=first_id, FAKE_CUDA_ID_STEP=1
+        )
         recording.assert_nothing_lost()
         return counts(recording), recording.totals["alloc_bytes"]
 

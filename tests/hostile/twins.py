@@ -34,7 +34,9 @@ def unharmed(cuda, command, status=0, warnings=0, timeout=TIMEOUT_S, **variables
     def run(name, more):
         home = folder.with_name(f"{folder.name}-{name}")
         home.mkdir()
-        return execute(command, env=cuda.environment(**variables | more), status=status, cwd=home, timeout=timeout)
+        return execute(
+            command, env=cuda.environment(**variables | more), status=status, cwd=home, timeout=timeout
+        )
 
     with ThreadPoolExecutor() as pool:
         alone, profiled = pool.map(run, ["alone", "profiled"], [{}, injected(folder)])

@@ -26,3 +26,6 @@ target_compile_definitions(hostile_first PRIVATE NAME=in_first FRAME_BYTES=64)
 target_compile_definitions(hostile_second PRIVATE NAME=in_second FRAME_BYTES=512)
 target_link_libraries(hostile_first PRIVATE cupti_headers)
 target_link_libraries(hostile_second PRIVATE cupti_headers)
+
+add_library(hostile_allocator MODULE allocator.c)
+target_link_libraries(hostile_allocator PRIVATE ${CMAKE_DL_LIBS})

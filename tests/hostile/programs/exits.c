@@ -69,8 +69,8 @@ static void exit_on_signal(int number) {
     exit(STATUS); // NOLINT(bugprone-signal-handler,cert-sig30-c,cert-msc54-cpp): programs do
 }
 
-// The stand-in's CUPTI raises the signal in the middle of a launch, with its lock held. Without CUPTI it comes
-// a little later.
+// The stand-in's CUPTI raises the signal in the middle of a launch, with its lock held. Without CUPTI it
+// comes a little later.
 static void exit_in_handler(void) {
     (void)signal(SIGTERM, exit_on_signal);
     stage_start();
@@ -86,7 +86,7 @@ static void *end_at_once(void *unused) {
 
 // Each child ends in its own way. The last ends its only thread, which runs the destructors of its keys.
 static void be_child(int number) {
-    alarm(60);
+    alarm(20);
     if (number % 3 == 0)
         _exit(STATUS);
     pthread_join(stage_thread(end_at_once, NULL, 0), NULL);
@@ -105,6 +105,7 @@ static void forks(void) {
         int status;
         CHECK(waitpid(child, &status, 0) != child);
         printf("child %d: %#x\n", i, status);
+        CHECK(WIFSIGNALED(status));
     }
     stopping = true;
     uintptr_t total = 0;

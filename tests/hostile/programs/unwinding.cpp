@@ -13,7 +13,9 @@ FRAME static void in_destructor() {
 }
 
 struct guard {
-    ~guard() { in_destructor(); }
+    ~guard() {
+        in_destructor();
+    }
 };
 
 // NOLINTNEXTLINE(misc-no-recursion)
