@@ -17,6 +17,9 @@ enum {
     // launching thread.
     REUSED_BUFFER = 128 << 10,
     MAX_SPARE_BUFFERS = 8,
+    // For when memory runs out: being given no buffer can crash CUPTI before 12.9.
+    RESERVE_BUFFER = 64 << 10,
+    RESERVE_BUFFERS = 64,
     RECENT_BORROWERS = 1024,
     BACKLOG_BYTES = 4 << 20,
     MAX_QUEUED_BYTES = 512 << 20
@@ -34,7 +37,9 @@ struct list {
 // CUPTI is never called with the lock held.
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void (*backlog_listener)(void);
-static struct list lent, given_up, full, spare;
+static struct list lent, given_up, full, spare, reserve;
+static _Alignas(struct buffer) uint8_t reserve_memory[RESERVE_BUFFERS][sizeof(struct buffer) + RESERVE_BUFFER];
+static size_t reserve_touched; // the others cost no memory
 static size_t next_size = SMALLEST_BUFFER;
 static int64_t last_lent_ns, overflow;
 static uint64_t next_number = 1;
@@ -76,6 +81,12 @@ static size_t choose_size(long thread, int64_t now) {
     return next_size;
 }
 
+static struct buffer *take_from_reserve(void) {
+    if (reserve.count || reserve_touched == RESERVE_BUFFERS)
+        return list_remove(&reserve, reserve.newest);
+    return (struct buffer *)reserve_memory[reserve_touched++];
+}
+
 void buffers_lend(uint8_t **data, size_t *size, size_t *max_records) {
     int64_t now = steady_clock_ns();
     long thread = syscall(SYS_gettid);
@@ -84,6 +95,10 @@ void buffers_lend(uint8_t **data, size_t *size, size_t *max_records) {
     struct buffer *buffer = wanted >= REUSED_BUFFER ? list_remove(&spare, spare.newest) : NULL;
     if (!buffer)
         buffer = malloc(sizeof *buffer + (wanted >= REUSED_BUFFER ? LARGEST_BUFFER : wanted));
+    if (!buffer) {
+        buffer = take_from_reserve();
+        wanted = RESERVE_BUFFER;
+    }
     if (buffer) {
         *buffer = (struct buffer){.size = wanted, .lent_ns = now, .number = next_number++};
         list_add(&lent, buffer);
@@ -155,9 +170,10 @@ struct buffer *buffers_next_full(void) {
 
 void buffers_recycle(struct buffer *buffer) {
     pthread_mutex_lock(&lock);
-    bool kept = buffer->size >= REUSED_BUFFER && spare.count < MAX_SPARE_BUFFERS;
+    bool is_reserve = (uintptr_t)buffer - (uintptr_t)reserve_memory < sizeof reserve_memory;
+    bool kept = is_reserve || (buffer->size >= REUSED_BUFFER && spare.count < MAX_SPARE_BUFFERS);
     if (kept)
-        list_add(&spare, buffer);
+        list_add(is_reserve ? &reserve : &spare, buffer);
     pthread_mutex_unlock(&lock);
     if (!kept)
         free(buffer);
