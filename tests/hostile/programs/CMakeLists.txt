@@ -13,7 +13,7 @@ cmake_path(SET spin NORMALIZE ${CMAKE_CURRENT_SOURCE_DIR}/../../scenarios/progra
 target_compile_definitions(stage PRIVATE SPIN_PTX="${spin}")
 target_link_libraries(stage PUBLIC fake_driver Threads::Threads ${CMAKE_DL_LIBS})
 
-foreach(source descriptors.c exits.c loading.c stacks.c threads.c unwinding.cpp)
+foreach(source descriptors.c exits.c loading.c medley.c stacks.c threads.c unwinding.cpp)
     cmake_path(GET source STEM name)
     add_executable(hostile_${name} ${source})
     target_link_libraries(hostile_${name} PRIVATE stage)
