@@ -6,7 +6,7 @@
 struct rendering {
     FILE *out;
     char *data; // after rendering_finish: ends in a zero byte beyond `size`. The caller frees it
-    size_t size;
+    size_t size, capacity;
 };
 
 // Returns 0 or -ENOMEM. `rendering` must stay where it is until it is finished, also after a failure.
