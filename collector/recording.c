@@ -109,6 +109,25 @@ static void make_room(struct profile *profile) {
         (void)profile_coarsen(profile, 2, COARSEN_EVENLY);
 }
 
+// Returns whether all of it arrived. Where some did not, and only there, that counts as a loss.
+static bool pass_window_on(struct recording *recording) {
+    struct profile *window = recording->window;
+    struct profile *whole = recording->whole;
+    int64_t operations = profile_total(window, METRIC_COUNT);
+    recording->operations += operations;
+    recording->gpu_ns += profile_total(window, METRIC_GPU_TIME);
+    int64_t kept_before = whole ? profile_total(whole, METRIC_COUNT) : 0;
+    bool kept = !whole || profile_merge(whole, window) == 0;
+    if (!kept)
+        (void)profile_add_loss(whole, LOSS_NO_MEMORY,
+                               kept_before + operations - profile_total(whole, METRIC_COUNT));
+    (void)profile_add_loss(window, LOSS_NO_MEMORY, recording->lost_to_pusher);
+    bool pushed = pusher_add(recording->pusher, window, steady_clock_step_ns()) == 0;
+    recording->lost_to_pusher = pushed ? 0 : recording->lost_to_pusher + operations;
+    profile_reset(window);
+    return kept && pushed;
+}
+
 // Brings the process's own row up to date, and passes the window on.
 static void close_window(struct recording *recording, int64_t until_ns, bool complete) {
     const struct settings *settings = &recording->settings;
@@ -123,18 +142,12 @@ static void close_window(struct recording *recording, int64_t until_ns, bool com
                               .end_ns = steady_clock_ns(),
                               .recorded_ns = until_ns - recording->counted_ns,
                               .complete = complete};
-    if (profile_add_process(window, process) == 0)
+    bool has_row = profile_add_process(window, process) == 0;
+    if (has_row)
         recording->counted_ns = until_ns;
-    if (!recording->pusher)
-        return;
-    int64_t operations = profile_total(window, METRIC_COUNT);
-    recording->operations += operations;
-    recording->gpu_ns += profile_total(window, METRIC_GPU_TIME);
-    bool passed = pusher_add(recording->pusher, window, steady_clock_step_ns()) == 0;
-    passed = (!recording->whole || profile_merge(recording->whole, window) == 0) && passed;
-    profile_reset(window);
-    if (!passed)
-        (void)profile_add_loss(window, LOSS_NO_MEMORY, operations);
+    bool passed = !recording->pusher || pass_window_on(recording);
+    if (!has_row || !passed)
+        complain(recording, &recording->warned_of_memory, "a part of the profile is lost: out of memory");
 }
 
 static void save(struct recording *recording) {

@@ -26,7 +26,9 @@ struct recording {
     int64_t paused_ns;           // Unix time up to which a pause is marked; 0 while there is none
     int64_t next_save_ns, next_push_ns; // monotonic
     int64_t save_period_ns;
-    bool announced, met_gpus, unsaved, unpushed, warned_of_save, warned_of_silence, lost_cupti;
+    int64_t lost_to_pusher; // operations that it could not take, and has not been told of
+    bool announced, met_gpus, unsaved, unpushed, warned_of_save, warned_of_silence, warned_of_memory,
+        lost_cupti;
 };
 
 // If it cannot push but has somewhere else to go, it warns and does without. NULL after a failure.

@@ -38,7 +38,8 @@ struct list {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void (*backlog_listener)(void);
 static struct list lent, given_up, full, spare, reserve;
-static _Alignas(struct buffer) uint8_t reserve_memory[RESERVE_BUFFERS][sizeof(struct buffer) + RESERVE_BUFFER];
+static _Alignas(struct buffer) uint8_t
+    reserve_memory[RESERVE_BUFFERS][sizeof(struct buffer) + RESERVE_BUFFER];
 static size_t reserve_touched; // the others cost no memory
 static size_t next_size = SMALLEST_BUFFER;
 static int64_t last_lent_ns, overflow;
