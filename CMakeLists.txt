@@ -3,6 +3,7 @@ project(cuflame VERSION 0.1.0 LANGUAGES C)
 
 option(CUFLAME_TESTS "Build the stand-in for CUDA and the unit tests" OFF)
 option(CUFLAME_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(CUFLAME_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
@@ -18,6 +19,9 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wmissing-prototypes -fa
 if(CUFLAME_SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
     add_link_options(-fsanitize=address,undefined)
+elseif(CUFLAME_SANITIZE_THREADS)
+    add_compile_options(-fsanitize=thread)
+    add_link_options(-fsanitize=thread)
 endif()
 
 include(GNUInstallDirs)

@@ -47,6 +47,6 @@ add_subdirectory(mpi)
 # a record through as many of stackmerge's.
 include(CheckIPOSupported)
 check_ipo_supported(RESULT can_optimise_across_files LANGUAGES C)
-if(can_optimise_across_files AND NOT CUFLAME_SANITIZE)
+if(can_optimise_across_files AND NOT CUFLAME_SANITIZE AND NOT CUFLAME_SANITIZE_THREADS)
     set_target_properties(stackmerge collector cuflame PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
 endif()

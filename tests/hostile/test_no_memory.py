@@ -74,7 +74,7 @@ def check(job, recording, receiver):
         assert accounted <= job.operations
         return
     assert accounted == job.operations
-    assert summary["processes"][0]["complete"]
+    assert [process["complete"] for process in summary["processes"]] == [True]
     (folded,) = recording.folder.glob("*.folded")
     assert folded.read_text() == cuflame("export", recording.folder).stdout
     if job.pushes:

@@ -43,7 +43,8 @@ static int find_library(struct dl_phdr_info *library, size_t size, void *argumen
 }
 
 static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *argument) {
-    static const char *const middlemen[] = {"libhostile_allocator", "libc.so", "libunwind", "libcuflame-unwind"};
+    static const char *const middlemen[] = {"libhostile_allocator", "libc.so", "libunwind",
+                                            "libcuflame-unwind"};
     struct walk *walk = argument;
     walk->pc = _Unwind_GetIP(frame) - 1;
     walk->library = "";

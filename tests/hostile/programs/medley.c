@@ -118,4 +118,21 @@ static void switched(void) {
     join_threads(threads);
 }
 
-const struct scene scenes[] = {{"alone", alone}, {"together", together}, {"switched", switched}, {0}};
+static void *open_recording(void *place) {
+    static char error[4096];
+    typedef int opener(const char *, const char *, const char *, const char *, void *, void *);
+    CHECK(((opener *)from_cuflame("cuflame_py_open"))(NULL, NULL, "", NULL, place, error));
+    return NULL;
+}
+
+// It writes where another thread has the collector write too: a race that ThreadSanitizer must find.
+static void racing(void) {
+    static void *volatile place;
+    stage_start();
+    pthread_t thread = stage_thread(open_recording, (void *)&place, 0);
+    place = NULL;
+    pthread_join(thread, NULL);
+}
+
+const struct scene scenes[] = {
+    {"alone", alone}, {"together", together}, {"switched", switched}, {"racing", racing}, {0}};
