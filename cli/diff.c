@@ -8,7 +8,6 @@
 #include "terminal.h"
 
 #include <errno.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -49,9 +48,8 @@ struct comparison {
 };
 
 static double read_percent(const char *text) {
-    char *rest;
-    double percent = strtod(text, &rest);
-    if (rest == text || rest[*rest == '%'] || !isfinite(percent) || percent < 0)
+    double percent = choice_of_percent(text);
+    if (percent < 0)
         options_fail("--fail-above needs a percentage of 0 or more, such as 5 or 2.5, not \"%s\"", text);
     return percent;
 }
@@ -84,7 +82,7 @@ static void read_options(struct comparison *comparison, int argc, char **argv) {
 
 static int check_units(struct profile *const *sides, enum metric metric, struct error *error) {
     for (enum diff_side side = 0; side < DIFF_SIDES; side++)
-        if (profile_sizes(sides[side]).samples &&
+        if ((profile_sizes(sides[side]).samples || profile_has_metric(sides[side], METRIC_FOLDED)) &&
             profile_has_metric(sides[side], METRIC_FOLDED) != (metric == METRIC_FOLDED))
             return error_set(error, -EINVAL,
                              "folded counts have no known unit, so they compare only with folded counts, and "
@@ -154,7 +152,7 @@ static int judge(const struct comparison *comparison, const struct diff *diff) {
     enum metric metric = diff->summary.metric;
     (void)fflush(stdout);
     error_print("%s grew from %s to %s (%s), which is more than %g%%", metric_infos[metric].title,
-                text_of_value(metric, before).text, text_of_value(metric, after).text,
+                text_of_value(diff->both, metric, before).text, text_of_value(diff->both, metric, after).text,
                 text_of_growth(before, after).text, comparison->limit_percent);
     return EXIT_GREW;
 }
@@ -163,7 +161,7 @@ static int compare(struct comparison *comparison, struct profile *const *sides) 
     struct reading *reading = &comparison->request.page.reading;
     if (reading->metric == METRICS)
         reading->metric = summary_default_metric(
-            sides[profile_sizes(sides[DIFF_BEFORE]).samples ? DIFF_BEFORE : DIFF_AFTER]);
+            sides[profile_has_metric(sides[DIFF_BEFORE], METRIC_FOLDED) ? DIFF_BEFORE : DIFF_AFTER]);
     struct error error;
     struct diff diff = {0};
     struct patterns patterns = {comparison->filter.patterns, comparison->filter.pattern_count,

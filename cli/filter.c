@@ -15,7 +15,8 @@
 enum { MAX_NAMED = 12 };
 
 static struct filter_time read_time(const char *option, const char *text) {
-    struct filter_time time = {text, choice_of_duration(text + (*text == '-')), *text == '-'};
+    struct filter_time time = {.text = text};
+    time.ns = choice_of_offset(text, &time.before_end);
     if (time.ns < 0)
         options_fail("%s needs a time such as 2.5s, 500ms, 10m or -30s, not \"%s\"", option, text);
     return time;

@@ -1,67 +1,59 @@
 #include "inputs.h"
 
-#include "files.h"
 #include "folded.h"
+#include "folded_counts.h"
+#include "input_text.h"
 #include "prefix.h"
 #include "profile_json.h"
 #include "progress.h"
 #include "runs.h"
-#include "trace/format.h"
+#include "unpacking.h"
+#include "utf8.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-#define MAX_INPUT_BYTES ((size_t)1 << 30)
 #define WHITESPACE " \t\r\n"
 
 // A folded stack may begin with a brace too, as in "{lambda()#1};f 3".
 static bool looks_like_json(const char *text) {
-    text += strspn(text, WHITESPACE);
     return *text == '{' && strchr("\"}", text[1 + strspn(text + 1, WHITESPACE)]);
 }
 
-static int read_text(struct profile *into, enum input_depth depth, const char *path, const char *text,
-                     size_t size, struct error *error) {
-    if (starts_with(text, "\x1f\x8b"))
-        return error_set(error, -EINVAL,
-                         "it is compressed; pipe it through `gzip -dc` and give - as the input");
-    if (starts_with(text, TRACE_MAGIC))
-        return error_set(error, -EINVAL,
-                         "it is a trace, for `cuflame trace` or --format perfetto; name the run's folder, or "
-                         "the JSON profile beside it");
-    if (starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff"))
-        return error_set(error, -EINVAL, "it is UTF-16; convert it with `iconv -f UTF-16 -t UTF-8`");
-    size_t mark = starts_with(text, "\xef\xbb\xbf") ? 3 : 0;
-    const char *suffix = strrchr(path, '.');
-    bool named_json = suffix && strcmp(suffix, ".json") == 0;
-    if (mark + strspn(text + mark, WHITESPACE) == size)
+static int read_text(struct profile *into, enum input_depth depth, const char *name, struct bytes text,
+                     struct error *error) {
+    const char *start = text.data + (starts_with(text.data, UTF8_MARK) ? strlen(UTF8_MARK) : 0);
+    start += strspn(start, WHITESPACE);
+    if (!*start)
         return error_set(error, -EINVAL, "it is empty");
-    if (starts_with(text + mark, "<!DOCTYPE html"))
-        return error_set(error, -EINVAL, "it is a web page; name the run's folder or its JSON profiles");
-    if (named_json || looks_like_json(text + mark))
-        return (depth == INPUT_WHOLE ? profile_json_read : profile_json_read_sources)(into, text + mark,
-                                                                                      size - mark, error);
-    return folded_read(into, text + mark, size - mark, error);
+    if (fnmatch("*.json?(" GZIP_SUFFIX ")", name, FNM_EXTMATCH) == 0 || looks_like_json(start))
+        return (depth == INPUT_WHOLE ? profile_json_read : profile_json_read_sources)(into, text.data,
+                                                                                      text.size, error);
+    int result = folded_read(into, text.data, error);
+    if (result != FOLDED_IS_AMBIGUOUS)
+        return result;
+    progress_clear();
+    error_print("%s: %s", name, error->text);
+    return 0;
 }
 
 int inputs_read_file(struct profile *into, enum input_depth depth, const char *path, struct error *error) {
     bool is_stdin = strcmp(path, "-") == 0;
-    int descriptor = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
+    const char *name = is_stdin ? "stdin" : path;
+    FILE *in = is_stdin ? stdin : fopen(path, "re");
+    if (!in)
         return error_set(error, -errno, "%s: %m", path);
-    char *text = NULL;
-    size_t size = 0;
-    int result = file_read_all(descriptor, MAX_INPUT_BYTES, &text, &size, error);
+    struct bytes text;
+    int result = input_text_read(in, &text, error);
     if (!is_stdin)
-        close(descriptor);
+        (void)fclose(in);
     if (result == 0)
-        result = read_text(into, depth, path, text, size, error);
-    free(text);
-    return result < 0 ? error_set(error, result, "%s: %s", is_stdin ? "stdin" : path, error->text) : 0;
+        result = read_text(into, depth, name, text, error);
+    free(text.data);
+    return result < 0 ? error_set(error, result, "%s: %s", name, error->text) : 0;
 }
 
 static void warn_of_repeats(const struct profile *so_far, const struct profile *next, const char *path) {
@@ -91,7 +83,7 @@ static int add_input(struct profile **sum, bool is_first, const char *path, stru
         result = error_from_profile(error, profile_merge(into, own));
     }
     profile_free(own);
-    if (result == 0 && profile_has_metric(*sum, METRIC_FOLDED) && profile_has_metric(*sum, METRIC_COUNT))
+    if (result == 0 && folded_counts_are_mixed(*sum))
         return error_set(error, -EINVAL,
                          "%s: folded counts have no known unit, so they cannot be added to a recorded "
                          "profile; for a run, name its folder",

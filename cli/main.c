@@ -37,16 +37,17 @@ int main(int argc, char **argv) {
         return EXIT_TROUBLE;
     }
     for (size_t i = 0; i < COMMANDS; i++)
-        if (strcmp(argv[1], commands[i].name) == 0)
+        if (strcasecmp(argv[1], commands[i].name) == 0)
             return commands[i].function(argc - 1, argv + 1);
-    for (size_t i = 0; i < COMMANDS && argc == 3 && strcmp(argv[1], "help") == 0; i++)
-        if (strcmp(argv[2], commands[i].name) == 0)
+    for (size_t i = 0; i < COMMANDS && argc == 3 && strcasecmp(argv[1], "help") == 0; i++)
+        if (strcasecmp(argv[2], commands[i].name) == 0)
             return commands[i].function(2, (char *[]){argv[2], "--help", NULL});
-    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0) {
+    if (strcasecmp(argv[1], "--help") == 0 || strcasecmp(argv[1], "-h") == 0 ||
+        strcasecmp(argv[1], "help") == 0) {
         print_usage(stdout);
         return 0;
     }
-    if (strcmp(argv[1], "--version") == 0) {
+    if (strcasecmp(argv[1], "--version") == 0) {
         puts("cuflame " CUFLAME_VERSION);
         return 0;
     }

@@ -1,9 +1,11 @@
 #include "options.h"
 
+#include "choice.h"
 #include "commands.h"
 #include "error.h"
 #include "prefix.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,9 +21,24 @@ void options_fail(const char *format, ...) {
     exit(EXIT_TROUBLE);
 }
 
+// Returns whether that changed it. A value after '=' stays as it is.
+static bool lower_name(char *option) {
+    bool changed = false;
+    for (char *at = option; *at && *at != '='; at++) {
+        char lower = (char)(*at == '_' ? '-' : tolower((unsigned char)*at));
+        changed = changed || lower != *at;
+        *at = lower;
+    }
+    return changed;
+}
+
 int options_next(int argc, char **argv, const struct options *options) {
     opterr = 0;
     int option = getopt_long(argc, argv, options->short_options, options->long_options, NULL);
+    if (option == '?' && !optopt && lower_name(argv[optind - 1])) {
+        optind--;
+        option = getopt_long(argc, argv, options->short_options, options->long_options, NULL);
+    }
     if (option == 'h') {
         (void)fputs(options->help, stdout);
         exit(0);
@@ -36,9 +53,8 @@ int options_next(int argc, char **argv, const struct options *options) {
 }
 
 size_t options_read_top(const char *text) {
-    char *rest;
-    long top = strtol(text, &rest, 10);
-    if (*rest || top < 1)
+    int64_t top = choice_of_count(text);
+    if (top < 1)
         options_fail("--top needs a whole number above 0, not \"%s\"", text);
     return (size_t)top;
 }

@@ -3,6 +3,7 @@
 #include "inputs.h"
 #include "progress.h"
 #include "run_folder.h"
+#include "unpacking.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -10,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 struct saved {
     char path[PATH_MAX];
@@ -24,11 +26,25 @@ struct listing {
 };
 
 static int has_own_name(const struct dirent *entry) {
-    return fnmatch(PROFILE_PREFIX "[0-9]*T*" PROFILE_SUFFIX, entry->d_name, 0) == 0;
+    return fnmatch(PROFILE_PREFIX "[0-9]*T*" PROFILE_SUFFIX "?(" GZIP_SUFFIX ")", entry->d_name,
+                   FNM_EXTMATCH) == 0;
 }
 
 static int has_json_name(const struct dirent *entry) {
     return fnmatch("*" PROFILE_SUFFIX, entry->d_name, FNM_PERIOD) == 0;
+}
+
+static int has_packed_json_name(const struct dirent *entry) {
+    return fnmatch("*" PROFILE_SUFFIX GZIP_SUFFIX, entry->d_name, FNM_PERIOD) == 0;
+}
+
+// `gzip --keep` leaves both.
+static bool is_packed_copy(const char *path) {
+    if (fnmatch("*" GZIP_SUFFIX, path, 0) != 0)
+        return false;
+    char original[PATH_MAX];
+    (void)snprintf(original, sizeof original, "%.*s", (int)(strlen(path) - strlen(GZIP_SUFFIX)), path);
+    return access(original, F_OK) == 0;
 }
 
 static int list_files(struct listing *listing, const char *folder, int (*wanted)(const struct dirent *),
@@ -40,9 +56,11 @@ static int list_files(struct listing *listing, const char *folder, int (*wanted)
     free(listing->files);
     listing->files = calloc((size_t)count + 1, sizeof *listing->files);
     for (int i = 0; i < count; i++) {
-        if (listing->files)
-            (void)snprintf(listing->files[listing->count++].path, PATH_MAX, "%s/%s", folder,
-                           entries[i]->d_name);
+        if (listing->files) {
+            char *path = listing->files[listing->count].path;
+            (void)snprintf(path, PATH_MAX, "%s/%s", folder, entries[i]->d_name);
+            listing->count += !is_packed_copy(path);
+        }
         free(entries[i]);
     }
     free((void *)entries);
@@ -142,6 +160,8 @@ int runs_visit_latest(const char *folder, runs_visitor *visit, void *context, st
     bool own_names = listing.count > 0;
     if (result == 0 && !own_names)
         result = list_files(&listing, folder, has_json_name, error);
+    if (result == 0 && !listing.count)
+        result = list_files(&listing, folder, has_packed_json_name, error);
     if (result == 0)
         result = examine_all(&listing, own_names, error);
     if (result == 0)

@@ -4,6 +4,7 @@
 #include "progress.h"
 #include "run_folder.h"
 #include "runs.h"
+#include "unpacking.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -27,18 +28,28 @@ static int read_trace(struct trace *trace, const char *path, struct error *error
     return result < 0 ? error_set(error, result, "%s: %s", is_stdin ? "stdin" : path, error->text) : 0;
 }
 
+// Adds gzip's suffix to the path if only that exists.
+static bool exists_packed_or_not(char path[PATH_MAX]) {
+    if (access(path, F_OK) == 0)
+        return true;
+    size_t length = strlen(path);
+    (void)snprintf(path + length, PATH_MAX - length, GZIP_SUFFIX);
+    return access(path, F_OK) == 0;
+}
+
 // Beside the profile, under the name that cuflame gave it; or else under the profile's, if both were renamed.
 static bool find_trace(char found[PATH_MAX], const char *profile_path, const char *process_id,
                        bool is_alone) {
     const char *name = basename(profile_path);
     (void)snprintf(found, PATH_MAX, "%.*s" PROFILE_PREFIX "%s" TRACE_SUFFIX, (int)(name - profile_path),
                    profile_path, process_id);
-    if (!strchr(process_id, '/') && access(found, F_OK) == 0)
+    if (!strchr(process_id, '/') && exists_packed_or_not(found))
         return true;
-    const char *dot = strrchr(name, '.');
-    (void)snprintf(found, PATH_MAX, "%.*s" TRACE_SUFFIX, (int)((dot ? dot : strchr(name, 0)) - profile_path),
+    size_t length = strlen(name) - (fnmatch("*" GZIP_SUFFIX, name, 0) == 0 ? strlen(GZIP_SUFFIX) : 0);
+    const char *dot = memrchr(name, '.', length);
+    (void)snprintf(found, PATH_MAX, "%.*s" TRACE_SUFFIX, (int)((dot ? dot : name + length) - profile_path),
                    profile_path);
-    return is_alone && access(found, F_OK) == 0;
+    return is_alone && exists_packed_or_not(found);
 }
 
 static int read_beside(void *argument, const char *path, struct error *error) {
@@ -69,7 +80,11 @@ static bool is_trace(const char *path, const struct stat *status) {
     FILE *file = fopen(path, "re");
     if (!file)
         return true;
-    bool has_magic = (char)getc(file) == *TRACE_MAGIC;
+    struct unpacking unpacking;
+    struct error ignored;
+    bool has_magic =
+        unpacking_begin(&unpacking, file, &ignored) == 0 && (char)getc(unpacking.in) == *TRACE_MAGIC;
+    (void)unpacking_finish(&unpacking, 0, &ignored);
     (void)fclose(file);
     return has_magic;
 }

@@ -12,6 +12,7 @@ add_custom_command(OUTPUT viewer_assets.c
 
 add_library(exporters STATIC
     choice.c clock.c diff_text.c error.c estimate.c export.c files.c findings_text.c folded_read.c folded_write.c gzip.c
+    encoding.c input_text.c unpacking.c
     histogram_text.c html.c jansson_stdin.c
     json_builder.c json_fields.c json_stream.c json_tree.c losses.c own_thread.c page_data.c page_rows.c pprof.c
     profile_json_read.c profile_json_write.c protobuf.c query_json.c rendering.c report_gpus.c report_json.c

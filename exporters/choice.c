@@ -1,19 +1,42 @@
 #include "choice.h"
 
 #include "clock.h"
+#include "decimal.h"
+#include "profile.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum { MAX_SIZE_DIGITS = 10 };
+#define BLANKS " \t\r\n"
+
+struct unit {
+    const char *names; // with a blank after each
+    int64_t worth;
+};
+
+static const char *after_blanks(const char *text) {
+    return text + strspn(text, BLANKS);
+}
+
+// strcasecmp would follow the locale of the program that we are a guest in, where 'I' need not be 'i'.
+static bool is_word(const char *text, size_t length, const char *word, size_t word_length) {
+    for (size_t i = 0; i < length && length == word_length; i++)
+        if ((text[i] >= 'A' && text[i] <= 'Z' ? text[i] - 'A' + 'a'
+             : text[i] == '_'                 ? '-'
+                                              : text[i]) != word[i])
+            return false;
+    return length == word_length;
+}
 
 int choice_of_word(const char *what, const char *value, const char *const *choices, size_t count,
                    struct error *error) {
+    const char *word = after_blanks(value);
+    size_t length = strcspn(word, BLANKS);
     char list[256] = "";
     for (size_t i = 0; i < count; i++) {
-        if (strcasecmp(value, choices[i]) == 0)
+        if (is_word(word, length, choices[i], strlen(choices[i])) && !*after_blanks(word + length))
             return (int)i;
         size_t used = strlen(list);
         (void)snprintf(list + used, sizeof list - used, "%s%s", i ? ", " : "", choices[i]);
@@ -21,45 +44,82 @@ int choice_of_word(const char *what, const char *value, const char *const *choic
     return error_set(error, -EINVAL, "unknown %s \"%s\"; choose from %s", what, value, list);
 }
 
-int64_t choice_of_duration(const char *text) {
-    static const struct {
-        const char *name;
-        int64_t ns;
-        size_t max_whole_digits; // so that nothing overflows
-    } units[] = {{"", SECOND, 7},         {"s", SECOND, 7},        {"ms", MILLISECOND, 7},
-                 {"m", 60 * SECOND, 7},   {"min", 60 * SECOND, 7}, {"h", 3600 * SECOND, 6},
-                 {"d", 86400 * SECOND, 4}};
-    size_t whole = strspn(text, "0123456789");
-    const char *fraction = text + whole + (text[whole] == '.');
-    size_t places = strspn(fraction, "0123456789");
-    const char *unit = fraction + places + strspn(fraction + places, " ");
-    for (size_t i = 0; i < sizeof units / sizeof *units; i++) {
-        if (strcasecmp(unit, units[i].name) != 0 || !(whole + places) || whole > units[i].max_whole_digits)
-            continue;
-        int64_t ns = 0;
-        for (size_t at = 0; at < whole; at++)
-            ns = ns * 10 + (text[at] - '0') * units[i].ns;
-        int64_t worth = units[i].ns;
-        for (size_t at = 0; at < places; at++)
-            ns += (fraction[at] - '0') * (worth /= 10);
-        return ns;
-    }
+// Reads a number and one of the units, which end with a nameless one, and moves `*text` past them. Without a
+// unit the number is worth `bare`, unless that is 0. Returns the product, or -1.
+static int64_t take_amount(const char **text, const struct unit *units, int64_t bare) {
+    struct decimal number;
+    const char *unit = decimal_read(after_blanks(*text), &number);
+    if (!unit)
+        return -1;
+    unit = after_blanks(unit);
+    size_t length = strcspn(unit, BLANKS "0123456789");
+    *text = after_blanks(unit + length);
+    if (!*unit)
+        return bare ? decimal_times(number, bare) : -1;
+    for (; units->names; units++)
+        for (const char *name = units->names; *name; name = strchr(name, ' ') + 1)
+            if (is_word(unit, length, name, strcspn(name, " ")))
+                return decimal_times(number, units->worth);
     return -1;
 }
 
+int64_t choice_of_duration(const char *text) {
+    // The two signs for micro look alike.
+    static const struct unit units[] = {{"ns nsec nanosecond nanoseconds ", 1},
+                                        {"us \u00b5s \u03bcs usec microsecond microseconds ", 1000},
+                                        {"ms msec millisecond milliseconds ", MILLISECOND},
+                                        {"s sec secs second seconds ", SECOND},
+                                        {"m min mins minute minutes ", 60 * SECOND},
+                                        {"h hr hrs hour hours ", 3600 * SECOND},
+                                        {"d day days ", 86400 * SECOND},
+                                        {"w week weeks ", 604800 * SECOND},
+                                        {0}};
+    int64_t sum = 0;
+    for (int64_t bare = SECOND; bare || *text; bare = 0) {
+        int64_t ns = take_amount(&text, units, bare);
+        if (ns < 0 || ns > LATEST_NS - sum)
+            return -1;
+        sum += ns;
+    }
+    return sum;
+}
+
+int64_t choice_of_offset(const char *text, bool *is_back) {
+    text = after_blanks(text);
+    *is_back = *text == '-';
+    return choice_of_duration(text + *is_back);
+}
+
 int64_t choice_of_size(const char *text) {
-    static const struct {
-        const char *name;
-        int64_t bytes;
-    } units[] = {{"", 1},        {"B", 1},         {"K", 1 << 10},    {"KiB", 1 << 10},
-                 {"kB", 1000},   {"M", 1 << 20},   {"MiB", 1 << 20},  {"MB", 1000000},
-                 {"G", 1 << 30}, {"GiB", 1 << 30}, {"GB", 1000000000}};
-    size_t digits = strspn(text, "0123456789");
-    const char *unit = text + digits + strspn(text + digits, " ");
-    int64_t bytes;
-    for (size_t i = 0; i < sizeof units / sizeof *units && digits && digits <= MAX_SIZE_DIGITS; i++)
-        if (strcasecmp(unit, units[i].name) == 0 &&
-            !__builtin_mul_overflow(strtoll(text, NULL, 10), units[i].bytes, &bytes))
-            return bytes;
-    return -1;
+    static const struct unit units[] = {{"b byte bytes ", 1},
+                                        {"k ki kib ", INT64_C(1) << 10},
+                                        {"m mi mib ", INT64_C(1) << 20},
+                                        {"g gi gib ", INT64_C(1) << 30},
+                                        {"t ti tib ", INT64_C(1) << 40},
+                                        {"kb ", 1000},
+                                        {"mb ", 1000000},
+                                        {"gb ", 1000000000},
+                                        {"tb ", 1000000000000},
+                                        {0}};
+    int64_t bytes = take_amount(&text, units, 1);
+    return *text ? -1 : bytes;
+}
+
+double choice_of_percent(const char *text) {
+    struct decimal number;
+    const char *rest = decimal_read(after_blanks(text), &number);
+    if (!rest)
+        return -1;
+    rest = after_blanks(rest);
+    double percent = decimal_value(number);
+    return *after_blanks(rest + (*rest == '%')) || !isfinite(percent) ? -1 : percent;
+}
+
+int64_t choice_of_count(const char *text) {
+    struct decimal number;
+    const char *rest = decimal_read(after_blanks(text), &number);
+    if (!rest || *after_blanks(rest) || decimal_places(number))
+        return -1;
+    int64_t count = decimal_times(number, 1);
+    return count < 0 ? INT64_MAX : count;
 }

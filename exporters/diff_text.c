@@ -12,14 +12,15 @@ static const struct text_column columns[] = {
 
 enum { COLUMNS = sizeof columns / sizeof *columns };
 
-static struct number_text text_of_change(enum metric metric, const int64_t values[DIFF_SIDES]) {
+static struct number_text text_of_change(const struct diff *diff, enum metric metric,
+                                         const int64_t values[DIFF_SIDES]) {
     int64_t change = values[DIFF_AFTER] - values[DIFF_BEFORE];
     struct number_text number;
     (void)snprintf(number.text, sizeof number.text, "%s%.30s",
                    change > 0   ? "+"
                    : change < 0 ? "-"
                                 : "",
-                   text_of_value(metric, llabs(change)).text);
+                   text_of_value(diff->both, metric, llabs(change)).text);
     return number;
 }
 
@@ -35,11 +36,12 @@ static int print_table(const struct terminal *terminal, const struct diff *diff,
         return -ENOMEM;
     for (size_t i = 0; i < shown; i++) {
         const int64_t *values = table->rows[i].values;
-        rows[i] = (struct text_row){
-            {text_of_change(metric, values), text_of_growth(values[DIFF_BEFORE], values[DIFF_AFTER]),
-             text_of_value(metric, values[DIFF_BEFORE]), text_of_value(metric, values[DIFF_AFTER]),
-             text_of_change(METRIC_COUNT, table->rows[i].calls)},
-            table->rows[i].name};
+        rows[i] = (struct text_row){{text_of_change(diff, metric, values),
+                                     text_of_growth(values[DIFF_BEFORE], values[DIFF_AFTER]),
+                                     text_of_value(diff->both, metric, values[DIFF_BEFORE]),
+                                     text_of_value(diff->both, metric, values[DIFF_AFTER]),
+                                     text_of_change(diff, METRIC_COUNT, table->rows[i].calls)},
+                                    table->rows[i].name};
     }
     bool has_calls = metric != METRIC_FOLDED && metric != METRIC_COUNT;
     text_table_print(terminal, &(struct text_table){row_kind_infos[kind].heading, columns,
@@ -50,11 +52,12 @@ static int print_table(const struct terminal *terminal, const struct diff *diff,
     return 0;
 }
 
-static void print_change(const struct terminal *terminal, enum text_style style, const char *title,
-                         enum metric metric, const int64_t values[DIFF_SIDES]) {
+static void print_change(const struct terminal *terminal, const struct diff *diff, enum text_style style,
+                         const char *title, enum metric metric, const int64_t values[DIFF_SIDES]) {
     text_paragraph(terminal, style, "%s: %s before, %s after: %s (%s)", title,
-                   text_of_value(metric, values[DIFF_BEFORE]).text,
-                   text_of_value(metric, values[DIFF_AFTER]).text, text_of_change(metric, values).text,
+                   text_of_value(diff->both, metric, values[DIFF_BEFORE]).text,
+                   text_of_value(diff->both, metric, values[DIFF_AFTER]).text,
+                   text_of_change(diff, metric, values).text,
                    text_of_growth(values[DIFF_BEFORE], values[DIFF_AFTER]).text);
 }
 
@@ -92,8 +95,8 @@ static int print_whole_runs(const struct terminal *terminal, const struct diff *
         active[side] = sides[side].findings.active_ns;
     }
     if (result == 0) {
-        print_change(terminal, STYLE_PLAIN, "Active time (busy, or in gaps that recur)", METRIC_GPU_TIME,
-                     active);
+        print_change(terminal, diff, STYLE_PLAIN, "Active time (busy, or in gaps that recur)",
+                     METRIC_GPU_TIME, active);
         print_findings(terminal, sides);
     }
     for (enum diff_side side = 0; side < DIFF_SIDES; side++)
@@ -111,11 +114,11 @@ int diff_text_print(const struct terminal *terminal, const struct diff *diff, si
     diff_text_print_estimates(terminal, diff);
     if (diff_is_estimated(diff))
         (void)fputc('\n', terminal->out);
-    print_change(terminal, STYLE_BOLD, metric_infos[metric].title, metric, diff->totals);
+    print_change(terminal, diff, STYLE_BOLD, metric_infos[metric].title, metric, diff->totals);
     const int64_t *host_ns = diff->values[METRIC_HOST_TIME];
     bool explains = metric == METRIC_GPU_TIME && host_ns[DIFF_BEFORE] && host_ns[DIFF_AFTER];
     for (enum metric more = METRIC_HOST_TIME; more <= METRIC_IDLE && explains; more++)
-        print_change(terminal, STYLE_PLAIN, metric_infos[more].title, more, diff->values[more]);
+        print_change(terminal, diff, STYLE_PLAIN, metric_infos[more].title, more, diff->values[more]);
     int result = explains && !diff->has_patterns ? print_whole_runs(terminal, diff) : 0;
     for (enum row_kind kind = 0; kind < ROW_KINDS && result == 0; kind++) {
         bool is_asked = summary_table_metric(&diff->summary, kind) == metric && kind != ROW_ALLOCATION;

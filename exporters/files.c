@@ -10,40 +10,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { FIRST_READ_SIZE = 1 << 16 };
-
-int file_read_all(int descriptor, size_t max_size, char **data, size_t *size, struct error *error) {
-    char *buffer = NULL;
-    size_t capacity = 0;
-    size_t length = 0;
-    int result = 0;
-    for (ssize_t got = 1; got != 0 && result == 0;) {
-        if (length == capacity) {
-            capacity = capacity ? capacity * 2 : FIRST_READ_SIZE;
-            char *grown = realloc(buffer, capacity + 1);
-            if (!grown) {
-                free(buffer);
-                return error_from_profile(error, -ENOMEM);
-            }
-            buffer = grown;
-        }
-        got = read(descriptor, buffer + length, capacity - length);
-        length += got > 0 ? (size_t)got : 0;
-        buffer[length] = '\0';
-        if (got < 0 && errno != EINTR)
-            result = error_set(error, -errno, "%m");
-        else if (length >= max_size)
-            result = error_set(error, -EFBIG, "over the limit of %zu MiB", max_size >> 20);
-    }
-    if (result < 0) {
-        free(buffer);
-        return result;
-    }
-    *data = buffer;
-    *size = length;
-    return 0;
-}
-
 // No stdio here: a child forked meanwhile would flush its copy of the buffer into the file when it exits.
 static int write_from(const char *path, int flags, int64_t offset, const char *data, size_t size) {
     int descriptor = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC | flags, 0666);

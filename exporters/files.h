@@ -1,4 +1,4 @@
-// Files in and out.
+// Writing files.
 #pragma once
 
 #include "error.h"
@@ -6,8 +6,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// Reads to the end. The caller frees `*data`, which ends in a zero byte beyond `*size`.
-int file_read_all(int descriptor, size_t max_size, char **data, size_t *size, struct error *error);
 // Replaces the file in one step: a reader sees all of the old content or all of the new.
 int file_replace(const char *path, const void *data, size_t size, struct error *error);
 // Writes into a file that exists. After a failure, a part may be there.

@@ -11,5 +11,9 @@
 int folded_write(FILE *out, const struct profile *profile, const struct reading *reading);
 // The same for a diff's profile, as "outer;inner BEFORE AFTER". It does not group.
 int folded_write_diff(FILE *out, const struct profile *both, const struct reading *reading);
-// Adds the text's counts to `into` as METRIC_FOLDED. Returns 0 or a negative errno.
-int folded_read(struct profile *into, const char *text, size_t size, struct error *error);
+
+enum { FOLDED_IS_AMBIGUOUS = 1 };
+
+// Adds the text's counts to `into` as METRIC_FOLDED, and cuts the text to pieces. Returns 0, a negative
+// errno, or FOLDED_IS_AMBIGUOUS if it was read, but `error` has something that the user should know.
+int folded_read(struct profile *into, char *text, struct error *error);

@@ -1,14 +1,25 @@
 #include "folded.h"
+#include "folded_counts.h"
+#include "prefix.h"
+#include "utf8.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define BLANKS " \t"
-#define DIGITS "0123456789"
+#define NO_STACK "[no stack]"
 
+struct reader {
+    struct profile *into;
+    size_t stacks, stacks_ending_in_numbers;
+    struct error *error;
+};
+
+// Files that were joined with `cat` have their byte order marks in the middle.
 static char *trim(char *text) {
-    text += strspn(text, BLANKS);
+    for (text += strspn(text, BLANKS); starts_with(text, UTF8_MARK); text += strspn(text, BLANKS))
+        text += strlen(UTF8_MARK);
     size_t length = strlen(text);
     while (length && strchr(BLANKS, text[length - 1]))
         length--;
@@ -16,61 +27,85 @@ static char *trim(char *text) {
     return text;
 }
 
-// Cuts the last word off the line and reads it.
-static int take_count(char *line, int64_t *count, struct error *error) {
-    char *word = line + strlen(line);
-    while (word > line && !strchr(BLANKS, word[-1]))
+static char *last_word(char *text) {
+    char *word = text + strlen(text);
+    while (word > text && !strchr(BLANKS, word[-1]))
         word--;
-    const char *rest = word + strspn(word, DIGITS);
-    if (word == line || rest == word)
-        return error_set(error, -EINVAL, "expected a stack, a space and a count");
-    if (*rest == '.')
-        rest += 1 + strspn(rest + 1, "0");
-    if (*rest)
-        return error_set(error, -EINVAL, "the count \"%.40s\" is not a whole number", word);
-    errno = 0;
-    *count = strtoll(word, NULL, 10);
-    if (errno)
-        return error_set(error, -EOVERFLOW, "the count is above 2^63");
-    *word = '\0';
-    return 0;
+    return word;
 }
 
-static int read_line(struct profile *into, char *line, struct error *error) {
-    if (!*line || *line == '#')
-        return 0;
-    struct sample sample = {.stack = ROOT_STACK};
-    int result = take_count(line, &sample.values[METRIC_FOLDED], error);
-    for (char *rest = line; rest && result == 0;) {
+static bool is_number(const char *word, struct decimal *number) {
+    const char *rest = decimal_read(word, number);
+    return rest && !*rest;
+}
+
+static int read_count(const char *word, struct decimal *count, struct error *error) {
+    if (is_number(word, count))
+        return decimal_times(*count, 1) < 0 ? error_set(error, -EOVERFLOW, "the count is above 2^63") : 0;
+    if (*word == '-' && is_number(word + 1, count))
+        return error_set(error, -EINVAL, "the count %.40s is negative", word);
+    if (strchr(word, ',') && !word[strspn(word, "0123456789.,")])
+        return error_set(error, -EINVAL,
+                         "the comma in %.40s could mark thousands or a fraction; write such as 1234.5", word);
+    return error_set(error, -EINVAL, "expected a stack, a space and a count, but it ends in \"%.40s\"", word);
+}
+
+static int read_stack(struct profile *into, char *text, uint32_t *stack, struct error *error) {
+    for (char *rest = text; rest && *stack != NO_ID;) {
         const char *name = trim(strsep(&rest, ";"));
+        if (*name && profile_stack(into, *stack)->depth == MAX_STACK_DEPTH)
+            return error_set(error, -E2BIG, "the stack is over %d frames deep", MAX_STACK_DEPTH);
         if (*name)
-            sample.stack = profile_push_frame(into, sample.stack, (struct frame){name, "", 0, FRAME_TEXT});
+            *stack = profile_push_frame(into, *stack, (struct frame){name, "", 0, FRAME_TEXT});
     }
+    if (*stack == ROOT_STACK)
+        return error_set(error, -EINVAL, "the stack has no frames");
+    return *stack == NO_ID ? error_set(error, -E2BIG, "there are too many different names or stacks") : 0;
+}
+
+static int read_line(struct reader *reader, char *line) {
+    char *text = trim(line);
+    if (!*text || *text == '#')
+        return 0;
+    char *word = last_word(text);
+    struct decimal count;
+    int result = read_count(word, &count, reader->error);
     if (result < 0)
         return result;
-    if (sample.stack == ROOT_STACK)
-        return error_set(error, -EINVAL, "the stack has no frames");
-    if (sample.stack == NO_ID)
-        return error_set(error, -E2BIG, "the stack is over %d frames deep, or there are too many",
-                         MAX_STACK_DEPTH);
-    return error_from_profile(error, profile_add_sample(into, &sample));
+    // py-spy writes a space and a count for the samples in which no Python frame was running.
+    if (word == text && (text == line || !strchr(BLANKS, text[-1])))
+        return error_set(reader->error, -EINVAL, "expected a stack and a space before the count");
+    *word = '\0';
+    text = trim(text);
+    word = last_word(text);
+    reader->stacks++;
+    reader->stacks_ending_in_numbers += word > text && is_number(word, &(struct decimal){0});
+    struct sample sample = {.stack = ROOT_STACK};
+    result = read_stack(reader->into, *text ? text : (char[]){NO_STACK}, &sample.stack, reader->error);
+    return result < 0 ? result
+                      : error_from_profile(reader->error, folded_counts_add(reader->into, sample, count));
 }
 
-int folded_read(struct profile *into, const char *text, size_t size, struct error *error) {
-    if (memchr(text, '\0', size))
-        return error_set(error, -EINVAL, "neither a JSON profile nor folded text: it holds zero bytes");
-    char *copy = strndup(text, size);
-    int result = error_from_profile(error, copy ? 0 : -ENOMEM);
-    size_t number = 1;
-    for (char *line = copy; line && *line && result == 0; number++) {
+int folded_read(struct profile *into, char *text, struct error *error) {
+    struct reader reader = {.into = into, .error = error};
+    folded_counts_begin(into);
+    size_t first = 0;
+    for (size_t number = 1; *text; number++) {
+        char *line = text;
         char *end = line + strcspn(line, "\r\n");
-        char *next = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
+        text = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
         *end = '\0';
-        result = read_line(into, trim(line), error);
+        int result = read_line(&reader, line);
         if (result < 0)
-            error_set(error, result, "line %zu is not folded text: %s", number, error->text);
-        line = next;
+            return error_set(error, result, "line %zu%s: %s", number,
+                             result == -EINVAL ? " is not folded text" : "", error->text);
+        first = first || !reader.stacks ? first : number;
     }
-    free(copy);
-    return result;
+    if (reader.stacks && reader.stacks_ending_in_numbers == reader.stacks)
+        return error_set(
+            error, FOLDED_IS_AMBIGUOUS,
+            "from line %zu on, every line ends in two numbers, as a diff's do; the last is read as "
+            "the count, and the other as part of the name",
+            first);
+    return 0;
 }

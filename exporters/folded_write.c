@@ -2,10 +2,10 @@
 #include "diff.h"
 #include "estimate.h"
 #include "folded.h"
+#include "folded_counts.h"
 #include "text.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -63,18 +63,20 @@ static int by_stack(const void *left, const void *right) {
     return strcmp(((const struct line *)left)->stack, ((const struct line *)right)->stack);
 }
 
-static void print_lines(FILE *out, struct line *lines, size_t count, bool is_diff) {
+static void print_lines(FILE *out, const struct profile *profile, enum metric metric, struct line *lines,
+                        size_t count, bool is_diff) {
     qsort(lines, count, sizeof *lines, by_stack);
     for (struct line *line = lines; line < lines + count; line++) {
         if (line + 1 < lines + count && by_stack(line, line + 1) == 0) {
             line[1].values[0] += line->values[0];
             line[1].values[1] += line->values[1];
-        } else if (is_diff) {
-            (void)fprintf(out, "%s %" PRId64 " %" PRId64 "\n", line->stack, line->values[DIFF_BEFORE],
-                          line->values[DIFF_AFTER]);
-        } else {
-            (void)fprintf(out, "%s %" PRId64 "\n", line->stack, line->values[0]);
+            continue;
         }
+        (void)fputs(line->stack, out);
+        for (size_t i = 0; i < (is_diff ? DIFF_SIDES : 1); i++)
+            (void)fprintf(out, " %s",
+                          decimal_write(folded_counts_number(profile, metric, line->values[i])).text);
+        (void)fputc('\n', out);
     }
 }
 
@@ -99,7 +101,7 @@ static int write_lines(FILE *out, const struct profile *profile, const struct re
         free(group);
     }
     if (result == 0)
-        print_lines(out, lines, count, is_diff);
+        print_lines(out, profile, reading->metric, lines, count, is_diff);
     for (size_t i = 0; i < count; i++)
         free(lines[i].stack);
     free(lines);

@@ -1,5 +1,6 @@
 #include "json_tree.h"
 
+#include "prefix.h"
 #include "utf8.h"
 
 #include <errno.h>
@@ -94,6 +95,10 @@ static bool read_number(struct parser *parser) {
     if (end == digits || goes_on || (*digits == '0' && end > digits + 1)) {
         end += strspn(end, "0123456789.eE+-");
         json_t *number = json_loadb(parser->at, (size_t)(end - parser->at), JSON_DECODE_ANY, NULL);
+        // JavaScript and Go spell out whole doubles up to 1e21.
+        if (!number)
+            number = json_loadb(parser->at, (size_t)(end - parser->at),
+                                JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, NULL);
         if (!number)
             return fail(parser, "a number that is malformed or too large");
         value = json_is_real(number) ? (struct json_value){IS_REAL, .real = json_real_value(number)}
@@ -210,6 +215,7 @@ int json_tree_read_until(struct json_tree *tree, const char *text, size_t size, 
         return error_from_profile(error, -ENOMEM);
     *(char *)mempcpy(tree->text, text, size) = '\0';
     struct parser parser = {.tree = tree, .at = tree->text};
+    parser.at += starts_with(tree->text, UTF8_MARK) ? strlen(UTF8_MARK) : 0;
     bool going = begin_value(&parser);
     bool has_enough = false;
     for (size_t found = 0; going && parser.depth && !has_enough;) {

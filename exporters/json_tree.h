@@ -27,7 +27,8 @@ struct json_tree {
     struct json_block *blocks;
 };
 
-// Refuses what the standard does, and also a key that stands twice, U+0000, and integers beyond 64 bits.
+// Refuses what the standard does, and also a key that stands twice and U+0000. It passes over a byte order
+// mark, and takes an integer beyond 64 bits for a real.
 // Returns 0, -EINVAL or -ENOMEM; call json_tree_free after any.
 int json_tree_read(struct json_tree *tree, const char *text, size_t size, struct error *error);
 // The same, but it stops once the outermost object has each of the keys. What follows is not checked.

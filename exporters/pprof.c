@@ -2,6 +2,7 @@
 
 #include "coverage.h"
 #include "estimate.h"
+#include "folded_counts.h"
 #include "gzip.h"
 #include "losses.h"
 #include "protobuf.h"
@@ -71,10 +72,12 @@ static void add_head(struct writer *writer) {
         if (!writer->metrics[metric])
             continue;
         const char *unit = metric_infos[metric].unit;
+        int places = metric == METRIC_FOLDED ? folded_counts_places(profile) : 0; // pprof has no fractions
         add_string(writer, &writer->part, TYPE_NAME, metric_infos[metric].name);
         add_string(writer, &writer->part, TYPE_UNIT,
                    strcmp(unit, "ns") == 0      ? "nanoseconds"
                    : strcmp(unit, "bytes") == 0 ? unit
+                   : places                     ? folded_counts_unit(places)
                                                 : "count");
         message_add_part(&writer->profile, SAMPLE_TYPE, &writer->part);
     }

@@ -1,4 +1,5 @@
 #include "clock.h"
+#include "folded_counts.h"
 #include "json_fields.h"
 #include "profile_json.h"
 
@@ -222,6 +223,17 @@ static const struct json_value *find_measure(struct reader *reader, const char *
     return object;
 }
 
+// 0 also for a unit that is none of these, which find_measure then refuses.
+static int find_folded_places(const struct reader *reader) {
+    const struct json_value *folded =
+        json_tree_member(json_tree_member(reader->root, "metrics"), metric_infos[METRIC_FOLDED].name);
+    const char *unit = json_tree_string(json_tree_member(folded, "unit"));
+    for (int places = 1; unit && places <= MAX_FOLDED_PLACES; places++)
+        if (strcmp(unit, folded_counts_unit(places)) == 0)
+            return places;
+    return 0;
+}
+
 static void read_samples(struct reader *reader) {
     struct json_column buckets = column(reader, "samples", "bucket", JSON_ANY_LENGTH);
     size_t count = json_tree_length(buckets.array);
@@ -229,13 +241,16 @@ static void read_samples(struct reader *reader) {
     struct json_column labels = column(reader, "samples", "labels", count);
     struct duration_columns durations = find_duration_columns(reader, count);
     struct json_column values[METRICS] = {0};
+    int places = find_folded_places(reader);
     for (enum metric metric = 0; metric < METRICS; metric++) {
-        const struct json_value *object =
-            find_measure(reader, "metrics", metric_infos[metric].name, metric_infos[metric].unit);
+        const char *unit = metric == METRIC_FOLDED ? folded_counts_unit(places) : metric_infos[metric].unit;
+        const struct json_value *object = find_measure(reader, "metrics", metric_infos[metric].name, unit);
         if (object)
             values[metric] =
                 json_fields_column(&reader->fields, object, metric_infos[metric].name, "value", count);
     }
+    if (values[METRIC_FOLDED].array)
+        folded_counts_begin(reader->profile);
     for (size_t i = 0; i < count && going(reader); i++) {
         int64_t bin_counts[DURATION_BINS];
         struct sample sample = {.bucket = mapped(reader, &reader->buckets, buckets, i),
@@ -248,8 +263,10 @@ static void read_samples(struct reader *reader) {
                                                            metric == METRIC_LIVE ? -INT64_MAX : 0, INT64_MAX);
         if (sample.stack == ROOT_STACK)
             json_fields_fail(&reader->fields, "sample %zu has an empty stack", i);
+        struct decimal folded = {(uint64_t)sample.values[METRIC_FOLDED], -places};
         if (going(reader))
-            check(reader, profile_add_sample(reader->profile, &sample));
+            check(reader, folded.digits ? folded_counts_add(reader->profile, sample, folded)
+                                        : profile_add_sample(reader->profile, &sample));
     }
 }
 

@@ -1,4 +1,5 @@
 #include "clock.h"
+#include "folded_counts.h"
 #include "json_stream.h"
 #include "profile_json.h"
 #include "string_table.h"
@@ -223,7 +224,9 @@ static void write_metrics(struct writer *writer) {
         if (!profile_has_metric(writer->profile, metric))
             continue;
         open_table(writer, metric_infos[metric].name);
-        json_stream_string(&writer->json, "unit", metric_infos[metric].unit);
+        json_stream_string(&writer->json, "unit",
+                           metric == METRIC_FOLDED ? folded_counts_unit(folded_counts_places(writer->profile))
+                                                   : metric_infos[metric].unit);
         open_list(writer, "value");
         for (uint32_t id = 0; id < writer->sizes.samples; id++)
             append(writer, profile_sample(writer->profile, id)->values[metric]);

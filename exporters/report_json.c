@@ -1,3 +1,4 @@
+#include "decimal.h"
 #include "exposure.h"
 #include "findings_text.h"
 #include "json_builder.h"
@@ -8,6 +9,14 @@ enum { SUMMARY_VERSION = 1 };
 
 static void set_int(struct json_builder *builder, json_t *object, const char *key, int64_t value) {
     json_builder_set(builder, object, key, json_integer(value));
+}
+
+static void set_folded(struct json_builder *builder, json_t *object, const struct summary *summary,
+                       int64_t value) {
+    struct decimal count = {(uint64_t)value, -summary->folded_places};
+    json_builder_set(builder, object, "folded",
+                     decimal_places(count) ? json_real(decimal_value(count))
+                                           : json_integer(decimal_times(count, 1)));
 }
 
 // A key is NULL for a figure that is left out.
@@ -36,7 +45,7 @@ static json_t *set_totals(struct json_builder *builder, json_t *root, const stru
     set_int(builder, object, "unattributed", totals->unattributed);
     set_int(builder, object, "other", totals->other);
     if (summary->metric == METRIC_FOLDED)
-        set_int(builder, object, "folded", part->total);
+        set_folded(builder, object, summary, part->total);
     return object;
 }
 
@@ -76,7 +85,7 @@ static void set_tables(struct json_builder *builder, json_t *root, const struct 
             const struct summary_row *row = &part->tables[kind].rows[i];
             json_t *object = json_builder_append(builder, array, json_pack("{ss}", "name", row->name));
             if (is_folded)
-                set_int(builder, object, "folded", row->value);
+                set_folded(builder, object, summary, row->value);
             else
                 set_figures(builder, object, kind, row);
         }

@@ -32,12 +32,12 @@ static const char *plural(int64_t count, const char *one, const char *many) {
     return count == 1 ? one : many;
 }
 
-static struct text_row format_row(const struct summary_row *row, enum row_kind kind, enum metric metric,
-                                  int64_t total) {
+static struct text_row format_row(const struct profile *profile, const struct summary_row *row,
+                                  enum row_kind kind, enum metric metric, int64_t total) {
     int64_t bytes = row->values[METRIC_BYTES];
     struct text_row text = {
         .name = row->name,
-        .numbers = {text_of_share(row->value, total), text_of_value(metric, row->value),
+        .numbers = {text_of_share(row->value, total), text_of_value(profile, metric, row->value),
                     text_of_count(row->calls), text_of_duration(row->calls ? row->value / row->calls : 0),
                     text_of_duration(row->durations.min), text_of_duration(row->durations.max),
                     text_of_bytes(bytes), text_of_rate(bytes, row->value)}};
@@ -70,7 +70,7 @@ static int print_rows(const struct printer *printer, const char *heading, enum r
     int64_t rest = 0;
     for (size_t i = 0; i < ranked->count; i++) {
         if (i < shown)
-            rows[i] = format_row(&ranked->rows[i], kind, metric, part->values[metric]);
+            rows[i] = format_row(printer->profile, &ranked->rows[i], kind, metric, part->values[metric]);
         else
             rest += ranked->rows[i].value;
     }
@@ -161,7 +161,7 @@ int report_print(const struct terminal *terminal, const struct profile *profile,
     report_gpus_print(terminal, profile, summary);
     if (summary->metric == METRIC_FOLDED)
         text_paragraph(terminal, STYLE_BOLD, "Folded stacks: %s in all, of unknown unit",
-                       text_of_count(summary->whole.total).text);
+                       text_of_value(profile, METRIC_FOLDED, summary->whole.total).text);
     else
         print_totals(terminal, profile, &summary->whole);
     struct printer printer = {terminal, profile, summary, top, other_top};

@@ -2,6 +2,7 @@
 
 #include "coverage.h"
 #include "estimate.h"
+#include "folded_counts.h"
 #include "json_stream.h"
 
 #include <errno.h>
@@ -56,6 +57,12 @@ static void write_name(struct writer *writer, const char *name, enum metric metr
     free(marked);
 }
 
+static void write_value(struct writer *writer, const char *key, enum metric metric, int64_t value) {
+    json_stream_key(&writer->json, key);
+    (void)fputs(decimal_write(folded_counts_number(writer->tree->profile, metric, value)).text,
+                writer->json.out);
+}
+
 static void write_profile(struct writer *writer, const char *name, enum metric metric, struct run run) {
     struct json_stream *json = &writer->json;
     const char *unit = metric_infos[metric].unit;
@@ -75,13 +82,13 @@ static void write_profile(struct writer *writer, const char *name, enum metric m
     json_stream_open(json, "weights", '[');
     for (const struct call_total *total = run.first; total < run.end; total++) {
         if (total->values[metric] > 0) {
-            json_stream_int(json, NULL, total->values[metric]);
+            write_value(writer, NULL, metric, total->values[metric]);
             sum += total->values[metric];
         }
     }
     json_stream_close(json, ']');
     json_stream_int(json, "startValue", 0);
-    json_stream_int(json, "endValue", sum);
+    write_value(writer, "endValue", metric, sum);
     json_stream_close(json, '}');
 }
 

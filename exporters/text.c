@@ -1,5 +1,6 @@
 #include "text.h"
 
+#include "folded_counts.h"
 #include "utf8.h"
 
 #include <inttypes.h>
@@ -110,16 +111,21 @@ struct number_text text_of_rate(int64_t bytes, int64_t ns) {
                   (const char *const[]){"B/s", "kB/s", "MB/s", "GB/s", "TB/s", NULL});
 }
 
-struct number_text text_of_count(int64_t count) {
-    char digits[24];
-    int length = snprintf(digits, sizeof digits, "%" PRId64, count);
+static struct number_text with_commas(const char *digits) {
+    size_t whole = strcspn(digits, ".");
     struct number_text number = {{0}};
-    for (int i = 0, at = 0; i < length; i++) {
-        if (i > (count < 0) && (length - i) % 3 == 0)
+    for (size_t i = 0, at = 0; digits[i]; i++) {
+        if (i > (*digits == '-') && i < whole && (whole - i) % 3 == 0)
             number.text[at++] = ',';
         number.text[at++] = digits[i];
     }
     return number;
+}
+
+struct number_text text_of_count(int64_t count) {
+    char digits[24];
+    (void)snprintf(digits, sizeof digits, "%" PRId64, count);
+    return with_commas(digits);
 }
 
 struct number_text text_of_share(int64_t part, int64_t whole) {
@@ -141,7 +147,9 @@ struct number_text text_of_growth(int64_t before, int64_t after) {
     return number;
 }
 
-struct number_text text_of_value(enum metric metric, int64_t value) {
+struct number_text text_of_value(const struct profile *profile, enum metric metric, int64_t value) {
+    if (metric == METRIC_FOLDED)
+        return with_commas(decimal_write(folded_counts_number(profile, metric, value)).text);
     const char *unit = metric_infos[metric].unit;
     if (strcmp(unit, "ns") == 0)
         return text_of_duration(value);

@@ -1,7 +1,7 @@
 // Names and numbers, made fit to print.
 #pragma once
 
-#include "vocabulary.h"
+#include "profile.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -18,12 +18,13 @@ struct number_text {
     char text[36];
 };
 
-struct number_text text_of_duration(int64_t ns);                     // 1.23 ms
-struct number_text text_of_moment(int64_t ns);                       // 1.234567 s
-struct number_text text_of_shape(const uint32_t shape[3]);           // 128x2x1
-struct number_text text_of_bytes(int64_t bytes);                     // 64.0 MiB
-struct number_text text_of_rate(int64_t bytes, int64_t ns);          // 12.3 GB/s
-struct number_text text_of_count(int64_t count);                     // 1,234,567
-struct number_text text_of_share(int64_t part, int64_t whole);       // 12.3%
-struct number_text text_of_growth(int64_t before, int64_t after);    // +12.3%, new, gone
-struct number_text text_of_value(enum metric metric, int64_t value); // in the metric's unit
+struct number_text text_of_duration(int64_t ns);                  // 1.23 ms
+struct number_text text_of_moment(int64_t ns);                    // 1.234567 s
+struct number_text text_of_shape(const uint32_t shape[3]);        // 128x2x1
+struct number_text text_of_bytes(int64_t bytes);                  // 64.0 MiB
+struct number_text text_of_rate(int64_t bytes, int64_t ns);       // 12.3 GB/s
+struct number_text text_of_count(int64_t count);                  // 1,234,567
+struct number_text text_of_share(int64_t part, int64_t whole);    // 12.3%
+struct number_text text_of_growth(int64_t before, int64_t after); // +12.3%, new, gone
+// In the metric's unit. The value is one of the profile's, or a sum or a difference of such.
+struct number_text text_of_value(const struct profile *profile, enum metric metric, int64_t value);

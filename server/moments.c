@@ -2,13 +2,12 @@
 
 #include "choice.h"
 #include "clock.h"
+#include "decimal.h"
 #include "profile.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define DIGITS "0123456789"
 
 static const char *read_fraction(const char *text, int64_t *ns) {
     *ns = 0;
@@ -48,17 +47,20 @@ static int64_t read_date(const char *text, int64_t *fraction_ns) {
     return parts.tm_mday == day ? seconds : -1; // the month has that day
 }
 
-int64_t moment_read(const char *text, int64_t now_ns) {
-    if (*text == '-') {
-        int64_t ago_ns = choice_of_duration(text + 1);
+int64_t moment_read(const char *text, int64_t now_ns, bool *moves) {
+    int64_t ago_ns = choice_of_offset(text, moves);
+    if (*moves)
         return ago_ns < 0 ? -1 : ago_ns < now_ns ? now_ns - ago_ns : 0;
+    text += strspn(text, " ");
+    struct decimal number;
+    const char *rest = decimal_read(text, &number);
+    if (rest && *rest == '-') {
+        int64_t fraction_ns = 0;
+        int64_t seconds = read_date(text, &fraction_ns);
+        return seconds >= 0 && seconds < LATEST_NS / SECOND ? seconds * SECOND + fraction_ns : -1;
     }
-    int64_t fraction_ns = 0;
-    size_t digits = strspn(text, DIGITS);
-    int64_t seconds = text[digits] == '-'                                      ? read_date(text, &fraction_ns)
-                      : digits && !*read_fraction(text + digits, &fraction_ns) ? strtoll(text, NULL, 10)
-                                                                               : -1;
-    return seconds >= 0 && seconds < LATEST_NS / SECOND ? seconds * SECOND + fraction_ns : -1;
+    int64_t time_ns = rest && !rest[strspn(rest, " ")] ? decimal_times(number, SECOND) : -1;
+    return time_ns < LATEST_NS ? time_ns : -1;
 }
 
 struct moment_text moment_write(int64_t time_ns) {

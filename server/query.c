@@ -96,11 +96,12 @@ static int read_range(struct query *query, const char *const words[WORDS], struc
     int64_t now_ns = clock_ns(CLOCK_REALTIME);
     int64_t ends[] = {[FROM] = 0, [TO] = INT64_MAX};
     for (enum word word = FROM; word <= TO; word++) {
-        if (words[word] && (ends[word] = moment_read(words[word], now_ns)) < 0)
+        bool moves = false;
+        if (words[word] && (ends[word] = moment_read(words[word], now_ns, &moves)) < 0)
             return error_set(error, -EINVAL,
                              "%s needs a time such as -15m, 2026-01-31T12:00:00Z or Unix seconds, not \"%s\"",
                              word_names[word], words[word]);
-        query->moves = query->moves || (words[word] && *words[word] == '-');
+        query->moves = query->moves || moves;
     }
     if (words[FROM] && words[TO] && ends[FROM] >= ends[TO])
         return error_set(error, -EINVAL, "from=%s is not before to=%s", words[FROM], words[TO]);

@@ -1,5 +1,7 @@
 #include "copier.h"
 
+#include "folded_counts.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
@@ -18,6 +20,8 @@ int copier_init(struct copier *copier, struct profile *into, const struct profil
     copier->buckets = copier->label_sets + sizes.label_sets;
     copier->path = copier->buckets + sizes.buckets;
     copier->stacks[ROOT_STACK] = ROOT_STACK + BIAS;
+    if (profile_has_metric(from, METRIC_FOLDED))
+        folded_counts_begin(into);
     return 0;
 }
 
@@ -95,6 +99,10 @@ int copier_add_sample(struct copier *copier, uint32_t id, enum copier_detail det
     sample.stack = detail == COPY_ALL ? copy_stack(copier, sample.stack) : NO_ID;
     if (sample.stack == NO_ID)
         sample.stack = profile_other_stack(copier->into, leaf);
+    if (sample.values[METRIC_FOLDED])
+        return folded_counts_add(
+            copier->into, sample,
+            folded_counts_number(copier->from, METRIC_FOLDED, sample.values[METRIC_FOLDED]));
     return profile_add_sample(copier->into, &sample);
 }
 

@@ -19,7 +19,8 @@ bool profile_can_take(const struct profile *into, const struct profile *from) {
 }
 
 int profile_merge_shifted(struct profile *into, const struct profile *from, int64_t shift_ns) {
-    if (!profile_can_take(into, from))
+    // Fractions of folded counts give way to a sum that needs their room.
+    if (!into->folded.places && !from->folded.places && !profile_can_take(into, from))
         return -EOVERFLOW;
     struct profile_sizes sizes = profile_sizes(from);
     struct copier copier;

@@ -193,7 +193,7 @@ struct time_span profile_recorded_span(const struct profile *profile);
 int64_t profile_loss(const struct profile *profile, enum loss loss);
 // The operations that the losses keep out of the samples.
 int64_t profile_dropped(const struct profile *profile);
-// Whether any sample has a value other than 0 for the metric.
+// Whether any sample has a value other than 0 for the metric. For METRIC_FOLDED, see folded_counts.h.
 bool profile_has_metric(const struct profile *profile, enum metric metric);
 // False if it holds only the GPU's work, with no host calls and no gaps.
 bool profile_has_calls_or_gaps(const struct profile *profile);

@@ -18,6 +18,11 @@ struct profile {
     // Sums of absolute values. While these fit, no sum over any part of the profile can overflow.
     int64_t magnitudes[METRICS], duration_count, series_magnitudes[SERIES_KINDS], loss_total;
     int64_t losses[LOSSES];
+    struct {
+        int places;
+        bool has_begun;
+        bool is_full; // the sum has no room for more places
+    } folded;
 };
 
 // The profile's own copy of the text, or NULL.

@@ -1,6 +1,7 @@
 #include "summary.h"
 
 #include "coverage.h"
+#include "folded_counts.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -225,6 +226,7 @@ static int rank(struct builder *builder) {
 int summary_build(struct summary *summary, const struct profile *profile, enum metric metric,
                   const char *group_key) {
     *summary = (struct summary){.metric = metric == METRICS ? summary_default_metric(profile) : metric,
+                                .folded_places = folded_counts_places(profile),
                                 .group_key = group_key,
                                 .coverage = profile_coverage(profile)};
     struct builder builder = {.summary = summary, .profile = profile};

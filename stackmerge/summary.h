@@ -43,6 +43,7 @@ struct summary_part {
 
 struct summary {
     enum metric metric;
+    int folded_places; // as folded_counts.h has them
     const char *group_key;
     double coverage;
     struct summary_part whole;

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define UTF8_MARK "\xef\xbb\xbf" // the byte order mark, with which some editors begin a file
+
 enum { UTF8_REPLACEMENT = 0xFFFD, UTF8_MAX_BYTES = 4 };
 
 // Reads one character from `size` > 0 bytes and returns its length. A bad byte reads as U+FFFD, length 1.

@@ -116,7 +116,7 @@ int64_t profile_dropped(const struct profile *profile) {
 }
 
 bool profile_has_metric(const struct profile *profile, enum metric metric) {
-    return profile->magnitudes[metric] != 0;
+    return profile->magnitudes[metric] != 0 || (metric == METRIC_FOLDED && profile->folded.has_begun);
 }
 
 bool profile_has_calls_or_gaps(const struct profile *profile) {

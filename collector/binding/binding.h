@@ -12,7 +12,7 @@
 
 // Goes up with each change to what is declared here. `cuflame run` may have loaded another copy of the
 // library.
-enum { BINDING_VERSION = 4 };
+enum { BINDING_VERSION = 5 };
 
 EXPORT int cuflame_py_version(void);
 
@@ -25,6 +25,8 @@ EXPORT bool cuflame_py_watch_labels(const char *version, const char *thread, con
 EXPORT void cuflame_py_label_thread(pthread_t thread, const void *labels, size_t size);
 EXPORT int cuflame_py_check_label(const char *key, struct error *error);
 EXPORT int cuflame_py_check_budget(const char *budget, struct error *error);
+// As choice_of_duration.
+EXPORT int64_t cuflame_py_duration(const char *text);
 
 // NULL leaves a setting to the environment. -EALREADY if some is given and it has started; -EDESTADDRREQ if
 // `push` is bad.

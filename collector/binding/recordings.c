@@ -1,6 +1,7 @@
 // Recording, for the Python package.
 #include "binding.h"
 #include "budget.h"
+#include "choice.h"
 #include "cupti/subscription.h"
 #include "recorder.h"
 #include "stacks/thread_labels.h"
@@ -28,6 +29,10 @@ int cuflame_py_check_label(const char *key, struct error *error) {
 
 int cuflame_py_check_budget(const char *budget, struct error *error) {
     return budget_read(budget, &(double){0}, error);
+}
+
+int64_t cuflame_py_duration(const char *text) {
+    return choice_of_duration(text);
 }
 
 int cuflame_py_start(const char *output, const char *push, const char *budget, struct error *error) {

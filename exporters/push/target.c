@@ -16,8 +16,8 @@
 #define MIN_PERIOD_NS (100 * MILLISECOND)
 #define MAX_PERIOD_NS (3600 * SECOND)
 
-static const char *after_scheme(const char *url, const char *scheme) {
-    return strncasecmp(url, scheme, strlen(scheme)) == 0 ? url + strlen(scheme) : NULL;
+static const char *after_prefix(const char *text, const char *prefix) {
+    return strncasecmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
 }
 
 // Anything else could end a line of the request and begin another.
@@ -61,9 +61,9 @@ static int read_pyroscope_query(struct push_target *target, const char *rest, st
     (void)snprintf(target->application, sizeof target->application, "cuflame");
     while (rest[0] && rest[1]) {
         rest++; // past the ? or the &
-        char *name = starts_with(rest, "name=")     ? target->application
-                     : starts_with(rest, "tenant=") ? target->tenant
-                                                    : NULL;
+        char *name = after_prefix(rest, "name=")     ? target->application
+                     : after_prefix(rest, "tenant=") ? target->tenant
+                                                     : NULL;
         const char *value = name ? strchr(rest, '=') + 1 : rest;
         size_t length = strspn(value, NAME_CHARACTERS);
         if (!name || !length || length >= MAX_PUSH_NAME || !strchr("&", value[length]))
@@ -102,7 +102,7 @@ static int read_address(struct push_target *target, const char *url, const char 
 int push_target_read(struct push_target *target, const char *url, const char *period, const char *token,
                      struct error *error) {
     memset(target, 0, sizeof *target);
-    const char *inner = after_scheme(url, "pyroscope+");
+    const char *inner = after_prefix(url, "pyroscope+");
     target->is_pyroscope = inner;
     url = inner ? inner : url;
     target->period_ns = period && *period ? choice_of_duration(period) : inner ? PYROSCOPE_PERIOD_NS : SECOND;
@@ -114,11 +114,11 @@ int push_target_read(struct push_target *target, const char *url, const char *pe
     if (push_token_check(token, error) < 0)
         return -EINVAL;
     (void)snprintf(target->token, sizeof target->token, "%s", token ? token : "");
-    const char *rest = after_scheme(url, "unix:");
+    const char *rest = after_prefix(url, "unix:");
     if (rest && !inner)
         return read_socket(target, rest, error);
-    rest = after_scheme(url, "http://");
-    rest = rest ? rest : after_scheme(url, "https://");
+    rest = after_prefix(url, "http://");
+    rest = rest ? rest : after_prefix(url, "https://");
     if (rest)
         return read_address(target, url, rest, error);
     return error_set(error, -EINVAL,

@@ -2,6 +2,7 @@
 #include "gzip.h"
 #include "records.h"
 #include "text.h"
+#include "unpacking.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -9,14 +10,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+// Blocks are gzipped, so a small file can hold very much that is no event. A process has less of it than
+// this, by its caps on names and stacks, and no event takes as much.
+enum { MAX_BYTES_BESIDE_EVENTS = 256 << 20, MAX_BYTES_OF_EVENT = 256 };
+
 static int read_header(struct trace_state *state, FILE *in, struct error *error) {
     char header[TRACE_HEADER_BYTES];
     size_t size = fread(header, 1, sizeof header, in);
     if (!size)
         return error_set(error, -EINVAL, "it is empty");
-    if (gzip_is_packed(header, size))
-        return error_set(error, -EINVAL,
-                         "it is compressed; pipe it through `gzip -dc` and give - as the input");
     if (memcmp(header, TRACE_MAGIC, size < TRACE_MAGIC_BYTES ? size : TRACE_MAGIC_BYTES) != 0)
         return error_set(error, -EINVAL, "it is not a cuflame trace; `cuflame run --trace` records one");
     if (size < sizeof header)
@@ -32,7 +34,8 @@ static bool has_block(FILE *in) {
     return next != EOF && (char)next != *TRACE_MAGIC;
 }
 
-// Returns the bytes that it took, -ENODATA if the file ends within it, or what trace_records_read does.
+// Returns the bytes that it took, -ENODATA if the file ends within it, -EMSGSIZE, or what trace_records_read
+// does.
 static int read_block(struct trace_records *records, FILE *in) {
     uint32_t length;
     if (fread(&length, TRACE_LENGTH_BYTES, 1, in) != 1)
@@ -48,8 +51,13 @@ static int read_block(struct trace_records *records, FILE *in) {
     size_t got = fread(packed, 1, length, in);
     int result =
         got == length ? gzip_unpack(packed, length, MAX_TRACE_BLOCK_BYTES, &plain, &ignored) : -ENODATA;
+    size_t events = records->trace->event_count + records->trace->level_count;
     if (result == 0)
         result = trace_records_read(records, plain.data, plain.size);
+    events = records->trace->event_count + records->trace->level_count - events;
+    records->bytes_beside_events += (int64_t)plain.size - (int64_t)events * MAX_BYTES_OF_EVENT;
+    if (result == 0 && records->bytes_beside_events > MAX_BYTES_BESIDE_EVENTS)
+        result = -EMSGSIZE;
     free(packed);
     free(plain.data);
     return result < 0 ? result : (int)length + TRACE_LENGTH_BYTES;
@@ -62,6 +70,9 @@ static int read_blocks(struct trace_records *records, FILE *in, struct error *er
         at += result;
     if (result == -ENOMEM)
         return error_from_profile(error, result);
+    if (result == -EMSGSIZE)
+        return error_set(error, result, "it unpacks to over %d MiB beside its events",
+                         MAX_BYTES_BESIDE_EVENTS >> 20);
     if (result == -E2BIG)
         return error_set(error, result, "more than %s events; name fewer traces",
                          text_of_count(MAX_TRACE_EVENTS).text);
@@ -76,7 +87,7 @@ static int read_blocks(struct trace_records *records, FILE *in, struct error *er
     return 0;
 }
 
-int trace_read(struct trace *trace, FILE *in, struct error *error) {
+static int read_files(struct trace *trace, FILE *in, struct error *error) {
     int result;
     do {
         struct trace_records records = {.trace = trace};
@@ -86,4 +97,12 @@ int trace_read(struct trace *trace, FILE *in, struct error *error) {
         trace_records_free(&records);
     } while (result == 0 && !feof(in) && !ferror(in));
     return ferror(in) ? error_set(error, -EIO, "%m") : result;
+}
+
+int trace_read(struct trace *trace, FILE *in, struct error *error) {
+    struct unpacking unpacking;
+    int result = unpacking_begin(&unpacking, in, error);
+    if (result == 0)
+        result = read_files(trace, unpacking.in, error);
+    return unpacking_finish(&unpacking, result, error);
 }

@@ -14,6 +14,7 @@ struct trace_records {
         uint32_t *in_profile; // by the id in the file
         size_t count;
     } frames, stacks, label_sets;
+    int64_t bytes_beside_events; // unpacked; at least so many
     uint64_t last_ns;
     uint32_t last_correlation_id;
 };

@@ -59,7 +59,8 @@ struct trace {
 // NULL without memory.
 struct trace *trace_new(void);
 void trace_free(struct trace *trace);
-// Adds the file's trace, or each of several that follow one another. After a failure, only free it.
+// Adds the file's trace, or each of several that follow one another, gzipped or not. After a failure, only
+// free it.
 int trace_read(struct trace *trace, FILE *in, struct error *error);
 // Sorts the events, finds each operation's launch, and chooses everything. Returns 0 or -ENOMEM.
 int trace_finish(struct trace *trace);

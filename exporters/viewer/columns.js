@@ -131,12 +131,14 @@ export function columnsOf(scene, table) {
     (row) => row.value[0],
     (value) => shareText(value, totals[0]),
   );
-  if (model.isFolded) return [share, column("total", "Total", (row) => row.value[0], countText)];
+  /** @param {number} value */
+  const spell = (value) => valueText(metric.unit, value);
+  if (model.isFolded) return [share, column("total", "Total", (row) => row.value[0], spell)];
   const own = column(
     "value",
     table === "ranges" ? `${metric.title} inside` : metric.title,
     (row) => row.value[0],
-    (value) => valueText(metric.unit, value),
+    spell,
   );
   if (metric.isLevel && table !== "ranges") return [share, own];
   const isRange = table === "ranges";

@@ -98,7 +98,7 @@ function totalsOf({ model, selection, samples, metric, coverage, totals: [before
       ),
     ];
   }
-  if (model.isFolded) return [makeTotal("Total, of unknown unit", countText(before))];
+  if (model.isFolded) return [makeTotal("Total, of unknown unit", valueText(metric.unit, before))];
   const { rows, sample_leaf: leaves } = model.page;
   const [kernels, copies] = ["kernels", "copies"].map((table) =>
     selection.samples.filter((sample) => rows[leaves[sample]]?.table === table),

@@ -37,10 +37,15 @@ export const countText = (count) => count.toFixed(0).replace(/\B(?=(\d{3})+$)/g,
 export const countOf = (count, one, many = `${one}s`) => `${countText(count)} ${count === 1 ? one : many}`;
 
 /**
- * @param {string} unit
+ * @param {string} unit such as "unknown/1000" for folded counts with fractions
  * @param {number} value
  */
 export function valueText(unit, value) {
+  const parts = unit.split("/")[1];
+  if (parts) {
+    const [whole, fraction] = (value / Number(parts)).toFixed(parts.length - 1).split(".");
+    return countText(Number(whole)) + `.${fraction}`.replace(/\.?0*$/, "");
+  }
   if (unit === "ns") return durationText(value);
   return unit === "bytes" ? bytesText(value) : countText(value);
 }

@@ -12,7 +12,7 @@ from ctypes import c_void_p as pointer
 from pathlib import Path
 from typing import Any
 
-BINDING_VERSION = 4
+BINDING_VERSION = 5
 NAME = "libcuflame.so"
 
 
@@ -80,6 +80,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "label_thread": (None, ctypes.c_ulong, c_char_p, c_size_t),
     "check_label": (c_int, c_char_p, POINTER(Error)),
     "check_budget": (c_int, c_char_p, POINTER(Error)),
+    "duration": (c_int64, c_char_p),
     "start": (c_int, c_char_p, c_char_p, c_char_p, POINTER(Error)),
     "take_started": (pointer,),
     "open": (c_int, c_char_p, c_char_p, c_char_p, c_char_p, POINTER(pointer), POINTER(Error)),

@@ -144,7 +144,7 @@ class Profile:
         made = self._make("export", format, metric, frames, group_by, path, self.error)
         if path is not None:
             return None
-        return made if format and format.lower() == "pprof" else made.decode()
+        return made if format and format.strip().lower() == "pprof" else made.decode()
 
     def _page_data(self, frames: str, notes: str) -> bytes:
         return self._make("page_data", None, None, frames, None, None, notes.replace("\0", ""))

@@ -8,7 +8,7 @@ import os
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from numbers import Real
 
 from ._library import LibraryError, call, offer_to_nvtx, to_c
@@ -29,19 +29,32 @@ def warn(text: str, depth: int) -> None:
     warnings.warn(text, NotRecordingWarning, stacklevel=depth + 1)
 
 
-def checked(timeout: float) -> float:
-    if not float(timeout) >= 0:
-        raise ValueError(f"the timeout must be a number of seconds, not {timeout!r}")
-    return float(timeout)
+def seconds_in(text: str) -> float | None:
+    """Such as "500ms", as the library reads it. None if that cannot."""
+    try:
+        ns: int = call("duration", to_c(text))
+    except LibraryError:
+        return None
+    return ns / 1e9 if ns >= 0 else None
 
 
-def budget_text(budget: float | None) -> str | None:
+def checked(timeout: float | str) -> float:
+    seconds = seconds_in(timeout) if isinstance(timeout, str) else None
+    if seconds is None:
+        with suppress(ValueError):
+            seconds = float(timeout)
+    if seconds is None or not seconds >= 0:
+        raise ValueError(f"the timeout must be a number of seconds or a time such as '2m', not {timeout!r}")
+    return seconds
+
+
+def budget_text(budget: float | str | None) -> str | None:
     """The percentage as the library reads it."""
     if budget is None:
         return None
-    if isinstance(budget, bool) or not isinstance(budget, Real):
-        raise TypeError(f"a budget must be a number, such as 1 for 1%, not {budget!r}")
-    text = f"{float(budget):g}"
+    if isinstance(budget, bool) or not isinstance(budget, (Real, str)):
+        raise TypeError(f"a budget must be a number or text, such as 1 or '1%', not {budget!r}")
+    text = budget if isinstance(budget, str) else f"{float(budget):g}"
     try:
         call("check_budget", to_c(text))
     except LibraryError as error:
@@ -83,7 +96,9 @@ def finish(recording: int, timeout: float, into: Profile, depth: int) -> None:
 
 
 @contextmanager
-def profile(*, timeout: float = DEFAULT_TIMEOUT_S, budget: float | None = None) -> Iterator[Profile]:
+def profile(
+    *, timeout: float | str = DEFAULT_TIMEOUT_S, budget: float | str | None = None
+) -> Iterator[Profile]:
     """Record the GPU work that any thread launches within the `with` block. No file is written.
 
     At its end the block waits for that work, for at most `timeout` seconds. Blocks may nest and overlap, and
@@ -108,7 +123,10 @@ def profile(*, timeout: float = DEFAULT_TIMEOUT_S, budget: float | None = None) 
 
 
 def start(
-    *, output: str | os.PathLike[str] | None = None, push: str | None = None, budget: float | None = None
+    *,
+    output: str | os.PathLike[str] | None = None,
+    push: str | None = None,
+    budget: float | str | None = None,
 ) -> bool:
     """Record this process as `cuflame run` would, until `stop()` or exit. Return whether it records.
 
@@ -130,7 +148,7 @@ def start(
     return True
 
 
-def stop(*, timeout: float = DEFAULT_TIMEOUT_S) -> Profile:
+def stop(*, timeout: float | str = DEFAULT_TIMEOUT_S) -> Profile:
     """End what `start()` or `cuflame run` began: wait as `profile()` does, save, and return the profile."""
     timeout = checked(timeout)
     result = Profile()
@@ -146,7 +164,7 @@ def stop(*, timeout: float = DEFAULT_TIMEOUT_S) -> Profile:
 
 
 @contextmanager
-def paused(*, timeout: float = DEFAULT_TIMEOUT_S) -> Iterator[None]:
+def paused(*, timeout: float | str = DEFAULT_TIMEOUT_S) -> Iterator[None]:
     """Hand CUPTI to another tool, such as torch.profiler, for the `with` block. Nothing in it is recorded.
 
     It first waits for the work that has been launched, as `profile()` does. The other tool must have stopped

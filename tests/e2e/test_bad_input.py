@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import lzma
 
 import pytest
 from harness import COMMUNICATION, TESTS, cuflame
@@ -39,7 +40,11 @@ def with_states(change):
         (with_states(lambda states: [256, *states[1:]]), "state"),
         (with_states(lambda states: states[1:]), "state"),
         (b'{"traceEvents": []}', "not a cuflame profile"),
-        (gzip.compress(b"a 1\n"), "compressed"),
+        (gzip.compress(b"a 1\n")[:-1], "corrupt gzip: it is cut short"),
+        (gzip.compress(b"a 1\n") + b"b 1\n", "corrupt gzip"),
+        (lzma.compress(b"a 1\n"), "xz -dc"),
+        ("a 1\nb 2\n".encode("utf-16")[:-1], "line 2 is cut short or is not UTF-16"),
+        ("a 1\n\ud800b 2\n".encode("utf-16", "surrogatepass"), "line 2 is cut short or is not UTF-16"),
         (b"main;f 1\nmain;g\n", "line 2"),
         (b"<!DOCTYPE html>", "web page"),
         (bytes(range(256)), "zero bytes"),

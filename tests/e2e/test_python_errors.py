@@ -34,6 +34,18 @@ assert p.stacks() == {} and not cuflame.start()
     assert "job.py:5:" in result.stderr
 
 
+def test_arguments_can_be_text(stand_in):
+    source = """
+import cuflame
+gpu.attach()
+with cuflame.profile(timeout="1M 30s", budget="100 %") as p:
+    gpu.spin(1)
+assert list(p.stacks(metric="COUNT", frames="Python").values()) == [1]
+assert isinstance(p.export(format=" PPROF"), bytes)
+"""
+    assert stand_in.run_python(source).stderr == ""
+
+
 @pytest.mark.full
 def test_recording_goes_on_after_a_save_that_stalls(stand_in):
     source = """
@@ -70,6 +82,7 @@ assert p.summary().totals.kernels == 1
         ("cuflame.start(); cuflame.start(output='b')", "RuntimeError: recording has started already"),
         ("cuflame.label(gpu=0)", 'ValueError: the label "gpu" is set by cuflame itself'),
         ("cuflame.label(**dict.fromkeys(map(str, range(33)))).__enter__()", "ValueError: more than 32"),
+        ("cuflame.stop(timeout='soon')", "ValueError: the timeout must be a number of seconds or a time"),
         ("cuflame.stop().export('a.txt', metric='watts')", 'ValueError: unknown metric "watts"; choose'),
         ("cuflame.stop().export('no/such/a.txt')", "FileNotFoundError: [Errno 2] cannot write no/such/a.txt"),
     ],

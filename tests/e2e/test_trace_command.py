@@ -159,7 +159,7 @@ def test_records_of_a_later_release_are_passed_over(tmp_path):
         (lambda data: data[:30] + b"\xff" + data[31:], "header is corrupt"),
         (lambda data: data[:200] + b"oops" + data[204:], "corrupt after byte 96"),
         (lambda data: data.replace(b"\n", b"\r\n"), "not a cuflame trace"),
-        (gzip.compress, "compressed"),
+        (lambda data: gzip.compress(data)[:-30], "corrupt gzip"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -168,6 +168,12 @@ def test_bad_file(job, command, change, cause):
     line = refusal(*command, job)
     assert cause in line
     assert str(job) in line
+
+
+def test_a_gzipped_trace_gives_the_same(job):
+    packed = job.with_name("packed.gz")
+    packed.write_bytes(gzip.compress(job.read_bytes()))
+    assert cuflame("trace", packed, "--json").stdout == cuflame("trace", job, "--json").stdout
 
 
 def test_wrong_input_and_options(job, tmp_path):

@@ -198,15 +198,13 @@ replay()
     check(cuda, source)
 
 
-@pytest.mark.parametrize(
-    "text", ["0", "0.09", "101", "-1", "1e0", "nan", "1,5", "1 %", "one", ".", "9" * 400]
-)
+@pytest.mark.parametrize("text", ["0", "0.09", "101", "-1", "nan", "1,5", "1%%", "one", ".", "9" * 400])
 def test_a_bad_budget_is_refused(text):
     result = cuflame("run", "--budget", text, "--", "true", status=2)
     assert "a budget must be a percentage from 0.1 to 100, not" in result.stderr
 
 
-@pytest.mark.parametrize("text", ["0.1", ".5", "1.", "2%", "100"])
+@pytest.mark.parametrize("text", ["0.1", ".5", "1.", "2%", " 1 % ", "100"])
 def test_a_budget_is_a_percentage(text, tmp_path):
     result = cuflame("run", "-o", tmp_path, "--budget", text, "--", "printenv", "CUFLAME_BUDGET")
     assert result.stdout == text + "\n"
@@ -214,7 +212,7 @@ def test_a_budget_is_a_percentage(text, tmp_path):
 
 def test_python_refuses_a_bad_budget(stand_in):
     source = """
-for budget, error in [(0, ValueError), (float("nan"), ValueError), ("1", TypeError), (True, TypeError)]:
+for budget, error in [(0, ValueError), (float("nan"), ValueError), ("1s", ValueError), (True, TypeError)]:
     for begin in (cuflame.start, lambda budget: cuflame.profile(budget=budget).__enter__()):
         try:
             begin(budget=budget)

@@ -3,6 +3,7 @@ target_link_libraries(unit_support PUBLIC collector jansson ${CMOCKA_LIBRARY})
 
 set(names budget call_clock correlation coverage diff elf_index events folded history json_tree names profile
     profile_json properties push sweep text trace)
+list(APPEND names choice)
 if(CUFLAME_UNWINDER STREQUAL "x86_64")
     list(APPEND names native_stacks)
 endif()

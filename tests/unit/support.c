@@ -3,7 +3,10 @@
 #include "folded.h"
 #include "profile_json.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static uint64_t random_state;
 
@@ -144,6 +147,16 @@ char *json_text(const struct profile *profile) {
     assert_int_equal(profile_json_write(out, profile), 0);
     (void)fclose(out);
     return text;
+}
+
+struct bytes read_file(const char *path) {
+    struct stat status;
+    assert_int_equal(stat(path, &status), 0);
+    struct bytes file = {malloc((size_t)status.st_size), (size_t)status.st_size};
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    assert_int_equal(pread(descriptor, file.data, file.size, 0), file.size);
+    close(descriptor);
+    return file;
 }
 
 void assert_text(char *actual, const char *expected) {

@@ -1,6 +1,7 @@
 // What the unit tests share: cmocka, seeded randomness, and profiles from and to text.
 #pragma once
 
+#include "gzip.h"
 #include "view.h"
 
 #include <setjmp.h>
@@ -31,6 +32,9 @@ int64_t total_of(const struct profile *profile, enum metric metric);
 char *describe_profile(const struct profile *profile);
 char *folded_text(const struct profile *profile, enum metric metric, enum view_kind frames);
 char *json_text(const struct profile *profile);
+
+// The caller frees the data.
+struct bytes read_file(const char *path);
 
 // Frees `actual`.
 void assert_text(char *actual, const char *expected);

@@ -1,4 +1,3 @@
-#include "files.h"
 #include "support.h"
 #include "symbols/elf_index.h"
 #include "symbols/modules.h"
@@ -36,12 +35,9 @@ TEST(a_file_replaced_since_it_was_loaded_names_nothing) {
 
 TEST(damaged_headers_are_survived) {
     struct code_address address = inside((uintptr_t)_cmocka_run_group_tests);
-    int original = open(address.module, O_RDONLY | O_CLOEXEC);
-    char *data;
-    size_t size;
-    struct error error;
-    assert_int_equal(file_read_all(original, 1 << 24, &data, &size, &error), 0);
-    close(original);
+    struct bytes original = read_file(address.module);
+    char *data = original.data;
+    size_t size = original.size;
     int copy = memfd_create("elf", 0);
     char path[32];
     (void)snprintf(path, sizeof path, "/proc/self/fd/%d", copy);

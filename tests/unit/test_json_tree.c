@@ -56,7 +56,10 @@ TEST(spoilt_text_gets_janssons_verdict) {
         struct error error;
         bool accepted = json_tree_read(&tree, text, size, &error) == 0;
         json_t *expected = json_loadb(text, size, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, NULL);
-        assert_int_equal(accepted, expected != NULL);
+        json_t *as_reals =
+            json_loadb(text, size, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, NULL);
+        assert_int_equal(accepted, as_reals != NULL);
+        json_decref(as_reals);
         if (accepted && expected)
             assert_equal_trees(&tree.root, expected);
         verdicts[accepted]++;

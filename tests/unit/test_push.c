@@ -1,5 +1,4 @@
 // Reading a target, and the receiving end. tests/scenarios/test_push.py has the pusher itself.
-#include "choice.h"
 #include "clock.h"
 #include "gzip.h"
 #include "profile_json.h"
@@ -34,17 +33,6 @@ TEST(a_url_gets_the_route_and_is_shown_without_secrets) {
     for (size_t i = 0; i < COUNT_OF(bad); i++)
         assert_int_equal(push_target_read(&target, bad[i], NULL, NULL, &error), -EINVAL);
     assert_int_equal(push_target_read(&target, "http://a", NULL, "token\r\nX: y", &error), -EINVAL);
-}
-
-TEST(durations) {
-    assert_int_equal(choice_of_duration("500MS"), 500 * MILLISECOND);
-    assert_int_equal(choice_of_duration("1.5"), 1500 * MILLISECOND);
-    assert_int_equal(choice_of_duration(".25 min"), 15 * SECOND);
-    assert_int_equal(choice_of_duration("3600000ms"), choice_of_duration("1h"));
-    assert_int_equal(choice_of_duration("9999999h"), -1);
-    const char *const bad[] = {"", ".", "s", "-1", "1e3", "1,5", "2 days", "99999999999999999999"};
-    for (size_t i = 0; i < COUNT_OF(bad); i++)
-        assert_int_equal(choice_of_duration(bad[i]), -1);
 }
 
 TEST(gzip_unpacks_up_to_its_limit_and_no_further) {
@@ -99,7 +87,6 @@ TEST(repeats_are_dropped_while_other_senders_come_and_go) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_url_gets_the_route_and_is_shown_without_secrets),
-        cmocka_unit_test(durations),
         cmocka_unit_test(gzip_unpacks_up_to_its_limit_and_no_further),
         cmocka_unit_test(repeats_are_dropped_while_other_senders_come_and_go),
     };

@@ -1,5 +1,3 @@
-#include "choice.h"
-#include "files.h"
 #include "gzip.h"
 #include "support.h"
 #include "trace/counters.h"
@@ -38,12 +36,7 @@ static int save(struct recording recording) {
 static struct bytes end(struct recording recording) {
     trace_writer_free(recording.writer);
     profile_free(recording.profile);
-    struct bytes file;
-    struct error error;
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    assert_int_equal(file_read_all(descriptor, ROOMY, &file.data, &file.size, &error), 0);
-    close(descriptor);
-    return file;
+    return read_file(path);
 }
 
 // NULL if it is refused.
@@ -303,15 +296,6 @@ TEST(a_rate_survives_one_wrap_and_is_unknown_after_a_long_pause) {
     assert_int_equal(gpu_counters_rate(1100, 100, false, 1024, 20L * MS), -1);
 }
 
-TEST(sizes_are_read_with_their_units) {
-    assert_int_equal(choice_of_size("4096"), 4096);
-    assert_int_equal(choice_of_size("64 mib"), 64 << 20);
-    assert_int_equal(choice_of_size("500MB"), 500000000);
-    const char *bad[] = {"", "M", "-1M", "1.5G", "1T", "9999999999G", "99999999999999999999"};
-    for (size_t i = 0; i < COUNT_OF(bad); i++)
-        assert_int_equal(choice_of_size(bad[i]), -1);
-}
-
 int main(void) {
     int descriptor = mkstemp(path);
     if (descriptor < 0)
@@ -327,7 +311,6 @@ int main(void) {
         cmocka_unit_test(an_operation_finds_its_launch_across_a_wrap_and_a_skew),
         cmocka_unit_test(what_shares_a_lane_nests_and_on_a_stream_is_apart),
         cmocka_unit_test(a_rate_survives_one_wrap_and_is_unknown_after_a_long_pause),
-        cmocka_unit_test(sizes_are_read_with_their_units),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     unlink(path);

@@ -51,6 +51,13 @@ def test_folded_text_with_bytes_that_are_not_utf8(show, tmp_path):
     assert (page.text("#activity"), page.text("#switches").split()) == ("", ["Top-down", "Bottom-up"])
 
 
+def test_folded_counts_keep_their_fractions(show, tmp_path):
+    (tmp_path / "in").write_text("main;a 1234.125\nmain;b 100\n")
+    page = show("export", tmp_path / "in")
+    assert page.rows() == [["a", "92.5%", "1,234.125"], ["b", "7.5%", "100"]]
+    assert "Total, of unknown unit\n1,334.125" in page.text("body")
+
+
 def test_a_url_of_nonsense_shows_the_whole(show):
     fragment = (
         "#metric=__proto__&frames=page&zoom=a.b&pick=c&table=d&sort=e&from=x&to=1e999&direction=f&latest=-1"

@@ -19,7 +19,7 @@ except ModuleNotFoundError as error:
     ) from error
 
 from .._profile import Profile
-from .._recording import budget_text
+from .._recording import budget_text, seconds_in
 from ._hub import NAME, Hub, collect_on_scheduler, status_on_scheduler
 from ._status import WorkerStatus
 
@@ -39,9 +39,11 @@ class GPUProfiler(SchedulerPlugin):
     idempotent = True
     _budget: str | None = None  # for one that an earlier release pickled
 
-    def __init__(self, *, period: str | float | timedelta = "1s", budget: float | None = None) -> None:
+    def __init__(self, *, period: str | float | timedelta = "1s", budget: float | str | None = None) -> None:
         try:
-            seconds = float(parse_timedelta(period))
+            seconds = (seconds_in(period) if isinstance(period, str) else None) or float(
+                parse_timedelta(period)
+            )
         except (KeyError, ValueError, TypeError, IndexError):
             seconds = 0
         if not MIN_PERIOD_S <= seconds <= MAX_PERIOD_S:

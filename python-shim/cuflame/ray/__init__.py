@@ -24,7 +24,7 @@ def runtime_env(
     *,
     output: str | os.PathLike[str] | None = None,
     push: str | None = None,
-    budget: float | None = None,
+    budget: float | str | None = None,
 ) -> dict[str, Any]:
     """Return a copy of the runtime environment `base`, for `ray.init`, under which every worker records.
 
