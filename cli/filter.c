@@ -28,6 +28,14 @@ static struct label read_label(char *text) {
     return (struct label){text, equals + 1};
 }
 
+static struct pattern read_pattern(int option, const char *text) {
+    struct pattern pattern = {text, option == OPTION_EXCLUDE, option == OPTION_RANGE};
+    const char *fault = pattern_check(pattern);
+    if (fault)
+        options_fail("the pattern \"%.60s\" %s", text, fault);
+    return pattern;
+}
+
 bool filter_take_option(struct filter *filter, int option, char *value) {
     if (filter->label_count == MAX_FILTER_WORDS || filter->pattern_count == MAX_FILTER_WORDS)
         options_fail("there must be fewer than %d labels, and as few patterns", MAX_FILTER_WORDS);
@@ -42,8 +50,7 @@ bool filter_take_option(struct filter *filter, int option, char *value) {
     else if (!*value)
         options_fail(option == OPTION_RANGE ? "the range's name is empty" : "the pattern is empty");
     else
-        filter->patterns[filter->pattern_count++] =
-            (struct pattern){value, option == OPTION_EXCLUDE, option == OPTION_RANGE};
+        filter->patterns[filter->pattern_count++] = read_pattern(option, value);
     return true;
 }
 

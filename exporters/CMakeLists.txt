@@ -11,14 +11,12 @@ add_custom_command(OUTPUT viewer_assets.c
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/viewer DEPENDS ${viewer_files} VERBATIM)
 
 add_library(exporters STATIC
-    choice.c clock.c diff_text.c error.c estimate.c export.c files.c findings_text.c folded_read.c folded_write.c gzip.c
-    encoding.c input_text.c unpacking.c
-    histogram_text.c html.c jansson_stdin.c
+    budget.c choice.c clock.c diff_text.c encoding.c error.c estimate.c export.c files.c findings_text.c
+    folded_read.c folded_write.c gzip.c histogram_text.c html.c input_text.c jansson_stdin.c
     json_builder.c json_fields.c json_stream.c json_tree.c losses.c own_thread.c page_data.c page_rows.c pprof.c
     profile_json_read.c profile_json_write.c protobuf.c query_json.c rendering.c report_gpus.c report_json.c
     report_ranks.c report_text.c
-    run_folder.c speedscope.c text.c text_table.c viewer_assets.c
-    budget.c
+    run_folder.c speedscope.c text.c text_table.c unpacking.c viewer_assets.c
     trace/blocks.c trace/format.c trace/gaps.c trace/lanes.c trace/limit.c trace/listing_json.c trace/listing_text.c
     trace/packets.c trace/perfetto.c trace/read.c trace/records.c trace/trace.c trace/tracks.c trace/writer.c)
 add_subdirectory(push)

@@ -9,6 +9,9 @@
 
 #define BLANKS " \t"
 #define NO_STACK "[no stack]"
+#define NO_BREAK_SPACE "\u00a0"
+
+enum { MAX_QUOTED_BYTES = 40 };
 
 struct reader {
     struct profile *into;
@@ -39,6 +42,15 @@ static bool is_number(const char *word, struct decimal *number) {
     return rest && !*rest;
 }
 
+// Short enough for a message, and from the start of a character.
+static const char *end_of(const char *word) {
+    size_t length = strlen(word);
+    word += length > MAX_QUOTED_BYTES ? length - MAX_QUOTED_BYTES : 0;
+    while ((*word & 0xc0) == 0x80)
+        word++;
+    return word;
+}
+
 static int read_count(const char *word, struct decimal *count, struct error *error) {
     if (is_number(word, count))
         return decimal_times(*count, 1) < 0 ? error_set(error, -EOVERFLOW, "the count is above 2^63") : 0;
@@ -47,7 +59,9 @@ static int read_count(const char *word, struct decimal *count, struct error *err
     if (strchr(word, ',') && !word[strspn(word, "0123456789.,")])
         return error_set(error, -EINVAL,
                          "the comma in %.40s could mark thousands or a fraction; write such as 1234.5", word);
-    return error_set(error, -EINVAL, "expected a stack, a space and a count, but it ends in \"%.40s\"", word);
+    const char *space = strstr(end_of(word), NO_BREAK_SPACE);
+    return error_set(error, -EINVAL, "expected a stack, a space and a count, but it ends in \"%s\"%s",
+                     end_of(word), space ? ", which has a no-break space" : "");
 }
 
 static int read_stack(struct profile *into, char *text, uint32_t *stack, struct error *error) {

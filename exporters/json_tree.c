@@ -119,7 +119,7 @@ static bool begin_value(struct parser *parser) {
         return read_string(parser);
     if (first == '[' || first == '{') {
         if (parser->depth == MAX_DEPTH)
-            return fail(parser, "it is nested too deeply");
+            return fail(parser, "it is nested over 256 deep");
         parser->at++;
         parser->open[parser->depth++] = parser->count;
         return push(parser, (struct json_value){.kind = first == '[' ? IS_ARRAY : IS_OBJECT});

@@ -23,7 +23,8 @@ int profile_json_write_delta(FILE *out, const struct profile *profile, const str
 // Without its frames and stacks, for the viewer, which gets those as a view shows them. Samples keep their
 // order.
 int profile_json_write_values(FILE *out, const struct profile *profile);
-// Adds the text's profile to `into`, which after a failure may hold a part of it.
+// Adds the text's profile to `into`, which after a failure may hold a part of it. It may be in any encoding
+// of encoding.h.
 // Returns 0, -ENOMSG for JSON that is no cuflame profile, or another negative errno.
 int profile_json_read(struct profile *into, const char *text, size_t size, struct error *error);
 // The same for its processes and GPUs alone.

@@ -1,4 +1,5 @@
 #include "clock.h"
+#include "encoding.h"
 #include "folded_counts.h"
 #include "json_fields.h"
 #include "profile_json.h"
@@ -341,10 +342,16 @@ static int read_values(struct reader *reader) {
 static int read_text(struct profile *into, struct delta_id *id, bool values, const char *text, size_t size,
                      struct error *error) {
     static const char *const head[] = {"format", "version", "base_s", "processes", "gpus"};
+    struct bytes converted = {0};
+    int result = encoding_convert(text, size, &converted, error);
+    if (result < 0)
+        return result;
     struct json_tree tree;
     struct reader reader = {.fields = {.error = error}, .profile = into, .root = &tree.root};
-    int result = values ? json_tree_read(&tree, text, size, error)
-                        : json_tree_read_until(&tree, text, size, head, sizeof head / sizeof *head, error);
+    result = json_tree_read_until(&tree, converted.data ? converted.data : text,
+                                  converted.data ? converted.size : size, head,
+                                  values ? 0 : sizeof head / sizeof *head, error);
+    free(converted.data);
     if (result == 0)
         result = read_head(&reader, id);
     if (result == 0 && values)

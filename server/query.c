@@ -52,8 +52,10 @@ static int take_choice(struct query *query, enum word word, char *value, struct 
         return error_set(error, -EINVAL, "there must be fewer than %d labels, and as few patterns",
                          MAX_QUERY_WORDS);
     if (word != LABEL) {
-        query->patterns[choice->patterns.count++] = (struct pattern){value, word == EXCLUDE, word == RANGE};
-        return 0;
+        struct pattern pattern = {value, word == EXCLUDE, word == RANGE};
+        query->patterns[choice->patterns.count++] = pattern;
+        const char *fault = pattern_check(pattern);
+        return fault ? error_set(error, -EINVAL, "the pattern \"%.60s\" %s", value, fault) : 0;
     }
     if (*value == '=' || !strchr(value, '='))
         return error_set(error, -EINVAL, "the label \"%s\" is not of the form KEY=VALUE", value);

@@ -1,6 +1,7 @@
 #include "pattern.h"
 
 #include "call_tree.h"
+#include "pattern_limits.h"
 
 #include <regex.h>
 #include <stdlib.h>
@@ -22,11 +23,19 @@ bool pattern_names_range(const char *name, const struct frame *frame) {
     return frame->kind == FRAME_RANGE && (fits(name, frame->name) || (colon && fits(name, colon + 1)));
 }
 
+static bool may_be_expression(struct pattern pattern) {
+    return !pattern.is_range && *pattern.text != '[';
+}
+
+const char *pattern_check(struct pattern pattern) {
+    return may_be_expression(pattern) ? pattern_limits_check(pattern.text) : NULL;
+}
+
 // `found` is room for a flag for each frame and each node.
 static void strike_out(const struct call_tree *tree, struct pattern pattern, bool *found, bool *struck) {
     regex_t expression;
-    bool is_expression =
-        *pattern.text != '[' && regcomp(&expression, pattern.text, REG_EXTENDED | REG_ICASE | REG_NOSUB) == 0;
+    bool is_expression = may_be_expression(pattern) &&
+                         regcomp(&expression, pattern.text, REG_EXTENDED | REG_ICASE | REG_NOSUB) == 0;
     for (uint32_t id = 0; id < tree->frames.count; id++) {
         const char *name = call_tree_frame(tree, id)->name;
         if (pattern.is_range)

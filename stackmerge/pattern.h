@@ -20,6 +20,9 @@ struct patterns {
 
 // Whether the frame is a range that `name` stands for. A "#" in that fits any number.
 bool pattern_names_range(const char *name, const struct frame *frame);
+// NULL if it may be used. Otherwise what is wrong, in words that follow "the pattern".
+const char *pattern_check(struct pattern pattern);
 // Gives a flag for each stack that some sample has: whether the view shows it with a frame for every pattern
 // that does not exclude, and with none for those that do. The caller frees it. NULL without memory.
+// Each pattern must have passed pattern_check.
 bool *patterns_choose(const struct profile *profile, struct patterns patterns);

@@ -46,6 +46,7 @@ def with_states(change):
         ("a 1\nb 2\n".encode("utf-16")[:-1], "line 2 is cut short or is not UTF-16"),
         ("a 1\n\ud800b 2\n".encode("utf-16", "surrogatepass"), "line 2 is cut short or is not UTF-16"),
         (b"main;f 1\nmain;g\n", "line 2"),
+        (("é" * 50 + ";last\xa012").encode(), 'é;last\xa012", which has a no-break space'),
         (b"<!DOCTYPE html>", "web page"),
         (bytes(range(256)), "zero bytes"),
     ],

@@ -3,8 +3,9 @@
 import json
 
 import pytest
-from harness import DASK_JOBS, TORCH_JOBS, cuflame, parse_folded
+from harness import DASK_JOBS, DEMO, TORCH_JOBS, cuflame, parse_folded
 from made_up import Work, write_profile
+from test_bad_input import refusal
 
 
 @pytest.fixture
@@ -62,6 +63,33 @@ def test_export_and_summary_choose_alike(profile, options, total, note):
 
 def test_a_pattern_sees_the_frames_that_are_asked_for(profile):
     assert cuflame("export", profile, "--match", "wrapper", "--frames", "python").stdout.endswith(" 4\n")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "cause"),
+    [
+        (r"(|)(\1\1)*", "back-reference"),
+        ("(" * 20000, "groups over 32 deep"),
+        ("a{999}{999}{999}", "too long"),
+        (r"(a{9\0\0}){,9\0\0}{0}", "too long"),
+        ("a[])]" + "+" * 30, "too long"),
+        (r"(\b|\B|^|$|\<|\>)*", "too many anchors"),
+        (r"\b" * 60, "too many anchors"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_pattern_that_would_overwhelm_glibc_is_refused(profile, pattern, cause):
+    assert cause in refusal("export", profile, "--exclude", pattern)
+
+
+def test_the_limits_on_patterns_are_above_real_use(profile):
+    listed = "|".join(rf"\b{name}\b" for name in ["relu", *range(100, 200)])
+    for pattern in (listed, r"^.{0,200}(\s|^)(r|R)[]{(e]+l?u$", "(" * 32 + "relu" + ")" * 32):
+        assert sum(parse_folded(cuflame("export", profile, "--match", pattern).stdout).values()) == 10
+    stacks = parse_folded(cuflame("export", DEMO, "--frames", "all").stdout)
+    longest = max((name for stack in stacks for name in stack), key=len).removeprefix("[GPU] ")
+    assert len(longest) > 1000
+    assert longest in cuflame("export", DEMO, "--frames", "all", "--match", longest).stdout
 
 
 def test_groups(profile):

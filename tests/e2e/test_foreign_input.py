@@ -163,6 +163,14 @@ def test_options_in_any_spelling():
     assert plain.stdout
 
 
+def test_variables_in_any_spelling(stand_in):
+    variables = {"CUFLAME_TRACE": " On", "CUFLAME_TRACE_LIMIT": "1.5 mib"}
+    recording = stand_in.record_python("gpu.attach(); gpu.spin(1)", **variables)
+    (trace,) = recording.folder.glob("*.trace")
+    assert int.from_bytes(trace.read_bytes()[24:32], "big") == 1.5 * MIB
+    assert not recording.warnings
+
+
 def test_limits(tmp_path):
     assert cuflame("export", "-", input="a;" * 16384 + " 1").stdout.count("a") == 16384
     assert "line 2: the stack is over 16384 frames" in refusal(

@@ -5,7 +5,7 @@ import json
 import re
 
 import pytest
-from harness import DEMO, GPT, TESTS, cuflame
+from harness import DEMO, GPT, MIB, TESTS, cuflame
 from made_up import HOSTILE
 from made_up_trace import EVENT, JOB, SHAPE, US, Event, record, write_trace
 from test_bad_input import refusal
@@ -174,6 +174,18 @@ def test_a_gzipped_trace_gives_the_same(job):
     packed = job.with_name("packed.gz")
     packed.write_bytes(gzip.compress(job.read_bytes()))
     assert cuflame("trace", packed, "--json").stdout == cuflame("trace", job, "--json").stdout
+
+
+def test_a_gzipped_profile_leads_to_the_gzipped_trace_beside_it(job):
+    job.with_name("kept.json.gz").write_bytes(gzip.compress(GPT.read_bytes()))
+    job.with_name("kept.trace.gz").write_bytes(gzip.compress(job.read_bytes()))
+    assert ids(job.with_name("kept.json.gz")) == ids(job.parent) == ids(job)
+
+
+def test_a_small_file_that_unpacks_without_end_is_refused(job):
+    block = gzip.compress(record(99, "a" * 15 * MIB))
+    job.write_bytes(job.read_bytes() + (len(block).to_bytes(4, "big") + block) * 1000)
+    assert "over 256 MiB beside its events" in refusal("trace", job)
 
 
 def test_wrong_input_and_options(job, tmp_path):

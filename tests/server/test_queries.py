@@ -125,6 +125,7 @@ def test_the_ways_to_write_a_time(server):
     for text in (
         "-1h",
         "-0.04d",
+        " -30 MIN 1800000ms",
         f"{now - 3600}.5",
         iso,
         iso.replace("+", " "),
@@ -140,6 +141,15 @@ def test_the_ways_to_write_a_time(server):
     ]
 
 
+def test_a_resaved_profile_and_parameters_in_any_spelling(server):
+    text = json.dumps(json.loads(WHOLE_RUN.read_text()), indent=1, sort_keys=True)
+    server.post(text.replace("\n", "\r\n").encode("utf-16"))
+    expected = exported(WHOLE_RUN, "--metric", "host-time", "--group-by", "pid")
+    for _ in ("in the inbox", "folded"):
+        assert server.stacks(Metric="HOST_TIME", FORMAT="Folded", GROUP_BY="pid") == expected
+        server.fold()
+
+
 def test_bad_queries_get_their_cause(server):
     for path, status, cause in [
         ("/v1/export?format=svg", 400, 'unknown format "svg"'),
@@ -151,6 +161,8 @@ def test_bad_queries_get_their_cause(server):
         ("/v1/export?label=rank", 400, "KEY=VALUE"),
         ("/v1/export?label=a=%00", 400, "zero byte"),
         ("/v1/export?" + "match=a&" * 300, 400, "fewer than 256"),
+        ("/v1/export?match=(|)(%5C1%5C1)*", 400, "has a back-reference"),
+        ("/data?within=exclude%3Da%7B999%7D%7B999%7D", 400, "is too long"),
         ("/v1/export?format=json&group-by=rank", 400, "cannot be grouped"),
         ("/v1/export?from=-1h&to=-2h", 400, "is not before"),
         *(

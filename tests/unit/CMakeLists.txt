@@ -1,9 +1,8 @@
 add_library(unit_support STATIC support.c)
 target_link_libraries(unit_support PUBLIC collector jansson ${CMOCKA_LIBRARY})
 
-set(names budget call_clock correlation coverage diff elf_index events folded history json_tree names profile
-    profile_json properties push sweep text trace)
-list(APPEND names choice)
+set(names budget call_clock choice correlation coverage diff elf_index events folded history json_tree names
+    profile profile_json properties push sweep text trace)
 if(CUFLAME_UNWINDER STREQUAL "x86_64")
     list(APPEND names native_stacks)
 endif()

@@ -83,7 +83,7 @@ TEST(a_refusal_says_where_and_why) {
     assert_refused("[]\0", 3, "corrupt JSON at line 1, column 3: something follows its end");
     char deep[1000];
     memset(deep, '[', sizeof deep);
-    assert_refused(deep, sizeof deep, "corrupt JSON at line 1, column 257: it is nested too deeply");
+    assert_refused(deep, sizeof deep, "corrupt JSON at line 1, column 257: it is nested over 256 deep");
 }
 
 int main(void) {
