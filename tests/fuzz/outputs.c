@@ -1,0 +1,104 @@
+#include "outputs.h"
+
+#include "diff_text.h"
+#include "folded.h"
+#include "folded_counts.h"
+#include "profile_json.h"
+#include "report.h"
+#include "support.h"
+
+#include <errno.h>
+
+enum { TOP = 3, WIDTH = 80 };
+
+char *export_text(const struct profile *profile, enum export_format format, struct reading reading) {
+    struct rendering text;
+    struct export_request request = {format, .page.reading = reading};
+    return text_finish(&text, export_write(text_begin(&text), profile, &request));
+}
+
+static struct profile *reloaded(const struct profile *profile) {
+    char *saved = export_text(profile, EXPORT_JSON, (struct reading){0});
+    struct profile *copy = profile_new(NULL);
+    REQUIRE(profile_json_read(copy, saved, strlen(saved), &(struct error){0}) == 0);
+    free(saved);
+    return copy;
+}
+
+static void require_same(char *left, char *right) {
+    REQUIRE(strcmp(left, right) == 0);
+    free(left);
+    free(right);
+}
+
+static char *summary_text(const struct profile *profile, const char *group_key, bool as_json) {
+    struct summary summary;
+    REQUIRE(summary_build(&summary, profile, METRICS, group_key) == 0);
+    struct rendering text;
+    struct terminal terminal = {text_begin(&text), WIDTH, false};
+    int result = as_json ? report_write_json(terminal.out, profile, &summary)
+                         : report_print(&terminal, profile, &summary, TOP, TOP);
+    if (!as_json)
+        report_print_histograms(&terminal, &summary, TOP);
+    summary_free(&summary);
+    return text_finish(&text, result);
+}
+
+static void require_saved_whole(const struct profile *profile, struct reading reading) {
+    struct profile *copy = reloaded(profile);
+    require_same(summary_text(profile, NULL, true), summary_text(copy, NULL, true));
+    require_same(export_text(profile, EXPORT_FOLDED, reading), export_text(copy, EXPORT_FOLDED, reading));
+    profile_free(copy);
+}
+
+// Held memory has negative values, which folded text leaves out.
+static void require_folded_whole(const struct profile *profile, struct reading reading) {
+    char *text = export_text(profile, EXPORT_FOLDED, reading);
+    require_fit_for_terminal(strdup(text));
+    struct profile *copy = profile_new(NULL);
+    REQUIRE(folded_read(copy, text, &(struct error){0}) == 0);
+    struct decimal written =
+        folded_counts_number(profile, reading.metric, profile_total(profile, reading.metric));
+    struct decimal read = folded_counts_number(copy, METRIC_FOLDED, profile_total(copy, METRIC_FOLDED));
+    REQUIRE(reading.metric == METRIC_LIVE ||
+            strcmp(decimal_write(written).text, decimal_write(read).text) == 0);
+    profile_free(copy);
+    free(text);
+}
+
+static void require_equal_to_itself(const struct profile *profile, enum metric metric) {
+    struct diff diff;
+    int result = diff_build(&diff, profile, profile, metric, (struct patterns){0});
+    REQUIRE(result == 0 || result == -EOVERFLOW);
+    if (result == 0) {
+        // A sum that needs the room of the fractions rounds one side before the other.
+        REQUIRE(diff.totals[DIFF_BEFORE] == diff.totals[DIFF_AFTER] ||
+                folded_counts_places(diff.both) < folded_counts_places(profile));
+        struct rendering text;
+        struct terminal terminal = {text_begin(&text), WIDTH, false};
+        require_fit_for_terminal(text_finish(&text, diff_text_print(&terminal, &diff, TOP)));
+    }
+    diff_free(&diff);
+}
+
+void require_outputs(const struct profile *profile, size_t choice) {
+    enum { FOLDED, SPEEDSCOPE, PPROF, HTML, DIFF, SUMMARY, OUTPUTS };
+    size_t output = choice % OUTPUTS;
+    choice /= OUTPUTS;
+    struct reading reading = {choice / VIEW_KINDS % (METRIC_LIVE + 1), choice % VIEW_KINDS,
+                              choice % 3 ? NULL : "pid"};
+    if (profile_has_metric(profile, METRIC_FOLDED))
+        reading.metric = METRIC_FOLDED;
+    require_saved_whole(profile, reading);
+    require_fit_for_terminal(summary_text(profile, reading.group_key, false));
+    if (output == FOLDED)
+        require_folded_whole(profile, reading);
+    else if (output == SPEEDSCOPE)
+        require_json(export_text(profile, EXPORT_SPEEDSCOPE, reading));
+    else if (output == DIFF)
+        require_equal_to_itself(profile, reading.metric);
+    else if (output == SUMMARY)
+        require_json(summary_text(profile, reading.group_key, true));
+    else
+        free(export_text(profile, output == PPROF ? EXPORT_PPROF : EXPORT_HTML, reading));
+}
