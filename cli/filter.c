@@ -15,7 +15,8 @@
 enum { MAX_NAMED = 12 };
 
 static struct filter_time read_time(const char *option, const char *text) {
-    struct filter_time time = {text, choice_of_duration(text + (*text == '-')), *text == '-'};
+    struct filter_time time = {.text = text};
+    time.ns = choice_of_offset(text, &time.before_end);
     if (time.ns < 0)
         options_fail("%s needs a time such as 2.5s, 500ms, 10m or -30s, not \"%s\"", option, text);
     return time;
@@ -25,6 +26,14 @@ static struct label read_label(char *text) {
     char *equals = text + options_check_label(text);
     *equals = '\0';
     return (struct label){text, equals + 1};
+}
+
+static struct pattern read_pattern(int option, const char *text) {
+    struct pattern pattern = {text, option == OPTION_EXCLUDE, option == OPTION_RANGE};
+    const char *fault = pattern_check(pattern);
+    if (fault)
+        options_fail("the pattern \"%.60s\" %s", text, fault);
+    return pattern;
 }
 
 bool filter_take_option(struct filter *filter, int option, char *value) {
@@ -41,8 +50,7 @@ bool filter_take_option(struct filter *filter, int option, char *value) {
     else if (!*value)
         options_fail(option == OPTION_RANGE ? "the range's name is empty" : "the pattern is empty");
     else
-        filter->patterns[filter->pattern_count++] =
-            (struct pattern){value, option == OPTION_EXCLUDE, option == OPTION_RANGE};
+        filter->patterns[filter->pattern_count++] = read_pattern(option, value);
     return true;
 }
 
