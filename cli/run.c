@@ -107,9 +107,9 @@ static void check_budget(bool traces) {
 }
 
 // Another tool's library stays where it is: the user asked for that tool too, and its command comes first.
-static bool inject(const char *collector) {
+static bool inject(const char *collector, const char *command) {
     struct error error;
-    if (discovery_refuse_other_tool(&error) < 0) {
+    if (discovery_refuse_other_tool(command, &error) < 0) {
         error_print("not recording: %s", error.text);
         return false;
     }
@@ -186,7 +186,7 @@ int command_run(int argc, char **argv) {
         (run.times_mpi && discovery_find_mpi_library(mpi_library, &error) < 0))
         options_fail("%s", error.text);
     prepare_folder(&run);
-    bool injected = inject(collector);
+    bool injected = inject(collector, argv[optind]);
     if (injected && run.times_mpi)
         preload(mpi_library);
 

@@ -71,7 +71,7 @@ bool recorder_is_last(const struct recording *recording) {
 }
 
 static int load_cupti(struct error *error) {
-    int result = discovery_refuse_other_tool(error);
+    int result = discovery_refuse_other_tool(NULL, error);
     if (result == 0)
         result = cupti_api_load(error);
     wants_cupti = result == 0;
@@ -243,8 +243,9 @@ int recorder_resume(struct error *error) {
         return 0;
     // Also with no recording open: this is the one moment at which the other tool is known to have stopped.
     guest_dismiss();
-    int result =
-        discovery_refuse_other_tool(error) == 0 && cupti_api_load(error) == 0 ? takeover_cupti(error) : 0;
+    int result = discovery_refuse_other_tool(NULL, error) == 0 && cupti_api_load(error) == 0
+                     ? takeover_cupti(error)
+                     : 0;
     return result == 0 && rounds_newest() ? start_listening(error) : result;
 }
 

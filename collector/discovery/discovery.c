@@ -262,14 +262,14 @@ const char *discovery_other_injection(void) {
 }
 
 // Each sets its variable for the program that it starts, and works below CUPTI or with a copy of its own.
-int discovery_refuse_other_tool(struct error *error) {
+int discovery_refuse_other_tool(const char *command, struct error *error) {
     static const struct {
-        const char *variable, *name;
-    } tools[] = {{"NSYS_PROFILING_SESSION_ID", "Nsight Systems"},
-                 {"NV_COMPUTE_PROFILER_PERFWORKS_DIR", "Nsight Compute"},
-                 {"NV_SANITIZER_INJECTION_PORT_BASE", "compute-sanitizer"}};
+        const char *variable, *program, *name;
+    } tools[] = {{"NSYS_PROFILING_SESSION_ID", "nsys", "Nsight Systems"},
+                 {"NV_COMPUTE_PROFILER_PERFWORKS_DIR", "ncu", "Nsight Compute"},
+                 {"NV_SANITIZER_INJECTION_PORT_BASE", "compute-sanitizer", "compute-sanitizer"}};
     for (size_t i = 0; i < sizeof tools / sizeof *tools; i++)
-        if (getenv(tools[i].variable))
+        if (getenv(tools[i].variable) || (command && strcmp(basename(command), tools[i].program) == 0))
             return error_set(error, -EBUSY,
                              "the program runs under %s, and only one such tool can work at a time",
                              tools[i].name);

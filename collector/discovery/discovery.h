@@ -43,5 +43,6 @@ int discovery_find_mpi_library(char path[PATH_MAX], struct error *error);
 bool discovery_is_injected(void);
 // The library of another tool that ENV_INJECTION names, or NULL.
 const char *discovery_other_injection(void);
-// Fails if the process was started by Nsight or compute-sanitizer.
-int discovery_refuse_other_tool(struct error *error);
+// Fails if the process was started by Nsight or compute-sanitizer, or if `command` is one of those. It may be
+// NULL.
+int discovery_refuse_other_tool(const char *command, struct error *error);

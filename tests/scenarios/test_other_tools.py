@@ -154,18 +154,21 @@ assert outer.summary().totals.kernels == 2 and outer.summary().paused_ns > 0
 
 
 @pytest.mark.parametrize(
-    ("variable", "name"),
+    ("variable", "program", "name"),
     [
-        ("NSYS_PROFILING_SESSION_ID", "Nsight Systems"),
-        ("NV_COMPUTE_PROFILER_PERFWORKS_DIR", "Nsight Compute"),
-        ("NV_SANITIZER_INJECTION_PORT_BASE", "compute-sanitizer"),
+        ("NSYS_PROFILING_SESSION_ID", "nsys", "Nsight Systems"),
+        ("NV_COMPUTE_PROFILER_PERFWORKS_DIR", "ncu", "Nsight Compute"),
+        ("NV_SANITIZER_INJECTION_PORT_BASE", "compute-sanitizer", "compute-sanitizer"),
     ],
 )
-def test_it_stands_down_for_nvidias_tools_on_either_side(stand_in, variable, name):
+def test_it_stands_down_for_nvidias_tools_on_either_side(stand_in, variable, program, name):
     job = [sys.executable, stand_in.script("gpu.attach(); gpu.spin(1); print('done')")]
     outside = stand_in.record(*job, **{variable: "1"})
     inside = stand_in.record("env", f"{variable}=1", *job)
-    for recording in (outside, inside):
+    tool = stand_in.folder / program  # which puts its own library in the place of ours
+    tool.write_text('#!/bin/sh\nunset CUDA_INJECTION64_PATH\nexec "$@"\n')
+    tool.chmod(0o755)
+    for recording in (outside, inside, stand_in.record(tool, *job)):
         (line,) = recording.process.stderr.splitlines()
         assert (name in line, recording.process.stdout) == (True, "done\n")
         assert not list(recording.folder.glob("*.json"))
