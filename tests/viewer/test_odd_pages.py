@@ -129,3 +129,25 @@ pathlib.Path(sys.argv[2]).write_text("<!DOCTYPE html><meta charset=utf-8>" + pro
     page.open(notebook.as_uri()).click_box("gpt.py:train:42")
     assert [row[0] for row in page.rows()] == ["gpt.py:train:42"]
     assert page.driver.current_url == notebook.as_uri()
+
+
+def test_a_pause_is_marked_in_the_strip(show, stand_in):
+    recording = stand_in.record_python("""
+import cuflame, time
+def work():
+    for _ in range(40):
+        gpu.spin(10)
+    gpu.synchronise()
+gpu.attach()
+work()
+with cuflame.paused():
+    time.sleep(1.5)
+work()
+""")
+    page = show("export", recording.folder)
+    page.keep_picture("paused")
+    assert "went unrecorded" in page.text("#losses")
+    strip = page.find_all("#strip")[0].rect
+    for share, is_paused in [(0.5, True), (0.01, False)]:
+        page.mouse((strip["x"] + strip["width"] * share, strip["y"] + 20))
+        assert ("Not recorded" in page.text("#tooltip")) == is_paused
