@@ -42,6 +42,8 @@ static struct visit begin(enum purpose purpose) {
     if (purpose != TO_STOP) {
         recorder_lend();
         guest_seat(purpose == TO_SUBSCRIBE);
+        if (!recorder_is_listening())
+            guest_recall_our_buffers();
     }
     visits++;
     struct visit visit = {true, !recorder_is_listening(), guest_subscriber(), guest_is_put_aside()};

@@ -88,18 +88,15 @@ static struct buffer *list_take(struct list *list, const uint8_t *data) {
 bool buffers_reclaim(const uint8_t *data) {
     pthread_mutex_lock(&lock);
     struct buffer *buffer = list_take(&given_up, data);
+    buffer = buffer ? buffer : list_take(&lent, data);
     pthread_mutex_unlock(&lock);
     if (buffer)
         buffers_recycle(buffer);
     return buffer != NULL;
 }
 
-void buffers_take_back(CUcontext context, uint32_t stream, uint8_t *data, size_t size, size_t used) {
-    (void)context;
-    (void)stream;
-    (void)size;
+bool buffers_take_back(uint8_t *data, size_t used) {
     pthread_mutex_lock(&lock);
-    // A tool that had CUPTI before us may have left a buffer of its own there.
     struct buffer *buffer = list_take(&lent, data);
     if (!buffer && (buffer = list_take(&given_up, data)))
         buffer->number = next_number++;
@@ -113,7 +110,7 @@ void buffers_take_back(CUcontext context, uint32_t stream, uint8_t *data, size_t
     if (listener)
         listener();
     if (!buffer || queued)
-        return;
+        return buffer != NULL;
 
     int64_t records = 0;
     for (CUpti_Activity *record = NULL; used && cupti.next_record(data, used, &record) == CUPTI_SUCCESS;)
@@ -122,6 +119,7 @@ void buffers_take_back(CUcontext context, uint32_t stream, uint8_t *data, size_t
     pthread_mutex_lock(&lock);
     overflow += records;
     pthread_mutex_unlock(&lock);
+    return true;
 }
 
 void buffers_on_backlog(void (*listener)(void)) {
@@ -184,6 +182,14 @@ bool buffers_are_read(uint64_t mark) {
         read = read && buffer->number >= mark;
     pthread_mutex_unlock(&lock);
     return read;
+}
+
+bool buffers_are_out(uint64_t mark) {
+    pthread_mutex_lock(&lock);
+    bool out =
+        (lent.newest && lent.newest->number >= mark) || (given_up.newest && given_up.newest->number >= mark);
+    pthread_mutex_unlock(&lock);
+    return out;
 }
 
 // They are not freed, since CUPTI may yet write to them.

@@ -13,9 +13,9 @@ struct buffer {
     _Alignas(16) uint8_t data[];
 };
 
-// CUPTI's two callbacks.
+// For CUPTI's two callbacks. The second returns false for a buffer that is another tool's.
 void buffers_lend(uint8_t **data, size_t *size, size_t *max_records);
-void buffers_take_back(CUcontext context, uint32_t stream, uint8_t *data, size_t size, size_t used);
+bool buffers_take_back(uint8_t *data, size_t used);
 
 // `listener` is called, on any thread, whenever buffers have piled up unread.
 void buffers_on_backlog(void (*listener)(void));
@@ -33,7 +33,9 @@ uint64_t buffers_mark(void);
 bool buffers_are_read(uint64_t mark);
 // For when CUPTI is no longer ours: nothing waits any more for a buffer that it still has.
 void buffers_give_up_lent(void);
-// For a buffer that CUPTI gives to another tool: takes it, and returns true, if it is one of those.
+// Whether CUPTI has any buffer that was lent since `mark`, even one that was given up.
+bool buffers_are_out(uint64_t mark);
+// For a buffer that CUPTI gives to another tool: takes it, and returns true, if it is ours.
 bool buffers_reclaim(const uint8_t *data);
 // How many records were thrown away, since the last call, because the queue was full.
 int64_t buffers_take_overflow(void);

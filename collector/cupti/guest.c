@@ -1,11 +1,14 @@
 #include "guest.h"
 
 #include "buffers.h"
+#include "clock.h"
 
 #include <stdatomic.h>
 #include <string.h>
 
-enum { MAX_DOMAINS = 16, MAX_KINDS = 256 };
+#define MAX_RECALL_NS (100 * MILLISECOND)
+
+enum { RECALL_STEP_NS = 200000, MAX_DOMAINS = 16, MAX_KINDS = 256 };
 
 static struct {
     CUpti_SubscriberHandle handle; // NULL while it is put aside
@@ -17,6 +20,7 @@ static CUpti_TimestampCallbackFunc its_clock;
 static _Atomic CUpti_BuffersCallbackRequestFunc its_request;
 static _Atomic CUpti_BuffersCallbackCompleteFunc its_complete;
 static atomic_int buffers_out;
+static uint64_t recalled_mark; // older buffers of ours are not waited for again
 static bool kinds[MAX_KINDS];
 static bool is_seated, is_preparing, has_recorded, has_flushed;
 
@@ -39,11 +43,47 @@ static void CUPTIAPI lend(uint8_t **data, size_t *size, size_t *max_records) {
     buffers_out += *data != NULL;
 }
 
-static void CUPTIAPI take_back(CUcontext context, uint32_t stream, uint8_t *data, size_t size, size_t used) {
-    if (buffers_reclaim(data))
+void guest_give_back(CUcontext context, uint32_t stream, uint8_t *data, size_t size, size_t used) {
+    CUpti_BuffersCallbackCompleteFunc complete = its_complete;
+    if (!complete)
         return;
-    atomic_load (&its_complete)(context, stream, data, size, used);
-    buffers_out--;
+    complete(context, stream, data, size, used);
+    for (int out = buffers_out; out > 0 && !atomic_compare_exchange_weak(&buffers_out, &out, out - 1);)
+        continue;
+}
+
+static void CUPTIAPI take_back(CUcontext context, uint32_t stream, uint8_t *data, size_t size, size_t used) {
+    if (!buffers_reclaim(data))
+        guest_give_back(context, stream, data, size, used);
+}
+
+// A buffer that CUPTI has only just asked for is not in the next flush.
+static void recall(bool (*are_out)(void)) {
+    int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + MAX_RECALL_NS;
+    while (are_out() && clock_ns(CLOCK_MONOTONIC) < deadline_ns) {
+        cupti.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+        if (are_out())
+            nanosleep(&(struct timespec){.tv_nsec = RECALL_STEP_NS}, NULL);
+    }
+}
+
+static bool ours_are_out(void) {
+    return buffers_are_out(recalled_mark);
+}
+
+static bool its_are_out(void) {
+    return buffers_out > 0;
+}
+
+void guest_recall_our_buffers(void) {
+    uint64_t mark = buffers_mark();
+    recall(ours_are_out);
+    recalled_mark = mark;
+}
+
+void guest_recall_its_buffers(void) {
+    recall(its_are_out);
+    buffers_out = 0;
 }
 
 static void subscribe_again(void) {
@@ -64,7 +104,6 @@ void guest_seat(bool is_new) {
         guest_note_finalize();
     is_seated = true;
     is_preparing = has_recorded = false;
-    buffers_out = 0;
     if (subscription.callback)
         subscribe_again();
     if (its_clock)

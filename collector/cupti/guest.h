@@ -17,6 +17,12 @@ bool guest_is_busy(void);
 void guest_seat(bool is_new);
 // Switches off what it left on, gives it its last records, and ends its subscription.
 void guest_dismiss(void);
+// A launch that is under way as records are switched off can leave CUPTI with a buffer, which would then take
+// the next tool's records. These fetch it, before those are switched on: ours for the tool, and its for us.
+void guest_recall_our_buffers(void);
+void guest_recall_its_buffers(void);
+// Passes on a buffer that is not ours, if the tool has lent one.
+void guest_give_back(CUcontext context, uint32_t stream, uint8_t *data, size_t size, size_t used);
 // The handle that now stands for the one that it was given. NULL if it has none that we know of.
 CUpti_SubscriberHandle guest_subscriber(void);
 // Whether it believes that it is subscribed, though it has been dismissed.

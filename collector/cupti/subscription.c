@@ -2,6 +2,7 @@
 
 #include "api.h"
 #include "buffers.h"
+#include "guest.h"
 #include "kinds.h"
 #include "migration.h"
 #include "steady_clock.h"
@@ -100,6 +101,11 @@ static uint64_t CUPTIAPI tell_time(void) {
     return (uint64_t)steady_clock_ns();
 }
 
+static void CUPTIAPI take_back(CUcontext context, uint32_t stream, uint8_t *data, size_t size, size_t used) {
+    if (!buffers_take_back(data, used))
+        guest_give_back(context, stream, data, size, used);
+}
+
 int subscription_open(const struct call_listener *listener, struct error *error) {
     int result = cupti_api_check(cupti.subscribe(&subscriber, on_callback, NULL), "start", error);
     if (result < 0)
@@ -111,10 +117,11 @@ int subscription_open(const struct call_listener *listener, struct error *error)
     if (result == 0)
         result = cupti_api_check(cupti.register_clock(tell_time), "take a clock", error);
     if (result == 0)
-        result =
-            cupti_api_check(cupti.register_buffers(buffers_lend, buffers_take_back), "take buffers", error);
-    if (result == 0)
+        result = cupti_api_check(cupti.register_buffers(buffers_lend, take_back), "take buffers", error);
+    if (result == 0) {
+        guest_recall_its_buffers();
         result = kinds_open(error);
+    }
     if (result < 0)
         subscription_close();
     atomic_store(&is_open, result == 0);

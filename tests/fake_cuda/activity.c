@@ -38,6 +38,7 @@ static size_t seen, dropped;
 static uint32_t drop_every, spoil_every;
 static pid_t owner;
 static _Atomic CUpti_TimestampCallbackFunc clients_clock;
+static atomic_bool was_switched_off;
 
 static bool is_full(const struct buffer *buffer) {
     return (buffer->count + 1) * sizeof(struct record) > buffer->size;
@@ -220,7 +221,7 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
 }
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
-    enabled[kind] = false;
+    was_switched_off = atomic_exchange(&enabled[kind], false) || was_switched_off;
     return CUPTI_SUCCESS;
 }
 
@@ -245,6 +246,11 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags) {
     while (owner && getpid() != owner)
         pause(); // a flush hangs in a forked child
     deliver(flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED ? ALL : FINISHED_ONES);
+    if (flags && atomic_exchange(&was_switched_off, false) && setting("FAKE_CUDA_LATE_BUFFER", 0)) {
+        pthread_mutex_lock(&lock);
+        add_buffer();
+        pthread_mutex_unlock(&lock);
+    }
     return CUPTI_SUCCESS;
 }
 

@@ -50,8 +50,8 @@ def test_each_sees_all_of_its_own_time(gpu, job, variables, turns, ours):
 def test_other_threads_may_launch_and_replay_meanwhile(gpu):
     need("torch")
     recording, seen = record(gpu, "torch_among_threads")
-    assert [len(turn) for turn in seen] == [14] * 10
-    assert_saw(recording.summary, {"ours": 100})
+    assert [len(turn) for turn in seen] == [14] * 60
+    assert_saw(recording.summary, {"ours": 600})
     assert recording.warnings == []
 
 

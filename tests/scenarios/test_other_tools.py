@@ -120,6 +120,20 @@ gpu.synchronise()
     assert recording.warnings == []
 
 
+@pytest.mark.parametrize("tool", ["torch", "jax"])
+def test_a_buffer_that_is_left_behind_takes_nobodys_records(stand_in, tool):
+    source = f"""{PRELUDE}
+for _ in range(3):
+    other.{tool}_start()
+    work(7, b"theirs")
+    assert other.{tool}_stop() == 7
+    work(5, b"ours")
+"""
+    recording = stand_in.record_python(source, FAKE_CUDA_LATE_BUFFER=1)
+    assert calls(recording) == {"ours": 15}
+    recording.assert_nothing_lost()
+
+
 def test_a_tool_that_runs_to_the_end_leaves_a_profile_that_says_so(cuda):
     recording = cuda.record_python(f"{PRELUDE}; other.torch_start(); work(3, b'theirs'); time.sleep(0.2)")
     assert (recording.totals["kernels"], recording.summary["paused_ns"] > 200 * MS) == (0, True)

@@ -116,7 +116,7 @@ def torch_among_threads():
     gpu.kernel(b"theirs")
     [thread.start() for thread in threads]
     seen = []
-    for _ in range(10):
+    for _ in range(60):
         seen.append(with_torch(lambda: (work(14, b"theirs"), gpu.synchronise()), None))
         work(10, b"ours")
     done.set()
@@ -144,6 +144,11 @@ def jax_plain():
 
 def proton():
     import torch
+
+    torch.cuda.init()
+    loaded = next(word for word in Path("/proc/self/maps").read_text().split() if "/libcupti.so" in word)
+    (FOLDER / "libcupti.so").symlink_to(loaded)
+    os.environ["TRITON_CUPTI_LIB_PATH"] = str(FOLDER)  # or it loads a second copy
     from triton import profiler
 
     def kernels(node):
@@ -158,7 +163,6 @@ def proton():
         profiler.finalize()
         return kernels(json.loads(folder.with_suffix(".hatchet").read_text())[0])
 
-    torch.cuda.init()
     return take_turns(with_proton)
 
 
