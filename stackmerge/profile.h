@@ -195,7 +195,7 @@ int64_t profile_loss(const struct profile *profile, enum loss loss);
 int64_t profile_paused_ns(const struct profile *profile);
 // The operations that the losses keep out of the samples.
 int64_t profile_dropped(const struct profile *profile);
-// Whether any sample has a value other than 0 for the metric.
+// Whether any sample has a value other than 0 for the metric. For METRIC_FOLDED, see folded_counts.h.
 bool profile_has_metric(const struct profile *profile, enum metric metric);
 // False if it holds only the GPU's work, with no host calls and no gaps.
 bool profile_has_calls_or_gaps(const struct profile *profile);

@@ -120,6 +120,20 @@ gpu.synchronise()
     assert recording.warnings == []
 
 
+@pytest.mark.parametrize("tool", ["torch", "jax"])
+def test_a_buffer_that_is_left_behind_takes_nobodys_records(stand_in, tool):
+    source = f"""{PRELUDE}
+for _ in range(3):
+    other.{tool}_start()
+    work(7, b"theirs")
+    assert other.{tool}_stop() == 7
+    work(5, b"ours")
+"""
+    recording = stand_in.record_python(source, FAKE_CUDA_LATE_BUFFER=1)
+    assert calls(recording) == {"ours": 15}
+    recording.assert_nothing_lost()
+
+
 def test_a_tool_that_runs_to_the_end_leaves_a_profile_that_says_so(cuda):
     recording = cuda.record_python(f"{PRELUDE}; other.torch_start(); work(3, b'theirs'); time.sleep(0.2)")
     assert (recording.totals["kernels"], recording.summary["paused_ns"] > 200 * MS) == (0, True)
@@ -154,18 +168,21 @@ assert outer.summary().totals.kernels == 2 and outer.summary().paused_ns > 0
 
 
 @pytest.mark.parametrize(
-    ("variable", "name"),
+    ("variable", "program", "name"),
     [
-        ("NSYS_PROFILING_SESSION_ID", "Nsight Systems"),
-        ("NV_COMPUTE_PROFILER_PERFWORKS_DIR", "Nsight Compute"),
-        ("NV_SANITIZER_INJECTION_PORT_BASE", "compute-sanitizer"),
+        ("NSYS_PROFILING_SESSION_ID", "nsys", "Nsight Systems"),
+        ("NV_COMPUTE_PROFILER_PERFWORKS_DIR", "ncu", "Nsight Compute"),
+        ("NV_SANITIZER_INJECTION_PORT_BASE", "compute-sanitizer", "compute-sanitizer"),
     ],
 )
-def test_it_stands_down_for_nvidias_tools_on_either_side(stand_in, variable, name):
+def test_it_stands_down_for_nvidias_tools_on_either_side(stand_in, variable, program, name):
     job = [sys.executable, stand_in.script("gpu.attach(); gpu.spin(1); print('done')")]
     outside = stand_in.record(*job, **{variable: "1"})
     inside = stand_in.record("env", f"{variable}=1", *job)
-    for recording in (outside, inside):
+    tool = stand_in.folder / program  # which puts its own library in the place of ours
+    tool.write_text('#!/bin/sh\nunset CUDA_INJECTION64_PATH\nexec "$@"\n')
+    tool.chmod(0o755)
+    for recording in (outside, inside, stand_in.record(tool, *job)):
         (line,) = recording.process.stderr.splitlines()
         assert (name in line, recording.process.stdout) == (True, "done\n")
         assert not list(recording.folder.glob("*.json"))
