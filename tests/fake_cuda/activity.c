@@ -261,7 +261,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags) {
     deliver(flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED ? ALL : FINISHED_ONES);
     if (flags && atomic_exchange(&was_switched_off, false) && setting("FAKE_CUDA_LATE_BUFFER", 0)) {
         pthread_mutex_lock(&lock);
-        add_buffer();
+        add_buffer(0);
         pthread_mutex_unlock(&lock);
     }
     return CUPTI_SUCCESS;
