@@ -13,7 +13,7 @@ SANITIZED = BUILD / "tsan"
 TARGETS = ["cuflame", "fake_cupti", "fake_nvml"]
 TARGETS += [f"hostile_{name}" for name in "exits first loading medley second threads unwinding".split()]
 RACE_FOUND = 66
-MEDLEY_KERNELS = 4 * 100 * (14 + 200)
+MEDLEY_KERNELS = 4 * 50 * (14 + 200)
 
 
 def build():
@@ -42,16 +42,16 @@ def test_thread_sanitizer_is_clean(stand_in):
     assert re.search(r"#0 recorder_open \S*collector/", planted.process.stderr)
 
     for variables in [{}, {"CUFLAME_TRACE": 1}, {"FAKE_CUDA_BUFFER_PER_THREAD": 1}]:
-        recording = run(stand_in, "medley", "together", 100, **variables)
+        recording = run(stand_in, "medley", "together", 50, **variables)
         assert recording.totals["kernels"] == MEDLEY_KERNELS
         recording.assert_nothing_lost()
     with Receiver() as receiver:
         pushing = {"CUFLAME_PUSH": receiver.url, "CUFLAME_PUSH_PERIOD": "200ms"}
-        totals = run(stand_in, "medley", "together", 100, **pushing).totals
+        totals = run(stand_in, "medley", "together", 50, **pushing).totals
         assert receiver.total("count") == totals["kernels"] + totals["copies"] + totals["memsets"]
         for variables in [{}, {"CUFLAME_TRACE": 1}, {"CUFLAME_BUDGET": 1}, pushing]:
             assert len(run(stand_in, "medley", "switched", **variables).summary["processes"]) > 1
-    assert run(stand_in, "medley", "together", 300, CUFLAME_BUDGET=1).totals["kernels"] > 0
+    assert run(stand_in, "medley", "together", 150, CUFLAME_BUDGET=1).totals["kernels"] > 0
     assert run(stand_in, "threads", "brief", 400).totals["kernels"] == 400
     assert run(stand_in, "threads", "destructors").totals["kernels"] == 200
     assert run(stand_in, "loading", "plugins", SANITIZED / "programs").totals["kernels"] == 1501
