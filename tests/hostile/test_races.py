@@ -11,7 +11,9 @@ from twins import injected, scene
 
 SANITIZED = BUILD / "tsan"
 TARGETS = ["cuflame", "fake_cupti", "fake_nvml"]
-TARGETS += [f"hostile_{name}" for name in "exits first loading medley second threads unwinding".split()]
+TARGETS += [
+    f"hostile_{name}" for name in ["exits", "first", "loading", "medley", "second", "threads", "unwinding"]
+]
 RACE_FOUND = 66
 MEDLEY_KERNELS = 4 * 50 * (14 + 200)
 
