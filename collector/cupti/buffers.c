@@ -130,8 +130,11 @@ bool buffers_reclaim(const uint8_t *data) {
 bool buffers_take_back(uint8_t *data, size_t used) {
     pthread_mutex_lock(&lock);
     struct buffer *buffer = list_take(&lent, data);
-    if (!buffer && (buffer = list_take(&given_up, data)))
-        buffer->number = next_number++;
+    if (!buffer) {
+        buffer = list_take(&given_up, data);
+        if (buffer)
+            buffer->number = next_number++;
+    }
     bool queued = buffer && full.bytes < MAX_QUEUED_BYTES;
     if (queued) {
         buffer->used = used;
