@@ -2,9 +2,29 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+
+struct start {
+    const char *name;
+    void *(*run)(void *);
+    void *argument;
+};
+
+// It names itself: to name another thread is to write to a file, by one of the program's descriptors.
+static void *begin(void *allocated) {
+    struct start start = *(struct start *)allocated;
+    free(allocated);
+    prctl(PR_SET_NAME, start.name);
+    return start.run(start.argument);
+}
 
 int own_thread_start(pthread_t *thread, const char *name, size_t stack_bytes, void *(*run)(void *),
                      void *argument, struct error *error) {
+    struct start *start = malloc(sizeof *start);
+    if (!start)
+        return error_from_profile(error, -ENOMEM);
+    *start = (struct start){name, run, argument};
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
@@ -12,14 +32,14 @@ int own_thread_start(pthread_t *thread, const char *name, size_t stack_bytes, vo
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, stack_bytes);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(thread, &attributes, run, argument);
+    int failure = pthread_create(thread, &attributes, begin, start);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
     if (failure) {
+        free(start);
         errno = failure;
         return error_set(error, -failure, "cannot start a thread: %m");
     }
-    pthread_setname_np(*thread, name);
     return 0;
 }
 

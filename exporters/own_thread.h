@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <stdbool.h>
 
-// The thread receives no signals. Pages of its stack that it does not touch cost nothing.
+// The thread receives no signals. Pages of its stack that it does not touch cost nothing. `name` must last.
 int own_thread_start(pthread_t *thread, const char *name, size_t stack_bytes, void *(*run)(void *),
                      void *argument, struct error *error);
 // As pthread_cond_wait, but the thread cannot be cancelled in it. False once the monotonic deadline has

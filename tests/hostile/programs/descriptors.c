@@ -1,6 +1,7 @@
 // Programs that take every descriptor for their own.
 #include "stage.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -36,8 +37,24 @@ static int count_surprises(void) {
     return surprises;
 }
 
+static void *shrink_heap(void *unused) {
+    void *volatile blocks[20];
+    for (int i = 0; i < 20; i++)
+        blocks[i] = malloc(50000);
+    for (int i = 0; i < 20; i++)
+        free(blocks[i]);
+    return unused;
+}
+
+// glibc opens a file once to load NVML, and once when the heap of any thread first shrinks.
+static void have_glibc_open_its_files(void) {
+    CHECK(!dlopen("libnvidia-ml.so.1", RTLD_NOW));
+    pthread_join(stage_thread(shrink_heap, NULL, 0), NULL);
+}
+
 // Each launch gives the profiler something to save.
 FRAME static void reopen(void) {
+    have_glibc_open_its_files();
     stage_start();
     int surprises = 0;
     for (int launch = 0; launch < 100; launch++) {
