@@ -22,6 +22,7 @@ gpu.attach()
 arguments = gpu.launch_arguments(0)[1:]
 # To the stand-in a kernel is the address of its name.
 names = mmap.mmap(-1, (launches + BLOCK) * NAME_BYTES, mmap.MAP_PRIVATE)
+ctypes.pythonapi.Py_IncRef(ctypes.py_object(names))  # the last records are read after Python has ended
 first_name = ctypes.addressof(ctypes.c_char.from_buffer(names))
 kernel = ctypes.c_void_p()
 
