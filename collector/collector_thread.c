@@ -15,11 +15,15 @@ enum { STACK_BYTES = 32 << 20 }; // for the demangler
 
 static pthread_t thread;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t news = PTHREAD_COND_INITIALIZER;
+static pthread_cond_t news;
 static atomic_bool awaits_launch;
 static bool announcing, calling, stopping, hurried;
 static void (*requested_task)(void);
 static int64_t call_wait_ns = MAX_CALL_WAIT_NS;
+
+__attribute__((constructor)) static void init_news(void) {
+    own_thread_init_news(&news);
+}
 
 static void set_flag(bool *flag, bool value) {
     pthread_mutex_lock(&lock);

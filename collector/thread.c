@@ -1,6 +1,7 @@
 #include "thread.h"
 
 #include "backward/hook.h"
+#include "own_thread.h"
 #include "prefix.h"
 #include "stacks/label_sets.h"
 #include "stacks/slow_path.h"
@@ -48,7 +49,7 @@ static struct launching_thread *meet_thread(void) {
     prctl(PR_GET_NAME, name);
     *thread = (struct launching_thread){.capture = capture_new(),
                                         .named = label_sets_of_thread(name),
-                                        .id = (uint32_t)gettid(),
+                                        .id = (uint32_t)current_thread_id(),
                                         .runs_autograd = starts_with(name, AUTOGRAD_THREAD_PREFIX),
                                         .call.device = NO_DEVICE};
     open_ranges_init(&thread->ranges);
@@ -87,7 +88,7 @@ struct launching_thread *thread_own(void) {
 static void renew_id(void) {
     struct launching_thread *thread = pthread_getspecific(thread_key);
     if (thread)
-        thread->id = (uint32_t)gettid();
+        thread->id = (uint32_t)current_thread_id();
 }
 
 static void init_once(void) {

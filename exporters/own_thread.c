@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 int own_thread_start(pthread_t *thread, const char *name, size_t stack_bytes, void *(*run)(void *),
                      void *argument, struct error *error) {
@@ -23,10 +25,22 @@ int own_thread_start(pthread_t *thread, const char *name, size_t stack_bytes, vo
     return 0;
 }
 
+void own_thread_init_news(pthread_cond_t *news) {
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(news, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
 bool own_thread_wait(pthread_cond_t *news, pthread_mutex_t *lock, const struct timespec *deadline) {
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    int result = pthread_cond_clockwait(news, lock, CLOCK_MONOTONIC, deadline);
+    int result = pthread_cond_timedwait(news, lock, deadline);
     pthread_setcancelstate(cancel_state, NULL);
     return result != ETIMEDOUT;
+}
+
+pid_t current_thread_id(void) {
+    return (pid_t)syscall(SYS_gettid);
 }

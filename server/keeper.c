@@ -1,4 +1,5 @@
 #include "clock.h"
+#include "old_glibc.h"
 #include "storage/fold.h"
 #include "storage/inbox.h"
 #include "storage/retention.h"
@@ -86,6 +87,6 @@ void keeper_run(struct state *state, struct database *database) {
         // One fold for each window, so that a window has few pieces.
         struct timespec until = clock_deadline(level_window_ns(FINEST));
         if (!tidy(state, database))
-            (void)sem_clockwait(&state->keeper_bell, CLOCK_MONOTONIC, &until);
+            old_glibc_sem_wait(&state->keeper_bell, &until);
     }
 }

@@ -1,6 +1,7 @@
 #include "clock.h"
 #include "moments.h"
 #include "outline.h"
+#include "own_thread.h"
 #include "query.h"
 #include "workers.h"
 
@@ -99,7 +100,7 @@ static int work_out(struct state *state, struct database *database, struct query
 }
 
 void reader_run(struct state *state, struct database *database) {
-    (void)setpriority(PRIO_PROCESS, (id_t)gettid(), getpriority(PRIO_PROCESS, 0) + NICENESS);
+    (void)setpriority(PRIO_PROCESS, (id_t)current_thread_id(), getpriority(PRIO_PROCESS, 0) + NICENESS);
     for (struct job *job; (job = jobs_take(&state->queries, true));) {
         int64_t start_ns = clock_ns(CLOCK_MONOTONIC);
         struct error error;

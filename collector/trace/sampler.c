@@ -82,7 +82,7 @@ struct sampler *sampler_start(const struct device_names *gpus, uint32_t count) {
     if (!sampler)
         return NULL;
     pthread_mutex_init(&sampler->lock, NULL);
-    pthread_cond_init(&sampler->news, NULL);
+    own_thread_init_news(&sampler->news);
     sampler->gpu_count = count < MAX_SAMPLED_GPUS ? count : MAX_SAMPLED_GPUS;
     memcpy(sampler->names, gpus, sampler->gpu_count * sizeof *gpus);
     struct error ignored;

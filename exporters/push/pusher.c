@@ -43,6 +43,7 @@ struct pusher {
     uint64_t added;
     int64_t lost; // operations in refused deltas that no delta has owned up to yet
     struct pusher_status status;
+    bool ended;
 
     // The thread's own.
     struct poster *poster;
@@ -208,6 +209,10 @@ static void *push(void *argument) {
     }
     pthread_mutex_unlock(&pusher->lock);
     poster_free(pusher->poster);
+    pthread_mutex_lock(&pusher->lock);
+    pusher->ended = true;
+    pthread_cond_broadcast(&pusher->news);
+    pthread_mutex_unlock(&pusher->lock);
     return NULL;
 }
 
@@ -219,8 +224,8 @@ struct pusher *pusher_open(const struct push_target *target, void (*warn)(const 
                                   .warn = warn,
                                   .deadline_ns = INT64_MAX,
                                   .lock = PTHREAD_MUTEX_INITIALIZER,
-                                  .news = PTHREAD_COND_INITIALIZER,
                                   .timeout_ns = FIRST_TIMEOUT_NS};
+        own_thread_init_news(&pusher->news);
         (void)snprintf(pusher->id.sender, sizeof pusher->id.sender, "%016" PRIx64 "%016" PRIx64,
                        run_random_bits(), run_random_bits());
         pusher->poster = poster_new(&pusher->target);
@@ -274,8 +279,12 @@ void pusher_close(struct pusher *pusher) {
     pusher_finish(pusher);
     struct timespec until =
         clock_deadline(atomic_load(&pusher->deadline_ns) - clock_ns(CLOCK_MONOTONIC) + JOIN_GRACE_NS);
-    bool ended = pthread_clockjoin_np(pusher->thread, NULL, CLOCK_MONOTONIC, &until) == 0;
-    struct pusher_status status = pusher_status(pusher);
+    pthread_mutex_lock(&pusher->lock);
+    while (!pusher->ended && own_thread_wait(&pusher->news, &pusher->lock, &until))
+        continue;
+    bool ended = pusher->ended;
+    struct pusher_status status = pusher->status;
+    pthread_mutex_unlock(&pusher->lock);
     if (status.undelivered) {
         struct error message;
         error_set(&message, 0, "gave up pushing to %s, which may lack the last %" PRId64 " %s: %s",
@@ -288,6 +297,7 @@ void pusher_close(struct pusher *pusher) {
         pthread_detach(pusher->thread);
         return;
     }
+    pthread_join(pusher->thread, NULL);
     history_free(&pusher->pending);
     free(pusher);
 }
