@@ -20,6 +20,15 @@ if(CUFLAME_SANITIZE)
     add_link_options(-fsanitize=address,undefined)
 endif()
 
+# These have files of their own for stacks and for the clock.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$")
+    set(CUFLAME_PROCESSOR ${CMAKE_SYSTEM_PROCESSOR})
+else()
+    set(CUFLAME_PROCESSOR generic)
+endif()
+set(CUFLAME_UNWINDER ${CUFLAME_PROCESSOR} CACHE STRING "Which collector/stacks/unwind_*.c to build")
+string(COMPARE EQUAL ${CUFLAME_UNWINDER} x86_64 uses_libunwind)
+
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 include(cmake/system_packages.cmake)

@@ -3,3 +3,4 @@ add_executable(cuflame_program
     summary.c terminal.c trace.c trace_inputs.c witness.c)
 set_target_properties(cuflame_program PROPERTIES OUTPUT_NAME cuflame)
 target_link_libraries(cuflame_program PRIVATE discovery exporters python_layout server stackmerge)
+set_source_files_properties(doctor.c PROPERTIES COMPILE_DEFINITIONS USES_LIBUNWIND=${uses_libunwind})

@@ -145,8 +145,11 @@ int command_doctor(int argc, char **argv) {
     check_python(&checkup);
     say(&checkup, describe_driver(&checkup, &note) < 0 ? BROKEN : GOOD, "driver", note.text);
     say(&checkup, describe_cupti(&checkup, &note) < 0 ? BROKEN : GOOD, "CUPTI", note.text);
-    check_library(&checkup, "libunwind", discovery_open_libunwind,
-                  "Without it, stacks have Python frames only.");
+    if (USES_LIBUNWIND)
+        check_library(&checkup, "libunwind", discovery_open_libunwind,
+                      "Without it, stacks have Python frames only.");
+    else
+        say(&checkup, GOOD, "libunwind", "not needed on this processor");
     check_library(&checkup, "libcurl", discovery_open_libcurl,
                   "Without it, neither --push nor the Dask plugin works.");
     text_paragraph(&checkup.terminal, STYLE_BOLD, "%s",

@@ -26,7 +26,9 @@ macro(require package)
 endmacro()
 require(libjansson-dev JANSSON_INCLUDE_DIR JANSSON_ARCHIVE)
 require(libiberty-dev LIBIBERTY_INCLUDE_DIR LIBIBERTY_ARCHIVE)
-require(libunwind-dev LIBUNWIND_INCLUDE_DIR LIBUNWIND_LIBRARY)
+if(uses_libunwind)
+    require(libunwind-dev LIBUNWIND_INCLUDE_DIR LIBUNWIND_LIBRARY)
+endif()
 require(libcurl4-openssl-dev LIBCURL_INCLUDE_DIR)
 require(zlib1g-dev ZLIB_INCLUDE_DIR ZLIB_ARCHIVE)
 require(libevent-dev LIBEVENT_INCLUDE_DIR LIBEVENT_ARCHIVE)
@@ -73,4 +75,6 @@ target_include_directories(libcurl_headers SYSTEM INTERFACE ${LIBCURL_INCLUDE_DI
 
 # Never linked: it exports _Unwind_*, and would take over the host's C++ exceptions.
 add_library(libunwind_headers INTERFACE)
-target_include_directories(libunwind_headers SYSTEM INTERFACE ${LIBUNWIND_INCLUDE_DIR})
+if(uses_libunwind)
+    target_include_directories(libunwind_headers SYSTEM INTERFACE ${LIBUNWIND_INCLUDE_DIR})
+endif()

@@ -4,10 +4,10 @@ install(TARGETS cuflame_program RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR})
 install(TARGETS cuflame cuflame_mpi LIBRARY DESTINATION cuflame/lib)
 install(FILES collector/include/cuflame.h DESTINATION cuflame/include)
 
-# libunwind and the liblzma that it needs travel under names of their own, so that no library of the host's
+# libunwind and the liblzma that Debian's needs travel under names of their own, so that no library of the host's
 # is ever answered with them.
 find_program(PATCHELF patchelf REQUIRED)
-find_library(LZMA_LIBRARY liblzma.so.5 REQUIRED)
+set(packages libjansson-dev libiberty-dev zlib1g-dev libevent-dev libsqlite3-dev)
 function(carry library name)
     set(copy ${PROJECT_BINARY_DIR}/carried/${name})
     file(REAL_PATH ${library} original)
@@ -17,11 +17,20 @@ function(carry library name)
     endforeach()
     install(PROGRAMS ${copy} DESTINATION cuflame/lib)
 endfunction()
-carry(${LIBUNWIND_LIBRARY} libcuflame-unwind.so)
-carry(${LZMA_LIBRARY} libcuflame-lzma.so)
+if(uses_libunwind)
+    carry(${LIBUNWIND_LIBRARY} libcuflame-unwind.so)
+    list(APPEND packages libunwind8)
+    execute_process(COMMAND ${PATCHELF} --print-needed ${LIBUNWIND_LIBRARY} OUTPUT_VARIABLE needed
+        COMMAND_ERROR_IS_FATAL ANY)
+    if(needed MATCHES liblzma)
+        find_library(LZMA_LIBRARY liblzma.so.5 REQUIRED)
+        carry(${LZMA_LIBRARY} libcuflame-lzma.so)
+        list(APPEND packages liblzma5)
+    endif()
+endif()
 
-# The notices of what is carried or linked in, as the distribution that built them states them.
-foreach(package libunwind8 liblzma5 libjansson-dev libiberty-dev zlib1g-dev libevent-dev libsqlite3-dev)
+# The notices of what is carried or linked in, as the system's packages state them.
+foreach(package ${packages})
     if(EXISTS /usr/share/doc/${package}/copyright)
         file(REAL_PATH /usr/share/doc/${package}/copyright notice)
         install(FILES ${notice} DESTINATION ${SKBUILD_METADATA_DIR}/licenses/third-party RENAME ${package})

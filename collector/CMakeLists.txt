@@ -7,17 +7,10 @@ target_link_libraries(discovery PUBLIC exporters ${CMAKE_DL_LIBS})
 add_library(python_layout STATIC stacks/python/layout.c)
 target_include_directories(python_layout INTERFACE stacks/python)
 
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-    set(default_unwinder x86_64)
-else()
-    set(default_unwinder generic)
-endif()
-set(CUFLAME_UNWINDER ${default_unwinder} CACHE STRING "Which collector/stacks/unwind_*.c to build")
-
 add_library(collector STATIC
     arrangement.c call_clock.c collector_thread.c correlation.c events.c gpus.c graph_nodes.c join.c launch.c
     memory.c moment.c placement.c recorder.c recording.c rounds.c save.c settings.c silence.c steady_clock.c
-    thread.c warn.c
+    thread.c ticks/${CUFLAME_PROCESSOR}.c warn.c
     backward/callers.c backward/hook.c
     budget/classes.c budget/meter.c budget/picks.c budget/plan.c budget/replays.c
     cupti/api.c cupti/buffers.c cupti/calls.c cupti/guest.c cupti/kinds.c cupti/migration.c cupti/operation.c
@@ -25,7 +18,7 @@ add_library(collector STATIC
     loaded/method_rows.c loaded/objects.c loaded/redirect.c
     nvtx/names.c nvtx/open_ranges.c nvtx/ranges.c
     stacks/capture.c stacks/catalog.c stacks/label_sets.c stacks/native.c stacks/slow_path.c
-    stacks/thread_labels.c stacks/unwind_${CUFLAME_UNWINDER}.c
+    stacks/frame_rules.c stacks/thread_labels.c stacks/unwind_${CUFLAME_UNWINDER}.c
     stacks/python/context.c stacks/python/frames.c stacks/python/gate.c stacks/python/line_table.c
     symbols/demangle.c symbols/elf_index.c symbols/modules.c symbols/naming.c
     trace/counters.c trace/nvml.c trace/sampler.c trace/tracer.c)
@@ -37,7 +30,7 @@ add_library(cuflame SHARED hand_over.c lifecycle.c mpi_calls.c python_exit.c
     binding/pages.c binding/profiles.c binding/recordings.c nvtx/injection.c)
 target_link_libraries(cuflame PRIVATE collector)
 # nodelete: our thread, exit handler and CUPTI's callbacks outlive any dlclose.
-target_link_options(cuflame PRIVATE
+target_link_options(cuflame PRIVATE -static-libgcc
     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,-z,defs,-z,nodelete,-z,now")
 set_target_properties(cuflame PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 

@@ -2,6 +2,7 @@
 
 #include "clock.h"
 #include "steady_clock.h"
+#include "ticks/ticks.h"
 
 #include <fcntl.h>
 #include <stdatomic.h>
@@ -19,14 +20,6 @@ enum {
 
 static _Atomic uint64_t rate; // nanoseconds a tick, shifted by RATE_BITS; 0 until it is known
 static _Atomic uint64_t ticks_a_millisecond;
-
-static uint64_t ticks_now(void) {
-#ifdef __x86_64__
-    return __builtin_ia32_rdtsc();
-#else
-    return 0;
-#endif
-}
 
 // Returns whether the two belong together.
 static bool read_both(int64_t (*clock)(void), int64_t *ns, uint64_t *ticks) {
@@ -47,12 +40,13 @@ int64_t call_clock_now(struct call_clock *clock) {
 }
 
 static bool kernel_trusts_counter(void) {
-    char name[8] = "";
+    char name[32] = "";
     int descriptor = open(KERNELS_CLOCK, O_RDONLY | O_CLOEXEC);
     bool was_read = descriptor >= 0 && read(descriptor, name, sizeof name - 1) > 0;
     if (descriptor >= 0)
         close(descriptor);
-    return was_read && strcmp(name, "tsc\n") == 0;
+    name[strcspn(name, "\n")] = '\0';
+    return was_read && strcmp(name, ticks_clock_source) == 0;
 }
 
 static int64_t monotonic_ns(void) {

@@ -1,6 +1,5 @@
 #include "native.h"
 
-#include "discovery.h"
 #include "hash.h"
 #include "slow_path.h"
 #include "symbols/modules.h"
@@ -46,14 +45,10 @@ static bool can_unwind;
 static _Atomic uint64_t unloads;
 
 void native_init(void) {
-    struct library libunwind;
     struct error error;
-    if (discovery_open_libunwind(&libunwind, &error) < 0)
+    can_unwind = unwind_init(&error) == 0;
+    if (!can_unwind)
         warn_user("no native stacks: %s", error.text);
-    else if (unwind_init(libunwind.handle))
-        can_unwind = true;
-    else
-        warn_user("no native stacks: %s lacks functions that cuflame needs", libunwind.path);
 }
 
 static void count_unloads(void) {

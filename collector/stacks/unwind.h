@@ -1,5 +1,7 @@
-// The slow, thorough walk of the calling thread's native stack, by libunwind. One file for each architecture.
+// The slow, thorough walk of the calling thread's native stack. One file for each architecture.
 #pragma once
+
+#include "error.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -31,8 +33,8 @@ struct unwind_walk {
     bool checkable;
 };
 
-// `library` is libunwind's handle. Returns false if it lacks a function. Call it once.
-bool unwind_init(void *library);
+// Call it once.
+int unwind_init(struct error *error);
 void unwind_walk(struct unwind_walk *walk);
 // Call this after a library was unloaded.
 void unwind_forget_code(void);

@@ -1,25 +1,35 @@
-// For architectures without a file of their own: plain unw_backtrace on every launch. It tells no stack
-// addresses, so Python frames come before all native ones instead of between them.
+// For architectures without a file of their own: the compiler's unwinder on every launch, since it does not
+// tell which words steered it. Not unw_backtrace, which checks addresses through a pipe; unwind_x86_64.c says
+// what comes of that.
 #include "unwind.h"
 
-#include <dlfcn.h>
+#include <unwind.h>
 
-static int (*backtrace)(void **, int);
+int unwind_init(struct error *error) {
+    (void)error;
+    return 0;
+}
 
-bool unwind_init(void *library) {
-    backtrace = dlsym(library, "unw_backtrace");
-    return backtrace != NULL;
+static _Unwind_Reason_Code note_frame(struct _Unwind_Context *context, void *argument) {
+    struct unwind_walk *walk = argument;
+    uintptr_t pc = _Unwind_GetIP(context);
+    uintptr_t sp = _Unwind_GetCFA(context); // the top of the frame before
+    if (walk->frame_count)
+        walk->frames[walk->frame_count - 1].top = sp;
+    walk->truncated = pc != 0; // it goes a step past the outermost frame, but not past one without rules
+    if (!pc || walk->frame_count == MAX_NATIVE_FRAMES)
+        return _URC_END_OF_STACK;
+    if (walk->frame_count || sp >= walk->anchor)
+        walk->frames[walk->frame_count++] = (struct native_frame){pc, sp};
+    return _URC_NO_REASON;
 }
 
 void unwind_walk(struct unwind_walk *walk) {
-    void *pcs[MAX_NATIVE_FRAMES];
-    int count = backtrace(pcs, MAX_NATIVE_FRAMES);
     walk->frame_count = walk->slot_count = 0;
-    for (int i = 0; i < count; i++)
-        walk->frames[walk->frame_count++] = (struct native_frame){(uintptr_t)pcs[i], 0};
-    walk->truncated = count == MAX_NATIVE_FRAMES;
+    walk->truncated = true;
     walk->checkable = false;
+    _Unwind_Backtrace(note_frame, walk);
 }
 
-// unw_backtrace keeps its cache whatever it is told.
+// It notices that by itself.
 void unwind_forget_code(void) {}

@@ -5,8 +5,11 @@
 //   writes the host's files if the host has closed its descriptors and reused the numbers.
 #include "unwind.h"
 
+#include "discovery.h"
+
 #define UNW_LOCAL_ONLY
 #include <dlfcn.h>
+#include <errno.h>
 #include <libunwind.h>
 #include <pthread.h>
 #include <string.h>
@@ -56,7 +59,7 @@ access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int
     return 0;
 }
 
-bool unwind_init(void *library) {
+static bool take_over(void *library) {
     libunwind.getcontext = dlsym(library, "_Ux86_64_getcontext");
     libunwind.init_local = dlsym(library, "_ULx86_64_init_local");
     libunwind.step = dlsym(library, "_ULx86_64_step");
@@ -74,6 +77,14 @@ bool unwind_init(void *library) {
     libunwind.own_access = accessors->access_mem;
     __atomic_store_n(&accessors->access_mem, access_memory, __ATOMIC_RELEASE);
     return true;
+}
+
+int unwind_init(struct error *error) {
+    struct library library;
+    int result = discovery_open_libunwind(&library, error);
+    return result < 0 || take_over(library.handle)
+               ? result
+               : error_set(error, -ENOSYS, "%s lacks functions that cuflame needs", library.path);
 }
 
 // One kind of read goes past us. A frame that GCC has realigned keeps the address of its top among the

@@ -1,4 +1,5 @@
-// The slot check against a full walk by libgcc's unwinder, which shares no code with libunwind.
+// The slot check against a full walk by libgcc's unwinder, which shares no code with ours or libunwind.
+#include "odd_frames.h"
 #include "stacks/native.h"
 #include "support.h"
 
@@ -78,21 +79,8 @@ FRAME realigned_frame(uint32_t route) {
     KEEP(room);
 }
 
-// Found through rbx, as some hand-written and compiled library code is.
-void rbx_frame(uint32_t route, void (*next)(uint32_t));
-__asm__(".text\n.globl rbx_frame\nrbx_frame:\n.cfi_startproc\n"
-        "push %rbx\n.cfi_def_cfa_offset 16\n.cfi_offset rbx, -16\n"
-        "mov %rsp, %rbx\n.cfi_def_cfa_register rbx\n"
-        "mov %edi, %eax\nand $3, %eax\nshl $4, %eax\nsub %rax, %rsp\n"
-        "call *%rsi\n"
-        "mov %rbx, %rsp\n.cfi_def_cfa_register rsp\npop %rbx\n.cfi_def_cfa_offset 8\nret\n.cfi_endproc\n");
-
-// As a JIT compiler's code: no unwind table, and anything at all in rbp.
-void bare_frame(uintptr_t rbp, void (*next)(void));
-__asm__(".text\n.globl bare_frame\nbare_frame:\npush %rbp\nmov %rdi, %rbp\ncall *%rsi\npop %rbp\nret\n");
-
 FRAME odd_frame(uint32_t route) {
-    rbx_frame(route, follow);
+    unusual_frame(route, follow);
     KEEP(0);
 }
 
