@@ -31,7 +31,7 @@ endif()
 add_library(cupti_headers INTERFACE)
 foreach(header cupti_activity.h cuda.h crt/host_defines.h nvtx3/nvToolsExt.h)
     unset(holder)
-    find_path(holder ${header} PATHS ${places} NO_DEFAULT_PATH NO_CACHE)
+    find_path(holder ${header} PATHS ${places} NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH NO_CACHE)
     if(NOT holder)
         message(FATAL_ERROR "${header} was not found. Set CUDA_HOME to a CUDA 12 or 13 toolkit, or run:\n"
             "  pip install nvidia-cuda-cupti nvidia-cuda-runtime nvidia-cuda-crt nvidia-nvtx\n")

@@ -46,7 +46,7 @@ static const char *const native_library_files[] = {
     "*/libcufft*", "*/libcurand*", "*/libcusolver*", "*/libcusparse*", "*/libcutensor*", "*/libnccl*",
     "*/libtorch*", "*/libc10*", "*/libmpi.so*", "*/libmpi_mpifh*", "*/libmpi_usempi*", "*/libmpifort*",
     "*/libmpicxx*", "*/libopen-pal*", "*/openmpi/mca_*", "*/libuc[cpst].so*", "*/ucx/libuc*", "*/libfabric*",
-    NULL};
+    "*/libpthread*", NULL};
 
 // These are linked into the user's own program, but the user did not write them.
 static const char *const native_plumbing_functions[] = {

@@ -4,7 +4,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import Cuda, gpu_count  # noqa: E402
+from harness import ROOT, Cuda, gpu_count  # noqa: E402
 
 count_gpus = functools.cache(gpu_count)
 
@@ -27,3 +27,11 @@ def stand_in(tmp_path):
 @pytest.fixture
 def gpu(tmp_path):
     return Cuda(tmp_path, real=True)
+
+
+@pytest.fixture
+def wheel():
+    wheels = list((ROOT / "dist").glob("cuflame-*.whl"))
+    if len(wheels) != 1:
+        pytest.skip("needs `./dev wheel`")
+    return wheels[0]

@@ -10,14 +10,6 @@ from harness import BUILD, DRIVER_API, LIBRARY, ROOT, Recording, execute, under
 MPI_HOST = [BUILD / "programs/mpi_host", BUILD / "programs/libmpi_caller.so"]
 
 
-@pytest.fixture
-def wheel():
-    wheels = list((ROOT / "dist").glob("cuflame-*.whl"))
-    if len(wheels) != 1:
-        pytest.skip("needs `./dev wheel`")
-    return wheels[0]
-
-
 def assert_records(stand_in, program):
     execute(
         [program, "run", "-o", "out", *DRIVER_API, "ratio"], env=stand_in.environment(), cwd=stand_in.folder
