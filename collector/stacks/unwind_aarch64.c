@@ -4,6 +4,7 @@
 #include "unwind.h"
 
 #include "frame_rules.h"
+#include "unwind_entry.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -94,7 +95,7 @@ static enum step step(struct unwind_walk *walk, struct cursor *cursor) {
     bool has_rules = frame_rules_find(cursor->pc - !cursor->was_interrupted, &rules);
     if ((!has_rules || rules.is_signal_frame) && returns_from_signal(cursor->pc))
         return leave_signal_frame(walk, cursor);
-    if (has_rules && rules.saved[rules.return_register].base == NOWHERE)
+    if (has_rules ? rules.saved[rules.return_register].base == NOWHERE : is_in_program_entry(cursor->pc))
         return OUTERMOST;
     struct cursor caller = {0};
     // Only a function that has called none can do without a frame.

@@ -3,6 +3,8 @@
 // what comes of that.
 #include "unwind.h"
 
+#include "unwind_entry.h"
+
 #include <unwind.h>
 
 int unwind_init(struct error *error) {
@@ -16,7 +18,8 @@ static _Unwind_Reason_Code note_frame(struct _Unwind_Context *context, void *arg
     uintptr_t sp = _Unwind_GetCFA(context); // the top of the frame before
     if (walk->frame_count)
         walk->frames[walk->frame_count - 1].top = sp;
-    walk->truncated = pc != 0; // it goes a step past the outermost frame, but not past one without rules
+    // It goes a step past the outermost frame, but not past one without rules.
+    walk->truncated = pc && (walk->frame_count == MAX_NATIVE_FRAMES || !is_in_program_entry(pc));
     if (!pc || walk->frame_count == MAX_NATIVE_FRAMES)
         return _URC_END_OF_STACK;
     if (walk->frame_count || sp >= walk->anchor)
