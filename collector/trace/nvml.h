@@ -28,7 +28,9 @@ struct nvml_field {
 };
 
 struct nvml {
+    int (*shut_down)(void);
     int (*device_by_uuid)(const char *uuid, void **device);
+    int (*parent_of)(void *instance, void **device);
     int (*fields)(void *device, int count, struct nvml_field *fields);
     int (*pcie_kb_per_second)(void *device, int direction, unsigned *rate); // takes 20 ms
     int (*megahertz)(void *device, int clock, unsigned *megahertz);
@@ -37,6 +39,10 @@ struct nvml {
 
 // False if there is no NVML, or it does not start.
 bool nvml_load(struct nvml *nvml);
+// Once for each nvml_load that succeeded. NVML goes on for any other user in the process.
+void nvml_unload(const struct nvml *nvml);
+// The GPU of a CUDA device with that "GPU-" name, which may be a MIG instance. NULL if NVML knows of none.
+void *nvml_find_gpu(const struct nvml *nvml, const char *uuid);
 // Calls to NVML go between these, so that its own exit handlers wait for them. False once the process exits.
 bool nvml_enter(void);
 void nvml_leave(void);

@@ -33,8 +33,8 @@ static void read_gpu(struct sampler *sampler, const struct nvml *nvml, uint32_t 
     struct gpu_counters *gpu = &sampler->gpus[device];
     char *uuid = sampler->names[device].uuid;
     // NVML numbers the GPUs in its own way. Each is looked for once.
-    if (*uuid && nvml->device_by_uuid(uuid, &gpu->handle) != NVML_OK)
-        gpu->handle = NULL;
+    if (*uuid)
+        gpu->handle = nvml_find_gpu(nvml, uuid);
     *uuid = '\0';
     gpu->device = device;
     struct trace_reading readings[TRACE_COUNTERS];
@@ -59,7 +59,8 @@ static void *sample(void *argument) {
     struct sampler *sampler = argument;
     struct nvml nvml;
     int64_t next_slow_ns = 0;
-    for (bool go_on = nvml_load(&nvml); go_on && nvml_enter();) {
+    bool loaded = nvml_load(&nvml);
+    for (bool go_on = loaded; go_on && nvml_enter();) {
         struct timespec deadline = clock_deadline(TICK_NS);
         bool slow_ones = clock_ns(CLOCK_MONOTONIC) >= next_slow_ns;
         for (uint32_t device = 0; device < sampler->gpu_count; device++)
@@ -70,6 +71,8 @@ static void *sample(void *argument) {
             next_slow_ns = clock_ns(CLOCK_MONOTONIC) + SLOW_PERIOD_NS - TICK_NS;
         go_on = rest(sampler, &deadline);
     }
+    if (loaded)
+        nvml_unload(&nvml);
     pthread_mutex_lock(&sampler->lock);
     sampler->ended = true;
     pthread_cond_broadcast(&sampler->news);

@@ -24,21 +24,40 @@ struct field {
 
 static const struct device devices[] = {{"GPU-22222222-2222-2222-2222-222222222222", 0, 1200},
                                         {"GPU-11111111-1111-1111-1111-111111111111", 1, 1100}};
-static _Atomic int started;
+// With MIG, CUDA's devices are these. They have no counters of their own.
+static const struct device instances[] = {{"MIG-22222222-2222-2222-2222-222222222222", 0, 0},
+                                          {"MIG-11111111-1111-1111-1111-111111111111", 0, 0}};
+static _Atomic int started, has_instances;
 
 int nvmlInit_v2(void) {
     const char *fault = getenv("FAKE_CUDA_NVML");
     while (fault && strcmp(fault, "hangs") == 0)
         sleep(1);
-    started = !fault;
-    return started ? SUCCESS : DRIVER_NOT_LOADED;
+    if (fault && strcmp(fault, "fails") == 0)
+        return DRIVER_NOT_LOADED;
+    has_instances = fault && strcmp(fault, "mig") == 0;
+    started++;
+    return SUCCESS;
+}
+
+int nvmlShutdown(void) {
+    if (!started)
+        return UNINITIALISED;
+    started--;
+    return SUCCESS;
 }
 
 int nvmlDeviceGetHandleByUUID(const char *uuid, const struct device **device) {
     for (size_t i = 0; started && i < sizeof devices / sizeof *devices; i++)
-        if (strcmp(uuid, (*device = &devices[i])->uuid) == 0)
+        if (strcmp(uuid, (*device = has_instances ? &instances[i] : &devices[i])->uuid) == 0)
             return SUCCESS;
     return started ? NOT_FOUND : UNINITIALISED;
+}
+
+int nvmlDeviceGetDeviceHandleFromMigDeviceHandle(const struct device *instance,
+                                                 const struct device **device) {
+    *device = &devices[instance - instances];
+    return SUCCESS;
 }
 
 // The upper half of a narrow value is undefined.

@@ -246,6 +246,28 @@ for device in (0, 1):
     }
 
 
+def test_a_mig_instance_has_the_counters_of_its_gpu(stand_in):
+    source = "gpu.attach(); gpu.spin(300); gpu.synchronise()"
+    recording = stand_in.record_python(source, options=TRACE, FAKE_CUDA_NVML="mig")
+    assert usual_readings(recording.folder)["GPU 0 power"] == 300.5
+
+
+def test_nvml_is_left_as_it_was_found(stand_in):
+    source = """
+import ctypes, cuflame
+nvml = ctypes.CDLL("libnvidia-ml.so.1")
+gpu.attach()
+nvml.nvmlInit_v2()
+cuflame.start()
+gpu.spin(200)
+gpu.synchronise()
+cuflame.stop()
+assert (nvml.nvmlShutdown(), nvml.nvmlShutdown()) == (0, 1)  # the program's own, and then none is left
+"""
+    stand_in.run_python(source, CUFLAME_TRACE=1)
+    assert usual_readings(stand_in.folder / "cuflame-out")["GPU 0 power"] == 300.5
+
+
 @pytest.mark.parametrize("fault", ["absent", "fails", pytest.param("hangs", marks=pytest.mark.full)])
 def test_without_nvml_there_are_only_no_counters(stand_in, fault):
     libraries = stand_in.folder / "libraries"
