@@ -180,6 +180,11 @@ static CUptiResult enable(CUpti_ActivityKind kind) {
     return end_switching(visit, cupti.enable(kind), kind, true);
 }
 
+static CUptiResult enable_and_dump(CUpti_ActivityKind kind) {
+    struct visit visit = begin(TO_START);
+    return end_switching(visit, cupti.enable_and_dump(kind), kind, true);
+}
+
 static CUptiResult enable_context(CUcontext context, CUpti_ActivityKind kind) {
     struct visit visit = begin(TO_START);
     return end_switching(visit, cupti.enable_context(context, kind), kind, true);
@@ -236,6 +241,7 @@ void hand_over_watch(void) {
         {"cuptiEnableDomain", cupti.enable_domain, enable_domain},
         {"cuptiEnableAllDomains", cupti.enable_all_domains, enable_all_domains},
         {"cuptiActivityEnable", cupti.enable, enable},
+        {"cuptiActivityEnableAndDump", cupti.enable_and_dump, enable_and_dump},
         {"cuptiActivityEnableContext", cupti.enable_context, enable_context},
         {"cuptiActivitySetAttribute", cupti.set_attribute, set_attribute},
         {"cuptiActivityRegisterCallbacks", cupti.register_buffers, register_buffers},

@@ -12,7 +12,7 @@ static const struct {
     {"LaunchHostFunc*", CALL_IGNORED}, {"Launch*", CALL_LAUNCH},
     {"GraphLaunch*", CALL_REPLAY},     {"Memcpy*Async*", CALL_COPY},
     {"Memcpy*", CALL_BLOCKING_COPY},   {"Memset*", CALL_COPY},
-    {"MemPrefetch*", CALL_COPY},       {"*Synchronize*", CALL_SYNCHRONISE},
+    {"Mem*Prefetch*", CALL_COPY},      {"*Synchronize*", CALL_SYNCHRONISE},
     {"Malloc*", CALL_ALLOCATE},        {"MemAlloc*", CALL_ALLOCATE},
     {"*HostAlloc*", CALL_ALLOCATE},    {"*HostRegister*", CALL_ALLOCATE},
     {"MemCreate*", CALL_ALLOCATE},     {"MemMap*", CALL_ALLOCATE},

@@ -44,6 +44,7 @@ int cupti_api_load(struct error *error) {
     cupti.callback_name = find(&library, "cuptiGetCallbackName", &result, error);
     cupti.register_buffers = find(&library, "cuptiActivityRegisterCallbacks", &result, error);
     cupti.enable = find(&library, "cuptiActivityEnable", &result, error);
+    cupti.enable_and_dump = find(&library, "cuptiActivityEnableAndDump", &result, error);
     cupti.disable = find(&library, "cuptiActivityDisable", &result, error);
     cupti.flush = find(&library, "cuptiActivityFlushAll", &result, error);
     cupti.next_record = find(&library, "cuptiActivityGetNextRecord", &result, error);

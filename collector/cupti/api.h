@@ -24,6 +24,7 @@ struct cupti_api {
     __typeof__(cuptiActivityDisableContext) *disable_context;
     __typeof__(cuptiActivityRegisterCallbacks) *register_buffers;
     __typeof__(cuptiActivityEnable) *enable;
+    __typeof__(cuptiActivityEnableAndDump) *enable_and_dump;
     __typeof__(cuptiActivityDisable) *disable;
     __typeof__(cuptiActivityFlushAll) *flush;
     __typeof__(cuptiActivityGetNextRecord) *next_record;

@@ -1,11 +1,11 @@
 #include "calls.h"
 
 #include "hash.h"
-#include "prefix.h"
 
 #include <cupti.h>
 #include <fnmatch.h>
 #include <stdio.h>
+#include <string.h>
 
 // The forms of one of these begin with the same parameters.
 enum effect { NONE, PLAIN, PITCHED, POOLED, MANAGED, FREE, CREATE, RELEASE, MAP, UNMAP };
@@ -51,7 +51,7 @@ struct call_kind calls_describe(const char *name) {
     for (size_t i = 0; i < sizeof shapes / sizeof *shapes && call_role_queues_work(kind.role); i++)
         if (fnmatch(shapes[i].pattern, name, FNM_EXTMATCH) == 0)
             kind.shape = (uint8_t)shapes[i].shape;
-    kind.may_use_managed = kind.effect == MANAGED || starts_with(name, "cuMemPrefetch");
+    kind.may_use_managed = kind.effect == MANAGED || fnmatch("cuMem*Prefetch*", name, 0) == 0;
     return kind;
 }
 

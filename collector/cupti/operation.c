@@ -67,7 +67,13 @@ static struct operation of_kernel(const CUpti_ActivityKernel9 *kernel) {
 
 static bool read_migration(const CUpti_ActivityUnifiedMemoryCounter2 *record, char name[NAME_SIZE],
                            struct operation *operation) {
-    static const char *const causes[] = {"", " on request", " on a page fault", " prefetched", " evicted"};
+    static const char *const causes[] = {
+        [CUPTI_ACTIVITY_UNIFIED_MEMORY_MIGRATION_CAUSE_UNKNOWN] = "",
+        [CUPTI_ACTIVITY_UNIFIED_MEMORY_MIGRATION_CAUSE_USER] = " on request",
+        [CUPTI_ACTIVITY_UNIFIED_MEMORY_MIGRATION_CAUSE_COHERENCE] = " on a page fault",
+        [CUPTI_ACTIVITY_UNIFIED_MEMORY_MIGRATION_CAUSE_PREFETCH] = " prefetched",
+        [CUPTI_ACTIVITY_UNIFIED_MEMORY_MIGRATION_CAUSE_EVICTION] = " evicted",
+        [CUPTI_ACTIVITY_UNIFIED_MEMORY_MIGRATION_CAUSE_ACCESS_COUNTERS] = " on frequent access"};
     bool to_device = record->counterKind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD;
     bool to_host = record->counterKind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH;
     (void)snprintf(name, NAME_SIZE, "migration %s%s",
@@ -81,7 +87,7 @@ static bool read_migration(const CUpti_ActivityUnifiedMemoryCounter2 *record, ch
                                               : ACTIVITY_PTOP,
                                     name,
                                     .device = to_host ? record->srcId : record->dstId,
-                                    .stream = record->streamId,
+                                    .stream = 0, // the record's is not valid
                                     .start_ns = record->start,
                                     .end_ns = record->end,
                                     .bytes = record->value,

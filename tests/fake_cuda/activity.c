@@ -224,6 +224,10 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
     return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiActivityEnableAndDump(CUpti_ActivityKind kind) {
+    return cuptiActivityEnable(kind);
+}
+
 CUptiResult cuptiActivityEnableContext(CUcontext context, CUpti_ActivityKind kind) {
     return cuptiActivityEnable(kind);
 }

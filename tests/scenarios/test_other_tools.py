@@ -75,6 +75,18 @@ work(5, b"ours")
     recording.assert_nothing_lost()
 
 
+def test_a_tool_may_resume_by_asking_for_a_dump(cuda):
+    recording = cuda.record_python(f"""{PRELUDE}
+other.torch_start()
+other.torch_suspend()
+work(3, b"between")
+other.resume_with_dump()
+work(4, b"theirs")
+assert other.torch_stop() == 4
+""")
+    assert calls(recording) == {"between": 3}
+
+
 @pytest.mark.parametrize("tool", ["torch", "jax"])
 def test_a_graph_goes_on_working_whoever_records_it(cuda, tool):
     recording = cuda.record_python(f"""{PRELUDE}

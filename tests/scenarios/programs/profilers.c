@@ -81,6 +81,11 @@ void torch_suspend(void) {
     CHECK(cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
 }
 
+// As a tool that attaches late may, to hear of what exists already.
+void resume_with_dump(void) {
+    CHECK(cuptiActivityEnableAndDump(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+}
+
 // Returns how many kernels it saw.
 int torch_stop(void) {
     CHECK(cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
