@@ -99,6 +99,8 @@ def test_queries_by_key_time_and_worker(connect):
     seconds = sum(gpu_stacks(client.profile()).values())
     assert sum(count for _, count in activity["[GPU] all"]) / 100 == pytest.approx(seconds)
     assert all(moment < between for moment, count in activity["[GPU] heavy"] if count)
+    hourly = client.sync(client.cluster.scheduler.get_profile_metadata, profile_cycle_interval="1h")
+    assert {moment % 3600 for moment, _ in hourly["keys"]["[GPU] all"]} == {0}
 
 
 def test_a_performance_report_has_what_ran_within_it_with_no_wait(connect, cuda):

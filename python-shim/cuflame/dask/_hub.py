@@ -174,7 +174,7 @@ class Hub:
         return {address: await extend(tree, [address]) for address, tree in host.items()}
 
     async def extend_activity(self, host: Tree, query: internals.ProfileQuery) -> Tree:
-        interval, cycle = internals.sampling_interval(), internals.sampling_cycle()
+        interval, cycle = internals.sampling_interval(), internals.sampling_cycle(query)
         until = query.stop or time.time()
         since = max(query.start or 0, until - CYCLES_SHOWN * cycle)
         return await self.store.timeline(

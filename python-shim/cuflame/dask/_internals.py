@@ -153,6 +153,7 @@ class ProfileQuery(NamedTuple):
     start: float | None = None
     stop: float | None = None
     merge_workers: bool = True
+    profile_cycle_interval: str | float | None = None
 
 
 Extend = Callable[[Any, ProfileQuery], Awaitable[Any]]
@@ -185,8 +186,9 @@ def sampling_interval() -> float:
     return float(parse_timedelta(dask.config.get("distributed.worker.profile.interval"), default="ms"))
 
 
-def sampling_cycle() -> float:
-    return float(parse_timedelta(dask.config.get("distributed.worker.profile.cycle"), default="ms"))
+def sampling_cycle(query: ProfileQuery) -> float:
+    cycle = query.profile_cycle_interval or dask.config.get("distributed.worker.profile.cycle")
+    return float(parse_timedelta(cycle, default="ms"))
 
 
 def after_unregistering(patches: Patches, scheduler: Any, then: Callable[[], Awaitable[None]]) -> None:
