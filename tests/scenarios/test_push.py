@@ -154,6 +154,14 @@ def test_retry_after_is_honoured(stand_in):
     assert receiver.requests[1][0] - receiver.requests[0][0] >= 2
 
 
+def test_a_redirect_gets_neither_the_delta_nor_the_token(stand_in):
+    with Receiver() as elsewhere:
+        answers = iter([(307, {"Location": elsewhere.url})])
+        with Receiver(lambda add, body: next(answers, None) or accept(add, body)) as receiver:
+            assert_exact(receiver, push(stand_in, receiver, "work(1)", CUFLAME_PUSH_TOKEN="s3cret"))
+    assert elsewhere.requests == []
+
+
 @pytest.mark.parametrize("silent", [True, False], ids=["silent", "down"])
 def test_the_last_flush_ends_and_says_what_is_missing(stand_in, silent):
     with Receiver(lambda add, body: time.sleep(1000), listening=silent) as receiver:

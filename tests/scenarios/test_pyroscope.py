@@ -118,6 +118,19 @@ def test_it_is_sent_again_only_what_it_cannot_have_counted(stand_in, answer, cou
         assert pyroscope.stacks(application) == recording.stacks("--metric", metric)
 
 
+def test_what_could_not_connect_after_a_success_is_kept(stand_in):
+    def go_down(add, body):
+        pyroscope.server.shutdown()
+        pyroscope.server.socket.close()
+        return accept(add, body)
+
+    with Pyroscope(go_down) as pyroscope:
+        recording = push(stand_in, pyroscope)
+    assert len(pyroscope.deltas) == 1
+    first, last = recording.warnings
+    assert ("will keep trying" in first, "gave up pushing" in last) == (True, True)
+
+
 @pytest.mark.parametrize("rest", ["http://localhost?name=a{b}", "http://localhost?app=x", "unix:/socket"])
 def test_a_wrong_url_is_refused_at_once(rest):
     result = cuflame("run", "--push", f"pyroscope+{rest}", "true", status=2)
