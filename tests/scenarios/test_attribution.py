@@ -101,7 +101,7 @@ def test_each_view_shows_its_frames(cuda):
         "[GPU] spin",
     ]
     assert python == default
-    assert "ffi_call" in native
+    assert any(frame.startswith("ffi_call") for frame in native)  # on aarch64, ffi_call only jumps on
     assert [frame for frame in everything if ".py:" not in frame] == list(native)
     assert [frame for frame in everything if frame in python] == list(python)
     assert not [frame for frame in everything if frame.startswith(("libcu", "on_callback"))]
