@@ -66,6 +66,7 @@ def test_it_records_summarises_and_exports(program, sysroot, libraries, tmp_path
     assert b"heavy_then_light" in gzip.decompress((tmp_path / "gpu.pb.gz").read_bytes())
 
 
+@pytest.mark.full
 def test_its_server_folds_what_it_is_sent(program, libraries, tmp_path):
     sender = Sender(0, stacks=20, variants=1)
     with Server(tmp_path / "data", program=program) as server:

@@ -118,6 +118,7 @@ def test_it_is_sent_again_only_what_it_cannot_have_counted(stand_in, answer, cou
         assert pyroscope.stacks(application) == recording.stacks("--metric", metric)
 
 
+@pytest.mark.full
 def test_what_could_not_connect_after_a_success_is_kept(stand_in):
     def go_down(add, body):
         pyroscope.server.shutdown()
