@@ -4,8 +4,10 @@ Every kernel takes 1 ms. Prints the milliseconds of the kernels that the other t
 """
 
 import json
+import os
 import sys
 import threading
+import time
 from pathlib import Path
 
 import gpu
@@ -38,7 +40,6 @@ def take_turns(profile):
     for turn in range(TURNS):
         stretch(b"ours")  # still running when the other starts
         seen.append(profile(theirs, FOLDER / str(turn)))
-        gpu.synchronise()  # at which PyTorch shuts CUPTI down, if it is asked to
     stretch(b"ours")
     gpu.synchronise()
     return seen
@@ -54,6 +55,11 @@ def with_torch(run, folder):
 
     with torch.profiler.profile() as profiler:
         run()
+    if os.environ.get("TEARDOWN_CUPTI"):
+        # A thread of PyTorch's waits for the next runtime call to do that in, and hangs the exit without one.
+        time.sleep(0.3)
+        torch.cuda.synchronize()
+        time.sleep(0.3)
     return torch_kernels(profiler)
 
 
@@ -110,7 +116,7 @@ def torch_among_threads():
     gpu.kernel(b"theirs")
     [thread.start() for thread in threads]
     seen = []
-    for _ in range(10):
+    for _ in range(60):
         seen.append(with_torch(lambda: (work(14, b"theirs"), gpu.synchronise()), None))
         work(10, b"ours")
     done.set()
@@ -138,6 +144,11 @@ def jax_plain():
 
 def proton():
     import torch
+
+    torch.cuda.init()
+    loaded = next(word for word in Path("/proc/self/maps").read_text().split() if "/libcupti.so" in word)
+    (FOLDER / "libcupti.so").symlink_to(loaded)
+    os.environ["TRITON_CUPTI_LIB_PATH"] = str(FOLDER)  # or it loads a second copy
     from triton import profiler
 
     def kernels(node):
@@ -152,7 +163,6 @@ def proton():
         profiler.finalize()
         return kernels(json.loads(folder.with_suffix(".hatchet").read_text())[0])
 
-    torch.cuda.init()
     return take_turns(with_proton)
 
 
