@@ -224,8 +224,8 @@ struct pusher *pusher_open(const struct push_target *target, void (*warn)(const 
                                   .warn = warn,
                                   .deadline_ns = INT64_MAX,
                                   .lock = PTHREAD_MUTEX_INITIALIZER,
-                                  .news = PTHREAD_COND_INITIALIZER,
                                   .timeout_ns = FIRST_TIMEOUT_NS};
+        own_thread_init_news(&pusher->news);
         (void)snprintf(pusher->id.sender, sizeof pusher->id.sender, "%016" PRIx64 "%016" PRIx64,
                        run_random_bits(), run_random_bits());
         pusher->poster = poster_new(&pusher->target);
