@@ -46,7 +46,7 @@ static void ask(void (*job)(void *), void *argument) {
 void file_thread_start(void) {
     struct error ignored;
     if (own_thread_start(&thread, "cuflame-files", STACK_BYTES, serve, NULL, &ignored) == 0)
-        client = syscall(SYS_gettid);
+        client = current_thread_id();
 }
 
 void file_thread_stop(void) {
@@ -57,7 +57,7 @@ void file_thread_stop(void) {
 }
 
 void file_thread_run(void (*job)(void *argument), void *argument) {
-    if (client && client == syscall(SYS_gettid))
+    if (client && client == current_thread_id())
         ask(job, argument);
     else
         job(argument);

@@ -1,12 +1,11 @@
 #include "buffers.h"
 
 #include "clock.h"
+#include "own_thread.h"
 #include "steady_clock.h"
 
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 // CUPTI holds a buffer back while any of its records is unfinished, and clears each that it gets. So buffers
 // are small while launches are few, and large while they are many.
@@ -90,7 +89,7 @@ static struct buffer *take_from_reserve(void) {
 
 void buffers_lend(uint8_t **data, size_t *size, size_t *max_records) {
     int64_t now = steady_clock_ns();
-    long thread = syscall(SYS_gettid);
+    long thread = current_thread_id();
     pthread_mutex_lock(&lock);
     size_t wanted = choose_size(thread, now);
     struct buffer *buffer = wanted >= REUSED_BUFFER ? list_remove(&spare, spare.newest) : NULL;
