@@ -64,7 +64,8 @@ static struct buffer *list_remove(struct list *list, struct buffer *buffer) {
     return buffer;
 }
 
-// CUPTI gives each thread buffers of its own. Many brief threads ask as often as a flood does, but fill none.
+// CUPTI may give each thread buffers of its own. Many brief threads ask as often as a flood does, but fill
+// none.
 static size_t choose_size(long thread, int64_t now) {
     long *recent = &borrowers[thread % RECENT_BORROWERS];
     if (*recent != thread) {
