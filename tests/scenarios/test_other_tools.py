@@ -2,6 +2,7 @@
 
 import json
 import sys
+from itertools import product
 
 import pytest
 from harness import BUILD, MS, cuflame
@@ -29,8 +30,7 @@ def calls(recording):
     return {row["name"]: row["calls"] for row in recording.summary["kernels"]}
 
 
-@pytest.mark.parametrize("tool", ["torch", "jax"])
-@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize(("way", "tool"), [*product(WAYS, ["torch", "jax"]), ("loaded later", "proton")])
 def test_both_are_exact_and_the_gap_is_marked(cuda, tool, way):
     recording = cuda.record_python(f"""{LOAD}{WAYS[way]}
 for _ in range(3):

@@ -12,6 +12,7 @@ static pthread_key_t key;
 
 FRAME static void in_destructor(void *unused) {
     (void)unused;
+    stage_attach(); // the driver's destructor has made the thread forget its context
     stage_launch(1);
 }
 

@@ -1,4 +1,4 @@
-// Uses CUPTI as torch.profiler and JAX's profiler do. Any error ends the process.
+// Uses CUPTI as torch.profiler, JAX's profiler and Proton do. Any error ends the process.
 #include <cupti.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -115,6 +115,32 @@ int jax_stop(void) {
     CHECK(cuptiUnsubscribe(subscriber));
     CHECK(cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
     CHECK(cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));
+    CHECK(cuptiFinalize());
+    return take_count();
+}
+
+static void set_protons_callbacks(bool on) {
+    CHECK(
+        cuptiEnableCallback(on, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED));
+    CHECK(cuptiEnableCallback(on, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API,
+                              CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000));
+    CHECK(cuptiEnableCallback(on, subscriber, CUPTI_CB_DOMAIN_DRIVER_API,
+                              CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel));
+    CHECK(cuptiEnableCallback(on, subscriber, CUPTI_CB_DOMAIN_NVTX, CUPTI_CBID_NVTX_nvtxRangePushA));
+}
+
+void proton_start(void) {
+    CHECK(cuptiSubscribe(&subscriber, on_callback, NULL));
+    CHECK(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+    CHECK(cuptiActivityRegisterCallbacks(lend, count));
+    set_protons_callbacks(true);
+}
+
+int proton_stop(void) {
+    CHECK(cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));
+    CHECK(cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+    set_protons_callbacks(false);
+    CHECK(cuptiUnsubscribe(subscriber));
     CHECK(cuptiFinalize());
     return take_count();
 }
