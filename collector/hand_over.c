@@ -114,10 +114,11 @@ static CUptiResult end_enabling(struct visit visit, CUptiResult result, int64_t 
     return result;
 }
 
+// Id 0 is no call's. Proton switches it, and CUPTI then calls no later subscriber.
 static CUptiResult enable_callback(uint32_t on, CUpti_SubscriberHandle subscriber,
                                    CUpti_CallbackDomain domain, CUpti_CallbackId id) {
     struct visit visit = begin(on ? TO_START : TO_STOP);
-    CUptiResult result = has_subscription(visit)
+    CUptiResult result = has_subscription(visit) && id != 0
                              ? cupti.enable_callback(on, handle_for(visit, subscriber), domain, id)
                              : CUPTI_SUCCESS;
     return end_enabling(visit, result, domain, id, on);

@@ -12,7 +12,8 @@ enum { STATE_DOMAIN = 6, FATAL_ERROR = 1, IDS = 1024 };
 // clang-format off
 static const char *const names[][IDS] = {
     [CUPTI_CB_DOMAIN_DRIVER_API] = {
-        DRIVER(cuInit), DRIVER(cuLaunchKernel), DRIVER(cuLaunchKernel_ptsz), DRIVER(cuLaunchKernelEx),
+        DRIVER(cuInit), DRIVER(cuDeviceGetCount),
+        DRIVER(cuLaunchKernel), DRIVER(cuLaunchKernel_ptsz), DRIVER(cuLaunchKernelEx),
         DRIVER(cuLaunchCooperativeKernel), DRIVER(cuLaunchHostFunc), DRIVER(cuGraphLaunch),
         DRIVER(cuGraphInstantiateWithFlags), DRIVER(cuMemcpyHtoDAsync_v2), DRIVER(cuMemcpyDtoH_v2),
         DRIVER(cuMemcpyDtoDAsync_v2), DRIVER(cuMemcpyPeer), DRIVER(cuMemsetD8Async), DRIVER(cuCtxSynchronize),
@@ -27,13 +28,14 @@ static const char *const names[][IDS] = {
 static _Atomic CUpti_CallbackFunc subscriber;
 static void *subscriber_data;
 static atomic_bool enabled[STATE_DOMAIN + 1][IDS];
+static atomic_bool is_mute;     // for good, once the driver's id 0 has been switched
 static uintptr_t subscriptions; // each has a handle of its own
 static uint32_t silent_every, fatal_after, deaf_after;
 static _Atomic uint32_t works;
 
 static void call_back(CUpti_CallbackDomain domain, uint32_t id, const void *data) {
     CUpti_CallbackFunc callback = subscriber;
-    if (callback && enabled[domain][id])
+    if (callback && enabled[domain][id] && !is_mute)
         callback(subscriber_data, domain, id, data);
 }
 
@@ -99,12 +101,13 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle, 
     if (!is_current(handle) || (int)domain > STATE_DOMAIN || id >= IDS)
         return CUPTI_ERROR_INVALID_PARAMETER;
     enabled[domain][id] = enable;
+    is_mute = is_mute || (domain == CUPTI_CB_DOMAIN_DRIVER_API && id == 0);
     return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiEnableDomain(uint32_t enable, CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain) {
     CUptiResult result = CUPTI_SUCCESS;
-    for (uint32_t id = 0; id < IDS && result == CUPTI_SUCCESS; id++)
+    for (uint32_t id = 1; id < IDS && result == CUPTI_SUCCESS; id++)
         result = cuptiEnableCallback(enable, handle, domain, id);
     return result;
 }

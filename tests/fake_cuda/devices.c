@@ -28,8 +28,9 @@ CUresult cuDriverGetVersion(int *version) {
 }
 
 CUresult cuDeviceGetCount(int *count) {
+    struct api_call call = queue_enter(CUPTI_CB_DOMAIN_DRIVER_API, CALL(cuDeviceGetCount), NULL);
     *count = DEVICES;
-    return CUDA_SUCCESS;
+    return queue_leave(&call, CUDA_SUCCESS);
 }
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal) {

@@ -126,6 +126,7 @@ static void set_protons_callbacks(bool on) {
                               CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000));
     CHECK(cuptiEnableCallback(on, subscriber, CUPTI_CB_DOMAIN_DRIVER_API,
                               CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel));
+    CHECK(cuptiEnableCallback(on, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_INVALID));
     CHECK(cuptiEnableCallback(on, subscriber, CUPTI_CB_DOMAIN_NVTX, CUPTI_CBID_NVTX_nvtxRangePushA));
 }
 
