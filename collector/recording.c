@@ -251,9 +251,10 @@ void recording_note_coverage(struct recording *recording, struct time_span span,
     }
 }
 
-void recording_lose_cupti(struct recording *recording) {
-    complain(recording, &recording->lost_cupti,
-             "CUPTI met a fatal error and shut down; the profile ends here");
+void recording_lose_cupti(struct recording *recording, const char *cause) {
+    struct error note;
+    error_set(&note, 0, "%s; the profile ends here", cause);
+    complain(recording, &recording->lost_cupti, note.text);
 }
 
 void recording_count_unrecorded(struct recording *recording, int64_t launches) {

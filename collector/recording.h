@@ -46,7 +46,7 @@ void recording_count_loss(struct recording *recording, enum loss loss, int64_t c
 // Launches were left out between those Unix times, and at least one in `weight` was recorded.
 void recording_note_coverage(struct recording *recording, struct time_span span, uint16_t weight);
 void recording_count_unrecorded(struct recording *recording, int64_t launches);
-void recording_lose_cupti(struct recording *recording);
+void recording_lose_cupti(struct recording *recording, const char *cause);
 // Time is busy or idle from the later of `since` and its own start, until it is paused or finished.
 void recording_resume(struct recording *recording, struct moment since);
 void recording_pause(struct recording *recording, int64_t until_ns);

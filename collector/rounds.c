@@ -170,7 +170,7 @@ static void count_records(void) {
         recording_count_loss(recording, LOSS_BACKLOG, overflow);
         recording_count_loss(recording, LOSS_EVENTS, events);
         if (subscription_has_died())
-            recording_lose_cupti(recording);
+            recording_lose_cupti(recording, subscription_cause_of_death());
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "api.h"
 #include "buffers.h"
+#include "driver_files.h"
 #include "guest.h"
 #include "kinds.h"
 #include "migration.h"
@@ -15,8 +16,19 @@ enum { STATE_DOMAIN = 6, FATAL_ERROR = 1 };
 
 static CUpti_SubscriberHandle subscriber;
 static const struct call_listener *_Atomic current_listener;
-static atomic_bool is_open, died;
+static atomic_bool is_open;
+static const char *_Atomic cause_of_death;
 static struct call_kind driver_calls[MAX_CALLBACK_ID], runtime_calls[MAX_CALLBACK_ID];
+
+static void give_up(const char *cause) {
+    atomic_store(&cause_of_death, cause);
+    kinds_abandon();
+}
+
+static void watch_driver_files(bool is_last) {
+    if (!subscription_has_died() && driver_files_are_gone(buffers_mark() > 1, is_last))
+        give_up("the program closed the driver's descriptors");
+}
 
 static void on_call(const struct call_listener *listener, const struct call_kind *kind,
                     const CUpti_CallbackData *data) {
@@ -51,8 +63,7 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
     const struct call_listener *listener = atomic_load_explicit(&current_listener, memory_order_acquire);
     int saved_errno = errno;
     if ((int)domain == STATE_DOMAIN && id == FATAL_ERROR) {
-        atomic_store(&died, true);
-        kinds_abandon();
+        give_up("CUPTI met a fatal error and shut down");
     } else if (listener && domain == CUPTI_CB_DOMAIN_RESOURCE) {
         on_resource(listener, id, data);
     } else if (listener && id < MAX_CALLBACK_ID &&
@@ -110,7 +121,7 @@ int subscription_open(const struct call_listener *listener, struct error *error)
     int result = cupti_api_check(cupti.subscribe(&subscriber, on_callback, NULL), "start", error);
     if (result < 0)
         return result;
-    atomic_store(&died, false);
+    atomic_store(&cause_of_death, NULL);
     atomic_store(&current_listener, listener);
     // Callbacks first, so that no record comes without its stack.
     result = enable_callbacks(error);
@@ -124,6 +135,8 @@ int subscription_open(const struct call_listener *listener, struct error *error)
     }
     if (result < 0)
         subscription_close();
+    else
+        watch_driver_files(false);
     atomic_store(&is_open, result == 0);
     return result;
 }
@@ -133,6 +146,8 @@ static bool can_be_asked(void) {
 }
 
 void subscription_flush(bool everything) {
+    if (atomic_load(&is_open))
+        watch_driver_files(everything);
     if (can_be_asked())
         cupti.flush(everything ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
 }
@@ -143,11 +158,16 @@ int64_t subscription_take_dropped(void) {
 }
 
 bool subscription_has_died(void) {
-    return atomic_load(&died);
+    return subscription_cause_of_death() != NULL;
+}
+
+const char *subscription_cause_of_death(void) {
+    return atomic_load(&cause_of_death);
 }
 
 void subscription_close(void) {
     atomic_store(&is_open, false);
+    watch_driver_files(true);
     kinds_close();
     if (!subscription_has_died()) {
         migration_stop();

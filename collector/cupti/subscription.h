@@ -20,8 +20,10 @@ int subscription_open(const struct call_listener *listener, struct error *error)
 void subscription_flush(bool everything);
 // How many records CUPTI has dropped since the last call.
 int64_t subscription_take_dropped(void);
-// Whether CUPTI has met a fatal error and shut itself down. The other functions then do nothing.
+// Whether CUPTI has shut itself down, or may not be asked any more. The other functions then do nothing.
 bool subscription_has_died(void);
+// Why, in a clause, or NULL.
+const char *subscription_cause_of_death(void);
 void subscription_close(void);
 // Changes the listener, or with NULL drops it, without a call to CUPTI. For exit, and for a forked child.
 void subscription_redirect(const struct call_listener *listener);

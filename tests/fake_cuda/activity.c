@@ -2,11 +2,13 @@
 // newest record first; a full one comes from a thread of its own. A forced flush gives running work no end.
 #include "activity.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 enum { DELIVERY_PERIOD_US = 20000, REGISTERS = 16 };
@@ -40,6 +42,7 @@ static struct buffer *newest;
 static size_t seen, dropped;
 static uint32_t drop_every, spoil_every, signal_at, per_thread;
 static pid_t owner;
+static int waker = -1;
 static _Atomic CUpti_TimestampCallbackFunc clients_clock;
 static atomic_bool was_switched_off;
 
@@ -216,6 +219,8 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc on_r
     spoil_every = setting("FAKE_CUDA_SPOIL_EVERY", 0);
     signal_at = setting("FAKE_CUDA_SIGTERM_AT", 0);
     per_thread = setting("FAKE_CUDA_BUFFER_PER_THREAD", 0);
+    if (setting("FAKE_CUDA_DESCRIPTORS", 0) && open("/dev/zero", O_RDONLY | O_CLOEXEC) >= 0)
+        waker = eventfd(0, EFD_CLOEXEC);
     pthread_t thread;
     return pthread_create(&thread, NULL, deliver_for_ever, NULL) == 0 ? CUPTI_SUCCESS : CUPTI_ERROR_UNKNOWN;
 }
@@ -262,6 +267,8 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t 
 CUptiResult cuptiActivityFlushAll(uint32_t flags) {
     while (owner && getpid() != owner)
         pause(); // a flush hangs in a forked child
+    if (waker >= 0)
+        eventfd_write(waker, 1);
     deliver(flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED ? ALL : FINISHED_ONES);
     if (flags && atomic_exchange(&was_switched_off, false) && setting("FAKE_CUDA_LATE_BUFFER", 0)) {
         pthread_mutex_lock(&lock);

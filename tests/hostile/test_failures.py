@@ -1,8 +1,8 @@
 """A device that is reset, faults or has no memory left, a folder that is full, and ids that wrap."""
 
 import pytest
-from harness import DRIVER_API, MIB, frame_at, under
-from twins import PROGRAMS, counts, python, unharmed
+from harness import BUILD, DRIVER_API, MIB, Recording, execute, frame_at, under
+from twins import PROGRAMS, counts, injected, python, unharmed
 
 
 def test_work_goes_on_after_each_device_reset(cuda):
@@ -136,3 +136,27 @@ def test_every_kind_of_call_gets_the_id_at_the_wrap_in_turn(stand_in, edge):
     # An allocation, a kernel, a copy, a memset, a node's capture and a replay.
     for calls_before in (0, 1, 6, 11, 12, 120):
         assert work(edge - calls_before) == usual
+
+
+@pytest.mark.full  # a GPU's ids start at 1, and take minutes to get there
+@pytest.mark.parametrize("edge", [1 << 31, 1 << 32])
+def test_launches_across_the_wrap(cuda, edge):
+    source = f"""
+import ctypes
+gpu.attach()
+gpu.spin(0.001)
+use_up = ctypes.CDLL("{BUILD}/programs/libhostile_ids.so").use_up_ids
+use_up.restype = ctypes.c_uint32
+before = use_up(gpu.driver.cuDeviceGetCount, ctypes.c_uint32({edge - 500}))
+for _ in range(1000):
+    gpu.spin(0.001)  # first
+    gpu.spin(0.001)  # second
+gpu.synchronise()
+assert before < {edge} and (use_up(gpu.driver.cuDeviceGetCount, 0) - {edge}) % (1 << 32) < 10_000
+"""
+    command, folder = python(cuda, source), cuda.new_folder()
+    env = cuda.environment(FAKE_CUDA_FIRST_ID=edge - 100_000, FAKE_CUDA_ID_STEP=1, **injected(folder))
+    recording = Recording(folder, execute(command, env=env, timeout=1800))
+    lines = [frame_at(command[1], "<module>", comment) for comment in ("# first", "# second")]
+    assert [under(counts(recording), line) for line in lines] == [1000, 1000]
+    recording.assert_nothing_lost()

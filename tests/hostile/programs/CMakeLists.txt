@@ -29,3 +29,7 @@ target_link_libraries(hostile_second PRIVATE cupti_headers)
 
 add_library(hostile_allocator MODULE allocator.c)
 target_link_libraries(hostile_allocator PRIVATE ${CMAKE_DL_LIBS})
+
+add_library(hostile_ids MODULE ids.c)
+target_link_libraries(hostile_ids PRIVATE cupti_headers ${bare_cupti})
+add_library(hostile_device MODULE device.c)

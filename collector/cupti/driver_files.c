@@ -1,0 +1,33 @@
+#include "driver_files.h"
+
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+// /dev/nvidiactl, which the driver keeps open for as long as it is in use.
+enum { CONTROL_MAJOR = 195, CONTROL_MINOR = 255, SEARCHED_DESCRIPTORS = 1024, NONE = -1 };
+
+static bool is_control(int descriptor) {
+    struct stat status;
+    return fstat(descriptor, &status) == 0 && S_ISCHR(status.st_mode) &&
+           status.st_rdev == makedev(CONTROL_MAJOR, CONTROL_MINOR);
+}
+
+static int find_control(void) {
+    for (int descriptor = 0; descriptor < SEARCHED_DESCRIPTORS; descriptor++)
+        if (is_control(descriptor))
+            return descriptor;
+    return NONE;
+}
+
+bool driver_files_are_gone(bool has_context, bool only_if_reused) {
+    static int known = NONE;
+    static bool has_none; // as under WSL
+    if (known == NONE ? has_none : is_control(known))
+        return false;
+    int found = find_control();
+    if (found == NONE && known != NONE)
+        return !only_if_reused || fstat(known, &(struct stat){0}) == 0;
+    known = found;
+    has_none = has_context;
+    return false;
+}
