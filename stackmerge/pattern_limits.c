@@ -92,7 +92,9 @@ static const char *end_of_atom(const char *at) {
         return at + (*at == '\\' && at[1]);
     at += at[1] == '^';
     at += at[1] == ']';
-    while (at[1] && *++at != ']') {
+    while (at[1]) {
+        if (*++at == ']')
+            break;
         const char *end =
             *at == '[' && at[1] && strchr(":.=", at[1]) ? strstr(at + 2, (char[]){at[1], ']', 0}) : NULL;
         at = end ? end + 1 : at;

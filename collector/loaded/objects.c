@@ -38,10 +38,12 @@ int object_access(const struct object *object, const void *address, size_t size)
 bool object_write(const struct object *object, const void *word, uintptr_t value) {
     int access = object_access(object, word, sizeof value);
     void *page = (void *)page_of((uintptr_t)word);
+    // NOLINTBEGIN(clang-analyzer-security.MmapWriteExec): symbols may share a page with code that is running
     if (!access || mprotect(page, (size_t)getpagesize(), access | PROT_WRITE) < 0)
         return false;
     __atomic_store_n((uintptr_t *)word, value, __ATOMIC_RELEASE);
     mprotect(page, (size_t)getpagesize(), access);
+    // NOLINTEND(clang-analyzer-security.MmapWriteExec)
     return true;
 }
 
@@ -90,8 +92,9 @@ static void read_tables(const ElfW(Dyn) * dynamic, struct object *object) {
     if (all && relative < count)
         object->data = (struct relocations){all + relative, all + count};
     const ElfW(Rela) *calls = table_of(object, dynamic, DT_JMPREL);
+    size_t call_count = value_of(dynamic, DT_PLTRELSZ) / sizeof *calls;
     if (calls && value_of(dynamic, DT_PLTREL) == DT_RELA)
-        object->calls = (struct relocations){calls, calls + value_of(dynamic, DT_PLTRELSZ) / sizeof *calls};
+        object->calls = (struct relocations){calls, calls + call_count};
 }
 
 struct visitor {
