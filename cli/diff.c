@@ -30,7 +30,7 @@ static const struct options options = {
     "or a folded file.\n\n"
     "  --fail-above PERCENT  exit with 1 if the total grew by more; errors give 2\n"
     "  -o, --output FILE     also write there: for .html a red and blue flame graph,\n"
-    "                        and otherwise folded text\n"
+    "                        and folded text for a suffix that names no format\n"
     "  --format html|folded  the same, whatever the name; without a FILE it replaces\n"
     "                        the tables. Folded text has two counts, for flamegraph.pl\n"
     "  --metric M            gpu-time (the default), count, bytes, host-time, idle,\n"

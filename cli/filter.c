@@ -198,6 +198,7 @@ static int choose(struct profile *part, const struct filter *filter, const struc
     int result = read_selection(&selection, filter, whole, error);
     if (result < 0)
         return result;
+    bool is_past_the_end = filter->from.text && selection.from_ns > profile_recorded_span(whole).end_ns;
     if (filter->from.text || filter->to.text)
         widen(&selection, whole);
     bool *stacks =
@@ -206,7 +207,8 @@ static int choose(struct profile *part, const struct filter *filter, const struc
             : NULL;
     result = filter->pattern_count && !stacks ? -ENOMEM : selection_copy(part, whole, &selection, stacks);
     free(stacks);
-    if (result == 0 && !profile_sizes(part).samples)
+    // Memory that is still held lies in any later time too.
+    if (result == 0 && (!profile_sizes(part).samples || is_past_the_end))
         explain_nothing(filter, whole, frames);
     return error_from_profile(error, result);
 }

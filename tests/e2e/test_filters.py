@@ -92,6 +92,10 @@ def test_the_limits_on_patterns_are_above_real_use(profile):
     assert longest in cuflame("export", DEMO, "--frames", "all", "--match", longest).stdout
 
 
+def test_a_time_past_the_end_is_pointed_out_though_memory_is_held():
+    assert "nothing is chosen; the input lasts" in cuflame("summary", DEMO, "--from", "1h").stderr
+
+
 def test_groups(profile):
     stacks = parse_folded(cuflame("export", profile, "--group-by", "task", "--match", "relu").stdout)
     assert stacks == {

@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { DELIVERY_PERIOD_US = 20000, REGISTERS = 16 };
@@ -63,7 +64,7 @@ static struct buffer *add_buffer(pid_t thread) {
 }
 
 static struct buffer *buffer_with_room(void) {
-    pid_t thread = per_thread ? gettid() : 0;
+    pid_t thread = per_thread ? (pid_t)syscall(SYS_gettid) : 0;
     struct buffer *buffer = newest;
     while (buffer && buffer->thread != thread)
         buffer = buffer->older;
