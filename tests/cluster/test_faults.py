@@ -52,7 +52,8 @@ def spoil(fault, dask_worker):
         asyncio.ensure_future(relay.server.close_all_connections())  # noqa: RUF006
 
 
-@pytest.mark.parametrize("seconds", [13, pytest.param(60, marks=pytest.mark.full)])
+@pytest.mark.full
+@pytest.mark.parametrize("seconds", [13, 60])
 def test_a_spell_of_each_fault(connect, seconds):
     client = register(connect(n_workers=len(FAULTS)))
     addresses = list(client.nthreads())

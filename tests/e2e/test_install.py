@@ -46,6 +46,7 @@ def test_the_wheel_is_tagged_for_the_glibc_it_needs(wheel, tmp_path):
     assert needed <= tagged <= needed + 1  # not every glibc has a tag
 
 
+@pytest.mark.full
 def test_a_git_url_without_a_toolkit(stand_in):
     if not (ROOT / ".git").exists():
         pytest.skip("needs a git checkout")
