@@ -1,4 +1,8 @@
-enable_language(CXX)
+set(sources descriptors.c exits.c loading.c medley.c stacks.c threads.c)
+if(NOT CMAKE_CROSSCOMPILING) # a sysroot has no C++ library
+    enable_language(CXX)
+    list(APPEND sources unwinding.cpp)
+endif()
 # The project's warnings are for C.
 get_directory_property(options COMPILE_OPTIONS)
 list(REMOVE_ITEM options -Wmissing-prototypes)
@@ -13,7 +17,7 @@ cmake_path(SET spin NORMALIZE ${CMAKE_CURRENT_SOURCE_DIR}/../../scenarios/progra
 target_compile_definitions(stage PRIVATE SPIN_PTX="${spin}")
 target_link_libraries(stage PUBLIC fake_driver Threads::Threads ${CMAKE_DL_LIBS})
 
-foreach(source descriptors.c exits.c loading.c medley.c stacks.c threads.c unwinding.cpp)
+foreach(source ${sources})
     cmake_path(GET source STEM name)
     add_executable(hostile_${name} ${source})
     target_link_libraries(hostile_${name} PRIVATE stage)
