@@ -273,7 +273,8 @@ def endings():
         stopped = started("stopped")
         run_on(stopped, cuflame.stop)
         ray.kill(stopped)
-        ray.kill(started("killed"))
+        killed = started("killed")  # a handle that went out of scope could end it first
+        ray.kill(killed)
         late = started("killed_later", runtime_env={"env_vars": {"CUFLAME_PUSH_PERIOD": "100ms"}})
         time.sleep(3)
         ray.kill(late)

@@ -108,6 +108,7 @@ def test_what_each_end_of_an_actor_keeps(cuda):
     kernels = {name: count for (name, _), count in job.kernels("task").items()}
     if tuple(map(int, job.found["version"].split(".")[:2])) >= (2, 61) or "out_of_scope" in kernels:
         whole.add("out_of_scope")  # earlier releases may kill it
+    whole |= {"shut_down"} & kernels.keys()  # it may exit in good order before it is killed
     assert kernels == dict.fromkeys([*whole, "killed_later"], 5)
     complete = {
         process["pid"] for process in Recording(job.pushed).summary["processes"] if process["complete"]
