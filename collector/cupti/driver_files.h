@@ -1,4 +1,4 @@
-// Notices that the program has closed the driver's descriptors. A flush makes the driver write to one of
+// Notices that the program has closed the driver's descriptors. A flush can make the driver write to one of
 // them, whose number may by then be that of a file of the program's. For one thread at a time.
 #pragma once
 

@@ -2,6 +2,7 @@
 
 #include "buffers.h"
 #include "clock.h"
+#include "stacks/slow_path.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -63,7 +64,7 @@ static void recall(bool (*are_out)(void)) {
     while (are_out() && clock_ns(CLOCK_MONOTONIC) < deadline_ns) {
         cupti.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
         if (are_out())
-            nanosleep(&(struct timespec){.tv_nsec = RECALL_STEP_NS}, NULL);
+            slow_path_sleep(RECALL_STEP_NS);
     }
 }
 

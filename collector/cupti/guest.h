@@ -21,7 +21,7 @@ void guest_dismiss(void);
 // the next tool's records. These fetch it, before those are switched on: ours for the tool, and its for us.
 void guest_recall_our_buffers(void);
 void guest_recall_its_buffers(void);
-// Passes on a buffer that is not ours, if the tool has lent one.
+// Passes on a buffer that is not ours, if the tool's callback for buffers is known.
 void guest_give_back(CUcontext context, uint32_t stream, uint8_t *data, size_t size, size_t used);
 // The handle that now stands for the one that it was given. NULL if it has none that we know of.
 CUpti_SubscriberHandle guest_subscriber(void);
