@@ -35,5 +35,5 @@ add_library(hostile_allocator MODULE allocator.c)
 target_link_libraries(hostile_allocator PRIVATE ${CMAKE_DL_LIBS})
 
 add_library(hostile_ids MODULE ids.c)
-target_link_libraries(hostile_ids PRIVATE cupti_headers ${bare_cupti})
+target_link_libraries(hostile_ids PRIVATE cupti_headers ${bare_cupti} Threads::Threads)
 add_library(hostile_device MODULE device.c)
