@@ -14,7 +14,7 @@ add_library(collector STATIC
     backward/callers.c backward/hook.c
     budget/classes.c budget/meter.c budget/picks.c budget/plan.c budget/replays.c
     cupti/api.c cupti/buffers.c cupti/calls.c cupti/driver_files.c cupti/guest.c cupti/kinds.c cupti/migration.c
-    cupti/operation.c cupti/subscription.c cupti/takeover.c
+    cupti/operation.c cupti/subscription.c cupti/takeover.c cupti/unsubscribe.c
     loaded/method_rows.c loaded/objects.c loaded/redirect.c
     nvtx/names.c nvtx/open_ranges.c nvtx/ranges.c
     stacks/capture.c stacks/catalog.c stacks/label_sets.c stacks/native.c stacks/slow_path.c

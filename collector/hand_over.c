@@ -2,6 +2,7 @@
 
 #include "clock.h"
 #include "cupti/guest.h"
+#include "cupti/unsubscribe.h"
 #include "lifecycle.h"
 #include "loaded/redirect.h"
 #include "recorder.h"
@@ -97,7 +98,7 @@ static CUptiResult subscribe_by_name(CUpti_SubscriberHandle *subscriber, CUpti_C
 static CUptiResult unsubscribe(CUpti_SubscriberHandle subscriber) {
     struct visit visit = begin(TO_STOP);
     CUptiResult result =
-        has_subscription(visit) ? cupti.unsubscribe(handle_for(visit, subscriber)) : CUPTI_SUCCESS;
+        has_subscription(visit) ? unsubscribe_safely(handle_for(visit, subscriber)) : CUPTI_SUCCESS;
     if (follow(visit)) {
         guest_note_unsubscribe();
         end();

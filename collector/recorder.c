@@ -10,6 +10,7 @@
 #include "discovery.h"
 #include "launch.h"
 #include "rounds.h"
+#include "silence.h"
 #include "steady_clock.h"
 #include "warn.h"
 
@@ -86,6 +87,8 @@ static int start_listening(struct error *error) {
     guest_dismiss();
     int result = wants_cupti ? subscription_open(&listener, error) : 0;
     subscribed = wants_cupti && result == 0;
+    if (subscribed)
+        silence_expect_from(steady_clock_ns());
     if (result == 0 && !moment_is_listening())
         rounds_set_listening(true);
     return result;
@@ -94,6 +97,7 @@ static int start_listening(struct error *error) {
 static void stop_listening(void) {
     if (!moment_is_listening())
         return;
+    silence_expect_until(steady_clock_ns());
     if (subscribed)
         subscription_close();
     rounds_count_last_records();
@@ -169,6 +173,7 @@ bool recorder_close(struct recording *recording) {
 // Shutting CUPTI down at exit can crash, so it is only emptied.
 static void finish_all(void) {
     if (subscribed) {
+        silence_expect_until(steady_clock_ns());
         kinds_abandon();
         subscription_flush(true);
         subscription_redirect(&listener_after_exit);

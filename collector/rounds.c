@@ -119,7 +119,7 @@ static void deal_event(void *unused, const struct event *event) {
     if (event->kind == EVENT_RANGE || (event->kind == EVENT_CALL && !call_role_queues_work(event->role)))
         meter_count_event();
     if (event->kind == EVENT_CALL && event->awaits_record)
-        silence_note_launch();
+        silence_note_launch(event->start_ns, event->end_ns);
     uint64_t epoch = launch_epoch_from(event->site.epoch);
     for (struct recording *recording = newest; recording; recording = recording->older)
         if (is_within(recording, epoch))

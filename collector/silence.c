@@ -3,6 +3,7 @@
 #include "clock.h"
 #include "cupti/buffers.h"
 
+#include <stdatomic.h>
 #include <stdbool.h>
 
 #define PATIENCE_NS (2 * SECOND)
@@ -15,9 +16,19 @@ static int64_t waiting, since_ns; // launches in rounds without a sign of life; 
 static int64_t launches;          // in this round
 static bool had_sign, had_sign_before, is_silent;
 static uint64_t last_mark;
+static _Atomic int64_t expected_from_ns, expected_until_ns;
 
-void silence_note_launch(void) {
-    launches++;
+void silence_expect_from(int64_t ns) {
+    expected_from_ns = ns;
+    expected_until_ns = INT64_MAX;
+}
+
+void silence_expect_until(int64_t ns) {
+    expected_until_ns = ns;
+}
+
+void silence_note_launch(int64_t start_ns, int64_t end_ns) {
+    launches += start_ns >= expected_from_ns && end_ns < expected_until_ns;
 }
 
 void silence_note_record(void) {

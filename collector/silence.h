@@ -4,8 +4,12 @@
 
 #include <stdint.h>
 
-// A launch that has succeeded, and must have a record.
-void silence_note_launch(void);
+// Callbacks begin before records do, and end after them. These say from when and until when, in Unix time, a
+// launch must have a record. For any thread.
+void silence_expect_from(int64_t ns);
+void silence_expect_until(int64_t ns);
+// A launch that has succeeded.
+void silence_note_launch(int64_t start_ns, int64_t end_ns);
 void silence_note_record(void);
 // At the end of each round. Returns how many more launches are now taken to have none.
 int64_t silence_take_unrecorded(void);

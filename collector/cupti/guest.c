@@ -3,6 +3,7 @@
 #include "buffers.h"
 #include "clock.h"
 #include "stacks/slow_path.h"
+#include "unsubscribe.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -123,7 +124,7 @@ void guest_dismiss(void) {
     if (buffers_out > 0)
         cupti.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     if (subscription.handle)
-        cupti.unsubscribe(subscription.handle);
+        unsubscribe_safely(subscription.handle);
     subscription.handle = NULL;
     is_seated = false;
 }

@@ -7,6 +7,7 @@
 #include "kinds.h"
 #include "migration.h"
 #include "steady_clock.h"
+#include "unsubscribe.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -172,7 +173,7 @@ void subscription_close(void) {
     if (!subscription_has_died()) {
         migration_stop();
         cupti.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-        cupti.unsubscribe(subscriber);
+        unsubscribe_safely(subscriber);
     }
     buffers_give_up_lent();
     subscription_redirect(NULL);

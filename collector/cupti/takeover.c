@@ -1,6 +1,7 @@
 #include "takeover.h"
 
 #include "api.h"
+#include "unsubscribe.h"
 
 #include <stdbool.h>
 
@@ -34,7 +35,7 @@ static bool is_taken(void) {
     CUpti_SubscriberHandle subscriber;
     CUptiResult result = cupti.subscribe(&subscriber, ignore, NULL);
     if (result == CUPTI_SUCCESS)
-        cupti.unsubscribe(subscriber);
+        unsubscribe_safely(subscriber);
     return result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
 }
 

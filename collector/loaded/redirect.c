@@ -21,6 +21,10 @@ static bool change_exports(const struct object *object, void *context) {
     return work->failed;
 }
 
+static bool is_named(const struct object *object, const ElfW(Rela) * relocation, const char *name) {
+    return strcmp(object->names + object->symbols[ELF64_R_SYM(relocation->r_info)].st_name, name) == 0;
+}
+
 // Names come last, since a framework has a hundred thousand, in pages that are not in memory.
 static void change_slots(const struct object *object, struct relocations relocations, struct work *work) {
     for (const ElfW(Rela) *relocation = relocations.first; relocation != relocations.end; relocation++) {
@@ -28,9 +32,7 @@ static void change_slots(const struct object *object, struct relocations relocat
         if (!ELF64_R_SYM(relocation->r_info) || (uintptr_t)slot % sizeof *slot)
             continue;
         for (const struct redirection *each = work->first; each < work->end; each++)
-            if (each->original && *slot == each->original &&
-                strcmp(object->names + object->symbols[ELF64_R_SYM(relocation->r_info)].st_name,
-                       each->name) == 0 &&
+            if (each->original && *slot == each->original && is_named(object, relocation, each->name) &&
                 !object_write(object, (const void *)slot, (uintptr_t)each->replacement))
                 work->failed = true;
     }
@@ -48,4 +50,25 @@ static bool change_imports(const struct object *object, void *context) {
 bool redirect_functions(const struct redirection *redirections, size_t count) {
     struct work work = {redirections, redirections + count, false};
     return !objects_visit(change_exports, &work) && !objects_visit(change_imports, &work);
+}
+
+static const ElfW(Rela) *
+    find_named(const struct object *object, struct relocations relocations, const char *name) {
+    for (const ElfW(Rela) *relocation = relocations.first; relocation != relocations.end; relocation++)
+        if (is_named(object, relocation, name))
+            return relocation;
+    return NULL;
+}
+
+// A slot that is still to be bound points into its own library.
+bool redirect_import(const void *within, const char *name, const void *replacement, void *_Atomic *bound) {
+    struct object object;
+    const ElfW(Rela) *relocation =
+        objects_find(within, &object) ? find_named(&object, object.calls, name) : NULL;
+    if (!relocation)
+        return false;
+    void *const *slot = (void *const *)(object.base + relocation->r_offset);
+    if (!object_holds(&object, *slot))
+        *bound = *slot;
+    return object_write(&object, (const void *)slot, (uintptr_t)replacement);
 }

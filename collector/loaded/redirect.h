@@ -13,3 +13,6 @@ struct redirection {
 
 // All are of one library. Returns false if the system forbade a change. It takes the loader's lock.
 bool redirect_functions(const struct redirection *redirections, size_t count);
+// The other way round: replaces a function for the calls of one library, which holds the address `within`. If
+// that has bound it already, `*bound` is set to what it calls, before `replacement` can be called.
+bool redirect_import(const void *within, const char *name, const void *replacement, void *_Atomic *bound);

@@ -209,8 +209,15 @@ static void *deliver_for_ever(void *unused) {
     return NULL;
 }
 
+static void dawdle(void) {
+    uint32_t ms = setting("FAKE_CUDA_DAWDLE_MS", 0);
+    if (ms)
+        usleep(ms * 1000);
+}
+
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc on_request,
                                            CUpti_BuffersCallbackCompleteFunc on_complete) {
+    dawdle();
     request = on_request;
     complete = on_complete;
     if (owner)
@@ -266,6 +273,8 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t 
 }
 
 CUptiResult cuptiActivityFlushAll(uint32_t flags) {
+    if (flags)
+        dawdle();
     while (owner && getpid() != owner)
         pause(); // a flush hangs in a forked child
     if (waker >= 0)

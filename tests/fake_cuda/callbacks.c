@@ -3,6 +3,8 @@
 
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #define DRIVER(name) [CUPTI_DRIVER_TRACE_CBID_##name] = #name
 #define RUNTIME(name) [CUPTI_RUNTIME_TRACE_CBID_##name] = #name
@@ -28,15 +30,24 @@ static const char *const names[][IDS] = {
 static _Atomic CUpti_CallbackFunc subscriber;
 static void *subscriber_data;
 static atomic_bool enabled[STATE_DOMAIN + 1][IDS];
-static atomic_bool is_mute;     // for good, once the driver's id 0 has been switched
-static uintptr_t subscriptions; // each has a handle of its own
+static atomic_bool is_mute;              // for good, once the driver's id 0 has been switched
+static uintptr_t subscriptions;          // each has a handle of its own
+static _Atomic uintptr_t *_Atomic entry; // the handle again, on the heap
 static uint32_t silent_every, fatal_after, deaf_after;
 static _Atomic uint32_t works;
 
+// The real one walks a list of subscribers without a lock, and reads the entry again after the callback.
 static void call_back(CUpti_CallbackDomain domain, uint32_t id, const void *data) {
     CUpti_CallbackFunc callback = subscriber;
-    if (callback && enabled[domain][id] && !is_mute)
-        callback(subscriber_data, domain, id, data);
+    if (!callback || !enabled[domain][id] || is_mute)
+        return;
+    const _Atomic uintptr_t *visited = entry;
+    uintptr_t handle = *visited;
+    callback(subscriber_data, domain, id, data);
+    if (subscriber && *visited != handle) {
+        (void)fputs("the stand-in CUPTI read a subscriber that was freed\n", stderr);
+        abort();
+    }
 }
 
 static void on_call(const struct api_call *call) {
@@ -66,8 +77,13 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc ca
     fatal_after = setting("FAKE_CUDA_FATAL_AFTER", 0);
     deaf_after = setting("FAKE_CUDA_NO_RECORDS_AFTER", 0);
     subscriber_data = data;
+    _Atomic uintptr_t *made = malloc(sizeof *made);
+    if (!made)
+        return CUPTI_ERROR_OUT_OF_MEMORY;
+    *made = ++subscriptions;
+    entry = made;
     subscriber = callback;
-    *handle = (CUpti_SubscriberHandle)++subscriptions;
+    *handle = (CUpti_SubscriberHandle)subscriptions;
     fake_cuda_observe(&observer);
     return CUPTI_SUCCESS;
 }
@@ -83,6 +99,7 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle) {
         for (size_t id = 0; id < IDS; id++)
             enabled[domain][id] = false;
     subscriber = NULL;
+    free((void *)entry);
     return CUPTI_SUCCESS;
 }
 

@@ -106,10 +106,13 @@ gpu.synchronise()
     recording.assert_nothing_lost()
 
 
-@pytest.mark.parametrize("options", [(), ("--budget", "1")])
-def test_threads_may_launch_meanwhile(cuda, options):
-    source = f"""{PRELUDE}
-import threading
+def among_threads(turn, turns):
+    """All share one core, so that threads stand still in the middle of their callbacks."""
+    return f"""
+import os
+os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+{PRELUDE}
+import cuflame, threading
 def launch():
     gpu.attach()
     while going:
@@ -117,18 +120,57 @@ def launch():
 going = True
 threads = [threading.Thread(target=launch) for _ in range(3)]
 [thread.start() for thread in threads]
-for _ in range(30):
-    other.torch_start()
-    work(2, b"theirs")
-    assert other.torch_stop() >= 2
-    time.sleep(0.005)
-going = False
+try:
+    for _ in range({turns}):
+        {turn}
+        time.sleep(0.005)
+finally:
+    going = False
 [thread.join() for thread in threads]
 gpu.synchronise()
 """
-    recording = cuda.record_python(source, options=options)
+
+
+@pytest.mark.parametrize(("tool", "options"), [("torch", ()), ("torch", ("--budget", "1")), ("jax", ())])
+def test_threads_may_launch_meanwhile(cuda, tool, options):
+    turn = f"other.{tool}_start(); work(2, b'theirs'); assert other.{tool}_stop() >= 2"
+    recording = cuda.record_python(among_threads(turn, 30), options=options)
     print(recording.summary["losses"], recording.totals)
     assert list(calls(recording)) == ["spin"]
+    assert recording.warnings == []
+
+
+def test_threads_may_launch_while_it_pauses(cuda):
+    recording = cuda.record_python(among_threads("with cuflame.paused(): pass", 60))
+    assert list(calls(recording)) == ["spin"]
+    assert recording.warnings == []
+
+
+def test_threads_may_launch_while_it_stops_and_starts(cuda):
+    turn = "[(cuflame.start(), time.sleep(0.001), cuflame.stop(timeout=1)) for _ in range(5)]"
+    assert cuda.run_python(among_threads(turn, 12)).stderr == ""
+
+
+@pytest.mark.parametrize(
+    "turn",
+    [
+        "launch_in(0.1); other.torch_start(); other.torch_stop()",
+        "other.torch_start(); launch_in(0.3); other.torch_stop()",
+    ],
+    ids=["before", "after"],
+)
+def test_a_launch_at_the_edge_of_a_gap_is_not_taken_for_records_that_stop(stand_in, turn):
+    source = f"""{PRELUDE}
+import threading
+def launch_in(seconds):
+    threading.Timer(seconds, lambda: (gpu.attach(), work(1, b"ours"))).start()
+work(1, b"ours")
+for _ in range(3):  # rounds without a record
+    time.sleep(0.1)
+    gpu.synchronise()
+{turn}
+"""
+    recording = stand_in.record_python(source, FAKE_CUDA_DAWDLE_MS=200)
     assert recording.warnings == []
 
 
