@@ -15,7 +15,7 @@ enum { MAX_KEPT = 8192 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic pid_t leaving_thread; // which holds the lock
-static void *_Atomic its_free = free;
+static void *_Atomic its_free;
 static struct {
     void *block;
     int64_t since_ns;
@@ -46,7 +46,10 @@ static void free_or_keep(void *block) {
 CUptiResult unsubscribe_safely(CUpti_SubscriberHandle subscriber) {
     static bool is_redirected;
     pthread_mutex_lock(&lock);
-    is_redirected = is_redirected || redirect_import(cupti.unsubscribe, "free", free_or_keep, &its_free);
+    if (!is_redirected) {
+        its_free = (void *)free;
+        is_redirected = redirect_import(cupti.unsubscribe, "free", free_or_keep, &its_free);
+    }
     leaving_thread = current_thread_id();
     CUptiResult result = cupti.unsubscribe(subscriber);
     leaving_thread = 0;
