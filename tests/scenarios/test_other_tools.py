@@ -151,6 +151,27 @@ def test_threads_may_launch_while_it_stops_and_starts(cuda):
     assert cuda.run_python(among_threads(turn, 12)).stderr == ""
 
 
+def test_what_is_kept_for_such_threads_does_not_pile_up(stand_in):
+    source = f"""{PRELUDE}
+import cuflame
+with cuflame.profile():
+    pass
+cupti, libc, handle = ctypes.CDLL("libcupti.so.13"), ctypes.CDLL(None), ctypes.c_void_p()
+class Heap(ctypes.Structure):
+    _fields_ = [("before", ctypes.c_int * 7), ("in_use", ctypes.c_int), ("after", ctypes.c_int * 2)]
+libc.mallinfo.restype = Heap
+def growth():
+    before = libc.mallinfo().in_use
+    for _ in range(9000):
+        assert cupti.cuptiSubscribe(ctypes.byref(handle), libc.getpid, None) == 0
+        assert cupti.cuptiUnsubscribe(handle) == 0
+    return libc.mallinfo().in_use - before
+print(growth(), growth())
+"""
+    first, second = map(int, stand_in.run_python(source).stdout.split())
+    assert abs(second) < first / 4
+
+
 @pytest.mark.parametrize(
     "turn",
     [
