@@ -8,13 +8,15 @@ add_library(python_layout STATIC stacks/python/layout.c)
 target_include_directories(python_layout INTERFACE stacks/python)
 
 add_library(collector STATIC
-    arrangement.c call_clock.c collector_thread.c correlation.c events.c gpus.c graph_nodes.c join.c launch.c
-    memory.c moment.c placement.c recorder.c recording.c rounds.c save.c settings.c silence.c steady_clock.c
-    thread.c ticks/${CUFLAME_PROCESSOR}.c warn.c
+    arrangement.c call_clock.c collector_thread.c correlation.c events.c gpus.c join.c launch.c
+    marked.c marking.c memory.c moment.c placement.c recorder.c recording.c rounds.c save.c settings.c silence.c steady_clock.c
+    streams.c thread.c ticks/${CUFLAME_PROCESSOR}.c warn.c
     backward/callers.c backward/hook.c
     budget/classes.c budget/meter.c budget/picks.c budget/plan.c budget/replays.c
-    cupti/api.c cupti/buffers.c cupti/calls.c cupti/driver_files.c cupti/guest.c cupti/kinds.c cupti/migration.c
-    cupti/operation.c cupti/subscription.c cupti/takeover.c cupti/unsubscribe.c
+    cupti/api.c cupti/body_buffer.c cupti/buffers.c cupti/calls.c cupti/device_launch.c cupti/driver_files.c
+    cupti/graph_events.c cupti/guest.c cupti/kinds.c cupti/markers.c cupti/migration.c cupti/operation.c
+    cupti/records.c cupti/subscription.c cupti/takeover.c cupti/unsubscribe.c
+    graphs/execs.c graphs/nodes.c graphs/recorded_work.c
     loaded/method_rows.c loaded/objects.c loaded/redirect.c
     nvtx/names.c nvtx/open_ranges.c nvtx/ranges.c
     stacks/capture.c stacks/catalog.c stacks/label_sets.c stacks/native.c stacks/slow_path.c

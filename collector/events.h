@@ -10,6 +10,7 @@
 enum event_kind {
     EVENT_CALL = 1,
     EVENT_RANGE,
+    EVENT_OPEN_CALL, // a long call so far. It counts when it returns, but the sweep need not wait for that
     // These have `address` and `bytes`.
     EVENT_ALLOCATE,
     EVENT_ALLOCATE_MANAGED,
@@ -22,6 +23,10 @@ enum event_kind {
     // `address` is a graph node's id.
     EVENT_NODE,
     EVENT_NODE_COPY, // of the node `other`
+    // Of a launch that gets markers. `address` is its executable graph's id, or 0.
+    EVENT_MARKED,
+    EVENT_UNTRACED_REPLAY, // the same, while no kernel is recorded
+    EVENT_UNRECORDED,      // another launch was made meanwhile
 };
 
 enum { NO_DEVICE = UINT8_MAX };

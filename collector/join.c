@@ -4,7 +4,7 @@
 #include "call_role.h"
 #include "clock.h"
 #include "frame_role.h"
-#include "graph_nodes.h"
+#include "graphs/nodes.h"
 #include "hash.h"
 #include "string_table.h"
 #include "symbols/demangle.h"
@@ -145,7 +145,8 @@ static uint32_t launch_of(struct join *join, const struct operation *operation, 
 static uint32_t stack_of(struct join *join, uint32_t launch, uint32_t leaf,
                          const struct operation *operation) {
     struct profile *profile = join->profile;
-    uint32_t capture = operation->node ? graph_nodes_find(operation->node) : ROOT_STACK;
+    uint32_t capture =
+        operation->node ? graph_nodes_find(operation->node, operation->correlation_id) : ROOT_STACK;
     uint32_t captured =
         capture == ROOT_STACK
             ? NO_ID
@@ -196,8 +197,8 @@ void join_operation(struct join *join, const struct operation *operation, const 
         launch = profile_push_marker(profile, ROOT_STACK, MARKER_MIGRATION);
     gpus_add_interval(
         join->gpus, operation->device,
-        &(struct interval){timed.start_ns, timed.end_ns,
-                           arrival.launch.queued_ns ? arrival.launch.queued_ns : NOT_QUEUED,
+        &(struct interval){operation->busy_since_ns ? (int64_t)operation->busy_since_ns : timed.start_ns,
+                           timed.end_ns, arrival.launch.queued_ns ? arrival.launch.queued_ns : NOT_QUEUED,
                            launch == NO_ID ? profile_other_stack(profile, FRAME_MARKER) : launch,
                            timed.labels, operation->correlation_id,
                            (uint8_t)(leaf.communicates ? ACTIVITY_COMMUNICATION : operation->activity), false,
@@ -211,11 +212,16 @@ static void sweep_call(struct join *join, const struct event *event, uint32_t st
     bool waits = drains || blocked || event->role == CALL_FREE;
     gpus_add_interval(join->gpus, event->device,
                       &(struct interval){event->start_ns, event->end_ns, 0, stack, NO_LABELS,
-                                         event->correlation_id, waits ? ACTIVITY_WAIT : ACTIVITY_CALL, drains,
-                                         event->share});
+                                         event->correlation_id, waits ? ACTIVITY_WAIT : ACTIVITY_CALL,
+                                         drains && event->kind == EVENT_CALL, event->share});
 }
 
 void join_event(struct join *join, const struct event *event) {
+    if (event->kind == EVENT_OPEN_CALL) {
+        if (event->device < MAX_GPUS)
+            sweep_call(join, event, ROOT_STACK);
+        return;
+    }
     bool allocates =
         event->kind == EVENT_ALLOCATE || event->kind == EVENT_ALLOCATE_MANAGED || event->kind == EVENT_CREATE;
     if (!allocates && event->kind != EVENT_CALL && event->kind != EVENT_RANGE) {

@@ -3,6 +3,8 @@
 #include "backward/callers.h"
 #include "backward/hook.h"
 #include "cupti/api.h"
+#include "cupti/kinds.h"
+#include "marking.h"
 #include "stacks/slow_path.h"
 #include "steady_clock.h"
 #include "warn.h"
@@ -75,6 +77,13 @@ static void find_site(struct launching_thread *thread) {
         notice_torch();
 }
 
+static void find_device(struct launching_thread *thread, const struct call *call) {
+    if (call->context_id != thread->context) {
+        thread->context = call->context_id;
+        thread->call.device = cupti_api_device_of(call->context);
+    }
+}
+
 // Any call that is still open is dropped: CUPTI was given up before its end.
 static void begin(struct launching_thread *thread, const struct call *call) {
     picks_end(&thread->pick);
@@ -84,12 +93,20 @@ static void begin(struct launching_thread *thread, const struct call *call) {
     thread->call_kind = call->kind;
     thread->call_made_node = false;
     thread->call.correlation_id = call->id;
+    thread->suspension = kinds_suspension();
     if (!thread->pick.is_recorded)
         return;
     if (call_role_queues_work(call->kind->role))
         correlation_prefetch(call->id);
     find_site(thread);
     thread->call.share = thread->pick.share;
+    find_device(thread, call);
+    struct share share = thread->pick.share;
+    atomic_store_explicit(
+        &thread->open_call,
+        ((struct open_call){thread->call.site.epoch, share.window, (uint8_t)call->kind->role,
+                            thread->call.device, share.weight == 1 && share.window_weight == 1}),
+        memory_order_relaxed);
     thread->call.start_ns = call_clock_now(&thread->clock); // last, so that our own time is not the call's
     atomic_store_explicit(&thread->call_start_ns, thread->call.start_ns, memory_order_release);
 }
@@ -104,28 +121,50 @@ static void store_if_it_has_record(const struct launching_thread *thread, uint32
 
 void launch_enter(const struct call *call) {
     struct launching_thread *thread = thread_own();
-    if (!thread)
+    if (!thread || thread->is_marking)
         return;
     if (!is_in(thread, call))
         begin(thread, call);
-    if (call_role_queues_work(call->kind->role))
+    if (call_role_queues_work(call->kind->role)) {
         store_if_it_has_record(thread, call->id);
+        marking_enter(thread, call);
+    }
+}
+
+static void note_node(uint64_t node, uint64_t original) {
+    struct launching_thread *thread = thread_own();
+    struct event event = {.kind = original ? EVENT_NODE_COPY : EVENT_NODE,
+                          .address = node,
+                          .other = original,
+                          .correlation_id = thread ? thread->call.correlation_id : 0};
+    if (!original) {
+        if (!thread || !thread->call_kind)
+            return;
+        if (!thread->pick.is_recorded)
+            find_site(thread);
+        thread->call_made_node = true;
+        event.site = thread->call.site;
+    }
+    events_add(&event);
+}
+
+static void note_effect(struct event effect, const struct call *call) {
+    if (!calls_read_effect(call, &effect))
+        return;
+    if (call->kind->is_pooled &&
+        (effect.device = cupti_api_device_holding(effect.address, effect.device)) == NO_DEVICE)
+        return;
+    events_add(&effect);
 }
 
 static void leave_recorded(struct launching_thread *thread, const struct call *call) {
     struct event *event = &thread->call;
     event->end_ns = call_clock_now(&thread->clock);
     event->thread = thread->id;
-    if (call->context_id != thread->context) {
-        thread->context = call->context_id;
-        event->device = cupti_api_device_of(call->context);
-    }
+    find_device(thread, call); // the call may have made the context
     // In a graph capture an allocation only makes a node.
-    if (call->kind->effect && !thread->call_made_node) {
-        struct event effect = *event;
-        if (calls_read_effect(call, &effect))
-            events_add(&effect);
-    }
+    if (call->kind->effect && !thread->call_made_node)
+        note_effect(*event, call);
     if (call->kind != thread->call_kind)
         return;
     if (call_role_queues_work(call->kind->role))
@@ -141,8 +180,12 @@ static void leave_recorded(struct launching_thread *thread, const struct call *c
 
 void launch_leave(const struct call *call) {
     struct launching_thread *thread = thread_own();
-    if (!thread || !is_in(thread, call))
+    if (!thread || thread->is_marking || !is_in(thread, call))
         return;
+    if (call->kind->role == CALL_LAUNCH || call->kind->role == CALL_REPLAY)
+        marking_leave(thread, call);
+    else if (call->kind->role == CALL_INSTANTIATE)
+        graph_events_end_call(call, &thread->instantiation, note_node);
     if (thread->pick.is_recorded)
         leave_recorded(thread, call);
     if (call->kind != thread->call_kind)
@@ -154,18 +197,10 @@ void launch_leave(const struct call *call) {
     atomic_store_explicit(&thread->call_start_ns, 0, memory_order_release);
 }
 
-void launch_note_node(uint64_t node, uint64_t original) {
-    if (original) {
-        events_add(&(struct event){.kind = EVENT_NODE_COPY, .address = node, .other = original});
-        return;
-    }
+void launch_note_graph_event(uint32_t id, const void *data) {
     struct launching_thread *thread = thread_own();
-    if (!thread || !thread->call_kind || thread->call_kind->role == CALL_INSTANTIATE)
-        return;
-    if (!thread->pick.is_recorded)
-        find_site(thread);
-    thread->call_made_node = true;
-    events_add(&(struct event){.kind = EVENT_NODE, .address = node, .site = thread->call.site});
+    bool instantiates = thread && thread->call_kind && thread->call_kind->role == CALL_INSTANTIATE;
+    graph_events_take(id, data, instantiates ? &thread->instantiation : NULL, note_node);
 }
 
 void launch_note_context_end(const void *context) {

@@ -10,7 +10,7 @@ int launch_init(struct error *error);
 // These four make a call_listener.
 void launch_enter(const struct call *call);
 void launch_leave(const struct call *call);
-void launch_note_node(uint64_t node, uint64_t original);
+void launch_note_graph_event(uint32_t id, const void *data);
 void launch_note_context_end(const void *context);
 
 // Whether anything records. While nothing does, ranges and PyTorch's backward pass capture no stacks.

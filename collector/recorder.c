@@ -42,7 +42,7 @@ static void on_call_after_exit(const struct call *call) {
     }
 }
 
-static const struct call_listener listener = {on_call, launch_leave, launch_note_node,
+static const struct call_listener listener = {on_call, launch_leave, launch_note_graph_event,
                                               launch_note_context_end};
 static const struct call_listener listener_after_exit = {.enter = on_call_after_exit};
 
@@ -215,6 +215,8 @@ static void look_at_mark(void) {
     if (!buffers_are_read(subject_mark))
         rounds_run();
     found_settled = buffers_are_read(subject_mark) || subscription_has_died();
+    if (found_settled)
+        rounds_run_for_marked_launches();
 }
 
 bool recorder_is_settled(uint64_t mark) {

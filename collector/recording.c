@@ -12,14 +12,17 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 // Saves come quickly at first, for processes that live briefly and end without exit handlers.
 #define FIRST_SAVE_PERIOD_NS (100 * MILLISECOND)
-#define SAVE_PERIOD_NS (2 * SECOND)
+#define SAVE_PERIOD_NS SECOND
+// With the wait for a record, this is within the two seconds that a killed process may lose.
+#define MAX_SAVE_PERIOD_NS (1300 * MILLISECOND)
 
-// A slow save puts off the next, so that saving takes at most a twentieth of the time.
-enum { SAVE_REST_FACTOR = 20 };
+// A slow save puts off the next, so that saving takes a twentieth of the time, or at most a quarter.
+enum { SAVE_PERIOD_FACTOR = 20, MIN_SAVE_PERIOD_FACTOR = 4 };
 
 static void warn_of_push(const char *text) {
     warn_user("%s", text);
@@ -161,10 +164,9 @@ static void save(struct recording *recording) {
     recording->unsaved = result < 0;
     tracer_save(recording->tracer, recording->whole);
 
-    int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-    int64_t rest_ns = (now_ns - began_ns) * SAVE_REST_FACTOR;
-    recording->next_save_ns =
-        now_ns + (rest_ns > recording->save_period_ns ? rest_ns : recording->save_period_ns);
+    int64_t took_ns = clock_ns(CLOCK_MONOTONIC) - began_ns;
+    int64_t period_ns = MAX(recording->save_period_ns, MIN(took_ns * SAVE_PERIOD_FACTOR, MAX_SAVE_PERIOD_NS));
+    recording->next_save_ns = began_ns + MAX(period_ns, took_ns * MIN_SAVE_PERIOD_FACTOR);
     recording->save_period_ns =
         recording->save_period_ns < SAVE_PERIOD_NS / 2 ? recording->save_period_ns * 2 : SAVE_PERIOD_NS;
 }
@@ -190,6 +192,10 @@ void recording_count(struct recording *recording, const struct operation *operat
 
 // CUDA calls and ranges alone do not make a process worth a profile. MPI calls do, with or without a GPU.
 void recording_count_event(struct recording *recording, const struct event *event) {
+    if (event->kind == EVENT_UNRECORDED) {
+        recording_count_loss(recording, LOSS_UNRECORDED, 1);
+        return;
+    }
     if (event->bytes)
         recording_announce(recording);
     recording->announced = recording->announced || event->role == CALL_MPI;

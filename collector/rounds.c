@@ -4,24 +4,29 @@
 #include "budget/picks.h"
 #include "call_clock.h"
 #include "clock.h"
-#include "cupti/buffers.h"
+#include "cupti/records.h"
 #include "cupti/subscription.h"
-#include "graph_nodes.h"
+#include "graphs/nodes.h"
 #include "launch.h"
+#include "marked.h"
 #include "nvtx/ranges.h"
 #include "silence.h"
 #include "stacks/native.h"
 #include "steady_clock.h"
+#include "streams.h"
 
 // Busy and idle time are counted this far behind the present at least, and at most.
 #define MIN_SWEEP_LAG_NS (500 * MILLISECOND)
 #define MAX_SWEEP_LAG_NS (600 * SECOND)
 // After a flush each launching thread needs a new buffer, which CUPTI clears on that thread.
 #define FLUSH_PERIOD_IN_A_FLOOD_NS (400 * MILLISECOND)
+// What a buffer holds up for longer is counted without waiting for it, since the process may be killed.
+#define MAX_BUFFER_WAIT_NS (200 * MILLISECOND)
 
 enum { FLOOD_BYTES = 128 << 10 };
 
 static struct recording *_Atomic newest;
+static struct arrival arrival;
 
 void rounds_set_listening(bool listening) {
     if (listening)
@@ -92,28 +97,55 @@ static struct share share_of_stray(void) {
 }
 
 // Nobody knows when an operation without a stack was launched, so it counts in every recording.
-static void deal_operation(void *argument, const struct operation *operation) {
-    struct arrival *arrival = argument;
-    silence_note_record();
-    arrival->found = operation->is_migration ? CORRELATION_UNKNOWN
-                                             : correlation_find(operation->correlation_id,
-                                                                operation->from_graph, &arrival->launch);
-    if (arrival->found != CORRELATION_FOUND)
-        arrival->launch = (struct launch){.share = share_of_stray()};
-    meter_count_record(operation, &arrival->launch);
-    if (share_is_between_windows(arrival->launch.share))
+static void deal_operation(const struct operation *operation) {
+    arrival.found = operation->is_migration
+                        ? CORRELATION_UNKNOWN
+                        : correlation_find(operation->correlation_id, operation->graph, &arrival.launch);
+    if (arrival.found != CORRELATION_FOUND)
+        arrival.launch = (struct launch){.share = share_of_stray()};
+    meter_count_record(operation, &arrival.launch);
+    if (share_is_between_windows(arrival.launch.share))
         return;
-    uint64_t epoch = launch_epoch_from(arrival->launch.site.epoch);
+    uint64_t epoch = launch_epoch_from(arrival.launch.site.epoch);
     for (struct recording *recording = newest; recording; recording = recording->older)
-        if (arrival->found != CORRELATION_FOUND || is_within(recording, epoch))
-            recording_count(recording, operation, arrival);
+        if (arrival.found != CORRELATION_FOUND || is_within(recording, epoch))
+            recording_count(recording, operation, &arrival);
+}
+
+static void deal_loss(enum loss loss, uint32_t correlation_id) {
+    struct launch launch;
+    bool is_found = correlation_find(correlation_id, true, &launch) == CORRELATION_FOUND;
+    for (struct recording *recording = newest; recording; recording = recording->older)
+        if (!is_found || (launch.share.weight && is_within(recording, launch_epoch_from(launch.site.epoch))))
+            recording_count_loss(recording, loss, 1);
+}
+
+static void take_record(struct operation *operation) {
+    silence_note_record();
+    if (marked_take(operation))
+        deal_operation(operation);
+}
+
+// Only a copy can be well under way before its call returns.
+static int64_t earliest_start(const struct operation *operation) {
+    int64_t start_ns = operation->is_migration ? 0 : streams_last_end(operation);
+    struct launch launch;
+    bool is_queued = operation->kind != FRAME_COPY &&
+                     correlation_find(operation->correlation_id, true, &launch) == CORRELATION_FOUND;
+    return is_queued && launch.queued_ns > start_ns ? launch.queued_ns : start_ns;
 }
 
 static void deal_event(void *unused, const struct event *event) {
     (void)unused;
     if (event->kind == EVENT_NODE || event->kind == EVENT_NODE_COPY) {
         graph_nodes_note(event->address,
-                         event->kind == EVENT_NODE ? event->site.stack : graph_nodes_find(event->other));
+                         event->kind == EVENT_NODE ? event->site.stack
+                                                   : graph_nodes_find_latest(event->other),
+                         event->correlation_id);
+        return;
+    }
+    if (event->kind == EVENT_MARKED || event->kind == EVENT_UNTRACED_REPLAY) {
+        marked_note(event);
         return;
     }
     if (event->kind == EVENT_RANGE || (event->kind == EVENT_CALL && !call_role_queues_work(event->role)))
@@ -147,19 +179,27 @@ static void count_unrecorded(int64_t launches) {
 }
 
 // Takes only what is queued now, so that a flood cannot put off saving. Events come first: a record may need
-// its graph's node, or its allocation.
-static void count_records(void) {
+// its graph's node, or its allocation. `flushed_ns` is 0 unless there has just been a flush.
+static void count_records(int64_t flushed_ns, bool is_last) {
+    static const struct record_visitor visitor = {take_record, earliest_start};
+    static const struct marked_listener listener = {deal_operation, deal_loss};
     struct moment since = moment_listening_since();
     for (struct recording *recording = newest; recording && since.unix_ns; recording = recording->older)
         recording_resume(recording, since);
     size_t left = buffers_full_count();
     events_read(deal_event, NULL);
+    arrival = (struct arrival){.now_ns = steady_clock_ns(), .monotonic_ns = clock_ns(CLOCK_MONOTONIC)};
     for (; left > 0; left--) {
         struct buffer *buffer = buffers_next_full();
-        struct arrival arrival = {.now_ns = steady_clock_ns(), .monotonic_ns = clock_ns(CLOCK_MONOTONIC)};
-        operations_read(buffer->data, buffer->used, deal_operation, &arrival);
+        records_read(buffer, &visitor);
         buffers_recycle(buffer);
     }
+    // A body's record waits for the markers around it.
+    bool is_urgent = marked_oldest_ns() != INT64_MAX;
+    if (flushed_ns && subscription_is_usable())
+        records_read_early(is_urgent ? INT64_MAX : flushed_ns - MAX_BUFFER_WAIT_NS, flushed_ns, &visitor);
+    if (flushed_ns || is_last)
+        marked_end_flush(is_last, &listener);
     int64_t dropped = subscription_take_dropped();
     int64_t overflow = buffers_take_overflow();
     int64_t events = events_take_dropped() + ranges_take_dropped();
@@ -175,13 +215,15 @@ static void count_records(void) {
 }
 
 void rounds_count_last_records(void) {
-    count_records();
+    count_records(0, true);
     count_unrecorded(silence_settle());
 }
 
 static int64_t watermark(int64_t flushed_ns, int64_t oldest_call_ns) {
     int64_t unread_ns = buffers_oldest_unread_ns();
     unread_ns = oldest_call_ns < unread_ns ? oldest_call_ns : unread_ns;
+    int64_t marked_ns = marked_oldest_ns();
+    unread_ns = marked_ns < unread_ns ? marked_ns : unread_ns;
     if (unread_ns < flushed_ns - MAX_SWEEP_LAG_NS)
         return flushed_ns - MAX_SWEEP_LAG_NS;
     return (unread_ns < flushed_ns ? unread_ns : flushed_ns) - MIN_SWEEP_LAG_NS;
@@ -189,20 +231,24 @@ static int64_t watermark(int64_t flushed_ns, int64_t oldest_call_ns) {
 
 static void run(bool must_flush) {
     static struct moment flushed;
-    static int64_t oldest_call_ns;
+    static struct calls_under_way calls;
     native_watch_unloads();
     call_clock_calibrate();
     struct moment began = moment_now();
+    int64_t flush_end_ns = 0;
     if (must_flush || buffers_full_bytes() < FLOOD_BYTES ||
         flushed.unix_ns < moment_listening_since().unix_ns ||
         began.recorded_ns - flushed.recorded_ns >= FLUSH_PERIOD_IN_A_FLOOD_NS) {
         flushed = began;
-        oldest_call_ns =
-            moment_is_listening() ? thread_oldest_call_ns(moment_listening_since().unix_ns) : INT64_MAX;
+        thread_find_calls(moment_is_listening() ? moment_listening_since().unix_ns : INT64_MAX, began.unix_ns,
+                          &calls);
         subscription_flush(false);
+        flush_end_ns = steady_clock_ns();
     }
-    count_records();
-    int64_t watermark_ns = watermark(flushed.unix_ns, oldest_call_ns);
+    count_records(flush_end_ns, false);
+    while (calls.long_count)
+        deal_event(NULL, &calls.long_calls[--calls.long_count]);
+    int64_t watermark_ns = watermark(flushed.unix_ns, calls.oldest_ns);
     for (struct recording *recording = newest; recording; recording = recording->older)
         recording_update(recording, watermark_ns, flushed.recorded_ns - (flushed.unix_ns - watermark_ns));
 }
@@ -213,6 +259,11 @@ void rounds_run(void) {
 
 void rounds_run_when_due(void) {
     run(false);
+}
+
+void rounds_run_for_marked_launches(void) {
+    for (int flush = 0; flush < MARKED_FLUSHES && marked_oldest_ns() != INT64_MAX; flush++)
+        run(true);
 }
 
 void rounds_announce(void) {

@@ -18,6 +18,8 @@ void rounds_set_listening(bool listening);
 void rounds_run(void);
 // The same, but while full buffers come by themselves it asks for the others less often.
 void rounds_run_when_due(void);
+// Once work has ended: runs the further rounds that marked launches need to be counted.
+void rounds_run_for_marked_launches(void);
 // Counts what CUPTI has handed over already, which must be all that it had.
 void rounds_count_last_records(void);
 // Once CUPTI has been given up and its last records counted: ends the busy and idle time of each recording.

@@ -1,6 +1,7 @@
 #include "thread.h"
 
 #include "backward/hook.h"
+#include "clock.h"
 #include "own_thread.h"
 #include "prefix.h"
 #include "stacks/label_sets.h"
@@ -13,6 +14,8 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#define LONG_CALL_NS SECOND
+
 // Not _Thread_local: in a library that is loaded late, that allocates, and aborts when it cannot.
 static pthread_key_t thread_key;
 static int init_result;
@@ -22,6 +25,7 @@ static struct launching_thread *newest;
 
 static void discard(struct launching_thread *thread) {
     open_ranges_free(&thread->ranges);
+    table_clear(&thread->instantiation.clones);
     capture_free(thread->capture);
     free(thread);
 }
@@ -116,13 +120,26 @@ void thread_stand_down(void) {
     stood_down = true;
 }
 
-int64_t thread_oldest_call_ns(int64_t since_ns) {
-    int64_t oldest_ns = INT64_MAX;
+void thread_find_calls(int64_t since_ns, int64_t now_ns, struct calls_under_way *calls) {
+    calls->long_count = 0;
+    calls->oldest_ns = INT64_MAX;
     pthread_mutex_lock(&lock);
     for (const struct launching_thread *thread = newest; thread; thread = thread->next) {
-        int64_t start_ns = atomic_load_explicit(&thread->call_start_ns, memory_order_acquire);
-        oldest_ns = start_ns && start_ns >= since_ns && start_ns < oldest_ns ? start_ns : oldest_ns;
+        int64_t start_ns = thread->call_start_ns;
+        if (!start_ns || start_ns < since_ns)
+            continue;
+        struct open_call call = thread->open_call;
+        if (now_ns - start_ns >= LONG_CALL_NS && call.is_exact && call.device != NO_DEVICE &&
+            start_ns == thread->call_start_ns && calls->long_count < MAX_LONG_CALLS)
+            calls->long_calls[calls->long_count++] = (struct event){start_ns,
+                                                                    now_ns,
+                                                                    .share = {1, 1, call.window},
+                                                                    .site.epoch = call.epoch,
+                                                                    .kind = EVENT_OPEN_CALL,
+                                                                    .role = call.role,
+                                                                    .device = call.device};
+        else if (start_ns < calls->oldest_ns)
+            calls->oldest_ns = start_ns;
     }
     pthread_mutex_unlock(&lock);
-    return oldest_ns;
 }

@@ -3,10 +3,19 @@
 
 #include "budget/picks.h"
 #include "call_clock.h"
+#include "cupti/graph_events.h"
 #include "nvtx/open_ranges.h"
 #include "stacks/capture.h"
 
 #include <stdatomic.h>
+
+// What the collector thread may know of a call that has not returned.
+struct open_call {
+    _Alignas(uint64_t) uint16_t epoch;
+    uint16_t window;
+    uint8_t role, device;
+    uint16_t is_exact;
+};
 
 struct launching_thread {
     struct capture *capture;
@@ -21,9 +30,13 @@ struct launching_thread {
     struct pick pick;
     struct event call; // of a launch that is not recorded, only the correlation id
     struct call_clock clock;
-    bool call_made_node;
+    bool call_made_node, is_marked, suspends_kernels;
+    bool is_marking;     // it is in a CUDA call of cuflame's own
+    uint32_t suspension; // of the kernels' records, as the call began
+    struct instantiation instantiation;
     _Atomic int64_t call_start_ns; // for the collector thread; 0 if there is none
-    uint32_t context;              // of its last call; `call.device` is that one's
+    _Atomic struct open_call open_call;
+    uint32_t context; // of its last call; `call.device` is that one's
 
     // The outermost MPI call that it is in.
     uintptr_t mpi_frame; // an address on the stack; 0 if there is none
@@ -41,5 +54,14 @@ struct launching_thread *thread_own(void);
 bool thread_is_in_call(void);
 // For a forked child, in which the locks that this takes may be held for ever.
 void thread_stand_down(void);
-// When the oldest call began that is still under way, of those since `since_ns`. INT64_MAX if there is none.
-int64_t thread_oldest_call_ns(int64_t since_ns);
+
+enum { MAX_LONG_CALLS = 16 };
+
+struct calls_under_way {
+    struct event long_calls[MAX_LONG_CALLS]; // each an EVENT_OPEN_CALL
+    size_t long_count;
+    int64_t oldest_ns; // when the first of the others began, or INT64_MAX
+};
+
+// Of the calls that began since `since_ns`, and have not returned by `now_ns`.
+void thread_find_calls(int64_t since_ns, int64_t now_ns, struct calls_under_way *calls);

@@ -12,9 +12,9 @@ enum call_role {
     CALL_SYNCHRONISE,
     CALL_ALLOCATE, // on the device or the host
     CALL_FREE,
-    CALL_ADD_NODE,
-    CALL_INSTANTIATE,
-    CALL_MPI, // waits for other processes, not for the GPU
+    CALL_ADD_NODE,    // or sets what a node does
+    CALL_INSTANTIATE, // or updates an executable graph from another graph
+    CALL_MPI,         // waits for other processes, not for the GPU
 };
 
 enum call_role call_role_of(const char *name);

@@ -52,6 +52,16 @@ const struct loss_info loss_infos[LOSSES] = {
     [LOSS_UNRECORDED] = {"unrecorded", true,
                          "made while CUPTI's records had stopped; the GPU shows as idle then", "launch",
                          "launches"},
+    [LOSS_CONDITIONAL] =
+        {"conditional", false,
+         "not recorded kernel by kernel within conditional nodes; in each, that time counts as one "
+         "kernel, " WORK_IN_CONDITIONAL,
+         "graph launch", "graph launches"},
+    [LOSS_DEVICE_LAUNCHED] =
+        {"device-launched", false,
+         "able to launch more from the device, which CUPTI does not record; for each, the time "
+         "until all had ended counts as one kernel, " WORK_FROM_DEVICE,
+         "kernel or graph", "kernels or graphs"},
 };
 
 bool frame_kind_is_operation(enum frame_kind kind) {

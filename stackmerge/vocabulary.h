@@ -80,8 +80,14 @@ enum loss {
     LOSS_EVENTS,
     LOSS_UNTRACKED,
     LOSS_UNRECORDED,
+    LOSS_CONDITIONAL,
+    LOSS_DEVICE_LAUNCHED,
     LOSSES
 };
+
+// The names of the one kernel that stands for the time in such a launch that has no record.
+#define WORK_IN_CONDITIONAL "[unrecorded conditional nodes]"
+#define WORK_FROM_DEVICE "[launched from the device]"
 
 struct metric_info {
     const char *name, *unit, *title;

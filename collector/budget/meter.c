@@ -33,17 +33,17 @@ void meter_count_record(const struct operation *operation, const struct launch *
     if (launch->class == NO_CLASS)
         return;
     round_so_far.records++;
-    round_so_far.node_records += operation->from_graph;
+    round_so_far.node_records += operation->graph != 0;
     // A blocking copy is over before its launch returns.
     round_so_far.awaited_records +=
-        !operation->from_graph &&
+        !operation->graph &&
         (!launch->queued_ns || (int64_t)operation->start_ns < launch->queued_ns + LAUNCH_LATENCY_NS);
     if (share_is_between_windows(launch->share) || !operation->start_ns ||
         operation->end_ns < operation->start_ns)
         return;
     int64_t duration_ns = (int64_t)((operation->end_ns - operation->start_ns) & INT64_MAX);
     round_so_far.gpu_ns += (double)duration_ns * launch->share.weight;
-    round_so_far.nodes += operation->from_graph * launch->share.weight;
+    round_so_far.nodes += operation->graph ? launch->share.weight : 0;
     static uint32_t latest_id; // the records of a replay mostly come together
     round_so_far.ended_launches += operation->correlation_id == latest_id ? 0 : launch->share.weight;
     latest_id = operation->correlation_id;

@@ -17,6 +17,17 @@ static void *find(const struct library *library, const char *name, int *result, 
     return function;
 }
 
+static int not_supported(void) {
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+// Without these the profile only lacks detail.
+static void *find_optional(const struct library *library, const char *name) {
+    void *function = dlsym(library->handle, name);
+    dlerror();
+    return function ? function : not_supported;
+}
+
 int cupti_api_load(struct error *error) {
     static bool loaded;
     static struct library driver;
@@ -34,6 +45,7 @@ int cupti_api_load(struct error *error) {
     cupti.unsubscribe = find(&library, "cuptiUnsubscribe", &result, error);
     cupti.enable_callback = find(&library, "cuptiEnableCallback", &result, error);
     cupti.subscribe_by_name = dlsym(library.handle, "cuptiSubscribe_v2");
+    cupti.exec_id = find_optional(&library, "cuptiGetGraphExecId");
     dlerror();
     cupti.enable_domain = find(&library, "cuptiEnableDomain", &result, error);
     cupti.enable_all_domains = find(&library, "cuptiEnableAllDomains", &result, error);
@@ -62,6 +74,15 @@ int cupti_api_load(struct error *error) {
     cupti.push_context = find(&driver, "cuCtxPushCurrent_v2", &result, error);
     cupti.pop_context = find(&driver, "cuCtxPopCurrent_v2", &result, error);
     cupti.synchronise = find(&driver, "cuCtxSynchronize", &result, error);
+    cupti.pointer_attributes = find_optional(&driver, "cuPointerGetAttributes");
+    cupti.node_type = find_optional(&driver, "cuGraphNodeGetType");
+    cupti.graph_nodes = find_optional(&driver, "cuGraphGetNodes");
+    cupti.is_capturing = find_optional(&driver, "cuStreamIsCapturing");
+    cupti.exchange_capture_mode = find_optional(&driver, "cuThreadExchangeStreamCaptureMode");
+    cupti.allocate = find_optional(&driver, "cuMemAlloc_v2");
+    cupti.set_bytes = find_optional(&driver, "cuMemsetD8Async");
+    CUptiResult (*get_version)(uint32_t *) = find_optional(&library, "cuptiGetVersion");
+    get_version(&cupti.version);
     loaded = result == 0;
     return result;
 }
@@ -83,6 +104,17 @@ uint8_t cupti_api_device_of(void *context) {
     return context && cupti.device_of(context, &ordinal) == CUPTI_SUCCESS && ordinal < UINT8_MAX
                ? (uint8_t)ordinal
                : UINT8_MAX;
+}
+
+uint8_t cupti_api_device_holding(uint64_t address, uint8_t assumed) {
+    CUpointer_attribute wanted[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+    unsigned type = 0;
+    int ordinal = -1;
+    if (cupti.pointer_attributes(2, wanted, (void *[]){&type, &ordinal}, address) != CUDA_SUCCESS || !type)
+        return assumed;
+    if (type == CU_MEMORYTYPE_HOST)
+        return UINT8_MAX;
+    return ordinal >= 0 && ordinal < UINT8_MAX ? (uint8_t)ordinal : assumed;
 }
 
 struct device_names cupti_api_device_names(uint32_t ordinal) {

@@ -9,6 +9,7 @@
 enum { MAX_CALLBACK_ID = 2048 };
 
 struct cupti_api {
+    uint32_t version; // CUPTI_API_VERSION
     __typeof__(cuptiGetResultString) *result_string;
     __typeof__(cuptiSubscribe) *subscribe;
     // cuptiSubscribe_v2, which is NULL before CUPTI 13.
@@ -32,6 +33,7 @@ struct cupti_api {
     __typeof__(cuptiFinalize) *finalize;
     __typeof__(cuptiGetDeviceId) *device_of;
     __typeof__(cuptiGetGraphNodeId) *node_id;
+    CUptiResult (*exec_id)(CUgraphExec, uint32_t *); // cuptiGetGraphExecId, which fails before CUPTI 12.3
     __typeof__(cuptiActivityConfigureUnifiedMemoryCounter) *configure_migration;
     __typeof__(cuDeviceGet) *device;
     __typeof__(cuDeviceGetName) *device_name;
@@ -42,6 +44,13 @@ struct cupti_api {
     __typeof__(cuCtxPushCurrent) *push_context;
     __typeof__(cuCtxPopCurrent) *pop_context;
     __typeof__(cuCtxSynchronize) *synchronise;
+    __typeof__(cuPointerGetAttributes) *pointer_attributes;
+    __typeof__(cuGraphNodeGetType) *node_type;
+    __typeof__(cuGraphGetNodes) *graph_nodes;
+    __typeof__(cuStreamIsCapturing) *is_capturing;
+    __typeof__(cuThreadExchangeStreamCaptureMode) *exchange_capture_mode;
+    __typeof__(cuMemAlloc) *allocate;
+    __typeof__(cuMemsetD8Async) *set_bytes;
 };
 
 // Filled by cupti_api_load.
@@ -54,6 +63,8 @@ int cupti_api_check(CUptiResult result, const char *action, struct error *error)
 
 // The ordinal of a context's device, or UINT8_MAX. A callback may ask.
 uint8_t cupti_api_device_of(void *context);
+// The same for memory, which gives UINT8_MAX if it is the host's.
+uint8_t cupti_api_device_holding(uint64_t address, uint8_t assumed);
 
 struct device_names {
     char uuid[48], name[128];

@@ -6,6 +6,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 // CUPTI holds a buffer back while any of its records is unfinished, and clears each that it gets. So buffers
 // are small while launches are few, and large while they are many.
@@ -20,6 +21,7 @@ enum {
     RESERVE_BUFFER = 64 << 10,
     RESERVE_BUFFERS = 64,
     RECENT_BORROWERS = 1024,
+    MAX_REORDERED = 64,
     BACKLOG_BYTES = 4 << 20,
     MAX_QUEUED_BYTES = 512 << 20
 };
@@ -40,6 +42,8 @@ static struct list lent, given_up, full, spare, reserve;
 static _Alignas(struct buffer) uint8_t
     reserve_memory[RESERVE_BUFFERS][sizeof(struct buffer) + RESERVE_BUFFER];
 static size_t reserve_touched; // the others cost no memory
+static struct buffer *pinned;
+static bool is_pinned_done; // it is to be recycled once it is unpinned
 static size_t next_size = SMALLEST_BUFFER;
 static int64_t last_lent_ns, overflow;
 static uint64_t next_number = 1;
@@ -95,13 +99,14 @@ void buffers_lend(uint8_t **data, size_t *size, size_t *max_records) {
     size_t wanted = choose_size(thread, now);
     struct buffer *buffer = wanted >= REUSED_BUFFER ? list_remove(&spare, spare.newest) : NULL;
     if (!buffer)
-        buffer = malloc(sizeof *buffer + (wanted >= REUSED_BUFFER ? LARGEST_BUFFER : wanted));
+        buffer = calloc(1, sizeof *buffer + (wanted >= REUSED_BUFFER ? LARGEST_BUFFER : wanted));
     if (!buffer) {
         buffer = take_from_reserve();
         wanted = RESERVE_BUFFER;
     }
     if (buffer) {
-        *buffer = (struct buffer){.size = wanted, .lent_ns = now, .number = next_number++};
+        *buffer = (struct buffer){
+            .size = wanted, .used = wanted, .lent_ns = now, .unread_ns = now, .number = next_number++};
         list_add(&lent, buffer);
     }
     pthread_mutex_unlock(&lock);
@@ -150,6 +155,7 @@ bool buffers_take_back(uint8_t *data, size_t used) {
     int64_t records = 0;
     for (CUpti_Activity *record = NULL; used && cupti.next_record(data, used, &record) == CUPTI_SUCCESS;)
         records++;
+    records -= buffer->early_count;
     buffers_recycle(buffer);
     pthread_mutex_lock(&lock);
     overflow += records;
@@ -163,22 +169,59 @@ void buffers_on_backlog(void (*listener)(void)) {
     pthread_mutex_unlock(&lock);
 }
 
+// One flush gives its buffers back in any order, while a stream's records are best read in theirs.
 struct buffer *buffers_next_full(void) {
     pthread_mutex_lock(&lock);
-    struct buffer *buffer = list_remove(&full, full.oldest);
+    struct buffer *first = full.oldest;
+    size_t tried = 0;
+    for (struct buffer *buffer = first; buffer && tried++ < MAX_REORDERED; buffer = buffer->next)
+        first = buffer->number < first->number ? buffer : first;
+    list_remove(&full, first);
+    pthread_mutex_unlock(&lock);
+    return first;
+}
+
+// A buffer is all zero when it is lent, or its old records would be read early as new ones.
+void buffers_recycle(struct buffer *buffer) {
+    bool is_reserve = (uintptr_t)buffer - (uintptr_t)reserve_memory < sizeof reserve_memory;
+    pthread_mutex_lock(&lock);
+    bool waits = buffer == pinned;
+    is_pinned_done = is_pinned_done || waits;
+    bool kept = is_reserve || (buffer->size >= REUSED_BUFFER && spare.count < MAX_SPARE_BUFFERS);
+    pthread_mutex_unlock(&lock);
+    if (waits)
+        return;
+    free(buffer->early);
+    if (!kept) {
+        free(buffer);
+        return;
+    }
+    memset(buffer->data, 0, buffer->used);
+    pthread_mutex_lock(&lock);
+    list_add(is_reserve ? &reserve : &spare, buffer);
+    pthread_mutex_unlock(&lock);
+}
+
+struct buffer *buffers_pin_next(uint64_t *number, int64_t lent_ns) {
+    pthread_mutex_lock(&lock);
+    struct buffer *buffer = lent.oldest;
+    while (buffer && buffer->number <= *number)
+        buffer = buffer->next;
+    pinned = buffer = buffer && buffer->lent_ns < lent_ns ? buffer : NULL;
+    *number = buffer ? buffer->number : *number;
     pthread_mutex_unlock(&lock);
     return buffer;
 }
 
-void buffers_recycle(struct buffer *buffer) {
+void buffers_unpin(struct buffer *buffer, int64_t unread_ns) {
     pthread_mutex_lock(&lock);
-    bool is_reserve = (uintptr_t)buffer - (uintptr_t)reserve_memory < sizeof reserve_memory;
-    bool kept = is_reserve || (buffer->size >= REUSED_BUFFER && spare.count < MAX_SPARE_BUFFERS);
-    if (kept)
-        list_add(is_reserve ? &reserve : &spare, buffer);
+    buffer->unread_ns = unread_ns > buffer->unread_ns ? unread_ns : buffer->unread_ns;
+    bool is_done = is_pinned_done;
+    pinned = NULL;
+    is_pinned_done = false;
     pthread_mutex_unlock(&lock);
-    if (!kept)
-        free(buffer);
+    if (is_done)
+        buffers_recycle(buffer);
 }
 
 size_t buffers_full_count(void) {
@@ -197,9 +240,10 @@ size_t buffers_full_bytes(void) {
 
 int64_t buffers_oldest_unread_ns(void) {
     pthread_mutex_lock(&lock);
-    int64_t oldest = lent.oldest ? lent.oldest->lent_ns : INT64_MAX;
-    for (const struct buffer *buffer = full.oldest; buffer; buffer = buffer->next)
-        oldest = buffer->lent_ns < oldest ? buffer->lent_ns : oldest;
+    int64_t oldest = INT64_MAX;
+    for (int is_full = 0; is_full < 2; is_full++)
+        for (const struct buffer *buffer = is_full ? full.oldest : lent.oldest; buffer; buffer = buffer->next)
+            oldest = buffer->unread_ns < oldest ? buffer->unread_ns : oldest;
     pthread_mutex_unlock(&lock);
     return oldest;
 }

@@ -8,8 +8,10 @@
 struct buffer {
     struct buffer *next, *previous;
     size_t size, used;
-    int64_t lent_ns; // Unix time
-    uint64_t number; // counts up from 1
+    int64_t lent_ns, unread_ns; // Unix time; none of its unread work started before the second
+    uint64_t number;            // counts up from 1
+    struct read_early *early;   // from malloc, or NULL
+    _Atomic int64_t early_count;
     _Alignas(16) uint8_t data[];
 };
 
@@ -24,8 +26,12 @@ struct buffer *buffers_next_full(void);
 void buffers_recycle(struct buffer *buffer);
 size_t buffers_full_count(void);
 size_t buffers_full_bytes(void);
-// When the oldest buffer that has not been read was lent. A record is made when its work is queued, so no
-// work that began before this is still to be reported. INT64_MAX if there is none.
+// The next lent buffer after `*number`, if it was lent before `lent_ns`; or NULL. It stays valid until it is
+// unpinned, even if it comes back. One at a time.
+struct buffer *buffers_pin_next(uint64_t *number, int64_t lent_ns);
+void buffers_unpin(struct buffer *buffer, int64_t unread_ns);
+// A record is made when its work is queued, so no work that began before this is still to be reported.
+// INT64_MAX if every buffer has been read.
 int64_t buffers_oldest_unread_ns(void);
 // Stands for the buffers that have been lent so far. Never 0.
 uint64_t buffers_mark(void);

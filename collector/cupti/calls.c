@@ -1,6 +1,7 @@
 #include "calls.h"
 
 #include "hash.h"
+#include "prefix.h"
 
 #include <cupti.h>
 #include <fnmatch.h>
@@ -52,6 +53,9 @@ struct call_kind calls_describe(const char *name) {
         if (fnmatch(shapes[i].pattern, name, FNM_EXTMATCH) == 0)
             kind.shape = (uint8_t)shapes[i].shape;
     kind.may_use_managed = kind.effect == MANAGED || fnmatch("cuMem*Prefetch*", name, 0) == 0;
+    kind.is_runtime = starts_with(name, "cuda");
+    kind.has_stream_per_thread = strstr(name, "_ptsz") != NULL;
+    kind.is_pooled = kind.effect == POOLED;
     return kind;
 }
 
@@ -118,6 +122,25 @@ uint64_t calls_likeness(const struct call *call) {
 uintptr_t calls_graph(const struct call *call) {
     bool has_graph = call->kind->shape == GRAPH_FIRST && call->parameters;
     return has_graph ? (uintptr_t)((const cuGraphLaunch_params *)call->parameters)->hGraph : 0;
+}
+
+void *calls_stream(const struct call *call) {
+    CUstream stream = NULL;
+    if (call->kind->shape == GRAPH_FIRST)
+        stream = ((const cuGraphLaunch_params *)call->parameters)->hStream;
+    else if (call->kind->shape == KERNEL_THEN_GRID)
+        stream = ((const cuLaunchKernel_params *)call->parameters)->hStream;
+    else
+        stream = ((const cuLaunchKernelEx_params *)call->parameters)->config->hStream;
+    return !stream && call->kind->has_stream_per_thread ? CU_STREAM_PER_THREAD : stream;
+}
+
+struct graph_update calls_graph_update(const struct call *call) {
+    const cuGraphExecUpdate_v2_params *update = call->parameters;
+    bool has_updated = strcmp(call->kind->name, "cuGraphExecUpdate") == 0 && update && call->result &&
+                       *(const CUresult *)call->result == CUDA_SUCCESS;
+    return has_updated ? (struct graph_update){(uintptr_t)update->hGraphExec, (uintptr_t)update->hGraph}
+                       : (struct graph_update){0};
 }
 
 bool calls_has_launched(const struct call *call) {

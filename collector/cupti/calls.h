@@ -12,7 +12,8 @@ struct call_kind {
     enum call_role role;
     uint8_t effect; // 0 if it changes no device memory
     uint8_t shape;  // of its parameters, as far as calls_likeness reads them
-    bool may_use_managed;
+    bool may_use_managed, is_runtime, has_stream_per_thread;
+    bool is_pooled;           // its memory may be the host's, or another device's
     char name[MAX_CALL_NAME]; // without "_v2" and "_ptsz", which no source code shows
 };
 
@@ -22,6 +23,7 @@ struct call {
     uint32_t id, context_id;
     void *context;
     const void *parameters, *result;
+    const char *const *kernel; // where a launch has its kernel's name
 };
 
 // For a name as CUPTI has it.
@@ -33,5 +35,14 @@ bool calls_read_effect(const struct call *call, struct event *event);
 uint64_t calls_likeness(const struct call *call);
 // The graph that it replays, or 0.
 uintptr_t calls_graph(const struct call *call);
+// The stream of a driver call that launches a kernel or a graph.
+void *calls_stream(const struct call *call);
+
+struct graph_update {
+    uintptr_t exec, source;
+};
+
+// Once it has returned. All zero unless it has updated an executable graph from another graph.
+struct graph_update calls_graph_update(const struct call *call);
 // Once it has returned: whether it has launched a kernel or a graph, or captured that.
 bool calls_has_launched(const struct call *call);

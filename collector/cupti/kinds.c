@@ -16,7 +16,8 @@ enum { COUNT = sizeof all / sizeof *all, OPENING_SHIFT = 32 };
 // Whoever holds it is either in a callback or calls only what waits for none.
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool is_open, is_pinned = true;
-static _Atomic uint32_t on, phase;
+static _Atomic uint32_t on, phase, suspension;
+static uint32_t suspenders;
 // The number of the opening, above the count of holds. A call that outlasts a closing gets no last callback.
 static _Atomic uint64_t holds = UINT64_C(1) << OPENING_SHIFT;
 static _Atomic int64_t switches;
@@ -25,6 +26,7 @@ static int switch_on(uint32_t wanted, struct error *error) {
     if (!is_open)
         return 0;
     phase |= 1;
+    wanted &= suspenders ? ~(uint32_t)KINDS_OF_KERNELS : wanted;
     for (uint32_t i = 0; i < COUNT; i++) {
         if (!(wanted & ~on & 1U << i))
             continue;
@@ -47,6 +49,8 @@ static void switch_off(uint32_t were_on) {
 int kinds_open(struct error *error) {
     pthread_mutex_lock(&lock);
     is_open = true;
+    suspenders = 0;
+    suspension += suspension % 2;
     holds = ((holds >> OPENING_SHIFT) + 1) << OPENING_SHIFT;
     int result = switch_on(KINDS_ALL, error);
     switches = 0;
@@ -116,6 +120,31 @@ void kinds_rest(void) {
         pthread_mutex_unlock(&lock);
     }
     slow_path_leave(&signals);
+}
+
+static void count_suspenders(bool is_more) {
+    sigset_t signals;
+    slow_path_enter(&signals);
+    pthread_mutex_lock(&lock);
+    suspenders = is_more ? suspenders + 1 : suspenders - (suspenders > 0);
+    suspension += suspension % 2 != (suspenders > 0);
+    if (is_more && (atomic_fetch_and(&on, ~(uint32_t)KINDS_OF_KERNELS) & KINDS_OF_KERNELS) && is_open)
+        cupti.disable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    pthread_mutex_unlock(&lock);
+    slow_path_leave(&signals);
+}
+
+void kinds_suspend_kernels(void) {
+    count_suspenders(true);
+}
+
+void kinds_resume_kernels(void) {
+    count_suspenders(false);
+    kinds_switch_on(KINDS_OF_KERNELS);
+}
+
+uint32_t kinds_suspension(void) {
+    return atomic_load_explicit(&suspension, memory_order_relaxed);
 }
 
 uint32_t kinds_phase(void) {

@@ -25,6 +25,11 @@ uint32_t kinds_hold(enum kinds kinds);
 void kinds_release(uint32_t hold);
 // Switches all off, unless they are pinned or held.
 void kinds_rest(void);
+// No kernel is recorded between these two, on any thread.
+void kinds_suspend_kernels(void);
+void kinds_resume_kernels(void);
+// Odd while they are suspended, and it changes whenever that does.
+uint32_t kinds_suspension(void);
 // Odd while CUPTI may make records, and it changes whenever that does.
 uint32_t kinds_phase(void);
 

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-enum { NAME_SIZE = 64, CACHE_LINE = 64, RECORD_LINES = 4, PREFETCH_BYTES = 1024 };
+enum { NAME_SIZE = OPERATION_NAME_SIZE };
 
 static const char *host_memory(uint8_t kind) {
     if (kind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE)
@@ -46,8 +46,8 @@ static enum activity direction_of(uint8_t kind) {
 // The records of all launched work name these fields alike.
 #define LAUNCHED(record)                                                                                   \
     .correlation_id = (record)->correlationId, .device = (record)->deviceId, .stream = (record)->streamId, \
-    .start_ns = (record)->start, .end_ns = (record)->end, .from_graph = (record)->graphId != 0,            \
-    .node = (record)->graphId ? (record)->graphNodeId : 0
+    .start_ns = (record)->start, .end_ns = (record)->end, .graph = (record)->graphId,                      \
+    .context = (record)->contextId, .node = (record)->graphId ? (record)->graphNodeId : 0
 
 // It names every field, which spares the compiler a slow way of clearing them all first.
 static struct operation of_kernel(const CUpti_ActivityKernel9 *kernel) {
@@ -62,7 +62,9 @@ static struct operation of_kernel(const CUpti_ActivityKernel9 *kernel) {
         .grid = {(uint32_t)kernel->gridX, (uint32_t)kernel->gridY, (uint32_t)kernel->gridZ},
         .block = {(uint32_t)kernel->blockX, (uint32_t)kernel->blockY, (uint32_t)kernel->blockZ},
         .registers = kernel->registersPerThread,
-        .shared_bytes = (uint32_t)kernel->staticSharedMemory + (uint32_t)kernel->dynamicSharedMemory};
+        .shared_bytes = (uint32_t)kernel->staticSharedMemory + (uint32_t)kernel->dynamicSharedMemory,
+        .grid_id = kernel->gridId,
+        .busy_since_ns = 0};
 }
 
 static bool read_migration(const CUpti_ActivityUnifiedMemoryCounter2 *record, char name[NAME_SIZE],
@@ -97,7 +99,8 @@ static bool read_migration(const CUpti_ActivityUnifiedMemoryCounter2 *record, ch
            record->counterKind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOD;
 }
 
-static bool translate(const CUpti_Activity *record, char name[NAME_SIZE], struct operation *operation) {
+bool operation_of_record(const void *any, char name[NAME_SIZE], struct operation *operation) {
+    const CUpti_Activity *record = any;
     if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
         *operation = of_kernel((const void *)record);
     } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
@@ -122,16 +125,4 @@ static bool translate(const CUpti_Activity *record, char name[NAME_SIZE], struct
                read_migration((const void *)record, name, operation);
     }
     return true;
-}
-
-void operations_read(uint8_t *records, size_t size, void (*visit)(void *, const struct operation *),
-                     void *context) {
-    for (CUpti_Activity *record = NULL; size && cupti.next_record(records, size, &record) == CUPTI_SUCCESS;) {
-        for (size_t line = 0; line < RECORD_LINES; line++) // another core wrote them
-            __builtin_prefetch((char *)record + PREFETCH_BYTES + line * CACHE_LINE);
-        char name[NAME_SIZE];
-        struct operation operation;
-        if (translate(record, name, &operation))
-            visit(context, &operation);
-    }
 }

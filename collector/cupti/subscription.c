@@ -1,8 +1,11 @@
 #include "subscription.h"
 
 #include "api.h"
+#include "body_buffer.h"
 #include "buffers.h"
+#include "device_launch.h"
 #include "driver_files.h"
+#include "graph_events.h"
 #include "guest.h"
 #include "kinds.h"
 #include "migration.h"
@@ -33,8 +36,13 @@ static void watch_driver_files(bool is_last) {
 
 static void on_call(const struct call_listener *listener, const struct call_kind *kind,
                     const CUpti_CallbackData *data) {
-    struct call call = {kind,          data->correlationId,  data->contextUid,
-                        data->context, data->functionParams, data->functionReturnValue};
+    struct call call = {kind,
+                        data->correlationId,
+                        data->contextUid,
+                        data->context,
+                        data->functionParams,
+                        data->functionReturnValue,
+                        &data->symbolName};
     if (data->callbackSite == CUPTI_API_ENTER) {
         if (listener->leave)
             (kind->may_use_managed ? migration_watch : migration_watch_if_wanted)();
@@ -46,16 +54,16 @@ static void on_call(const struct call_listener *listener, const struct call_kind
 
 static void on_resource(const struct call_listener *listener, CUpti_CallbackId id,
                         const CUpti_ResourceData *data) {
-    const CUpti_GraphData *graph = data->resourceDescriptor;
-    uint64_t node = 0;
-    uint64_t original = 0;
-    if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING && listener->context_end)
-        listener->context_end(data->context);
-    else if ((id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED || id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED) &&
-             listener->node && graph && cupti.node_id(graph->node, &node) == CUPTI_SUCCESS &&
-             (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED ||
-              cupti.node_id(graph->originalNode, &original) == CUPTI_SUCCESS))
-        listener->node(node, original);
+    const CUpti_ModuleResourceData *module = data->resourceDescriptor;
+    if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
+        if (listener->context_end)
+            listener->context_end(data->context);
+    } else if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
+        if (module)
+            device_launch_scan(module->pCubin, module->cubinSize);
+    } else if (listener->graph_event && data->resourceDescriptor) {
+        listener->graph_event(id, data->resourceDescriptor);
+    }
 }
 
 static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
@@ -98,13 +106,13 @@ static CUptiResult enable_calls(CUpti_CallbackDomain domain, struct call_kind *c
 
 // Without any but the driver's calls, the profile only lacks detail.
 static int enable_callbacks(struct error *error) {
-    static const CUpti_CallbackId resources[] = {CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
-                                                 CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
-                                                 CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING};
     CUptiResult result = enable_calls(CUPTI_CB_DOMAIN_DRIVER_API, driver_calls);
     enable_calls(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_calls);
-    for (size_t i = 0; i < sizeof resources / sizeof *resources; i++)
-        cupti.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, resources[i]);
+    cupti.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                          CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+    cupti.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED);
+    for (const uint32_t *id = graph_event_ids; *id; id++)
+        cupti.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, *id);
     cupti.enable_callback(1, subscriber, (CUpti_CallbackDomain)STATE_DOMAIN, FATAL_ERROR);
     return cupti_api_check(result, "report launches", error);
 }
@@ -116,6 +124,13 @@ static uint64_t CUPTIAPI tell_time(void) {
 static void CUPTIAPI take_back(CUcontext context, uint32_t stream, uint8_t *data, size_t size, size_t used) {
     if (!buffers_take_back(data, used))
         guest_give_back(context, stream, data, size, used);
+}
+
+// After a kernel's fault device memory cannot be read, and the times of the work before it would be lost with
+// it. Confidential computing refuses this, and keeps them on the device.
+static void keep_times_on_the_host(void) {
+    cupti.set_attribute(CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED, &(size_t){sizeof(uint8_t)},
+                        &(uint8_t){1});
 }
 
 int subscription_open(const struct call_listener *listener, struct error *error) {
@@ -132,6 +147,8 @@ int subscription_open(const struct call_listener *listener, struct error *error)
         result = cupti_api_check(cupti.register_buffers(buffers_lend, take_back), "take buffers", error);
     if (result == 0) {
         guest_recall_its_buffers();
+        keep_times_on_the_host();
+        body_buffer_enlarge();
         result = kinds_open(error);
     }
     if (result < 0)
@@ -142,20 +159,20 @@ int subscription_open(const struct call_listener *listener, struct error *error)
     return result;
 }
 
-static bool can_be_asked(void) {
+bool subscription_is_usable(void) {
     return atomic_load(&is_open) && !subscription_has_died();
 }
 
 void subscription_flush(bool everything) {
     if (atomic_load(&is_open))
         watch_driver_files(everything);
-    if (can_be_asked())
+    if (subscription_is_usable())
         cupti.flush(everything ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
 }
 
 int64_t subscription_take_dropped(void) {
     size_t count = 0;
-    return can_be_asked() && cupti.dropped(NULL, 0, &count) == CUPTI_SUCCESS ? (int64_t)count : 0;
+    return subscription_is_usable() && cupti.dropped(NULL, 0, &count) == CUPTI_SUCCESS ? (int64_t)count : 0;
 }
 
 bool subscription_has_died(void) {

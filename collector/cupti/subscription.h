@@ -8,14 +8,15 @@ struct call_listener {
     void (*enter)(const struct call *call);
     // The rest may be NULL.
     void (*leave)(const struct call *call);
-    // A graph has got a new node, which is a copy unless `original` is 0.
-    void (*node)(uint64_t node, uint64_t original);
+    void (*graph_event)(uint32_t id, const void *data); // for graph_events_take
     void (*context_end)(const void *context);
 };
 
 // After a failure CUPTI is as it was.
 int subscription_open(const struct call_listener *listener, struct error *error);
-// These two do nothing unless it is open.
+// Whether it is open, and CUPTI is alive.
+bool subscription_is_usable(void);
+// These two do nothing unless it is usable.
 // Asks for the finished records. With `everything`, unfinished ones come too, without an end and never again.
 void subscription_flush(bool everything);
 // How many records CUPTI has dropped since the last call.

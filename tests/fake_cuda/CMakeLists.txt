@@ -1,7 +1,7 @@
 # With build/fake_cuda on LD_LIBRARY_PATH, these take the place of NVIDIA's libraries. They are never installed.
-add_library(fake_driver SHARED calls.c devices.c memory.c queue.c)
+add_library(fake_driver SHARED calls.c devices.c graphs.c memory.c queue.c)
 add_library(fake_runtime SHARED runtime.c)
-add_library(fake_cupti SHARED activity.c callbacks.c)
+add_library(fake_cupti SHARED activity.c callbacks.c records.c)
 target_link_libraries(fake_driver PUBLIC cupti_headers PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_link_libraries(fake_runtime PUBLIC fake_driver)
 target_link_libraries(fake_cupti PUBLIC fake_driver PRIVATE Threads::Threads)

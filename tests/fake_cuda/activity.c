@@ -1,6 +1,9 @@
-// The stand-in CUPTI's buffers. One comes back only when all its work has ended, newest buffer first and
-// newest record first; a full one comes from a thread of its own. A forced flush gives running work no end.
+// The stand-in CUPTI's buffers. One comes back only when all its work has ended, newest buffer first; a
+// full one comes from a thread of its own. A flush completes the finished records in the others, and a forced
+// one gives running work no end.
 #include "activity.h"
+
+#include "records.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -12,17 +15,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { DELIVERY_PERIOD_US = 20000, REGISTERS = 16 };
+enum { DELIVERY_PERIOD_US = 20000, BODIES = -1, BODY_BYTES = 48, BODY_HEADER = 32, BODY_BUFFER_SIZE = 10 };
 
-struct record {
-    union {
-        CUpti_Activity any;
-        CUpti_ActivityKernel9 kernel;
-        CUpti_ActivityMemcpy5 copy;
-        CUpti_ActivityMemcpyPtoP4 peer;
-        CUpti_ActivityMemset4 set;
-        CUpti_ActivityUnifiedMemoryCounter2 migration;
-    };
+struct body {
+    struct body *next;
     struct work work;
 };
 
@@ -42,6 +38,10 @@ static atomic_bool enabled[CUPTI_ACTIVITY_KIND_COUNT], migration_configured;
 static struct buffer *newest;
 static size_t seen, dropped;
 static uint32_t drop_every, spoil_every, signal_at, per_thread;
+static struct body *bodies;
+static size_t bodies_seen, body_buffer_bytes = 16 << 20;
+static uint64_t fault_ns;
+static bool has_times_on_host;
 static pid_t owner;
 static int waker = -1;
 static _Atomic CUpti_TimestampCallbackFunc clients_clock;
@@ -63,12 +63,19 @@ static struct buffer *add_buffer(pid_t thread) {
     return newest = buffer;
 }
 
-static struct buffer *buffer_with_room(void) {
-    pid_t thread = per_thread ? (pid_t)syscall(SYS_gettid) : 0;
+static void add_record(const struct work *work, pid_t thread) {
     struct buffer *buffer = newest;
     while (buffer && buffer->thread != thread)
         buffer = buffer->older;
-    return buffer && !is_full(buffer) ? buffer : add_buffer(thread);
+    buffer = buffer && !is_full(buffer) ? buffer : add_buffer(thread);
+    struct record *record = &buffer->records[buffer->count++];
+    record_begin(record, work);
+    uint64_t end_ns = work->faults ? UINT64_MAX : work->start_ns + work->duration_ns;
+    buffer->end_ns = end_ns > buffer->end_ns ? end_ns : buffer->end_ns;
+    if (spoil_every && seen % spoil_every == 0 && seen / spoil_every % 2)
+        record->work.start_ns = 0;
+    else if (spoil_every && seen % spoil_every == 0)
+        record->work.duration_ns = (uint64_t)-1000; // it ends before it starts
 }
 
 bool activity_record(const struct work *work) {
@@ -77,55 +84,37 @@ bool activity_record(const struct work *work) {
     pthread_mutex_lock(&lock);
     if (++seen == signal_at)
         (void)raise(SIGTERM);
+    fault_ns = work->faults ? work->start_ns : fault_ns;
     if (drop_every && seen % drop_every == 0) {
         dropped++;
+    } else if (work->turns) {
+        struct body **last = &bodies;
+        while (*last)
+            last = &(*last)->next;
+        *last = malloc(sizeof **last);
+        **last = (struct body){NULL, *work};
     } else {
-        struct buffer *buffer = buffer_with_room();
-        struct work *kept = &buffer->records[buffer->count++].work;
-        *kept = *work;
-        uint64_t end_ns = work->faults ? UINT64_MAX : work->start_ns + work->duration_ns;
-        buffer->end_ns = end_ns > buffer->end_ns ? end_ns : buffer->end_ns;
-        if (spoil_every && seen % spoil_every == 0 && seen / spoil_every % 2)
-            kept->start_ns = 0;
-        else if (spoil_every && seen % spoil_every == 0)
-            kept->duration_ns = (uint64_t)-1000; // it ends before it starts
+        add_record(work, per_thread ? (pid_t)syscall(SYS_gettid) : 0);
     }
     pthread_mutex_unlock(&lock);
     return true;
+}
+
+bool activity_records_kernels(void) {
+    return enabled[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL];
 }
 
 void activity_overwrite(uint32_t correlation_id, uint64_t end_ns) {
     pthread_mutex_lock(&lock);
     for (struct buffer *buffer = newest; buffer; buffer = buffer->older) {
         for (struct record *record = buffer->records; record < buffer->records + buffer->count; record++) {
-            if (record->work.correlation_id == correlation_id) {
+            if (record->work.correlation_id == correlation_id && record->work.graph_id) {
                 record->work.duration_ns = end_ns - record->work.start_ns;
                 buffer->end_ns = end_ns > buffer->end_ns ? end_ns : buffer->end_ns;
             }
         }
     }
     pthread_mutex_unlock(&lock);
-}
-
-#define COMMON_FIELDS                                                                         \
-    .kind = work.kind, .start = work.start_ns, .end = end_ns, .deviceId = work.device,        \
-    .correlationId = work.correlation_id, .graphId = work.graph_id, .graphNodeId = work.node, \
-    .streamId = work.stream
-
-// The host has no number, and that end of a migration holds garbage.
-static CUpti_ActivityUnifiedMemoryCounter2 migration_of(struct work work, uint64_t end_ns) {
-    bool to_device = work.copy_kind == CUPTI_ACTIVITY_MEMCPY_KIND_HTOD;
-    return (CUpti_ActivityUnifiedMemoryCounter2){
-        .kind = work.kind,
-        .counterKind = to_device ? CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD
-                                 : CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH,
-        .value = work.bytes,
-        .start = work.start_ns,
-        .end = end_ns,
-        .address = work.address,
-        .srcId = to_device ? UINT32_MAX : work.device,
-        .dstId = to_device ? work.device : UINT32_MAX,
-        .flags = CUPTI_ACTIVITY_UNIFIED_MEMORY_MIGRATION_CAUSE_COHERENCE};
 }
 
 // From the GPUs' clock to the client's, as they stand when a buffer is delivered. A reading that was
@@ -144,32 +133,33 @@ static uint64_t clock_offset(void) {
     return offset;
 }
 
-static void fill(struct record *record, struct work work, uint64_t now, uint64_t offset) {
-    uint64_t end_ns = work.start_ns + work.duration_ns;
-    end_ns = end_ns > now || work.faults ? 0 : end_ns + (work.start_ns ? offset : 0);
-    work.start_ns += work.start_ns ? offset : 0;
-    if (work.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
-        record->kernel = (CUpti_ActivityKernel9){COMMON_FIELDS,
-                                                 .name = work.name,
-                                                 .gridX = (int)work.grid[0],
-                                                 .gridY = (int)work.grid[1],
-                                                 .gridZ = (int)work.grid[2],
-                                                 .blockX = (int)work.block[0],
-                                                 .blockY = (int)work.block[1],
-                                                 .blockZ = (int)work.block[2],
-                                                 .dynamicSharedMemory = (int)work.shared_bytes,
-                                                 .registersPerThread = REGISTERS};
-    else if (work.kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER)
-        record->migration = migration_of(work, end_ns);
-    else if (work.kind == CUPTI_ACTIVITY_KIND_MEMCPY)
-        record->copy = (CUpti_ActivityMemcpy5){COMMON_FIELDS, .bytes = work.bytes, .copyKind = work.copy_kind,
-                                               .srcKind = work.source_kind, .dstKind = work.target_kind};
-    else if (work.kind == CUPTI_ACTIVITY_KIND_MEMCPY2)
-        record->peer =
-            (CUpti_ActivityMemcpyPtoP4){COMMON_FIELDS, .bytes = work.bytes, .copyKind = work.copy_kind,
-                                        .srcDeviceId = work.device, .dstDeviceId = work.target_device};
-    else
-        record->set = (CUpti_ActivityMemset4){COMMON_FIELDS, .bytes = work.bytes};
+// The bodies of conditional nodes get their records at a flush, in buffers of their own.
+static void collect_bodies(uint64_t now) {
+    for (struct body **link = &bodies, *body; (body = *link);) {
+        struct work *work = &body->work;
+        for (; work->turns && work->start_ns + work->duration_ns <= now; work->turns--) {
+            if (++bodies_seen <= (body_buffer_bytes - BODY_HEADER) / BODY_BYTES)
+                add_record(work, BODIES);
+            else if (bodies_seen > 2 * body_buffer_bytes / BODY_BYTES && cupti_version() < 130100)
+                fake_cuda_fault();
+            work->start_ns += work->period_ns;
+        }
+        if (work->turns) {
+            link = &body->next;
+        } else {
+            *link = body->next;
+            free(body);
+        }
+    }
+}
+
+// After a fault, times that were still in the device's memory cannot be read.
+static void complete_in_place(struct buffer *buffer, uint64_t now, uint64_t offset) {
+    for (struct record *record = buffer->records; record < buffer->records + buffer->count; record++) {
+        record->work.faults = record->work.faults || (fault_ns && fault_ns <= now && !has_times_on_host);
+        if (!record->work.faults && record->work.start_ns + record->work.duration_ns <= now)
+            record_complete(record, now, offset);
+    }
 }
 
 enum which { FULL_ONES, FINISHED_ONES, ALL };
@@ -180,7 +170,12 @@ static void deliver(enum which which) {
     struct buffer **tail = &taken;
     pthread_mutex_lock(&lock);
     uint64_t now = now_ns();
+    uint64_t offset = newest || bodies ? clock_offset() : 0;
+    if (which != FULL_ONES)
+        collect_bodies(now);
     for (struct buffer **link = &newest, *buffer; (buffer = *link);) {
+        if (which != FULL_ONES)
+            complete_in_place(buffer, now, offset);
         if (which != ALL && (buffer->end_ns > now || (which == FULL_ONES && !is_full(buffer)))) {
             link = &buffer->older;
             continue;
@@ -191,11 +186,10 @@ static void deliver(enum which which) {
         tail = &buffer->older;
     }
     pthread_mutex_unlock(&lock);
-    uint64_t offset = taken ? clock_offset() : 0;
     for (struct buffer *buffer; (buffer = taken); free(buffer)) {
         taken = buffer->older;
         for (size_t i = 0; i < buffer->count; i++)
-            fill(&buffer->records[buffer->count - 1 - i], buffer->records[i].work, now, offset);
+            record_complete(&buffer->records[i], now, offset);
         complete(NULL, 0, (uint8_t *)buffer->records, buffer->size, buffer->count * sizeof(struct record));
     }
     pthread_mutex_unlock(&delivering);
@@ -269,7 +263,13 @@ CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc c
 }
 
 CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t *size, void *value) {
-    return enabled[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL] ? CUPTI_ERROR_INVALID_OPERATION : CUPTI_SUCCESS;
+    if (enabled[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL])
+        return CUPTI_ERROR_INVALID_OPERATION;
+    if (attribute == CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED)
+        has_times_on_host = *(uint8_t *)value;
+    if ((int)attribute == BODY_BUFFER_SIZE)
+        body_buffer_bytes = *(size_t *)value;
+    return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityFlushAll(uint32_t flags) {

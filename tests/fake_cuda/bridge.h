@@ -18,7 +18,13 @@ struct work {
     uint32_t grid[3], block[3], shared_bytes;
     uint8_t copy_kind, source_kind, target_kind;
     uint32_t target_device;
-    bool faults; // it never ends, and every later launch or wait fails
+    bool faults;        // it never ends, and every later launch or wait fails
+    bool is_dependent;  // it starts with the kernel before it, and waits within itself
+    uint64_t hidden_ns; // what it launches from the device runs so long after it
+    // A child graph's node, or with `turns` a conditional one. A record with `turns` stands for that many.
+    CUgraph inner;
+    uint64_t turns, period_ns;
+    int64_t grid_id;
     // Set when it is queued.
     uint32_t device, correlation_id, graph_id, stream;
     uint64_t start_ns, node;
@@ -35,11 +41,22 @@ struct observer {
     void (*on_call)(const struct api_call *call);
     void (*on_resource)(uint32_t callback_id, const CUpti_ResourceData *data);
     bool (*on_work)(const struct work *work); // returns whether it made a record
+    bool (*records_kernels)(void);
     // A replay that was not recorded has written its times over those of the call with that id.
     void (*on_overwrite)(uint32_t correlation_id, uint64_t end_ns);
 };
 
 void fake_cuda_observe(const struct observer *observer);
+
+enum { NODE_UPDATED = 22, NODE_SET_PARAMS = 23, CONDITIONAL_NODE = 13 };
+
+// A graph's handle, and an executable one's, point to its id.
+static inline uint32_t id_of_graph(const void *graph) {
+    return *(const uint32_t *)graph;
+}
+
+// The program's next launch or wait fails.
+void fake_cuda_fault(void);
 
 static inline uint64_t read_clock(clockid_t clock) {
     struct timespec now;
@@ -55,4 +72,8 @@ static inline uint64_t now_ns(void) {
 static inline uint32_t setting(const char *name, uint32_t fallback) {
     const char *text = getenv(name);
     return text ? (uint32_t)strtoul(text, NULL, 0) : fallback;
+}
+
+static inline uint32_t cupti_version(void) {
+    return setting("FAKE_CUPTI_VERSION", 130001);
 }

@@ -21,7 +21,8 @@ static const char *const names[][IDS] = {
         DRIVER(cuMemcpyDtoDAsync_v2), DRIVER(cuMemcpyPeer), DRIVER(cuMemsetD8Async), DRIVER(cuCtxSynchronize),
         DRIVER(cuStreamSynchronize), DRIVER(cuMemAlloc_v2), DRIVER(cuMemAllocPitch_v2), DRIVER(cuMemAllocManaged),
         DRIVER(cuMemAllocHost_v2), DRIVER(cuMemFree_v2), DRIVER(cuMemAllocAsync), DRIVER(cuMemFreeAsync),
-        DRIVER(cuMemCreate), DRIVER(cuMemRelease), DRIVER(cuMemMap), DRIVER(cuMemUnmap)},
+        DRIVER(cuMemCreate), DRIVER(cuMemRelease), DRIVER(cuMemMap), DRIVER(cuMemUnmap),
+        DRIVER(cuMemAllocFromPoolAsync), DRIVER(cuGraphExecUpdate_v2)},
     [CUPTI_CB_DOMAIN_RUNTIME_API] = {
         RUNTIME(cudaMalloc_v3020), RUNTIME(cudaFree_v3020), RUNTIME(cudaMemcpyAsync_v3020),
         RUNTIME(cudaDeviceSynchronize_v3020), RUNTIME(cudaLaunchKernel_v7000)}};
@@ -70,7 +71,8 @@ static bool on_work(const struct work *work) {
 }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *data) {
-    static const struct observer observer = {on_call, on_resource, on_work, activity_overwrite};
+    static const struct observer observer = {on_call, on_resource, on_work, activity_records_kernels,
+                                             activity_overwrite};
     if (subscriber)
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     silent_every = setting("FAKE_CUDA_SILENT_EVERY", 0);
@@ -143,6 +145,18 @@ CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *device) {
 
 CUptiResult cuptiGetGraphNodeId(CUgraphNode node, uint64_t *id) {
     *id = ((const struct work *)node)->node;
+    if (!*id)
+        abort(); // it was destroyed
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetGraphExecId(CUgraphExec ready, uint32_t *id) {
+    *id = id_of_graph(ready);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetVersion(uint32_t *version) {
+    *version = cupti_version();
     return CUPTI_SUCCESS;
 }
 

@@ -1,5 +1,5 @@
 // The driver calls that queue work. Every kernel runs for as many nanoseconds as its first argument says.
-// No data moves, and a kernel named "fault" faults.
+// No data moves, a kernel named "fault" faults, and one named "parent" has a child run in its place.
 #include "queue.h"
 
 #include <stdatomic.h>
@@ -12,9 +12,15 @@ enum { BYTES_PER_NS = 16, MIN_NS = 1000, MAX_PINNED = 64, STAGED_BYTES = 1 << 20
 #define PARAMETERS &(cuLaunchKernel_params){function, gx, gy, gz, bx, by, bz, shared, stream, arguments, NULL}
 
 static struct work kernel(CUfunction function, void **arguments, CUlaunchConfig shape) {
+    uint64_t duration_ns = *(uint64_t *)arguments[0];
+    bool is_parent = function && strcmp((const char *)function, "parent") == 0;
     return (struct work){.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                          .name = (const char *)function,
-                         .duration_ns = *(uint64_t *)arguments[0],
+                         .duration_ns = is_parent ? MIN_NS : duration_ns,
+                         .hidden_ns = is_parent ? duration_ns : 0,
+                         .is_dependent =
+                             shape.numAttrs &&
+                             shape.attrs->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                          .faults = function && strcmp((const char *)function, "fault") == 0,
                          .grid = {shape.gridDimX, shape.gridDimY, shape.gridDimZ},
                          .block = {shape.blockDimX, shape.blockDimY, shape.blockDimZ},

@@ -2,6 +2,7 @@
 #include "queue.h"
 
 #include <dlfcn.h>
+#include <elf.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -96,6 +97,12 @@ CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
 }
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
+    const Elf64_Ehdr *header = image;
+    if (strncmp(image, ELFMAG, SELFMAG) == 0)
+        queue_tell_of_resource(
+            CUPTI_CBID_RESOURCE_MODULE_LOADED,
+            &(CUpti_ModuleResourceData){.pCubin = image,
+                                        .cubinSize = header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr)});
     *module = NULL;
     return CUDA_SUCCESS;
 }

@@ -10,6 +10,7 @@ enum { MAX_BLOCKS = 1 << 16, MIGRATION_BYTES_PER_NS = 8 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool taken[MAX_BLOCKS];
+static CUmemLocation pools[MAX_BLOCKS]; // where the blocks from explicit pools lie
 
 static CUresult take(unsigned long long *address, size_t size) {
     pthread_mutex_lock(&lock);
@@ -19,6 +20,7 @@ static CUresult take(unsigned long long *address, size_t size) {
     bool found = block < MAX_BLOCKS && size <= MAX_BYTES;
     if (found) {
         taken[block] = true;
+        pools[block].type = CU_MEM_LOCATION_TYPE_INVALID;
         *address = block * MAX_BYTES;
     }
     pthread_mutex_unlock(&lock);
@@ -61,6 +63,34 @@ CUresult cuMemAllocAsync(CUdeviceptr *address, size_t size, CUstream stream) {
     ENTER(cuMemAllocAsync, address, size, stream);
     queue_work(stream, (struct work){0});
     return queue_leave(&call, take(address, size));
+}
+
+CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *properties) {
+    CUmemLocation *location = malloc(sizeof *location);
+    *location = properties->location;
+    *pool = (CUmemoryPool)location;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemoryPool pool, CUstream stream) {
+    ENTER(cuMemAllocFromPoolAsync, address, size, pool, stream);
+    CUresult result = take(address, size);
+    if (result == CUDA_SUCCESS)
+        pools[*address / MAX_BYTES] = *(CUmemLocation *)pool;
+    return queue_leave(&call, result);
+}
+
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *wanted, void **answers,
+                                CUdeviceptr address) {
+    CUmemLocation pool = pools[address / MAX_BYTES];
+    for (unsigned i = 0; i < count; i++) {
+        if (wanted[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
+            *(unsigned *)answers[i] =
+                pool.type > CU_MEM_LOCATION_TYPE_DEVICE ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+        else
+            *(int *)answers[i] = pool.type ? pool.id : (int)current_context->device;
+    }
+    return CUDA_SUCCESS;
 }
 
 CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {

@@ -4,33 +4,17 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-enum { MAX_NODES = 1024 };
-
-struct CUgraph_st {
-    size_t count;
-    uint32_t id;
-    uint32_t recorded_call; // its latest replay, if that was recorded
-    bool writes_to_cupti;   // since a replay that was not recorded followed one that was
-    struct work nodes[MAX_NODES];
-};
-
-struct CUstream_st {
-    uint64_t free_ns;
-    CUgraph capturing;
-    uint32_t id;
-};
-
 _Thread_local CUcontext current_context;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct CUstream_st default_streams[DEVICES] = {{.id = 1}, {.id = 2}};
 static uint64_t all_free_ns;
-static const struct observer *_Atomic current_observer;
-static _Atomic uint32_t next_id, last_graph, last_stream = DEVICES;
-static _Thread_local uint32_t call_depth, call_id;
-static _Thread_local bool call_was_recorded;
+const struct observer *_Atomic current_observer;
+static _Atomic uint32_t next_id, last_stream = DEVICES;
+static _Thread_local uint32_t call_depth;
+_Thread_local uint32_t call_id;
 static uint32_t id_step;
-static _Atomic CUresult fault;
+_Atomic CUresult fault;
 
 void queue_init(void) {
     next_id = setting("FAKE_CUDA_FIRST_ID", 1);
@@ -41,7 +25,7 @@ void fake_cuda_observe(const struct observer *observer) {
     current_observer = observer;
 }
 
-static CUstream resolve(CUstream stream) {
+CUstream queue_stream(CUstream stream) {
     return stream ? stream : &default_streams[current_context->device];
 }
 
@@ -51,11 +35,11 @@ static void tell_of_call(const struct api_call *call) {
         observer->on_call(call);
 }
 
-static void tell_of_resource(uint32_t callback_id, CUcontext context, CUpti_GraphData graph) {
+void queue_tell_of_resource(uint32_t callback_id, void *descriptor) {
     const struct observer *observer = current_observer;
     if (observer)
-        observer->on_resource(callback_id,
-                              &(CUpti_ResourceData){.context = context, .resourceDescriptor = &graph});
+        observer->on_resource(
+            callback_id, &(CUpti_ResourceData){.context = current_context, .resourceDescriptor = descriptor});
 }
 
 struct api_call queue_enter(CUpti_CallbackDomain domain, uint32_t callback_id, const void *parameters) {
@@ -81,49 +65,62 @@ CUresult queue_leave(struct api_call *call, CUresult result) {
 }
 
 void queue_end_context(CUcontext context) {
-    tell_of_resource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, context, (CUpti_GraphData){0});
+    CUcontext before = current_context;
+    current_context = context;
+    queue_tell_of_resource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, NULL);
+    current_context = before;
 }
 
-// A node's handle is its work.
-static CUgraphNode add_node(CUgraph graph, struct work work) {
-    if (graph->count == MAX_NODES)
-        abort();
-    work.graph_id = graph->id;
-    work.node = (uint64_t)graph->id << 32 | graph->count;
-    graph->nodes[graph->count] = work;
-    CUgraphNode node = (CUgraphNode)&graph->nodes[graph->count++];
-    tell_of_resource(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, current_context, (CUpti_GraphData){.node = node});
-    return node;
+void fake_cuda_fault(void) {
+    fault = CUDA_ERROR_ILLEGAL_ADDRESS;
+}
+
+uint64_t queue_occupy(CUstream stream, uint64_t duration_ns) {
+    uint64_t now = now_ns();
+    pthread_mutex_lock(&lock);
+    uint64_t start_ns = stream->last_start_ns = stream->free_ns > now ? stream->free_ns : now;
+    stream->free_ns = start_ns + duration_ns;
+    all_free_ns = stream->free_ns > all_free_ns ? stream->free_ns : all_free_ns;
+    pthread_mutex_unlock(&lock);
+    return start_ns;
+}
+
+bool queue_record(const struct work *work) {
+    const struct observer *observer = current_observer;
+    return observer && work->kind && observer->on_work(work);
 }
 
 bool queue_work(CUstream stream, struct work work) {
-    stream = resolve(stream);
+    stream = queue_stream(stream);
     if (stream->capturing) {
-        add_node(stream->capturing, work);
+        graphs_add_node(stream->capturing, work);
         return false;
     }
-    uint64_t now = now_ns();
+    uint64_t early_ns = work.is_dependent ? stream->last_start_ns : 0;
     work.device = current_context->device;
     work.stream = stream->id;
     work.correlation_id = call_id;
-    pthread_mutex_lock(&lock);
-    work.start_ns = stream->free_ns > now ? stream->free_ns : now;
-    stream->free_ns = work.start_ns + work.duration_ns;
-    all_free_ns = stream->free_ns > all_free_ns ? stream->free_ns : all_free_ns;
-    pthread_mutex_unlock(&lock);
-    const struct observer *observer = current_observer;
-    if (observer && work.kind && observer->on_work(&work))
-        call_was_recorded = true;
+    work.start_ns = queue_occupy(stream, work.duration_ns + work.hidden_ns);
+    if (early_ns && work.start_ns > now_ns()) {
+        work.duration_ns += work.start_ns - early_ns;
+        work.start_ns = early_ns;
+    }
+    queue_record(&work);
     return true;
+}
+
+uint32_t queue_new_stream_id(void) {
+    return ++last_stream;
 }
 
 CUresult queue_call(uint32_t callback_id, const void *parameters, CUstream stream, struct work work) {
     if (!current_context)
         return CUDA_ERROR_INVALID_CONTEXT;
     struct api_call call = queue_enter(CUPTI_CB_DOMAIN_DRIVER_API, callback_id, parameters);
+    call.data.symbolName = work.name;
     CUresult result = fault;
     if (result == CUDA_SUCCESS && queue_work(stream, work) && work.faults)
-        fault = CUDA_ERROR_ILLEGAL_ADDRESS;
+        fake_cuda_fault();
     return queue_leave(&call, result);
 }
 
@@ -136,7 +133,7 @@ static void wait_until(const uint64_t *free_ns) {
 }
 
 void queue_wait(CUstream stream) {
-    wait_until(&resolve(stream)->free_ns);
+    wait_until(&queue_stream(stream)->free_ns);
 }
 
 CUresult cuCtxSynchronize(void) {
@@ -153,54 +150,6 @@ CUresult cuStreamSynchronize(CUstream stream) {
 
 CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
     *stream = calloc(1, sizeof **stream);
-    (*stream)->id = ++last_stream;
+    (*stream)->id = queue_new_stream_id();
     return CUDA_SUCCESS;
-}
-
-static CUgraph new_graph(void) {
-    CUgraph graph = calloc(1, sizeof *graph);
-    graph->id = ++last_graph;
-    return graph;
-}
-
-CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
-    stream->capturing = new_graph();
-    return CUDA_SUCCESS;
-}
-
-CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
-    *graph = stream->capturing;
-    stream->capturing = NULL;
-    return CUDA_SUCCESS;
-}
-
-// Records name the copies that this makes.
-CUresult cuGraphInstantiateWithFlags(CUgraphExec *ready, CUgraph graph, unsigned long long flags) {
-    struct api_call call = queue_enter(CUPTI_CB_DOMAIN_DRIVER_API, CALL(cuGraphInstantiateWithFlags), NULL);
-    CUgraph copy = new_graph();
-    for (struct work *node = graph->nodes; node < graph->nodes + graph->count; node++)
-        tell_of_resource(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, current_context,
-                         (CUpti_GraphData){.node = add_node(copy, *node), .originalNode = (CUgraphNode)node});
-    *ready = (CUgraphExec)copy;
-    return queue_leave(&call, CUDA_SUCCESS);
-}
-
-// Once recorded, a graph goes on writing its times to CUPTI's memory, even after CUPTI has freed that.
-CUresult cuGraphLaunch(CUgraphExec ready, CUstream stream) {
-    cuGraphLaunch_params parameters = {ready, stream};
-    struct api_call call = queue_enter(CUPTI_CB_DOMAIN_DRIVER_API, CALL(cuGraphLaunch), &parameters);
-    CUgraph graph = (CUgraph)ready;
-    const struct observer *observer = current_observer;
-    if (!observer && graph->writes_to_cupti)
-        return queue_leave(&call, CUDA_ERROR_LAUNCH_FAILED);
-    call_was_recorded = false;
-    for (size_t i = 0; i < graph->count; i++)
-        queue_work(stream, graph->nodes[i]);
-    if (observer && graph->recorded_call && !call_was_recorded) {
-        observer->on_overwrite(graph->recorded_call, resolve(stream)->free_ns);
-        graph->writes_to_cupti = true;
-    }
-    graph->writes_to_cupti = graph->writes_to_cupti && !call_was_recorded;
-    graph->recorded_call = call_was_recorded ? call_id : 0;
-    return queue_leave(&call, CUDA_SUCCESS);
 }

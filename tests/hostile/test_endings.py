@@ -6,7 +6,7 @@ import pytest
 from harness import MS, frame_at, under
 from twins import counts, figure, python, scene, unharmed
 
-SAVE_PERIOD_S = 2
+MAX_LOST_S = 2
 
 
 def test_children_forked_while_threads_launch(cuda):
@@ -93,11 +93,11 @@ raise SystemExit(7)
     assert recording.summary["processes"][0]["complete"]
 
 
-# Saves begin closer together, and reach their period after 3.1 s.
+# Saves begin closer together, and reach their period after 1.5 s.
 @pytest.mark.parametrize(
     ("death", "seconds"), [(signal.SIGKILL, 4), pytest.param(signal.SIGTERM, 9, marks=pytest.mark.full)]
 )
-def test_a_killed_process_loses_at_most_one_period(cuda, death, seconds):
+def test_a_killed_process_loses_at_most_two_seconds(cuda, death, seconds):
     source = f"""
 import os, sys, time
 gpu.attach()
@@ -107,7 +107,7 @@ while not ends or ends[-1] < ends[0] + {seconds}:
     gpu.synchronise()
     ends.append(time.monotonic())
     time.sleep(0.01)
-due = sum(end < ends[-1] - {SAVE_PERIOD_S} - 0.5 for end in ends)  # a round, and the save itself
+due = sum(end < ends[-1] - {MAX_LOST_S} for end in ends)
 print("launched", len(ends), "due", due, file=sys.stderr)
 print("dying", flush=True)
 os.kill(os.getpid(), {death.value})

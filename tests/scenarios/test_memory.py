@@ -85,3 +85,15 @@ gpu.made_by("cuMemAlloc_v2", mib(8))
 gpu.call("cuDevicePrimaryCtxReset_v2", 0)
 """)
     assert (recording.totals["alloc_bytes"], recording.totals["live_bytes"]) == (8 * MIB, 0)
+
+
+def test_a_pool_of_host_memory_is_no_device_memory(cuda):
+    recording = cuda.record_python("""
+import ctypes, struct
+gpu.attach()
+for place, mib in (1, 2), (3, 512):  # the device, and the host's first NUMA node
+    pool = gpu.made_by("cuMemPoolCreate", struct.pack("<iiii72x", 1, 0, place, 0))
+    gpu.made_by("cuMemAllocFromPoolAsync", ctypes.c_size_t(mib << 20), pool, None)
+gpu.synchronise()
+""")
+    assert recording.totals["alloc_bytes"] == 2 * MIB

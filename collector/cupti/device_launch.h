@@ -1,0 +1,13 @@
+// Which kernels can launch other kernels or graphs from the device. CUPTI has no record of those, but the
+// call graph in a module's cubin names the functions that launch.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+// As a module is loaded, on any thread.
+void device_launch_scan(const void *cubin, size_t size);
+// These take no lock.
+bool device_launch_is_possible(void);
+// By its mangled name, which may be NULL.
+bool device_launch_is_in(const char *kernel);

@@ -1,0 +1,32 @@
+#include "recorded_work.h"
+
+#include "cupti/device_launch.h"
+
+void recorded_work_add(struct recorded_work *work, const struct operation *operation,
+                       uint32_t launch_stream) {
+    if (!operation->start_ns || operation->end_ns < operation->start_ns)
+        return;
+    uint64_t duration_ns = operation->end_ns - operation->start_ns;
+    if (!work->count++) {
+        work->first_ns = work->shortest_ns = UINT64_MAX;
+        work->first_grid = INT64_MAX;
+    }
+    work->total_ns += duration_ns;
+    work->first_ns = operation->start_ns < work->first_ns ? operation->start_ns : work->first_ns;
+    work->shortest_ns = duration_ns < work->shortest_ns ? duration_ns : work->shortest_ns;
+    if ((uint32_t)operation->node > work->last_node_index)
+        work->last_node_index = (uint32_t)operation->node;
+    work->is_on_launch_stream = work->is_on_launch_stream || operation->stream == launch_stream;
+    if (operation->kind != FRAME_KERNEL)
+        return;
+    work->first_grid = operation->grid_id < work->first_grid ? operation->grid_id : work->first_grid;
+    work->last_grid = operation->grid_id > work->last_grid ? operation->grid_id : work->last_grid;
+    work->launches_from_device = work->launches_from_device || device_launch_is_in(operation->name);
+}
+
+// A conditional node has an index but no record, as empty nodes and child graphs do. Unlike those, it uses up
+// grid ids between its neighbours'; and if it has no neighbours, nothing runs on the stream of the launch.
+bool recorded_work_has_conditional_node(const struct recorded_work *work) {
+    return work->count && work->last_node_index >= work->count &&
+           (work->last_grid - work->first_grid >= work->count || !work->is_on_launch_stream);
+}
