@@ -215,14 +215,15 @@ static struct operation unrecorded_part(const struct marked *launch) {
 
 static void retire(const struct marked *launch, const struct marked_listener *listener) {
     struct exec exec = execs_find(launch->exec);
-    bool launches_from_device = !launch->exec || launch->recorded.launches_from_device;
+    bool launches_from_device =
+        !launch->exec || exec.kind == EXEC_UNTRACEABLE || launch->recorded.launches_from_device;
     bool has_loops = exec.kind != EXEC_CONDITIONAL && recorded_work_has_conditional_node(&launch->recorded);
     if (launch->exec && exec.kind == EXEC_UNKNOWN && launch->end_ns)
         execs_note(launch->exec,
                    (struct exec){launches_from_device || has_loops ? EXEC_HIDES_WORK : EXEC_PLAIN, 0});
     struct operation part = unrecorded_part(launch);
     bool lacks_bodies =
-        launch->is_untraced || launch->is_spoiled ||
+        ((launch->is_untraced || launch->is_spoiled) && exec.kind != EXEC_UNTRACEABLE) ||
         (exec.kind == EXEC_CONDITIONAL && body_buffer_is_full(launch->device) &&
          !has_ended_by(launch, last_body_ns[launch->device % MAX_GPUS])) ||
         (has_loops && part.end_ns - part.start_ns >= launch->recorded.shortest_ns); // time for one more turn

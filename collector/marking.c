@@ -43,11 +43,12 @@ void marking_enter(struct launching_thread *thread, const struct call *call) {
     thread->is_marked = thread->suspends_kernels = false;
     uint32_t id = graph_events_exec_id(calls_graph(call));
     struct exec exec = execs_find(id);
-    if (!id || exec.kind == EXEC_PLAIN || !may_have_records(thread))
+    if (!id || exec.kind == EXEC_PLAIN || (exec.kind != EXEC_UNTRACEABLE && !may_have_records(thread)))
         return;
     bool is_traced = exec.kind == EXEC_CONDITIONAL &&
                      body_buffer_reserve(cupti_api_device_of(call->context), exec.body_records);
-    thread->suspends_kernels = exec.kind == EXEC_CONDITIONAL && !is_traced && body_buffer_can_overrun();
+    thread->suspends_kernels = exec.kind == EXEC_UNTRACEABLE ||
+                               (exec.kind == EXEC_CONDITIONAL && !is_traced && body_buffer_can_overrun());
     thread->is_marked = prepare(thread, call);
     announce(call, id, thread->suspends_kernels ? EVENT_UNTRACED_REPLAY : EVENT_MARKED);
     if (thread->is_marked && !is_traced)
@@ -71,7 +72,7 @@ void marking_leave(struct launching_thread *thread, const struct call *call) {
             queue(thread, call, MARKER_OF_END);
         thread->is_marked = thread->suspends_kernels = false;
     } else if (device_launch_is_possible() && thread->pick.is_recorded && calls_has_launched(call) &&
-               device_launch_is_in(*call->kernel) && prepare(thread, call)) {
+               device_launch_of(*call->kernel) && prepare(thread, call)) {
         announce(call, 0, EVENT_MARKED);
         queue(thread, call, MARKER_OF_END);
     }

@@ -77,6 +77,9 @@ int cupti_api_load(struct error *error) {
     cupti.pointer_attributes = find_optional(&driver, "cuPointerGetAttributes");
     cupti.node_type = find_optional(&driver, "cuGraphNodeGetType");
     cupti.graph_nodes = find_optional(&driver, "cuGraphGetNodes");
+    cupti.kernel_node_parameters = find_optional(&driver, "cuGraphKernelNodeGetParams_v2");
+    cupti.function_name = find_optional(&driver, "cuFuncGetName");
+    cupti.kernel_name = find_optional(&driver, "cuKernelGetName");
     cupti.is_capturing = find_optional(&driver, "cuStreamIsCapturing");
     cupti.exchange_capture_mode = find_optional(&driver, "cuThreadExchangeStreamCaptureMode");
     cupti.allocate = find_optional(&driver, "cuMemAlloc_v2");

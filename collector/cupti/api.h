@@ -47,6 +47,9 @@ struct cupti_api {
     __typeof__(cuPointerGetAttributes) *pointer_attributes;
     __typeof__(cuGraphNodeGetType) *node_type;
     __typeof__(cuGraphGetNodes) *graph_nodes;
+    __typeof__(cuGraphKernelNodeGetParams) *kernel_node_parameters;
+    // cuFuncGetName and cuKernelGetName, which fail before CUDA 12.3.
+    CUresult (*function_name)(const char **, CUfunction), (*kernel_name)(const char **, CUkernel);
     __typeof__(cuStreamIsCapturing) *is_capturing;
     __typeof__(cuThreadExchangeStreamCaptureMode) *exchange_capture_mode;
     __typeof__(cuMemAlloc) *allocate;

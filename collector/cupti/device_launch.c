@@ -1,15 +1,13 @@
 #include "device_launch.h"
 
 #include "hash.h"
+#include "prefix.h"
 
 #include <elf.h>
-#include <fnmatch.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#define LAUNCHERS "@(cudaGraphLaunch|cudaLaunchDevice*|__cudaCDP2LaunchDevice*)"
-
-enum { SHT_CUDA_CALLGRAPH = SHT_LOPROC + 1, SLOTS = 1 << 14, MAX_PROBES = 64, MAX_CALL_DEPTH = 64 };
+enum { SHT_CUDA_CALLGRAPH = SHT_LOPROC + 1, BITS = 2, SLOTS = 1 << 14, MAX_PROBES = 64, MAX_CALL_DEPTH = 64 };
 
 // Symbols' indices. A list of calls ends at an entry whose caller is 0.
 struct call {
@@ -25,20 +23,20 @@ struct cubin {
     struct part calls, symbols, names;
 };
 
-static _Atomic uint64_t hashes[SLOTS]; // of the kernels' names
+static _Atomic uint64_t kernels[SLOTS]; // a name's hash, above its bits
 static atomic_bool has_any;
 
-static bool look_up(const char *kernel, bool adds) {
-    uint64_t hash = hash_bytes(0, kernel, strlen(kernel)) | 1;
-    for (uint64_t at = hash >> 1; at < (hash >> 1) + MAX_PROBES; at++) {
-        uint64_t found = hashes[at % SLOTS];
-        if (found == hash ||
-            (!found && adds && atomic_compare_exchange_strong(&hashes[at % SLOTS], &found, hash)))
-            return true;
-        if (!found)
-            break;
+// Adds the bits, and returns all that the kernel has.
+static unsigned look_up(const char *kernel, unsigned bits) {
+    uint64_t key = (hash_bytes(0, kernel, strlen(kernel)) | 1) << BITS;
+    for (uint64_t at = key >> (BITS + 1), end = at + MAX_PROBES; at < end; at++) {
+        uint64_t found = kernels[at % SLOTS];
+        if (!found && (!bits || atomic_compare_exchange_strong(&kernels[at % SLOTS], &found, key | bits)))
+            return bits;
+        if (found >> BITS == key >> BITS)
+            return (unsigned)((bits ? kernels[at % SLOTS] |= bits : found) - key);
     }
-    return false;
+    return 0;
 }
 
 // Cubins in a program's image need not be aligned.
@@ -77,16 +75,25 @@ static const char *name_of(const struct cubin *cubin, uint32_t index) {
     return memchr(name, 0, cubin->names.size - symbol.st_name) ? name : "";
 }
 
+static unsigned launches_by_itself(const char *function) {
+    if (starts_with(function, "__cudaCDP2LaunchDevice") || starts_with(function, "cudaLaunchDevice"))
+        return LAUNCHES_KERNELS;
+    return strcmp(function, "cudaGraphLaunch") == 0 ? LAUNCHES_GRAPHS : 0;
+}
+
 // Notes the callers of what is known to launch. Returns whether any is new.
-static bool spread(const struct cubin *cubin, bool *launches, size_t count) {
+static bool spread(const struct cubin *cubin, uint8_t *launches, size_t count) {
     bool has_grown = false;
     struct call call;
     for (size_t i = 1; read_row(cubin->calls, i, &call, sizeof call) && call.caller; i++) {
-        if (call.caller >= count || call.callee >= count || launches[call.caller] ||
-            !(launches[call.callee] || fnmatch(LAUNCHERS, name_of(cubin, call.callee), FNM_EXTMATCH) == 0))
+        if (call.caller >= count || call.callee >= count)
             continue;
-        has_any = has_grown = launches[call.caller] = true;
-        look_up(name_of(cubin, call.caller), true);
+        unsigned bits = launches[call.callee] | launches_by_itself(name_of(cubin, call.callee));
+        if (!(bits & ~(unsigned)launches[call.caller]))
+            continue;
+        launches[call.caller] |= (uint8_t)bits;
+        look_up(name_of(cubin, call.caller), bits);
+        has_any = has_grown = true;
     }
     return has_grown;
 }
@@ -94,7 +101,7 @@ static bool spread(const struct cubin *cubin, bool *launches, size_t count) {
 void device_launch_scan(const void *cubin, size_t size) {
     struct cubin parts = parts_of((struct part){cubin, cubin ? size : 0});
     size_t count = parts.symbols.size / sizeof(Elf64_Sym);
-    bool *launches = count ? calloc(count, sizeof *launches) : NULL;
+    uint8_t *launches = count ? calloc(count, sizeof *launches) : NULL;
     for (int depth = 0; launches && depth < MAX_CALL_DEPTH && spread(&parts, launches, count); depth++)
         continue;
     free(launches);
@@ -104,6 +111,6 @@ bool device_launch_is_possible(void) {
     return atomic_load_explicit(&has_any, memory_order_relaxed);
 }
 
-bool device_launch_is_in(const char *kernel) {
-    return device_launch_is_possible() && kernel && look_up(kernel, false);
+unsigned device_launch_of(const char *kernel) {
+    return device_launch_is_possible() && kernel ? look_up(kernel, 0) : 0;
 }

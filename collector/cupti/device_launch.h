@@ -5,9 +5,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+enum device_launch { LAUNCHES_KERNELS = 1, LAUNCHES_GRAPHS = 2 };
+
 // As a module is loaded, on any thread.
 void device_launch_scan(const void *cubin, size_t size);
 // These take no lock.
 bool device_launch_is_possible(void);
-// By its mangled name, which may be NULL.
-bool device_launch_is_in(const char *kernel);
+// By its mangled name, which may be NULL. Returns bits of enum device_launch.
+unsigned device_launch_of(const char *kernel);

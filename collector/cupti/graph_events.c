@@ -21,6 +21,7 @@ const uint32_t graph_event_ids[] = {CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
 struct clone {
     CUgraphNode handle; // the key
     uint64_t id;        // 0 once it is destroyed
+    CUgraphNode kernel; // its original, if that is a kernel's node
 };
 
 // A node's id is its graph's, above its index.
@@ -36,8 +37,10 @@ uint32_t graph_events_exec_id(uintptr_t graph) {
 
 static void note_clone(struct instantiation *instantiation, struct clone clone, CUgraphNode original) {
     CUgraphNodeType type;
-    if (cupti.node_type(original, &type) == CUDA_SUCCESS && (int)type == CONDITIONAL_NODE)
-        instantiation->is_conditional = true;
+    if (cupti.node_type(original, &type) == CUDA_SUCCESS) {
+        instantiation->is_conditional = instantiation->is_conditional || (int)type == CONDITIONAL_NODE;
+        clone.kernel = type == CU_GRAPH_NODE_TYPE_KERNEL ? original : NULL;
+    }
     if (!instantiation->clones.row_size)
         table_init(&instantiation->clones, sizeof clone.handle, sizeof clone, NO_ID);
     uint32_t row = table_intern(&instantiation->clones, &clone);
@@ -51,20 +54,34 @@ static void forget_clone(struct instantiation *instantiation, CUgraphNode node) 
         ((struct clone *)table_row(&instantiation->clones, row))->id = 0;
 }
 
+static bool uses_dynamic_parallelism(CUgraphNode kernel) {
+    CUDA_KERNEL_NODE_PARAMS parameters = {0};
+    const char *name = NULL;
+    if (!kernel || !device_launch_is_possible() ||
+        cupti.kernel_node_parameters(kernel, &parameters) != CUDA_SUCCESS)
+        return false;
+    if (!parameters.func || cupti.function_name(&name, parameters.func) != CUDA_SUCCESS)
+        cupti.kernel_name(&name, parameters.kern ? parameters.kern : (CUkernel)parameters.func);
+    return device_launch_of(name) & LAUNCHES_KERNELS;
+}
+
 // The nodes of child graphs and of conditional bodies have moved into the executable graph, and have new ids
 // that no callback announces.
 static void finish(struct instantiation *instantiation, uint32_t exec, node_listener *listener) {
+    enum exec_kind kind = device_launch_is_possible() ? EXEC_UNKNOWN : EXEC_PLAIN;
+    if (instantiation->is_conditional)
+        kind = body_buffer_exists() ? EXEC_CONDITIONAL : EXEC_HIDES_WORK;
     for (uint32_t row = 0; row < instantiation->clones.count; row++) {
         const struct clone *clone = table_row(&instantiation->clones, row);
         uint64_t id = clone->id && clone->id >> 32 != exec ? id_of(clone->handle) : 0;
         if (id && id != clone->id)
             listener(id, clone->id);
+        if (uses_dynamic_parallelism(clone->kernel))
+            kind = EXEC_UNTRACEABLE;
     }
     table_clear(&instantiation->clones);
-    enum exec_kind conditional = body_buffer_exists() ? EXEC_CONDITIONAL : EXEC_HIDES_WORK;
-    enum exec_kind plain = device_launch_is_possible() ? EXEC_UNKNOWN : EXEC_PLAIN;
     if (exec)
-        execs_note(exec, (struct exec){instantiation->is_conditional ? conditional : plain, 0});
+        execs_note(exec, (struct exec){kind, 0});
 }
 
 void graph_events_take(uint32_t id, const void *data, struct instantiation *instantiation,
@@ -87,7 +104,7 @@ void graph_events_take(uint32_t id, const void *data, struct instantiation *inst
         }
         listener(node, original);
         if (instantiation)
-            note_clone(instantiation, (struct clone){graph->node, node}, graph->originalNode);
+            note_clone(instantiation, (struct clone){graph->node, node, NULL}, graph->originalNode);
     } else if (!instantiation && id_of(graph->node)) {
         listener(id_of(graph->node), 0);
     }

@@ -2,7 +2,7 @@
 
 #include <stdatomic.h>
 
-enum { SLOTS = 1 << 16, KIND_BITS = 2, MAX_RECORDS = UINT32_MAX >> KIND_BITS };
+enum { SLOTS = 1 << 16, KIND_BITS = 3, MAX_RECORDS = UINT32_MAX >> KIND_BITS };
 
 static _Atomic uint64_t slots[SLOTS]; // the id, above the records and the kind
 

@@ -4,15 +4,15 @@
 
 void recorded_work_add(struct recorded_work *work, const struct operation *operation,
                        uint32_t launch_stream) {
-    if (!operation->start_ns || operation->end_ns < operation->start_ns)
-        return;
-    uint64_t duration_ns = operation->end_ns - operation->start_ns;
+    // A loop that is still running may have left the start of one turn and the end of the one before.
+    bool has_times = operation->start_ns && operation->end_ns >= operation->start_ns;
+    uint64_t duration_ns = has_times ? operation->end_ns - operation->start_ns : 0;
     if (!work->count++) {
         work->first_ns = work->shortest_ns = UINT64_MAX;
         work->first_grid = INT64_MAX;
     }
     work->total_ns += duration_ns;
-    work->first_ns = operation->start_ns < work->first_ns ? operation->start_ns : work->first_ns;
+    work->first_ns = has_times && operation->start_ns < work->first_ns ? operation->start_ns : work->first_ns;
     work->shortest_ns = duration_ns < work->shortest_ns ? duration_ns : work->shortest_ns;
     if ((uint32_t)operation->node > work->last_node_index)
         work->last_node_index = (uint32_t)operation->node;
@@ -21,7 +21,7 @@ void recorded_work_add(struct recorded_work *work, const struct operation *opera
         return;
     work->first_grid = operation->grid_id < work->first_grid ? operation->grid_id : work->first_grid;
     work->last_grid = operation->grid_id > work->last_grid ? operation->grid_id : work->last_grid;
-    work->launches_from_device = work->launches_from_device || device_launch_is_in(operation->name);
+    work->launches_from_device = work->launches_from_device || device_launch_of(operation->name);
 }
 
 // A conditional node has an index but no record, as empty nodes and child graphs do. Unlike those, it uses up

@@ -77,6 +77,16 @@ CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType *type) {
     return CUDA_SUCCESS;
 }
 
+CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS *parameters) {
+    parameters->func = (CUfunction)((const struct work *)node)->name;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuFuncGetName(const char **name, CUfunction function) {
+    *name = (const char *)function;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count) {
     *count = graph->count;
     for (size_t i = 0; nodes && i < graph->count; i++)
@@ -160,6 +170,8 @@ static void run_loop(CUgraph ready, const struct work *loop, CUstream stream) {
 
 static void run(CUgraph ready, CUgraph graph, CUstream stream) { // NOLINT(misc-no-recursion)
     for (const struct work *node = graph->nodes; node < graph->nodes + graph->count; node++) {
+        if (node->hidden_ns && current_observer && current_observer->records_kernels())
+            fake_cuda_fault(); // CUPTI cannot trace dynamic parallelism in a graph
         if (node->turns)
             run_loop(ready, node, stream);
         else if (node->inner)

@@ -62,6 +62,8 @@ SCENE int begin() {
 
 SCENE int ran() {
     unsigned count = 0, zero = 0;
+    if (cudaError_t error = cudaStreamSynchronize(stream))
+        return -(int)error;
     cudaError_t error = cudaMemcpyFromSymbol(&count, finished, sizeof count);
     cudaMemcpyToSymbol(finished, &zero, sizeof zero);
     return error ? -(int)error : (int)count;
