@@ -4,6 +4,7 @@
 #include "export.h"
 #include "filter.h"
 #include "losses.h"
+#include "missing.h"
 #include "options.h"
 #include "terminal.h"
 
@@ -28,9 +29,11 @@ static const struct options options = {
     "Shows which findings, lines, kernels, copies, calls and gaps changed most.\n"
     "Lines that only moved still match. Each side is a run's folder, a saved profile\n"
     "or a folded file.\n\n"
-    "  --fail-above PERCENT  exit with 1 if the total grew by more; errors give 2\n"
+    "  --fail-above PERCENT  exit with 1 if the total grew by more; errors give 2, as\n"
+    "                        does missing work that could change the answer\n"
     "  -o, --output FILE     also write there: for .html a red and blue flame graph,\n"
-    "                        and folded text for a suffix that names no format\n"
+    "                        and folded text for a suffix that names no format;\n"
+    "                        gzipped if .gz follows\n"
     "  --format html|folded  the same, whatever the name; without a FILE it replaces\n"
     "                        the tables. Folded text has two counts, for flamegraph.pl\n"
     "  --metric M            gpu-time (the default), count, bytes, host-time, idle,\n"
@@ -138,19 +141,50 @@ static int show(const struct comparison *comparison, const struct diff *diff, st
     return result;
 }
 
+// The slack is for the rounding of a percentage such as 0.1, so that growing by just that much passes.
+static bool passes(const struct comparison *comparison, long double before, long double after) {
+    return 100 * (after - before) <= comparison->limit_percent * (1 + 1e-15L) * before;
+}
+
+// Returns whether the verdict is the same wherever the true totals lie, and else says why not.
+static bool is_certain(const struct comparison *comparison, const struct diff *diff) {
+    const struct filter *filter = &comparison->filter;
+    struct chosen_by by = {filter->label_count > 0, filter->pattern_count > 0, false};
+    for (size_t i = 0; i < filter->pattern_count; i++)
+        by.ranges = by.ranges || filter->patterns[i].is_range;
+    // Two runs that both pause leave that part out on purpose.
+    bool counts_pauses =
+        !profile_paused_ns(diff->sides[DIFF_BEFORE]) || !profile_paused_ns(diff->sides[DIFF_AFTER]);
+    bool passed = passes(comparison, diff->totals[DIFF_BEFORE], diff->totals[DIFF_AFTER]);
+    long double totals[DIFF_SIDES] = {diff->totals[DIFF_BEFORE], diff->totals[DIFF_AFTER]};
+    for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
+        struct missing missing = missing_from(diff->sides[side], diff->summary.metric, by, counts_pauses);
+        if ((side == DIFF_AFTER) == passed)
+            totals[side] += missing.at_most;
+        else if (missing.may_be_less)
+            totals[side] = 0;
+        if (passes(comparison, totals[DIFF_BEFORE], totals[DIFF_AFTER]) != passed) {
+            error_print("--fail-above cannot judge: in %s %s, and what is missing could change the answer",
+                        comparison->request.page.side_names[side], missing.cause);
+            return false;
+        }
+    }
+    return true;
+}
+
 static int judge(const struct comparison *comparison, const struct diff *diff) {
     int64_t before = diff->totals[DIFF_BEFORE];
     int64_t after = diff->totals[DIFF_AFTER];
-    if (comparison->has_limit && diff_is_estimated(diff)) {
-        (void)fflush(stdout);
+    if (!comparison->has_limit)
+        return 0;
+    (void)fflush(stdout);
+    if (!is_certain(comparison, diff))
+        return EXIT_TROUBLE;
+    if (diff_is_estimated(diff))
         error_print("--fail-above judged estimates, so a change near the limit can pass or fail by chance");
-    }
-    // The slack is for the rounding of a percentage such as 0.1, so that growing by just that much passes.
-    if (!comparison->has_limit ||
-        100.0L * (after - before) <= comparison->limit_percent * (1 + 1e-15L) * before)
+    if (passes(comparison, before, after))
         return 0;
     enum metric metric = diff->summary.metric;
-    (void)fflush(stdout);
     error_print("%s grew from %s to %s (%s), which is more than %g%%", metric_infos[metric].title,
                 text_of_value(diff->both, metric, before).text, text_of_value(diff->both, metric, after).text,
                 text_of_growth(before, after).text, comparison->limit_percent);

@@ -27,6 +27,7 @@ struct checkup {
     bool broken;
     bool has_gpu;
     int driver_version;
+    struct capabilities capabilities;
     char python_path[4 * PATH_MAX];
 };
 
@@ -46,7 +47,7 @@ static void check_collector(struct checkup *checkup) {
         say(checkup, BROKEN, "libcuflame", dlerror());
     else
         say(checkup, GOOD, "libcuflame", path);
-    const char *other = discovery_other_injection();
+    const char *other = injection_of_other_tool();
     if (other) {
         error_set(&error, 0, "it loads another tool, %s; unset it to record", other);
         say(checkup, BROKEN, ENV_INJECTION, error.text);
@@ -91,6 +92,7 @@ static int describe_driver(struct checkup *checkup, struct error *note) {
                          "it offers no GPU (cuInit gave %d); check nvidia-smi and CUDA_VISIBLE_DEVICES",
                          failure);
     checkup->has_gpu = true;
+    checkup->capabilities = discovery_capabilities(&driver);
     return error_set(note, 0, "CUDA %d.%d, %d %s", checkup->driver_version / 1000,
                      checkup->driver_version % 1000 / 10, devices, devices == 1 ? "GPU" : "GPUs");
 }
@@ -100,7 +102,7 @@ static void ignore_callback(void) {}
 static int describe_cupti(const struct checkup *checkup, struct error *note) {
     struct library cupti;
     int result = discovery_open_cupti(&cupti, checkup->driver_version ? checkup->driver_version : NEWEST_CUDA,
-                                      checkup->python_path, note);
+                                      checkup->capabilities, checkup->python_path, note);
     if (result < 0)
         return result;
     int (*subscribe)(void **, void (*)(void), void *) = dlsym(cupti.handle, "cuptiSubscribe");

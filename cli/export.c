@@ -43,7 +43,7 @@ static const struct options options = {
     "           all        both, with full C++ names\n"
     "  --group-by KEY      keep the values of this label apart, such as task or gpu\n"
     "  -o, --output FILE   write there instead of to stdout, in the format that its\n"
-    "                      name ends in\n" FILTER_HELP TIME_HELP};
+    "                      name ends in, and gzipped if .gz follows\n" FILTER_HELP TIME_HELP};
 
 static int check_metric(const struct profile *profile, const struct export_request *request,
                         struct error *error) {

@@ -20,7 +20,9 @@ enum { TOP = 5, OTHER_TOP = 3 };
 static void find_why_nothing(struct error *why, const struct run_notes *notes, int wait_status) {
     struct library driver;
     int version;
-    if (notes->failed)
+    if (notes->had_no_room)
+        error_set(why, 0, "a process could not save, since the output folder had no room");
+    else if (notes->failed)
         error_set(why, 0, "%s",
                   *notes->unheard ? notes->unheard
                                   : "a process could not record or save, and said why on stderr");
@@ -49,13 +51,14 @@ static bool is_free_or_ours(const char *path) {
 
 // Also when it is empty, so that an earlier run's is not taken for this one's. Returns its name, or NULL.
 static const char *write_page(const struct run *run, const struct profile *profile, const char *notes) {
-    const char *name = "report.html";
-    char path[PATH_MAX + 32];
+    static char name[RUN_ID_SIZE + 32] = "report.html";
+    char path[PATH_MAX + sizeof name];
     (void)snprintf(path, sizeof path, "%s/%s", run->folder, name);
-    if (!is_free_or_ours(path)) {
-        name = "cuflame-report.html";
-        (void)snprintf(path, sizeof path, "%s/%s", run->folder, name);
-    }
+    if (run_marks_find_other(run)) // which would replace it
+        (void)snprintf(name, sizeof name, "report-%s.html", run->id);
+    else if (!is_free_or_ours(path))
+        (void)snprintf(name, sizeof name, "cuflame-report.html");
+    (void)snprintf(path, sizeof path, "%s/%s", run->folder, name);
     struct error error;
     bool only_waits = profile_has_mpi_calls(profile) && !profile_has_metric(profile, METRIC_GPU_TIME);
     struct export_request request = {
@@ -63,8 +66,9 @@ static const char *write_page(const struct run *run, const struct profile *profi
         .page = {.reading = {.metric = only_waits ? METRIC_HOST_TIME : METRIC_GPU_TIME}, .notes = notes}};
     if (export_replace(path, profile, &request, &error) == 0)
         return name;
-    if (profile_sizes(profile).samples)
-        error_print("no report: %s", error.text);
+    bool had_earlier = is_free_or_ours(path) && unlink(path) == 0;
+    if (profile_sizes(profile).samples || had_earlier)
+        error_print("no report%s: %s", had_earlier ? ", and an earlier run's is removed" : "", error.text);
     return NULL;
 }
 
@@ -105,18 +109,23 @@ static int print_summary(const struct run *run, const struct profile *profile) {
 }
 
 void outcome_report(const struct run *run, int wait_status) {
-    struct run_notes notes = run_notes_read(run->notes);
-    if (*notes.unheard)
-        error_print("%s", notes.unheard);
     struct error error;
     struct profile *profile = profile_new(NULL);
-    int result =
-        profile ? runs_read(profile, run->folder, run->id, &error) : error_from_profile(&error, -ENOMEM);
-    if (result == 0 && profile_sizes(profile).processes) {
+    if (!profile) {
+        error_print("no summary: out of memory");
+        return;
+    }
+    int result = runs_read(profile, run->folder, run->id, &error);
+    struct run_notes notes = run_notes_take(run->notes, profile);
+    if (*notes.unheard)
+        error_print("%s", notes.unheard);
+    bool has_profiles = profile_sizes(profile).processes > 0;
+    (void)profile_add_loss(profile, LOSS_PROCESSES, has_profiles && notes.lacks_process);
+    if (result == 0 && has_profiles) {
         result = error_from_profile(&error, print_summary(run, profile));
     } else if (result == 0) {
         find_why_nothing(&error, &notes, wait_status);
-        if (!notes.failed)
+        if (!notes.failed || notes.had_no_room)
             error_print("nothing was recorded: %s", error.text);
         write_page(run, profile, error.text);
     }
@@ -126,5 +135,6 @@ void outcome_report(const struct run *run, int wait_status) {
         error_print(
             "no blocking MPI call was seen; --mpi needs an MPI that is a shared library, and " ENV_PRELOAD
             " to reach each rank");
+    run_marks_end(run, has_profiles, notes.lacks_process);
     profile_free(profile);
 }

@@ -2,13 +2,7 @@
 // report.
 #pragma once
 
-#include "run_folder.h"
+#include "run_marks.h"
 
-struct run {
-    const char *folder_as_given;
-    char folder[PATH_MAX], notes[PATH_MAX];
-    char id[RUN_ID_SIZE];
-    bool traces, times_mpi;
-};
-
+// It ends the run's marks too.
 void outcome_report(const struct run *run, int wait_status);

@@ -113,7 +113,7 @@ static bool inject(const char *collector, const char *command) {
         error_print("not recording: %s", error.text);
         return false;
     }
-    const char *other = discovery_other_injection();
+    const char *other = injection_of_other_tool();
     if (other) {
         error_print("not recording: another tool is loaded through " ENV_INJECTION
                     " (%s), and only one can be; unset it to record",
@@ -146,9 +146,7 @@ static void prepare_folder(struct run *run) {
         options_fail("%s", error.text);
     if (!realpath(run->folder_as_given, run->folder))
         options_fail("cannot write to the folder %s: %m", run->folder_as_given);
-    run_id_make(run->id);
-    run_notes_path(run->notes, run->folder, run->id);
-    if (file_replace(run->notes, "", 0, &error) < 0)
+    if (run_marks_begin(run) < 0)
         options_fail("cannot write to the folder %s: %m", run->folder_as_given);
     set_variable(ENV_OUTPUT, run->folder);
     set_variable(ENV_RUN, run->id);
@@ -194,9 +192,10 @@ int command_run(int argc, char **argv) {
     (void)signal(SIGPIPE, SIG_IGN); // a closed stderr must not change the exit status
     if (status < 0)
         error_print("%s", error.text);
-    else if (injected)
+    if (status >= 0 && injected)
         outcome_report(&run, status);
-    unlink(run.notes);
+    else
+        run_marks_end(&run, false, false);
     if (status < 0)
         return status == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
     child_imitate_end(status);

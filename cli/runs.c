@@ -1,8 +1,10 @@
 #include "runs.h"
 
+#include "clock.h"
 #include "inputs.h"
+#include "prefix.h"
 #include "progress.h"
-#include "run_folder.h"
+#include "run_marks.h"
 #include "unpacking.h"
 
 #include <dirent.h>
@@ -11,11 +13,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 struct saved {
     char path[PATH_MAX];
-    char run[64];
+    char run[RUN_NAME_SIZE];
     int64_t start_ns, end_ns;
     bool chosen;
 };
@@ -23,7 +26,18 @@ struct saved {
 struct listing {
     struct saved *files;
     size_t count;
+    // Of the files that cannot be read, the one whose process began last.
+    size_t damaged;
+    int64_t damaged_ns;
+    struct error damage;
 };
+
+// Ranks that have no launcher in common begin within this of each other.
+#define MAX_START_SPREAD_NS (3600 * SECOND)
+
+static int64_t began_ns(const char *path) {
+    return run_id_time_ns(basename(path) + strlen(PROFILE_PREFIX));
+}
 
 static int has_own_name(const struct dirent *entry) {
     return fnmatch(PROFILE_PREFIX "[0-9]*T*" PROFILE_SUFFIX "?(" GZIP_SUFFIX ")", entry->d_name,
@@ -92,10 +106,15 @@ static int examine_all(struct listing *listing, bool own_names, struct error *er
         progress_show("listing profile", i + 1, listing->count);
         int result = examine(&listing->files[i], INPUT_SOURCES, &profile, error);
         profile_free(profile);
-        if (result == 0)
+        if (result == 0) {
             listing->files[kept++] = listing->files[i];
-        else if (own_names || result != -ENOMSG)
+        } else if (own_names && result != -ENOMEM && began_ns(listing->files[i].path)) {
+            listing->damaged++;
+            listing->damaged_ns = began_ns(listing->files[i].path); // they come by name
+            listing->damage = *error;
+        } else if (own_names || result != -ENOMSG) {
             return result;
+        }
     }
     listing->count = kept;
     return 0;
@@ -129,28 +148,70 @@ static size_t choose_latest(struct listing *listing) {
     return left;
 }
 
+// The chosen files, together.
+struct group {
+    int64_t start_ns, end_ns;
+    bool is_mixed, is_partial, has_empty_run;
+};
+
+static struct group group_of(const struct listing *listing, const char *folder, const char *empty_run) {
+    struct group group = {.start_ns = INT64_MAX};
+    for (const struct saved *file = listing->files; file < listing->files + listing->count; file++) {
+        group.has_empty_run =
+            group.has_empty_run || strcmp(file->run, empty_run) == 0; // it is still under way
+        if (!file->chosen)
+            continue;
+        int64_t launched_ns = run_id_time_ns(file->run);
+        group.start_ns = MIN(group.start_ns, launched_ns ? MIN(launched_ns, file->start_ns) : file->start_ns);
+        group.end_ns = MAX(group.end_ns, file->end_ns);
+        group.is_mixed = group.is_mixed || strcmp(file->run, listing->files[0].run) != 0;
+        group.is_partial = group.is_partial || run_marks_is_partial(folder, file->run);
+    }
+    return group;
+}
+
+// Returns whether a damaged file that began before the group may still be one of it.
+static bool may_belong(const struct listing *listing, const struct group *group) {
+    const struct saved *latest = &listing->files[0];
+    bool has_one_launcher = !group->is_mixed && run_id_time_ns(latest->run) &&
+                            !starts_with(basename(latest->path) + strlen(PROFILE_PREFIX), latest->run);
+    return !has_one_launcher && listing->damaged_ns > group->start_ns - MAX_START_SPREAD_NS;
+}
+
+// Returns how many of the latest run's processes are known to have no profile, or a negative errno.
 static int visit_chosen(struct listing *listing, const char *folder, runs_visitor *visit, void *context,
                         struct error *error) {
+    size_t older = listing->count ? choose_latest(listing) : 0;
+    char empty_run[RUN_NAME_SIZE];
+    run_marks_find_empty(folder, empty_run);
+    struct group group = group_of(listing, folder, empty_run);
+    if (listing->damaged && (!listing->count || listing->damaged_ns >= group.start_ns))
+        return error_set(error, -EINVAL, "%s", listing->damage.text);
     if (!listing->count)
         return error_set(error, -ENOENT, "%s holds no cuflame profile; did the command use the GPU?", folder);
-    size_t older = choose_latest(listing);
+    if (*empty_run && !group.has_empty_run && run_id_time_ns(empty_run) + MILLISECOND > group.end_ns)
+        return error_set(
+            error, -ENODATA,
+            "the latest run in %s has saved no profile; for an earlier run, name its files, such as %s",
+            folder, listing->files[0].path);
     int result = 0;
-    bool mixed = false;
     for (size_t i = listing->count, done = 0; i > 0 && result == 0; i--) {
         const struct saved *file = &listing->files[i - 1];
         if (file->chosen) {
             progress_show("reading profile", ++done, listing->count - older);
             result = visit(context, file->path, error);
         }
-        mixed = mixed || (file->chosen && strcmp(file->run, listing->files[0].run) != 0);
     }
     progress_clear();
-    if (result == 0 && mixed)
+    if (result == 0 && listing->damaged)
+        error_print("passing over %zu earlier %s that cannot be read: %s", listing->damaged,
+                    listing->damaged == 1 ? "file" : "files", listing->damage.text);
+    if (result == 0 && group.is_mixed)
         error_print("%s holds runs that overlap in time; showing them together", folder);
     if (result == 0 && older)
         error_print("%s also holds %zu %s of older runs; showing the latest run only", folder, older,
                     older == 1 ? "profile" : "profiles");
-    return result;
+    return result < 0 ? result : group.is_partial + (listing->damaged && may_belong(listing, &group));
 }
 
 int runs_visit_latest(const char *folder, runs_visitor *visit, void *context, struct error *error) {
@@ -175,7 +236,8 @@ static int read_whole(void *into, const char *path, struct error *error) {
 }
 
 int runs_read_latest(struct profile *into, const char *folder, struct error *error) {
-    return runs_visit_latest(folder, read_whole, into, error);
+    int result = runs_visit_latest(folder, read_whole, into, error);
+    return result < 0 ? result : error_from_profile(error, profile_add_loss(into, LOSS_PROCESSES, result));
 }
 
 int runs_read(struct profile *into, const char *folder, const char *run, struct error *error) {

@@ -98,6 +98,8 @@ static int add_input(struct trace *trace, const char *path, struct error *error)
     size_t before = trace->source_count;
     int result = S_ISDIR(status.st_mode) ? runs_visit_latest(path, read_beside, &loading, error)
                                          : read_beside(&loading, path, error);
+    loading.untraced += result > 0 ? (size_t)result : 0;
+    result = result > 0 ? 0 : result;
     if (result == -ENOENT && trace->source_count == before)
         return error_set(
             error, result,

@@ -1,4 +1,4 @@
-add_library(discovery STATIC discovery/discovery.c)
+add_library(discovery STATIC discovery/discovery.c discovery/injection.c)
 target_include_directories(discovery PUBLIC discovery)
 target_compile_definitions(discovery PRIVATE INSTALL_LIBDIR="{lib,${CMAKE_INSTALL_LIBDIR}}")
 target_link_libraries(discovery PUBLIC exporters ${CMAKE_DL_LIBS})
@@ -8,7 +8,7 @@ add_library(python_layout STATIC stacks/python/layout.c)
 target_include_directories(python_layout INTERFACE stacks/python)
 
 add_library(collector STATIC
-    arrangement.c call_clock.c collector_thread.c correlation.c events.c gpus.c join.c launch.c
+    arrangement.c call_clock.c collector_thread.c command.c correlation.c events.c gpus.c join.c launch.c
     marked.c marking.c memory.c moment.c placement.c recorder.c recording.c rounds.c save.c settings.c silence.c steady_clock.c
     streams.c thread.c ticks/${CUFLAME_PROCESSOR}.c warn.c
     backward/callers.c backward/hook.c
@@ -28,7 +28,7 @@ target_include_directories(collector PUBLIC . include)
 target_link_libraries(collector PUBLIC discovery exporters python_layout cupti_headers Threads::Threads
     PRIVATE libunwind_headers libiberty)
 
-add_library(cuflame SHARED hand_over.c lifecycle.c mpi_calls.c python_exit.c spare_stack.c
+add_library(cuflame SHARED hand_over.c lifecycle.c mpi_calls.c spare_stack.c sudden_end.c
     binding/pages.c binding/profiles.c binding/recordings.c nvtx/injection.c)
 target_link_libraries(cuflame PRIVATE collector)
 # nodelete: our thread, exit handler and CUPTI's callbacks outlive any dlclose.

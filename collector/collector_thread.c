@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 
 #define MAX_ANNOUNCE_WAIT_NS (100 * MILLISECOND)
+#define MAX_HOLD_WAIT_NS SECOND
 #define MAX_CALL_WAIT_NS (30 * SECOND)
 
 enum { STACK_BYTES = 32 << 20 }; // for the demangler
@@ -18,7 +19,7 @@ static pthread_t thread;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t news;
 static atomic_bool awaits_launch;
-static bool announcing, calling, stopping, hurried;
+static bool announcing, calling, stopping, hurried, is_working;
 static void (*requested_task)(void);
 static int64_t call_wait_ns = MAX_CALL_WAIT_NS;
 
@@ -57,12 +58,15 @@ static void *collect(void *unused) {
     struct timespec deadline = clock_deadline(ROUND_NS);
     for (bool last = false; !last;) {
         pthread_mutex_lock(&lock);
+        is_working = false;
+        pthread_cond_broadcast(&news);
         while (!calling && !announcing && !hurried && own_thread_wait(&news, &lock, &deadline))
             continue;
         bool announce = announcing;
         void (*task)(void) = calling ? requested_task : NULL;
         last = task && stopping;
         hurried = false;
+        is_working = !last;
         pthread_mutex_unlock(&lock);
         if (announce) {
             rounds_announce();
@@ -94,8 +98,32 @@ bool collector_thread_call(void (*task)(void)) {
     return request(&calling, call_wait_ns);
 }
 
-void collector_thread_limit_waits(int64_t limit_ns) {
+int64_t collector_thread_limit_waits(int64_t limit_ns) {
+    int64_t before_ns = call_wait_ns;
     call_wait_ns = limit_ns;
+    return before_ns;
+}
+
+// It needs the lock to begin a round.
+bool collector_thread_hold(void) {
+    struct timespec deadline = clock_deadline(MAX_HOLD_WAIT_NS);
+    pthread_mutex_lock(&lock);
+    while (is_working && own_thread_wait(&news, &lock, &deadline))
+        continue;
+    if (!is_working)
+        return true;
+    pthread_mutex_unlock(&lock);
+    return false;
+}
+
+void collector_thread_release(void) {
+    pthread_mutex_unlock(&lock);
+}
+
+void collector_thread_forget(void) {
+    init_news();
+    atomic_store(&awaits_launch, false);
+    pthread_mutex_unlock(&lock);
 }
 
 bool collector_thread_is_late(void) {

@@ -8,9 +8,13 @@
 #include "recorder.h"
 #include "warn.h"
 
+#include <pthread.h>
+
 // The job stands still for these. Work that runs for longer is counted as unfinished.
 #define MAX_SETTLE_NS (2 * SECOND)
 #define MAX_LOCK_NS (5 * SECOND)
+
+enum { MAX_NOTES = 256 };
 
 // A call that starts something needs CUPTI. One that stops something must not reach it while it is ours.
 enum purpose { TO_SUBSCRIBE, TO_START, TO_STOP };
@@ -18,19 +22,75 @@ enum purpose { TO_SUBSCRIBE, TO_START, TO_STOP };
 // Without the lock, at exit or in a forked child, a call is only passed on.
 struct visit {
     bool is_followed, reaches_cupti;
-    CUpti_SubscriberHandle subscriber; // NULL to use the caller's
-    bool is_put_aside;
+    CUpti_SubscriberHandle subscriber; // in place of the caller's; NULL if its call must not reach CUPTI
+};
+
+// What a call has done.
+struct note {
+    enum { NOTHING, SUBSCRIBED, SHARED, UNSUBSCRIBED, CALLBACKS, CLOCK, KIND, FORCED_FLUSH } what;
+    CUpti_SubscriberHandle subscriber;
+    CUpti_CallbackFunc callback;
+    void *data;
+    CUpti_TimestampCallbackFunc clock;
+    int64_t domain, id; // the second may be a kind
+    bool on;
+};
+
+// CUpti_SubscriberParams, which older headers lack.
+struct subscriber_options {
+    size_t size;
+    const char *name, *old_name;
+    size_t old_name_size;
+    uint8_t allows_several;
 };
 
 static unsigned visits;
+// Of the visits that have ended, until the lock is to be had.
+static pthread_mutex_t notes_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct note notes[MAX_NOTES];
+static size_t note_count, ended_visits;
 
 static bool lock(void) {
     struct error ignored;
     return lifecycle_enter_within(MAX_LOCK_NS, &ignored) == 0;
 }
 
+static void apply(const struct note *note) {
+    if (note->what == SUBSCRIBED)
+        guest_note_subscribe(note->subscriber, note->callback, note->data);
+    else if (note->what == SHARED)
+        guest_note_shared(note->subscriber);
+    else if (note->what == UNSUBSCRIBED)
+        guest_note_unsubscribe(note->subscriber);
+    else if (note->what == CALLBACKS)
+        guest_note_callbacks(note->subscriber, note->domain, note->id, note->on);
+    else if (note->what == CLOCK)
+        guest_note_clock(note->clock);
+    else if (note->what == KIND)
+        guest_note_kind((CUpti_ActivityKind)note->id, note->on);
+    else if (note->what == FORCED_FLUSH)
+        guest_note_forced_flush();
+}
+
+// These two need the lock.
+static void apply_notes(void) {
+    pthread_mutex_lock(&notes_lock);
+    for (size_t i = 0; i < note_count; i++)
+        apply(&notes[i]);
+    visits -= (unsigned)ended_visits;
+    note_count = ended_visits = 0;
+    pthread_mutex_unlock(&notes_lock);
+}
+
+static void take_back_if_free(void) {
+    apply_notes();
+    struct error error;
+    if (visits == 0 && !guest_is_busy() && recorder_take_back(&error) < 0)
+        warn_user("not recording any more: %s", error.text);
+}
+
 // The lock is not held during the call, from which CUPTI may call the tool, and that CUPTI again.
-static struct visit begin(enum purpose purpose) {
+static struct visit begin(enum purpose purpose, CUpti_SubscriberHandle given) {
     bool is_locked = lock();
     if (is_locked && purpose != TO_STOP && recorder_is_listening()) {
         uint64_t mark = recorder_mark(NULL);
@@ -39,7 +99,8 @@ static struct visit begin(enum purpose purpose) {
         is_locked = lock();
     }
     if (!is_locked)
-        return (struct visit){.reaches_cupti = true};
+        return (struct visit){false, true, given};
+    apply_notes();
     if (purpose != TO_STOP) {
         recorder_lend();
         guest_seat(purpose == TO_SUBSCRIBE);
@@ -47,185 +108,146 @@ static struct visit begin(enum purpose purpose) {
             guest_recall_our_buffers();
     }
     visits++;
-    struct visit visit = {true, !recorder_is_listening(), guest_subscriber(), guest_is_put_aside()};
+    bool reaches_cupti = !recorder_is_listening();
+    struct visit visit = {true, reaches_cupti, reaches_cupti ? guest_handle_for(given) : NULL};
     lifecycle_leave();
     return visit;
 }
 
-// If this returns true, note what the call has done, and then call `end`.
-static bool follow(struct visit visit) {
-    return visit.is_followed && lock();
-}
-
-static void end(void) {
-    struct error error;
-    if (--visits == 0 && !guest_is_busy() && recorder_take_back(&error) < 0)
-        warn_user("not recording any more: %s", error.text);
-    lifecycle_leave();
-}
-
-static bool has_subscription(struct visit visit) {
-    return visit.reaches_cupti && !visit.is_put_aside;
-}
-
-static CUpti_SubscriberHandle handle_for(struct visit visit, CUpti_SubscriberHandle given) {
-    return visit.subscriber ? visit.subscriber : given;
-}
-
-static CUptiResult end_subscribing(struct visit visit, CUptiResult result,
-                                   const CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback,
-                                   void *data) {
-    if (follow(visit)) {
-        if (result == CUPTI_SUCCESS)
-            guest_note_subscribe(*subscriber, callback, data);
-        end();
+// If the lock is held for long, as by a thread that waits for this very call, its holder takes CUPTI back.
+static CUptiResult end(struct visit visit, CUptiResult result, struct note note) {
+    if (!visit.is_followed)
+        return result;
+    pthread_mutex_lock(&notes_lock);
+    if (note_count < MAX_NOTES && (result == CUPTI_SUCCESS || note.what == UNSUBSCRIBED ||
+                                   note.what == FORCED_FLUSH || (note.what == KIND && !note.on)))
+        notes[note_count++] = note;
+    ended_visits++;
+    pthread_mutex_unlock(&notes_lock);
+    if (lock()) {
+        take_back_if_free();
+        lifecycle_leave();
+    } else {
+        lifecycle_defer(take_back_if_free);
     }
     return result;
 }
 
 static CUptiResult subscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback, void *data) {
-    struct visit visit = begin(TO_SUBSCRIBE);
-    return end_subscribing(visit, cupti.subscribe(subscriber, callback, data), subscriber, callback, data);
+    struct visit visit = begin(TO_SUBSCRIBE, NULL);
+    CUptiResult result = cupti.subscribe(subscriber, callback, data);
+    return end(visit, result, (struct note){SUBSCRIBED, result ? NULL : *subscriber, callback, .data = data});
 }
 
 static CUptiResult subscribe_by_name(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback,
-                                     void *data, void *options) {
-    struct visit visit = begin(TO_SUBSCRIBE);
-    return end_subscribing(visit, cupti.subscribe_by_name(subscriber, callback, data, options), subscriber,
-                           callback, data);
+                                     void *data, struct subscriber_options *options) {
+    bool shares = options && options->size > offsetof(struct subscriber_options, allows_several) &&
+                  options->allows_several;
+    struct visit visit = begin(TO_SUBSCRIBE, NULL);
+    CUptiResult result = cupti.subscribe_by_name(subscriber, callback, data, options);
+    return end(
+        visit, result,
+        (struct note){shares ? SHARED : SUBSCRIBED, result ? NULL : *subscriber, callback, .data = data});
 }
 
-static CUptiResult unsubscribe(CUpti_SubscriberHandle subscriber) {
-    struct visit visit = begin(TO_STOP);
-    CUptiResult result =
-        has_subscription(visit) ? unsubscribe_safely(handle_for(visit, subscriber)) : CUPTI_SUCCESS;
-    if (follow(visit)) {
-        guest_note_unsubscribe();
-        end();
-    }
-    return result;
-}
-
-static CUptiResult end_enabling(struct visit visit, CUptiResult result, int64_t domain, int64_t id, bool on) {
-    if (follow(visit)) {
-        if (result == CUPTI_SUCCESS)
-            guest_note_callbacks(domain, id, on);
-        end();
-    }
-    return result;
+static CUptiResult unsubscribe(CUpti_SubscriberHandle given) {
+    struct visit visit = begin(TO_STOP, given);
+    return end(visit, visit.subscriber ? unsubscribe_safely(visit.subscriber) : CUPTI_SUCCESS,
+               (struct note){UNSUBSCRIBED, .subscriber = given});
 }
 
 // Id 0 is no call's. Proton switches it, and CUPTI then calls no later subscriber.
-static CUptiResult enable_callback(uint32_t on, CUpti_SubscriberHandle subscriber,
-                                   CUpti_CallbackDomain domain, CUpti_CallbackId id) {
-    struct visit visit = begin(on ? TO_START : TO_STOP);
-    CUptiResult result = has_subscription(visit) && id != 0
-                             ? cupti.enable_callback(on, handle_for(visit, subscriber), domain, id)
-                             : CUPTI_SUCCESS;
-    return end_enabling(visit, result, domain, id, on);
+static CUptiResult enable_callback(uint32_t on, CUpti_SubscriberHandle given, CUpti_CallbackDomain domain,
+                                   CUpti_CallbackId id) {
+    struct visit visit = begin(on ? TO_START : TO_STOP, given);
+    return end(visit,
+               visit.subscriber && id != 0 ? cupti.enable_callback(on, visit.subscriber, domain, id)
+                                           : CUPTI_SUCCESS,
+               (struct note){CALLBACKS, given, .domain = domain, .id = id, .on = on});
 }
 
-static CUptiResult enable_domain(uint32_t on, CUpti_SubscriberHandle subscriber,
-                                 CUpti_CallbackDomain domain) {
-    struct visit visit = begin(on ? TO_START : TO_STOP);
-    CUptiResult result = has_subscription(visit)
-                             ? cupti.enable_domain(on, handle_for(visit, subscriber), domain)
-                             : CUPTI_SUCCESS;
-    return end_enabling(visit, result, domain, ALL_IDS, on);
+static CUptiResult enable_domain(uint32_t on, CUpti_SubscriberHandle given, CUpti_CallbackDomain domain) {
+    struct visit visit = begin(on ? TO_START : TO_STOP, given);
+    return end(visit, visit.subscriber ? cupti.enable_domain(on, visit.subscriber, domain) : CUPTI_SUCCESS,
+               (struct note){CALLBACKS, given, .domain = domain, .id = ALL_IDS, .on = on});
 }
 
-static CUptiResult enable_all_domains(uint32_t on, CUpti_SubscriberHandle subscriber) {
-    struct visit visit = begin(on ? TO_START : TO_STOP);
-    CUptiResult result =
-        has_subscription(visit) ? cupti.enable_all_domains(on, handle_for(visit, subscriber)) : CUPTI_SUCCESS;
-    return end_enabling(visit, result, ALL_IDS, ALL_IDS, on);
+static CUptiResult enable_all_domains(uint32_t on, CUpti_SubscriberHandle given) {
+    struct visit visit = begin(on ? TO_START : TO_STOP, given);
+    return end(visit, visit.subscriber ? cupti.enable_all_domains(on, visit.subscriber) : CUPTI_SUCCESS,
+               (struct note){CALLBACKS, given, .domain = ALL_IDS, .id = ALL_IDS, .on = on});
 }
 
 static CUptiResult register_buffers(CUpti_BuffersCallbackRequestFunc request,
                                     CUpti_BuffersCallbackCompleteFunc complete) {
-    if (!follow(begin(TO_START)))
-        return cupti.register_buffers(request, complete);
-    CUptiResult result = guest_register_buffers(request, complete);
-    end();
-    return result;
+    struct visit visit = begin(TO_START, NULL);
+    bool is_locked = visit.is_followed && lock();
+    CUptiResult result = (is_locked ? guest_register_buffers : cupti.register_buffers)(request, complete);
+    if (is_locked)
+        lifecycle_leave();
+    return end(visit, result, (struct note){NOTHING});
 }
 
 static CUptiResult register_clock(CUpti_TimestampCallbackFunc clock) {
-    struct visit visit = begin(TO_START);
-    CUptiResult result = cupti.register_clock(clock);
-    if (follow(visit)) {
-        if (result == CUPTI_SUCCESS)
-            guest_note_clock(clock);
-        end();
-    }
-    return result;
+    struct visit visit = begin(TO_START, NULL);
+    return end(visit, cupti.register_clock(clock), (struct note){CLOCK, .clock = clock});
 }
 
 // CUPTI's attributes must not change while it records.
 static CUptiResult set_attribute(CUpti_ActivityAttribute attribute, size_t *size, void *value) {
-    struct visit visit = begin(TO_START);
-    CUptiResult result = cupti.set_attribute(attribute, size, value);
-    if (follow(visit))
-        end();
-    return result;
+    struct visit visit = begin(TO_START, NULL);
+    return end(visit, cupti.set_attribute(attribute, size, value), (struct note){NOTHING});
 }
 
-static CUptiResult end_switching(struct visit visit, CUptiResult result, CUpti_ActivityKind kind, bool on) {
-    if (follow(visit)) {
-        if (result == CUPTI_SUCCESS || !on)
-            guest_note_kind(kind, on);
-        end();
-    }
-    return result;
+static struct note switched(CUpti_ActivityKind kind, bool on) {
+    return (struct note){KIND, .id = kind, .on = on};
 }
 
 static CUptiResult enable(CUpti_ActivityKind kind) {
-    struct visit visit = begin(TO_START);
-    return end_switching(visit, cupti.enable(kind), kind, true);
+    struct visit visit = begin(TO_START, NULL);
+    return end(visit, cupti.enable(kind), switched(kind, true));
 }
 
 static CUptiResult enable_and_dump(CUpti_ActivityKind kind) {
-    struct visit visit = begin(TO_START);
-    return end_switching(visit, cupti.enable_and_dump(kind), kind, true);
+    struct visit visit = begin(TO_START, NULL);
+    return end(visit, cupti.enable_and_dump(kind), switched(kind, true));
 }
 
 static CUptiResult enable_context(CUcontext context, CUpti_ActivityKind kind) {
-    struct visit visit = begin(TO_START);
-    return end_switching(visit, cupti.enable_context(context, kind), kind, true);
+    struct visit visit = begin(TO_START, NULL);
+    return end(visit, cupti.enable_context(context, kind), switched(kind, true));
 }
 
 static CUptiResult disable(CUpti_ActivityKind kind) {
-    struct visit visit = begin(TO_STOP);
-    return end_switching(visit, visit.reaches_cupti ? cupti.disable(kind) : CUPTI_SUCCESS, kind, false);
+    struct visit visit = begin(TO_STOP, NULL);
+    return end(visit, visit.reaches_cupti ? cupti.disable(kind) : CUPTI_SUCCESS, switched(kind, false));
 }
 
 static CUptiResult disable_context(CUcontext context, CUpti_ActivityKind kind) {
-    struct visit visit = begin(TO_STOP);
-    return end_switching(visit, visit.reaches_cupti ? cupti.disable_context(context, kind) : CUPTI_SUCCESS,
-                         kind, false);
+    struct visit visit = begin(TO_STOP, NULL);
+    return end(visit, visit.reaches_cupti ? cupti.disable_context(context, kind) : CUPTI_SUCCESS,
+               switched(kind, false));
 }
 
 static CUptiResult flush(uint32_t flags) {
-    struct visit visit = begin(TO_STOP);
-    CUptiResult result = visit.reaches_cupti ? cupti.flush(flags) : CUPTI_SUCCESS;
-    if (follow(visit)) {
-        if (flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED)
-            guest_note_forced_flush();
-        end();
-    }
-    return result;
+    struct visit visit = begin(TO_STOP, NULL);
+    return end(visit, visit.reaches_cupti ? cupti.flush(flags) : CUPTI_SUCCESS,
+               (struct note){.what = flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED ? FORCED_FLUSH : NOTHING});
 }
 
 // A graph that we have recorded may fail once CUPTI is shut down. So while a recording is open, only what the
 // tool itself has set up is undone.
 static CUptiResult finalize(void) {
-    if (!follow(begin(TO_STOP)))
-        return cupti.finalize();
-    bool is_needed = recorder_is_open();
-    if (is_needed)
-        guest_dismiss();
-    guest_note_finalize();
-    end();
+    struct visit visit = begin(TO_STOP, NULL);
+    bool is_needed = false;
+    if (visit.is_followed && lock()) {
+        is_needed = recorder_is_open();
+        if (is_needed)
+            guest_dismiss();
+        guest_note_finalize();
+        lifecycle_leave();
+    }
+    end(visit, CUPTI_SUCCESS, (struct note){NOTHING});
     return is_needed ? CUPTI_SUCCESS : cupti.finalize();
 }
 

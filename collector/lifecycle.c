@@ -5,22 +5,26 @@
 #include "collector_thread.h"
 #include "cuflame.h"
 #include "cupti/subscription.h"
+#include "discovery.h"
+#include "file_thread.h"
 #include "hand_over.h"
-#include "python_exit.h"
 #include "recorder.h"
 #include "spare_stack.h"
 #include "stacks/slow_path.h"
+#include "sudden_end.h"
 #include "thread.h"
 #include "warn.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define FIRST_SETTLE_STEP_NS MILLISECOND
 #define MAX_SETTLE_STEP_NS (32 * MILLISECOND)
 #define STOP_AMONG_OTHERS_NS SECOND
 #define MAX_CLOSING_WAIT_NS (4 * SECOND)
+#define MAX_FORK_WAIT_NS SECOND
 #define SUDDEN_EXIT_WAIT_NS (2 * SECOND)
 
 // The lock's holder is not cancelled, and runs no signal handler, since one that exits would wait for the
@@ -32,13 +36,17 @@ struct interruptions {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct interruptions holders_interruptions;
-static bool exited, has_recorded, has_tried_main;
+static bool exited, has_tried_main;
+static atomic_bool is_held_for_fork;
+static _Atomic pthread_t forking_thread;
+static void (*_Atomic deferred_task)(void);
 static atomic_int closing; // recordings in their last flush
 static struct settings main_settings;
 static struct recording *main_recording;
 // A forked child has neither our thread nor a usable CUDA, and a flush would hang there.
 static atomic_bool forked;
-static atomic_bool injected; // and the main recording has yet to be started for it
+static atomic_bool injected; // and that has yet to be acted on
+static atomic_bool injected_on_request;
 
 static void hold_interruptions(struct interruptions *saved) {
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved->cancel_state);
@@ -64,7 +72,7 @@ static bool lock_within(int64_t limit_ns) {
 
 int lifecycle_enter_within(int64_t limit_ns, struct error *error) {
     if (atomic_load(&forked))
-        return error_set(error, -ECHILD, "this process was forked from one that had begun to record");
+        return error_set(error, -ECHILD, "this process was forked from one that had begun to record CUDA");
     struct interruptions saved;
     hold_interruptions(&saved);
     if (!lock_within(limit_ns)) {
@@ -82,6 +90,11 @@ int lifecycle_enter(struct error *error) {
     return lifecycle_enter_within(INT64_MAX, error);
 }
 
+bool lifecycle_enter_for(const struct recording *recording) {
+    struct error ignored;
+    return (!recording || recording->owner == getpid()) && lifecycle_enter(&ignored) == 0;
+}
+
 static const char *what_failed(void) {
     return main_recording ? "recording MPI calls only" : "not recording";
 }
@@ -94,11 +107,25 @@ static int start_or_warn(void) {
     return result;
 }
 
+static void watch_process(bool pushes);
+
+static int start_for_driver(void) {
+    recorder_note_driver();
+    recorder_meet_driver();
+    if (recorder_is_open())
+        watch_process(false);
+    return injected_on_request ? 0 : start_or_warn();
+}
+
 // What has initialised the driver may hold the lock, so injection does not wait: the holder starts for it.
-static void start_if_injected(void) {
-    while (atomic_load(&injected) && pthread_mutex_trylock(&lock) == 0) {
-        if (atomic_exchange(&injected, false) && !exited && !recorder_is_stuck())
-            spare_stack_run(start_or_warn);
+static void run_what_waits(void) {
+    while ((injected || deferred_task) && !forked && pthread_mutex_trylock(&lock) == 0) {
+        bool can_run = !exited && !recorder_is_stuck();
+        if (atomic_exchange(&injected, false) && can_run)
+            spare_stack_run(start_for_driver);
+        void (*task)(void) = atomic_exchange(&deferred_task, NULL);
+        if (task && can_run)
+            task();
         pthread_mutex_unlock(&lock);
     }
 }
@@ -106,7 +133,15 @@ static void start_if_injected(void) {
 void lifecycle_leave(void) {
     struct interruptions saved = holders_interruptions;
     pthread_mutex_unlock(&lock);
-    start_if_injected();
+    run_what_waits();
+    allow_interruptions(&saved);
+}
+
+void lifecycle_defer(void (*task)(void)) {
+    struct interruptions saved;
+    hold_interruptions(&saved);
+    deferred_task = task;
+    run_what_waits();
     allow_interruptions(&saved);
 }
 
@@ -121,28 +156,65 @@ static void close_for_good(void) {
 }
 
 // It may be a watchdog's answer to a hang, so it must not hang too.
-static void on_sudden_exit(void) {
+static void before_sudden_end(void) {
     struct error ignored;
     if (lifecycle_enter_within(SUDDEN_EXIT_WAIT_NS, &ignored) < 0)
         return;
-    collector_thread_limit_waits(SUDDEN_EXIT_WAIT_NS);
-    close_for_good();
+    recorder_checkpoint(SUDDEN_EXIT_WAIT_NS);
+    lifecycle_leave();
+}
+
+static void after_failed_exec(void) {
+    struct error ignored;
+    if (lifecycle_enter(&ignored) < 0)
+        return;
+    recorder_reopen();
+    lifecycle_leave();
 }
 
 // A signal handler that exits within a CUDA call may hold what the last flush needs.
 static void on_exit_of_process(void) {
     struct error ignored;
-    if (thread_is_in_call())
-        on_sudden_exit();
-    else if (lifecycle_enter(&ignored) == 0)
-        close_for_good();
+    bool is_in_call = thread_is_in_call();
+    if (lifecycle_enter_within(is_in_call ? SUDDEN_EXIT_WAIT_NS : INT64_MAX, &ignored) < 0)
+        return;
+    if (is_in_call)
+        collector_thread_limit_waits(SUDDEN_EXIT_WAIT_NS);
+    close_for_good();
 }
 
-static void on_fork_in_child(void) {
-    if (!has_recorded && pthread_mutex_trylock(&lock) == 0) {
-        pthread_mutex_unlock(&lock);
+static void before_fork(void) {
+    struct error ignored;
+    if (recorder_has_used_cupti() || lifecycle_enter_within(MAX_FORK_WAIT_NS, &ignored) < 0)
         return;
+    forking_thread = pthread_self();
+    is_held_for_fork = recorder_hold_for_fork();
+    if (!is_held_for_fork)
+        lifecycle_leave();
+}
+
+static bool end_fork(bool is_child) {
+    if (!is_held_for_fork || !pthread_equal(forking_thread, pthread_self()))
+        return false;
+    is_held_for_fork = false;
+    recorder_release_after_fork(is_child);
+    if (is_child) {
+        main_recording = NULL;
+        has_tried_main = false;
+        closing = 0;
+        injected = false;
     }
+    lifecycle_leave();
+    return true;
+}
+
+static void after_fork_in_parent(void) {
+    end_fork(false);
+}
+
+static void after_fork_in_child(void) {
+    if (end_fork(true))
+        return;
     atomic_store(&forked, true);
     subscription_redirect(NULL);
     thread_stand_down();
@@ -150,27 +222,31 @@ static void on_fork_in_child(void) {
 
 // Before anything can hold the lock.
 __attribute__((constructor)) static void watch_forks(void) {
-    pthread_atfork(NULL, NULL, on_fork_in_child);
+    file_thread_require();
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
 // Exit handlers run in reverse, and ours needs CUPTI and TLS, so it is registered after each of them is.
-static void close_at_exit(const struct settings *settings) {
+static void watch_process(bool pushes) {
+    static const struct sudden_end_listener listener = {before_sudden_end, after_failed_exec};
+    static bool is_registered;
     static bool follows_cupti;
     static bool follows_libcurl;
-    if ((!follows_cupti || (settings->pushes && !follows_libcurl)) && atexit(on_exit_of_process) == 0) {
-        follows_cupti = follows_cupti || !settings->awaits_cuda;
-        follows_libcurl = follows_libcurl || settings->pushes;
+    bool is_due =
+        !is_registered || (recorder_is_listening() && !follows_cupti) || (pushes && !follows_libcurl);
+    if (is_due && atexit(on_exit_of_process) == 0) {
+        is_registered = true;
+        follows_cupti = follows_cupti || recorder_is_listening();
+        follows_libcurl = follows_libcurl || pushes;
     }
-    python_exit_watch(on_sudden_exit);
+    sudden_end_watch(&listener);
+    hand_over_watch();
 }
 
 int lifecycle_open(const struct settings *settings, struct recording **recording, struct error *error) {
     int result = recorder_open(settings, recording, error);
-    has_recorded = has_recorded || result == 0;
-    if (result == 0) {
-        close_at_exit(settings);
-        hand_over_watch();
-    }
+    if (result == 0)
+        watch_process(settings->pushes);
     return result;
 }
 
@@ -184,10 +260,8 @@ static int open_main(const struct wishes *wishes, bool awaits_cuda, struct error
 static int add_cuda_to_main(struct error *error) {
     main_settings.awaits_cuda = false;
     int result = recorder_add_cuda(error);
-    if (result == 0) {
-        close_at_exit(&main_settings);
-        hand_over_watch();
-    }
+    if (result == 0)
+        watch_process(main_settings.pushes);
     return result;
 }
 
@@ -195,7 +269,6 @@ int lifecycle_start(const struct wishes *wishes, struct error *error) {
     if (main_recording && !main_settings.awaits_cuda)
         return 0;
     int result = main_recording ? add_cuda_to_main(error) : open_main(wishes, false, error);
-    atomic_store(&injected, false);
     struct error note;
     error_set(&note, 0, "%s: %s", what_failed(), result < 0 ? error->text : "");
     warn_launcher(main_settings.folder, main_settings.run, result < 0 ? note.text : NULL);
@@ -239,8 +312,7 @@ bool lifecycle_settle(uint64_t mark, int64_t limit_ns) {
 }
 
 struct profile *lifecycle_close(struct recording *recording) {
-    struct error ignored;
-    if (!recording || lifecycle_enter(&ignored) < 0)
+    if (!recording || !lifecycle_enter_for(recording))
         return NULL;
     bool closed = recorder_close(recording);
     atomic_fetch_add(&closing, closed);
@@ -255,7 +327,7 @@ struct profile *lifecycle_close(struct recording *recording) {
 
 static bool refuse_if_forked(void) {
     static const char reason[] =
-        "not recording in this process: it was forked from one that had begun to record";
+        "not recording in this process: it was forked from one that had begun to record CUDA";
     if (!atomic_load(&forked))
         return false;
     warn_user("%s", reason);
@@ -297,8 +369,9 @@ EXPORT int InitializeInjection(void) {
     if (!refuse_if_forked()) {
         struct interruptions saved;
         hold_interruptions(&saved);
+        atomic_store(&injected_on_request, injection_end_request());
         atomic_store(&injected, true);
-        start_if_injected();
+        run_what_waits();
         allow_interruptions(&saved);
     }
     return 1;

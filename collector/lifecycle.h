@@ -5,11 +5,15 @@
 
 #define EXPORT __attribute__((visibility("default")))
 
-// Takes the lock. Fails in a forked child, and once the process is exiting.
+// Takes the lock. Fails in a child that was forked after CUDA had started, and once the process is exiting.
 int lifecycle_enter(struct error *error);
 // The same, but it also fails if that takes too long.
 int lifecycle_enter_within(int64_t limit_ns, struct error *error);
+// The same, but it also fails for a recording that a parent process opened. That may be NULL.
+bool lifecycle_enter_for(const struct recording *recording);
 void lifecycle_leave(void);
+// Has the task run with the lock: now, or as soon as its holder leaves. It is always the same task.
+void lifecycle_defer(void (*task)(void));
 
 // These need the lock.
 // As recorder_open, and sees to it that the recording is closed at exit.

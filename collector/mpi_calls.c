@@ -40,7 +40,7 @@ EXPORT const struct mpi_listener *cuflame_mpi_listener(int version) {
     static const struct mpi_listener listener = {enter, leave};
     if (version != MPI_LISTENER_VERSION)
         return NULL;
-    if (discovery_is_injected())
+    if (injection_is_ours())
         lifecycle_start_before_cuda();
     return &listener;
 }

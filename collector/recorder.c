@@ -3,6 +3,7 @@
 #include "collector_thread.h"
 #include "cupti/api.h"
 #include "cupti/buffers.h"
+#include "cupti/driver_files.h"
 #include "cupti/guest.h"
 #include "cupti/kinds.h"
 #include "cupti/subscription.h"
@@ -19,6 +20,8 @@
 
 static atomic_bool subscribed;
 static bool wants_cupti; // false while only a recording that awaits CUDA has been opened
+static bool driver_has_called, awaits_driver;
+static atomic_bool has_used_cupti;
 static unsigned pauses;
 static bool is_lent; // one of the pauses is another tool's
 static pthread_t exiting_thread;
@@ -26,6 +29,7 @@ static pthread_t exiting_thread;
 static struct recording *subject;
 static uint64_t subject_mark;
 static bool found_settled;
+static struct error cause_of_loss;
 
 static void on_call(const struct call *call) {
     if (call_role_queues_work(call->kind->role) || call->kind->effect)
@@ -79,14 +83,27 @@ static int load_cupti(struct error *error) {
     return result;
 }
 
+// Until the driver starts CUPTI is left alone, so that a child that is forked meanwhile can use it.
+static bool can_await_driver(void) {
+    return !driver_has_called && !has_used_cupti && !cupti_api_driver_has_started() && injection_request() &&
+           !driver_files_are_open() && !cupti_api_driver_has_started();
+}
+
 static int start_listening(struct error *error) {
     if (pauses || subscribed)
         return 0;
     if (guest_is_busy())
         return cupti_api_check(CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED, "start", error);
     guest_dismiss();
-    int result = wants_cupti ? subscription_open(&listener, error) : 0;
-    subscribed = wants_cupti && result == 0;
+    awaits_driver = wants_cupti && can_await_driver();
+    bool subscribes = wants_cupti && !awaits_driver;
+    has_used_cupti = has_used_cupti || subscribes;
+    int result = subscribes ? subscription_open(&listener, error) : 0;
+    subscribed = subscribes && result == 0;
+    if (result < 0 && guest_has_shared())
+        error_set(error, result,
+                  "another profiler, such as PyTorch's Cuspy, has switched CUPTI to several subscribers, and "
+                  "CUPTI cannot switch back");
     if (subscribed)
         silence_expect_from(steady_clock_ns());
     if (result == 0 && !moment_is_listening())
@@ -148,6 +165,60 @@ int recorder_add_cuda(struct error *error) {
     return result < 0 ? result : start_listening(error);
 }
 
+void recorder_note_driver(void) {
+    driver_has_called = true;
+}
+
+static void lose_cupti(void) {
+    for (struct recording *recording = rounds_newest(); recording; recording = recording->older)
+        recording_lose_cupti(recording, cause_of_loss.text);
+}
+
+void recorder_meet_driver(void) {
+    if (!awaits_driver || !rounds_newest() || pauses ||
+        (!driver_has_called && !cupti_api_driver_has_started()))
+        return;
+    awaits_driver = false;
+    int result = driver_has_called
+                     ? recorder_add_cuda(&cause_of_loss)
+                     : error_set(&cause_of_loss, -EIO,
+                                 "CUDA started without calling cuflame, since " ENV_INJECTION " was changed");
+    if (result < 0)
+        run_task(collector_thread_call, lose_cupti);
+}
+
+bool recorder_has_used_cupti(void) {
+    return has_used_cupti;
+}
+
+bool recorder_hold_for_fork(void) {
+    return !has_used_cupti && collector_thread_hold();
+}
+
+void recorder_release_after_fork(bool is_child) {
+    if (!is_child) {
+        collector_thread_release();
+        return;
+    }
+    collector_thread_forget();
+    rounds_forget();
+    pauses = 0;
+}
+
+void recorder_checkpoint(int64_t limit_ns) {
+    int64_t usual_ns = collector_thread_limit_waits(limit_ns);
+    bool is_done = rounds_newest() && run_task(collector_thread_call, rounds_checkpoint);
+    collector_thread_limit_waits(usual_ns);
+    for (struct recording *recording = rounds_newest(); is_done && recording; recording = recording->older)
+        if (recording->pusher)
+            pusher_flush(recording->pusher);
+}
+
+void recorder_reopen(void) {
+    if (rounds_newest())
+        run_task(collector_thread_call, rounds_reopen);
+}
+
 static void finish_last(void) {
     stop_listening();
     rounds_finish(subject, true);
@@ -160,6 +231,7 @@ static void finish_one_of_several(void) {
 }
 
 bool recorder_close(struct recording *recording) {
+    recorder_meet_driver();
     bool last = recorder_is_last(recording);
     if (!last && !recording->seal_mark)
         recorder_mark(recording);
@@ -186,6 +258,7 @@ static void finish_all(void) {
 
 void recorder_close_at_exit(void) {
     exiting_thread = pthread_self();
+    recorder_meet_driver();
     struct recording *recording = rounds_newest();
     if (!recording || !run_task(collector_thread_stop, finish_all))
         return;

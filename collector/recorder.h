@@ -7,6 +7,19 @@
 int recorder_open(const struct settings *settings, struct recording **recording, struct error *error);
 // Takes CUPTI for an open recording that awaits CUDA. After a failure that goes on without.
 int recorder_add_cuda(struct error *error);
+// The driver is starting, and has called the library.
+void recorder_note_driver(void);
+// Takes CUPTI for the recordings that were opened before that. After a failure they end there, and say why.
+void recorder_meet_driver(void);
+// This one needs no lock.
+bool recorder_has_used_cupti(void);
+// Whether a child that is forked now can record. If so, call the second on both sides after the fork.
+bool recorder_hold_for_fork(void);
+void recorder_release_after_fork(bool is_child);
+// Saves and pushes all recordings as complete, and leaves them so until they are reopened. Allocates nothing
+// on the calling thread.
+void recorder_checkpoint(int64_t limit_ns);
+void recorder_reopen(void);
 // Makes its last save, and leaves it to the caller to free. Work that still runs is not waited for.
 // Returns false if the collector thread is stuck: the recording is then left to it.
 bool recorder_close(struct recording *recording);

@@ -6,7 +6,6 @@
 #include "discovery.h"
 #include "history.h"
 #include "push/post.h"
-#include "save.h"
 #include "steady_clock.h"
 #include "warn.h"
 
@@ -50,6 +49,7 @@ struct recording *recording_new(const struct settings *settings, struct error *e
         }
         warn_user("not pushing: %s", error->text);
     }
+    recording->owner = getpid();
     recording->start_ns = steady_clock_ns();
     recording->save_period_ns = FIRST_SAVE_PERIOD_NS;
     recording->next_push_ns = clock_ns(CLOCK_MONOTONIC) + settings->push.period_ns;
@@ -63,16 +63,18 @@ struct recording *recording_new(const struct settings *settings, struct error *e
         recording->join =
             join_new(recording->window, recording->gpus, recording->tracer, recording->start_ns);
     }
-    if (recording->join)
+    if (!recording->join)
+        error_from_profile(error, -ENOMEM);
+    else if (!settings->saves || (recording->saver = saver_new(&recording->settings, error)))
         return recording;
     recording_free(recording);
-    error_from_profile(error, -ENOMEM);
     return NULL;
 }
 
 void recording_free(struct recording *recording) {
     if (recording->pusher)
         pusher_close(recording->pusher);
+    saver_free(recording->saver);
     join_free(recording->join);
     tracer_free(recording->tracer);
     gpus_free(recording->gpus);
@@ -153,15 +155,20 @@ static void close_window(struct recording *recording, int64_t until_ns, bool com
         complain(recording, &recording->warned_of_memory, "a part of the profile is lost: out of memory");
 }
 
-static void save(struct recording *recording) {
-    int64_t began_ns = clock_ns(CLOCK_MONOTONIC);
+static void wait_for_save(struct recording *recording) {
     struct error error;
-    int result = save_profile(recording->whole, &recording->settings, &error);
+    int result = saver_wait(recording->saver, &error);
     if (result < 0) {
         error_set(&error, result, "the profile is not saved: %s", error.text);
         complain(recording, &recording->warned_of_save, error.text);
+        recording->unsaved = true;
     }
-    recording->unsaved = result < 0;
+}
+
+static void save(struct recording *recording) {
+    int64_t began_ns = clock_ns(CLOCK_MONOTONIC);
+    saver_begin(recording->saver, recording->whole);
+    recording->unsaved = false;
     tracer_save(recording->tracer, recording->whole);
 
     int64_t took_ns = clock_ns(CLOCK_MONOTONIC) - began_ns;
@@ -179,6 +186,7 @@ void recording_announce(struct recording *recording) {
     if (recording->settings.saves) {
         close_window(recording, 0, false);
         save(recording);
+        wait_for_save(recording);
     }
     gpus_meet(recording->gpus);
 }
@@ -280,7 +288,10 @@ void recording_update(struct recording *recording, int64_t watermark_ns, int64_t
     make_room(recording->window);
     tracer_take_readings(recording->tracer);
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-    bool saves = recording->settings.saves && recording->unsaved && now_ns >= recording->next_save_ns;
+    bool can_save = recording->saver && !saver_is_busy(recording->saver);
+    if (can_save)
+        wait_for_save(recording);
+    bool saves = can_save && recording->unsaved && now_ns >= recording->next_save_ns;
     bool pushes = recording->pusher && recording->unpushed && now_ns >= recording->next_push_ns;
     if (saves || pushes)
         close_window(recording, until_ns, false);
@@ -296,15 +307,31 @@ void recording_update(struct recording *recording, int64_t watermark_ns, int64_t
         save(recording);
 }
 
-void recording_finish(struct recording *recording, int64_t until_ns, bool complete) {
+void recording_checkpoint(struct recording *recording, int64_t until_ns, bool complete) {
     mark_pause(recording, steady_clock_ns());
     recording_pause(recording, until_ns);
+    if (!recording->announced && !recording->unsaved && !recording->lost_cupti)
+        return;
+    close_window(recording, until_ns, complete && !recording->lost_cupti);
+    if (recording->pusher)
+        pusher_release(recording->pusher);
+    if (recording->saver) {
+        save(recording);
+        wait_for_save(recording);
+    }
+}
+
+void recording_reopen(struct recording *recording) {
+    if (recording->whole && recording->announced) {
+        profile_reopen_process(recording->whole, recording->settings.process_id);
+        recording->unsaved = true;
+        recording->next_save_ns = 0;
+    }
+}
+
+void recording_finish(struct recording *recording, int64_t until_ns, bool complete) {
     tracer_stop_readings(recording->tracer);
-    bool has_profile = recording->announced || recording->unsaved;
-    if (has_profile)
-        close_window(recording, until_ns, complete && !recording->lost_cupti);
+    recording_checkpoint(recording, until_ns, complete);
     if (recording->pusher)
         pusher_finish(recording->pusher);
-    if (has_profile && recording->settings.saves)
-        save(recording);
 }

@@ -5,16 +5,20 @@
 #include "join.h"
 #include "moment.h"
 #include "push/pusher.h"
+#include "save.h"
 
 #include <stdatomic.h>
+#include <sys/types.h>
 
 struct recording {
     struct recording *older;
     _Atomic uint64_t first_epoch, end_epoch;
+    pid_t owner;        // a forked child has a copy, without its threads
     uint64_t seal_mark; // the recorder's
     struct settings settings;
     struct gpus *gpus;
     struct join *join;
+    struct saver *saver;                // NULL unless it saves
     struct tracer *tracer;              // may be NULL
     struct profile *window;             // what the join counts in
     struct profile *whole;              // the window itself unless that is pushed; NULL if it is only pushed
@@ -55,5 +59,10 @@ void recording_begin_gap(struct recording *recording);
 // Counts busy and idle time up to the watermark, and saves and pushes if that is due. `until_ns` is the same
 // moment by the clock of recorded time.
 void recording_update(struct recording *recording, int64_t watermark_ns, int64_t until_ns);
+// Saves it as complete, and lets the pusher have all of it, since the process may be about to end. It can
+// resume.
+void recording_checkpoint(struct recording *recording, int64_t until_ns, bool complete);
+// The process has gone on after all.
+void recording_reopen(struct recording *recording);
 // Makes the last save and begins the last flush, unless the process used neither the GPU nor MPI.
 void recording_finish(struct recording *recording, int64_t until_ns, bool complete);

@@ -27,6 +27,7 @@ enum { FLOOD_BYTES = 128 << 10 };
 
 static struct recording *_Atomic newest;
 static struct arrival arrival;
+static bool is_checkpointed, was_listening;
 
 void rounds_set_listening(bool listening) {
     if (listening)
@@ -232,6 +233,8 @@ static int64_t watermark(int64_t flushed_ns, int64_t oldest_call_ns) {
 static void run(bool must_flush) {
     static struct moment flushed;
     static struct calls_under_way calls;
+    if (is_checkpointed)
+        return;
     native_watch_unloads();
     call_clock_calibrate();
     struct moment began = moment_now();
@@ -264,6 +267,32 @@ void rounds_run_when_due(void) {
 void rounds_run_for_marked_launches(void) {
     for (int flush = 0; flush < MARKED_FLUSHES && marked_oldest_ns() != INT64_MAX; flush++)
         run(true);
+}
+
+void rounds_checkpoint(void) {
+    if (is_checkpointed)
+        return;
+    was_listening = moment_is_listening();
+    subscription_flush(true);
+    count_records(0, true);
+    moment_set_listening(false);
+    for (struct recording *recording = newest; recording; recording = recording->older)
+        recording_checkpoint(recording, moment_now().recorded_ns, true);
+    is_checkpointed = true;
+}
+
+void rounds_reopen(void) {
+    if (!is_checkpointed)
+        return;
+    is_checkpointed = false;
+    moment_set_listening(was_listening);
+    for (struct recording *recording = newest; recording; recording = recording->older)
+        recording_reopen(recording);
+}
+
+void rounds_forget(void) {
+    newest = NULL;
+    rounds_set_listening(false);
 }
 
 void rounds_announce(void) {

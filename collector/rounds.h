@@ -24,6 +24,11 @@ void rounds_run_for_marked_launches(void);
 void rounds_count_last_records(void);
 // Once CUPTI has been given up and its last records counted: ends the busy and idle time of each recording.
 void rounds_pause(void);
+// Has each recording save and push as if it ended now. No round runs from then until they are reopened.
+void rounds_checkpoint(void);
+void rounds_reopen(void);
+// For a child that was forked between two rounds.
+void rounds_forget(void);
 void rounds_announce(void);
 // Has the recording pass on what it has counted, as if its period were over.
 void rounds_push(struct recording *recording);

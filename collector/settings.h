@@ -23,8 +23,8 @@ struct settings {
     double budget;         // a share of the time; 0 for none
     int64_t trace_limit;   // of the trace that is saved too, in bytes; 0 for none
     char folder[PATH_MAX]; // absolute, since the program may change its directory
-    char run[64];
-    char process_id[128]; // unique over hosts and time, and safe in a file name
+    char run[RUN_NAME_SIZE];
+    char process_id[PROCESS_ID_SIZE];
     char host[HOST_NAME_MAX + 1];
     char pid[16];
     char command[256];

@@ -2,6 +2,7 @@
 
 #include "backward/hook.h"
 #include "clock.h"
+#include "command.h"
 #include "own_thread.h"
 #include "prefix.h"
 #include "stacks/label_sets.h"
@@ -51,6 +52,7 @@ static struct launching_thread *meet_thread(void) {
         return NULL;
     char name[16] = "";
     prctl(PR_GET_NAME, name);
+    command_strip_arguments(name);
     *thread = (struct launching_thread){.capture = capture_new(),
                                         .named = label_sets_of_thread(name),
                                         .id = (uint32_t)current_thread_id(),

@@ -8,6 +8,7 @@
 #include "profile_json.h"
 #include "speedscope.h"
 #include "trace/perfetto.h"
+#include "unpacking.h"
 #include "utf8.h"
 
 #include <errno.h>
@@ -18,31 +19,49 @@
 
 enum { RECORDED_METRICS = METRIC_LIVE + 1 };
 
+// `suffix` is a pattern, which .gz may follow.
+static bool has_suffix(const char *path, const char *suffix) {
+    char pattern[512];
+    (void)snprintf(pattern, sizeof pattern, "*.@(%s)?(" GZIP_SUFFIX ")", suffix);
+    return fnmatch(pattern, path, FNM_CASEFOLD | FNM_EXTMATCH) == 0;
+}
+
+static int format_of_name(const char *path, struct error *error) {
+    static const struct {
+        const char *suffix;
+        enum export_format format;
+    } ours[] = {{"speedscope|speedscope.json", EXPORT_SPEEDSCOPE},
+                {"json", EXPORT_JSON},
+                {"html|htm", EXPORT_HTML},
+                {"pftrace|perfetto-trace", EXPORT_PERFETTO},
+                {"pprof|pb", EXPORT_PPROF}};
+    static const struct {
+        const char *suffix, *kind, *advice;
+    } others[] = {
+        {"svg|svgz|png|jpg|jpeg|gif|webp|avif|bmp|tif|tiff|pdf|ps|eps|dot", "picture",
+         "write .html, or give folded text to flamegraph.pl"},
+        {"zst|zstd|xz|lzma|bz2|lz4|br|zip|7z|rar|tar|tgz", "archive", "only .gz compresses"},
+        {"csv|tsv|xls|xlsx|ods|parquet|feather|arrow|h5|hdf5|npy|npz|pkl|pickle|db|sqlite|sqlite3", "table",
+         "`cuflame summary --json` has every row"},
+        {"xml|yaml|yml|toml|jsonl|ndjson|md|doc|docx|pptx|ipynb", "document", "write .html or .json"},
+        {"trace|nsys-rep|ncu-rep|qdrep|nvvp|jfr|cpuprofile|pstats", "recording",
+         "write .json, .pb.gz, .speedscope.json or .pftrace"}};
+    for (size_t i = 0; i < sizeof ours / sizeof *ours; i++)
+        if (has_suffix(path, ours[i].suffix))
+            return (int)ours[i].format;
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++)
+        if (has_suffix(path, others[i].suffix))
+            return error_set(error, -EINVAL, "%s names a kind of %s that cuflame cannot export; %s", path,
+                             others[i].kind, others[i].advice);
+    return EXPORT_FOLDED;
+}
+
 static int read_format(const struct export_words *words, struct error *error) {
     static const char *const names[EXPORT_FORMATS] = {"folded", "json",       "html",
                                                       "pprof",  "speedscope", "perfetto"};
-    static const struct {
-        const char *pattern;
-        enum export_format format;
-    } suffixes[] = {{"*.speedscope", EXPORT_SPEEDSCOPE},
-                    {"*.speedscope.json", EXPORT_SPEEDSCOPE},
-                    {"*.json", EXPORT_JSON},
-                    {"*.html", EXPORT_HTML},
-                    {"*.htm", EXPORT_HTML},
-                    {"*.pftrace", EXPORT_PERFETTO},
-                    {"*.perfetto-trace", EXPORT_PERFETTO},
-                    {"*.pprof", EXPORT_PPROF},
-                    {"*.pprof.gz", EXPORT_PPROF},
-                    {"*.pb.gz", EXPORT_PPROF}};
     if (words->format)
         return choice_of_word("format", words->format, names, EXPORT_FORMATS, error);
-    for (size_t i = 0; words->path && i < sizeof suffixes / sizeof *suffixes; i++)
-        if (fnmatch(suffixes[i].pattern, words->path, FNM_CASEFOLD) == 0)
-            return (int)suffixes[i].format;
-    if (words->path && fnmatch("*.svg", words->path, FNM_CASEFOLD) == 0)
-        return error_set(error, -EINVAL,
-                         "cuflame draws no .svg; write .html, or give folded text to flamegraph.pl");
-    return EXPORT_FOLDED;
+    return words->path ? format_of_name(words->path, error) : EXPORT_FOLDED;
 }
 
 int export_request_read(struct export_request *request, const struct export_words *words,
@@ -99,14 +118,36 @@ int export_render(struct rendering *rendering, const struct profile *profile,
     return error_from_profile(error, rendering_finish(rendering, result));
 }
 
-int export_replace(const char *path, const struct profile *profile, const struct export_request *request,
-                   struct error *error) {
+int export_render_file(struct bytes *content, const char *path, const struct profile *profile,
+                       const struct export_request *request, struct error *error) {
     struct rendering rendering;
     int result = export_render(&rendering, profile, request, error);
-    if (result == 0)
-        result = file_replace(path, rendering.data, rendering.size, error);
+    *content = (struct bytes){rendering.data, rendering.size};
+    // pprof is gzipped under any name.
+    if (result < 0 || request->format == EXPORT_PPROF || fnmatch("*" GZIP_SUFFIX, path, FNM_CASEFOLD) != 0)
+        return result;
+    *content = (struct bytes){0};
+    result = error_from_profile(error, gzip_pack(rendering.data, rendering.size, content));
     free(rendering.data);
     return result;
+}
+
+int export_replace(const char *path, const struct profile *profile, const struct export_request *request,
+                   struct error *error) {
+    struct bytes content;
+    int result = export_render_file(&content, path, profile, request, error);
+    if (result == 0)
+        result = file_replace(path, content.data, content.size, error);
+    free(content.data);
+    return result;
+}
+
+static int write_through(const char *path, struct bytes content, struct error *error) {
+    FILE *out = fopen(path, "we");
+    if (!out)
+        return error_set(error, -errno, "cannot write %s: %m", path);
+    bool failed = fwrite(content.data, 1, content.size, out) < content.size;
+    return fclose(out) != 0 || failed ? error_set(error, -EIO, "cannot write %s: %m", path) : 0;
 }
 
 int export_to_path(const char *path, const struct profile *profile, const struct export_request *request,
@@ -114,12 +155,10 @@ int export_to_path(const char *path, const struct profile *profile, const struct
     struct stat status;
     if (lstat(path, &status) < 0 || S_ISREG(status.st_mode))
         return export_replace(path, profile, request, error);
-    FILE *out = fopen(path, "we");
-    if (!out)
-        return error_set(error, -errno, "cannot write %s: %m", path);
-    int result = error_from_profile(error, export_write(out, profile, request));
-    bool failed = ferror(out);
-    if ((fclose(out) != 0 || failed) && result == 0)
-        result = error_set(error, -EIO, "cannot write %s: %m", path);
+    struct bytes content;
+    int result = export_render_file(&content, path, profile, request, error);
+    if (result == 0)
+        result = write_through(path, content, error);
+    free(content.data);
     return result;
 }

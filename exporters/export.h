@@ -2,6 +2,7 @@
 #pragma once
 
 #include "error.h"
+#include "gzip.h"
 #include "page_data.h"
 #include "rendering.h"
 
@@ -40,6 +41,9 @@ int export_write(FILE *out, const struct profile *profile, const struct export_r
 // Into memory. The caller frees `rendering->data`.
 int export_render(struct rendering *rendering, const struct profile *profile,
                   const struct export_request *request, struct error *error);
+// The same as a file's content, which is gzipped if its name ends in .gz. The caller frees `content->data`.
+int export_render_file(struct bytes *content, const char *path, const struct profile *profile,
+                       const struct export_request *request, struct error *error);
 // Replaces the file whole or not at all.
 int export_replace(const char *path, const struct profile *profile, const struct export_request *request,
                    struct error *error);

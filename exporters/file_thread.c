@@ -2,63 +2,146 @@
 
 #include "own_thread.h"
 
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 // close_range and its CLOSE_RANGE_UNSHARE, which older headers lack. Containers allow it, unlike unshare.
 enum { CLOSE_RANGE_CALL = 436, UNSHARE_FIRST = 2, STACK_BYTES = 1 << 20 };
 
-static pthread_t thread;
-static _Atomic long client; // a thread's id, which no thread of a forked child has
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t news = PTHREAD_COND_INITIALIZER;
-static bool is_asked;
-static void (*asked_job)(void *); // NULL asks it to end
-static void *asked_argument;
+struct file_thread {
+    pthread_t thread;
+    pthread_mutex_t lock;
+    pthread_cond_t news;
+    void (*job)(void *); // NULL while it is idle
+    void *argument;
+    bool ends;
+};
 
-static void *serve(void *unused) {
-    syscall(CLOSE_RANGE_CALL, 0U, ~0U, UNSHARE_FIRST);
-    pthread_mutex_lock(&lock);
-    do {
-        while (!is_asked)
-            pthread_cond_wait(&news, &lock);
-        if (asked_job)
-            asked_job(asked_argument);
-        is_asked = false;
-        pthread_cond_signal(&news);
-    } while (asked_job);
-    pthread_mutex_unlock(&lock);
-    return unused;
+// Holds the file thread that a thread keeps, or that it is.
+static pthread_key_t key;
+static atomic_bool is_required;
+
+// Before Linux 5.9 the new table begins as a copy.
+static bool leave_shared_table(void) {
+    if (syscall(CLOSE_RANGE_CALL, 0U, ~0U, UNSHARE_FIRST) == 0)
+        return true;
+    if (unshare(CLONE_FILES) < 0)
+        return false;
+    DIR *copies = opendir("/proc/thread-self/fd");
+    for (const struct dirent *copy; copies && (copy = readdir(copies));)
+        if (*copy->d_name != '.' && strtol(copy->d_name, NULL, 10) != dirfd(copies))
+            close((int)strtol(copy->d_name, NULL, 10));
+    return copies && closedir(copies) == 0;
 }
 
-static void ask(void (*job)(void *), void *argument) {
-    pthread_mutex_lock(&lock);
-    asked_job = job;
-    asked_argument = argument;
-    is_asked = true;
-    pthread_cond_signal(&news);
-    while (is_asked)
-        pthread_cond_wait(&news, &lock);
-    pthread_mutex_unlock(&lock);
+static void *serve(void *argument) {
+    struct file_thread *thread = argument;
+    if (is_required)
+        pthread_setspecific(key, thread);
+    // Or a library's message to stderr would go into a file or a socket that has got its number.
+    if (leave_shared_table())
+        for (int number = 0; number <= STDERR_FILENO; number++)
+            open("/dev/null", O_RDWR | O_CLOEXEC);
+    pthread_mutex_lock(&thread->lock);
+    while (thread->job || !thread->ends) {
+        if (!thread->job) {
+            pthread_cond_wait(&thread->news, &thread->lock);
+            continue;
+        }
+        pthread_mutex_unlock(&thread->lock);
+        thread->job(thread->argument);
+        pthread_mutex_lock(&thread->lock);
+        thread->job = NULL;
+        pthread_cond_broadcast(&thread->news);
+    }
+    pthread_mutex_unlock(&thread->lock);
+    return NULL;
+}
+
+struct file_thread *file_thread_new(struct error *error) {
+    struct file_thread *thread = malloc(sizeof *thread);
+    if (!thread) {
+        error_from_profile(error, -ENOMEM);
+        return NULL;
+    }
+    *thread = (struct file_thread){.lock = PTHREAD_MUTEX_INITIALIZER, .news = PTHREAD_COND_INITIALIZER};
+    if (own_thread_start(&thread->thread, "cuflame-files", STACK_BYTES, serve, thread, error) == 0)
+        return thread;
+    free(thread);
+    return NULL;
+}
+
+static void ask(struct file_thread *thread, void (*job)(void *), void *argument, bool ends) {
+    pthread_mutex_lock(&thread->lock);
+    while (thread->job)
+        pthread_cond_wait(&thread->news, &thread->lock);
+    thread->job = job;
+    thread->argument = argument;
+    thread->ends = ends;
+    pthread_cond_broadcast(&thread->news);
+    pthread_mutex_unlock(&thread->lock);
+}
+
+void file_thread_free(struct file_thread *thread) {
+    if (!thread)
+        return;
+    ask(thread, NULL, NULL, true);
+    pthread_join(thread->thread, NULL);
+    free(thread);
+}
+
+void file_thread_begin(struct file_thread *thread, void (*job)(void *argument), void *argument) {
+    ask(thread, job, argument, false);
+}
+
+bool file_thread_is_busy(struct file_thread *thread) {
+    pthread_mutex_lock(&thread->lock);
+    bool is_busy = thread->job != NULL;
+    pthread_mutex_unlock(&thread->lock);
+    return is_busy;
+}
+
+void file_thread_wait(struct file_thread *thread) {
+    ask(thread, NULL, NULL, false);
+}
+
+void file_thread_require(void) {
+    is_required = is_required || pthread_key_create(&key, NULL) == 0;
 }
 
 void file_thread_start(void) {
     struct error ignored;
-    if (own_thread_start(&thread, "cuflame-files", STACK_BYTES, serve, NULL, &ignored) == 0)
-        client = current_thread_id();
+    if (is_required)
+        pthread_setspecific(key, file_thread_new(&ignored));
 }
 
 void file_thread_stop(void) {
-    if (!atomic_exchange(&client, 0))
+    if (!is_required)
         return;
-    ask(NULL, NULL);
-    pthread_join(thread, NULL);
+    file_thread_free(pthread_getspecific(key));
+    pthread_setspecific(key, NULL);
 }
 
 void file_thread_run(void (*job)(void *argument), void *argument) {
-    if (client && client == current_thread_id())
-        ask(job, argument);
-    else
+    struct file_thread *kept = is_required ? pthread_getspecific(key) : NULL;
+    struct error ignored;
+    struct file_thread *thread = kept || !is_required ? kept : file_thread_new(&ignored);
+    if (!thread || pthread_equal(thread->thread, pthread_self())) {
         job(argument);
+        return;
+    }
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    file_thread_begin(thread, job, argument);
+    if (kept)
+        file_thread_wait(thread);
+    else
+        file_thread_free(thread);
+    pthread_setcancelstate(cancel_state, NULL);
 }

@@ -27,19 +27,20 @@ static char *append_name(char *end, const char *name) {
     return end > start ? end : stpcpy(end, "?");
 }
 
-// flamegraph.pl takes "name 12 34" for a comparison of 12 with 34, and readers take '#' for a comment.
-static void disambiguate(char *text, char *end) {
+// flamegraph.pl takes "name 12 34" for a comparison of 12 with 34, and many readers take '#' for a comment.
+// A stack that came as folded text keeps its '#'.
+static void disambiguate(char *text, char *end, bool was_folded) {
     char *digits = end;
     while (digits > text && strchr("0123456789.", digits[-1]))
         digits--;
     if (digits < end && digits > text && digits[-1] == ' ')
         digits[-1] = '_';
-    if (*text == '#')
+    if (was_folded ? folded_is_comment(text) : *text == '#')
         *text = '_';
 }
 
 // `group` may be NULL.
-static char *render(struct call_tree *tree, const char *group, uint32_t node) {
+static char *render(struct call_tree *tree, const char *group, uint32_t node, bool was_folded) {
     const uint32_t *frames;
     size_t depth = call_tree_path(tree, node, &frames);
     size_t size = group ? strlen(group) + 2 : 1;
@@ -55,7 +56,7 @@ static char *render(struct call_tree *tree, const char *group, uint32_t node) {
         end = append_name(end, call_tree_frame(tree, frames[i])->name);
     }
     *end = '\0';
-    disambiguate(text, end);
+    disambiguate(text, end, was_folded);
     return text;
 }
 
@@ -95,7 +96,8 @@ static int write_lines(FILE *out, const struct profile *profile, const struct re
             continue;
         bool grouped = reading->group_key && !is_diff;
         char *group = grouped ? call_tree_group_name(reading->group_key, total->group) : NULL;
-        lines[count].stack = grouped && !group ? NULL : render(tree, group, total->node);
+        lines[count].stack =
+            grouped && !group ? NULL : render(tree, group, total->node, reading->metric == METRIC_FOLDED);
         lines[count].values[is_diff ? diff_side_of(total->group) : 0] = total->values[reading->metric];
         result = lines[count++].stack ? 0 : -ENOMEM;
         free(group);

@@ -15,6 +15,10 @@
 #include <unistd.h>
 
 #define NOTE_STARTED "started\n"
+#define ID_TIME "%Y%m%dT%H%M%S-"
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_"
+
+enum { RANDOM_DIGITS = 8, LAST_YEAR = 2260 - 1900 }; // later ones do not fit in nanoseconds
 
 uint64_t run_random_bits(void) {
     uint64_t bits;
@@ -24,10 +28,34 @@ uint64_t run_random_bits(void) {
 }
 
 void run_id_make(char id[RUN_ID_SIZE]) {
-    time_t now = clock_ns(CLOCK_REALTIME) / SECOND;
+    int64_t now_ns = clock_ns(CLOCK_REALTIME);
     struct tm utc;
-    size_t length = strftime(id, RUN_ID_SIZE, "%Y%m%dT%H%M%S", gmtime_r(&now, &utc));
-    (void)snprintf(id + length, RUN_ID_SIZE - length, "-%08x", (uint32_t)run_random_bits());
+    size_t length = strftime(id, RUN_ID_SIZE, ID_TIME, gmtime_r(&(time_t){now_ns / SECOND}, &utc));
+    (void)snprintf(id + length, RUN_ID_SIZE - length, "%03d%08x", (int)(now_ns % SECOND / MILLISECOND),
+                   (uint32_t)run_random_bits());
+}
+
+int64_t run_id_time_ns(const char *id) {
+    struct tm utc = {0};
+    const char *rest = strptime(id, ID_TIME, &utc);
+    if (!rest || utc.tm_year > LAST_YEAR)
+        return 0;
+    char ms[4] = "";
+    if (strcspn(rest, "-.") > RANDOM_DIGITS) // released ids have no milliseconds
+        memcpy(ms, rest, 3);
+    return timegm(&utc) * SECOND + strtol(ms, NULL, 10) * MILLISECOND;
+}
+
+void run_make_file_name(char *text) {
+    while (*(text += strspn(text, NAME_CHARACTERS)))
+        *text = '_';
+}
+
+void run_process_id_make(char id[PROCESS_ID_SIZE], const char *unique) {
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    (void)snprintf(id, PROCESS_ID_SIZE, "%s-%s-%d", unique, host, getpid());
+    run_make_file_name(id);
 }
 
 // Ends the field at the first of `stops` that has no backslash before it, and returns that character.
@@ -70,15 +98,21 @@ int run_labels_parse(char *text, struct label labels[MAX_USER_LABELS], struct er
 }
 
 void run_notes_path(char path[PATH_MAX], const char *folder, const char *run) {
-    (void)snprintf(path, PATH_MAX, "%s/.run-%s", folder, run);
+    (void)snprintf(path, PATH_MAX, "%s/" NOTES_PREFIX "%s", folder, run);
 }
 
-// A failure's note starts with this, which tells whose stderr it was printed on.
+// A failure's note starts with this, which tells whose stderr it was printed on, and then has the pid.
 static int describe_stderr(char *text, size_t size) {
     struct stat status = {0};
     fstat(STDERR_FILENO, &status);
-    return snprintf(text, size, "%llx:%llx ", (unsigned long long)status.st_dev,
+    return snprintf(text, size, "%llx:%llx/", (unsigned long long)status.st_dev,
                     (unsigned long long)status.st_ino);
+}
+
+// A full disk still takes an empty file.
+static const char *sign_path(char sign[PATH_MAX + 16], const char *notes_path, bool failed) {
+    (void)snprintf(sign, PATH_MAX + 16, "%s.%s", notes_path, failed ? "failed" : "started");
+    return sign;
 }
 
 void run_notes_add(const char *folder, const char *run, const char *failure) {
@@ -88,24 +122,39 @@ void run_notes_add(const char *folder, const char *run, const char *failure) {
     size_t length = strlen(line);
     if (failure) {
         length = (size_t)describe_stderr(line, sizeof line);
-        (void)snprintf(line + length, sizeof line - length - 1, "%s", failure);
+        (void)snprintf(line + length, sizeof line - length - 1, "%d %s", getpid(), failure);
         length = text_make_printable(line);
         line[length++] = '\n';
     }
-    file_append(path, line, length);
+    int result = file_append(path, line, length);
+    if (result < 0 && result != -ENOENT)
+        file_replace(sign_path((char[PATH_MAX + 16]){0}, path, failure), "", 0, &(struct error){0});
 }
 
-struct run_notes run_notes_read(const char *path) {
-    struct run_notes notes = {0};
+static bool has_process(const struct profile *profile, int64_t pid) {
+    for (uint32_t id = 0; id < profile_sizes(profile).processes; id++)
+        if (profile_process(profile, id)->pid == pid)
+            return true;
+    return false;
+}
+
+struct run_notes run_notes_take(const char *path, const struct profile *saved) {
+    char sign[PATH_MAX + 16];
+    struct run_notes notes = {.started = unlink(sign_path(sign, path, false)) == 0};
+    notes.failed = notes.had_no_room = notes.lacks_process = unlink(sign_path(sign, path, true)) == 0;
     char own[48];
     describe_stderr(own, sizeof own);
     FILE *file = fopen(path, "re");
     char line[sizeof notes.unheard + 1];
     while (file && fgets(line, sizeof line, file)) {
-        const char *space = strchr(line, ' ');
+        const char *pid = strchr(line, '/');
+        const char *space = pid ? strchr(pid, ' ') : NULL;
         notes.started = notes.started || strcmp(line, NOTE_STARTED) == 0;
-        notes.failed = notes.failed || space;
-        if (space && !starts_with(line, own))
+        if (!space)
+            continue;
+        notes.failed = true;
+        notes.lacks_process = notes.lacks_process || !has_process(saved, strtol(pid + 1, NULL, 10));
+        if (!starts_with(line, own))
             (void)snprintf(notes.unheard, sizeof notes.unheard, "%.*s", (int)strcspn(space + 1, "\n"),
                            space + 1);
     }

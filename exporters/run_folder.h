@@ -16,12 +16,23 @@
 #define PROFILE_SUFFIX ".json"
 #define FOLDED_SUFFIX ".folded"
 #define TRACE_SUFFIX ".trace"
+// An empty file of PROFILE_PREFIX + a run's id + one of these says that the run has saved no profile, or not
+// all.
+#define EMPTY_SUFFIX ".empty"
+#define PARTIAL_SUFFIX ".partial"
+#define NOTES_PREFIX ".run-"
 
-enum { RUN_ID_SIZE = 32, MAX_USER_LABELS = 32 };
+enum { RUN_ID_SIZE = 32, RUN_NAME_SIZE = 64, PROCESS_ID_SIZE = 128, MAX_USER_LABELS = 32 };
 
 uint64_t run_random_bits(void);
 // The time and random digits, so that ids sort by age and never repeat.
 void run_id_make(char id[RUN_ID_SIZE]);
+// When the id that the text begins with was made, in Unix time; 0 if it begins with none.
+int64_t run_id_time_ns(const char *id);
+// Puts '_' for each character that a file's name should not have.
+void run_make_file_name(char *text);
+// For the calling process: unique over hosts and time, and safe in a file name. `unique` is from run_id_make.
+void run_process_id_make(char id[PROCESS_ID_SIZE], const char *unique);
 
 // Returns 0, or -EINVAL for a key that is empty or cuflame's own.
 int run_label_check_key(const char *key, struct error *error);
@@ -36,9 +47,12 @@ void run_notes_path(char path[PATH_MAX], const char *folder, const char *run);
 void run_notes_add(const char *folder, const char *run, const char *failure);
 
 struct run_notes {
-    bool started;      // some process began to record
-    bool failed;       // some process could not, or could not save
-    char unheard[512]; // a failure that was printed elsewhere than on this process's stderr, or ""
+    bool started;       // some process began to record
+    bool failed;        // some process could not, or could not save
+    bool lacks_process; // and has no profile
+    bool had_no_room;   // and could not even say so here
+    char unheard[512];  // a failure that was printed elsewhere than on this process's stderr, or ""
 };
 
-struct run_notes run_notes_read(const char *path);
+// `saved` has the profiles of the run. Call it once.
+struct run_notes run_notes_take(const char *path, const struct profile *saved);

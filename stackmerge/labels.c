@@ -91,6 +91,13 @@ int profile_add_process(struct profile *profile, struct process process) {
     return 0;
 }
 
+void profile_reopen_process(struct profile *profile, const char *id) {
+    for (uint32_t row = 0; row < profile->processes.count; row++) {
+        struct process *process = table_row(&profile->processes, row);
+        process->complete = process->complete && strcmp(process->id, id) != 0;
+    }
+}
+
 int profile_add_gpu(struct profile *profile, struct gpu gpu) {
     gpu = (struct gpu){profile_intern_text(profile, gpu.uuid), profile_intern_text(profile, gpu.name)};
     uint32_t id = gpu.uuid && gpu.name ? table_intern(&profile->gpus, (const void *)&gpu.uuid) : NO_ID;

@@ -131,6 +131,8 @@ int profile_add_timing(struct profile *profile, const struct timing *timing);
 int profile_add_point(struct profile *profile, struct point point);
 int profile_add_loss(struct profile *profile, enum loss loss, int64_t count);
 int profile_add_process(struct profile *profile, struct process process);
+// Takes back that it is complete.
+void profile_reopen_process(struct profile *profile, const char *id);
 int profile_add_gpu(struct profile *profile, struct gpu gpu);
 // `id` may be NULL, or that of no process here.
 void profile_mark_complete(struct profile *profile, const char *id);

@@ -62,6 +62,8 @@ const struct loss_info loss_infos[LOSSES] = {
          "able to launch more from the device, which CUPTI does not record; for each, the time "
          "until all had ended counts as one kernel, " WORK_FROM_DEVICE,
          "kernel or graph", "kernels or graphs"},
+    [LOSS_PROCESSES] = {"processes", false, "left out, for want of a profile that can be read", "process",
+                        "processes"},
 };
 
 bool frame_kind_is_operation(enum frame_kind kind) {

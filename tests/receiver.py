@@ -22,7 +22,7 @@ class Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         status, headers = answer if isinstance(answer, tuple) else (answer, {})
-        text = b"" if status == 204 else b"not \x1b[31mnow\nsecond line"
+        text = b"" if status == 204 else receiver.refusal
         self.send_response(status)
         for name, value in (headers | {"Content-Length": len(text)}).items():
             self.send_header(name, value)
@@ -40,6 +40,8 @@ def accept(add, body):
 
 class Receiver:
     """`behave(add, body)` returns a status, a status and headers, or None to hang up."""
+
+    refusal = b"not \x1b[31mnow\nsecond line"
 
     def __init__(self, behave=accept, socket=None, tls=None, listening=True):
         self.behave = behave

@@ -76,8 +76,7 @@ int cuflame_py_open(const char *push, const char *period, const char *labels, co
 }
 
 uint64_t cuflame_py_mark(struct recording *sealed) {
-    struct error ignored;
-    if (lifecycle_enter(&ignored) < 0)
+    if (!lifecycle_enter_for(sealed))
         return 0;
     uint64_t mark = recorder_mark(sealed);
     lifecycle_leave();
@@ -109,21 +108,19 @@ int cuflame_py_resume(struct error *error) {
 }
 
 void cuflame_py_push(struct recording *recording) {
-    struct error ignored;
-    if (lifecycle_enter(&ignored) < 0)
+    if (!lifecycle_enter_for(recording))
         return;
     recorder_push(recording);
     lifecycle_leave();
 }
 
 void cuflame_py_status(struct recording *recording, struct binding_status *status) {
-    struct error ignored;
     *status = (struct binding_status){0};
-    if (lifecycle_enter(&ignored) < 0)
+    if (!lifecycle_enter_for(recording))
         return;
     *status = (struct binding_status){
-        recording->operations,   recording->gpu_ns,      pusher_status(recording->pusher), "",
-        recorder_is_listening(), subscription_has_died()};
+        recording->operations, recording->gpu_ns,      pusher_status(recording->pusher), "",
+        moment_is_listening(), subscription_has_died()};
     memcpy(status->process, recording->settings.process_id, sizeof status->process);
     lifecycle_leave();
 }

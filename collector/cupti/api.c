@@ -32,13 +32,18 @@ int cupti_api_load(struct error *error) {
     static bool loaded;
     static struct library driver;
     static struct library library;
-    if (loaded)
+    static bool knew_gpus;
+    if (loaded && knew_gpus)
         return 0;
     int version = 0;
     int result = discovery_open_driver(&driver, &version, error);
-    if (result == 0)
-        result = discovery_open_cupti(&library, version, NULL, error);
     if (result < 0)
+        return result;
+    struct capabilities gpus = discovery_capabilities(&driver);
+    const void *before = library.handle;
+    result = discovery_open_cupti(&library, version, gpus, NULL, error);
+    knew_gpus = gpus.lowest && result == 0;
+    if (result < 0 || (loaded && library.handle == before))
         return result;
     cupti.result_string = find(&library, "cuptiGetResultString", &result, error);
     cupti.subscribe = find(&library, "cuptiSubscribe", &result, error);
@@ -100,6 +105,11 @@ int cupti_api_check(CUptiResult result, const char *action, struct error *error)
     const char *name = "unknown error";
     cupti.result_string(result, &name);
     return error_set(error, -EIO, "CUPTI could not %s: %s (%d); run `cuflame doctor`", action, name, result);
+}
+
+bool cupti_api_driver_has_started(void) {
+    CUdevice device;
+    return cupti.device(&device, 0) == CUDA_SUCCESS;
 }
 
 uint8_t cupti_api_device_of(void *context) {

@@ -5,6 +5,7 @@
 
 #include <cupti_activity.h>
 #include <cupti_callbacks.h>
+#include <stdbool.h>
 
 enum { MAX_CALLBACK_ID = 2048 };
 
@@ -59,11 +60,13 @@ struct cupti_api {
 // Filled by cupti_api_load.
 extern struct cupti_api cupti;
 
-// Safe to call again.
+// Safe to call again. Once the driver has started, that may choose another CUPTI, which suits the GPUs.
 int cupti_api_load(struct error *error);
 // Returns 0 for CUPTI_SUCCESS. Otherwise says that `action` failed, and why.
 int cupti_api_check(CUptiResult result, const char *action, struct error *error);
 
+// Asking CUPTI anything before could start it.
+bool cupti_api_driver_has_started(void);
 // The ordinal of a context's device, or UINT8_MAX. A callback may ask.
 uint8_t cupti_api_device_of(void *context);
 // The same for memory, which gives UINT8_MAX if it is the host's.

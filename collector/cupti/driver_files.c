@@ -25,6 +25,10 @@ static int find_control(void) {
     return NONE;
 }
 
+bool driver_files_are_open(void) {
+    return find_control() != NONE;
+}
+
 bool driver_files_are_gone(bool has_context, bool only_if_reused) {
     static int known = NONE;
     static bool has_none; // as under WSL

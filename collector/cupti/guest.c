@@ -10,11 +10,12 @@
 
 #define MAX_RECALL_NS (100 * MILLISECOND)
 
-enum { RECALL_STEP_NS = 200000, MAX_DOMAINS = 16, MAX_KINDS = 256 };
+enum { RECALL_STEP_NS = 200000, MAX_DOMAINS = 16, MAX_KINDS = 256, MAX_SHARED = 64 };
 
 static struct {
     CUpti_SubscriberHandle handle; // NULL while it is put aside
-    CUpti_CallbackFunc callback;   // NULL if it has not subscribed
+    CUpti_SubscriberHandle given;
+    CUpti_CallbackFunc callback; // NULL if it has not subscribed
     void *data;
     bool enabled[MAX_DOMAINS][MAX_CALLBACK_ID];
 } subscription;
@@ -24,7 +25,9 @@ static _Atomic CUpti_BuffersCallbackCompleteFunc its_complete;
 static atomic_int buffers_out;
 static uint64_t recalled_mark; // older buffers of ours are not waited for again
 static bool kinds[MAX_KINDS];
-static bool is_seated, is_preparing, has_recorded, has_flushed;
+static CUpti_SubscriberHandle shared[MAX_SHARED];
+static size_t shared_count;
+static bool has_shared, is_seated, is_preparing, has_recorded, has_flushed;
 
 static bool any(const bool *flags, size_t count) {
     return memchr(flags, true, count) != NULL;
@@ -35,9 +38,10 @@ bool guest_is_seated(void) {
 }
 
 bool guest_is_busy(void) {
-    return is_seated && (is_preparing || any(kinds, MAX_KINDS) || (buffers_out > 0 && !has_flushed) ||
-                         any(subscription.enabled[CUPTI_CB_DOMAIN_DRIVER_API], MAX_CALLBACK_ID) ||
-                         any(subscription.enabled[CUPTI_CB_DOMAIN_RUNTIME_API], MAX_CALLBACK_ID));
+    return shared_count ||
+           (is_seated && (is_preparing || any(kinds, MAX_KINDS) || (buffers_out > 0 && !has_flushed) ||
+                          any(subscription.enabled[CUPTI_CB_DOMAIN_DRIVER_API], MAX_CALLBACK_ID) ||
+                          any(subscription.enabled[CUPTI_CB_DOMAIN_RUNTIME_API], MAX_CALLBACK_ID)));
 }
 
 static void CUPTIAPI lend(uint8_t **data, size_t *size, size_t *max_records) {
@@ -129,12 +133,27 @@ void guest_dismiss(void) {
     is_seated = false;
 }
 
-CUpti_SubscriberHandle guest_subscriber(void) {
-    return subscription.handle;
+// With NULL it finds a free place.
+static CUpti_SubscriberHandle *find_shared(CUpti_SubscriberHandle subscriber) {
+    for (size_t i = 0; i < MAX_SHARED; i++)
+        if (shared[i] == subscriber)
+            return &shared[i];
+    return NULL;
 }
 
-bool guest_is_put_aside(void) {
-    return subscription.callback && !subscription.handle;
+CUpti_SubscriberHandle guest_handle_for(CUpti_SubscriberHandle given) {
+    if (find_shared(given) || !subscription.callback)
+        return given;
+    return given == subscription.given ? subscription.handle : NULL;
+}
+
+bool guest_has_shared(void) {
+    return has_shared;
+}
+
+static void forget_subscription(void) {
+    memset(&subscription, 0, sizeof subscription);
+    is_preparing = false;
 }
 
 static void prepare(void) {
@@ -142,27 +161,42 @@ static void prepare(void) {
 }
 
 void guest_note_subscribe(CUpti_SubscriberHandle subscriber, CUpti_CallbackFunc callback, void *data) {
-    guest_note_unsubscribe();
-    subscription.handle = subscriber;
+    forget_subscription();
+    subscription.handle = subscription.given = subscriber;
     subscription.callback = callback;
     subscription.data = data;
     has_recorded = any(kinds, MAX_KINDS);
     prepare();
 }
 
-void guest_note_unsubscribe(void) {
-    memset(&subscription, 0, sizeof subscription);
-    is_preparing = false;
+void guest_note_shared(CUpti_SubscriberHandle subscriber) {
+    CUpti_SubscriberHandle *place = find_shared(NULL);
+    if (place)
+        *place = subscriber;
+    shared_count += place != NULL;
+    has_shared = true;
+}
+
+void guest_note_unsubscribe(CUpti_SubscriberHandle given) {
+    CUpti_SubscriberHandle *place = given ? find_shared(given) : NULL;
+    if (place) {
+        *place = NULL;
+        shared_count--;
+    } else if (given == subscription.given || !subscription.callback) {
+        forget_subscription();
+    }
 }
 
 void guest_note_finalize(void) {
-    guest_note_unsubscribe();
+    forget_subscription();
     memset(kinds, 0, sizeof kinds);
     its_clock = NULL;
     is_seated = false;
 }
 
-void guest_note_callbacks(int64_t domain, int64_t id, bool on) {
+void guest_note_callbacks(CUpti_SubscriberHandle given, int64_t domain, int64_t id, bool on) {
+    if (find_shared(given) || (subscription.callback && given != subscription.given))
+        return;
     for (int64_t each = 0; each < MAX_DOMAINS; each++) {
         if (domain != ALL_IDS && domain != each)
             continue;

@@ -23,17 +23,19 @@ void guest_recall_our_buffers(void);
 void guest_recall_its_buffers(void);
 // Passes on a buffer that is not ours, if the tool's callback for buffers is known.
 void guest_give_back(CUcontext context, uint32_t stream, uint8_t *data, size_t size, size_t used);
-// The handle that now stands for the one that it was given. NULL if it has none that we know of.
-CUpti_SubscriberHandle guest_subscriber(void);
-// Whether it believes that it is subscribed, though it has been dismissed.
-bool guest_is_put_aside(void);
+// The handle that now stands for the one that a tool was given. NULL if it believes that it is subscribed,
+// though it has been dismissed or replaced.
+CUpti_SubscriberHandle guest_handle_for(CUpti_SubscriberHandle given);
+// Whether any tool has asked CUPTI for several subscribers. Those are never put aside.
+bool guest_has_shared(void);
 
 // What it has done.
 void guest_note_subscribe(CUpti_SubscriberHandle subscriber, CUpti_CallbackFunc callback, void *data);
-void guest_note_unsubscribe(void);
+void guest_note_shared(CUpti_SubscriberHandle subscriber);
+void guest_note_unsubscribe(CUpti_SubscriberHandle given);
 void guest_note_finalize(void);
 // `domain` and `id` may be ALL_IDS.
-void guest_note_callbacks(int64_t domain, int64_t id, bool on);
+void guest_note_callbacks(CUpti_SubscriberHandle given, int64_t domain, int64_t id, bool on);
 void guest_note_clock(CUpti_TimestampCallbackFunc clock);
 void guest_note_kind(CUpti_ActivityKind kind, bool on);
 void guest_note_forced_flush(void);

@@ -1,6 +1,7 @@
 #include "takeover.h"
 
 #include "api.h"
+#include "guest.h"
 #include "unsubscribe.h"
 
 #include <stdbool.h>
@@ -29,9 +30,8 @@ static void CUPTIAPI ignore(void *unused, CUpti_CallbackDomain domain, CUpti_Cal
 }
 
 static bool is_taken(void) {
-    CUdevice device;
-    if (cupti.device(&device, 0) != CUDA_SUCCESS)
-        return false; // the driver has not started, and asking CUPTI could start it
+    if (!cupti_api_driver_has_started() || guest_has_shared()) // shutting CUPTI down would break sharing it
+        return false;
     CUpti_SubscriberHandle subscriber;
     CUptiResult result = cupti.subscribe(&subscriber, ignore, NULL);
     if (result == CUPTI_SUCCESS)

@@ -3,6 +3,7 @@
 #include "clock.h"
 #include "loaded/redirect.h"
 #include "own_thread.h"
+#include "warn.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -44,11 +45,14 @@ static void free_or_keep(void *block) {
 }
 
 CUptiResult unsubscribe_safely(CUpti_SubscriberHandle subscriber) {
-    static bool is_redirected;
+    static bool has_tried;
     pthread_mutex_lock(&lock);
-    if (!is_redirected) {
+    if (!has_tried) {
+        has_tried = true;
         its_free = (void *)free;
-        is_redirected = redirect_import(cupti.unsubscribe, "free", free_or_keep, &its_free);
+        if (!redirect_import(cupti.unsubscribe, "free", free_or_keep, &its_free))
+            warn_user("cannot guard CUPTI's memory on this system; stop or pause recording only while no "
+                      "other thread is in a CUDA call");
     }
     leaving_thread = current_thread_id();
     CUptiResult result = cupti.unsubscribe(subscriber);

@@ -15,6 +15,8 @@
 #define CARRIED_LIBUNWIND "libcuflame-unwind.so"
 
 enum { OLDEST_CUPTI = 12, NEWEST_CUPTI = 13 };
+// Compute capabilities: CUPTI 13 lacks those below the first, which its driver has, and 12 lacks the second.
+enum { OLDEST_FOR_13 = 75, ONLY_FOR_13 = 103 };
 
 static bool try_open(struct library *library, const char *name, int flags) {
     library->handle = dlopen(name, RTLD_NOW | RTLD_LOCAL | flags);
@@ -115,41 +117,59 @@ static bool try_system(const struct cupti_search *search) {
            try_list(search, "/usr/local:/opt", "cuda*/" IN_TOOLKIT);
 }
 
-static bool find_cupti(struct library *cupti, int newest, const char *python_path) {
-    for (struct cupti_search search = {cupti, NEWEST_CUPTI}; search.major >= OLDEST_CUPTI; search.major--)
+// One that is loaded already may be newer than the driver.
+static bool find_cupti(struct library *cupti, int oldest, int newest, int newest_loaded,
+                       const char *python_path) {
+    for (struct cupti_search search = {cupti, newest_loaded}; search.major >= oldest; search.major--)
         if (try_by_name(&search, RTLD_NOLOAD))
             return true;
-    for (struct cupti_search search = {cupti, newest}; search.major >= OLDEST_CUPTI; search.major--)
+    for (struct cupti_search search = {cupti, newest}; search.major >= oldest; search.major--)
         if (try_python_environment(&search, python_path))
             return true;
-    for (struct cupti_search search = {cupti, newest}; search.major >= OLDEST_CUPTI; search.major--)
+    for (struct cupti_search search = {cupti, newest}; search.major >= oldest; search.major--)
         if (try_system(&search))
             return true;
     return false;
 }
 
-int discovery_open_cupti(struct library *cupti, int driver_version, const char *python_path,
-                         struct error *error) {
+struct capabilities discovery_capabilities(const struct library *driver) {
+    enum { MAJOR = 75, MINOR = 76 }; // CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_*
+    int (*get)(int *, int, int) = dlsym(driver->handle, "cuDeviceGetAttribute");
+    struct capabilities gpus = {0};
+    for (int device = 0, major, minor;
+         get && get(&major, MAJOR, device) == 0 && get(&minor, MINOR, device) == 0; device++) {
+        int capability = 10 * major + minor;
+        gpus.lowest = device && gpus.lowest < capability ? gpus.lowest : capability;
+        gpus.highest = gpus.highest > capability ? gpus.highest : capability;
+    }
+    return gpus;
+}
+
+int discovery_open_cupti(struct library *cupti, int driver_version, struct capabilities gpus,
+                         const char *python_path, struct error *error) {
     const char *chosen = getenv(ENV_CUPTI);
     if (chosen && *chosen)
         return try_open(cupti, chosen, 0)
                    ? 0
                    : error_set(error, -ENOENT, "cannot load the CUPTI that " ENV_CUPTI " names: %s",
                                dlerror());
-    int newest = driver_version / 1000 < NEWEST_CUPTI ? driver_version / 1000 : NEWEST_CUPTI;
+    int newest_for_gpus = gpus.lowest && gpus.lowest < OLDEST_FOR_13 ? OLDEST_CUPTI : NEWEST_CUPTI;
+    int newest = driver_version / 1000 < newest_for_gpus ? driver_version / 1000 : newest_for_gpus;
+    int oldest = gpus.highest == ONLY_FOR_13 ? newest : OLDEST_CUPTI;
     if (newest < OLDEST_CUPTI)
         return error_set(error, -ENOTSUP,
                          "the NVIDIA driver supports CUDA %d only; install one for CUDA %d or later", newest,
                          OLDEST_CUPTI);
-    bool found = find_cupti(cupti, newest, python_path);
+    bool found = find_cupti(cupti, oldest, newest, newest_for_gpus, python_path);
     dlerror(); // the program's next look must not find our error
     if (found)
         return 0;
     return error_set(
         error, -ENOENT,
-        "CUPTI (libcupti.so.%d) was not found; run `pip install nvidia-cuda-cupti%s`, or set " ENV_CUPTI
+        "CUPTI (libcupti.so.%d) was not found%s; run `pip install nvidia-cuda-cupti%s`, or set " ENV_CUPTI
         " to its path",
-        newest, newest == OLDEST_CUPTI ? "-cu12" : "");
+        newest, newest_for_gpus == OLDEST_CUPTI ? ", and 13 does not support this GPU" : "",
+        newest == OLDEST_CUPTI ? "-cu12" : "");
 }
 
 int discovery_open_driver(struct library *driver, int *version, struct error *error) {
@@ -208,7 +228,7 @@ static int find_beside_collector(const char *name, char path[PATH_MAX], struct e
 int discovery_open_collector(struct library *collector, struct error *error) {
     char beside[PATH_MAX];
     if (try_open(collector, COLLECTOR, RTLD_NOLOAD) ||
-        (discovery_is_injected() && try_open(collector, getenv(ENV_INJECTION), 0)))
+        (injection_is_ours() && try_open(collector, getenv(ENV_INJECTION), 0)))
         return 0;
     int result = find_beside_collector(COLLECTOR, beside, error);
     return result < 0 || try_open(collector, beside, 0) ? result : error_set(error, -ENOENT, "%s", dlerror());
@@ -249,16 +269,6 @@ int discovery_open_libcurl(struct library *libcurl, struct error *error) {
 
 bool discovery_open_nvml(struct library *nvml) {
     return try_open(nvml, "libnvidia-ml.so.1", 0);
-}
-
-bool discovery_is_injected(void) {
-    const char *path = getenv(ENV_INJECTION);
-    return path && strcmp(basename(path), COLLECTOR) == 0;
-}
-
-const char *discovery_other_injection(void) {
-    const char *path = getenv(ENV_INJECTION);
-    return path && *path && strcmp(path, "none") != 0 && !discovery_is_injected() ? path : NULL;
 }
 
 // Each sets its variable for the program that it starts, and works below CUPTI or with a copy of its own.

@@ -4,8 +4,8 @@
 
 #include "objects.h"
 
-// CPython's METH_* flags for two ways of passing arguments.
-enum { METHOD_TAKES_TUPLE_AND_DICT = 0x3, METHOD_TAKES_VECTOR_AND_NAMES = 0x82 };
+// CPython's METH_VARARGS | METH_KEYWORDS.
+enum { METHOD_TAKES_TUPLE_AND_DICT = 0x3 };
 
 // Returns whether the object has such a row. `*original` is set before `replacement` can be called.
 bool method_rows_replace(const struct object *object, const char *name, int flags, void *replacement,

@@ -1,8 +1,13 @@
 #include "objects.h"
 
+#include <linux/futex.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
+
+enum { SEAL_STEP_NS = 1000000, MAX_SEAL_STEPS = 500 };
 
 static const char here = 0;
 
@@ -35,9 +40,33 @@ int object_access(const struct object *object, const void *address, size_t size)
     return is_sealed ? access & ~PROT_WRITE : access;
 }
 
+// Asks the kernel to OR the word with 0.
+static bool is_writable(const void *word) {
+    return syscall(SYS_futex, &(int){0}, FUTEX_WAKE_OP_PRIVATE, 0, NULL, word,
+                   FUTEX_OP(FUTEX_OP_OR, 0, FUTEX_OP_CMP_LT, 0)) >= 0;
+}
+
+// The loader makes a library's tables read-only once it has relocated them, perhaps on another thread just
+// now. To do that before it would kill it. Returns false for a page that some other tool has left writable.
+static bool wait_until_sealed(const void *word) {
+    static _Atomic uintptr_t left_writable;
+    for (int step = 0; is_writable(word); step++) {
+        if (step == MAX_SEAL_STEPS || left_writable == page_of((uintptr_t)word)) {
+            left_writable = page_of((uintptr_t)word);
+            return false;
+        }
+        nanosleep(&(struct timespec){.tv_nsec = SEAL_STEP_NS}, NULL);
+    }
+    return true;
+}
+
 bool object_write(const struct object *object, const void *word, uintptr_t value) {
     int access = object_access(object, word, sizeof value);
     void *page = (void *)page_of((uintptr_t)word);
+    if (access && ((access & PROT_WRITE) || !wait_until_sealed(word)) && is_writable(word)) {
+        __atomic_store_n((uintptr_t *)word, value, __ATOMIC_RELEASE);
+        return true;
+    }
     // NOLINTBEGIN(clang-analyzer-security.MmapWriteExec): symbols may share a page with code that is running
     if (!access || mprotect(page, (size_t)getpagesize(), access | PROT_WRITE) < 0)
         return false;

@@ -63,8 +63,10 @@ static const ElfW(Rela) *
 // A slot that is still to be bound points into its own library.
 bool redirect_import(const void *within, const char *name, const void *replacement, void *_Atomic *bound) {
     struct object object;
-    const ElfW(Rela) *relocation =
-        objects_find(within, &object) ? find_named(&object, object.calls, name) : NULL;
+    if (!objects_find(within, &object))
+        return false;
+    const ElfW(Rela) *relocation = find_named(&object, object.calls, name);
+    relocation = relocation ? relocation : find_named(&object, object.data, name);
     if (!relocation)
         return false;
     void *const *slot = (void *const *)(object.base + relocation->r_offset);

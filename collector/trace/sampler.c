@@ -2,6 +2,7 @@
 
 #include "clock.h"
 #include "counters.h"
+#include "cupti/subscription.h"
 #include "own_thread.h"
 
 #include <stdatomic.h>
@@ -60,7 +61,7 @@ static void *sample(void *argument) {
     struct nvml nvml;
     int64_t next_slow_ns = 0;
     bool loaded = nvml_load(&nvml);
-    for (bool go_on = loaded; go_on && nvml_enter();) {
+    for (bool go_on = loaded; go_on && !subscription_has_died() && nvml_enter();) {
         struct timespec deadline = clock_deadline(TICK_NS);
         bool slow_ones = clock_ns(CLOCK_MONOTONIC) >= next_slow_ns;
         for (uint32_t device = 0; device < sampler->gpu_count; device++)
@@ -71,7 +72,8 @@ static void *sample(void *argument) {
             next_slow_ns = clock_ns(CLOCK_MONOTONIC) + SLOW_PERIOD_NS - TICK_NS;
         go_on = rest(sampler, &deadline);
     }
-    if (loaded)
+    // If the program has closed the driver's descriptors, NVML's numbers may be its files' by now.
+    if (loaded && !subscription_has_died())
         nvml_unload(&nvml);
     pthread_mutex_lock(&sampler->lock);
     sampler->ended = true;

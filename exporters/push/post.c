@@ -1,20 +1,19 @@
 #include "post.h"
 
 #include "clock.h"
+#include "file_thread.h"
 
 #include <curl/curl.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
 
 // The checks in curl's header would not apply to calls through pointers anyway.
 #undef curl_easy_setopt
 #undef curl_easy_getinfo
 
-enum { CONNECT_TIMEOUT_MS = 5000, WAIT_SLICE_MS = 50 };
+enum { CONNECT_TIMEOUT_MS = 5000, WAIT_SLICE_MS = 50, SHOWN_START = 50, SHOWN_END = 160 };
 
 static struct {
     __typeof__(curl_global_init) *global_init;
@@ -36,10 +35,9 @@ struct poster {
     const struct push_target *target;
     CURLM *multi;
     CURL *easy;
-    curl_socket_t kept; // the connection that stays open between posts, or CURL_SOCKET_BAD
-    ino_t kept_inode;
+    struct file_thread *thread; // which has all of libcurl's descriptors
     char cause[CURL_ERROR_SIZE];
-    char body[160];
+    char body[16 << 10];
 };
 
 static void *find(void *libcurl, const char *name, int *result, struct error *error) {
@@ -83,24 +81,6 @@ static size_t keep_start_of_body(char *data, size_t one, size_t size, void *argu
     return size;
 }
 
-static curl_socket_t open_socket(void *unused, curlsocktype purpose, struct curl_sockaddr *address) {
-    (void)unused;
-    (void)purpose;
-    return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
-}
-
-static ino_t inode_of(curl_socket_t socket) {
-    struct stat status;
-    return socket >= 0 && fstat(socket, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
-}
-
-// A program may close every descriptor, and reuse the numbers. libcurl would then write to its files and
-// close them, so the handles that hold those numbers are never touched again.
-static void forget_if_closed(struct poster *poster) {
-    if (poster->kept != CURL_SOCKET_BAD && inode_of(poster->kept) != poster->kept_inode)
-        *poster = (struct poster){.target = poster->target, .kept = CURL_SOCKET_BAD};
-}
-
 static bool make_request(struct poster *poster) {
     const struct push_target *target = poster->target;
     CURL *easy = poster->easy = curl.easy_init();
@@ -115,7 +95,6 @@ static bool make_request(struct poster *poster) {
         curl.set(easy, CURLOPT_NOSIGNAL, 1L) || curl.set(easy, CURLOPT_ERRORBUFFER, poster->cause) ||
         curl.set(easy, CURLOPT_WRITEFUNCTION, keep_start_of_body) ||
         curl.set(easy, CURLOPT_WRITEDATA, poster) ||
-        curl.set(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket) ||
         curl.set(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS) ||
         curl.set(easy, CURLOPT_USERAGENT, "cuflame/" CUFLAME_VERSION)) {
         curl.easy_cleanup(easy);
@@ -125,23 +104,30 @@ static bool make_request(struct poster *poster) {
 }
 
 struct poster *poster_new(const struct push_target *target) {
-    struct poster *poster = malloc(sizeof *poster);
+    struct poster *poster = calloc(1, sizeof *poster);
     if (!poster)
         return NULL;
-    *poster = (struct poster){.target = target, .kept = CURL_SOCKET_BAD};
-    if (make_request(poster))
+    poster->target = target;
+    struct error ignored;
+    if (make_request(poster) && (poster->thread = file_thread_new(&ignored)))
         return poster;
+    curl.easy_cleanup(poster->easy);
     free(poster);
     return NULL;
+}
+
+static void disconnect(void *argument) {
+    struct poster *poster = argument;
+    curl.easy_cleanup(poster->easy);
+    if (poster->multi)
+        curl.multi_cleanup(poster->multi);
 }
 
 void poster_free(struct poster *poster) {
     if (!poster)
         return;
-    forget_if_closed(poster);
-    curl.easy_cleanup(poster->easy);
-    if (poster->multi)
-        curl.multi_cleanup(poster->multi);
+    file_thread_begin(poster->thread, disconnect, poster);
+    file_thread_free(poster->thread);
     free(poster);
 }
 
@@ -160,16 +146,7 @@ static CURLcode transfer(struct poster *poster, const _Atomic int64_t *deadline_
     }
     const CURLMsg *news = curl.read_news(poster->multi, &running);
     CURLcode code = news && news->msg == CURLMSG_DONE ? news->data.result : CURLE_OPERATION_TIMEDOUT;
-    if (code != CURLE_OK || curl.get(poster->easy, CURLINFO_ACTIVESOCKET, &poster->kept) != CURLE_OK)
-        poster->kept = CURL_SOCKET_BAD;
     curl.remove(poster->multi, poster->easy);
-    poster->kept_inode = inode_of(poster->kept);
-    // The multi handle has descriptors too. Without a connection, nothing would show that they were closed.
-    if (!poster->kept_inode) {
-        curl.multi_cleanup(poster->multi);
-        poster->multi = NULL;
-        poster->kept = CURL_SOCKET_BAD;
-    }
     return code;
 }
 
@@ -182,10 +159,29 @@ static bool set_query(struct poster *poster, const char *query) {
     return is_set;
 }
 
-void poster_post(struct poster *poster, const struct letter *letter, int64_t timeout_ns,
-                 const _Atomic int64_t *deadline_ns, struct reply *reply) {
-    forget_if_closed(poster);
-    if ((!poster->easy && !make_request(poster)) || (letter->query && !set_query(poster, letter->query))) {
+// A refusal may list all of a request's labels before it gives the reason.
+static void describe_answer(const char *body, struct reply *reply) {
+    int length = (int)strcspn(body, "<\r\n"); // the first line, unless it is a web page
+    int start = length <= SHOWN_START + SHOWN_END ? length : SHOWN_START;
+    int end = start < length ? SHOWN_END : 0;
+    (void)snprintf(reply->text, sizeof reply->text, "status %ld%s%.*s%s%.*s", reply->status,
+                   length ? ": " : "", start, body, end ? "..." : "", end, body + length - end);
+}
+
+struct posting {
+    struct poster *poster;
+    const struct letter *letter;
+    int64_t timeout_ns;
+    const _Atomic int64_t *deadline_ns;
+    struct reply *reply;
+};
+
+static void post(void *argument) {
+    const struct posting *posting = argument;
+    struct poster *poster = posting->poster;
+    const struct letter *letter = posting->letter;
+    struct reply *reply = posting->reply;
+    if (letter->query && !set_query(poster, letter->query)) {
         *reply = (struct reply){.text = "out of memory"};
         return;
     }
@@ -206,9 +202,9 @@ void poster_post(struct poster *poster, const struct letter *letter, int64_t tim
     curl.set(poster->easy, CURLOPT_HTTPHEADER, *poster->target->token ? &token : plain);
     curl.set(poster->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.size);
     curl.set(poster->easy, CURLOPT_POSTFIELDS, body.data);
-    curl.set(poster->easy, CURLOPT_TIMEOUT_MS, (long)(timeout_ns / MILLISECOND));
+    curl.set(poster->easy, CURLOPT_TIMEOUT_MS, (long)(posting->timeout_ns / MILLISECOND));
     *poster->cause = *poster->body = '\0';
-    CURLcode code = transfer(poster, deadline_ns);
+    CURLcode code = transfer(poster, posting->deadline_ns);
     curl.set(poster->easy, CURLOPT_HTTPHEADER, NULL);
 
     curl_off_t sent = 0;
@@ -221,12 +217,17 @@ void poster_post(struct poster *poster, const struct letter *letter, int64_t tim
     curl_off_t seconds = 0;
     if (reply->status && curl.get(poster->easy, CURLINFO_RETRY_AFTER, &seconds) == CURLE_OK && seconds > 0)
         reply->retry_after_ns = (seconds < INT32_MAX ? seconds : INT32_MAX) * SECOND;
-    int length = (int)strcspn(poster->body, "<\r\n");            // the first line, unless it is a web page
     bool has_cause = *poster->cause && !*poster->target->socket; // for a socket it would name port 80
     if (reply->status)
-        (void)snprintf(reply->text, sizeof reply->text, "status %ld%s%.*s", reply->status, length ? ": " : "",
-                       length, poster->body);
+        describe_answer(poster->body, reply);
     else
         (void)snprintf(reply->text, sizeof reply->text, "%s",
                        has_cause ? poster->cause : curl.describe(code));
+}
+
+void poster_post(struct poster *poster, const struct letter *letter, int64_t timeout_ns,
+                 const _Atomic int64_t *deadline_ns, struct reply *reply) {
+    struct posting posting = {poster, letter, timeout_ns, deadline_ns, reply};
+    file_thread_begin(poster->thread, post, &posting);
+    file_thread_wait(poster->thread);
 }

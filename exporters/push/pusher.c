@@ -43,13 +43,13 @@ struct pusher {
     uint64_t added;
     int64_t lost; // operations in refused deltas that no delta has owned up to yet
     struct pusher_status status;
-    bool ended;
+    bool is_flushing, ended;
 
     // The thread's own.
     struct poster *poster;
     struct delta_id id;
     int64_t timeout_ns;
-    int64_t until_s; // of the last delta to Pyroscope
+    struct pyroscope pyroscope;
     bool warned_of_failure, warned_of_refusal, warned_of_doubt;
 };
 
@@ -79,12 +79,16 @@ static struct bytes render(const struct pusher *pusher, const struct profile *pr
     return body;
 }
 
-// Only the start of the last flush cuts it short. Returns false once that has run out of time.
+static bool is_urgent(struct pusher *pusher) {
+    return pusher->is_flushing || finishing(pusher);
+}
+
+// Only the start of a flush cuts it short. Returns false once the last has run out of time.
 static bool back_off(struct pusher *pusher, int64_t wait_ns) {
     pthread_mutex_lock(&pusher->lock);
-    bool was_finishing = finishing(pusher);
-    struct timespec until = clock_deadline(was_finishing ? FIRST_BACK_OFF_NS : wait_ns);
-    while (was_finishing == finishing(pusher) && own_thread_wait(&pusher->news, &pusher->lock, &until))
+    bool was_urgent = is_urgent(pusher);
+    struct timespec until = clock_deadline(was_urgent ? FIRST_BACK_OFF_NS : wait_ns);
+    while (was_urgent == is_urgent(pusher) && own_thread_wait(&pusher->news, &pusher->lock, &until))
         continue;
     pthread_mutex_unlock(&pusher->lock);
     return clock_ns(CLOCK_MONOTONIC) < atomic_load(&pusher->deadline_ns);
@@ -107,15 +111,18 @@ static enum outcome outcome_of(const struct pusher *pusher, const struct reply *
     return pusher->target.is_pyroscope && may_have_counted ? IN_DOUBT : OUT_OF_TIME;
 }
 
-// A letter without a body gets the profile's.
+// A letter without a body gets the profile's. `request` is NULL unless the letter is its own.
 static enum outcome send_until_answered(struct pusher *pusher, struct letter *letter,
-                                        const struct profile *profile, struct reply *reply) {
+                                        const struct profile *profile, struct pyroscope_request *request,
+                                        struct reply *reply) {
     enum outcome outcome = OUT_OF_TIME;
     for (int64_t wait_ns = FIRST_BACK_OFF_NS;; wait_ns = wait_ns < MAX_BACK_OFF_NS ? wait_ns * 2 : wait_ns) {
         *reply = (struct reply){.text = "out of memory"};
         letter->body = letter->body.data ? letter->body : render(pusher, profile);
-        if (letter->body.data)
+        if (letter->body.data && (!request || pyroscope_address(&pusher->pyroscope, request)))
             poster_post(pusher->poster, letter, pusher->timeout_ns, &pusher->deadline_ns, reply);
+        if (request)
+            pyroscope_note_reply(&pusher->pyroscope, reply);
         outcome = outcome_of(pusher, reply);
         pthread_mutex_lock(&pusher->lock);
         // An attempt that the end of the last flush cuts short says less than the one before.
@@ -141,19 +148,19 @@ static enum outcome send_until_answered(struct pusher *pusher, struct letter *le
 static enum outcome send_delta(struct pusher *pusher, const struct profile *profile, struct reply *reply) {
     pusher->id.sequence++;
     struct letter letter = {.type = "application/json"};
-    enum outcome outcome = send_until_answered(pusher, &letter, profile, reply);
+    enum outcome outcome = send_until_answered(pusher, &letter, profile, NULL, reply);
     free(letter.body.data);
     return outcome;
 }
 
 static enum outcome deliver_to_pyroscope(struct pusher *pusher, const struct profile *delta) {
-    struct letters letters;
+    struct pyroscope_requests requests;
     struct reply reply = {.text = "out of memory"};
-    if (pyroscope_write(&letters, delta, pusher->target.application, &pusher->until_s) < 0)
+    if (pyroscope_write(&pusher->pyroscope, delta, &requests) < 0)
         warn_once(pusher, &pusher->warned_of_refusal, "a part of a delta is lost on its way to", &reply);
     enum outcome outcome = DELIVERED;
-    for (size_t i = 0; i < letters.count && outcome != OUT_OF_TIME; i++) {
-        outcome = send_until_answered(pusher, &letters.all[i], delta, &reply);
+    for (size_t i = 0; i < requests.count && outcome != OUT_OF_TIME; i++) {
+        outcome = send_until_answered(pusher, &requests.all[i].letter, delta, &requests.all[i], &reply);
         if (outcome == IN_DOUBT)
             warn_once(pusher, &pusher->warned_of_doubt,
                       "a part of a delta may be lost; it would count twice if sent again to", &reply);
@@ -161,7 +168,7 @@ static enum outcome deliver_to_pyroscope(struct pusher *pusher, const struct pro
             warn_once(pusher, &pusher->warned_of_refusal, "a part of a delta is lost; it was refused by",
                       &reply);
     }
-    letters_free(&letters);
+    pyroscope_requests_free(&requests);
     return outcome == OUT_OF_TIME ? outcome : DELIVERED; // it has no place for a count of losses
 }
 
@@ -205,10 +212,12 @@ static void *push(void *argument) {
             pusher->status.settled = additions;
             pusher->status.undelivered -= operations;
             pusher->lost = outcome == DELIVERED ? 0 : pusher->lost + operations;
+            pthread_cond_broadcast(&pusher->news);
         }
     }
     pthread_mutex_unlock(&pusher->lock);
     poster_free(pusher->poster);
+    pyroscope_free(&pusher->pyroscope);
     pthread_mutex_lock(&pusher->lock);
     pusher->ended = true;
     pthread_cond_broadcast(&pusher->news);
@@ -228,6 +237,7 @@ struct pusher *pusher_open(const struct push_target *target, void (*warn)(const 
         own_thread_init_news(&pusher->news);
         (void)snprintf(pusher->id.sender, sizeof pusher->id.sender, "%016" PRIx64 "%016" PRIx64,
                        run_random_bits(), run_random_bits());
+        pyroscope_init(&pusher->pyroscope, pusher->target.application);
         pusher->poster = poster_new(&pusher->target);
     }
     if (!pusher || !pusher->poster) {
@@ -267,6 +277,32 @@ struct pusher_status pusher_status(struct pusher *pusher) {
     return status;
 }
 
+static void warn_of_undelivered(const struct pusher *pusher, const struct pusher_status *status) {
+    if (!status->undelivered)
+        return;
+    struct error message;
+    error_set(&message, 0, "gave up pushing to %s, which may lack the last %" PRId64 " %s: %s",
+              pusher->target.shown, status->undelivered,
+              status->undelivered == 1 ? "operation" : "operations",
+              *status->trouble ? status->trouble : "it did not answer in time");
+    pusher->warn(message.text);
+}
+
+void pusher_flush(struct pusher *pusher) {
+    struct timespec until = clock_deadline(LAST_FLUSH_NS);
+    pthread_mutex_lock(&pusher->lock);
+    pusher->status.released = pusher->added;
+    pusher->is_flushing = true;
+    pthread_cond_broadcast(&pusher->news);
+    while (pusher->status.settled < pusher->status.released &&
+           own_thread_wait(&pusher->news, &pusher->lock, &until))
+        continue;
+    pusher->is_flushing = false;
+    struct pusher_status status = pusher->status;
+    pthread_mutex_unlock(&pusher->lock);
+    warn_of_undelivered(pusher, &status);
+}
+
 void pusher_finish(struct pusher *pusher) {
     pthread_mutex_lock(&pusher->lock);
     if (!finishing(pusher))
@@ -285,14 +321,7 @@ void pusher_close(struct pusher *pusher) {
     bool ended = pusher->ended;
     struct pusher_status status = pusher->status;
     pthread_mutex_unlock(&pusher->lock);
-    if (status.undelivered) {
-        struct error message;
-        error_set(&message, 0, "gave up pushing to %s, which may lack the last %" PRId64 " %s: %s",
-                  pusher->target.shown, status.undelivered,
-                  status.undelivered == 1 ? "operation" : "operations",
-                  *status.trouble ? status.trouble : "it did not answer in time");
-        pusher->warn(message.text);
-    }
+    warn_of_undelivered(pusher, &status);
     if (!ended) {
         pthread_detach(pusher->thread);
         return;

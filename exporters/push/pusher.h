@@ -1,6 +1,7 @@
 // Sends a recording to a receiver, delta by delta, from a thread of its own. docs/push.md has the protocol.
 // One delta is under way at a time, and is sent again unchanged until the receiver answers for it. Whatever
-// is added meanwhile merges into the next. Any thread may call these, and only pusher_close waits.
+// is added meanwhile merges into the next. Any thread may call these, and only pusher_flush and pusher_close
+// wait.
 #pragma once
 
 #include "profile.h"
@@ -23,6 +24,9 @@ int pusher_add(struct pusher *pusher, const struct profile *profile, int64_t shi
 // Lets what has been added go.
 void pusher_release(struct pusher *pusher);
 struct pusher_status pusher_status(struct pusher *pusher);
+// Waits up to three seconds for all that has been added to arrive, and warns if it has not. Allocates
+// nothing.
+void pusher_flush(struct pusher *pusher);
 // Begins the last flush, which ends within three seconds. Add nothing afterwards.
 void pusher_finish(struct pusher *pusher);
 // Waits for the last flush, and frees it.

@@ -4,19 +4,20 @@
 #include "copier.h"
 #include "coverage.h"
 #include "folded.h"
+#include "pyroscope_tags.h"
 #include "rendering.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define KEY_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+#include <sys/param.h>
 
 enum {
-    MAX_SERIES = 64, // in a delta; later sets of labels keep only the leading keys
-    MAX_TAGS = 22,   // Pyroscope takes 30, with its own
-    MAX_TAG_BYTES = 200,
+    // Pyroscope refuses a profile that began over an hour ago, or has over 2 MB or 16,000 stacks.
+    MAX_AGE_S = 1800,
+    MAX_BODY_BYTES = 1 << 20,
+    MAX_LINES = 10000,
     LINE_END_BYTES = 30000 // of a long line, each end is kept. Pyroscope stops reading at one of 64 KB
 };
 
@@ -27,58 +28,6 @@ static const struct {
 } kinds[] = {{METRIC_GPU_TIME, ".wall"}, {METRIC_HOST_TIME, "-host.wall"}, {METRIC_IDLE, "-idle.wall"}};
 
 enum { KINDS = sizeof kinds / sizeof *kinds };
-
-static const char *const leading_keys[] = {"host", "pid", "gpu", "rank", "job", "worker", NULL};
-static const char *const dropped_keys[] = {"process", "thread", NULL};
-
-static bool is_among(const char *key, const char *const *keys) {
-    while (*keys && strcmp(*keys, key) != 0)
-        keys++;
-    return *keys;
-}
-
-// Its names have no way to escape a character.
-static void write_tag(FILE *out, struct label label) {
-    (void)fputs(strchr("0123456789_", *label.key) ? ",x" : ",", out);
-    for (size_t i = 0; label.key[i] && i < MAX_TAG_BYTES; i++)
-        (void)putc(strchr(KEY_CHARACTERS, label.key[i]) ? label.key[i] : '_', out);
-    (void)fputs("%3D", out);
-    const unsigned char *value = (const unsigned char *)label.value;
-    for (size_t i = 0; value[i] && (i < MAX_TAG_BYTES || (value[i] & 0xc0) == 0x80); i++) {
-        unsigned char byte = value[i] < ' ' || strchr("{},=", value[i]) ? '_' : value[i];
-        (void)fprintf(out, strchr(KEY_CHARACTERS "-.", byte) ? "%c" : "%%%02X", byte);
-    }
-}
-
-// The set's tags, fit for a URL and each after a comma, as a string in `series`.
-static uint32_t series_of(struct string_table *series, const struct profile *delta, uint32_t set,
-                          bool in_full) {
-    struct label labels[MAX_LABELS];
-    size_t count = profile_labels(delta, set, labels);
-    struct rendering text;
-    int result = rendering_begin(&text);
-    size_t tags = 0;
-    for (int others = false; others <= in_full && result == 0; others++)
-        for (size_t i = 0; i < count; i++)
-            if (is_among(labels[i].key, leading_keys) != others && !is_among(labels[i].key, dropped_keys) &&
-                *labels[i].value && tags++ < MAX_TAGS)
-                write_tag(text.out, labels[i]);
-    uint32_t id = rendering_finish(&text, result) == 0 ? string_table_intern(series, text.data) : NO_ID;
-    free(text.data);
-    return id;
-}
-
-// `by_set` gets the series of each label set that a sample has, plus 1.
-static int find_series(struct string_table *series, uint32_t *by_set, const struct profile *delta) {
-    for (uint32_t id = 0; id < profile_sizes(delta).samples; id++) {
-        uint32_t set = profile_sample(delta, id)->labels;
-        if (!by_set[set])
-            by_set[set] = series_of(series, delta, set, series->table.count < MAX_SERIES) + 1;
-        if (!by_set[set])
-            return -ENOMEM;
-    }
-    return 0;
-}
 
 // Cuts the middle out of long lines, and leaves out the notice of estimates, which has the count 0.
 static size_t fit_lines(char *text, size_t size) {
@@ -103,39 +52,56 @@ static size_t fit_lines(char *text, size_t size) {
     return (size_t)(kept - text);
 }
 
-struct heading {
-    const char *application, *tags;
-    int64_t from_s, until_s;
-};
+static size_t size_of_part(const char *text, size_t size) {
+    size_t taken = 0;
+    for (size_t lines = 0; taken < size && taken < MAX_BODY_BYTES && lines < MAX_LINES; lines++)
+        taken = (size_t)((const char *)memchr(text + taken, '\n', size - taken) + 1 - text);
+    return taken;
+}
 
-static int add_letters(struct letters *letters, const struct profile *part, const struct heading *heading) {
+// A later part has a tag of its own, or it could be taken for a replica of the first.
+static int add_parts(struct pyroscope_requests *requests, struct pyroscope_request heading, const char *text,
+                     size_t size) {
+    for (size_t part = 1, taken; size; part++, text += taken, size -= taken) {
+        struct pyroscope_request *all = reallocarray(requests->all, requests->count + 1, sizeof *all);
+        if (!all)
+            return -ENOMEM;
+        requests->all = all;
+        struct pyroscope_request request = heading;
+        taken = size_of_part(text, size);
+        request.letter = (struct letter){.type = "text/plain", .body = {strndup(text, taken), taken}};
+        if (!request.letter.body.data ||
+            asprintf(&request.tags, part > 1 ? "%s,part%%3D%zu" : "%s", heading.tags, part) < 0) {
+            free(request.letter.body.data);
+            return -ENOMEM;
+        }
+        all[requests->count++] = request;
+    }
+    return 0;
+}
+
+static int add_metrics(struct pyroscope_requests *requests, const struct profile *series,
+                       struct pyroscope_request heading) {
     int result = 0;
+    heading.is_estimated = profile_coverage(series) < 1;
     for (size_t i = 0; i < KINDS && result == 0; i++) {
-        if (!profile_has_metric(part, kinds[i].metric))
+        if (!profile_has_metric(series, kinds[i].metric))
             continue;
         struct rendering text;
         result = rendering_begin(&text);
         if (result == 0)
-            result = folded_write(text.out, part, &(struct reading){kinds[i].metric, VIEW_DEFAULT, NULL});
+            result = folded_write(text.out, series, &(struct reading){kinds[i].metric, VIEW_DEFAULT, NULL});
         if (rendering_finish(&text, result) < 0)
             return -ENOMEM;
-        struct letter *letter = &letters->all[letters->count++];
-        *letter = (struct letter){.type = "text/plain", .body = {text.data, fit_lines(text.data, text.size)}};
-        // At this rate each count is a nanosecond.
-        if (asprintf(&letter->query,
-                     "name=%s%s%%7Bestimated%%3D%s%s%%7D&from=%" PRId64 "&until=%" PRId64
-                     "&format=folded&sampleRate=1000000000&spyName=cuflame",
-                     heading->application, kinds[i].suffix, profile_coverage(part) < 1 ? "true" : "false",
-                     heading->tags, heading->from_s, heading->until_s) < 0) {
-            letter->query = NULL;
-            result = -ENOMEM;
-        }
+        heading.suffix = kinds[i].suffix;
+        result = add_parts(requests, heading, text.data, fit_lines(text.data, text.size));
+        free(text.data);
     }
     return result;
 }
 
-static int add_series(struct letters *letters, const struct profile *delta, const uint32_t *by_set,
-                      uint32_t series, const struct heading *heading) {
+static int add_series(struct pyroscope_requests *requests, const struct profile *delta,
+                      const uint32_t *by_set, uint32_t series, struct pyroscope_request heading) {
     struct profile *part = profile_new(NULL);
     struct copier copier = {0};
     int result = part ? copier_init(&copier, part, delta, 0) : -ENOMEM;
@@ -143,42 +109,74 @@ static int add_series(struct letters *letters, const struct profile *delta, cons
         if (by_set[profile_sample(delta, id)->labels] == series + 1)
             result = copier_add_sample(&copier, id, COPY_ALL);
     if (result == 0)
-        result = add_letters(letters, part, heading);
+        result = add_metrics(requests, part, heading);
     copier_free(&copier);
     profile_free(part);
     return result;
 }
 
-int pyroscope_write(struct letters *letters, const struct profile *delta, const char *application,
-                    int64_t *until_s) {
-    // No two deltas get the same second, so that none can be taken for another's replica.
-    struct time_span span = profile_recorded_span(delta);
-    int64_t from_s =
-        (span.end_ns - (profile_sizes(delta).processes ? profile_process(delta, 0)->recorded_ns : 0)) /
-        SECOND;
-    struct heading heading = {application, NULL, from_s > *until_s ? from_s : *until_s, span.end_ns / SECOND};
-    heading.until_s = heading.until_s > heading.from_s ? heading.until_s : heading.from_s + 1;
+// No two deltas get the same second, so that none can be taken for another's replica.
+static void take_seconds(struct pyroscope *pyroscope, struct pyroscope_request *request) {
+    request->from_s = MAX(request->from_s, pyroscope->until_s);
+    pyroscope->until_s = request->until_s = MAX(request->until_s, request->from_s + 1);
+}
 
-    struct string_table series;
-    string_table_init(&series, SIZE_MAX);
+int pyroscope_write(struct pyroscope *pyroscope, const struct profile *delta,
+                    struct pyroscope_requests *requests) {
+    int64_t end_ns = profile_recorded_span(delta).end_ns;
+    int64_t recorded_ns = profile_sizes(delta).processes ? profile_process(delta, 0)->recorded_ns : 0;
+    struct pyroscope_request heading = {.from_s = (end_ns - recorded_ns) / SECOND,
+                                        .until_s = end_ns / SECOND};
+    heading.from_s = MAX(heading.from_s, clock_ns(CLOCK_REALTIME) / SECOND - MAX_AGE_S / 2);
+    take_seconds(pyroscope, &heading);
+    *requests = (struct pyroscope_requests){0};
     uint32_t *by_set = calloc(profile_sizes(delta).label_sets, sizeof *by_set);
-    int result = by_set ? find_series(&series, by_set, delta) : -ENOMEM;
-    *letters = (struct letters){calloc((size_t)series.table.count * KINDS + 1, sizeof *letters->all), 0};
-    result = letters->all ? result : -ENOMEM;
-    for (uint32_t id = 0; id < series.table.count && result == 0; id++) {
-        heading.tags = string_table_text(&series, id);
-        result = add_series(letters, delta, by_set, id, &heading);
+    int result = by_set ? pyroscope_find_series(pyroscope, delta, by_set) : -ENOMEM;
+    for (uint32_t id = 0; id < pyroscope->series.table.count && result == 0; id++) {
+        heading.tags = (char *)string_table_text(&pyroscope->series, id);
+        result = add_series(requests, delta, by_set, id, heading);
     }
-    *until_s = letters->count ? heading.until_s : *until_s;
     free(by_set);
-    string_table_clear(&series);
     return result;
 }
 
-void letters_free(struct letters *letters) {
-    for (size_t i = 0; i < letters->count; i++) {
-        free(letters->all[i].query);
-        free(letters->all[i].body.data);
+bool pyroscope_address(struct pyroscope *pyroscope, struct pyroscope_request *request) {
+    int64_t oldest_s = clock_ns(CLOCK_REALTIME) / SECOND - MAX_AGE_S;
+    // The next delta begins later than this.
+    request->from_s = MAX(request->from_s, oldest_s);
+    request->until_s = MAX(request->until_s, request->from_s + 1);
+    free(request->letter.query);
+    // At this rate each count is a nanosecond.
+    if (asprintf(&request->letter.query,
+                 "name=%s%s%%7Bestimated%%3D%s%s%%7D&from=%" PRId64 "&until=%" PRId64
+                 "&format=folded&sampleRate=1000000000&spyName=cuflame",
+                 pyroscope->application, request->suffix, request->is_estimated ? "true" : "false",
+                 pyroscope->is_full ? "" : request->tags, request->from_s, request->until_s) < 0)
+        request->letter.query = NULL;
+    return request->letter.query != NULL;
+}
+
+// Unlike its other limits, that on series does not pass with time.
+void pyroscope_note_reply(struct pyroscope *pyroscope, const struct reply *reply) {
+    pyroscope->is_full = pyroscope->is_full || (reply->status == 429 && strcasestr(reply->text, "series"));
+}
+
+void pyroscope_init(struct pyroscope *pyroscope, const char *application) {
+    *pyroscope = (struct pyroscope){.application = application};
+    string_table_init(&pyroscope->series, SIZE_MAX);
+    string_table_init(&pyroscope->dropped_keys, SIZE_MAX);
+}
+
+void pyroscope_free(struct pyroscope *pyroscope) {
+    string_table_clear(&pyroscope->series);
+    string_table_clear(&pyroscope->dropped_keys);
+}
+
+void pyroscope_requests_free(struct pyroscope_requests *requests) {
+    for (size_t i = 0; i < requests->count; i++) {
+        free(requests->all[i].tags);
+        free(requests->all[i].letter.query);
+        free(requests->all[i].letter.body.data);
     }
-    free(letters->all);
+    free(requests->all);
 }

@@ -3,15 +3,39 @@
 
 #include "post.h"
 #include "profile.h"
+#include "string_table.h"
 
-// All zero is empty. It owns the letters' queries and bodies.
-struct letters {
-    struct letter *all;
+// What a sender remembers from delta to delta.
+struct pyroscope {
+    const char *application;
+    int64_t until_s;            // where the last request's time ended
+    struct string_table series; // that have been sent
+    struct string_table dropped_keys;
+    bool is_full; // it has no room for more series, so it gets no more tags
+};
+
+struct pyroscope_request {
+    struct letter letter; // its query is from pyroscope_address
+    const char *suffix;
+    char *tags;
+    bool is_estimated;
+    int64_t from_s, until_s;
+};
+
+// All zero is empty.
+struct pyroscope_requests {
+    struct pyroscope_request *all;
     size_t count;
 };
 
-// A letter for each metric and set of labels. `*until_s` is where the last delta's time ended, and is moved
-// on. Returns 0 or -ENOMEM; call letters_free after either.
-int pyroscope_write(struct letters *letters, const struct profile *delta, const char *application,
-                    int64_t *until_s);
-void letters_free(struct letters *letters);
+void pyroscope_init(struct pyroscope *pyroscope, const char *application);
+void pyroscope_free(struct pyroscope *pyroscope);
+// Makes a request for each metric and set of labels, or several where it is large. Returns 0 or -ENOMEM; call
+// pyroscope_requests_free after either.
+int pyroscope_write(struct pyroscope *pyroscope, const struct profile *delta,
+                    struct pyroscope_requests *requests);
+// Before each attempt, since Pyroscope refuses what is too old by then. False without memory.
+bool pyroscope_address(struct pyroscope *pyroscope, struct pyroscope_request *request);
+// After each attempt.
+void pyroscope_note_reply(struct pyroscope *pyroscope, const struct reply *reply);
+void pyroscope_requests_free(struct pyroscope_requests *requests);

@@ -66,11 +66,33 @@ def test_what_other_tools_write(line, expected):
     assert (result.stdout, result.stderr) == ((expected or line) + "\n", "")
 
 
-def test_a_diffs_two_counts_are_pointed_out():
-    assert (
-        "line 2 on, every line ends in two numbers" in cuflame("export", "-", input="#\na 1 2\nb 0 3").stderr
+def test_a_two_column_diff_is_refused_by_name():
+    assert "line 2 and all after it end in two counts, so it is a two-column diff" in (
+        cuflame("export", "-", input="#\na 1 2\nb 0 3", status=2).stderr
     )
-    assert cuflame("export", "-", input="Thread 1 2\nb 3").stderr == ""
+
+
+@pytest.mark.parametrize("text", ["thread 1 2\nthread 2 3", "a 1\t2\nb 0\t3", "a 1 2\nb 3"])
+def test_names_that_end_in_numbers_are_no_diff(text):
+    assert cuflame("summary", "-", input=text).stdout.startswith("Folded stacks: 5 in all")
+
+
+def test_a_stack_may_begin_with_a_hash():
+    stacks = "#1;eval;f 5\n#<Class:Foo>#run;bar 12\nmain;baz 3\n"
+    assert cuflame("export", "-", input="# made in 2026\n#samples: 20\n#comment\n" + stacks).stdout == stacks
+
+
+def test_py_spy_may_name_a_subprocess_over_several_lines():
+    text = """process 101:"python ps.py";<module> (ps.py:5) 95
+process 101:"python ps.py";process 102:"python -c import time
+t = 3
+
+while t: pass";<module> (<string>:3) 58
+"""
+    assert [line.rpartition(" ")[2] for line in cuflame("export", "-", input=text).stdout.splitlines()] == [
+        "95",
+        "58",
+    ]
 
 
 def test_fractions_reach_every_output(tmp_path):

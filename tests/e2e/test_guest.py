@@ -48,7 +48,7 @@ thread.join()
     }
 
 
-def test_a_child_forked_after_an_early_start_says_that_it_does_not_record(stand_in):
+def test_a_child_forked_after_an_early_start_records(stand_in):
     source = """
 import os
 gpu.load_cuflame().cuflame_start()
@@ -58,12 +58,12 @@ else:
     gpu.attach()
     gpu.spin(1)
 """
-    (warning,) = stand_in.record_python(source, LIBCUFLAME=LIBRARY).warnings
-    assert "forked" in warning
+    recording = stand_in.record_python(source + "    gpu.synchronise()", LIBCUFLAME=LIBRARY)
+    assert (recording.totals["kernels"], recording.warnings) == (1, [])
 
 
 def test_an_unfinished_profile_claims_no_time_that_it_has_not_summed(stand_in):
-    source = "import ctypes, time; gpu.attach(); gpu.spin(1); time.sleep(2); ctypes.CDLL(None)._exit(0)"
-    recording = stand_in.record_python(source)
+    source = "import os, time; gpu.attach(); gpu.spin(1); time.sleep(2); os.kill(os.getpid(), 9)"
+    recording = stand_in.record_python(source, status=-9)
     (process,) = json.loads(cuflame("export", recording.folder, "--format", "json").stdout)["processes"]
     assert process["recorded_ns"] <= max(0, process["end_ns"] - process["start_ns"] - 400 * MS)

@@ -50,19 +50,17 @@ def test_launches_that_the_ring_overtakes_are_counted(stand_in):
 
 
 def test_forgotten_launches_keep_their_time(stand_in):
-    # A kernel that never ends in each buffer holds the records back until exit.
+    # The quick kernels wait behind a long one, while later calls use up their ids.
     source = """
 gpu.attach()
-quick, endless = gpu.new_stream(), gpu.new_stream()
-for _ in range(8000):
-    gpu.spin(600_000, endless)
-    for _ in range(20):
-        gpu.spin(0.0001, quick)
-gpu.call("cuStreamSynchronize", quick)
+gpu.spin(3000)
+for _ in range(160_000):
+    gpu.spin(0.0001)
+gpu.synchronise()
 """
     summary = stand_in.record_python(source, FAKE_CUDA_ID_STEP=64).summary
     totals = summary["totals"]
-    assert (totals["kernels"], totals["kernel_ns"], totals["dropped"]) == (160_000, 160_000 * 100, 8000)
+    assert (totals["kernels"], totals["kernel_ns"], totals["dropped"]) == (160_001, 3016 * 10**6, 0)
     assert summary["losses"]["expired"] == totals["unattributed"] > 0
 
 

@@ -9,7 +9,7 @@
 #define DRIVER(name) [CUPTI_DRIVER_TRACE_CBID_##name] = #name
 #define RUNTIME(name) [CUPTI_RUNTIME_TRACE_CBID_##name] = #name
 
-enum { STATE_DOMAIN = 6, FATAL_ERROR = 1, IDS = 1024 };
+enum { STATE_DOMAIN = 6, FATAL_ERROR = 1, IDS = 1024, MAX_SHARERS = 4 };
 
 // clang-format off
 static const char *const names[][IDS] = {
@@ -36,6 +36,7 @@ static uintptr_t subscriptions;          // each has a handle of its own
 static _Atomic uintptr_t *_Atomic entry; // the handle again, on the heap
 static uint32_t silent_every, fatal_after, deaf_after;
 static _Atomic uint32_t works;
+static int sharers, shared_callbacks[MAX_SHARERS];
 
 // The real one walks a list of subscribers without a lock, and reads the entry again after the callback.
 static void call_back(CUpti_CallbackDomain domain, uint32_t id, const void *data) {
@@ -73,6 +74,8 @@ static bool on_work(const struct work *work) {
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *data) {
     static const struct observer observer = {on_call, on_resource, on_work, activity_records_kernels,
                                              activity_overwrite};
+    if (sharers)
+        return CUPTI_ERROR_NOT_COMPATIBLE;
     if (subscriber)
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     silent_every = setting("FAKE_CUDA_SILENT_EVERY", 0);
@@ -90,11 +93,32 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc ca
     return CUPTI_SUCCESS;
 }
 
+// Subscribers that share CUPTI hear of nothing. Each has a number, and counts the callbacks that it has
+// enabled.
+CUptiResult fake_cupti_subscribe_v2(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *data,
+                                    const void *options) __asm__("cuptiSubscribe_v2");
+
+CUptiResult fake_cupti_subscribe_v2(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *data,
+                                    const void *options) {
+    if (subscriber || sharers == MAX_SHARERS)
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    *handle = (CUpti_SubscriberHandle)&shared_callbacks[sharers++];
+    return CUPTI_SUCCESS;
+}
+
+static int *as_sharer(CUpti_SubscriberHandle handle) {
+    return (uintptr_t)handle - (uintptr_t)shared_callbacks < sizeof shared_callbacks ? (int *)handle : NULL;
+}
+
 static bool is_current(CUpti_SubscriberHandle handle) {
     return subscriber && (uintptr_t)handle == subscriptions;
 }
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle) {
+    if (as_sharer(handle)) {
+        *as_sharer(handle) = -1;
+        return CUPTI_SUCCESS;
+    }
     if (!is_current(handle))
         return CUPTI_ERROR_INVALID_PARAMETER;
     for (size_t domain = 0; domain <= STATE_DOMAIN; domain++)
@@ -117,6 +141,10 @@ CUptiResult cuptiFinalize(void) {
 
 CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain,
                                 CUpti_CallbackId id) {
+    if (as_sharer(handle)) {
+        *as_sharer(handle) += (int)enable;
+        return CUPTI_SUCCESS;
+    }
     if (!is_current(handle) || (int)domain > STATE_DOMAIN || id >= IDS)
         return CUPTI_ERROR_INVALID_PARAMETER;
     enabled[domain][id] = enable;

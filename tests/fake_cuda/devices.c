@@ -8,8 +8,11 @@
 #include <stdio.h>
 #include <string.h>
 
+static atomic_bool has_started;
+
 static void start(void) {
     queue_init();
+    has_started = true;
     const char *path = getenv("CUDA_INJECTION64_PATH");
     void *library = path ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
     int (*initialise)(void) = library ? dlsym(library, "InitializeInjection") : NULL;
@@ -36,7 +39,15 @@ CUresult cuDeviceGetCount(int *count) {
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal) {
     *device = ordinal;
+    if (!has_started)
+        return CUDA_ERROR_NOT_INITIALIZED;
     return ordinal >= 0 && ordinal < DEVICES ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+}
+
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
+    int capability = (int)setting("FAKE_CUDA_CAPABILITY", 90);
+    *value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? capability / 10 : capability % 10;
+    return cuDeviceGet(&device, device);
 }
 
 CUresult cuDeviceGetName(char *name, int size, CUdevice device) {

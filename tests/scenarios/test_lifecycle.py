@@ -137,26 +137,130 @@ def test_a_kernel_in_flight_at_exit_is_accounted_for(cuda):
     assert ("still running" in recording.process.stderr) == (totals["dropped"] == 1)
 
 
-def test_ending_at_once_without_exit_handlers_is_reported(cuda):
-    recording = cuda.record_python(
-        "import ctypes, time; gpu.attach(); gpu.spin(1); time.sleep(1); ctypes.CDLL(None)._exit(3)", status=3
-    )
-    assert "made no last save" in recording.process.stderr
+@pytest.mark.parametrize("how", ["_exit", "_Exit", "quick_exit"])
+def test_ending_at_once_without_exit_handlers_loses_nothing(cuda, how):
+    source = f"import ctypes; gpu.attach(); gpu.spin(1); gpu.synchronise(); ctypes.CDLL(None).{how}(3)"
+    recording = cuda.record_python(source, status=3)
+    assert recording.totals["kernels"] == 1
+    recording.assert_nothing_lost()
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        "os.execv(python, again)",
+        "os.execvp(os.path.basename(python), again)",
+        "os.execve(os.open(python, os.O_RDONLY), again, os.environ)",
+        "libc.execl(python, *again, None)",
+        "libc.execlp(python, *again, None)",
+        "libc.execle(python, *again, None, ctypes.c_void_p.in_dll(libc, 'environ'))",
+    ],
+)
+def test_exec_loses_nothing(cuda, how):
+    source = f"""
+import ctypes, os, sys
+libc, python = ctypes.CDLL(None), os.fsencode(sys.executable)
+again = [python, os.fsencode(__file__), b"again"]
+os.environ["PATH"] = "/nowhere:" + os.path.dirname(sys.executable)
+gpu.attach()
+for _ in range(100):
+    gpu.spin(0.1)
+gpu.synchronise()
+if len(sys.argv) == 1:
+    {how}
+    sys.exit(1)
+"""
+    recording = cuda.record_python(source)
+    assert (recording.totals["kernels"], len(recording.summary["processes"])) == (200, 2)
+    recording.assert_nothing_lost()
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_recording_goes_on_after_an_exec_that_fails(stand_in, is_killed):
+    source = f"""
+import errno, os, subprocess, time
+gpu.attach()
+gpu.spin(1)
+gpu.synchronise()
+subprocess.run(["true"], check=True)
+try:
+    os.execv(os.path.dirname(__file__), ["a folder"])
+except OSError as error:
+    assert error.errno == errno.EACCES
+gpu.spin(1)
+time.sleep(1.5)
+if {is_killed}:
+    os.kill(os.getpid(), 9)
+"""
+    recording = stand_in.record_python(source, status=-9 if is_killed else 0)
+    assert (recording.totals["kernels"], recording.summary["processes"][0]["complete"]) == (2, not is_killed)
+
+
+@pytest.mark.parametrize("launched", [True, False], ids=["run", "alone"])
+@pytest.mark.parametrize("when", ["after", "within"])
+def test_workers_of_a_parent_that_has_not_used_cuda_record(cuda, launched, when):
+    source = f"""
+import cuflame, multiprocessing, warnings
+warnings.filterwarnings("ignore", ".*fork")
+def task(_):
+    with cuflame.profile() as profile:
+        gpu.attach()
+        gpu.spin(1)
+    return profile.summary().totals.kernels
+def work():
+    pool = multiprocessing.get_context("fork").Pool(2)
+    print(pool.map(task, range(4)))
+    pool.close()
+    pool.join()
+with cuflame.profile() as own:
+    {"work()" if when == "within" else "pass"}
+{"work()" if when == "after" else ""}
+print(own.summary().totals.kernels, task(0))
+"""
+    recording = cuda.record_python(source) if launched else None
+    result = recording.process if launched else cuda.run_python(source)
+    assert result.stdout == "[1, 1, 1, 1]\n0 1\n"
+    assert "cuflame:" not in result.stderr
+    assert not launched or recording.totals["kernels"] == 5
+
+
+def test_a_block_before_cuda_makes_no_child_record(stand_in):
+    source = """
+import cuflame, subprocess, sys
+with cuflame.profile():
+    subprocess.run([sys.executable, "-c", "import gpu; gpu.attach(); gpu.spin(1)"], check=True)
+"""
+    assert stand_in.run_python(source).stderr == ""
+    assert not (stand_in.folder / "cuflame-out").exists()
+
+
+def test_a_block_that_the_driver_never_calls_says_so(stand_in):
+    source = """
+import cuflame, os
+with cuflame.profile() as profile:
+    os.unsetenv("CUDA_INJECTION64_PATH")
+    gpu.attach()
+    gpu.spin(1)
+print(profile.summary().processes[0].complete)
+"""
+    result = stand_in.run_python(source)
+    assert (result.stdout, "CUDA started without calling cuflame" in result.stderr) == ("False\n", True)
 
 
 def test_pythons_own_sudden_exit_loses_nothing(cuda):
     source = """
 import os
 gpu.attach()
-try:
-    os._exit("no status")
-except TypeError:
-    gpu.spin(1)
-    gpu.synchronise()
+for status in "none", 2**40:
+    try:
+        os._exit(status)
+    except (TypeError, OverflowError):
+        gpu.spin(1)
+        gpu.synchronise()
 os._exit(3)
 """
     recording = cuda.record_python(source, status=3)
-    assert recording.totals["kernels"] == 1
+    assert recording.totals["kernels"] == 2
     recording.assert_nothing_lost()
 
 

@@ -5,7 +5,7 @@ import sys
 from itertools import product
 
 import pytest
-from harness import BUILD, MS, cuflame
+from harness import BUILD, MS, cuflame, execute
 
 LOAD = f"""
 import ctypes, os, time
@@ -291,3 +291,56 @@ work(3, b"behind")
 """)
     assert recording.warnings == []
     recording.assert_nothing_lost()
+
+
+def test_tools_that_share_cupti_keep_their_own_handles_and_the_rest_is_marked(stand_in):
+    recording = stand_in.record_python(f"""{PRELUDE}
+import struct
+cupti = ctypes.CDLL("libcupti.so.13")
+work(3, b"ours")
+first, second = ctypes.c_void_p(), ctypes.c_void_p()
+for handle in first, second:
+    assert cupti.cuptiSubscribe_v2(ctypes.byref(handle), 1, None, struct.pack("<Q24xB7x", 40, 1)) == 0
+for handle in first, first, second:
+    assert cupti.cuptiEnableCallback(1, handle, 1, 307) == 0
+def enabled():
+    return [ctypes.c_int.from_address(handle.value).value for handle in (first, second)]
+assert enabled() == [2, 1]
+assert cupti.cuptiUnsubscribe(first) == 0
+assert enabled() == [-1, 1]
+os.write(2, b"one is left\\n")
+assert cupti.cuptiUnsubscribe(second) == 0
+work(200, b"lost")
+""")
+    (warning,) = recording.warnings
+    assert "Cuspy" in warning
+    assert recording.process.stderr.startswith("one is left")
+    assert calls(recording) == {"ours": 3}
+    assert recording.summary["paused_ns"] > 200 * MS
+
+
+@pytest.mark.full
+def test_cupti_is_taken_back_after_a_last_call_that_found_the_lock_held(stand_in, tmp_path):
+    slow = "#include <unistd.h>\n__attribute__((constructor)) static void wait(void) { sleep(7); }"
+    execute(["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "libcurl.so.4"], input=slow)
+    source = f"""{PRELUDE}
+import contextlib, cuflame._recording, threading
+def hold_the_lock():
+    with contextlib.suppress(OSError):
+        cuflame._recording.open_recording("", push="unix:{tmp_path}/nobody")
+other.torch_start()
+other.torch_suspend()
+other.torch_resume()
+cupti = ctypes.CDLL("libcupti.so.13")
+work(1, b"theirs")
+gpu.spin(3000)
+cupti.cuptiActivityDisable(10)
+holder = threading.Timer(0.2, hold_the_lock)
+holder.start()
+cupti.cuptiActivityFlushAll(1)
+holder.join()
+work(5, b"ours")
+"""
+    libraries = f"{BUILD}/fake_cuda:{tmp_path}"
+    recording = stand_in.record_python(source, FAKE_CUDA_DAWDLE_MS=600, LD_LIBRARY_PATH=libraries)
+    assert calls(recording) == {"ours": 5}

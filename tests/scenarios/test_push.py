@@ -213,3 +213,34 @@ def test_a_bad_variable_costs_only_the_pushing(stand_in):
     (warning,) = stand_in.run_python(WORK + "work(2)", **variables).stderr.splitlines()
     assert "not pushing: the URL to push to must begin with" in warning
     assert Recording(stand_in.folder / "cuflame-out").totals["kernels"] == 2
+
+
+def test_a_program_that_closes_every_descriptor_during_a_post_keeps_its_files(stand_in):
+    def slowly(add, body):
+        time.sleep(0.7)
+        return accept(add, body)
+
+    source = """
+import os, time
+gpu.attach()
+for _ in range(50):
+    gpu.spin(10)
+    gpu.synchronise()
+assert not any("socket" in os.path.realpath(f"/proc/self/fd/{number}") for number in range(3, 100))
+os.closerange(3, 1024)
+files = [os.open(f"data{number}", os.O_RDWR | os.O_CREAT) for number in range(8)]
+time.sleep(1.5)
+for file in files:
+    assert (os.write(file, b"CHECKPOINT"), os.pread(file, 99, 0)) == (10, b"CHECKPOINT")
+"""
+    with Receiver(slowly) as receiver:
+        options = ["--push", receiver.url, "--push-period", "100ms"]
+        recording = stand_in.record_python(source, options=options, cwd=stand_in.folder)
+    assert (receiver.total("count"), recording.warnings) == (50, [])
+
+
+def test_the_last_delta_leaves_before_an_exec(stand_in):
+    source = "import os; gpu.attach(); gpu.spin(1); gpu.synchronise(); os.execlp('true', 'true')"
+    with Receiver() as receiver:
+        stand_in.record_python(source, options=["--push", receiver.url])
+    assert (receiver.total("count"), receiver.deltas[-1]["processes"][0]["complete"]) == (1, True)

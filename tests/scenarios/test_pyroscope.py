@@ -3,10 +3,11 @@
 import collections
 import itertools
 import re
+import time
 import urllib.parse
 
 import pytest
-from harness import cuflame
+from harness import BUILD, MS, cuflame
 from receiver import Receiver, accept
 
 JOB = """
@@ -36,6 +37,8 @@ class Pyroscope(Receiver):
         assert (route, words["format"], words["sampleRate"]) == ("/base/ingest", "folded", "1000000000")
         assert int(words["from"]) < int(words["until"])
         assert len(tags) <= 25
+        assert not {"service_name", "profile_id"} & tags.keys()
+        assert len(body) < 2_000_000
         lines = [line.rpartition(" ") for line in body.decode().splitlines()]
         assert max(map(len, body.splitlines())) < 65536
         stacks = {tuple(stack.split(";")): int(count) for stack, _, count in lines}
@@ -136,3 +139,74 @@ def test_what_could_not_connect_after_a_success_is_kept(stand_in):
 def test_a_wrong_url_is_refused_at_once(rest):
     result = cuflame("run", "--push", f"pyroscope+{rest}", "true", status=2)
     assert "pyroscope" in result.stderr.lower()
+
+
+def test_a_label_with_many_values_goes_alone(stand_in):
+    source = """
+import cuflame, time
+gpu.attach()
+for step in range(300):
+    with cuflame.label(step=step, phase="train", service_name="mine", profile_id=1):
+        gpu.spin(0.01)
+    time.sleep(0.008)
+"""
+    with Pyroscope() as pyroscope:
+        push(stand_in, pyroscope, source)
+    sent = [(tags, stacks) for name, tags, _, stacks in pyroscope.deltas if name == "train"]
+    assert {(tags["phase"], tags["xservice_name"], tags["xprofile_id"]) for tags, _ in sent} == {
+        ("train", "mine", "1")
+    }
+    assert sum(sum(stacks.values()) for _, stacks in sent) == 3 * MS
+    assert len({str(tags) for tags, _ in sent}) <= 65
+
+
+def test_a_large_delta_goes_in_parts_that_are_no_replicas(stand_in):
+    source = """
+gpu.attach()
+for number in range(300):
+    name = f"f{number}_" + "x" * 200
+    exec(f"def {name}(depth): return {name}(depth - 1) if depth else gpu.spin(0.01)")
+    globals()[name](50)
+gpu.synchronise()
+"""
+    with Pyroscope() as pyroscope:
+        push(stand_in, pyroscope, source)
+    assert sum(pyroscope.stacks("train").values()) == 3 * MS
+    series = [(name, str(tags), from_s) for name, tags, from_s, _ in pyroscope.deltas]
+    assert len(set(series)) == len(series)
+
+
+def test_work_from_an_outage_of_hours_is_not_too_old(stand_in):
+    source = """
+import ctypes, pathlib, time
+gpu.attach()
+gpu.spin(1)
+time.sleep(1.5)
+ctypes.CDLL(None).step_clock(7200)
+time.sleep(0.3)
+pathlib.Path(__file__).with_name("back").touch()
+gpu.spin(1)
+gpu.synchronise()
+"""
+
+    def behave(add, body):
+        if not (stand_in.folder / "back").exists():
+            return 503
+        from_s = int(re.search(r"from=(\d+)", pyroscope.requests[-1][1])[1])
+        return accept(add, body) if from_s > time.time() + 7200 - 3600 else 400
+
+    with Pyroscope(behave) as pyroscope:
+        push(stand_in, pyroscope, source, LD_PRELOAD=BUILD / "programs/libclock_step.so")
+    assert sum(pyroscope.stacks("train").values()) == 2 * MS
+
+
+def test_without_room_for_more_series_the_time_goes_without_tags(stand_in):
+    with Pyroscope(
+        lambda add, body: (
+            429 if "host" in pyroscope.requests[-1][1].partition("%7B")[2] else accept(add, body)
+        )
+    ) as pyroscope:
+        pyroscope.refusal = b"profile with labels {" + b'key="value", ' * 100 + b"} is over the series limit"
+        recording = push(stand_in, pyroscope)
+    assert pyroscope.stacks("train") == recording.stacks()
+    assert recording.warnings[0].endswith("is over the series limit")

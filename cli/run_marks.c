@@ -1,0 +1,96 @@
+#include "run_marks.h"
+
+#include "files.h"
+#include "prefix.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define EMPTY_MARKS PROFILE_PREFIX "[0-9]*T*" EMPTY_SUFFIX
+
+struct mark {
+    char path[PATH_MAX + RUN_NAME_SIZE + 32];
+};
+
+static struct mark mark_of(const char *folder, const char *id, const char *suffix) {
+    struct mark mark;
+    (void)snprintf(mark.path, sizeof mark.path, "%s/" PROFILE_PREFIX "%s%s", folder, id, suffix);
+    return mark;
+}
+
+// The notes stay locked for as long as this process lives, so those of one that was killed fool nobody.
+int run_marks_begin(struct run *run) {
+    run_id_make(run->id);
+    run_notes_path(run->notes, run->folder, run->id);
+    int notes = open(run->notes, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
+    int kept = notes < 0 ? -1 : fcntl(notes, F_DUPFD_CLOEXEC, STDERR_FILENO + 1); // stderr may be closed
+    if (kept < 0)
+        return -errno;
+    close(notes);
+    flock(kept, LOCK_EX | LOCK_NB);
+    return file_replace(mark_of(run->folder, run->id, EMPTY_SUFFIX).path, "", 0, &(struct error){0});
+}
+
+bool run_marks_find_other(const struct run *run) {
+    DIR *folder = opendir(run->folder);
+    bool found = false;
+    for (const struct dirent *entry; folder && !found && (entry = readdir(folder));) {
+        if (!starts_with(entry->d_name, NOTES_PREFIX) || strstr(entry->d_name, run->id))
+            continue;
+        int notes = openat(dirfd(folder), entry->d_name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        found = notes < 0 ? errno != ENOENT : flock(notes, LOCK_SH | LOCK_NB) < 0;
+        if (notes >= 0)
+            close(notes);
+    }
+    if (folder)
+        closedir(folder);
+    return found;
+}
+
+static bool holds_profiles(const char *path) {
+    DIR *folder = opendir(path);
+    bool found = false;
+    for (const struct dirent *entry; folder && !found && (entry = readdir(folder));)
+        found = strstr(entry->d_name, PROFILE_SUFFIX) != NULL;
+    if (folder)
+        closedir(folder);
+    return found;
+}
+
+// Only the latest mark of an empty run says anything, and only beside an earlier run's profiles.
+void run_marks_end(const struct run *run, bool has_profiles, bool lacks_some) {
+    struct mark own = mark_of(run->folder, run->id, EMPTY_SUFFIX);
+    if (has_profiles && lacks_some)
+        (void)rename(own.path, mark_of(run->folder, run->id, PARTIAL_SUFFIX).path);
+    else if (has_profiles || !holds_profiles(run->folder))
+        unlink(own.path);
+    unlink(run->notes);
+    DIR *folder = run_marks_find_other(run) ? NULL : opendir(run->folder);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        if (fnmatch(EMPTY_MARKS, entry->d_name, 0) == 0 && strcmp(entry->d_name, basename(own.path)) < 0)
+            unlinkat(dirfd(folder), entry->d_name, 0);
+    if (folder)
+        closedir(folder);
+}
+
+void run_marks_find_empty(const char *folder, char id[RUN_NAME_SIZE]) {
+    *id = '\0';
+    DIR *entries = opendir(folder);
+    for (const struct dirent *entry; entries && (entry = readdir(entries));) {
+        const char *own = entry->d_name + strlen(PROFILE_PREFIX);
+        if (fnmatch(EMPTY_MARKS, entry->d_name, 0) == 0 && strcmp(own, id) > 0)
+            (void)snprintf(id, RUN_NAME_SIZE, "%.*s", (int)(strlen(own) - strlen(EMPTY_SUFFIX)), own);
+    }
+    if (entries)
+        closedir(entries);
+}
+
+bool run_marks_is_partial(const char *folder, const char *id) {
+    return !strchr(id, '/') && access(mark_of(folder, id, PARTIAL_SUFFIX).path, F_OK) == 0;
+}

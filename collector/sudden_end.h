@@ -1,0 +1,12 @@
+// exec, _exit and quick_exit end a program without its exit handlers. Python's os._exit and os.exec* use
+// them.
+#pragma once
+
+struct sudden_end_listener {
+    // Both may run in a signal handler.
+    void (*before)(void);
+    void (*after_failure)(void); // the exec has returned
+};
+
+// Puts functions of ours around libc's, for the calling process alone. Safe to call again.
+void sudden_end_watch(const struct sudden_end_listener *listener);
