@@ -8,7 +8,7 @@ add_library(python_layout STATIC stacks/python/layout.c)
 target_include_directories(python_layout INTERFACE stacks/python)
 
 add_library(collector STATIC
-    arrangement.c call_clock.c collector_thread.c command.c correlation.c events.c gpus.c join.c launch.c
+    arrangement.c call_clock.c collector_thread.c command.c copy_calls.c correlation.c events.c gpus.c join.c launch.c
     marked.c marking.c memory.c moment.c placement.c recorder.c recording.c rounds.c save.c settings.c silence.c steady_clock.c
     streams.c thread.c ticks/${CUFLAME_PROCESSOR}.c warn.c
     backward/callers.c backward/hook.c
@@ -19,9 +19,10 @@ add_library(collector STATIC
     graphs/execs.c graphs/nodes.c graphs/recorded_work.c
     loaded/method_rows.c loaded/objects.c loaded/redirect.c
     nvtx/names.c nvtx/open_ranges.c nvtx/ranges.c
-    stacks/capture.c stacks/catalog.c stacks/label_sets.c stacks/native.c stacks/slow_path.c
+    stacks/capture.c stacks/catalog.c stacks/label_fit.c stacks/label_sets.c stacks/native.c stacks/slow_path.c
     stacks/frame_rules.c stacks/thread_labels.c stacks/unwind_${CUFLAME_UNWINDER}.c
     stacks/python/context.c stacks/python/frames.c stacks/python/gate.c stacks/python/line_table.c
+    stacks/python/task.c
     symbols/demangle.c symbols/elf_index.c symbols/modules.c symbols/naming.c
     trace/counters.c trace/nvml.c trace/sampler.c trace/tracer.c)
 target_include_directories(collector PUBLIC . include)

@@ -1,6 +1,7 @@
 #include "arrangement.h"
 
 #include "frame_role.h"
+#include "nvtx/names.h"
 #include "prefix.h"
 #include "stacks/catalog.h"
 #include "symbols/naming.h"
@@ -13,11 +14,13 @@ enum {
     RUNTIME_FRAMES = 4, // the runtime's function is among so many above the driver's
     MAX_ARRANGED = 1 << 20,
     MAX_CAPTURE_NODES = 200000,
+    MAX_RANGE_NODES = 400000, // each range has its own copy of all the frames below it
 };
 
 struct arranged {
     uint32_t root, in_catalog; // the key
     uint32_t in_profile;
+    bool lacks_ranges;
 };
 
 // The profile's frames, outermost first, and apart from them the catalog's ranges.
@@ -32,7 +35,8 @@ struct arrangement {
     struct naming *naming;
     struct table arranged;
     struct path own, opening;
-    uint32_t capture_nodes; // of the profile
+    uint32_t capture_nodes, range_nodes; // of the profile
+    bool lacked_ranges;
 };
 
 struct arrangement *arrangement_new(struct profile *profile) {
@@ -40,7 +44,7 @@ struct arrangement *arrangement_new(struct profile *profile) {
     if (!arrangement)
         return NULL;
     arrangement->profile = profile;
-    arrangement->capture_nodes = 0;
+    arrangement->capture_nodes = arrangement->range_nodes = 0;
     table_init(&arrangement->arranged, offsetof(struct arranged, in_profile), sizeof(struct arranged), NO_ID);
     arrangement->naming = naming_new(profile);
     if (arrangement->naming)
@@ -145,6 +149,30 @@ static bool is_spill(const struct profile *profile, const struct path *path) {
     return found;
 }
 
+// Keeps what the tables go by: the ranges, the user's innermost line, and the call.
+static uint32_t arrange_briefly(struct arrangement *arrangement, uint32_t stack) {
+    struct profile *profile = arrangement->profile;
+    const struct path *own = &arrangement->own;
+    stack = profile_push_marker(profile, stack, MARKER_TRUNCATED);
+    size_t user = own->depth;
+    while (user && profile_frame(profile, own->frames[user - 1])->kind != FRAME_PYTHON)
+        user--;
+    bool has_python = user > 0;
+    for (user = has_python ? user : own->depth; user; user--) {
+        const struct frame *frame = profile_frame(profile, own->frames[user - 1]);
+        if (frame->kind == (has_python ? FRAME_PYTHON : FRAME_NATIVE) &&
+            frame_role(frame, frame->name) == ROLE_USER)
+            break;
+    }
+    if (user)
+        stack = profile_intern_stack(profile, stack, own->frames[user - 1]);
+    for (size_t i = 0; i < own->range_count; i++)
+        stack = profile_push_frame(profile, stack,
+                                   (struct frame){catalog_frame(own->ranges[i]).name, "", 0, FRAME_RANGE});
+    bool has_call = own->depth && profile_frame(profile, own->frames[own->depth - 1])->kind == FRAME_CALL;
+    return has_call ? profile_intern_stack(profile, stack, own->frames[own->depth - 1]) : stack;
+}
+
 static uint32_t arrange(struct arrangement *arrangement, uint32_t stack, uint32_t catalog_stack) {
     struct profile *profile = arrangement->profile;
     struct path *own = &arrangement->own;
@@ -154,6 +182,12 @@ static uint32_t arrange(struct arrangement *arrangement, uint32_t stack, uint32_
         name_launch(profile, own);
     if (stack == ROOT_STACK && is_spill(profile, own))
         stack = profile_push_marker(profile, stack, MARKER_SPILL);
+    for (size_t i = 0; i < own->range_count; i++)
+        arrangement->lacked_ranges =
+            arrangement->lacked_ranges || strcmp(catalog_frame(own->ranges[i]).file, CUT_RANGES) == 0;
+    if (own->range_count && arrangement->range_nodes >= MAX_RANGE_NODES)
+        return arrange_briefly(arrangement, stack);
+    uint32_t known = profile_sizes(profile).stacks;
     size_t placed = 0;
     for (size_t i = 0; i < own->range_count; i++) {
         struct frame range = catalog_frame(own->ranges[i]);
@@ -165,32 +199,40 @@ static uint32_t arrange(struct arrangement *arrangement, uint32_t stack, uint32_
             !above && own->depth && profile_frame(profile, *own->frames)->kind == FRAME_MARKER ? 1 : above;
         for (; placed < above; placed++)
             stack = profile_intern_stack(profile, stack, own->frames[placed]);
-        range.line = 0;
-        stack = profile_push_frame(profile, stack, range);
+        stack = profile_push_frame(profile, stack, (struct frame){range.name, "", 0, FRAME_RANGE});
     }
     for (; placed < own->depth; placed++)
         stack = profile_intern_stack(profile, stack, own->frames[placed]);
+    arrangement->range_nodes += own->range_count ? profile_sizes(profile).stacks - known : 0;
     return stack;
 }
 
 uint32_t arrangement_stack(struct arrangement *arrangement, uint32_t root, uint32_t catalog_stack) {
+    arrangement->lacked_ranges = false;
     if (arrangement->arranged.count == MAX_ARRANGED)
         table_clear(&arrangement->arranged);
     uint32_t known = arrangement->arranged.count;
-    uint32_t row = root == NO_ID
-                       ? NO_ID
-                       : table_intern(&arrangement->arranged, &(struct arranged){root, catalog_stack, 0});
+    uint32_t row = root == NO_ID ? NO_ID
+                                 : table_intern(&arrangement->arranged,
+                                                &(struct arranged){root, .in_catalog = catalog_stack});
     if (row == NO_ID)
         return NO_ID;
     struct arranged *arranged = table_row(&arrangement->arranged, row);
-    if (row == known)
+    if (row == known) {
         arranged->in_profile = arrange(arrangement, root, catalog_stack);
+        arranged->lacks_ranges = arrangement->lacked_ranges;
+    }
+    arrangement->lacked_ranges = arranged->lacks_ranges;
     return arranged->in_profile;
+}
+
+bool arrangement_lacked_ranges(const struct arrangement *arrangement) {
+    return arrangement->lacked_ranges;
 }
 
 uint32_t arrangement_capture(struct arrangement *arrangement, uint32_t replay, uint32_t catalog_stack) {
     if (arrangement->capture_nodes >= MAX_CAPTURE_NODES &&
-        table_find(&arrangement->arranged, &(struct arranged){replay, catalog_stack, 0}) == NO_ID)
+        table_find(&arrangement->arranged, &(struct arranged){replay, .in_catalog = catalog_stack}) == NO_ID)
         return NO_ID;
     uint32_t known = profile_sizes(arrangement->profile).stacks;
     uint32_t stack = arrangement_stack(arrangement, replay, catalog_stack);

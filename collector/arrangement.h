@@ -14,3 +14,5 @@ uint32_t arrangement_stack(struct arrangement *arrangement, uint32_t root, uint3
 // The same, for the stack that captured a graph's node. Every stack that replays gets its own copy of each,
 // so they have a cap, past which a new one is NO_ID.
 uint32_t arrangement_capture(struct arrangement *arrangement, uint32_t replay, uint32_t catalog_stack);
+// Whether the stack that was last asked for had no room for the ranges that were open.
+bool arrangement_lacked_ranges(const struct arrangement *arrangement);

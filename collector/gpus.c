@@ -3,8 +3,16 @@
 #include "cupti/api.h"
 #include "idle.h"
 #include "stacks/catalog.h"
+#include "stacks/label_fit.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
+
+enum {
+    RESERVED_LABEL_SETS = 32000,
+    // Each set multiplies the samples of all stacks, so once those run short there is room for only a few.
+    ROOM_IF_SAMPLES_ARE_SHORT = 1000,
+};
 
 struct gpu_state {
     struct device_names names;
@@ -13,7 +21,7 @@ struct gpu_state {
 
 struct label_mapping {
     uint32_t in_catalog, device; // the key
-    uint32_t in_profile;
+    struct fitted_labels in_profile;
 };
 
 struct gpus {
@@ -24,6 +32,8 @@ struct gpus {
     uint16_t opened_window;
     bool is_open, met;
     struct table label_sets;
+    struct label_fit fit;
+    bool lacks_samples;
     struct idle idle;
     struct gpu_state all[MAX_GPUS];
 };
@@ -47,6 +57,7 @@ void gpus_free(struct gpus *gpus) {
     for (size_t i = 0; i < MAX_GPUS; i++)
         sweep_free(&gpus->all[i].sweep);
     table_clear(&gpus->label_sets);
+    label_fit_free(&gpus->fit);
     idle_free(&gpus->idle);
     free(gpus);
 }
@@ -57,36 +68,50 @@ void gpus_meet(struct gpus *gpus) {
     gpus->met = true;
 }
 
-static uint32_t intern_labels(struct gpus *gpus, uint32_t in_catalog, uint32_t device) {
+static struct fitted_labels intern_labels(struct gpus *gpus, uint32_t in_catalog, uint32_t device) {
     const struct settings *settings = gpus->settings;
-    struct label labels[4 + LAUNCHER_LABELS + MAX_USER_LABELS + MAX_LABELS] = {
-        {"process", settings->process_id}, {"host", settings->host}, {"pid", settings->pid}};
-    size_t count = 3;
+    struct label labels[2 * MAX_LABELS];
+    size_t count = placement_labels(&settings->placement, labels); // the user's come later, and hold
+    for (size_t i = 0; i < settings->label_count; i++)
+        labels[count++] = settings->labels[i];
+    count += profile_labels(catalog_lock(), in_catalog, labels + count);
+    catalog_unlock();
+    size_t optional = count;
+    labels[count++] = (struct label){"process", settings->process_id};
+    labels[count++] = (struct label){"host", settings->host};
+    labels[count++] = (struct label){"pid", settings->pid};
     if (device != NO_DEVICE) {
         gpus_meet(gpus);
         const struct device_names *names = &gpus->all[device].names;
         (void)profile_add_gpu(gpus->profile, (struct gpu){names->uuid, names->name});
         labels[count++] = (struct label){"gpu", names->uuid};
     }
-    count += placement_labels(&settings->placement, labels + count); // the user's come later, and hold
-    for (size_t i = 0; i < settings->label_count; i++)
-        labels[count++] = settings->labels[i];
-    count += profile_labels(catalog_lock(), in_catalog, labels + count);
-    catalog_unlock();
-    return profile_intern_labels(gpus->profile, labels, count);
+    uint32_t left = recording_limits.label_sets + 1 - profile_sizes(gpus->profile).label_sets;
+    uint32_t room = left > RESERVED_LABEL_SETS ? ANY_ROOM : left / 2;
+    return label_fit_intern(&gpus->fit, gpus->profile, labels, count, count - optional,
+                            gpus->lacks_samples ? MIN(room, ROOM_IF_SAMPLES_ARE_SHORT) : room);
 }
 
-uint32_t gpus_labels(struct gpus *gpus, uint32_t in_catalog, uint32_t device) {
+struct fitted_labels gpus_fit_labels(struct gpus *gpus, uint32_t in_catalog, uint32_t device) {
     uint32_t known = gpus->label_sets.count;
-    uint32_t row = device < MAX_GPUS || device == NO_DEVICE
-                       ? table_intern(&gpus->label_sets, &(struct label_mapping){in_catalog, device, 0})
-                       : NO_ID;
+    uint32_t row =
+        device < MAX_GPUS || device == NO_DEVICE
+            ? table_intern(&gpus->label_sets, &(struct label_mapping){in_catalog, .device = device})
+            : NO_ID;
     if (row == NO_ID)
-        return NO_ID;
+        return (struct fitted_labels){NO_ID, false};
     struct label_mapping *mapping = table_row(&gpus->label_sets, row);
     if (row == known)
         mapping->in_profile = intern_labels(gpus, in_catalog, device);
     return mapping->in_profile;
+}
+
+uint32_t gpus_labels(struct gpus *gpus, uint32_t in_catalog, uint32_t device) {
+    return gpus_fit_labels(gpus, in_catalog, device).id;
+}
+
+void gpus_spare_samples(struct gpus *gpus) {
+    gpus->lacks_samples = true;
 }
 
 void gpus_add_interval(struct gpus *gpus, uint32_t device, const struct interval *interval) {

@@ -4,6 +4,7 @@
 
 #include "memory.h"
 #include "settings.h"
+#include "stacks/label_fit.h"
 #include "sweep.h"
 
 struct gpus;
@@ -15,6 +16,10 @@ void gpus_free(struct gpus *gpus);
 void gpus_meet(struct gpus *gpus);
 // The catalog's label set, with the process's labels and the GPU's. `device` may be NO_DEVICE.
 uint32_t gpus_labels(struct gpus *gpus, uint32_t in_catalog, uint32_t device);
+// The same, and whether any label found no room.
+struct fitted_labels gpus_fit_labels(struct gpus *gpus, uint32_t in_catalog, uint32_t device);
+// From now on a label with many values is left out of new sets.
+void gpus_spare_samples(struct gpus *gpus);
 // `device` is below MAX_GPUS.
 void gpus_add_interval(struct gpus *gpus, uint32_t device, const struct interval *interval);
 // Takes the GPUs to have run out of work then, as if the window had begun with it.

@@ -3,6 +3,7 @@
 #include "arrangement.h"
 #include "call_role.h"
 #include "clock.h"
+#include "copy_calls.h"
 #include "frame_role.h"
 #include "graphs/nodes.h"
 #include "hash.h"
@@ -18,10 +19,12 @@ enum { MAX_NAME_BYTES = 32 << 20, RECENT_NAMES = 4096 };
 // A call that only queues work takes this long only if it has to wait: for a pageable copy, or for room.
 #define BLOCKED_NS INT64_C(100000)
 
+#define PAGEABLE_CALL "[pageable]"
+
 struct leaf {
     uint32_t name, kind; // the key
     uint32_t frame;
-    bool communicates;
+    bool communicates, is_pageable;
 };
 
 struct join {
@@ -35,6 +38,7 @@ struct join {
     uint32_t names_by_address[RECENT_NAMES]; // ids in that, plus 1
     struct table leaves;
     struct memory memory;
+    struct copy_calls copy_calls;
 };
 
 // An operation, a call or a range, with ids in the profile.
@@ -45,6 +49,8 @@ struct timed {
     const struct operation *operation; // one of these two is NULL
     const struct event *event;
 };
+
+static void count_copy_call(void *argument, const struct event *call, bool is_pageable);
 
 struct join *join_new(struct profile *profile, struct gpus *gpus, struct tracer *tracer, int64_t start_ns) {
     struct join *join = calloc(1, sizeof *join);
@@ -60,6 +66,7 @@ struct join *join_new(struct profile *profile, struct gpus *gpus, struct tracer 
     string_table_init(&join->raw_names, MAX_NAME_BYTES);
     table_init(&join->leaves, offsetof(struct leaf, frame), sizeof(struct leaf), NO_ID);
     memory_init(&join->memory, profile);
+    copy_calls_init(&join->copy_calls, count_copy_call, join);
     join->arrangement = arrangement_new(profile);
     if (join->arrangement)
         return join;
@@ -73,6 +80,7 @@ void join_free(struct join *join) {
     string_table_clear(&join->raw_names);
     table_clear(&join->leaves);
     memory_free(&join->memory);
+    copy_calls_free(&join->copy_calls);
     arrangement_free(join->arrangement);
     free(join);
 }
@@ -110,7 +118,7 @@ static uint32_t raw_name_of(struct join *join, const char *name) {
 }
 
 static struct leaf leaf_of(struct join *join, const struct operation *operation) {
-    struct leaf key = {raw_name_of(join, operation->name), operation->kind, NO_ID, false};
+    struct leaf key = {raw_name_of(join, operation->name), operation->kind, NO_ID, false, false};
     uint32_t known = join->leaves.count;
     uint32_t row = key.name == NO_ID ? NO_ID : table_intern(&join->leaves, &key);
     if (row == NO_ID)
@@ -121,6 +129,7 @@ static struct leaf leaf_of(struct join *join, const struct operation *operation)
         struct frame frame = {plain ? plain : operation->name, "", 0, operation->kind};
         leaf->frame = profile_intern_frame(join->profile, frame);
         leaf->communicates = frame_is_communication(&frame);
+        leaf->is_pageable = frame_is_pageable_copy(&frame);
         free(plain);
     }
     return *leaf;
@@ -158,6 +167,17 @@ static uint32_t stack_of(struct join *join, uint32_t launch, uint32_t leaf,
     return stack == NO_ID ? profile_other_stack(profile, operation->kind) : stack;
 }
 
+// A line's pageable copies get a call frame of their own, with the same name, so that its pinned ones stay
+// apart.
+static uint32_t as_pageable(struct profile *profile, uint32_t stack) {
+    if (stack == NO_ID || profile_leaf(profile, stack)->kind != FRAME_CALL)
+        return stack;
+    struct frame call = *profile_leaf(profile, stack);
+    call.file = PAGEABLE_CALL;
+    uint32_t own = profile_push_frame(profile, profile_stack(profile, stack)->parent, call);
+    return own == NO_ID ? stack : own;
+}
+
 void join_operation(struct join *join, const struct operation *operation, const struct arrival *arrived) {
     struct profile *profile = join->profile;
     struct arrival arrival = *arrived;
@@ -173,19 +193,23 @@ void join_operation(struct join *join, const struct operation *operation, const 
     bool known_gpu = operation->device < MAX_GPUS;
     int64_t start_ns = placed ? (int64_t)operation->start_ns : arrival.now_ns;
     uint32_t launch = launch_of(join, operation, &arrival);
+    bool lacks_ranges = arrival.found == CORRELATION_FOUND && arrangement_lacked_ranges(join->arrangement);
     struct leaf leaf = leaf_of(join, operation);
+    if (operation->kind != FRAME_KERNEL && arrival.found == CORRELATION_FOUND && !operation->graph) {
+        copy_calls_add_record(&join->copy_calls, operation->correlation_id, leaf.is_pageable);
+        launch = leaf.is_pageable ? as_pageable(profile, launch) : launch;
+    }
+    struct fitted_labels labels = gpus_fit_labels(join->gpus, arrival.launch.site.labels & LABELS_ID,
+                                                  known_gpu ? operation->device : MAX_GPUS);
     struct timed timed = {
-        start_ns,
-        start_ns + (int64_t)duration,
-        stack_of(join, launch, leaf.frame, operation),
-        known_gpu ? gpus_labels(join->gpus, arrival.launch.site.labels & LABELS_ID, operation->device)
-                  : NO_ID,
-        arrival.launch.share.weight,
-        operation,
+        start_ns,  start_ns + (int64_t)duration, stack_of(join, launch, leaf.frame, operation),
+        labels.id, arrival.launch.share.weight,  operation,
         NULL};
     if (!count_timed(join, &timed, SUBJECT_WORK))
         return;
-    if ((arrival.launch.site.labels & LABELS_CUT) && timed.labels != NO_ID)
+    if (lacks_ranges)
+        (void)profile_add_loss(profile, LOSS_RANGE_CUT, 1);
+    if ((labels.is_cut || (arrival.launch.site.labels & LABELS_CUT)) && timed.labels != NO_ID)
         (void)profile_add_loss(profile, LOSS_UNLABELLED, 1);
     if (arrival.found == CORRELATION_EXPIRED)
         (void)profile_add_loss(profile, LOSS_EXPIRED, 1);
@@ -216,6 +240,29 @@ static void sweep_call(struct join *join, const struct event *event, uint32_t st
                                          drains && event->kind == EVENT_CALL, event->share});
 }
 
+static uint32_t stack_of_event(struct join *join, const struct event *event) {
+    enum frame_kind leaf = event->kind == EVENT_RANGE ? FRAME_RANGE : FRAME_CALL;
+    uint32_t stack = arrangement_stack(join->arrangement, ROOT_STACK, event->site.stack);
+    return stack == NO_ID || profile_leaf(join->profile, stack)->kind != leaf
+               ? profile_other_stack(join->profile, leaf)
+               : stack;
+}
+
+static void count_event(struct join *join, const struct event *event, uint32_t stack, uint32_t labels) {
+    bool is_call = event->kind == EVENT_CALL;
+    count_timed(join,
+                &(struct timed){event->start_ns, event->end_ns, stack, labels,
+                                is_call ? event->share.weight : 1, NULL, event},
+                is_call ? SUBJECT_CALL : SUBJECT_RANGE);
+}
+
+static void count_copy_call(void *argument, const struct event *call, bool is_pageable) {
+    struct join *join = argument;
+    uint32_t stack = stack_of_event(join, call);
+    count_event(join, call, is_pageable ? as_pageable(join->profile, stack) : stack,
+                gpus_labels(join->gpus, call->site.labels & LABELS_ID, call->device));
+}
+
 void join_event(struct join *join, const struct event *event) {
     if (event->kind == EVENT_OPEN_CALL) {
         if (event->device < MAX_GPUS)
@@ -228,21 +275,23 @@ void join_event(struct join *join, const struct event *event) {
         memory_change(&join->memory, event);
         return;
     }
-    enum frame_kind leaf = event->kind == EVENT_RANGE ? FRAME_RANGE : FRAME_CALL;
-    uint32_t stack = arrangement_stack(join->arrangement, ROOT_STACK, event->site.stack);
-    if (stack == NO_ID || profile_leaf(join->profile, stack)->kind != leaf)
-        stack = profile_other_stack(join->profile, leaf);
+    uint32_t stack = stack_of_event(join, event);
     uint32_t labels = gpus_labels(join->gpus, event->site.labels & LABELS_ID, event->device);
     if (allocates && event->device < MAX_GPUS) {
         memory_allocate(&join->memory, event,
                         (struct holder){stack, labels, gpus_labels(join->gpus, NO_LABELS, event->device)});
     } else if (allocates) {
         (void)profile_add_loss(join->profile, LOSS_UNTRACKED, 1);
-    } else if (count_timed(join,
-                           &(struct timed){event->start_ns, event->end_ns, stack, labels,
-                                           event->kind == EVENT_CALL ? event->share.weight : 1, NULL, event},
-                           frame_kind_subject(leaf)) &&
-               event->device < MAX_GPUS) {
-        sweep_call(join, event, stack);
+    } else {
+        if (event->kind == EVENT_CALL && (event->role == CALL_COPY || event->role == CALL_BLOCKING_COPY))
+            copy_calls_add_call(&join->copy_calls, event);
+        else
+            count_event(join, event, stack, labels);
+        if (event->device < MAX_GPUS)
+            sweep_call(join, event, stack);
     }
+}
+
+void join_count_waiting_calls(struct join *join, bool all) {
+    copy_calls_give_up(&join->copy_calls, all);
 }

@@ -21,5 +21,7 @@ struct arrival {
 struct join *join_new(struct profile *profile, struct gpus *gpus, struct tracer *tracer, int64_t start_ns);
 void join_free(struct join *join);
 void join_operation(struct join *join, const struct operation *operation, const struct arrival *arrival);
+// Counts the calls of copies that have waited too long for their records, or all.
+void join_count_waiting_calls(struct join *join, bool all);
 // For any event but those of graph nodes and marked launches.
 void join_event(struct join *join, const struct event *event);

@@ -29,7 +29,7 @@ static int enter_backward(void) {
     struct site site = {ROOT_STACK, thread->labels};
     if (launch_is_recording()) {
         site = launch_site_of(thread, NULL);
-        site.stack = open_ranges_append(&thread->ranges, site.stack);
+        site.stack = open_ranges_append(&thread->ranges, site.stack, capture_task(thread->capture));
     }
     return callers_enter(site);
 }
@@ -71,7 +71,7 @@ static bool is_in(const struct launching_thread *thread, const struct call *call
 
 static void find_site(struct launching_thread *thread) {
     struct site site = launch_site_of(thread, thread->call_kind->name);
-    thread->call.site.stack = open_ranges_append(&thread->ranges, site.stack);
+    thread->call.site.stack = open_ranges_append(&thread->ranges, site.stack, capture_task(thread->capture));
     thread->call.site.labels = site.labels;
     if (!atomic_load_explicit(&sought_hook, memory_order_relaxed) && capture_has_met_torch(thread->capture))
         notice_torch();

@@ -13,13 +13,14 @@ static bool enter(const char *name, uintptr_t frame) {
         return false;
     uint16_t epoch = (uint16_t)launch_epoch_now();
     struct site site = launch_site_of(thread, name);
-    thread->mpi_call =
-        (struct event){.kind = EVENT_CALL,
-                       .role = CALL_MPI,
-                       .device = NO_DEVICE,
-                       .thread = thread->id,
-                       .share = EXACT_SHARE,
-                       .site = {open_ranges_append(&thread->ranges, site.stack), site.labels, epoch}};
+    thread->mpi_call = (struct event){
+        .kind = EVENT_CALL,
+        .role = CALL_MPI,
+        .device = NO_DEVICE,
+        .thread = thread->id,
+        .share = EXACT_SHARE,
+        .site = {open_ranges_append(&thread->ranges, site.stack, capture_task(thread->capture)), site.labels,
+                 epoch}};
     thread->mpi_frame = frame;
     capture_set_mpi_call(thread->capture, name);
     thread->mpi_call.start_ns = call_clock_now(&thread->clock);

@@ -238,6 +238,7 @@ void recording_resume(struct recording *recording, struct moment since) {
 
 // By the clock of recorded time, so that busy and idle time add up to that.
 void recording_pause(struct recording *recording, int64_t until_ns) {
+    join_count_waiting_calls(recording->join, true);
     gpus_close(recording->gpus, recording->opened.unix_ns + until_ns - recording->opened.recorded_ns,
                picks_share_now().window);
     recording->opened = (struct moment){0};
@@ -285,7 +286,11 @@ void recording_update(struct recording *recording, int64_t watermark_ns, int64_t
         note_change(recording);
     if (!moment_is_listening())
         mark_pause(recording, steady_clock_ns());
+    join_count_waiting_calls(recording->join, false);
     make_room(recording->window);
+    if (profile_sizes(recording->whole ? recording->whole : recording->window).samples >
+        recording_limits.samples / 8 * 5)
+        gpus_spare_samples(recording->gpus);
     tracer_take_readings(recording->tracer);
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     bool can_save = recording->saver && !saver_is_busy(recording->saver);

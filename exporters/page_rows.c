@@ -1,5 +1,6 @@
 #include "page_rows.h"
 
+#include "attempts.h"
 #include "coverage.h"
 #include "findings_text.h"
 #include "report_gpus.h"
@@ -87,6 +88,25 @@ static void write_time_uses(struct json_stream *json, const struct profile *prof
     }
 }
 
+static void write_attempts(struct json_stream *json, const struct profile *profile) {
+    struct attempts attempts = {0};
+    json->failed = json->failed || (ranks_are_several(profile) && attempts_find(&attempts, profile) < 0);
+    json_stream_open(json, "attempts", '[');
+    for (uint32_t id = 0; id < attempts.count && !json->failed; id++) {
+        json_stream_open(json, NULL, '{');
+        if (attempts.all[id].job)
+            json_stream_string(json, "job", attempts.all[id].job);
+        json_stream_string(json, "run", attempts.all[id].run);
+        json_stream_close(json, '}');
+    }
+    json_stream_close(json, ']');
+    json_stream_open(json, "sample_attempt", '[');
+    for (uint32_t id = 0; attempts.count > 1 && id < profile_sizes(profile).samples; id++)
+        json_stream_int(json, NULL, attempts.by_labels[profile_sample(profile, id)->labels]);
+    json_stream_close(json, ']');
+    attempts_free(&attempts);
+}
+
 static void write_findings(struct json_stream *json, const struct profile *profile,
                            const struct time_uses *times) {
     struct table uses;
@@ -125,6 +145,7 @@ void page_rows_write(struct json_stream *json, const struct profile *profile, bo
     json->failed = json->failed || (with_findings && time_uses_build(&times, &rows) < 0);
     const struct time_uses *judged = with_findings && !json->failed ? &times : NULL;
     write_time_uses(json, profile, judged);
+    write_attempts(json, profile);
     write_findings(json, profile, judged);
     time_uses_free(&times);
     json_stream_open(json, "rows", '[');

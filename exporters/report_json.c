@@ -187,9 +187,9 @@ static void set_comparisons(struct json_builder *builder, json_t *root, const st
         const struct rank_comparison *job = &ranks->jobs[i];
         json_t *comparison = json_builder_append(
             builder, array,
-            json_pack("{ss ss? ss? sb sI}", "by", ranks->key, "job", job->job, "straggler",
-                      job->stragglers ? job->ranks->name : NULL, "counts_idle", job->counts_idle, "left_out",
-                      (json_int_t)job->too_brief));
+            json_pack("{ss ss? ss ss? sb sI}", "by", ranks->key, "job", job->job, "run", job->run,
+                      "straggler", job->stragglers ? job->ranks->name : NULL, "counts_idle", job->counts_idle,
+                      "left_out", (json_int_t)job->too_brief));
         set_ranks(builder, comparison, job);
         json_t *lines = json_builder_set(builder, comparison, "lines", json_array());
         for (size_t at = 0; at < job->line_count; at++) {

@@ -38,8 +38,13 @@ static void print_verdict(const struct terminal *terminal, const struct summary 
     const struct rank *first = job->ranks;
     struct words where = {""};
     struct words others;
-    if (job->job && summary->ranks.count > 1)
-        (void)snprintf(where.text, sizeof where.text, " in job %.200s", job->job);
+    size_t namesakes = 0;
+    for (size_t i = 0; i < summary->ranks.count; i++)
+        namesakes += summary->ranks.jobs[i].job == job->job;
+    if (summary->ranks.count > 1)
+        (void)snprintf(where.text, sizeof where.text, "%s%.200s%s%.200s", job->job ? " in job " : "",
+                       job->job ? job->job : "", namesakes > 1 ? " in run " : "",
+                       namesakes > 1 ? job->run : "");
     if (job->count == 2)
         (void)snprintf(others.text, sizeof others.text, "%s %.200s", key, job->ranks[1].name);
     else
@@ -137,7 +142,8 @@ int report_ranks_print(const struct terminal *terminal, const struct summary *su
         free(names);
     }
     if (ranks->count > MAX_PRINTED_JOBS) {
-        text_paragraph(terminal, STYLE_DIM, "and %zu more, no less even; --label job=NAME chooses a job",
+        text_paragraph(terminal, STYLE_DIM,
+                       "and %zu more, no less even; --label job=NAME chooses a job, and --from a time",
                        ranks->count - MAX_PRINTED_JOBS);
         (void)fputc('\n', terminal->out);
     }

@@ -27,8 +27,8 @@ struct rank_cell {
 };
 
 struct rank_comparison {
-    const char *job;    // NULL if it has no name, or if all jobs are taken as one
-    struct rank *ranks; // the most own time first
+    const char *job, *run; // as in struct attempt
+    struct rank *ranks;    // the most own time first
     size_t count;
     size_t too_brief; // ranks that are left out
     bool is_pool;     // they take tasks as they come

@@ -3,7 +3,9 @@
 #include "call_role.h"
 #include "prefix.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
+#include <stdio.h>
 #include <string.h>
 
 // Shell patterns, in which * also matches a slash.
@@ -46,7 +48,7 @@ static const char *const native_library_files[] = {
     "*/libcufft*", "*/libcurand*", "*/libcusolver*", "*/libcusparse*", "*/libcutensor*", "*/libnccl*",
     "*/libtorch*", "*/libc10*", "*/libmpi.so*", "*/libmpi_mpifh*", "*/libmpi_usempi*", "*/libmpifort*",
     "*/libmpicxx*", "*/libopen-pal*", "*/openmpi/mca_*", "*/libuc[cpst].so*", "*/ucx/libuc*", "*/libfabric*",
-    "*/libpthread*", NULL};
+    "*/libpthread*", "*/__triton_launcher*.so", "*/cuda_utils.*so", NULL};
 
 // These are linked into the user's own program, but the user did not write them.
 static const char *const native_plumbing_functions[] = {
@@ -73,6 +75,15 @@ static const char *const spills[][2] = {
     {"*/distributed/spill.py", "*"}, {"*/cudf/core/buffer/spillable_buffer.py", "spill"},
     {"", "dask_cuda:SPILL_*"}, {"", "cudf_python-spill:Spill*"}};
 
+// Words in the names of kernels that exchange data between GPUs, in any letter case: NCCL's, those of PyTorch's
+// symmetric memory, vLLM's, SGLang's, TensorRT-LLM's, XLA's, NVSHMEM's, MSCCL++'s and DeepEP's.
+static const char *const collective_words[] = {
+    "nccl", "all_reduce", "allreduce", "all_gather", "allgather", "reduce_scatter", "reducescatter", "all_to_all",
+    "alltoall", "cross_device_reduce", "multimem", "nvshmem", "mscclpp", "deep_ep::", NULL};
+
+// Compilers name the compute that they fuse after the operations around it.
+static const char *const fused_kernels[] = {"triton_*_fused_*", "*_fusion", "*_fusion_[0-9]*", NULL};
+
 // By their full names.
 static const char *const within_collectives[] = {"c10d::ProcessGroup*::runLoop*", "gloo::*", NULL};
 
@@ -89,11 +100,19 @@ static bool matches(const char *const *patterns, const char *text) {
     return false;
 }
 
+// Inductor names what it generates by a hash, in whatever folder TORCHINDUCTOR_CACHE_DIR names.
+static bool is_from_inductor(const char *path) {
+    enum { HASH_LENGTH = 52 };
+    const char *name = basename(path);
+    return *name == 'c' && strspn(name, "abcdefghijklmnopqrstuvwxyz234567") == HASH_LENGTH &&
+           name[HASH_LENGTH] == '.';
+}
+
 static enum frame_role python_role(const struct frame *frame) {
     // torch.compile generates this one. Other code without a file is the user's, as from `python -c`.
     if (strcmp(frame->file, "<string>") == 0 && strcmp(frame->name, "launcher") == 0)
         return ROLE_PLUMBING;
-    if (!matches(python_library_files, frame->file))
+    if (!matches(python_library_files, frame->file) && !is_from_inductor(frame->file))
         return ROLE_USER;
     bool plumbing =
         matches(python_plumbing_files, frame->file) || matches(python_plumbing_functions, frame->name);
@@ -107,7 +126,8 @@ static enum frame_role native_role(const struct frame *frame, const char *name) 
         return ROLE_OPERATOR;
     if (matches(entry_points, name))
         return ROLE_ENTRY_POINT;
-    bool plumbing = matches(native_library_files, frame->file) || matches(native_plumbing_functions, name);
+    bool plumbing = matches(native_library_files, frame->file) || is_from_inductor(frame->file) ||
+                    matches(native_plumbing_functions, name);
     return plumbing ? ROLE_PLUMBING : ROLE_USER;
 }
 
@@ -119,9 +139,27 @@ bool frame_is_spill(const struct frame *frame) {
     return false;
 }
 
+// As in "all_reduce" or "oneShotAllReduce", but not in "small_reduce".
+static bool has_word(const char *name, const char *word) {
+    for (const char *at = name; (at = strcasestr(at, word)); at++)
+        if (at == name || !islower((unsigned char)at[-1]) || isupper((unsigned char)*at))
+            return true;
+    return false;
+}
+
 bool frame_is_communication(const struct frame *frame) {
-    return frame->kind == FRAME_KERNEL &&
-           (starts_with(frame->name, "nccl") || starts_with(frame->name, "void nccl"));
+    if (frame->kind != FRAME_KERNEL)
+        return false;
+    // Only the kernel's own name counts, not its arguments' types.
+    const char *end = frame->name + strcspn(frame->name, "<(");
+    while (starts_with(end, "(anonymous namespace)"))
+        end += 1 + strcspn(end + 1, "<(");
+    char name[256];
+    (void)snprintf(name, sizeof name, "%.*s", (int)(end - frame->name), frame->name);
+    for (const char *const *word = collective_words; *word; word++)
+        if (has_word(name, *word))
+            return !matches(fused_kernels, name);
+    return false;
 }
 
 enum collective_role frame_collective_role(const struct frame *frame) {

@@ -39,6 +39,8 @@ static const char *unbounded_cause(const struct profile *profile, enum metric me
     if (subject == SUBJECT_WORK && (metric != METRIC_GPU_TIME || by.stacks) &&
         (profile_loss(profile, LOSS_CONDITIONAL) || profile_loss(profile, LOSS_DEVICE_LAUNCHED)))
         return "CUPTI did not record every kernel";
+    if (by.stacks && profile_loss(profile, LOSS_RANGE_CUT))
+        return "operations lack their ranges";
     if (by.labels && profile_loss(profile, LOSS_UNLABELLED))
         return "operations lack labels";
     return (by.stacks || by.ranges || by.labels) && has_stackless_samples(profile)

@@ -110,6 +110,10 @@ uint32_t profile_intern_frame(struct profile *profile, struct frame frame) {
     return frame.name && frame.file ? table_intern(&profile->frames, &frame) : NO_ID;
 }
 
+uint32_t profile_find_stack(const struct profile *profile, uint32_t parent, uint32_t frame) {
+    return table_find(&profile->stacks, &(struct stack){.parent = parent, .frame = frame});
+}
+
 uint32_t profile_intern_stack(struct profile *profile, uint32_t parent, uint32_t frame) {
     if (parent == NO_ID || frame == NO_ID)
         return NO_ID;

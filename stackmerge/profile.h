@@ -24,7 +24,7 @@ enum {
     NO_LABELS = 0,  // the empty label set
     TIMELESS = 0,   // the bucket for values that have no time
     MAX_STACK_DEPTH = 16384,
-    MAX_LABELS = 64,
+    MAX_LABELS = 96,
     MAX_BUCKET_LEVEL = 34,
 };
 
@@ -104,6 +104,8 @@ struct profile *profile_new(const struct profile_limits *limits);
 void profile_free(struct profile *profile);
 
 uint32_t profile_intern_frame(struct profile *profile, struct frame frame);
+// NO_ID if it is not there.
+uint32_t profile_find_stack(const struct profile *profile, uint32_t parent, uint32_t frame);
 uint32_t profile_intern_stack(struct profile *profile, uint32_t parent, uint32_t frame);
 // Interns the frame, then the stack that ends in it.
 uint32_t profile_push_frame(struct profile *profile, uint32_t parent, struct frame frame);

@@ -1,5 +1,6 @@
 #include "ranks.h"
 
+#include "attempts.h"
 #include "coverage.h"
 #include "part_of.h"
 #include "presence.h"
@@ -22,14 +23,15 @@ static const char *const keys[] = {"rank", "worker", "host"};
 enum { WORKER = 1, KEYS = sizeof keys / sizeof *keys };
 
 struct job {
-    const char *name; // the key
+    const struct attempt *attempt; // the key
     uint32_t ranks;
     uint32_t last_sample; // plus 1
 };
 
 struct member {
-    const char *job, *name; // the key
-    uint32_t id;            // among its job's ranks
+    const struct attempt *job; // the key, with the next
+    const char *name;
+    uint32_t id; // among its job's ranks
     double most_work_ns;
     int64_t latest_start_ns;
     bool was_restarted;
@@ -47,6 +49,7 @@ struct sorter {
     const struct time_uses *uses;
     const struct profile *profile;
     const char *key;
+    struct attempts attempts;
     struct table jobs, members, lanes;
     uint32_t *lane_by_labels;  // plus 1
     uint32_t *earlier_samples; // by sample: the one before it in its job, plus 1
@@ -66,13 +69,14 @@ static bool is_stray(const struct sorter *sorter, const struct lane *lane) {
 }
 
 // Returns false without memory.
-static bool add_lane(struct sorter *sorter, uint32_t labels, const char *job_name) {
+static bool add_lane(struct sorter *sorter, uint32_t labels) {
     const struct profile *profile = sorter->profile;
+    const struct attempt *attempt = &sorter->attempts.all[sorter->attempts.by_labels[labels]];
     uint32_t known = sorter->members.count;
-    uint32_t job = table_intern(&sorter->jobs, (const void *)&job_name);
+    uint32_t job = table_intern(&sorter->jobs, (const void *)&attempt);
     uint32_t member =
         table_intern(&sorter->members,
-                     &(struct member){job_name, .name = profile_label_value(profile, labels, sorter->key)});
+                     &(struct member){attempt, .name = profile_label_value(profile, labels, sorter->key)});
     uint32_t lane = table_intern(
         &sorter->lanes, &(struct lane){profile_label_value(profile, labels, "process"),
                                        profile_label_value(profile, labels, "gpu"), .member = member});
@@ -87,7 +91,7 @@ static bool add_lane(struct sorter *sorter, uint32_t labels, const char *job_nam
     return true;
 }
 
-static int sort_samples(struct sorter *sorter, bool by_job) {
+static int sort_samples(struct sorter *sorter) {
     const struct profile *profile = sorter->profile;
     struct profile_sizes sizes = profile_sizes(profile);
     table_truncate(&sorter->jobs, 0);
@@ -100,8 +104,7 @@ static int sort_samples(struct sorter *sorter, bool by_job) {
         if (use->use == USE_NONE ||
             (!sorter->lane_by_labels[labels] && !profile_label_value(profile, labels, sorter->key)))
             continue;
-        if (!sorter->lane_by_labels[labels] &&
-            !add_lane(sorter, labels, by_job ? profile_label_value(profile, labels, "job") : NULL))
+        if (!sorter->lane_by_labels[labels] && !add_lane(sorter, labels))
             return -ENOMEM;
         struct lane *lane = lane_of(sorter, id);
         struct member *member = member_of(sorter, lane);
@@ -152,7 +155,7 @@ static void find_lanes(const struct sorter *sorter, const struct job *job, struc
     for (uint32_t id = 0; id < sorter->lanes.count; id++) {
         const struct lane *lane = table_row(&sorter->lanes, id);
         struct member *member = member_of(sorter, lane);
-        if (member->job != job->name || is_stray(sorter, lane))
+        if (member->job != job->attempt || is_stray(sorter, lane))
             continue;
         const struct process *process = profile_find_process(sorter->profile, lane->process);
         if (process && process->start_ns > member->latest_start_ns)
@@ -239,14 +242,12 @@ static int by_unevenness(const void *left, const void *right) {
     double more = rank_excess_share(b->ranks) - rank_excess_share(a->ranks);
     if (!a->stragglers != !b->stragglers)
         return a->stragglers ? -1 : 1;
-    return more != 0 ? (more > 0) - (more < 0) : strverscmp(a->job ? a->job : "", b->job ? b->job : "");
+    int by_name = strverscmp(a->job ? a->job : "", b->job ? b->job : "");
+    return more != 0 ? (more > 0) - (more < 0) : by_name ? by_name : strverscmp(a->run, b->run);
 }
 
 static int compare_jobs(struct ranks *ranks, struct sorter *sorter) {
-    int result = sort_samples(sorter, true);
-    // Workers are often started as one job each.
-    if (result == 0 && sorter->jobs.count > 1 && sorter->jobs.count == sorter->members.count)
-        result = sort_samples(sorter, false);
+    int result = sort_samples(sorter);
     free(ranks->jobs);
     *ranks = (struct ranks){sorter->key, calloc((size_t)sorter->jobs.count + 1, sizeof *ranks->jobs), 0};
     if (!ranks->jobs)
@@ -254,7 +255,8 @@ static int compare_jobs(struct ranks *ranks, struct sorter *sorter) {
     bool is_estimate = profile_coverage(sorter->profile) < 1;
     for (uint32_t id = 0; id < sorter->jobs.count && result == 0; id++) {
         const struct job *job = table_row(&sorter->jobs, id);
-        struct rank_comparison comparison = {job->name, .count = job->ranks, .is_estimate = is_estimate};
+        struct rank_comparison comparison = {job->attempt->job, job->attempt->run, .count = job->ranks,
+                                             .is_estimate = is_estimate};
         result = job->ranks > 1 ? compare_job(sorter, job, &comparison) : 0;
         if (result == 0 && comparison.count > 1) {
             ranks->jobs[ranks->count++] = comparison;
@@ -298,11 +300,14 @@ int ranks_compare(struct ranks *ranks, const struct time_uses *uses, const char 
     table_init(&sorter.members, offsetof(struct member, id), sizeof(struct member), NO_ID);
     table_init(&sorter.lanes, offsetof(struct lane, work_ns), sizeof(struct lane), NO_ID);
     int result = sorter.lane_by_labels && sorter.earlier_samples ? 0 : -ENOMEM;
+    if (result == 0 && ranks_are_several(profile))
+        result = attempts_find(&sorter.attempts, profile);
     for (size_t i = 0; i < sizeof tried / sizeof *tried && result == 0 && !ranks->count; i++) {
         sorter.key = tried[i];
-        if (sorter.key && has_several(profile, sorter.key))
+        if (sorter.key && sorter.attempts.count && has_several(profile, sorter.key))
             result = compare_jobs(ranks, &sorter);
     }
+    attempts_free(&sorter.attempts);
     table_clear(&sorter.jobs);
     table_clear(&sorter.members);
     table_clear(&sorter.lanes);

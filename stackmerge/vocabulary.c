@@ -64,6 +64,9 @@ const struct loss_info loss_infos[LOSSES] = {
          "kernel or graph", "kernels or graphs"},
     [LOSS_PROCESSES] = {"processes", false, "left out, for want of a profile that can be read", "process",
                         "processes"},
+    [LOSS_RANGE_CUT] =
+        {"range-cut", false,
+         "counted outside the ranges that were open, for want of room; those show too little GPU time"},
 };
 
 bool frame_kind_is_operation(enum frame_kind kind) {

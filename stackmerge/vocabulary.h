@@ -41,7 +41,7 @@ enum subject { SUBJECT_WORK, SUBJECT_CALL, SUBJECT_GAP, SUBJECT_RANGE, SUBJECTS 
 // What can be going on at one moment, for one GPU. A state has a bit for each, and files hold those bits.
 enum activity {
     ACTIVITY_KERNEL,
-    ACTIVITY_COMMUNICATION, // one of NCCL's kernels
+    ACTIVITY_COMMUNICATION, // a kernel of NCCL's or the like
     ACTIVITY_HTOD,
     ACTIVITY_DTOH,
     ACTIVITY_DTOD, // with memsets, and any other copy
@@ -83,6 +83,7 @@ enum loss {
     LOSS_CONDITIONAL,
     LOSS_DEVICE_LAUNCHED,
     LOSS_PROCESSES,
+    LOSS_RANGE_CUT,
     LOSSES
 };
 

@@ -11,9 +11,10 @@ enum {
     MAX_KEPT_BYTES = 1 << 20,
     MAX_NAMES = 2000,
     MAX_ALIKE = 100, // of names that differ only in their numbers
-    // Each stack in a range takes some tens of the profile's nodes.
-    MAX_STACKS_FOR_NUMBERS = 8000,
-    MAX_STACKS_FOR_NAMES = 20000,
+    // Pairs of a stack and the ranges around it, each of which takes a few of the profile's samples.
+    MAX_STACKS_FOR_NUMBERS = 20000,
+    MAX_STACKS_FOR_NAMES = 40000,
+    MAX_STACKS = 60000,
     FULL_NAME_SIZE = 2 * MAX_RANGE_NAME,
 };
 
@@ -91,18 +92,11 @@ uint32_t range_names_frame(const char *domain, const char *name, uint32_t stack)
     return frame;
 }
 
-uint32_t range_names_for_new_stack(struct profile *catalog, uint32_t frame) {
-    char pattern[FULL_NAME_SIZE];
-    if (frame == NO_ID || stacks < MAX_STACKS_FOR_NUMBERS)
-        return frame;
-    struct frame range = *profile_frame(catalog, frame);
-    if (!hide_numbers(range.name, pattern))
-        return frame;
-    range.name = pattern;
-    return profile_intern_frame(catalog, range);
+bool range_names_have_room(void) {
+    return stacks < MAX_STACKS;
 }
 
 void range_names_note_stack(void) {
-    if (stacks < MAX_STACKS_FOR_NAMES)
+    if (stacks < MAX_STACKS)
         stacks++;
 }

@@ -3,6 +3,10 @@
 
 #include "profile.h"
 
+// The file of a frame that stands for ranges which have names of their own, but found no room with this
+// stack.
+#define CUT_RANGES "cut"
+
 enum { MAX_RANGE_NAME = 200 }; // with its zero byte. A longer one is cut
 
 // A copy that lasts for ever, as the handle of a domain or a registered string. Past the cap it has "#" for
@@ -11,8 +15,7 @@ const char *range_names_keep(const char *text);
 // The catalog's frame for a range that opens at `stack`, or NO_ID. Each name multiplies the stacks within
 // it, so names that keep coming, such as "step 17", get "#" for each number, and others join OTHER_RANGES.
 uint32_t range_names_frame(const char *domain, const char *name, uint32_t stack);
-// With the catalog's lock held. Known names multiply too, one within another, so past the cap a new stack
-// gets the frame with "#" for each number.
-uint32_t range_names_for_new_stack(struct profile *catalog, uint32_t frame);
+// Known names multiply too, one within another. A name keeps all its work as long as this holds.
+bool range_names_have_room(void);
 // Counts a new pair of a stack and the ranges around it.
 void range_names_note_stack(void);

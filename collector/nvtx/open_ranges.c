@@ -7,7 +7,7 @@
 #include "stacks/slow_path.h"
 
 // A thread that passes this starts afresh.
-enum { MAX_KNOWN = 1 << 14 };
+enum { MAX_KNOWN = 1 << 17 };
 
 void open_ranges_init(struct open_ranges *ranges) {
     ranges->count = ranges->started = ranges->too_deep = 0;
@@ -45,44 +45,85 @@ static void drop_ended(struct open_ranges *ranges) {
     }
 }
 
-struct open_range *open_ranges_add(struct open_ranges *ranges, struct open_range range) {
+static bool is_seen(const struct open_range *range, const struct python_task *task) {
+    return !range->context || python_task_sees(task, range->context, range->number);
+}
+
+static uint32_t find_seen(const struct open_ranges *ranges, const struct python_task *task,
+                          const struct open_range *seen[MAX_RANGE_DEPTH]) {
+    uint32_t count = 0;
+    for (uint32_t at = 0; at < ranges->count && count < MAX_RANGE_DEPTH; at++)
+        if (is_seen(&ranges->all[at], task))
+            seen[count++] = &ranges->all[at];
+    return count;
+}
+
+struct open_range *open_ranges_add(struct open_ranges *ranges, struct open_range range,
+                                   const struct python_task *task) {
+    static _Atomic uint64_t last_number;
     drop_ended(ranges);
-    if (ranges->too_deep || ranges->count == MAX_OPEN_RANGES ||
-        (range.witness && ranges->started == MAX_OPEN_RANGES / 2)) {
+    const struct open_range *seen[MAX_RANGE_DEPTH];
+    uint32_t depth = find_seen(ranges, task, seen);
+    uint64_t numbers[MAX_RANGE_DEPTH];
+    uint32_t started = 0;
+    uint32_t inherited = 0;
+    for (uint32_t i = 0; i < depth; i++) {
+        started += seen[i]->witness != NULL;
+        if (seen[i]->context)
+            numbers[inherited++] = seen[i]->number;
+    }
+    if (ranges->too_deep || ranges->count == MAX_OPEN_RANGES || depth == MAX_RANGE_DEPTH ||
+        (range.witness && started == MAX_RANGE_DEPTH / 2)) {
         ranges->too_deep += !range.witness;
         return NULL;
+    }
+    range.context = task->contexts[0];
+    if (range.context) {
+        numbers[inherited++] = range.number = ++last_number;
+        python_task_pass_on(numbers, inherited);
     }
     ranges->started += range.witness != NULL;
     ranges->all[ranges->count] = range;
     return &ranges->all[ranges->count++];
 }
 
-bool open_ranges_pop(struct open_ranges *ranges, const char *domain, struct open_range *range) {
+// Tasks that take turns pop in any order.
+bool open_ranges_pop(struct open_ranges *ranges, const char *domain, const void *context,
+                     struct open_range *range) {
     if (ranges->too_deep) {
         ranges->too_deep--;
         return false;
     }
-    for (uint32_t at = ranges->count; at-- > 0;) {
-        if (!ranges->all[at].witness && ranges->all[at].domain == domain) {
-            *range = ranges->all[at];
-            take_out(ranges, at);
-            return true;
+    for (int is_any = false; is_any <= true; is_any++) {
+        for (uint32_t at = ranges->count; at-- > 0;) {
+            const struct open_range *open = &ranges->all[at];
+            if (!open->witness && open->domain == domain && (is_any || open->context == context)) {
+                *range = *open;
+                take_out(ranges, at);
+                return true;
+            }
         }
     }
     return false;
 }
 
-__attribute__((noinline)) static uint32_t learn(struct open_ranges *ranges, uint32_t stack, uint64_t hash) {
+// Past the cap a stack gets one frame in place of its ranges, by which the loss is counted.
+__attribute__((noinline)) static uint32_t learn(struct open_ranges *ranges,
+                                                const struct open_range *const *seen, uint32_t depth,
+                                                uint32_t stack, uint64_t hash) {
     sigset_t signals;
     slow_path_enter(&signals);
     struct profile *catalog = catalog_lock();
     uint32_t known = profile_sizes(catalog).stacks;
-    for (uint32_t at = 0; at < ranges->count; at++) {
-        uint32_t within =
-            profile_intern_stack(catalog, stack, range_names_for_new_stack(catalog, ranges->all[at].frame));
-        stack = within == NO_ID ? stack : within;
-    }
+    uint32_t within = stack;
+    for (uint32_t at = 0; at < depth && within != NO_ID; at++)
+        within = range_names_have_room() ? profile_intern_stack(catalog, within, seen[at]->frame)
+                                         : profile_find_stack(catalog, within, seen[at]->frame);
+    if (within == NO_ID)
+        within =
+            profile_push_frame(catalog, stack, (struct frame){OTHER_RANGES, CUT_RANGES, stack, FRAME_RANGE});
     catalog_unlock();
+    stack = within == NO_ID ? stack : within;
     if (stack >= known)
         range_names_note_stack();
     recall_note(&ranges->known, MAX_KNOWN, hash, stack);
@@ -90,13 +131,15 @@ __attribute__((noinline)) static uint32_t learn(struct open_ranges *ranges, uint
     return stack;
 }
 
-uint32_t open_ranges_append(struct open_ranges *ranges, uint32_t stack) {
+uint32_t open_ranges_append(struct open_ranges *ranges, uint32_t stack, const struct python_task *task) {
     drop_ended(ranges);
-    if (!ranges->count)
+    const struct open_range *seen[MAX_RANGE_DEPTH];
+    uint32_t depth = find_seen(ranges, task, seen);
+    if (!depth)
         return stack;
     uint64_t hash = stack;
-    for (uint32_t at = 0; at < ranges->count; at++)
-        hash = hash_mix(hash, ranges->all[at].frame);
+    for (uint32_t at = 0; at < depth; at++)
+        hash = hash_mix(hash, seen[at]->frame);
     uint32_t within = recall_find(&ranges->known, hash);
-    return within == NO_ID ? learn(ranges, stack, hash) : within;
+    return within == NO_ID ? learn(ranges, seen, depth, stack, hash) : within;
 }

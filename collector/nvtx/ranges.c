@@ -29,13 +29,15 @@ static struct open_range open_range(struct launching_thread *thread, struct open
     if (launch_is_recording())
         site = launch_site_of(thread, NULL);
     range.frame = open_ranges_frame(&thread->ranges, range.domain, name, site.stack);
-    struct open_range *placed = open_ranges_add(&thread->ranges, range);
+    struct open_range *placed = open_ranges_add(&thread->ranges, range, capture_find_task(thread->capture));
     if (!placed) {
         note_dropped();
         return range;
     }
     // Others may end meanwhile and move it, but it stays the last.
-    range.site = (struct launch_site){open_ranges_append(&thread->ranges, site.stack), site.labels, 0};
+    range = *placed;
+    range.site = (struct launch_site){
+        open_ranges_append(&thread->ranges, site.stack, capture_find_task(thread->capture)), site.labels, 0};
     range.start_ns = steady_clock_ns();
     thread->ranges.all[thread->ranges.count - 1] = range;
     return range;
@@ -66,7 +68,8 @@ void ranges_push(const char *domain, const char *name) {
 void ranges_pop(const char *domain) {
     struct launching_thread *thread = thread_own();
     struct open_range range;
-    if (thread && open_ranges_pop(&thread->ranges, domain, &range))
+    if (thread &&
+        open_ranges_pop(&thread->ranges, domain, capture_find_task(thread->capture)->contexts[0], &range))
         finish(event_of(thread, &range));
 }
 

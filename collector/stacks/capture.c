@@ -178,3 +178,12 @@ void capture_set_mpi_call(struct capture *capture, const char *call) {
 bool capture_has_met_torch(const struct capture *capture) {
     return capture->met_torch;
 }
+
+struct python_task *capture_task(struct capture *capture) {
+    return &capture->python.task;
+}
+
+struct python_task *capture_find_task(struct capture *capture) {
+    python_find_task(&capture->python);
+    return &capture->python.task;
+}

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "catalog.h"
+#include "python/task.h"
 
 // One thread's caches. Only that thread may use it.
 struct capture;
@@ -19,3 +20,6 @@ struct site capture_site(struct capture *capture, struct site base, const char *
 void capture_set_mpi_call(struct capture *capture, const char *call);
 // Whether any stack so far went through PyTorch's Python module.
 bool capture_has_met_torch(const struct capture *capture);
+// The Python task of the latest capture_site; the second looks anew. The thread must have stayed in C since.
+struct python_task *capture_task(struct capture *capture);
+struct python_task *capture_find_task(struct capture *capture);

@@ -1,10 +1,12 @@
 #include "label_sets.h"
 
 #include "catalog.h"
+#include "label_fit.h"
 
 #include <string.h>
 
-// Values without end, such as request ids, must leave room for threads and tasks that come later.
+// Values without end, such as request ids, must leave room for the other labels, and for later threads and
+// tasks.
 enum { RESERVED_LABEL_SETS = 4000 };
 
 // Releases the lock.
@@ -22,23 +24,20 @@ uint16_t label_sets_of_thread(const char *name) {
 uint16_t label_sets_add(uint16_t base, const struct context_labels *labels, size_t text_size) {
     struct label all[2 * MAX_LABELS];
     struct profile *catalog = catalog_lock();
-    size_t inherited = profile_labels(catalog, base & LABELS_ID, all);
-    size_t count = inherited;
+    size_t count = profile_labels(catalog, base & LABELS_ID, all);
     const char *end = labels->text + text_size;
     for (const char *key = labels->text; key < end && count < sizeof all / sizeof *all; count++) {
         const char *value = key + strlen(key) + 1;
         all[count] = (struct label){key, value};
         key = value + strlen(value) + 1;
     }
-    size_t optional = count - inherited - labels->essential;
-    bool cut = optional &&
-               profile_sizes(catalog).label_sets + RESERVED_LABEL_SETS > catalog_limits.label_sets &&
-               profile_find_labels(catalog, all, count) == NO_ID;
-    if (cut) {
-        memmove(all + inherited, all + inherited + optional, labels->essential * sizeof *all);
-        count -= optional;
-    }
-    return intern(catalog, all, count, base, cut || (base & LABELS_CUT));
+    static struct label_fit fit;
+    uint32_t left = catalog_limits.label_sets + 1 - profile_sizes(catalog).label_sets;
+    struct fitted_labels fitted = label_fit_intern(&fit, catalog, all, count, labels->essential,
+                                                   left > RESERVED_LABEL_SETS ? ANY_ROOM : left / 2);
+    catalog_unlock();
+    return fitted.id == NO_ID ? base | LABELS_CUT
+                              : (uint16_t)(fitted.id | (fitted.is_cut ? LABELS_CUT : base & LABELS_CUT));
 }
 
 uint16_t label_sets_intersect(uint16_t left, uint16_t right) {

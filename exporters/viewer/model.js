@@ -74,6 +74,8 @@
  * @property {number[]} sample_subject
  * @property {number[]} sample_scales 1 if it is scaled up where coverage is below 1; empty in an exact profile
  * @property {number[]} sample_use whose doing its time is; empty if there are no ranks to compare
+ * @property {{job?: string, run: string}[]} attempts the starts of jobs, within which ranks are compared
+ * @property {number[]} sample_attempt empty unless there are several
  * @property {number[]} sample_mpi how much of a gap was spent in MPI
  * @property {[number, number][]} nests a range's row, and the nest that it is within or -1
  * @property {number[]} sample_nest its innermost, or -1

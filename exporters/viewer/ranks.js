@@ -29,7 +29,8 @@ import { compareLabels } from "./words.js";
 /**
  * @typedef {object} Comparison
  * @property {string} key
- * @property {string | undefined} job
+ * @property {string} [job]
+ * @property {string} run
  * @property {Rank[]} ranks the most own time first
  * @property {number} tooBrief
  * @property {boolean} isEstimate
@@ -75,10 +76,9 @@ function entryOf(map, key, fresh) {
  * @param {Model} model
  * @param {Int32Array} samples
  * @param {string} key
- * @param {boolean} byJob
  */
-function lanesByJob(model, samples, key, byJob) {
-  /** @type {Map<string | undefined, Map<string, Map<string, Lane>>>} */
+function lanesByJob(model, samples, key) {
+  /** @type {Map<number, Map<string, Map<string, Lane>>>} */
   const jobs = new Map();
   /** @type {Lane[]} */
   const bySet = new Array(model.labelSets.length);
@@ -89,7 +89,7 @@ function lanesByJob(model, samples, key, byJob) {
     if (use === USE.none || (!bySet[set] && !labels.has(key))) continue;
     if (!bySet[set]) {
       const [rank, process, gpu] = [key, "process", "gpu"].map((name) => labels.get(name) ?? "");
-      const lanes = entryOf(entryOf(jobs, byJob ? labels.get("job") : undefined, new Map()), rank, new Map());
+      const lanes = entryOf(entryOf(jobs, model.page.sample_attempt[sample] ?? 0, new Map()), rank, new Map());
       bySet[set] = entryOf(lanes, `${process}\0${gpu}`, {
         rank,
         process,
@@ -235,7 +235,7 @@ function differingLines({ ranks, countsIdle }) {
 /**
  * @param {Model} model
  * @param {Map<string, Map<string, Lane>>} members
- * @param {{key: string, job: string | undefined, isEstimate: boolean}} about
+ * @param {{key: string, job?: string, run: string, isEstimate: boolean}} about
  * @returns {Comparison[]} one, or none without two ranks
  */
 function compareJob(model, members, about) {
@@ -279,17 +279,18 @@ export function compareRanks(model, labels, range, wantedKey) {
       labels.filter(([other]) => other !== key),
       range,
     );
-    let jobs = lanesByJob(model, selection.samples, key, true);
-    if (jobs.size > 1 && [...jobs.values()].every(({ size }) => size === 1))
-      jobs = lanesByJob(model, selection.samples, key, false);
+    const jobs = lanesByJob(model, selection.samples, key);
     const isEstimate = coverageOfSelection(model, selection) < 1;
-    const found = [...jobs].flatMap(([job, members]) => compareJob(model, members, { key, job, isEstimate }));
+    const found = [...jobs].flatMap(([attempt, members]) =>
+      compareJob(model, members, { key, ...model.page.attempts[attempt], isEstimate }),
+    );
     if (found.length)
       return found.sort(
         (a, b) =>
           Math.sign(b.stragglers) - Math.sign(a.stragglers) ||
           excessShare(b.ranks[0]) - excessShare(a.ranks[0]) ||
-          compareLabels(a.job ?? "", b.job ?? ""),
+          compareLabels(a.job ?? "", b.job ?? "") ||
+          compareLabels(a.run, b.run),
       );
   }
   return [];

@@ -28,12 +28,12 @@ const placeWords = ({ use }) => (use === USE.work ? "GPU work at" : "idle time b
  * @param {Model} model
  * @param {Comparison[]} comparisons the first is meant
  */
-export function verdictOf(
-  { page },
-  [{ key, job, ranks, stragglers, lines, countsIdle, isEstimate }, another],
-) {
+export function verdictOf({ page }, comparisons) {
+  const [{ key, job, run, ranks, stragglers, lines, countsIdle, isEstimate }, ...rest] = comparisons;
   const [first] = ranks;
-  const where = job !== undefined && another ? ` in job ${job}` : "";
+  const where = 
+    (job !== undefined && rest.length ? ` in job ${job}` : "") +
+    (rest.some((other) => other.job === job) ? ` in run ${run}` : "");
   const culprit = lines[0]?.ns > lines[0]?.median ? lines[0] : null;
   const cause = culprit ? `, by its ${placeWords(culprit)} ${page.rows[culprit.row].name}` : "";
   const others =

@@ -114,6 +114,7 @@ class Comparison:
 
     by: str
     job: str | None
+    run: str
     straggler: str | None
     counts_idle: bool
     left_out: int

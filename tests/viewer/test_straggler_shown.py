@@ -59,7 +59,7 @@ def test_it_follows_the_chosen_time_and_job(show, tmp_path):
         *nccl_job(2, {}, "b"),
     ]
     page = show("export", write_ranks(tmp_path / "p.json", jobs))
-    assert page.text("#verdict").startswith("Straggler in job a: rank 2,")
+    assert page.text("#verdict").startswith("Straggler in job a in run run: rank 2,")
     page.drag_on_strip(0.1, 0.4)
     assert page.text("#verdict").startswith("Straggler in job a: rank 0,")
     page.choose("label.job", "b")

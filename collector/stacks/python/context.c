@@ -7,7 +7,9 @@
 // The map is a trie that takes five bits of the hash at each level. Its objects have had the same fields,
 // each a word wide, since CPython 3.7. These are their places after the object's header.
 enum {
+    CONTEXT_PREVIOUS = 0,
     CONTEXT_MAP = 1,
+    CONTEXT_IS_ENTERED = 3,
     MAP_ROOT = 0,
     ARRAY_CHILDREN = 0, // 32 of them
     NODE_SIZE = 0,      // this and the rest are for bitmap nodes and collision nodes
@@ -18,14 +20,13 @@ enum {
 enum { LEVEL_BITS = 5, HASH_BITS = 32 };
 
 static const void *_Atomic watched;
-static _Atomic uint32_t watched_hash;
+static _Atomic int64_t watched_hash;
 
 bool python_context_watch(const struct python_layout *layout, const char *thread, const void *context,
                           const void *variable, int64_t hash) {
     if (!layout || pointer_at(thread, layout->thread_context) != context)
         return false;
-    uint32_t folded = (uint32_t)hash ^ (uint32_t)((uint64_t)hash >> HASH_BITS);
-    atomic_store(&watched_hash, folded == UINT32_MAX ? UINT32_MAX - 1 : folded);
+    atomic_store(&watched_hash, hash);
     atomic_store(&watched, variable);
     return true;
 }
@@ -70,17 +71,38 @@ static const char *find(const struct python_layout *layout, const char *node, co
     return NULL;
 }
 
+const char *python_context_bytes(const struct python_layout *layout, const char *thread, const void *variable,
+                                 int64_t hash, size_t *size) {
+    const char *context = pointer_at(thread, layout->thread_context);
+    const char *map = context ? field_of(layout, context, CONTEXT_MAP) : NULL;
+    uint32_t folded = (uint32_t)hash ^ (uint32_t)((uint64_t)hash >> HASH_BITS);
+    const char *bytes = map ? find(layout, field_of(layout, map, MAP_ROOT), variable,
+                                   folded == UINT32_MAX ? UINT32_MAX - 1 : folded)
+                            : NULL;
+    *size = bytes ? (size_t)long_at(bytes, layout->bytes_size) : 0;
+    return bytes ? bytes + layout->bytes_data : NULL;
+}
+
 const struct context_labels *python_context_labels(const struct python_layout *layout, const char *thread,
                                                    size_t *text_size) {
     const void *variable = atomic_load_explicit(&watched, memory_order_acquire);
-    const char *context = variable ? pointer_at(thread, layout->thread_context) : NULL;
-    const char *map = context ? field_of(layout, context, CONTEXT_MAP) : NULL;
-    const char *bytes = map ? find(layout, field_of(layout, map, MAP_ROOT), variable,
-                                   atomic_load_explicit(&watched_hash, memory_order_relaxed))
-                            : NULL;
-    size_t size = bytes ? (size_t)long_at(bytes, layout->bytes_size) : 0;
+    size_t size = 0;
+    const char *bytes =
+        variable ? python_context_bytes(layout, thread, variable,
+                                        atomic_load_explicit(&watched_hash, memory_order_relaxed), &size)
+                 : NULL;
     if (size <= offsetof(struct context_labels, text))
         return NULL;
     *text_size = size - offsetof(struct context_labels, text);
-    return (const struct context_labels *)(bytes + layout->bytes_data);
+    return (const struct context_labels *)bytes;
+}
+
+size_t python_context_entered(const struct python_layout *layout, const char *thread, const void **contexts,
+                              size_t room) {
+    size_t count = 0;
+    for (const char *context = pointer_at(thread, layout->thread_context);
+         context && count < room && int_at(context, place(layout, CONTEXT_IS_ENTERED));
+         context = field_of(layout, context, CONTEXT_PREVIOUS))
+        contexts[count++] = context;
+    return count;
 }

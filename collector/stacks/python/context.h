@@ -21,3 +21,9 @@ bool python_context_watch(const struct python_layout *layout, const char *thread
 // NULL if the thread has none. `*text_size` is that of their text.
 const struct context_labels *python_context_labels(const struct python_layout *layout, const char *thread,
                                                    size_t *text_size);
+// The same for any variable that holds bytes.
+const char *python_context_bytes(const struct python_layout *layout, const char *thread, const void *variable,
+                                 int64_t hash, size_t *size);
+// The contexts that the thread has entered, as a task does, innermost first. Returns how many.
+size_t python_context_entered(const struct python_layout *layout, const char *thread, const void **contexts,
+                              size_t room);

@@ -34,9 +34,10 @@ void python_find(void) {
                      __ATOMIC_RELAXED);
     __atomic_store_n(&code_type, dlsym(RTLD_DEFAULT, "PyCode_Type"), __ATOMIC_RELAXED);
     const struct python_layout *layout = python_layout_for(version);
-    if (layout && this_thread_state && code_type && python_gate_init())
+    if (layout && this_thread_state && code_type && python_gate_init()) {
+        python_task_init();
         atomic_store(&found_layout, layout);
-    else if (!atomic_exchange(&warned, true))
+    } else if (!atomic_exchange(&warned, true))
         warn_user("no Python frames: cuflame reads CPython " PYTHON_VERSIONS ", and this is %.*s",
                   (int)strcspn(version, " "), version);
 }
@@ -138,7 +139,21 @@ void python_begin(struct python_stack *stack) {
         python_gate_arm();
         walk(layout, thread, stack);
         stack->labels = python_context_labels(layout, thread, &stack->label_text_size);
+        python_task_read(layout, thread, &stack->task);
+    } else {
+        stack->task = (struct python_task){0};
     }
+}
+
+void python_find_task(struct python_stack *stack) {
+    const struct python_layout *layout = atomic_load_explicit(&found_layout, memory_order_acquire);
+    stack->task = (struct python_task){0};
+    if (!layout || !python_gate_enter(stack))
+        return;
+    const char *thread = this_thread_state();
+    if (thread)
+        python_task_read(layout, thread, &stack->task);
+    python_gate_leave(stack);
 }
 
 void python_end(struct python_stack *stack) {

@@ -3,6 +3,7 @@
 
 #include "context.h"
 #include "profile.h"
+#include "task.h"
 
 enum { MAX_PYTHON_FRAMES = 1024, MAX_PYTHON_NAME = 512, MAX_PYTHON_PATH = 4096 };
 
@@ -18,6 +19,7 @@ struct python_stack {
     bool truncated, entered;
     const struct context_labels *labels; // NULL if there are none
     size_t label_text_size;
+    struct python_task task;
     struct python_frame frames[MAX_PYTHON_FRAMES]; // innermost first
 };
 
@@ -30,5 +32,7 @@ void python_find(void);
 // Fills `stack`, which is empty if the thread runs no Python. Its frames and labels last until python_end.
 void python_begin(struct python_stack *stack);
 void python_end(struct python_stack *stack);
+// Fills only its task.
+void python_find_task(struct python_stack *stack);
 // `frame` points into `names`. Returns false for a frame that Python itself would not show.
 bool python_describe(const struct python_frame *from, struct python_names *names, struct frame *frame);
