@@ -15,8 +15,8 @@
 #include "steady_clock.h"
 #include "streams.h"
 
-// Busy and idle time are counted this far behind the present at least, and at most.
-#define MIN_SWEEP_LAG_NS (500 * MILLISECOND)
+// Busy and idle time are counted this far behind the present as a rule, and at most.
+#define SWEEP_LAG_NS (500 * MILLISECOND)
 #define MAX_SWEEP_LAG_NS (600 * SECOND)
 // After a flush each launching thread needs a new buffer, which CUPTI clears on that thread.
 #define FLUSH_PERIOD_IN_A_FLOOD_NS (400 * MILLISECOND)
@@ -220,17 +220,17 @@ void rounds_count_last_records(void) {
     count_unrecorded(silence_settle());
 }
 
-static int64_t watermark(int64_t flushed_ns, int64_t oldest_call_ns) {
+static int64_t watermark(int64_t flushed_ns, int64_t oldest_call_ns, int64_t lag_ns) {
     int64_t unread_ns = buffers_oldest_unread_ns();
     unread_ns = oldest_call_ns < unread_ns ? oldest_call_ns : unread_ns;
     int64_t marked_ns = marked_oldest_ns();
     unread_ns = marked_ns < unread_ns ? marked_ns : unread_ns;
     if (unread_ns < flushed_ns - MAX_SWEEP_LAG_NS)
         return flushed_ns - MAX_SWEEP_LAG_NS;
-    return (unread_ns < flushed_ns ? unread_ns : flushed_ns) - MIN_SWEEP_LAG_NS;
+    return (unread_ns < flushed_ns ? unread_ns : flushed_ns) - lag_ns;
 }
 
-static void run(bool must_flush) {
+static void run(bool must_flush, int64_t lag_ns) {
     static struct moment flushed;
     static struct calls_under_way calls;
     if (is_checkpointed)
@@ -251,22 +251,22 @@ static void run(bool must_flush) {
     count_records(flush_end_ns, false);
     while (calls.long_count)
         deal_event(NULL, &calls.long_calls[--calls.long_count]);
-    int64_t watermark_ns = watermark(flushed.unix_ns, calls.oldest_ns);
+    int64_t watermark_ns = watermark(flushed.unix_ns, calls.oldest_ns, lag_ns);
     for (struct recording *recording = newest; recording; recording = recording->older)
         recording_update(recording, watermark_ns, flushed.recorded_ns - (flushed.unix_ns - watermark_ns));
 }
 
 void rounds_run(void) {
-    run(true);
+    run(true, SWEEP_LAG_NS);
 }
 
 void rounds_run_when_due(void) {
-    run(false);
+    run(false, SWEEP_LAG_NS);
 }
 
 void rounds_run_for_marked_launches(void) {
     for (int flush = 0; flush < MARKED_FLUSHES && marked_oldest_ns() != INT64_MAX; flush++)
-        run(true);
+        rounds_run();
 }
 
 void rounds_checkpoint(void) {
@@ -303,7 +303,7 @@ void rounds_announce(void) {
 void rounds_push(struct recording *recording) {
     recording->next_push_ns = 0;
     recording->unpushed = recording->unpushed || recording->announced; // its recorded time, at least
-    rounds_run();
+    run(true, 0); // whoever asks will judge the work by its busy time
 }
 
 void rounds_finish(struct recording *recording, bool whole) {

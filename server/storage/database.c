@@ -35,6 +35,23 @@ static void share_out(struct storage *storage, int64_t disk_bytes) {
     storage->senders = disk_bytes / DISK_PER_SENDER;
 }
 
+// The token would be of no use if all could read the data. SQLite gives its other files the database's mode.
+// A database that has been opened to a group alone stays so.
+static int keep_private(const struct storage *storage, struct error *error) {
+    static const char *const names[] = {FILE_NAME, FILE_NAME "-wal", FILE_NAME "-shm"};
+    int file = openat(storage->folder, FILE_NAME, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (file < 0)
+        return error_set(error, -errno, "cannot open %s: %m", storage->path);
+    close(file);
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        struct stat status;
+        if (fstatat(storage->folder, names[i], &status, 0) == 0 && S_ISREG(status.st_mode) &&
+            status.st_mode & S_IRWXO && fchmodat(storage->folder, names[i], status.st_mode & S_IRWXU, 0) < 0)
+            return error_set(error, -errno, "cannot keep other users out of %s: %m", storage->path);
+    }
+    return 0;
+}
+
 int storage_open(struct storage *storage, const char *folder, int64_t disk_bytes, struct error *error) {
     *storage = (struct storage){.folder = -1, .writing = PTHREAD_MUTEX_INITIALIZER};
     share_out(storage, disk_bytes);
@@ -51,6 +68,9 @@ int storage_open(struct storage *storage, const char *folder, int64_t disk_bytes
     if (flock(storage->folder, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
         return error_set(error, -EBUSY, "another server is using %s; name another folder with --data",
                          folder);
+    result = keep_private(storage, error);
+    if (result < 0)
+        return result;
     struct database database;
     result = database_open(&database, storage, true, error);
     if (result == 0)

@@ -171,6 +171,15 @@ def test_a_quiet_workers_single_kernel_shows_within_two_periods(connect):
         assert time.monotonic() - began < 2
 
 
+def test_collect_straight_after_the_work_has_its_busy_time(connect):
+    client = register(connect())
+    for done in (1, 2, 3):
+        client.submit(tasks.launch, "long", 300, pure=False).result()
+        summary = cuflame.dask.collect(client).summary()
+        assert summary.totals.kernels == done
+        assert sum(gpu.busy_ns for gpu in summary.gpus) == pytest.approx(summary.totals.gpu_ns, rel=0.01)
+
+
 def test_work_that_still_runs_is_pointed_out(connect):
     client = register(connect())
     client.submit(tasks.light).result()

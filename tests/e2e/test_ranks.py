@@ -270,6 +270,48 @@ def test_each_job_is_compared_within_itself(write):
     assert "Straggler in job light: rank 0" in words(profile)
 
 
+def with_runs(profile, runs, commands=None):
+    content = json.loads(profile.read_text())
+    for process, run, command in zip(content["processes"], runs, commands or "x" * len(runs), strict=True):
+        process.update(run=run, command=command)
+    profile.write_text(json.dumps(content))
+    return profile
+
+
+@pytest.mark.parametrize("job", [None, "same"])
+@pytest.mark.parametrize("later", [range(4), range(5, 9)])
+def test_separate_runs_are_never_compared_with_each_other(write, job, later):
+    heavy = [rank(n, (kernel(1), 900), job=job) for n in range(2)]
+    light = [rank(n, (kernel(1), 250), job=job, seconds=later) for n in range(4)]
+    found = Recording(with_runs(write([*heavy, *light]), "aabbbb")).summary["comparisons"]
+    assert {each["run"]: (len(each["ranks"]), each["straggler"]) for each in found} == {
+        "a": (2, None),
+        "b": (4, None),
+    }
+
+
+def test_ranks_under_a_launcher_each_are_compared_if_they_run_one_program(write):
+    assert compare(with_runs(write(nccl_job(3, {1: 300})), "abc"))["straggler"] == "1"
+    assert Recording(with_runs(write(nccl_job(3, {1: 300})), "abc", "xyz")).summary["comparisons"] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "is_collective"),
+    [
+        ("void vllm::cross_device_reduce_1stage<__half, 8>(vllm::RankData*)", True),
+        ("void (anonymous namespace)::multimem_all_reduce_kernel<c10::BFloat16, 16>(int)", True),
+        ("tensorrt_llm::kernels::oneShotAllReduceKernel", True),
+        ("nvshmemi_proxy_rma_entrypoint", True),
+        ("small_reduce_kernel", False),
+        ("triton_poi_fused_add_all_reduce_3", False),
+        ("void scale<ncclDataType_t>(float*)", False),
+    ],
+)
+def test_collectives_are_known_by_any_of_their_names(write, name, is_collective):
+    ranks = [rank(n, (kernel(1), 400), (kernel(3, name), ms)) for n, ms in enumerate([20, 300])]
+    assert column(compare(write(ranks)), "waiting_ns")["1"] == (1200 if is_collective else 0)
+
+
 def test_workers_that_are_a_job_each_are_compared_all_the_same(write):
     workers = [
         Process({"worker": name, "rank": "0", "job": name}, [(kernel(1), ms)])

@@ -51,6 +51,17 @@ gpu.synchronise()
     assert found[:1] == ([] if is_pinned else [("pageable", frame_at(script, "<module>", "# planted"))])
 
 
+def test_only_the_pageable_calls_of_a_line_count_as_such(cuda):
+    recording = cuda.record_python(f"""{PRELUDE}
+size = c_size_t(8 << 20)
+for on_host in [create_string_buffer(size.value), *199 * [gpu.made_by("cuMemAllocHost_v2", size)]]:
+    driver.cuMemcpyHtoDAsync_v2(on_gpu, on_host, size, None)
+gpu.synchronise()
+""")
+    copies = [row for row in recording.summary["call_sites"] if "cuMemcpy" in row["name"]]
+    assert {"(pageable)" in row["name"]: row["calls"] for row in copies} == {True: 1, False: 199}
+
+
 def test_kernels_that_are_shorter_than_their_gaps_are_launch_bound(cuda):
     script = cuda.script(f"""{PRELUDE}
 for _ in range(20_000):

@@ -4,7 +4,7 @@ import json
 import sys
 
 import pytest
-from harness import PROGRAMS, cuflame, execute
+from harness import PROGRAMS, cuflame, execute, under
 
 
 def test_labels_follow_threads_and_asyncio_tasks(cuda):
@@ -27,6 +27,43 @@ labelled = 20001 - summary.losses["unlabelled"]
 assert 5000 < labelled < 20000, labelled
 assert [p.select(request=n).summary().totals.kernels for n in (5, labelled - 2, labelled - 1)] == [2, 1, 0]
 """)
+
+
+def test_a_label_with_many_values_leaves_the_others(stand_in):
+    recording = stand_in.record_python(
+        """
+import cuflame
+gpu.attach()
+for phase in ("train", "eval"):
+    with cuflame.label(phase=phase):
+        for step in range(20000):
+            with cuflame.label(step=step):
+                gpu.spin(0)
+gpu.synchronise()
+""",
+        RANK="3",
+        WORLD_SIZE="4",
+    )
+    for label, kernels in [("phase=train", 20000), ("phase=eval", 20000), ("rank=3", 40000)]:
+        assert under(recording.stacks("--metric", "count", "--label", label)) == kernels
+
+
+def test_many_labels_leave_the_rank(stand_in):
+    recording = stand_in.record_python(
+        """
+import cuflame
+gpu.attach()
+with cuflame.label(**{f"key{n}": n for n in range(32)}):
+    gpu.spin(0)
+gpu.synchronise()
+""",
+        RANK="3",
+        WORLD_SIZE="4",
+        CUFLAME_LABEL=",".join(f"outer{n}=x" for n in range(32)),
+    )
+    recording.assert_nothing_lost()
+    for label in ("rank=3", "key0=0", "key31=31", "outer31=x"):
+        assert under(recording.stacks("--metric", "count", "--label", label)) == 1
 
 
 @pytest.mark.parametrize(

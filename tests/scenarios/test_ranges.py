@@ -155,3 +155,64 @@ with cuflame.profile() as profile:
 print(row.name, row.calls, profile.within("inside").summary().totals.kernels)
 """)
     assert output.stdout.split() == ["inside", "1", "1"]
+
+
+LAYERS = """
+nvtx = gpu.nvtx()
+gpu.attach()
+exec(compile("def layer():\\n" + "    gpu.spin(0.001)\\n" * {sites}, "model.py", "exec"))
+for step in range(2):
+    for number in range(80):
+        nvtx.push(b"layer %d" % number)
+        layer()
+        nvtx.pop()
+        gpu.synchronise()
+"""
+
+
+def test_every_layer_keeps_all_its_work(stand_in):
+    recording = stand_in.record_python(LAYERS.format(sites=120))
+    recording.assert_nothing_lost()
+    found = {name: row["gpu_ns"] for name, row in ranges_of(recording.summary).items()}
+    assert found == {f"layer {number}": 240_000 for number in range(80)}
+
+
+def test_past_the_cap_a_range_is_whole_or_its_loss_is_counted(stand_in):
+    recording = stand_in.record_python(LAYERS.format(sites=900))
+    summary = recording.summary
+    assert (summary["totals"]["kernels"], summary["totals"]["other"]) == (144_000, 0)
+    rows = ranges_of(summary)
+    short = sum(1_800_000 - row["gpu_ns"] for name, row in rows.items() if name[-1].isdigit())
+    assert short == 1000 * summary["losses"]["range-cut"]
+    assert sum(row["gpu_ns"] for row in rows.values()) == 144_000_000
+
+
+@pytest.mark.parametrize(
+    ("opening", "closing"),
+    [("nvtx.start(name, handle)", "nvtx.end(handle)"), ("nvtx.push(name)", "nvtx.pop()")],
+)
+def test_a_tasks_range_holds_its_own_work_and_its_childrens(stand_in, opening, closing):
+    recording = stand_in.record_python(f"""
+import asyncio, ctypes
+nvtx = ctypes.PyDLL(gpu.nvtx()._name)  # with the GIL, as the nvtx package and PyTorch call it
+gpu.attach()
+async def work(ms):
+    for _ in range(5):
+        gpu.spin(ms)
+        await asyncio.sleep(0)
+async def request(name, ms):
+    handle = ctypes.byref(ctypes.c_uint64())
+    {opening}
+    await work(ms)
+    await asyncio.create_task(work(ms))
+    {closing}
+    await work(ms)
+async def main():
+    await asyncio.gather(request(b"small", 1), request(b"large", 9), work(3))
+nvtx.push(b"all")
+asyncio.run(main())
+nvtx.pop()
+gpu.synchronise()
+""")
+    found = {name: row["gpu_ns"] / MS for name, row in ranges_of(recording.summary).items()}
+    assert found == {"all": 165, "small": 10, "large": 90}

@@ -24,6 +24,19 @@ def basic(text):
     return "Basic " + base64.b64encode(text.encode()).decode()
 
 
+def test_other_users_cannot_read_the_data(serve, tmp_path):
+    def modes():
+        with serve(token="secret", umask=0o022) as server:
+            server.post(DELTA)
+            return {path.stat().st_mode & 0o777 for path in (tmp_path / "data").iterdir()}
+
+    assert modes() == {0o600}
+    for before, after in [(0o644, 0o600), (0o640, 0o640)]:
+        for path in (tmp_path / "data").iterdir():
+            path.chmod(before)
+        assert modes() == {after}
+
+
 def test_a_token_guards_reads_and_posts(serve):
     with serve(token="s3:cret") as server:
         assert statuses(server) == {401}

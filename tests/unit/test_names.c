@@ -1,4 +1,5 @@
 // What the default view makes of names and stacks as real programs have them.
+#include "frame_role.h"
 #include "support.h"
 #include "symbols/demangle.h"
 
@@ -28,6 +29,14 @@ static void assert_shown(const struct frame *frames, size_t count, const char *e
     *strrchr(text, ' ') = '\0';
     assert_text(text, expected);
     profile_free(profile);
+}
+
+TEST(what_inductor_generates_is_not_the_users_in_any_folder) {
+    struct frame generated =
+        python("/scratch/cache/7b/c7bjdl7bxq2mabcdefghijklmnopqrstuvwxyz234567abcdefgh.py", "call");
+    struct frame own = python("/scratch/cache/compile.py", "call");
+    assert_int_not_equal(frame_role(&generated, generated.name), ROLE_USER);
+    assert_int_equal(frame_role(&own, own.name), ROLE_USER);
 }
 
 TEST(kernel_names_lose_their_arguments) {
@@ -105,6 +114,7 @@ TEST(names_over_a_thousand_characters_are_demangled) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(what_inductor_generates_is_not_the_users_in_any_folder),
         cmocka_unit_test(kernel_names_lose_their_arguments),
         cmocka_unit_test(pytorch_forward_shows_the_model_and_the_operator),
         cmocka_unit_test(pytorch_backward_shows_the_node),
