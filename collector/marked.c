@@ -195,7 +195,9 @@ static uint64_t unswept_since(const struct marked *launch, uint64_t start_ns) {
 static struct operation unrecorded_part(const struct marked *launch) {
     uint64_t start_ns = launch->start_ns ? launch->start_ns : launch->launched_ns;
     struct launch call;
-    if (launch->exec && correlation_find(launch->correlation_id, true, &call) == CORRELATION_FOUND &&
+    // The call of a replay that is not traced may last until its work has ended.
+    if (launch->exec && !launch->is_untraced &&
+        correlation_find(launch->correlation_id, true, &call) == CORRELATION_FOUND &&
         (uint64_t)call.queued_ns > start_ns)
         start_ns = (uint64_t)call.queued_ns;
     if (launch->recorded.count && launch->recorded.first_ns < start_ns)

@@ -15,6 +15,8 @@
 #include "steady_clock.h"
 #include "streams.h"
 
+#include <sys/param.h>
+
 // Busy and idle time are counted this far behind the present as a rule, and at most.
 #define SWEEP_LAG_NS (500 * MILLISECOND)
 #define MAX_SWEEP_LAG_NS (600 * SECOND)
@@ -23,7 +25,7 @@
 // What a buffer holds up for longer is counted without waiting for it, since the process may be killed.
 #define MAX_BUFFER_WAIT_NS (200 * MILLISECOND)
 
-enum { FLOOD_BYTES = 128 << 10 };
+enum { FLOOD_BYTES = 128 << 10, SLOWEST_COPY_NS_PER_BYTE = 10 };
 
 static struct recording *_Atomic newest;
 static struct arrival arrival;
@@ -133,6 +135,9 @@ static int64_t earliest_start(const struct operation *operation) {
     struct launch launch;
     bool is_queued = operation->kind != FRAME_COPY &&
                      correlation_find(operation->correlation_id, true, &launch) == CORRELATION_FOUND;
+    // One that waits on an idle stream would hold up the count of busy time for as long as it waits.
+    if (operation->kind == FRAME_COPY && !operation->is_migration)
+        return MAX(start_ns, arrival.now_ns - SECOND - (int64_t)operation->bytes * SLOWEST_COPY_NS_PER_BYTE);
     return is_queued && launch.queued_ns > start_ns ? launch.queued_ns : start_ns;
 }
 

@@ -119,8 +119,10 @@ static int64_t read_lent(struct buffer *buffer, int64_t flushed_ns, const struct
         }
         early->offset += early->offset == offset ? size : 0;
     }
-    // A buffer that shows no record may be one that this CUPTI fills only as it gives it back.
-    return offset ? unread_ns : 0;
+    // Until one shows a record, this CUPTI may be one that fills buffers only as it gives them back.
+    static bool shows_records;
+    shows_records = shows_records || offset;
+    return shows_records ? unread_ns : 0;
 }
 
 void records_read_early(int64_t lent_ns, int64_t flushed_ns, const struct record_visitor *visitor) {
