@@ -195,9 +195,7 @@ static uint64_t unswept_since(const struct marked *launch, uint64_t start_ns) {
 static struct operation unrecorded_part(const struct marked *launch) {
     uint64_t start_ns = launch->start_ns ? launch->start_ns : launch->launched_ns;
     struct launch call;
-    // The call of a replay that is not traced may last until its work has ended.
-    if (launch->exec && !launch->is_untraced &&
-        correlation_find(launch->correlation_id, true, &call) == CORRELATION_FOUND &&
+    if (launch->exec && correlation_find(launch->correlation_id, true, &call) == CORRELATION_FOUND &&
         (uint64_t)call.queued_ns > start_ns)
         start_ns = (uint64_t)call.queued_ns;
     if (launch->recorded.count && launch->recorded.first_ns < start_ns)
@@ -219,10 +217,12 @@ static void retire(const struct marked *launch, const struct marked_listener *li
     struct exec exec = execs_find(launch->exec);
     bool launches_from_device =
         !launch->exec || exec.kind == EXEC_UNTRACEABLE || launch->recorded.launches_from_device;
-    bool has_loops = exec.kind != EXEC_CONDITIONAL && recorded_work_has_conditional_node(&launch->recorded);
-    if (launch->exec && exec.kind == EXEC_UNKNOWN && launch->end_ns)
-        execs_note(launch->exec,
-                   (struct exec){launches_from_device || has_loops ? EXEC_HIDES_WORK : EXEC_PLAIN, 0});
+    bool has_loops = exec.kind == EXEC_HIDES_TURNS ||
+                     (exec.kind != EXEC_CONDITIONAL && recorded_work_has_conditional_node(&launch->recorded));
+    if (has_loops && exec.kind != EXEC_UNTRACEABLE)
+        execs_note(launch->exec, (struct exec){EXEC_HIDES_TURNS, 0});
+    else if (launch->exec && exec.kind == EXEC_UNKNOWN && launch->end_ns && launch->recorded.count)
+        execs_note(launch->exec, (struct exec){launches_from_device ? EXEC_HIDES_WORK : EXEC_PLAIN, 0});
     struct operation part = unrecorded_part(launch);
     bool lacks_bodies =
         ((launch->is_untraced || launch->is_spoiled) && exec.kind != EXEC_UNTRACEABLE) ||

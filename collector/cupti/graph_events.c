@@ -70,7 +70,7 @@ static bool uses_dynamic_parallelism(CUgraphNode kernel) {
 static void finish(struct instantiation *instantiation, uint32_t exec, node_listener *listener) {
     enum exec_kind kind = device_launch_is_possible() ? EXEC_UNKNOWN : EXEC_PLAIN;
     if (instantiation->is_conditional)
-        kind = body_buffer_exists() ? EXEC_CONDITIONAL : EXEC_HIDES_WORK;
+        kind = body_buffer_exists() ? EXEC_CONDITIONAL : EXEC_HIDES_TURNS;
     for (uint32_t row = 0; row < instantiation->clones.count; row++) {
         const struct clone *clone = table_row(&instantiation->clones, row);
         uint64_t id = clone->id && clone->id >> 32 != exec ? id_of(clone->handle) : 0;

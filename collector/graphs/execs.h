@@ -8,7 +8,8 @@ enum exec_kind {
     EXEC_UNKNOWN,     // its first replays will tell
     EXEC_PLAIN,       // each replay has a record for all that it runs, under the replay's correlation id
     EXEC_CONDITIONAL, // the bodies of its conditional nodes have records, without a correlation id
-    EXEC_HIDES_WORK,  // it launches from the device, or has loops of which CUPTI records only the last turn
+    EXEC_HIDES_WORK,  // it launches graphs from the device
+    EXEC_HIDES_TURNS, // it has conditional nodes, of whose bodies CUPTI records only the last turn
     EXEC_UNTRACEABLE, // it uses dynamic parallelism: a replay that CUPTI traces dies of an illegal
                       // instruction
 };
