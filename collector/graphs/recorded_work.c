@@ -19,14 +19,20 @@ void recorded_work_add(struct recorded_work *work, const struct operation *opera
     work->is_on_launch_stream = work->is_on_launch_stream || operation->stream == launch_stream;
     if (operation->kind != FRAME_KERNEL)
         return;
-    work->first_grid = operation->grid_id < work->first_grid ? operation->grid_id : work->first_grid;
+    work->has_kernel_without_node = work->has_kernel_without_node || !operation->graph;
+    if (operation->grid_id < work->first_grid) {
+        work->first_grid = operation->grid_id;
+        work->index_of_first_grid = (uint32_t)operation->node;
+    }
     work->last_grid = operation->grid_id > work->last_grid ? operation->grid_id : work->last_grid;
     work->launches_from_device = work->launches_from_device || device_launch_of(operation->name);
 }
 
-// A conditional node has an index but no record, as empty nodes and child graphs do. Unlike those, it uses up
-// grid ids between its neighbours'; and if it has no neighbours, nothing runs on the stream of the launch.
+// A body's record names no graph, unless its conditional node comes first. That node has an index but no
+// record, as a child graph does. Unlike that, it uses up grid ids; and if it has no neighbours, nothing runs
+// on the stream of the launch.
 bool recorded_work_has_conditional_node(const struct recorded_work *work) {
-    return work->count && work->last_node_index >= work->count &&
-           (work->last_grid - work->first_grid >= work->count || !work->is_on_launch_stream);
+    return work->has_kernel_without_node ||
+           (work->index_of_first_grid && work->last_node_index >= work->count &&
+            (work->last_grid - work->first_grid >= work->count || !work->is_on_launch_stream));
 }

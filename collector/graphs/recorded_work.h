@@ -5,10 +5,10 @@
 
 // All zero before the first.
 struct recorded_work {
-    uint32_t count, last_node_index;
+    uint32_t count, last_node_index, index_of_first_grid;
     uint64_t first_ns, total_ns, shortest_ns;
     int64_t first_grid, last_grid;
-    bool is_on_launch_stream, launches_from_device;
+    bool is_on_launch_stream, has_kernel_without_node, launches_from_device;
 };
 
 void recorded_work_add(struct recorded_work *work, const struct operation *operation, uint32_t launch_stream);

@@ -164,6 +164,8 @@ static void run_loop(CUgraph ready, const struct work *loop, CUstream stream) {
         work.correlation_id = ready->has_all_turns ? 0 : call_id;
         work.turns = ready->has_all_turns ? loop->turns : 0;
         work.period_ns = period_ns;
+        if (!ready->has_all_turns && loop != ready->nodes)
+            work.node = work.graph = 0;
         queue_record(&work);
     }
 }

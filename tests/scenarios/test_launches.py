@@ -117,7 +117,9 @@ alone = q.instantiate(q.capture(lambda: q.add_loop(50, 200)))
 among = q.instantiate(q.capture(lambda: (q.launch_plain(10), q.add_loop(50, 200), q.launch_other(10))))
 child = q.capture(lambda: q.launch_plain(5000))
 sound = q.instantiate(q.capture(lambda: (q.launch_other(5000), q.add_child(child))))
-for ready in alone, among, sound, alone:
+first = q.instantiate(q.capture(lambda: (q.add_loop(50, 200), q.launch_plain(10), q.launch_other(10))))
+last = q.instantiate(q.capture(lambda: (q.launch_plain(10), q.add_loop(50, 200))))
+for ready in alone, among, sound, alone, first, last:
     with cuflame.profile() as profile:
         for _ in range(10):
             q.replay(ready)
@@ -126,8 +128,8 @@ for ready in alone, among, sound, alone:
     lost = {"conditional": 10}
     for block in seen[:2] + seen[3:]:
         block["losses"].pop("bad-time", 0)  # a flush may come between a turn's start and its end
-    assert [block["losses"] for block in seen] == [lost, lost, {}, lost]
-    assert [block["ns"] for block in seen] == pytest.approx([100 * MS] * 4, rel=0.06)
+    assert [block["losses"] for block in seen] == [lost, lost, {}, lost, lost, lost]
+    assert [block["ns"] for block in seen] == pytest.approx([100 * MS] * 6, rel=0.06)
 
 
 def test_loops_are_a_counted_loss_under_a_cupti_that_records_one_turn(stand_in, library):
@@ -237,10 +239,12 @@ for _ in range(20):
 assert q.wait() == 0
 """)
     assert losses(recording) == {"device-launched": 20}
+    assert recording.totals["memsets"] == 0
+    if jobs.cuda.real and "replay" in how:
+        return  # the driver ends a graph without waiting for its kernels' children
     assert under(recording.stacks(), jobs.line("<module>", "# parent"), FROM_DEVICE) == pytest.approx(
         100 * MS, rel=0.03
     )
-    assert recording.totals["memsets"] == 0
     assert idle(recording, "[queued, waiting]") < 2 * MS
 
 
@@ -280,7 +284,7 @@ for step in range(1, 21):
 for _ in range(8):
     q.launch_plain(250_000)
 q.launch_other(8_000_000)
-threading.Thread(target=q.wait, daemon=True).start()
+threading.Thread(target=q.wait, daemon=True).start()  # its first call, on a GPU without a context
 time.sleep(4)
 """,
     "in-one-graph": """
