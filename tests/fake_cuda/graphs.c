@@ -100,6 +100,7 @@ static CUgraph clone_graph(CUgraph graph) { // NOLINT(misc-no-recursion)
         struct work *clone = (struct work *)graphs_add_node(copy, *node);
         clone->grid_id = node->inner && !node->turns ? 0 : ++last_grid;
         clone->inner = node->inner ? clone_graph(node->inner) : NULL;
+        last_grid += node->turns != 0; // a conditional node has a grid on either side of its body
         tell_of_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, clone, node);
     }
     return copy;
@@ -165,7 +166,7 @@ static void run_loop(CUgraph ready, const struct work *loop, CUstream stream) {
         work.turns = ready->has_all_turns ? loop->turns : 0;
         work.period_ns = period_ns;
         if (!ready->has_all_turns && loop != ready->nodes)
-            work.node = work.graph = 0;
+            work.node = work.graph_id = 0;
         queue_record(&work);
     }
 }
