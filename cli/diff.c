@@ -1,3 +1,4 @@
+#include "attempts.h"
 #include "choice.h"
 #include "commands.h"
 #include "diff_text.h"
@@ -11,6 +12,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { EXIT_GREW = 1 };
 
@@ -115,6 +117,16 @@ static int check_guarded(const struct comparison *comparison, const struct diff 
         if (!profile_sizes(diff->sides[side]).samples)
             return error_set(error, -EINVAL, "%s has no GPU work to compare",
                              comparison->request.page.side_names[side]);
+    for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
+        const char *name = comparison->request.page.side_names[side];
+        struct stat status;
+        if (stat(name, &status) == 0 && S_ISDIR(status.st_mode) && attempts_are_unrelated(diff->sides[side]))
+            return error_set(
+                error, -EINVAL,
+                "--fail-above cannot judge: %s holds runs that overlap in time and are not the ranks "
+                "of one job; give each a folder, or choose one with --label",
+                name);
+    }
     if (!diff->totals[DIFF_BEFORE] && !diff->totals[DIFF_AFTER])
         return error_set(error, -EINVAL,
                          "there is no GPU work to compare: what is chosen has no %s on either side",

@@ -131,7 +131,8 @@ void thread_find_calls(int64_t since_ns, int64_t now_ns, struct calls_under_way 
         if (!start_ns || start_ns < since_ns)
             continue;
         struct open_call call = thread->open_call;
-        bool is_long = now_ns - start_ns >= LONG_CALL_NS && call.is_exact && start_ns == thread->call_start_ns;
+        bool is_long =
+            now_ns - start_ns >= LONG_CALL_NS && call.is_exact && start_ns == thread->call_start_ns;
         if (is_long && call.device == NO_DEVICE)
             continue; // as a thread's first call, which begins without a context
         if (is_long && calls->long_count < MAX_LONG_CALLS)

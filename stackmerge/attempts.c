@@ -1,5 +1,7 @@
 #include "attempts.h"
 
+#include "prefix.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -199,6 +201,26 @@ int attempts_find(struct attempts *attempts, const struct profile *profile) {
     free(finder.order);
     free(finder.groups);
     return finder.failed ? -ENOMEM : 0;
+}
+
+bool attempts_are_unrelated(const struct profile *profile) {
+    struct attempts attempts;
+    bool failed = attempts_find(&attempts, profile) < 0;
+    bool are_several = false;
+    bool are_ranks = true;
+    const char *first_run = NULL;
+    for (uint32_t id = 0; id < profile_sizes(profile).samples && !failed; id++) {
+        uint32_t labels = profile_sample(profile, id)->labels;
+        const struct process *process =
+            profile_find_process(profile, profile_label_value(profile, labels, "process"));
+        if (!process || starts_with(process->id, process->run))
+            continue; // it had no launcher
+        first_run = first_run ? first_run : process->run;
+        are_several = are_several || process->run != first_run;
+        are_ranks = are_ranks && attempts.count == 1 && profile_label_value(profile, labels, "rank");
+    }
+    attempts_free(&attempts);
+    return failed || (are_several && !are_ranks);
 }
 
 void attempts_free(struct attempts *attempts) {

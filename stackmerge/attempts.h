@@ -18,4 +18,6 @@ struct attempts {
 
 // Returns 0 or -ENOMEM; call attempts_free after either.
 int attempts_find(struct attempts *attempts, const struct profile *profile);
+// Whether separate launchers' work is here, and not just as the ranks of one job. Also true without memory.
+bool attempts_are_unrelated(const struct profile *profile);
 void attempts_free(struct attempts *attempts);

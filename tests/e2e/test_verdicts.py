@@ -89,6 +89,27 @@ def test_a_full_disk_is_named_and_leaves_no_stale_report(stand_in, tmp_path):
     cuflame("summary", tmp_path / "now", status=2)
 
 
+@pytest.mark.parametrize(("ranks", "status"), [((None, None), 2), ((0, 0), 2), ((0, 1), 0)])
+def test_runs_at_once_in_a_folder_are_guarded_only_as_ranks_of_one_job(stand_in, tmp_path, ranks, status):
+    folder = tmp_path / "now"
+    source = f"{JOB}; import sys; print(flush=True); sys.stdin.read()"
+    jobs = [
+        subprocess.Popen(
+            [CUFLAME, "run", "-o", folder, "--label", f"name={name}", sys.executable, "-c", source],
+            env=stand_in.environment(**({} if rank is None else {"RANK": rank, "WORLD_SIZE": 2})),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+        for name, rank in zip("ab", ranks)
+    ]
+    assert [job.stdout.readline() for job in jobs] == [b"\n"] * 2
+    for job in jobs:
+        job.communicate()
+    result = cuflame("diff", folder, folder, "--fail-above", 5, status=status)
+    assert ("not the ranks of one job" in result.stderr) == (status == 2)
+    cuflame("diff", folder, folder, "--fail-above", 5, "--label", "name=a")
+
+
 def test_two_runs_at_once_each_have_a_report(stand_in, tmp_path):
     folder = tmp_path / "now"
     command = [CUFLAME, "run", "-o", folder, sys.executable, "-c", JOB + "; input()"]
