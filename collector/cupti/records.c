@@ -104,7 +104,7 @@ static int64_t read_lent(struct buffer *buffer, int64_t flushed_ns, const struct
         struct operation operation;
         if (!was_read(early, offset) && operation_of_record(&record.any, name, &operation)) {
             // A loop's turn may have written its start after the end of the one before.
-            bool is_overwritten = operation.graph && (int64_t)operation.end_ns > buffer->lent_ns - SECOND;
+            bool is_overwritten = operation.kind == FRAME_KERNEL && (int64_t)operation.end_ns > buffer->lent_ns - SECOND;
             // The driver adds to a migration's record while the migration goes on.
             if (!is_finished || operation.is_migration || operation.end_ns > (uint64_t)flushed_ns ||
                 (operation.end_ns < operation.start_ns && !is_overwritten) ||
