@@ -37,17 +37,32 @@ int run_marks_begin(struct run *run) {
     return file_replace(mark_of(run->folder, run->id, EMPTY_SUFFIX).path, "", 0, &(struct error){0});
 }
 
+// The next name in the folder that fits the pattern. NULL at the end, or without a folder.
+static const char *next_name(DIR *folder, const char *pattern) {
+    const struct dirent *entry = folder ? readdir(folder) : NULL;
+    while (entry && fnmatch(pattern, entry->d_name, 0) != 0)
+        entry = readdir(folder);
+    return entry ? entry->d_name : NULL;
+}
+
+static bool is_locked(const char *folder, const char *name) {
+    char path[PATH_MAX + NAME_MAX + 1];
+    (void)snprintf(path, sizeof path, "%s/%s", folder, name);
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return errno != ENOENT;
+    bool locked = flock(file, LOCK_SH | LOCK_NB) < 0;
+    close(file);
+    return locked;
+}
+
 bool run_marks_find_other(const struct run *run) {
     DIR *folder = opendir(run->folder);
-    bool found = false;
-    for (const struct dirent *entry; folder && !found && (entry = readdir(folder));) {
-        if (!starts_with(entry->d_name, NOTES_PREFIX) || strstr(entry->d_name, run->id))
-            continue;
-        int notes = openat(dirfd(folder), entry->d_name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-        found = notes < 0 ? errno != ENOENT : flock(notes, LOCK_SH | LOCK_NB) < 0;
-        if (notes >= 0)
-            close(notes);
-    }
+    const char *name;
+    while ((name = next_name(folder, NOTES_PREFIX "*")))
+        if (!strstr(name, run->id) && is_locked(run->folder, name))
+            break;
+    bool found = name != NULL;
     if (folder)
         closedir(folder);
     return found;
@@ -55,9 +70,7 @@ bool run_marks_find_other(const struct run *run) {
 
 static bool holds_profiles(const char *path) {
     DIR *folder = opendir(path);
-    bool found = false;
-    for (const struct dirent *entry; folder && !found && (entry = readdir(folder));)
-        found = strstr(entry->d_name, PROFILE_SUFFIX) != NULL;
+    bool found = next_name(folder, "*" PROFILE_SUFFIX "*") != NULL;
     if (folder)
         closedir(folder);
     return found;
@@ -72,9 +85,9 @@ void run_marks_end(const struct run *run, bool has_profiles, bool lacks_some) {
         unlink(own.path);
     unlink(run->notes);
     DIR *folder = run_marks_find_other(run) ? NULL : opendir(run->folder);
-    for (const struct dirent *entry; folder && (entry = readdir(folder));)
-        if (fnmatch(EMPTY_MARKS, entry->d_name, 0) == 0 && strcmp(entry->d_name, basename(own.path)) < 0)
-            unlinkat(dirfd(folder), entry->d_name, 0);
+    for (const char *name; (name = next_name(folder, EMPTY_MARKS));)
+        if (strcmp(name, basename(own.path)) < 0)
+            unlink(mark_of(run->folder, name + strlen(PROFILE_PREFIX), "").path);
     if (folder)
         closedir(folder);
 }
@@ -82,9 +95,9 @@ void run_marks_end(const struct run *run, bool has_profiles, bool lacks_some) {
 void run_marks_find_empty(const char *folder, char id[RUN_NAME_SIZE]) {
     *id = '\0';
     DIR *entries = opendir(folder);
-    for (const struct dirent *entry; entries && (entry = readdir(entries));) {
-        const char *own = entry->d_name + strlen(PROFILE_PREFIX);
-        if (fnmatch(EMPTY_MARKS, entry->d_name, 0) == 0 && strcmp(own, id) > 0)
+    for (const char *name; (name = next_name(entries, EMPTY_MARKS));) {
+        const char *own = name + strlen(PROFILE_PREFIX);
+        if (strcmp(own, id) > 0)
             (void)snprintf(id, RUN_NAME_SIZE, "%.*s", (int)(strlen(own) - strlen(EMPTY_SUFFIX)), own);
     }
     if (entries)

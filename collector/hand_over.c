@@ -28,12 +28,12 @@ struct visit {
 // What a call has done.
 struct note {
     enum { NOTHING, SUBSCRIBED, SHARED, UNSUBSCRIBED, CALLBACKS, CLOCK, KIND, FORCED_FLUSH } what;
+    bool on;
     CUpti_SubscriberHandle subscriber;
     CUpti_CallbackFunc callback;
     void *data;
     CUpti_TimestampCallbackFunc clock;
     int64_t domain, id; // the second may be a kind
-    bool on;
 };
 
 // CUpti_SubscriberParams, which older headers lack.
@@ -136,7 +136,8 @@ static CUptiResult end(struct visit visit, CUptiResult result, struct note note)
 static CUptiResult subscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback, void *data) {
     struct visit visit = begin(TO_SUBSCRIBE, NULL);
     CUptiResult result = cupti.subscribe(subscriber, callback, data);
-    return end(visit, result, (struct note){SUBSCRIBED, result ? NULL : *subscriber, callback, .data = data});
+    return end(visit, result,
+               (struct note){SUBSCRIBED, .subscriber = result ? NULL : *subscriber, callback, .data = data});
 }
 
 static CUptiResult subscribe_by_name(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback,
@@ -145,9 +146,9 @@ static CUptiResult subscribe_by_name(CUpti_SubscriberHandle *subscriber, CUpti_C
                   options->allows_several;
     struct visit visit = begin(TO_SUBSCRIBE, NULL);
     CUptiResult result = cupti.subscribe_by_name(subscriber, callback, data, options);
-    return end(
-        visit, result,
-        (struct note){shares ? SHARED : SUBSCRIBED, result ? NULL : *subscriber, callback, .data = data});
+    return end(visit, result,
+               (struct note){shares ? SHARED : SUBSCRIBED, .subscriber = result ? NULL : *subscriber,
+                             callback, .data = data});
 }
 
 static CUptiResult unsubscribe(CUpti_SubscriberHandle given) {
@@ -163,19 +164,19 @@ static CUptiResult enable_callback(uint32_t on, CUpti_SubscriberHandle given, CU
     return end(visit,
                visit.subscriber && id != 0 ? cupti.enable_callback(on, visit.subscriber, domain, id)
                                            : CUPTI_SUCCESS,
-               (struct note){CALLBACKS, given, .domain = domain, .id = id, .on = on});
+               (struct note){CALLBACKS, .subscriber = given, .domain = domain, .id = id, .on = on});
 }
 
 static CUptiResult enable_domain(uint32_t on, CUpti_SubscriberHandle given, CUpti_CallbackDomain domain) {
     struct visit visit = begin(on ? TO_START : TO_STOP, given);
     return end(visit, visit.subscriber ? cupti.enable_domain(on, visit.subscriber, domain) : CUPTI_SUCCESS,
-               (struct note){CALLBACKS, given, .domain = domain, .id = ALL_IDS, .on = on});
+               (struct note){CALLBACKS, .subscriber = given, .domain = domain, .id = ALL_IDS, .on = on});
 }
 
 static CUptiResult enable_all_domains(uint32_t on, CUpti_SubscriberHandle given) {
     struct visit visit = begin(on ? TO_START : TO_STOP, given);
     return end(visit, visit.subscriber ? cupti.enable_all_domains(on, visit.subscriber) : CUPTI_SUCCESS,
-               (struct note){CALLBACKS, given, .domain = ALL_IDS, .id = ALL_IDS, .on = on});
+               (struct note){CALLBACKS, .subscriber = given, .domain = ALL_IDS, .id = ALL_IDS, .on = on});
 }
 
 static CUptiResult register_buffers(CUpti_BuffersCallbackRequestFunc request,
@@ -185,7 +186,7 @@ static CUptiResult register_buffers(CUpti_BuffersCallbackRequestFunc request,
     CUptiResult result = (is_locked ? guest_register_buffers : cupti.register_buffers)(request, complete);
     if (is_locked)
         lifecycle_leave();
-    return end(visit, result, (struct note){NOTHING});
+    return end(visit, result, (struct note){.what = NOTHING});
 }
 
 static CUptiResult register_clock(CUpti_TimestampCallbackFunc clock) {
@@ -196,7 +197,7 @@ static CUptiResult register_clock(CUpti_TimestampCallbackFunc clock) {
 // CUPTI's attributes must not change while it records.
 static CUptiResult set_attribute(CUpti_ActivityAttribute attribute, size_t *size, void *value) {
     struct visit visit = begin(TO_START, NULL);
-    return end(visit, cupti.set_attribute(attribute, size, value), (struct note){NOTHING});
+    return end(visit, cupti.set_attribute(attribute, size, value), (struct note){.what = NOTHING});
 }
 
 static struct note switched(CUpti_ActivityKind kind, bool on) {
@@ -247,7 +248,7 @@ static CUptiResult finalize(void) {
         guest_note_finalize();
         lifecycle_leave();
     }
-    end(visit, CUPTI_SUCCESS, (struct note){NOTHING});
+    end(visit, CUPTI_SUCCESS, (struct note){.what = NOTHING});
     return is_needed ? CUPTI_SUCCESS : cupti.finalize();
 }
 

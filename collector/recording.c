@@ -65,7 +65,9 @@ struct recording *recording_new(const struct settings *settings, struct error *e
     }
     if (!recording->join)
         error_from_profile(error, -ENOMEM);
-    else if (!settings->saves || (recording->saver = saver_new(&recording->settings, error)))
+    else if (settings->saves)
+        recording->saver = saver_new(&recording->settings, error);
+    if (recording->join && (recording->saver || !settings->saves))
         return recording;
     recording_free(recording);
     return NULL;

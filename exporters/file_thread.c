@@ -34,10 +34,12 @@ static bool leave_shared_table(void) {
     if (unshare(CLONE_FILES) < 0)
         return false;
     DIR *copies = opendir("/proc/thread-self/fd");
-    for (const struct dirent *copy; copies && (copy = readdir(copies));)
+    if (!copies)
+        return false;
+    for (const struct dirent *copy; (copy = readdir(copies));)
         if (*copy->d_name != '.' && strtol(copy->d_name, NULL, 10) != dirfd(copies))
             close((int)strtol(copy->d_name, NULL, 10));
-    return copies && closedir(copies) == 0;
+    return closedir(copies) == 0;
 }
 
 static void *serve(void *argument) {

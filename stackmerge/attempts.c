@@ -176,7 +176,8 @@ int attempts_find(struct attempts *attempts, const struct profile *profile) {
     struct finder finder = {.failed = !attempts->by_labels};
     table_init(&finder.members, offsetof(struct member, place), sizeof(struct member), NO_ID);
     table_init(&finder.entries, offsetof(struct entry, value), sizeof(struct entry), NO_ID);
-    find_members(&finder, profile, attempts->by_labels);
+    if (attempts->by_labels)
+        find_members(&finder, profile, attempts->by_labels);
     size_t room = (size_t)finder.members.count + 1;
     finder.order = calloc(room, sizeof *finder.order);
     finder.groups = calloc(room, sizeof *finder.groups);
@@ -190,9 +191,10 @@ int attempts_find(struct attempts *attempts, const struct profile *profile) {
     run_step(&finder, drop_jobs_of_one);
     run_step(&finder, link_runs);
     run_step(&finder, form_groups);
-    if (!finder.failed)
+    if (!finder.failed && attempts->all)
         form_attempts(&finder, attempts);
-    for (uint32_t set = 0; set < profile_sizes(profile).label_sets && !finder.failed; set++)
+    for (uint32_t set = 0; set < profile_sizes(profile).label_sets && attempts->by_labels && !finder.failed;
+         set++)
         if (attempts->by_labels[set])
             attempts->by_labels[set] =
                 finder.groups[member_at(&finder, attempts->by_labels[set] - 1)->group].attempt;

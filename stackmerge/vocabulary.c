@@ -1,5 +1,7 @@
 #include "vocabulary.h"
 
+#include <stddef.h>
+
 const char *const frame_kind_names[FRAME_KINDS] = {
     [FRAME_MARKER] = "marker", [FRAME_PYTHON] = "python", [FRAME_NATIVE] = "native",
     [FRAME_CALL] = "call",     [FRAME_KERNEL] = "kernel", [FRAME_COPY] = "copy",
@@ -66,7 +68,8 @@ const struct loss_info loss_infos[LOSSES] = {
                         "processes"},
     [LOSS_RANGE_CUT] =
         {"range-cut", false,
-         "counted outside the ranges that were open, for want of room; those show too little GPU time"},
+         "counted outside the ranges that were open, for want of room; those show too little GPU time", NULL,
+         NULL},
 };
 
 bool frame_kind_is_operation(enum frame_kind kind) {

@@ -25,7 +25,7 @@ static int not_supported(void) {
 static void *find_optional(const struct library *library, const char *name) {
     void *function = dlsym(library->handle, name);
     dlerror();
-    return function ? function : not_supported;
+    return function ? function : (void *)not_supported;
 }
 
 int cupti_api_load(struct error *error) {

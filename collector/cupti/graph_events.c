@@ -42,7 +42,7 @@ static void note_clone(struct instantiation *instantiation, struct clone clone, 
         clone.kernel = type == CU_GRAPH_NODE_TYPE_KERNEL ? original : NULL;
     }
     if (!instantiation->clones.row_size)
-        table_init(&instantiation->clones, sizeof clone.handle, sizeof clone, NO_ID);
+        table_init(&instantiation->clones, offsetof(struct clone, id), sizeof clone, NO_ID);
     uint32_t row = table_intern(&instantiation->clones, &clone);
     if (row != NO_ID)
         *(struct clone *)table_row(&instantiation->clones, row) = clone;

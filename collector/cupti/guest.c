@@ -23,7 +23,8 @@ static CUpti_TimestampCallbackFunc its_clock;
 static _Atomic CUpti_BuffersCallbackRequestFunc its_request;
 static _Atomic CUpti_BuffersCallbackCompleteFunc its_complete;
 static atomic_int buffers_out;
-static uint64_t recalled_mark; // older buffers of ours are not waited for again
+static atomic_bool is_recalled; // CUPTI has been given our functions for buffers in place of its
+static uint64_t recalled_mark;  // older buffers of ours are not waited for again
 static bool kinds[MAX_KINDS];
 static CUpti_SubscriberHandle shared[MAX_SHARED];
 static size_t shared_count;
@@ -44,9 +45,19 @@ bool guest_is_busy(void) {
                           any(subscription.enabled[CUPTI_CB_DOMAIN_RUNTIME_API], MAX_CALLBACK_ID)));
 }
 
+static void count_as_back(void) {
+    for (int out = buffers_out; out > 0 && !atomic_compare_exchange_weak(&buffers_out, &out, out - 1);)
+        continue;
+}
+
+// A launch may stand still in here, or on its way here, while CUPTI changes hands. Its buffer would swallow
+// our records, so it either counts in time for the recall, or is one of ours.
 static void CUPTIAPI lend(uint8_t **data, size_t *size, size_t *max_records) {
-    atomic_load (&its_request)(data, size, max_records);
-    buffers_out += *data != NULL;
+    buffers_out++;
+    bool is_ours = is_recalled;
+    (is_ours ? buffers_lend : atomic_load(&its_request))(data, size, max_records);
+    if (is_ours || !*data)
+        count_as_back();
 }
 
 void guest_give_back(CUcontext context, uint32_t stream, uint8_t *data, size_t size, size_t used) {
@@ -54,8 +65,7 @@ void guest_give_back(CUcontext context, uint32_t stream, uint8_t *data, size_t s
     if (!complete)
         return;
     complete(context, stream, data, size, used);
-    for (int out = buffers_out; out > 0 && !atomic_compare_exchange_weak(&buffers_out, &out, out - 1);)
-        continue;
+    count_as_back();
 }
 
 static void CUPTIAPI take_back(CUcontext context, uint32_t stream, uint8_t *data, size_t size, size_t used) {
@@ -88,6 +98,7 @@ void guest_recall_our_buffers(void) {
 }
 
 void guest_recall_its_buffers(void) {
+    is_recalled = true;
     recall(its_are_out);
     buffers_out = 0;
 }
@@ -109,7 +120,7 @@ void guest_seat(bool is_new) {
     if (is_new)
         guest_note_finalize();
     is_seated = true;
-    is_preparing = has_recorded = false;
+    is_recalled = is_preparing = has_recorded = false;
     if (subscription.callback)
         subscribe_again();
     if (its_clock)
@@ -232,6 +243,7 @@ CUptiResult guest_register_buffers(CUpti_BuffersCallbackRequestFunc request,
         return cupti.register_buffers(request, complete);
     its_complete = complete;
     its_request = request;
+    is_recalled = false;
     prepare();
     return cupti.register_buffers(lend, take_back);
 }

@@ -63,7 +63,7 @@ static size_t size_of(uint32_t kind) {
         return 0;
     if (sizes[kind])
         return sizes[kind];
-    uint64_t sample[2 * MAX_RECORD / sizeof(uint64_t)];
+    uint64_t sample[2 * (MAX_RECORD / sizeof(uint64_t))];
     for (size_t i = 0; i < sizeof sample / sizeof *sample; i++)
         sample[i] = kind;
     CUpti_Activity *second = NULL;
@@ -104,7 +104,8 @@ static int64_t read_lent(struct buffer *buffer, int64_t flushed_ns, const struct
         struct operation operation;
         if (!was_read(early, offset) && operation_of_record(&record.any, name, &operation)) {
             // A loop's turn may have written its start after the end of the one before.
-            bool is_overwritten = operation.kind == FRAME_KERNEL && (int64_t)operation.end_ns > buffer->lent_ns - SECOND;
+            bool is_overwritten =
+                operation.kind == FRAME_KERNEL && (int64_t)operation.end_ns > buffer->lent_ns - SECOND;
             // The driver adds to a migration's record while the migration goes on.
             if (!is_finished || operation.is_migration || operation.end_ns > (uint64_t)flushed_ns ||
                 (operation.end_ns < operation.start_ns && !is_overwritten) ||
@@ -128,8 +129,10 @@ static int64_t read_lent(struct buffer *buffer, int64_t flushed_ns, const struct
 }
 
 void records_read_early(int64_t lent_ns, int64_t flushed_ns, const struct record_visitor *visitor) {
+    if (!is_trusted)
+        return;
     uint64_t number = 0;
-    for (struct buffer *buffer; is_trusted && (buffer = buffers_pin_next(&number, lent_ns));) {
+    for (struct buffer *buffer; (buffer = buffers_pin_next(&number, lent_ns));) {
         if (!buffer->early)
             buffer->early = calloc(1, sizeof *buffer->early + buffer->size / MIN_RECORD / 8 + 1);
         buffers_unpin(buffer, buffer->early ? read_lent(buffer, flushed_ns, visitor) : 0);

@@ -123,7 +123,7 @@ static uint64_t CUPTIAPI tell_time(void) {
 
 static void CUPTIAPI take_back(CUcontext context, uint32_t stream, uint8_t *data, size_t size, size_t used) {
     if (!buffers_take_back(data, used))
-        guest_give_back(context, stream, data, size, used);
+        guest_give_back(context, stream, data, size, 0); // it has stopped, and the times are by our clock
 }
 
 // After a kernel's fault device memory cannot be read, and the times of the work before it would be lost with

@@ -34,8 +34,9 @@ bool injection_request(void) {
     struct error ignored;
     if (discovery_find_collector(own, &ignored) < 0)
         return false;
-    if (names_collector())
-        return realpath(getenv(ENV_INJECTION), named) && strcmp(named, own) == 0;
+    const char *path = getenv(ENV_INJECTION);
+    if (path && names_collector())
+        return realpath(path, named) && strcmp(named, own) == 0;
     (void)snprintf(named, sizeof named, "%.*s" REQUESTED, (int)(strrchr(own, '/') - own), own);
     return !injection_of_other_tool() && setenv(ENV_INJECTION, named, true) == 0;
 }

@@ -109,7 +109,8 @@ struct poster *poster_new(const struct push_target *target) {
         return NULL;
     poster->target = target;
     struct error ignored;
-    if (make_request(poster) && (poster->thread = file_thread_new(&ignored)))
+    poster->thread = make_request(poster) ? file_thread_new(&ignored) : NULL;
+    if (poster->thread)
         return poster;
     curl.easy_cleanup(poster->easy);
     free(poster);

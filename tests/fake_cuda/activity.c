@@ -209,9 +209,13 @@ static void dawdle(void) {
         usleep(ms * 1000);
 }
 
+static CUpti_BuffersCallbackRequestFunc first_request, stale_request;
+
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc on_request,
                                            CUpti_BuffersCallbackCompleteFunc on_complete) {
     dawdle();
+    first_request = first_request ? first_request : on_request;
+    stale_request = request != first_request && on_request == first_request ? request : NULL;
     request = on_request;
     complete = on_complete;
     if (owner)
@@ -237,6 +241,14 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
     if (kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER && !migration_configured)
         return CUPTI_ERROR_NOT_READY;
     enabled[kind] = true;
+    if (stale_request && setting("FAKE_CUDA_LATE_BUFFER", 0) == 2) {
+        pthread_mutex_lock(&lock);
+        request = stale_request;
+        add_buffer(0);
+        request = first_request;
+        stale_request = NULL;
+        pthread_mutex_unlock(&lock);
+    }
     return CUPTI_SUCCESS;
 }
 
@@ -280,7 +292,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags) {
     if (waker >= 0)
         eventfd_write(waker, 1);
     deliver(flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED ? ALL : FINISHED_ONES);
-    if (flags && atomic_exchange(&was_switched_off, false) && setting("FAKE_CUDA_LATE_BUFFER", 0)) {
+    if (flags && atomic_exchange(&was_switched_off, false) && setting("FAKE_CUDA_LATE_BUFFER", 0) == 1) {
         pthread_mutex_lock(&lock);
         add_buffer(0);
         pthread_mutex_unlock(&lock);

@@ -196,7 +196,8 @@ for _ in range(3):  # rounds without a record
 
 
 @pytest.mark.parametrize("tool", ["torch", "jax"])
-def test_a_buffer_that_is_left_behind_takes_nobodys_records(stand_in, tool):
+@pytest.mark.parametrize("lateness", [1, 2])
+def test_a_buffer_that_is_left_behind_takes_nobodys_records(stand_in, tool, lateness):
     source = f"""{PRELUDE}
 for _ in range(3):
     other.{tool}_start()
@@ -204,7 +205,7 @@ for _ in range(3):
     assert other.{tool}_stop() == 7
     work(5, b"ours")
 """
-    recording = stand_in.record_python(source, FAKE_CUDA_LATE_BUFFER=1)
+    recording = stand_in.record_python(source, FAKE_CUDA_LATE_BUFFER=lateness)
     assert calls(recording) == {"ours": 15}
     recording.assert_nothing_lost()
 
