@@ -7,6 +7,7 @@
 #include "losses.h"
 #include "missing.h"
 #include "options.h"
+#include "run_marks.h"
 #include "terminal.h"
 
 #include <errno.h>
@@ -171,6 +172,10 @@ static bool is_certain(const struct comparison *comparison, const struct diff *d
     long double totals[DIFF_SIDES] = {diff->totals[DIFF_BEFORE], diff->totals[DIFF_AFTER]};
     for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
         struct missing missing = missing_from(diff->sides[side], diff->summary.metric, by, counts_pauses);
+        const char *shortfall =
+            run_marks_find_shortfall(comparison->request.page.side_names[side], diff->sides[side]);
+        if (shortfall && missing.at_most < INT64_MAX)
+            missing = missing_without_bound(shortfall, diff->summary.metric);
         if ((side == DIFF_AFTER) == passed)
             totals[side] += missing.at_most;
         else if (missing.may_be_less)

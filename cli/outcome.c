@@ -135,6 +135,6 @@ void outcome_report(const struct run *run, int wait_status) {
         error_print(
             "no blocking MPI call was seen; --mpi needs an MPI that is a shared library, and " ENV_PRELOAD
             " to reach each rank");
-    run_marks_end(run, has_profiles, notes.lacks_process);
+    run_marks_end(run, has_profiles, notes.lacks_process, wait_status != 0);
     profile_free(profile);
 }

@@ -195,7 +195,7 @@ int command_run(int argc, char **argv) {
     if (status >= 0 && injected)
         outcome_report(&run, status);
     else
-        run_marks_end(&run, false, false);
+        run_marks_end(&run, false, false, false);
     if (status < 0)
         return status == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
     child_imitate_end(status);

@@ -14,16 +14,6 @@
 
 #define EMPTY_MARKS PROFILE_PREFIX "[0-9]*T*" EMPTY_SUFFIX
 
-struct mark {
-    char path[PATH_MAX + RUN_NAME_SIZE + 32];
-};
-
-static struct mark mark_of(const char *folder, const char *id, const char *suffix) {
-    struct mark mark;
-    (void)snprintf(mark.path, sizeof mark.path, "%s/" PROFILE_PREFIX "%s%s", folder, id, suffix);
-    return mark;
-}
-
 // The notes stay locked for as long as this process lives, so those of one that was killed fool nobody.
 int run_marks_begin(struct run *run) {
     run_id_make(run->id);
@@ -34,7 +24,7 @@ int run_marks_begin(struct run *run) {
         return -errno;
     close(notes);
     flock(kept, LOCK_EX | LOCK_NB);
-    return file_replace(mark_of(run->folder, run->id, EMPTY_SUFFIX).path, "", 0, &(struct error){0});
+    return file_replace(run_mark(run->folder, run->id, EMPTY_SUFFIX).path, "", 0, &(struct error){0});
 }
 
 // The next name in the folder that fits the pattern. NULL at the end, or without a folder.
@@ -77,17 +67,19 @@ static bool holds_profiles(const char *path) {
 }
 
 // Only the latest mark of an empty run says anything, and only beside an earlier run's profiles.
-void run_marks_end(const struct run *run, bool has_profiles, bool lacks_some) {
-    struct mark own = mark_of(run->folder, run->id, EMPTY_SUFFIX);
+void run_marks_end(const struct run *run, bool has_profiles, bool lacks_some, bool has_failed) {
+    struct run_mark own = run_mark(run->folder, run->id, EMPTY_SUFFIX);
     if (has_profiles && lacks_some)
-        (void)rename(own.path, mark_of(run->folder, run->id, PARTIAL_SUFFIX).path);
+        (void)rename(own.path, run_mark(run->folder, run->id, PARTIAL_SUFFIX).path);
     else if (has_profiles || !holds_profiles(run->folder))
         unlink(own.path);
+    if (has_profiles && has_failed)
+        file_replace(run_mark(run->folder, run->id, FAILED_SUFFIX).path, "", 0, &(struct error){0});
     unlink(run->notes);
     DIR *folder = run_marks_find_other(run) ? NULL : opendir(run->folder);
     for (const char *name; (name = next_name(folder, EMPTY_MARKS));)
         if (strcmp(name, basename(own.path)) < 0)
-            unlink(mark_of(run->folder, name + strlen(PROFILE_PREFIX), "").path);
+            unlink(run_mark(run->folder, name + strlen(PROFILE_PREFIX), "").path);
     if (folder)
         closedir(folder);
 }
@@ -104,6 +96,23 @@ void run_marks_find_empty(const char *folder, char id[RUN_NAME_SIZE]) {
         closedir(entries);
 }
 
-bool run_marks_is_partial(const char *folder, const char *id) {
-    return !strchr(id, '/') && access(mark_of(folder, id, PARTIAL_SUFFIX).path, F_OK) == 0;
+bool run_marks_has(const char *folder, const char *id, const char *suffix) {
+    return !strchr(id, '/') && access(run_mark(folder, id, suffix).path, F_OK) == 0;
+}
+
+const char *run_marks_find_shortfall(const char *input, const struct profile *profile) {
+    char folder[PATH_MAX];
+    struct stat status;
+    bool is_folder = stat(input, &status) == 0 && S_ISDIR(status.st_mode);
+    (void)snprintf(folder, sizeof folder, "%.*s%s",
+                   (int)(is_folder ? strlen(input) : (size_t)(basename(input) - input)), input,
+                   is_folder ? "" : ".");
+    for (uint32_t id = 0; id < profile_sizes(profile).processes; id++) {
+        const char *run = profile_process(profile, id)->run;
+        if (run_marks_has(folder, run, FAILED_SUFFIX))
+            return "the command failed or was killed";
+        if (run_marks_has(folder, run, PARTIAL_SUFFIX))
+            return "a process has no profile";
+    }
+    return NULL;
 }

@@ -14,8 +14,10 @@ struct run {
 int run_marks_begin(struct run *run);
 // Whether another run is under way in the folder.
 bool run_marks_find_other(const struct run *run);
-void run_marks_end(const struct run *run, bool has_profiles, bool lacks_some);
+void run_marks_end(const struct run *run, bool has_profiles, bool lacks_some, bool has_failed);
 
 // For a reader. The id of the latest run that has saved no profile, or "".
 void run_marks_find_empty(const char *folder, char id[RUN_NAME_SIZE]);
-bool run_marks_is_partial(const char *folder, const char *id);
+bool run_marks_has(const char *folder, const char *id, const char *suffix);
+// Why a run in the profile may lack work, by the marks in that folder or beside that file. NULL if none does.
+const char *run_marks_find_shortfall(const char *input, const struct profile *profile);

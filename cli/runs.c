@@ -165,7 +165,7 @@ static struct group group_of(const struct listing *listing, const char *folder, 
         group.start_ns = MIN(group.start_ns, launched_ns ? MIN(launched_ns, file->start_ns) : file->start_ns);
         group.end_ns = MAX(group.end_ns, file->end_ns);
         group.is_mixed = group.is_mixed || strcmp(file->run, listing->files[0].run) != 0;
-        group.is_partial = group.is_partial || run_marks_is_partial(folder, file->run);
+        group.is_partial = group.is_partial || run_marks_has(folder, file->run, PARTIAL_SUFFIX);
     }
     return group;
 }

@@ -48,7 +48,7 @@ void losses_describe(struct loss_sentences *losses, const struct profile *profil
         if (!process->complete && ++unfinished <= MAX_LISTED_PROCESSES)
             say(losses,
                 "pid %" PRId64 " on %.256s made no last save; work after its first %s may be missing.",
-                process->pid, process->host, text_of_duration(process->recorded_ns).text);
+                process->pid, process->host, text_of_duration(process->end_ns - process->start_ns).text);
     }
     if (unfinished > MAX_LISTED_PROCESSES)
         say(losses, "%zu more made no last save.", unfinished - MAX_LISTED_PROCESSES);

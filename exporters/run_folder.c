@@ -97,6 +97,12 @@ int run_labels_parse(char *text, struct label labels[MAX_USER_LABELS], struct er
     return count;
 }
 
+struct run_mark run_mark(const char *folder, const char *run, const char *suffix) {
+    struct run_mark mark;
+    (void)snprintf(mark.path, sizeof mark.path, "%s/" PROFILE_PREFIX "%s%s", folder, run, suffix);
+    return mark;
+}
+
 void run_notes_path(char path[PATH_MAX], const char *folder, const char *run) {
     (void)snprintf(path, PATH_MAX, "%s/" NOTES_PREFIX "%s", folder, run);
 }
@@ -129,6 +135,8 @@ void run_notes_add(const char *folder, const char *run, const char *failure) {
     int result = file_append(path, line, length);
     if (result < 0 && result != -ENOENT)
         file_replace(sign_path((char[PATH_MAX + 16]){0}, path, failure), "", 0, &(struct error){0});
+    else if (result < 0 && failure && *folder && run_id_time_ns(run))
+        file_replace(run_mark(folder, run, EMPTY_SUFFIX).path, "", 0, &(struct error){0});
 }
 
 static bool has_process(const struct profile *profile, int64_t pid) {

@@ -17,9 +17,10 @@
 #define FOLDED_SUFFIX ".folded"
 #define TRACE_SUFFIX ".trace"
 // An empty file of PROFILE_PREFIX + a run's id + one of these says that the run has saved no profile, or not
-// all.
+// all, or that its command failed.
 #define EMPTY_SUFFIX ".empty"
 #define PARTIAL_SUFFIX ".partial"
+#define FAILED_SUFFIX ".failed"
 #define NOTES_PREFIX ".run-"
 
 enum { RUN_ID_SIZE = 32, RUN_NAME_SIZE = 64, PROCESS_ID_SIZE = 128, MAX_USER_LABELS = 32 };
@@ -40,8 +41,15 @@ int run_label_check_key(const char *key, struct error *error);
 // which the labels point. Returns how many there are, or -EINVAL.
 int run_labels_parse(char *text, struct label labels[MAX_USER_LABELS], struct error *error);
 
+struct run_mark {
+    char path[PATH_MAX + RUN_NAME_SIZE + 32];
+};
+
+struct run_mark run_mark(const char *folder, const char *run, const char *suffix);
+
 // While a run lasts, its processes note in a hidden file how their start went, so that `cuflame run` can
-// say why nothing was recorded. Without `cuflame run` there is no such file, and notes go nowhere.
+// say why nothing was recorded. Without `cuflame run` there is no such file, and a failure only marks the run
+// as empty.
 void run_notes_path(char path[PATH_MAX], const char *folder, const char *run);
 // `failure` is NULL for a start that went well.
 void run_notes_add(const char *folder, const char *run, const char *failure);

@@ -10,6 +10,8 @@
 #define MIN_ESTIMATED_EXCESS 0.2
 #define MIN_LINE_DIFFERENCE 0.01
 #define MIN_EXCESS_NS 1e7
+// Nobody knows where in a bucket the work lay, so a weight for a part of the job can be off by that much.
+#define MIN_SCALED_EXCESS_NS 2.5e8
 
 static int rising(double a, double b) {
     return (a > b) - (a < b);
@@ -45,8 +47,11 @@ static int by_own_time(const void *left, const void *right) {
 static void find_stragglers(struct rank_comparison *comparison, bool counts_idle) {
     struct rank *ranks = comparison->ranks;
     size_t count = comparison->count;
-    for (size_t i = 0; i < count; i++)
+    double least_ns = MIN_EXCESS_NS;
+    for (size_t i = 0; i < count; i++) {
         ranks[i].own_ns = ranks[i].ns[USE_WORK] + (counts_idle ? ranks[i].ns[USE_IDLE] : 0);
+        least_ns = ranks[i].weight == (double)(int64_t)ranks[i].weight ? least_ns : MIN_SCALED_EXCESS_NS;
+    }
     qsort(ranks, count, sizeof *ranks, by_own_time);
     comparison->counts_idle = counts_idle;
     comparison->stragglers = 0;
@@ -56,7 +61,7 @@ static void find_stragglers(struct rank_comparison *comparison, bool counts_idle
         struct rank *rank = &ranks[i];
         rank->median_ns = (ranks[upper + (upper >= i)].own_ns + ranks[lower + (lower >= i)].own_ns) / 2;
         rank->straggles =
-            comparison->stragglers == i && rank->own_ns - rank->median_ns >= MIN_EXCESS_NS &&
+            comparison->stragglers == i && rank->own_ns - rank->median_ns >= least_ns &&
             rank_excess_share(rank) >= (comparison->is_estimate ? MIN_ESTIMATED_EXCESS : MIN_EXCESS);
         comparison->stragglers += rank->straggles;
     }

@@ -48,12 +48,16 @@ static const char *unbounded_cause(const struct profile *profile, enum metric me
                : NULL;
 }
 
+// Work that is missing reads as idle time, and a free that is missing as memory that is held.
+struct missing missing_without_bound(const char *cause, enum metric metric) {
+    return (struct missing){cause, INT64_MAX, metric == METRIC_IDLE || metric == METRIC_LIVE};
+}
+
 struct missing missing_from(const struct profile *profile, enum metric metric, struct chosen_by by,
                             bool counts_pauses) {
     const char *cause = unbounded_cause(profile, metric, by, counts_pauses);
-    // Work that is missing reads as idle time, and a free that is missing as memory that is held.
     if (cause)
-        return (struct missing){cause, INT64_MAX, metric == METRIC_IDLE || metric == METRIC_LIVE};
+        return missing_without_bound(cause, metric);
     int64_t dropped = metric == METRIC_COUNT ? profile_dropped(profile) : 0;
     return (struct missing){dropped ? "operations are not counted" : NULL, dropped, false};
 }

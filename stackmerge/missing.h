@@ -17,3 +17,4 @@ struct missing {
 // `counts_pauses` says whether work during a pause belongs to the total.
 struct missing missing_from(const struct profile *profile, enum metric metric, struct chosen_by by,
                             bool counts_pauses);
+struct missing missing_without_bound(const char *cause, enum metric metric);

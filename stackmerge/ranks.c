@@ -9,6 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 // A lane with under this share of the work of its rank's busiest is left out, as a stray context would be.
 #define STRAY 0.01
@@ -188,8 +189,15 @@ static struct stay stay_of(const struct sorter *sorter, const struct lane *lane,
 // Divides each rank's sums by its weight, and drops those with too little. `weights` is room for them.
 static void weigh(const struct sorter *sorter, struct tally *tally, double *weights) {
     struct rank_comparison *comparison = tally->comparison;
-    for (size_t i = 0; i < tally->lane_count; i++)
+    int64_t end_ns = 0; // the rest of the last bucket is no part of the job
+    for (size_t i = 0; i < tally->lane_count; i++) {
+        const struct process *process = profile_find_process(sorter->profile, tally->lanes[i]->process);
+        end_ns = MAX(end_ns, process ? process->end_ns : INT64_MAX);
+    }
+    for (size_t i = 0; i < tally->lane_count; i++) {
         tally->stays[i] = stay_of(sorter, tally->lanes[i], comparison);
+        tally->stays[i].end_ns = MIN(tally->stays[i].end_ns, end_ns);
+    }
     presence_weigh(tally->stays, tally->lane_count, sorter->profile, tally->own_by_bucket);
     for (size_t i = 0; i < tally->lane_count; i++)
         comparison->ranks[member_of(sorter, tally->lanes[i])->id].weight += tally->stays[i].presence;

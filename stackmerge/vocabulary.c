@@ -46,7 +46,9 @@ const struct loss_info loss_infos[LOSSES] = {
                          .meaning = "counted without some or all labels, because there were too many"},
     [LOSS_LATE] = {"late", false, .meaning = "reported too late to count in full toward busy time"},
     [LOSS_REFUSED] = {"refused", true, .meaning = "in deltas that the receiver refused"},
-    [LOSS_EVENTS] = {"host-events", false, "not counted, because cuflame fell behind or had no room",
+    [LOSS_EVENTS] = {"host-events", false,
+                     "not counted, because cuflame fell behind or had no room; a range among them may lack "
+                     "its GPU time too",
                      "host call, range or gap", "host calls, ranges or gaps"},
     [LOSS_UNTRACKED] = {"untracked", false,
                         "not followed to the free or through migrations, because there were too many",

@@ -44,7 +44,7 @@ export const USE = { none: 0, work: 1, idle: 2, oneOff: 3, queued: 4, collective
 const USES = Object.keys(USE).length;
 const RANK_KEYS = ["rank", "worker", "host"];
 const RANK_RULES = { stray: 0.01, nearly: 0.03, tooBrief: 0.1 };
-const LEAST_EXCESS = { exact: 0.1, estimated: 0.2, line: 0.01, ns: 1e7 };
+const LEAST_EXCESS = { exact: 0.1, estimated: 0.2, line: 0.01, ns: 1e7, scaledNs: 2.5e8 };
 
 /** @param {Rank} rank */
 export const waitingOf = ({ ns }) => ns[USE.queued] + ns[USE.collective];
@@ -89,7 +89,11 @@ function lanesByJob(model, samples, key) {
     if (use === USE.none || (!bySet[set] && !labels.has(key))) continue;
     if (!bySet[set]) {
       const [rank, process, gpu] = [key, "process", "gpu"].map((name) => labels.get(name) ?? "");
-      const lanes = entryOf(entryOf(jobs, model.page.sample_attempt[sample] ?? 0, new Map()), rank, new Map());
+      const lanes = entryOf(
+        entryOf(jobs, model.page.sample_attempt[sample] ?? 0, new Map()),
+        rank,
+        new Map(),
+      );
       bySet[set] = entryOf(lanes, `${process}\0${gpu}`, {
         rank,
         process,
@@ -183,6 +187,13 @@ function weighRanks(model, lanesByRank, isPool) {
   const ranks = lanesByRank.map((lanes) => sumLanes(model, lanes, ownByBucket));
   const hasCollectives = ranks.some(({ ns }) => ns[USE.collective] > 0);
   const stays = lanesByRank.flatMap((lanes) => staysOf(model, lanes, isPool, hasCollectives));
+  const endNs = lanesByRank
+    .flat()
+    .reduce(
+      (most, { process }) => Math.max(most, model.processes.get(process)?.end_ns ?? Infinity),
+      -Infinity,
+    );
+  for (const stay of stays) stay.to = Math.min(stay.to, endNs / 1e6 + model.shift);
   const presence = presenceOf(model, stays, ownByBucket);
   let at = 0;
   for (const [i, rank] of ranks.entries()) {
@@ -204,12 +215,15 @@ function findStragglers(comparison, countsIdle) {
   for (const rank of ranks) rank.own = rank.ns[USE.work] + (countsIdle ? rank.ns[USE.idle] : 0);
   ranks.sort((a, b) => b.own - a.own || compareLabels(a.name, b.name));
   Object.assign(comparison, { countsIdle, stragglers: 0 });
+  const leastNs = ranks.every(({ weight }) => Number.isInteger(weight))
+    ? LEAST_EXCESS.ns
+    : LEAST_EXCESS.scaledNs;
   const [upper, lower] = [(ranks.length - 2) >> 1, (ranks.length - 1) >> 1];
   for (const [i, rank] of ranks.entries()) {
     rank.median = (ranks[upper + Number(upper >= i)].own + ranks[lower + Number(lower >= i)].own) / 2;
     rank.straggles =
       comparison.stragglers === i &&
-      rank.own - rank.median >= LEAST_EXCESS.ns &&
+      rank.own - rank.median >= leastNs &&
       excessShare(rank) >= (isEstimate ? LEAST_EXCESS.estimated : LEAST_EXCESS.exact);
     comparison.stragglers += Number(rank.straggles);
   }

@@ -31,7 +31,7 @@ const placeWords = ({ use }) => (use === USE.work ? "GPU work at" : "idle time b
 export function verdictOf({ page }, comparisons) {
   const [{ key, job, run, ranks, stragglers, lines, countsIdle, isEstimate }, ...rest] = comparisons;
   const [first] = ranks;
-  const where = 
+  const where =
     (job !== undefined && rest.length ? ` in job ${job}` : "") +
     (rest.some((other) => other.job === job) ? ` in run ${run}` : "");
   const culprit = lines[0]?.ns > lines[0]?.median ? lines[0] : null;

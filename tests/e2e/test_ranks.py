@@ -270,6 +270,17 @@ def test_each_job_is_compared_within_itself(write):
     assert "Straggler in job light: rank 0" in words(profile)
 
 
+@pytest.mark.parametrize("end_ms", [400, 550])
+def test_a_rank_that_was_killed_within_the_last_bucket_is_no_straggler(write, end_ms):
+    done = rank(0, (kernel(1), 400), seconds=range(1))
+    profile = write([done, rank(1, (kernel(1), 300), seconds=range(1), complete=False)])
+    content = json.loads(profile.read_text())
+    for process, ms in zip(content["processes"], [end_ms, 300]):
+        process["end_ns"] = ms * MS
+    profile.write_text(json.dumps(content))
+    assert compare(profile)["straggler"] is None
+
+
 def with_runs(profile, runs, commands=None):
     content = json.loads(profile.read_text())
     for process, run, command in zip(content["processes"], runs, commands or "x" * len(runs), strict=True):

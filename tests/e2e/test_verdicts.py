@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import CUFLAME, GPT, GPT_CHANGED, cuflame, execute, wait_for
+from harness import CUFLAME, GPT, GPT_CHANGED, LIBRARY, cuflame, execute, wait_for
 
 JOB = "import gpu; gpu.attach(); gpu.spin(10); gpu.synchronise()"
 
@@ -76,6 +76,22 @@ def test_a_run_in_which_a_process_could_not_record_is_partial(stand_in, tmp_path
     result = run(stand_in, f"{JOB}; import os, subprocess, sys; {child}", tmp_path / "now")
     assert "1 process was left out" in result.stderr
     cuflame("diff", GPT, tmp_path / "now", "--fail-above", 5, status=2)
+
+
+@pytest.mark.parametrize("ending", ["raise SystemExit(1)", "raise KeyboardInterrupt"])
+def test_a_run_whose_command_failed_passes_no_guard(stand_in, tmp_path, ending):
+    whole = stand_in.record(sys.executable, "-c", f"{JOB}; {JOB}").folder
+    cut = stand_in.record(sys.executable, "-c", f"{JOB}; {ending}", status=None).folder
+    for after in (cut, *cut.glob("*.json")):
+        assert "the command failed" in cuflame("diff", whole, after, "--fail-above", 5, status=2).stderr
+    cuflame("diff", whole, whole, "--fail-above", 5)
+
+
+def test_without_the_launcher_a_process_that_cannot_record_is_the_latest_run(stand_in, tmp_path):
+    folder = stand_in.record(sys.executable, "-c", JOB).folder
+    variables = {"CUDA_INJECTION64_PATH": LIBRARY, "CUFLAME_OUTPUT": folder, "CUFLAME_CUPTI": "/nowhere"}
+    execute([sys.executable, "-c", JOB], env=stand_in.environment(**variables))
+    assert "has saved no profile" in cuflame("diff", GPT, folder, "--fail-above", 5, status=2).stderr
 
 
 def test_a_full_disk_is_named_and_leaves_no_stale_report(stand_in, tmp_path):

@@ -1,4 +1,4 @@
-"""CUDA's newer ways to launch, on one stream: through tests/gpu/programs/launches.cu, or else on the stand-in."""
+"""CUDA's newer ways to launch, on one stream: through tests/gpu/programs/launches.cu, or the stand-in."""
 
 import ctypes
 import os
