@@ -6,6 +6,7 @@
 #include <alloca.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -19,6 +20,7 @@ static struct {
     __typeof__(execve) *execve, *execvpe;
     __typeof__(fexecve) *fexecve;
     int (*execveat)(int, const char *, char *const *, char *const *, int);
+    __typeof__(kill) *kill;
 } libc;
 
 static bool announce(void) {
@@ -43,6 +45,16 @@ static int fail(bool was_announced) {
         atomic_load(&current_listener)->after_failure();
     errno = cause;
     return -1;
+}
+
+// So Python ends after a KeyboardInterrupt that nothing has caught.
+static int own_kill(pid_t pid, int signal_number) {
+    struct sigaction action;
+    bool was_announced = signal_number == SIGINT && pid == owner && sigaction(SIGINT, NULL, &action) == 0 &&
+                         action.sa_handler == SIG_DFL && announce();
+    int result = libc.kill(pid, signal_number);
+    fail(was_announced); // the signal may be blocked
+    return result;
 }
 
 // Python tries each folder of the PATH in turn.
@@ -115,10 +127,10 @@ void sudden_end_watch(const struct sudden_end_listener *listener) {
     struct redirection redirections[] = {
         {"_exit", .replacement = exit_now},       {"execve", .replacement = exec_file},
         {"execvpe", .replacement = exec_on_path}, {"fexecve", .replacement = exec_descriptor},
-        {"execveat", .replacement = exec_at},     {"_Exit", .replacement = exit_now},
-        {"execv", .replacement = own_execv},      {"execvp", .replacement = own_execvp},
-        {"execl", .replacement = own_execl},      {"execle", .replacement = own_execle},
-        {"execlp", .replacement = own_execlp}};
+        {"execveat", .replacement = exec_at},     {"kill", .replacement = own_kill},
+        {"_Exit", .replacement = exit_now},       {"execv", .replacement = own_execv},
+        {"execvp", .replacement = own_execvp},    {"execl", .replacement = own_execl},
+        {"execle", .replacement = own_execle},    {"execlp", .replacement = own_execlp}};
     enum { COUNT = sizeof redirections / sizeof *redirections };
     // Only libc's own are replaced. Another tool's wrapper calls them in the end, or has their addresses
     // already.
@@ -127,7 +139,7 @@ void sudden_end_watch(const struct sudden_end_listener *listener) {
         redirections[i].original = dlsym(library, redirections[i].name);
     dlerror(); // the program's next look must not find our error
     libc = (__typeof__(libc)){redirections[0].original, redirections[1].original, redirections[2].original,
-                              redirections[3].original, redirections[4].original};
+                              redirections[3].original, redirections[4].original, redirections[5].original};
     if (!library || at_quick_exit(before_quick_exit) != 0 || !redirect_functions(redirections, COUNT))
         warn_user(
             "this system forbids watching for exec and _exit, so the last second before one would be lost");

@@ -1,5 +1,5 @@
 // exec, _exit and quick_exit end a program without its exit handlers. Python's os._exit and os.exec* use
-// them.
+// them, and after Ctrl-C it ends by sending itself SIGINT.
 #pragma once
 
 struct sudden_end_listener {

@@ -81,7 +81,9 @@ def test_a_run_in_which_a_process_could_not_record_is_partial(stand_in, tmp_path
 @pytest.mark.parametrize("ending", ["raise SystemExit(1)", "raise KeyboardInterrupt"])
 def test_a_run_whose_command_failed_passes_no_guard(stand_in, tmp_path, ending):
     whole = stand_in.record(sys.executable, "-c", f"{JOB}; {JOB}").folder
-    cut = stand_in.record(sys.executable, "-c", f"{JOB}; {ending}", status=None).folder
+    cut = stand_in.record(sys.executable, "-c", f"{JOB}; {ending}", status=None)
+    assert cut.totals["kernels"] == 1
+    cut = cut.folder
     for after in (cut, *cut.glob("*.json")):
         assert "the command failed" in cuflame("diff", whole, after, "--fail-above", 5, status=2).stderr
     cuflame("diff", whole, whole, "--fail-above", 5)
