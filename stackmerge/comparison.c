@@ -4,14 +4,15 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 // Of a rank's active time: the least excess that makes it a straggler, and the least that lists a line.
 #define MIN_EXCESS 0.1
 #define MIN_ESTIMATED_EXCESS 0.2
 #define MIN_LINE_DIFFERENCE 0.01
 #define MIN_EXCESS_NS 1e7
-// Nobody knows where in a bucket the work lay, so a weight for a part of the job can be off by that much.
-#define MIN_SCALED_EXCESS_NS 2.5e8
+// Nobody knows where in a bucket the work lay, so this much of the time that a weight adds is in doubt.
+#define MAX_DOUBT_NS 2.5e8
 
 static int rising(double a, double b) {
     return (a > b) - (a < b);
@@ -50,7 +51,10 @@ static void find_stragglers(struct rank_comparison *comparison, bool counts_idle
     double least_ns = MIN_EXCESS_NS;
     for (size_t i = 0; i < count; i++) {
         ranks[i].own_ns = ranks[i].ns[USE_WORK] + (counts_idle ? ranks[i].ns[USE_IDLE] : 0);
-        least_ns = ranks[i].weight == (double)(int64_t)ranks[i].weight ? least_ns : MIN_SCALED_EXCESS_NS;
+        double whole = (double)(int64_t)ranks[i].weight;
+        whole += whole < ranks[i].weight;
+        double doubt_ns = MIN(ranks[i].own_ns * (1 - ranks[i].weight / whole), MAX_DOUBT_NS);
+        least_ns = MAX(least_ns, doubt_ns);
     }
     qsort(ranks, count, sizeof *ranks, by_own_time);
     comparison->counts_idle = counts_idle;

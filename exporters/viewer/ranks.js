@@ -44,7 +44,7 @@ export const USE = { none: 0, work: 1, idle: 2, oneOff: 3, queued: 4, collective
 const USES = Object.keys(USE).length;
 const RANK_KEYS = ["rank", "worker", "host"];
 const RANK_RULES = { stray: 0.01, nearly: 0.03, tooBrief: 0.1 };
-const LEAST_EXCESS = { exact: 0.1, estimated: 0.2, line: 0.01, ns: 1e7, scaledNs: 2.5e8 };
+const LEAST_EXCESS = { exact: 0.1, estimated: 0.2, line: 0.01, ns: 1e7, doubtNs: 2.5e8 };
 
 /** @param {Rank} rank */
 export const waitingOf = ({ ns }) => ns[USE.queued] + ns[USE.collective];
@@ -215,9 +215,11 @@ function findStragglers(comparison, countsIdle) {
   for (const rank of ranks) rank.own = rank.ns[USE.work] + (countsIdle ? rank.ns[USE.idle] : 0);
   ranks.sort((a, b) => b.own - a.own || compareLabels(a.name, b.name));
   Object.assign(comparison, { countsIdle, stragglers: 0 });
-  const leastNs = ranks.every(({ weight }) => Number.isInteger(weight))
-    ? LEAST_EXCESS.ns
-    : LEAST_EXCESS.scaledNs;
+  const addedNs = ranks.reduce(
+    (most, { own, weight }) => Math.max(most, own * (1 - weight / Math.ceil(weight))),
+    0,
+  );
+  const leastNs = Math.max(LEAST_EXCESS.ns, Math.min(addedNs, LEAST_EXCESS.doubtNs));
   const [upper, lower] = [(ranks.length - 2) >> 1, (ranks.length - 1) >> 1];
   for (const [i, rank] of ranks.entries()) {
     rank.median = (ranks[upper + Number(upper >= i)].own + ranks[lower + Number(lower >= i)].own) / 2;
