@@ -5,7 +5,7 @@
 #include "error.h"
 #include "events.h"
 
-enum { MAX_CALL_NAME = 48 };
+enum { MAX_CALL_NAME = 56 };
 
 // One for each of CUPTI's callback ids. It lasts for ever.
 struct call_kind {

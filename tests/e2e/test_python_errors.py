@@ -47,28 +47,33 @@ assert isinstance(p.export(format=" PPROF"), bytes)
 
 
 @pytest.mark.full
-def test_recording_goes_on_after_a_save_that_stalls(stand_in):
+def test_recording_goes_on_while_a_save_stalls(stand_in, tmp_path):
+    slow_disk = """
+#include <fcntl.h>
+#include <unistd.h>
+int fsync(int file) {
+    while (access("stall", F_OK) == 0)
+        close(creat("stalled", 0600)), usleep(10000);
+    return 0;
+}
+"""
+    execute(["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "slow_disk.so"], input=slow_disk)
     source = """
 import os, time, cuflame
 gpu.attach()
 cuflame.start(output="out")
 gpu.spin(1)
-time.sleep(1)
-(saved,) = [name for name in os.listdir("out") if name.endswith(".json")]
-pipe = f"out/.{saved}.{os.getpid()}.tmp"
-os.mkfifo(pipe)  # the next save waits for a reader
-gpu.spin(1)
-time.sleep(3)
-with cuflame.profile() as stalled:
-    gpu.spin(1)
-assert "stuck" in stalled.error
-open(pipe).read()
-time.sleep(1)
+open("stall", "w").close()
+while not os.path.exists("stalled"):
+    gpu.synchronise()
+    time.sleep(0.01)
 with cuflame.profile() as p:
-    gpu.spin(1)
-assert p.summary().totals.kernels == 1
+    for _ in range(3):
+        gpu.spin(1)
+assert p.summary().totals.kernels == 3
+os.remove("stall")
 """
-    assert "gave up waiting" in stand_in.run_python(source).stderr
+    assert stand_in.run_python(source, LD_PRELOAD=tmp_path / "slow_disk.so").stderr == ""
     recording = Recording(stand_in.folder / "out")
     assert recording.totals["kernels"] == 4
     recording.assert_nothing_lost()

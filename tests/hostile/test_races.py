@@ -14,7 +14,6 @@ TARGETS = ["cuflame", "fake_cupti", "fake_nvml"]
 TARGETS += [
     f"hostile_{name}" for name in ["exits", "first", "loading", "medley", "second", "threads", "unwinding"]
 ]
-RACE_FOUND = 66
 MEDLEY_KERNELS = 4 * 50 * (14 + 200)
 
 
@@ -27,12 +26,17 @@ def build():
     execute(["cmake", "--build", SANITIZED, "--target", *TARGETS], env)
 
 
-def run(stand_in, *words, status=0, **variables):
+def run(stand_in, *words, status=0, races=False, **variables):
     folder, library = stand_in.new_folder(), SANITIZED / "lib/libcuflame.so"
     variables |= injected(folder, library) | {"NVTX_INJECTION64_PATH": library}
-    variables |= {"LD_LIBRARY_PATH": SANITIZED / "fake_cuda", "TSAN_OPTIONS": "atexit_sleep_ms=200"}
+    variables |= {
+        "LD_LIBRARY_PATH": SANITIZED / "fake_cuda",
+        "TSAN_OPTIONS": "atexit_sleep_ms=200 exitcode=0",
+    }
     process = execute(scene(*words, build=SANITIZED), env=stand_in.environment(**variables), status=status)
-    assert ("ThreadSanitizer" in process.stderr) == (status == RACE_FOUND), process.stderr
+    # It takes one number for one descriptor, though cuflame's threads have tables of their own.
+    reports = process.stderr.split("WARNING: ThreadSanitizer")[1:]
+    assert any("Location is file descriptor" not in report for report in reports) == races, process.stderr
     return Recording(folder, process)
 
 
@@ -40,7 +44,7 @@ def run(stand_in, *words, status=0, **variables):
 @pytest.mark.full
 def test_thread_sanitizer_is_clean(stand_in):
     build()
-    planted = run(stand_in, "medley", "racing", status=RACE_FOUND)
+    planted = run(stand_in, "medley", "racing", races=True)
     assert re.search(r"#0 recorder_open \S*collector/", planted.process.stderr)
 
     for variables in [{}, {"CUFLAME_TRACE": 1}, {"FAKE_CUDA_BUFFER_PER_THREAD": 1}]:
