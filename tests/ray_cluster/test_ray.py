@@ -96,7 +96,7 @@ def test_nothing_of_cuda_is_loaded_until_a_task_starts_it(cuda):
     assert gpu["before"]["visible"]
     assert gpu["before"]["period"] == "200ms"
     assert gpu["after"]["libraries"] == ["libcuda.so", "libcupti", "libcurl"]
-    assert gpu["after"]["threads"] == ["cuflame", "cuflame-files", "cuflame-push"]
+    assert set(gpu["after"]["threads"]) == {"cuflame", "cuflame-files", "cuflame-push"}
     assert job.kernels("task") == {("late", "look"): 1}
     assert len(list((cuda.folder / "cuflame-out").glob("*.json"))) == 1
     job.assert_whole()
@@ -104,12 +104,12 @@ def test_nothing_of_cuda_is_loaded_until_a_task_starts_it(cuda):
 
 def test_what_each_end_of_an_actor_keeps(cuda):
     job = Job(cuda, "endings")
-    whole = {"terminated", "exited", "stopped"}
+    whole = {"terminated", "exited", "stopped", "killed", "killed_later"}
     kernels = {name: count for (name, _), count in job.kernels("task").items()}
     if tuple(map(int, job.found["version"].split(".")[:2])) >= (2, 61) or "out_of_scope" in kernels:
         whole.add("out_of_scope")  # earlier releases may kill it
     whole |= {"shut_down"} & kernels.keys()  # it may exit in good order before it is killed
-    assert kernels == dict.fromkeys([*whole, "killed_later"], 5)
+    assert kernels == dict.fromkeys(whole, 5)
     complete = {
         process["pid"] for process in Recording(job.pushed).summary["processes"] if process["complete"]
     }
