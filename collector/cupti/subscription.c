@@ -126,13 +126,6 @@ static void CUPTIAPI take_back(CUcontext context, uint32_t stream, uint8_t *data
         guest_give_back(context, stream, data, size, 0); // it has stopped, and the times are by our clock
 }
 
-// After a kernel's fault device memory cannot be read, and the times of the work before it would be lost with
-// it. Confidential computing refuses this, and keeps them on the device.
-static void keep_times_on_the_host(void) {
-    cupti.set_attribute(CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED, &(size_t){sizeof(uint8_t)},
-                        &(uint8_t){1});
-}
-
 int subscription_open(const struct call_listener *listener, struct error *error) {
     int result = cupti_api_check(cupti.subscribe(&subscriber, on_callback, NULL), "start", error);
     if (result < 0)
@@ -147,7 +140,6 @@ int subscription_open(const struct call_listener *listener, struct error *error)
         result = cupti_api_check(cupti.register_buffers(buffers_lend, take_back), "take buffers", error);
     if (result == 0) {
         guest_recall_its_buffers();
-        keep_times_on_the_host();
         body_buffer_enlarge();
         result = kinds_open(error);
     }
