@@ -3,6 +3,7 @@
 #include "commands.h"
 #include "diff_text.h"
 #include "export.h"
+#include "files.h"
 #include "filter.h"
 #include "losses.h"
 #include "missing.h"
@@ -13,7 +14,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum { EXIT_GREW = 1 };
 
@@ -120,8 +120,7 @@ static int check_guarded(const struct comparison *comparison, const struct diff 
                              comparison->request.page.side_names[side]);
     for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
         const char *name = comparison->request.page.side_names[side];
-        struct stat status;
-        if (stat(name, &status) == 0 && S_ISDIR(status.st_mode) && attempts_are_unrelated(diff->sides[side]))
+        if (input_is_folder(name) && attempts_are_unrelated(diff->sides[side]))
             return error_set(
                 error, -EINVAL,
                 "--fail-above cannot judge: %s holds runs that overlap in time and are not the ranks "

@@ -1,5 +1,6 @@
 #include "inputs.h"
 
+#include "files.h"
 #include "folded.h"
 #include "folded_counts.h"
 #include "input_text.h"
@@ -14,7 +15,6 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #define WHITESPACE " \t\r\n"
 
@@ -71,8 +71,7 @@ static int add_input(struct profile **sum, bool is_first, const char *path, stru
     struct profile *own = profile_new(NULL);
     if (!own)
         return error_from_profile(error, -ENOMEM);
-    struct stat status;
-    bool is_folder = strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    bool is_folder = input_is_folder(path);
     int result =
         is_folder ? runs_read_latest(own, path, error) : inputs_read_file(own, INPUT_WHOLE, path, error);
     if (result == 0 && is_first) {

@@ -102,8 +102,7 @@ bool run_marks_has(const char *folder, const char *id, const char *suffix) {
 
 const char *run_marks_find_shortfall(const char *input, const struct profile *profile) {
     char folder[PATH_MAX];
-    struct stat status;
-    bool is_folder = stat(input, &status) == 0 && S_ISDIR(status.st_mode);
+    bool is_folder = input_is_folder(input);
     (void)snprintf(folder, sizeof folder, "%.*s%s",
                    (int)(is_folder ? strlen(input) : (size_t)(basename(input) - input)), input,
                    is_folder ? "" : ".");

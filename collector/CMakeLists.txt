@@ -15,7 +15,8 @@ add_library(collector STATIC
     budget/classes.c budget/meter.c budget/picks.c budget/plan.c budget/replays.c
     cupti/api.c cupti/body_buffer.c cupti/buffers.c cupti/calls.c cupti/device_launch.c cupti/driver_files.c
     cupti/graph_events.c cupti/guest.c cupti/kinds.c cupti/markers.c cupti/migration.c cupti/operation.c
-    cupti/records.c cupti/subscription.c cupti/takeover.c cupti/unsubscribe.c
+    cupti/quarantine.c cupti/records.c cupti/shadow_buffers.c cupti/subscription.c cupti/takeover.c
+    cupti/unsubscribe.c
     graphs/execs.c graphs/nodes.c graphs/recorded_work.c
     loaded/method_rows.c loaded/objects.c loaded/redirect.c
     nvtx/names.c nvtx/open_ranges.c nvtx/ranges.c

@@ -232,7 +232,7 @@ static CUptiResult disable_context(CUcontext context, CUpti_ActivityKind kind) {
 
 static CUptiResult flush(uint32_t flags) {
     struct visit visit = begin(TO_STOP, NULL);
-    return end(visit, visit.reaches_cupti ? cupti.flush(flags) : CUPTI_SUCCESS,
+    return end(visit, visit.reaches_cupti ? cupti_api_flush(flags) : CUPTI_SUCCESS,
                (struct note){.what = flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED ? FORCED_FLUSH : NOTHING});
 }
 

@@ -117,6 +117,11 @@ int file_write_at(const char *path, int64_t offset, const void *data, size_t siz
     return result < 0 ? error_set(error, result, "cannot write %s: %m", path) : 0;
 }
 
+bool input_is_folder(const char *path) {
+    struct stat status;
+    return strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 int folder_make(const char *path, struct error *error) {
     char above[PATH_MAX];
     for (size_t i = 1; i < sizeof above && path[i - 1]; i++) {

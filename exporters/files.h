@@ -1,8 +1,9 @@
-// Writing files.
+// Files and folders.
 #pragma once
 
 #include "error.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -13,5 +14,7 @@ int file_replace(const char *path, const void *data, size_t size, struct error *
 int file_write_at(const char *path, int64_t offset, const void *data, size_t size, struct error *error);
 // Adds to a file that exists.
 int file_append(const char *path, const void *data, size_t size);
+// Standard input, named "-", is none.
+bool input_is_folder(const char *path);
 // Makes the folder and those above it, unless they exist.
 int folder_make(const char *path, struct error *error);

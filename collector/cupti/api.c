@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
@@ -105,6 +106,20 @@ int cupti_api_check(CUptiResult result, const char *action, struct error *error)
     const char *name = "unknown error";
     cupti.result_string(result, &name);
     return error_set(error, -EIO, "CUPTI could not %s: %s (%d); run `cuflame doctor`", action, name, result);
+}
+
+static atomic_int forced_flushes;
+
+CUptiResult cupti_api_flush(uint32_t flags) {
+    int is_forced = (flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) != 0;
+    forced_flushes += is_forced;
+    CUptiResult result = cupti.flush(flags);
+    forced_flushes -= is_forced;
+    return result;
+}
+
+bool cupti_api_is_forcing_flush(void) {
+    return forced_flushes > 0;
 }
 
 bool cupti_api_driver_has_started(void) {

@@ -65,6 +65,11 @@ int cupti_api_load(struct error *error);
 // Returns 0 for CUPTI_SUCCESS. Otherwise says that `action` failed, and why.
 int cupti_api_check(CUptiResult result, const char *action, struct error *error);
 
+// A forced flush does not wait for launches that are under way. So CUPTI may go on to write a record, and
+// later its times, into a buffer that it gives back during one.
+CUptiResult cupti_api_flush(uint32_t flags);
+bool cupti_api_is_forcing_flush(void);
+
 // Asking CUPTI anything before could start it.
 bool cupti_api_driver_has_started(void);
 // The ordinal of a context's device, or UINT8_MAX. A callback may ask.

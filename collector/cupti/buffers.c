@@ -2,6 +2,7 @@
 
 #include "clock.h"
 #include "own_thread.h"
+#include "quarantine.h"
 #include "steady_clock.h"
 
 #include <pthread.h>
@@ -119,6 +120,8 @@ static struct buffer *list_take(struct list *list, const uint8_t *data) {
     struct buffer *buffer = list->oldest;
     while (buffer && buffer->data != data)
         buffer = buffer->next;
+    if (buffer)
+        buffer->was_forced = cupti_api_is_forcing_flush();
     return list_remove(list, buffer);
 }
 
@@ -192,6 +195,10 @@ void buffers_recycle(struct buffer *buffer) {
     if (waits)
         return;
     free(buffer->early);
+    if (buffer->was_forced && !is_reserve) {
+        quarantine_add(buffer, sizeof *buffer + buffer->size, free);
+        return;
+    }
     if (!kept) {
         free(buffer);
         return;

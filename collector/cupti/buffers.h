@@ -12,6 +12,7 @@ struct buffer {
     uint64_t number;            // counts up from 1
     struct read_early *early;   // from malloc, or NULL
     _Atomic int64_t early_count;
+    bool was_forced; // it came back in a forced flush
     _Alignas(16) uint8_t data[];
 };
 

@@ -2,6 +2,7 @@
 
 #include "buffers.h"
 #include "clock.h"
+#include "shadow_buffers.h"
 #include "stacks/slow_path.h"
 #include "unsubscribe.h"
 
@@ -58,13 +59,15 @@ static void CUPTIAPI lend(uint8_t **data, size_t *size, size_t *max_records) {
     (is_ours ? buffers_lend : atomic_load(&its_request))(data, size, max_records);
     if (is_ours || !*data)
         count_as_back();
+    else
+        *data = shadow_buffers_wrap(*data, *size);
 }
 
 void guest_give_back(CUcontext context, uint32_t stream, uint8_t *data, size_t size, size_t used) {
     CUpti_BuffersCallbackCompleteFunc complete = its_complete;
     if (!complete)
         return;
-    complete(context, stream, data, size, used);
+    complete(context, stream, shadow_buffers_unwrap(data, used), size, used);
     count_as_back();
 }
 
@@ -77,7 +80,7 @@ static void CUPTIAPI take_back(CUcontext context, uint32_t stream, uint8_t *data
 static void recall(bool (*are_out)(void)) {
     int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + MAX_RECALL_NS;
     while (are_out() && clock_ns(CLOCK_MONOTONIC) < deadline_ns) {
-        cupti.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+        cupti_api_flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
         if (are_out())
             slow_path_sleep(RECALL_STEP_NS);
     }
@@ -137,7 +140,7 @@ void guest_dismiss(void) {
             cupti.disable(kind);
     memset(kinds, 0, sizeof kinds);
     if (buffers_out > 0)
-        cupti.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+        cupti_api_flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     if (subscription.handle)
         unsubscribe_safely(subscription.handle);
     subscription.handle = NULL;

@@ -11,13 +11,14 @@
 static const CUpti_ActivityKind all[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
                                          CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
 
-enum { COUNT = sizeof all / sizeof *all, OPENING_SHIFT = 32 };
+enum { COUNT = sizeof all / sizeof *all, KIND_OF_COPIES = 1 << 1, OPENING_SHIFT = 32 };
 
 // Whoever holds it is either in a callback or calls only what waits for none.
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool is_open, is_pinned = true;
 static _Atomic uint32_t on, phase, suspension;
 static uint32_t suspenders;
+static bool has_switched_off; // since the opening, at which all were on
 // The number of the opening, above the count of holds. A call that outlasts a closing gets no last callback.
 static _Atomic uint64_t holds = UINT64_C(1) << OPENING_SHIFT;
 static _Atomic int64_t switches;
@@ -39,7 +40,18 @@ static int switch_on(uint32_t wanted, struct error *error) {
     return 0;
 }
 
+// CUPTI hooks the start and the end of each launch. If it removes the hooks between the two, it takes that
+// thread's later launches for nested ones, and never records them again. It does remove them as the last kind
+// goes off, unless some kind has been switched on since a context was made.
+static void keep_launch_hooks(void) {
+    cupti.disable(CUPTI_ACTIVITY_KIND_MEMCPY);
+    cupti.enable(CUPTI_ACTIVITY_KIND_MEMCPY);
+}
+
 static void switch_off(uint32_t were_on) {
+    if (is_open && !has_switched_off && (were_on & KIND_OF_COPIES))
+        keep_launch_hooks();
+    has_switched_off = true;
     for (uint32_t i = 0; i < COUNT; i++)
         if (is_open && (were_on & 1U << i))
             cupti.disable(all[i]);
@@ -49,6 +61,7 @@ static void switch_off(uint32_t were_on) {
 int kinds_open(struct error *error) {
     pthread_mutex_lock(&lock);
     is_open = true;
+    has_switched_off = false;
     suspenders = 0;
     suspension += suspension % 2;
     holds = ((holds >> OPENING_SHIFT) + 1) << OPENING_SHIFT;

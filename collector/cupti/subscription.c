@@ -126,6 +126,13 @@ static void CUPTIAPI take_back(CUcontext context, uint32_t stream, uint8_t *data
         guest_give_back(context, stream, data, size, 0); // it has stopped, and the times are by our clock
 }
 
+// Device memory cannot be read after a kernel's fault, nor while another thread is in a blocking copy, and
+// the times of finished work would be lost in it. Confidential computing refuses this.
+static void keep_times_on_the_host(void) {
+    cupti.set_attribute(CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED, &(size_t){sizeof(uint8_t)},
+                        &(uint8_t){1});
+}
+
 int subscription_open(const struct call_listener *listener, struct error *error) {
     int result = cupti_api_check(cupti.subscribe(&subscriber, on_callback, NULL), "start", error);
     if (result < 0)
@@ -140,6 +147,7 @@ int subscription_open(const struct call_listener *listener, struct error *error)
         result = cupti_api_check(cupti.register_buffers(buffers_lend, take_back), "take buffers", error);
     if (result == 0) {
         guest_recall_its_buffers();
+        keep_times_on_the_host();
         body_buffer_enlarge();
         result = kinds_open(error);
     }
@@ -159,7 +167,7 @@ void subscription_flush(bool everything) {
     if (atomic_load(&is_open))
         watch_driver_files(everything);
     if (subscription_is_usable())
-        cupti.flush(everything ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+        cupti_api_flush(everything ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
 }
 
 int64_t subscription_take_dropped(void) {
@@ -181,7 +189,7 @@ void subscription_close(void) {
     kinds_close();
     if (!subscription_has_died()) {
         migration_stop();
-        cupti.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+        cupti_api_flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
         unsubscribe_safely(subscriber);
     }
     buffers_give_up_lent();

@@ -46,7 +46,7 @@ int takeover_cupti(struct error *error) {
     CUdevice device;
     for (int ordinal = 0; cupti.device(&device, ordinal) == CUDA_SUCCESS; ordinal++)
         synchronise(device);
-    cupti.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    cupti_api_flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     int result = cupti_api_check(cupti.finalize(), "be taken back", error);
     // A graph that CUPTI once recorded may still write to memory that it has now freed, and so fail. Starting
     // it again, as asking does, mends such graphs.

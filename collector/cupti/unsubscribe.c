@@ -1,45 +1,26 @@
 #include "unsubscribe.h"
 
-#include "clock.h"
 #include "loaded/redirect.h"
 #include "own_thread.h"
+#include "quarantine.h"
 #include "warn.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#define KEEP_NS (10 * SECOND)
-
-// CUPTI 13.0 frees four blocks each time. So they are kept for that long up to 200 times a second.
-enum { MAX_KEPT = 8192 };
-
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic pid_t leaving_thread; // which holds the lock
 static void *_Atomic its_free;
-static struct {
-    void *block;
-    int64_t since_ns;
-} kept[MAX_KEPT];
-static size_t taken, released;
 
 static void release(void *block) {
     ((void (*)(void *))its_free)(block);
 }
 
-static void keep(void *block) {
-    int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-    while (released < taken &&
-           (taken - released == MAX_KEPT || now_ns - kept[released % MAX_KEPT].since_ns > KEEP_NS))
-        release(kept[released++ % MAX_KEPT].block);
-    kept[taken % MAX_KEPT].block = block;
-    kept[taken++ % MAX_KEPT].since_ns = now_ns;
-}
-
 static void free_or_keep(void *block) {
     pid_t thread = atomic_load_explicit(&leaving_thread, memory_order_relaxed);
     if (thread && thread == current_thread_id())
-        keep(block);
+        quarantine_add(block, 0, release);
     else
         release(block);
 }

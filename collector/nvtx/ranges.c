@@ -28,14 +28,17 @@ static struct open_range open_range(struct launching_thread *thread, struct open
     struct site site = {ROOT_STACK, thread->labels};
     if (launch_is_recording())
         site = launch_site_of(thread, NULL);
+    else
+        capture_find_task(thread->capture);
     range.frame = open_ranges_frame(&thread->ranges, range.domain, name, site.stack);
-    struct open_range *placed = open_ranges_add(&thread->ranges, range, capture_find_task(thread->capture));
+    struct open_range *placed = open_ranges_add(&thread->ranges, range, capture_task(thread->capture));
     if (!placed) {
         note_dropped();
         return range;
     }
     // Others may end meanwhile and move it, but it stays the last.
     range = *placed;
+    // Adding it may have replaced what the task inherits.
     range.site = (struct launch_site){
         open_ranges_append(&thread->ranges, site.stack, capture_find_task(thread->capture)), site.labels, 0};
     range.start_ns = steady_clock_ns();

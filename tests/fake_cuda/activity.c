@@ -42,6 +42,8 @@ static struct body *bodies;
 static size_t bodies_seen, body_buffer_bytes = 16 << 20;
 static uint64_t fault_ns;
 static bool has_times_on_host;
+static atomic_bool keeps_hooks;
+static struct record *_Atomic half_written;
 static pid_t owner;
 static int waker = -1;
 static _Atomic CUpti_TimestampCallbackFunc clients_clock;
@@ -82,6 +84,9 @@ bool activity_record(const struct work *work) {
     if (!enabled[work->kind])
         return false;
     pthread_mutex_lock(&lock);
+    struct record *late = atomic_exchange(&half_written, NULL);
+    if (late)
+        memset(late, 0xff, sizeof *late);
     if (++seen == signal_at)
         (void)raise(SIGTERM);
     fault_ns = work->faults ? work->start_ns : fault_ns;
@@ -102,6 +107,13 @@ bool activity_record(const struct work *work) {
 
 bool activity_records_kernels(void) {
     return enabled[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL];
+}
+
+bool activity_hooks_launches(void) {
+    bool any = keeps_hooks;
+    for (size_t kind = 0; kind < CUPTI_ACTIVITY_KIND_COUNT; kind++)
+        any = any || enabled[kind];
+    return any;
 }
 
 void activity_overwrite(uint32_t correlation_id, uint64_t end_ns) {
@@ -190,6 +202,8 @@ static void deliver(enum which which) {
         taken = buffer->older;
         for (size_t i = 0; i < buffer->count; i++)
             record_complete(&buffer->records[i], now, offset);
+        if (which == ALL && setting("FAKE_CUDA_LATE_WRITE", 0))
+            half_written = &buffer->records[buffer->count - !!buffer->count];
         complete(NULL, 0, (uint8_t *)buffer->records, buffer->size, buffer->count * sizeof(struct record));
     }
     pthread_mutex_unlock(&delivering);
@@ -241,6 +255,9 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
     if (kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER && !migration_configured)
         return CUPTI_ERROR_NOT_READY;
     enabled[kind] = true;
+    pthread_mutex_lock(&lock);
+    keeps_hooks = keeps_hooks || seen;
+    pthread_mutex_unlock(&lock);
     if (stale_request && setting("FAKE_CUDA_LATE_BUFFER", 0) == 2) {
         pthread_mutex_lock(&lock);
         request = stale_request;

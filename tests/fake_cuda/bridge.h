@@ -42,6 +42,7 @@ struct observer {
     void (*on_resource)(uint32_t callback_id, const CUpti_ResourceData *data);
     bool (*on_work)(const struct work *work); // returns whether it made a record
     bool (*records_kernels)(void);
+    bool (*hooks_launches)(void);
     // A replay that was not recorded has written its times over those of the call with that id.
     void (*on_overwrite)(uint32_t correlation_id, uint64_t end_ns);
 };

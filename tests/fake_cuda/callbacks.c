@@ -72,8 +72,8 @@ static bool on_work(const struct work *work) {
 }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *data) {
-    static const struct observer observer = {on_call, on_resource, on_work, activity_records_kernels,
-                                             activity_overwrite};
+    static const struct observer observer = {
+        on_call, on_resource, on_work, activity_records_kernels, activity_hooks_launches, activity_overwrite};
     if (sharers)
         return CUPTI_ERROR_NOT_COMPATIBLE;
     if (subscriber)

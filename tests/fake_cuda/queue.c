@@ -13,12 +13,14 @@ const struct observer *_Atomic current_observer;
 static _Atomic uint32_t next_id, last_stream = DEVICES;
 static _Thread_local uint32_t call_depth;
 _Thread_local uint32_t call_id;
-static uint32_t id_step;
+static uint32_t id_step, queue_ms;
+static _Thread_local bool is_unrecorded;
 _Atomic CUresult fault;
 
 void queue_init(void) {
     next_id = setting("FAKE_CUDA_FIRST_ID", 1);
     id_step = setting("FAKE_CUDA_ID_STEP", 3); // other calls use up ids too
+    queue_ms = setting("FAKE_CUDA_QUEUE_MS", 0);
 }
 
 void fake_cuda_observe(const struct observer *observer) {
@@ -87,7 +89,23 @@ uint64_t queue_occupy(CUstream stream, uint64_t duration_ns) {
 
 bool queue_record(const struct work *work) {
     const struct observer *observer = current_observer;
-    return observer && work->kind && observer->on_work(work);
+    return observer && work->kind && !is_unrecorded && observer->on_work(work);
+}
+
+static void wait_until(const uint64_t *free_ns, uint64_t early_ns) {
+    pthread_mutex_lock(&lock);
+    uint64_t end_ns = *free_ns;
+    pthread_mutex_unlock(&lock);
+    for (uint64_t now; (now = now_ns() + early_ns) < end_ns;)
+        usleep((useconds_t)((end_ns - now) / 1000));
+}
+
+// A thread whose launch loses CUPTI's hooks halfway is never recorded again.
+static void wait_for_room(CUstream stream) {
+    const struct observer *observer = current_observer;
+    bool was_hooked = observer && observer->hooks_launches();
+    wait_until(&stream->free_ns, queue_ms * UINT64_C(1000000));
+    is_unrecorded = is_unrecorded || (was_hooked && !observer->hooks_launches());
 }
 
 bool queue_work(CUstream stream, struct work work) {
@@ -96,6 +114,8 @@ bool queue_work(CUstream stream, struct work work) {
         graphs_add_node(stream->capturing, work);
         return false;
     }
+    if (queue_ms)
+        wait_for_room(stream);
     uint64_t early_ns = work.is_dependent ? stream->last_start_ns : 0;
     work.device = current_context->device;
     work.stream = stream->id;
@@ -124,21 +144,13 @@ CUresult queue_call(uint32_t callback_id, const void *parameters, CUstream strea
     return queue_leave(&call, result);
 }
 
-static void wait_until(const uint64_t *free_ns) {
-    pthread_mutex_lock(&lock);
-    uint64_t end_ns = *free_ns;
-    pthread_mutex_unlock(&lock);
-    for (uint64_t now; (now = now_ns()) < end_ns;)
-        usleep((useconds_t)((end_ns - now) / 1000));
-}
-
 void queue_wait(CUstream stream) {
-    wait_until(&queue_stream(stream)->free_ns);
+    wait_until(&queue_stream(stream)->free_ns, 0);
 }
 
 CUresult cuCtxSynchronize(void) {
     struct api_call call = queue_enter(CUPTI_CB_DOMAIN_DRIVER_API, CALL(cuCtxSynchronize), NULL);
-    wait_until(&all_free_ns);
+    wait_until(&all_free_ns, 0);
     return queue_leave(&call, fault);
 }
 

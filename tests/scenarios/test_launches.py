@@ -261,7 +261,6 @@ assert q.wait() == 0
     assert under(recording.stacks(), FROM_DEVICE) == pytest.approx(100 * MS, rel=0.03)
 
 
-@pytest.mark.xfail(reason="CUPTI's times are in device memory, which cannot be read after a fault")
 def test_work_right_before_a_fault_is_kept(jobs):
     recording = jobs.record("""
 for _ in range(500):

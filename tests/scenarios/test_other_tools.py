@@ -140,6 +140,49 @@ def test_threads_may_launch_meanwhile(cuda, tool, options):
     assert recording.warnings == []
 
 
+@pytest.mark.parametrize(
+    "turn",
+    ["with cuflame.paused(): time.sleep(0.1)", "other.torch_start(); other.torch_stop()"],
+    ids=["pause", "hand-over"],
+)
+def test_a_thread_that_is_blocked_in_a_launch_as_records_go_off_is_recorded_again(cuda, turn):
+    source = f"""{PRELUDE}
+import cuflame, threading
+counts = []
+def launch():
+    gpu.attach()
+    stream = gpu.new_stream()
+    while going:
+        gpu.spin(1, stream)
+    with cuflame.profile() as p:
+        work(5, b"spin")
+    counts.append(p.summary().totals.kernels)
+going = True
+thread = threading.Thread(target=launch)
+thread.start()
+time.sleep(0.3)
+{turn}
+going = False
+thread.join()
+assert counts == [5], counts
+"""
+    cuda.record_python(source, FAKE_CUDA_QUEUE_MS=20, FAKE_CUDA_DAWDLE_MS=20)
+
+
+def test_a_launch_may_write_to_a_buffer_that_a_forced_flush_has_given_back(stand_in):
+    source = f"""{PRELUDE}
+for _ in range(3):
+    gpu.spin(3000 * (not _), gpu.new_stream())  # it outlasts the wait before a hand-over
+    other.torch_start()
+    gpu.spin(1, name=b"theirs")
+    assert other.torch_stop() == 1
+    work(5, b"ours")
+"""
+    # What is freed is then unmapped.
+    recording = stand_in.record_python(source, FAKE_CUDA_LATE_WRITE=1, MALLOC_MMAP_THRESHOLD_=8192)
+    assert calls(recording)["ours"] == 15
+
+
 def test_threads_may_launch_while_it_pauses(cuda):
     recording = cuda.record_python(among_threads("with cuflame.paused(): pass", 60))
     assert list(calls(recording)) == ["spin"]
