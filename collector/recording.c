@@ -157,9 +157,9 @@ static void close_window(struct recording *recording, int64_t until_ns, bool com
         complain(recording, &recording->warned_of_memory, "a part of the profile is lost: out of memory");
 }
 
-static void wait_for_save(struct recording *recording) {
+static void check_save(struct recording *recording) {
     struct error error;
-    int result = saver_wait(recording->saver, &error);
+    int result = saver_take_result(recording->saver, &error);
     if (result < 0) {
         error_set(&error, result, "the profile is not saved: %s", error.text);
         complain(recording, &recording->warned_of_save, error.text);
@@ -167,10 +167,9 @@ static void wait_for_save(struct recording *recording) {
     }
 }
 
-static void save(struct recording *recording) {
+static void begin_save(struct recording *recording, bool is_urgent) {
     int64_t began_ns = clock_ns(CLOCK_MONOTONIC);
-    saver_begin(recording->saver, recording->whole);
-    recording->unsaved = false;
+    recording->unsaved = !saver_begin(recording->saver, recording->whole, is_urgent);
     tracer_save(recording->tracer, recording->whole);
 
     int64_t took_ns = clock_ns(CLOCK_MONOTONIC) - began_ns;
@@ -180,6 +179,12 @@ static void save(struct recording *recording) {
         recording->save_period_ns < SAVE_PERIOD_NS / 2 ? recording->save_period_ns * 2 : SAVE_PERIOD_NS;
 }
 
+static void save_now(struct recording *recording) {
+    begin_save(recording, true);
+    saver_wait(recording->saver);
+    check_save(recording);
+}
+
 void recording_announce(struct recording *recording) {
     if (recording->met_gpus)
         return;
@@ -187,8 +192,7 @@ void recording_announce(struct recording *recording) {
     tracer_meet_gpus(recording->tracer);
     if (recording->settings.saves) {
         close_window(recording, 0, false);
-        save(recording);
-        wait_for_save(recording);
+        save_now(recording);
     }
     gpus_meet(recording->gpus);
 }
@@ -297,7 +301,7 @@ void recording_update(struct recording *recording, int64_t watermark_ns, int64_t
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     bool can_save = recording->saver && !saver_is_busy(recording->saver);
     if (can_save)
-        wait_for_save(recording);
+        check_save(recording);
     bool saves = can_save && recording->unsaved && now_ns >= recording->next_save_ns;
     bool pushes = recording->pusher && recording->unpushed && now_ns >= recording->next_push_ns;
     if (saves || pushes)
@@ -311,7 +315,7 @@ void recording_update(struct recording *recording, int64_t watermark_ns, int64_t
             (now_ns - recording->next_push_ns < period_ns / 4 ? recording->next_push_ns : now_ns) + period_ns;
     }
     if (saves)
-        save(recording);
+        begin_save(recording, false);
 }
 
 void recording_checkpoint(struct recording *recording, int64_t until_ns, bool complete) {
@@ -322,10 +326,8 @@ void recording_checkpoint(struct recording *recording, int64_t until_ns, bool co
     close_window(recording, until_ns, complete && !recording->lost_cupti);
     if (recording->pusher)
         pusher_release(recording->pusher);
-    if (recording->saver) {
-        save(recording);
-        wait_for_save(recording);
-    }
+    if (recording->saver)
+        save_now(recording);
 }
 
 void recording_reopen(struct recording *recording) {

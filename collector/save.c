@@ -1,5 +1,6 @@
 #include "save.h"
 
+#include "clock.h"
 #include "export.h"
 #include "file_thread.h"
 #include "files.h"
@@ -8,80 +9,118 @@
 #include <errno.h>
 #include <stdlib.h>
 
-static const struct {
-    const char *suffix;
-    enum export_format format;
-} kinds[] = {{PROFILE_SUFFIX, EXPORT_JSON}, {FOLDED_SUFFIX, EXPORT_FOLDED}};
+// Making folded text takes at most a quarter of a core.
+enum { FOLDED_PERIOD_FACTOR = 4 };
 
-enum { KINDS = sizeof kinds / sizeof *kinds };
-
-struct saver {
-    const char *folder;
+// Its thread owns all but the first two while it is busy.
+struct output {
     struct file_thread *thread;
-    char paths[KINDS][PATH_MAX + PROCESS_ID_SIZE + 32];
-    struct bytes contents[KINDS];
+    const char *folder;
+    char path[PATH_MAX + PROCESS_ID_SIZE + 32];
+    struct bytes content;
+    struct profile *copy; // of which the folded text is to be made
+    int64_t next_ns;      // monotonic
     int result;
     struct error error;
 };
 
+struct saver {
+    struct output json, folded;
+};
+
+static bool open_output(struct output *output, const struct settings *settings, const char *suffix,
+                        struct error *error) {
+    output->folder = settings->folder;
+    (void)snprintf(output->path, sizeof output->path, "%s/" PROFILE_PREFIX "%s%s", settings->folder,
+                   settings->process_id, suffix);
+    output->thread = file_thread_new(error);
+    return output->thread != NULL;
+}
+
 struct saver *saver_new(const struct settings *settings, struct error *error) {
     struct saver *saver = calloc(1, sizeof *saver);
-    if (!saver) {
+    if (!saver)
         error_from_profile(error, -ENOMEM);
-        return NULL;
-    }
-    saver->folder = settings->folder;
-    for (size_t i = 0; i < KINDS; i++)
-        (void)snprintf(saver->paths[i], sizeof saver->paths[i], "%s/" PROFILE_PREFIX "%s%s", settings->folder,
-                       settings->process_id, kinds[i].suffix);
-    saver->thread = file_thread_new(error);
-    if (saver->thread)
+    else if (open_output(&saver->json, settings, PROFILE_SUFFIX, error) &&
+             open_output(&saver->folded, settings, FOLDED_SUFFIX, error))
         return saver;
-    free(saver);
+    saver_free(saver);
     return NULL;
 }
 
 void saver_free(struct saver *saver) {
-    if (saver)
-        file_thread_free(saver->thread);
+    if (saver) {
+        file_thread_free(saver->json.thread);
+        file_thread_free(saver->folded.thread);
+    }
     free(saver);
 }
 
 bool saver_is_busy(struct saver *saver) {
-    return file_thread_is_busy(saver->thread);
+    return file_thread_is_busy(saver->json.thread);
 }
 
-// What could be rendered is written, even if the rest could not.
-static void write_files(void *argument) {
-    struct saver *saver = argument;
-    int result = folder_make(saver->folder, &saver->error);
-    for (size_t i = 0; i < KINDS; i++) {
-        struct bytes content = saver->contents[i];
-        if (result == 0 && content.data)
-            result = file_replace(saver->paths[i], content.data, content.size, &saver->error);
-        free(content.data);
-        saver->contents[i] = (struct bytes){0};
-    }
-    saver->result = result < 0 ? result : saver->result;
+static void render(struct output *output, const struct profile *profile, enum export_format format) {
+    output->result = export_render_file(
+        &output->content, output->path, profile,
+        &(struct export_request){format, .page = {.reading = {.metric = METRIC_GPU_TIME}}}, &output->error);
 }
 
-void saver_begin(struct saver *saver, struct profile *profile) {
-    file_thread_wait(saver->thread);
+static void write_content(void *argument) {
+    struct output *output = argument;
+    if (output->result == 0)
+        output->result = folder_make(output->folder, &output->error);
+    if (output->result == 0)
+        output->result =
+            file_replace(output->path, output->content.data, output->content.size, &output->error);
+    free(output->content.data);
+    output->content = (struct bytes){0};
+}
+
+static void write_folded(void *argument) {
+    struct output *output = argument;
+    int64_t began_ns = clock_ns(CLOCK_MONOTONIC);
+    if (output->result == 0)
+        render(output, output->copy, EXPORT_FOLDED);
+    profile_free(output->copy);
+    output->next_ns = began_ns + (clock_ns(CLOCK_MONOTONIC) - began_ns) * FOLDED_PERIOD_FACTOR;
+    write_content(output);
+}
+
+bool saver_begin(struct saver *saver, struct profile *profile, bool is_urgent) {
+    struct output *json = &saver->json;
+    struct output *folded = &saver->folded;
+    file_thread_wait(json->thread);
     history_trim(profile);
-    saver->result = 0;
-    for (size_t i = 0; i < KINDS && saver->result == 0; i++)
-        saver->result = export_render_file(
-            &saver->contents[i], saver->paths[i], profile,
-            &(struct export_request){kinds[i].format, .page = {.reading = {.metric = METRIC_GPU_TIME}}},
-            &saver->error);
-    file_thread_begin(saver->thread, write_files, saver);
+    render(json, profile, EXPORT_JSON);
+    file_thread_begin(json->thread, write_content, json);
+
+    if (!is_urgent && (file_thread_is_busy(folded->thread) || clock_ns(CLOCK_MONOTONIC) < folded->next_ns))
+        return false;
+    file_thread_wait(folded->thread);
+    folded->copy = profile_new(NULL);
+    folded->result =
+        error_from_profile(&folded->error, folded->copy ? profile_merge(folded->copy, profile) : -ENOMEM);
+    file_thread_begin(folded->thread, write_folded, folded);
+    return true;
 }
 
-int saver_wait(struct saver *saver, struct error *error) {
-    file_thread_wait(saver->thread);
-    int result = saver->result;
-    if (result < 0)
-        *error = saver->error;
-    saver->result = 0;
+void saver_wait(struct saver *saver) {
+    file_thread_wait(saver->json.thread);
+    file_thread_wait(saver->folded.thread);
+}
+
+static int take_result(struct output *output, struct error *error) {
+    if (file_thread_is_busy(output->thread) || output->result == 0)
+        return 0;
+    int result = output->result;
+    output->result = 0;
+    *error = output->error;
     return result;
+}
+
+int saver_take_result(struct saver *saver, struct error *error) {
+    int folded_result = take_result(&saver->folded, error);
+    int json_result = take_result(&saver->json, error);
+    return json_result < 0 ? json_result : folded_result;
 }

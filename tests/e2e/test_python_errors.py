@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from harness import SITE, Recording, clean_environment, execute
+from harness import SITE, TESTS, Recording, clean_environment, execute
 
 
 def test_importing_loads_nothing():
@@ -46,18 +46,44 @@ assert isinstance(p.export(format=" PPROF"), bytes)
     assert stand_in.run_python(source).stderr == ""
 
 
+def slow_disk(folder, suffix=""):
+    """To be preloaded. Files with that in their names are not synced while there is one called `stall`."""
+    execute(
+        [
+            "cc",
+            "-shared",
+            "-fPIC",
+            f'-DSUFFIX="{suffix}"',
+            TESTS / "e2e/slow_disk.c",
+            "-o",
+            folder / "slow_disk.so",
+        ]
+    )
+    return folder / "slow_disk.so"
+
+
+def test_the_profile_is_saved_while_its_folded_text_stalls(stand_in, tmp_path):
+    source = """
+import os, pathlib, time, cuflame
+gpu.attach()
+cuflame.start(output="out")
+gpu.spin(1)
+open("stall", "w").close()
+while not os.path.exists("stalled"):
+    gpu.synchronise()
+    time.sleep(0.01)
+gpu.spin(1, name=b"later")
+while '"later"' not in next(pathlib.Path("out").glob("*.json")).read_text():
+    time.sleep(0.05)
+os.remove("stall")
+"""
+    stand_in.run_python(source, LD_PRELOAD=slow_disk(tmp_path, ".folded"))
+    (folded,) = (stand_in.folder / "out").glob("*.folded")
+    assert sum(int(line.rpartition(" ")[2]) for line in folded.read_text().splitlines()) == 2_000_000
+
+
 @pytest.mark.full
 def test_recording_goes_on_while_a_save_stalls(stand_in, tmp_path):
-    slow_disk = """
-#include <fcntl.h>
-#include <unistd.h>
-int fsync(int file) {
-    while (access("stall", F_OK) == 0)
-        close(creat("stalled", 0600)), usleep(10000);
-    return 0;
-}
-"""
-    execute(["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "slow_disk.so"], input=slow_disk)
     source = """
 import os, time, cuflame
 gpu.attach()
@@ -73,7 +99,7 @@ with cuflame.profile() as p:
 assert p.summary().totals.kernels == 3
 os.remove("stall")
 """
-    assert stand_in.run_python(source, LD_PRELOAD=tmp_path / "slow_disk.so").stderr == ""
+    assert stand_in.run_python(source, LD_PRELOAD=slow_disk(tmp_path)).stderr == ""
     recording = Recording(stand_in.folder / "out")
     assert recording.totals["kernels"] == 4
     recording.assert_nothing_lost()
