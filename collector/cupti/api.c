@@ -1,6 +1,7 @@
 #include "api.h"
 
 #include "discovery.h"
+#include "stacks/slow_path.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -108,10 +109,16 @@ int cupti_api_check(CUptiResult result, const char *action, struct error *error)
     return error_set(error, -EIO, "CUPTI could not %s: %s (%d); run `cuflame doctor`", action, name, result);
 }
 
+enum { LAUNCH_GRACE_NS = 2000000 };
+
 static atomic_int forced_flushes;
 
 CUptiResult cupti_api_flush(uint32_t flags) {
     int is_forced = (flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) != 0;
+    // CUPTI frees its own notes of a buffer too. A thread that was preempted in a launch can finish
+    // meanwhile.
+    if (is_forced)
+        slow_path_sleep(LAUNCH_GRACE_NS);
     forced_flushes += is_forced;
     CUptiResult result = cupti.flush(flags);
     forced_flushes -= is_forced;

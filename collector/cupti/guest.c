@@ -3,7 +3,6 @@
 #include "buffers.h"
 #include "clock.h"
 #include "shadow_buffers.h"
-#include "stacks/slow_path.h"
 #include "unsubscribe.h"
 
 #include <stdatomic.h>
@@ -11,7 +10,7 @@
 
 #define MAX_RECALL_NS (100 * MILLISECOND)
 
-enum { RECALL_STEP_NS = 200000, MAX_DOMAINS = 16, MAX_KINDS = 256, MAX_SHARED = 64 };
+enum { MAX_DOMAINS = 16, MAX_KINDS = 256, MAX_SHARED = 64 };
 
 static struct {
     CUpti_SubscriberHandle handle; // NULL while it is put aside
@@ -79,11 +78,8 @@ static void CUPTIAPI take_back(CUcontext context, uint32_t stream, uint8_t *data
 // A buffer that CUPTI has only just asked for is not in the next flush.
 static void recall(bool (*are_out)(void)) {
     int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + MAX_RECALL_NS;
-    while (are_out() && clock_ns(CLOCK_MONOTONIC) < deadline_ns) {
+    while (are_out() && clock_ns(CLOCK_MONOTONIC) < deadline_ns)
         cupti_api_flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-        if (are_out())
-            slow_path_sleep(RECALL_STEP_NS);
-    }
 }
 
 static bool ours_are_out(void) {

@@ -29,9 +29,13 @@ static void give_up(const char *cause) {
     kinds_abandon();
 }
 
-static void watch_driver_files(bool is_last) {
-    if (!subscription_has_died() && driver_files_are_gone(buffers_mark() > 1, is_last))
+// Returns whether a flush is safe. While the driver starts, it closes its descriptors and opens them again.
+static bool check_driver_files(bool is_last) {
+    bool has_context = buffers_mark() > 1;
+    bool are_gone = !subscription_has_died() && driver_files_are_gone(has_context, is_last);
+    if (are_gone && has_context)
         give_up("the program closed the driver's descriptors");
+    return !are_gone && !subscription_has_died();
 }
 
 static void on_call(const struct call_listener *listener, const struct call_kind *kind,
@@ -154,7 +158,7 @@ int subscription_open(const struct call_listener *listener, struct error *error)
     if (result < 0)
         subscription_close();
     else
-        watch_driver_files(false);
+        check_driver_files(false);
     atomic_store(&is_open, result == 0);
     return result;
 }
@@ -164,9 +168,7 @@ bool subscription_is_usable(void) {
 }
 
 void subscription_flush(bool everything) {
-    if (atomic_load(&is_open))
-        watch_driver_files(everything);
-    if (subscription_is_usable())
+    if (atomic_load(&is_open) && check_driver_files(everything))
         cupti_api_flush(everything ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
 }
 
@@ -185,11 +187,12 @@ const char *subscription_cause_of_death(void) {
 
 void subscription_close(void) {
     atomic_store(&is_open, false);
-    watch_driver_files(true);
+    bool may_flush = check_driver_files(true);
     kinds_close();
     if (!subscription_has_died()) {
         migration_stop();
-        cupti_api_flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+        if (may_flush)
+            cupti_api_flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
         unsubscribe_safely(subscriber);
     }
     buffers_give_up_lent();

@@ -24,13 +24,17 @@ print(files, [os.fstat(file).st_size for file in files])
     assert (recording.totals["kernels"], recording.summary["processes"][0]["complete"]) == (100, False)
 
 
-def test_a_driver_that_keeps_its_device_open_elsewhere_is_still_asked(stand_in):
-    source = """
+@pytest.mark.parametrize(
+    "change",
+    ["os.dup(device); os.close(device)", "os.close(device); time.sleep(0.3); os.open('/dev/zero', 0)"],
+    ids=["moved", "reopened"],
+)
+def test_a_driver_that_keeps_its_device_open_elsewhere_is_still_asked(stand_in, change):
+    source = f"""
 import os, time
 gpu.attach()
-(device,) = [number for number in range(3, 20) if os.path.realpath(f"/proc/self/fd/{number}") == "/dev/zero"]
-os.dup(device)
-os.close(device)
+(device,) = [number for number in range(3, 20) if os.path.realpath(f"/proc/self/fd/{{number}}") == "/dev/zero"]
+{change}
 time.sleep(0.3)
 gpu.spin(0.01)
 gpu.synchronise()
