@@ -159,6 +159,9 @@ print(time.monotonic_ns() - start)
     counts = recording.stacks("--metric", "count")
     lost = losses(recording)
     print(lost, recording.totals)
+    assert (
+        lost.pop("bad-time", 0) <= jobs.cuda.real
+    )  # CUPTI has given one turn in millions an impossible time
     assert lost.keys() == {"conditional"}
     assert 250 <= replays - lost["conditional"] <= under(counts, "[GPU] turn") // turns
     assert under(counts, CONDITIONAL) == lost["conditional"]
