@@ -33,7 +33,7 @@ def test_a_driver_that_keeps_its_device_open_elsewhere_is_still_asked(stand_in, 
     source = f"""
 import os, time
 gpu.attach()
-(device,) = [number for number in range(3, 20) if os.path.realpath(f"/proc/self/fd/{{number}}") == "/dev/zero"]
+(device,) = [fd for fd in range(3, 20) if os.path.realpath(f"/proc/self/fd/{{fd}}") == "/dev/zero"]
 {change}
 time.sleep(0.3)
 gpu.spin(0.01)
