@@ -1,8 +1,7 @@
 // The subcommands. Each takes its own name as argv[0] and returns the exit status.
 #pragma once
 
-// cuflame itself failed, or was used wrongly.
-enum { EXIT_TROUBLE = 2 };
+#include "cli/console/terminal.h"
 
 int command_run(int argc, char **argv);
 int command_summary(int argc, char **argv);

@@ -1,15 +1,16 @@
-#include "attempts.h"
-#include "choice.h"
-#include "commands.h"
-#include "diff_text.h"
-#include "export.h"
-#include "files.h"
-#include "filter.h"
-#include "losses.h"
-#include "missing.h"
-#include "options.h"
-#include "run_marks.h"
-#include "terminal.h"
+#include "base/files.h"
+#include "base/parse.h"
+#include "cli/commands.h"
+#include "cli/console/options.h"
+#include "cli/console/terminal.h"
+#include "cli/inputs/filter.h"
+#include "cli/inputs/run_marks.h"
+#include "exporters/formats/export.h"
+#include "exporters/report/diff_text.h"
+#include "exporters/report/losses.h"
+#include "exporters/report/value_text.h"
+#include "stackmerge/analysis/diff/missing_work.h"
+#include "stackmerge/analysis/ranks/job_runs.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -54,7 +55,7 @@ struct comparison {
 };
 
 static double read_percent(const char *text) {
-    double percent = choice_of_percent(text);
+    double percent = parse_percent(text);
     if (percent < 0)
         options_fail("--fail-above needs a percentage of 0 or more, such as 5 or 2.5, not \"%s\"", text);
     return percent;
@@ -79,7 +80,7 @@ static void read_options(struct comparison *comparison, int argc, char **argv) {
         options_fail("only one of the two inputs can be stdin");
     struct error error;
     if ((words->format &&
-         choice_of_word("format", words->format, (const char *const[]){"folded", "html"}, 2, &error) < 0) ||
+         parse_choice("format", words->format, (const char *const[]){"folded", "html"}, 2, &error) < 0) ||
         export_request_read(&comparison->request, words, &error) < 0)
         options_fail("%s", error.text);
     if (comparison->request.format != EXPORT_FOLDED && comparison->request.format != EXPORT_HTML)
@@ -120,7 +121,7 @@ static int check_guarded(const struct comparison *comparison, const struct diff 
                              comparison->request.page.side_names[side]);
     for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
         const char *name = comparison->request.page.side_names[side];
-        if (input_is_folder(name) && attempts_are_unrelated(diff->sides[side]))
+        if (input_is_folder(name) && job_runs_are_unrelated(diff->sides[side]))
             return error_set(
                 error, -EINVAL,
                 "--fail-above cannot judge: %s holds runs that overlap in time and are not the ranks "
@@ -170,11 +171,12 @@ static bool is_certain(const struct comparison *comparison, const struct diff *d
     bool passed = passes(comparison, diff->totals[DIFF_BEFORE], diff->totals[DIFF_AFTER]);
     long double totals[DIFF_SIDES] = {diff->totals[DIFF_BEFORE], diff->totals[DIFF_AFTER]};
     for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
-        struct missing missing = missing_from(diff->sides[side], diff->summary.metric, by, counts_pauses);
+        struct missing_work missing =
+            missing_work_from(diff->sides[side], diff->summary.metric, by, counts_pauses);
         const char *shortfall =
             run_marks_find_shortfall(comparison->request.page.side_names[side], diff->sides[side]);
         if (shortfall && missing.at_most < INT64_MAX)
-            missing = missing_without_bound(shortfall, diff->summary.metric);
+            missing = missing_work_without_bound(shortfall, diff->summary.metric);
         if ((side == DIFF_AFTER) == passed)
             totals[side] += missing.at_most;
         else if (missing.may_be_less)

@@ -1,8 +1,8 @@
-#include "commands.h"
-#include "discovery.h"
-#include "layout.h"
-#include "options.h"
-#include "terminal.h"
+#include "cli/commands.h"
+#include "cli/console/options.h"
+#include "cli/console/terminal.h"
+#include "collector/host/discovery/discovery.h"
+#include "collector/stacks/python/layout.h"
 
 #include <dlfcn.h>
 #include <errno.h>

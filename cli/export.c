@@ -1,13 +1,13 @@
-#include "export.h"
-#include "commands.h"
-#include "coverage.h"
-#include "estimate.h"
-#include "filter.h"
-#include "inputs.h"
-#include "losses.h"
-#include "options.h"
-#include "terminal.h"
-#include "trace/gaps.h"
+#include "exporters/formats/export.h"
+#include "cli/commands.h"
+#include "cli/console/options.h"
+#include "cli/console/terminal.h"
+#include "cli/inputs/filter.h"
+#include "cli/inputs/inputs.h"
+#include "exporters/report/estimate.h"
+#include "exporters/report/losses.h"
+#include "exporters/trace/gaps.h"
+#include "stackmerge/model/coverage.h"
 
 #include <errno.h>
 #include <unistd.h>

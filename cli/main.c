@@ -1,5 +1,5 @@
-#include "commands.h"
-#include "error.h"
+#include "base/error.h"
+#include "cli/commands.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,12 +1,12 @@
-#include "budget.h"
-#include "child.h"
-#include "commands.h"
-#include "discovery.h"
-#include "files.h"
-#include "options.h"
-#include "outcome.h"
-#include "push/target.h"
-#include "trace/limit.h"
+#include "base/files.h"
+#include "cli/commands.h"
+#include "cli/console/options.h"
+#include "cli/launcher/child.h"
+#include "cli/launcher/run_report.h"
+#include "collector/host/discovery/discovery.h"
+#include "exporters/push/target.h"
+#include "exporters/run_folder/budget_setting.h"
+#include "exporters/run_folder/trace_setting.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -193,7 +193,7 @@ int command_run(int argc, char **argv) {
     if (status < 0)
         error_print("%s", error.text);
     if (status >= 0 && injected)
-        outcome_report(&run, status);
+        run_report_print(&run, status);
     else
         run_marks_end(&run, false, false, false);
     if (status < 0)

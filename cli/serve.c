@@ -1,8 +1,8 @@
-#include "choice.h"
-#include "commands.h"
-#include "options.h"
-#include "push/target.h"
-#include "server.h"
+#include "base/parse.h"
+#include "cli/commands.h"
+#include "cli/console/options.h"
+#include "exporters/push/target.h"
+#include "server/server.h"
 
 #include <stdlib.h>
 
@@ -30,7 +30,7 @@ int command_serve(int argc, char **argv) {
             settings.address = optarg;
         else if (option == 'd')
             settings.folder = optarg;
-        else if ((settings.disk_bytes = choice_of_size(optarg)) < SERVER_MIN_DISK_BYTES)
+        else if ((settings.disk_bytes = parse_size(optarg)) < SERVER_MIN_DISK_BYTES)
             options_fail("--max-disk needs a size of at least 32MiB, such as 10GiB, not \"%s\"", optarg);
     }
     if (optind < argc)

@@ -1,9 +1,9 @@
-#include "commands.h"
-#include "filter.h"
-#include "inputs.h"
-#include "options.h"
-#include "report.h"
-#include "terminal.h"
+#include "cli/commands.h"
+#include "cli/console/options.h"
+#include "cli/console/terminal.h"
+#include "cli/inputs/filter.h"
+#include "cli/inputs/inputs.h"
+#include "exporters/report/report.h"
 
 static const struct options options = {
     ":h",

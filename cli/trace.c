@@ -1,10 +1,10 @@
-#include "commands.h"
-#include "filter.h"
-#include "options.h"
-#include "terminal.h"
-#include "trace/gaps.h"
-#include "trace/listing.h"
-#include "trace_inputs.h"
+#include "cli/commands.h"
+#include "cli/console/options.h"
+#include "cli/console/terminal.h"
+#include "cli/inputs/filter.h"
+#include "cli/inputs/trace_inputs.h"
+#include "exporters/trace/gaps.h"
+#include "exporters/trace/listing/listing.h"
 
 #include <unistd.h>
 

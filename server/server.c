@@ -1,11 +1,11 @@
-#include "server.h"
+#include "server/server.h"
 
-#include "http/listener.h"
-#include "http/routes.h"
-#include "own_thread.h"
-#include "run_folder.h"
-#include "storage/inbox.h"
-#include "workers.h"
+#include "base/background_thread.h"
+#include "base/random.h"
+#include "server/http/listener.h"
+#include "server/http/routes.h"
+#include "server/storage/inbox.h"
+#include "server/workers/workers.h"
 
 #include <errno.h>
 #include <event2/event.h>
@@ -27,7 +27,8 @@ enum {
 static const struct role {
     const char *name;
     void (*run)(struct state *state, struct database *database);
-} roles[] = {{"intake", intake_run}, {"keeper", keeper_run}, {"reader", reader_run}, {"reader", reader_run}};
+} roles[] = {
+    {"intake", ingest_run}, {"keeper", compactor_run}, {"reader", reader_run}, {"reader", reader_run}};
 
 enum { WORKERS = sizeof roles / sizeof *roles };
 
@@ -60,14 +61,15 @@ static int start_workers(struct server *server, struct error *error) {
     for (size_t i = 0; i < WORKERS && result == 0; i++) {
         struct worker *worker = &server->workers[i];
         *worker = (struct worker){.role = &roles[i], .state = &server->state};
-        result = database_open(&worker->database, &server->state.storage, roles[i].run == intake_run, error);
+        result = database_open(&worker->database, &server->state.storage, roles[i].run == ingest_run, error);
         if (result == 0 && i == 0) {
             database_begin(&worker->database, false);
             server->state.inbox_bytes = inbox_size(&worker->database);
             result = database_end(&worker->database, error);
         }
         if (result == 0)
-            result = own_thread_start(&worker->thread, roles[i].name, STACK_BYTES, work, worker, error);
+            result =
+                background_thread_start(&worker->thread, roles[i].name, STACK_BYTES, work, worker, error);
         worker->role = result == 0 ? worker->role : NULL;
     }
     return result;
@@ -76,15 +78,15 @@ static int start_workers(struct server *server, struct error *error) {
 // Whoever gets no answer sends again, and a repeat is dropped.
 static void stop_workers(struct server *server) {
     server->state.is_stopping = true;
-    sem_post(&server->state.keeper_bell);
-    jobs_close(&server->state.deltas);
-    jobs_close(&server->state.queries);
+    sem_post(&server->state.compactor_wakeup);
+    work_queue_close(&server->state.deltas);
+    work_queue_close(&server->state.queries);
     for (struct worker *worker = server->workers; worker < server->workers + WORKERS; worker++) {
         if (worker->role)
             pthread_join(worker->thread, NULL);
         database_close(&worker->database);
     }
-    jobs_close(&server->state.answered);
+    work_queue_close(&server->state.answered);
 }
 
 static void on_bell(evutil_socket_t bell, short what, void *routes) {
@@ -159,14 +161,14 @@ int server_run(const struct server_settings *settings, struct error *error) {
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
     struct server server = {.state.storage.folder = -1,
-                            .routes = {&server.state, NULL, settings->token, run_random_bits()},
+                            .routes = {&server.state, NULL, settings->token, random_bits()},
                             .listener.socket = -1,
                             .bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
     struct state *state = &server.state;
-    jobs_init(&state->deltas, MAX_WAITING_DELTAS, MAX_WAITING_BYTES, -1);
-    jobs_init(&state->queries, MAX_WAITING_QUERIES, 0, -1);
-    jobs_init(&state->answered, SIZE_MAX, SIZE_MAX, server.bell);
-    sem_init(&state->keeper_bell, 0, 0);
+    work_queue_init(&state->deltas, MAX_WAITING_DELTAS, MAX_WAITING_BYTES, -1);
+    work_queue_init(&state->queries, MAX_WAITING_QUERIES, 0, -1);
+    work_queue_init(&state->answered, SIZE_MAX, SIZE_MAX, server.bell);
+    sem_init(&state->compactor_wakeup, 0, 0);
     int result = start(&server, settings, error);
     if (result == 0) {
         error_print("serving %s from %s%s", server.listener.url, settings->folder,

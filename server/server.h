@@ -1,7 +1,7 @@
 // `cuflame serve`: takes deltas, keeps their history, and answers queries. docs/server.md is its manual.
 #pragma once
 
-#include "error.h"
+#include "base/error.h"
 
 #include <stdint.h>
 

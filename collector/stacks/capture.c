@@ -1,15 +1,15 @@
-#include "capture.h"
+#include "collector/stacks/capture.h"
 
-#include "backward/hook.h"
-#include "discovery.h"
-#include "hash.h"
-#include "label_sets.h"
-#include "native.h"
-#include "prefix.h"
-#include "python/frames.h"
-#include "recall.h"
-#include "slow_path.h"
-#include "symbols/modules.h"
+#include "base/hash.h"
+#include "base/prefix.h"
+#include "collector/adapters/torch/backward.h"
+#include "collector/host/discovery/discovery.h"
+#include "collector/host/slow_path.h"
+#include "collector/stacks/id_cache.h"
+#include "collector/stacks/labels/label_sets.h"
+#include "collector/stacks/native/native.h"
+#include "collector/stacks/python/frames.h"
+#include "collector/stacks/symbols/modules.h"
 
 #include <stdlib.h>
 
@@ -40,7 +40,7 @@ struct capture *capture_new(void) {
     struct capture *capture = calloc(1, sizeof *capture);
     if (!capture)
         return NULL;
-    recall_init(&capture->seen);
+    id_cache_init(&capture->seen);
     capture->native = native_cache_new();
     if (capture->native)
         return capture;
@@ -137,7 +137,7 @@ static uint32_t learn_stack(struct capture *capture, const struct native_stack *
     catalog_unlock();
 
     if (capture->python.hash == python_hash)
-        recall_note(&capture->seen, MAX_SEEN, hash, id);
+        id_cache_note(&capture->seen, MAX_SEEN, hash, id);
     slow_path_leave(&signals);
     return id;
 }
@@ -145,12 +145,12 @@ static uint32_t learn_stack(struct capture *capture, const struct native_stack *
 static uint16_t add_labels(struct capture *capture, uint16_t base) {
     const struct python_stack *python = &capture->python;
     uint64_t hash = hash_mix(python->labels->hash, base);
-    uint32_t id = recall_find(&capture->seen, hash);
+    uint32_t id = id_cache_find(&capture->seen, hash);
     if (id == NO_ID) {
         sigset_t signals;
         slow_path_enter(&signals);
         id = label_sets_add(base, python->labels, python->label_text_size);
-        recall_note(&capture->seen, MAX_SEEN, hash, id);
+        id_cache_note(&capture->seen, MAX_SEEN, hash, id);
         slow_path_leave(&signals);
     }
     return (uint16_t)id;
@@ -161,7 +161,7 @@ struct site capture_site(struct capture *capture, struct site base, const char *
     python_begin(&capture->python);
     uint64_t hash = hash_mix(hash_mix(native->hash + base.stack, capture->python.hash), (uintptr_t)call);
     if (native->memo.hash != hash || native->memo.id == NO_ID)
-        native->memo = (struct recalled){hash, recall_find(&capture->seen, hash)};
+        native->memo = (struct cached_id){hash, id_cache_find(&capture->seen, hash)};
     struct site site = {native->memo.id, base.labels};
     if (site.stack == NO_ID)
         site.stack = learn_stack(capture, native, base.stack, call, hash);

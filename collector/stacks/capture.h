@@ -2,8 +2,8 @@
 // labels, as another.
 #pragma once
 
-#include "catalog.h"
-#include "python/task.h"
+#include "collector/stacks/catalog.h"
+#include "collector/stacks/python/task.h"
 
 // One thread's caches. Only that thread may use it.
 struct capture;

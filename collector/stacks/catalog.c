@@ -1,4 +1,4 @@
-#include "catalog.h"
+#include "collector/stacks/catalog.h"
 
 #include <errno.h>
 #include <pthread.h>

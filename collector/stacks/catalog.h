@@ -4,7 +4,7 @@
 // threads take the lock only for a new stack, and nobody may unwind, do I/O or call CUPTI while holding it.
 #pragma once
 
-#include "profile.h"
+#include "stackmerge/model/profile.h"
 
 // The caps on what one process records, here and in each of its profiles.
 extern const struct profile_limits catalog_limits, recording_limits;

@@ -1,13 +1,13 @@
-#include "pusher.h"
+#include "exporters/push/pusher.h"
 
-#include "clock.h"
-#include "history.h"
-#include "own_thread.h"
-#include "post.h"
-#include "profile_json.h"
-#include "pyroscope.h"
-#include "rendering.h"
-#include "run_folder.h"
+#include "base/background_thread.h"
+#include "base/clock.h"
+#include "base/memory_stream.h"
+#include "base/random.h"
+#include "exporters/profile_json/profile_json.h"
+#include "exporters/push/http_client.h"
+#include "exporters/push/pyroscope.h"
+#include "stackmerge/history/history.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -38,7 +38,7 @@ struct pusher {
     _Atomic int64_t deadline_ns; // monotonic; INT64_MAX until the last flush
 
     pthread_mutex_t lock;
-    pthread_cond_t news;
+    pthread_cond_t changed;
     struct history pending; // has no profile while there is nothing to send
     uint64_t added;
     int64_t lost; // operations in refused deltas that no delta has owned up to yet
@@ -46,7 +46,7 @@ struct pusher {
     bool is_flushing, ended;
 
     // The thread's own.
-    struct poster *poster;
+    struct http_client *client;
     struct delta_id id;
     int64_t timeout_ns;
     struct pyroscope pyroscope;
@@ -59,7 +59,8 @@ static bool finishing(struct pusher *pusher) {
     return atomic_load(&pusher->deadline_ns) != INT64_MAX;
 }
 
-static void warn_once(struct pusher *pusher, bool *already, const char *what, const struct reply *reply) {
+static void warn_once(struct pusher *pusher, bool *already, const char *what,
+                      const struct http_reply *reply) {
     struct error message;
     error_set(&message, 0, "%s %s: %s", what, pusher->target.shown, reply->text);
     if (!*already)
@@ -69,9 +70,10 @@ static void warn_once(struct pusher *pusher, bool *already, const char *what, co
 
 // Without memory the body is empty.
 static struct bytes render(const struct pusher *pusher, const struct profile *profile) {
-    struct rendering json;
-    int result = rendering_begin(&json);
-    rendering_finish(&json, result < 0 ? result : profile_json_write_delta(json.out, profile, &pusher->id));
+    struct memory_stream json;
+    int result = memory_stream_begin(&json);
+    memory_stream_finish(&json,
+                         result < 0 ? result : profile_json_write_delta(json.out, profile, &pusher->id));
     struct bytes body = {json.data, json.size};
     if (!*pusher->target.socket && json.size >= PACK_FROM_BYTES &&
         gzip_pack(json.data, json.size, &body) == 0)
@@ -88,7 +90,7 @@ static bool back_off(struct pusher *pusher, int64_t wait_ns) {
     pthread_mutex_lock(&pusher->lock);
     bool was_urgent = is_urgent(pusher);
     struct timespec until = clock_deadline(was_urgent ? FIRST_BACK_OFF_NS : wait_ns);
-    while (was_urgent == is_urgent(pusher) && own_thread_wait(&pusher->news, &pusher->lock, &until))
+    while (was_urgent == is_urgent(pusher) && background_thread_wait(&pusher->changed, &pusher->lock, &until))
         continue;
     pthread_mutex_unlock(&pusher->lock);
     return clock_ns(CLOCK_MONOTONIC) < atomic_load(&pusher->deadline_ns);
@@ -100,7 +102,7 @@ static int64_t jitter(int64_t ns) {
 }
 
 // OUT_OF_TIME if it is to be sent again. Pyroscope would count a repeat, so it gets none that it may have.
-static enum outcome outcome_of(const struct pusher *pusher, const struct reply *reply) {
+static enum outcome outcome_of(const struct pusher *pusher, const struct http_reply *reply) {
     if (reply->status / 100 == 2)
         return DELIVERED;
     if (reply->status == 413)
@@ -112,15 +114,15 @@ static enum outcome outcome_of(const struct pusher *pusher, const struct reply *
 }
 
 // A letter without a body gets the profile's. `request` is NULL unless the letter is its own.
-static enum outcome send_until_answered(struct pusher *pusher, struct letter *letter,
+static enum outcome send_until_answered(struct pusher *pusher, struct http_request *message,
                                         const struct profile *profile, struct pyroscope_request *request,
-                                        struct reply *reply) {
+                                        struct http_reply *reply) {
     enum outcome outcome = OUT_OF_TIME;
     for (int64_t wait_ns = FIRST_BACK_OFF_NS;; wait_ns = wait_ns < MAX_BACK_OFF_NS ? wait_ns * 2 : wait_ns) {
-        *reply = (struct reply){.text = "out of memory"};
-        letter->body = letter->body.data ? letter->body : render(pusher, profile);
-        if (letter->body.data && (!request || pyroscope_address(&pusher->pyroscope, request)))
-            poster_post(pusher->poster, letter, pusher->timeout_ns, &pusher->deadline_ns, reply);
+        *reply = (struct http_reply){.text = "out of memory"};
+        message->body = message->body.data ? message->body : render(pusher, profile);
+        if (message->body.data && (!request || pyroscope_address(&pusher->pyroscope, request)))
+            http_client_post(pusher->client, message, pusher->timeout_ns, &pusher->deadline_ns, reply);
         if (request)
             pyroscope_note_reply(&pusher->pyroscope, reply);
         outcome = outcome_of(pusher, reply);
@@ -145,22 +147,23 @@ static enum outcome send_until_answered(struct pusher *pusher, struct letter *le
     return outcome;
 }
 
-static enum outcome send_delta(struct pusher *pusher, const struct profile *profile, struct reply *reply) {
+static enum outcome send_delta(struct pusher *pusher, const struct profile *profile,
+                               struct http_reply *reply) {
     pusher->id.sequence++;
-    struct letter letter = {.type = "application/json"};
-    enum outcome outcome = send_until_answered(pusher, &letter, profile, NULL, reply);
-    free(letter.body.data);
+    struct http_request message = {.type = "application/json"};
+    enum outcome outcome = send_until_answered(pusher, &message, profile, NULL, reply);
+    free(message.body.data);
     return outcome;
 }
 
 static enum outcome deliver_to_pyroscope(struct pusher *pusher, const struct profile *delta) {
     struct pyroscope_requests requests;
-    struct reply reply = {.text = "out of memory"};
+    struct http_reply reply = {.text = "out of memory"};
     if (pyroscope_write(&pusher->pyroscope, delta, &requests) < 0)
         warn_once(pusher, &pusher->warned_of_refusal, "a part of a delta is lost on its way to", &reply);
     enum outcome outcome = DELIVERED;
     for (size_t i = 0; i < requests.count && outcome != OUT_OF_TIME; i++) {
-        outcome = send_until_answered(pusher, &requests.all[i].letter, delta, &requests.all[i], &reply);
+        outcome = send_until_answered(pusher, &requests.all[i].message, delta, &requests.all[i], &reply);
         if (outcome == IN_DOUBT)
             warn_once(pusher, &pusher->warned_of_doubt,
                       "a part of a delta may be lost; it would count twice if sent again to", &reply);
@@ -174,7 +177,7 @@ static enum outcome deliver_to_pyroscope(struct pusher *pusher, const struct pro
 
 // A delta that is too large goes again with less detail, and the same totals.
 static enum outcome deliver(struct pusher *pusher, struct history *delta) {
-    struct reply reply;
+    struct http_reply reply;
     enum outcome outcome = send_delta(pusher, delta->profile, &reply);
     struct profile_sizes sizes = profile_sizes(delta->profile);
     for (uint32_t size = (sizes.samples > sizes.stacks ? sizes.samples : sizes.stacks) / 2;
@@ -195,7 +198,7 @@ static void *push(void *argument) {
     pthread_mutex_lock(&pusher->lock);
     for (enum outcome outcome = DELIVERED; outcome != OUT_OF_TIME;) {
         while (pusher->status.released <= pusher->status.settled && !finishing(pusher))
-            pthread_cond_wait(&pusher->news, &pusher->lock);
+            pthread_cond_wait(&pusher->changed, &pusher->lock);
         if (!pusher->pending.profile)
             break;
         struct history delta = pusher->pending;
@@ -212,15 +215,15 @@ static void *push(void *argument) {
             pusher->status.settled = additions;
             pusher->status.undelivered -= operations;
             pusher->lost = outcome == DELIVERED ? 0 : pusher->lost + operations;
-            pthread_cond_broadcast(&pusher->news);
+            pthread_cond_broadcast(&pusher->changed);
         }
     }
     pthread_mutex_unlock(&pusher->lock);
-    poster_free(pusher->poster);
+    http_client_free(pusher->client);
     pyroscope_free(&pusher->pyroscope);
     pthread_mutex_lock(&pusher->lock);
     pusher->ended = true;
-    pthread_cond_broadcast(&pusher->news);
+    pthread_cond_broadcast(&pusher->changed);
     pthread_mutex_unlock(&pusher->lock);
     return NULL;
 }
@@ -234,18 +237,19 @@ struct pusher *pusher_open(const struct push_target *target, void (*warn)(const 
                                   .deadline_ns = INT64_MAX,
                                   .lock = PTHREAD_MUTEX_INITIALIZER,
                                   .timeout_ns = FIRST_TIMEOUT_NS};
-        own_thread_init_news(&pusher->news);
+        background_thread_init_condition(&pusher->changed);
         (void)snprintf(pusher->id.sender, sizeof pusher->id.sender, "%016" PRIx64 "%016" PRIx64,
-                       run_random_bits(), run_random_bits());
+                       random_bits(), random_bits());
         pyroscope_init(&pusher->pyroscope, pusher->target.application);
-        pusher->poster = poster_new(&pusher->target);
+        pusher->client = http_client_new(&pusher->target);
     }
-    if (!pusher || !pusher->poster) {
+    if (!pusher || !pusher->client) {
         error_set(error, 0, "libcurl would not take %s, or memory ran out", target->shown);
-    } else if (own_thread_start(&pusher->thread, "cuflame-push", STACK_BYTES, push, pusher, error) == 0) {
+    } else if (background_thread_start(&pusher->thread, "cuflame-push", STACK_BYTES, push, pusher, error) ==
+               0) {
         return pusher;
     } else {
-        poster_free(pusher->poster);
+        http_client_free(pusher->client);
     }
     free(pusher);
     return NULL;
@@ -266,7 +270,7 @@ int pusher_add(struct pusher *pusher, const struct profile *profile, int64_t shi
 void pusher_release(struct pusher *pusher) {
     pthread_mutex_lock(&pusher->lock);
     pusher->status.released = pusher->added;
-    pthread_cond_broadcast(&pusher->news);
+    pthread_cond_broadcast(&pusher->changed);
     pthread_mutex_unlock(&pusher->lock);
 }
 
@@ -293,9 +297,9 @@ void pusher_flush(struct pusher *pusher) {
     pthread_mutex_lock(&pusher->lock);
     pusher->status.released = pusher->added;
     pusher->is_flushing = true;
-    pthread_cond_broadcast(&pusher->news);
+    pthread_cond_broadcast(&pusher->changed);
     while (pusher->status.settled < pusher->status.released &&
-           own_thread_wait(&pusher->news, &pusher->lock, &until))
+           background_thread_wait(&pusher->changed, &pusher->lock, &until))
         continue;
     pusher->is_flushing = false;
     struct pusher_status status = pusher->status;
@@ -307,7 +311,7 @@ void pusher_finish(struct pusher *pusher) {
     pthread_mutex_lock(&pusher->lock);
     if (!finishing(pusher))
         atomic_store(&pusher->deadline_ns, clock_ns(CLOCK_MONOTONIC) + LAST_FLUSH_NS);
-    pthread_cond_broadcast(&pusher->news);
+    pthread_cond_broadcast(&pusher->changed);
     pthread_mutex_unlock(&pusher->lock);
 }
 
@@ -316,7 +320,7 @@ void pusher_close(struct pusher *pusher) {
     struct timespec until =
         clock_deadline(atomic_load(&pusher->deadline_ns) - clock_ns(CLOCK_MONOTONIC) + JOIN_GRACE_NS);
     pthread_mutex_lock(&pusher->lock);
-    while (!pusher->ended && own_thread_wait(&pusher->news, &pusher->lock, &until))
+    while (!pusher->ended && background_thread_wait(&pusher->changed, &pusher->lock, &until))
         continue;
     bool ended = pusher->ended;
     struct pusher_status status = pusher->status;

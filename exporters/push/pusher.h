@@ -4,8 +4,8 @@
 // wait.
 #pragma once
 
-#include "profile.h"
-#include "target.h"
+#include "exporters/push/target.h"
+#include "stackmerge/model/profile.h"
 
 struct pusher;
 
@@ -15,7 +15,7 @@ struct pusher_status {
     char trouble[256];          // why the last attempt failed; "" if it did not
 };
 
-// Needs post_init. `warn` is called on any thread: at the first failure, and for what is lost.
+// Needs http_client_init. `warn` is called on any thread: at the first failure, and for what is lost.
 struct pusher *pusher_open(const struct push_target *target, void (*warn)(const char *text),
                            struct error *error);
 // Copies the profile into the next delta. Returns what profile_merge does.

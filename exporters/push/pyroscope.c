@@ -1,11 +1,11 @@
-#include "pyroscope.h"
+#include "exporters/push/pyroscope.h"
 
-#include "clock.h"
-#include "copier.h"
-#include "coverage.h"
-#include "folded.h"
-#include "pyroscope_tags.h"
-#include "rendering.h"
+#include "base/clock.h"
+#include "base/memory_stream.h"
+#include "exporters/formats/folded.h"
+#include "exporters/push/pyroscope_tags.h"
+#include "stackmerge/model/copier.h"
+#include "stackmerge/model/coverage.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -69,10 +69,10 @@ static int add_parts(struct pyroscope_requests *requests, struct pyroscope_reque
         requests->all = all;
         struct pyroscope_request request = heading;
         taken = size_of_part(text, size);
-        request.letter = (struct letter){.type = "text/plain", .body = {strndup(text, taken), taken}};
-        if (!request.letter.body.data ||
+        request.message = (struct http_request){.type = "text/plain", .body = {strndup(text, taken), taken}};
+        if (!request.message.body.data ||
             asprintf(&request.tags, part > 1 ? "%s,part%%3D%zu" : "%s", heading.tags, part) < 0) {
-            free(request.letter.body.data);
+            free(request.message.body.data);
             return -ENOMEM;
         }
         all[requests->count++] = request;
@@ -87,11 +87,11 @@ static int add_metrics(struct pyroscope_requests *requests, const struct profile
     for (size_t i = 0; i < KINDS && result == 0; i++) {
         if (!profile_has_metric(series, kinds[i].metric))
             continue;
-        struct rendering text;
-        result = rendering_begin(&text);
+        struct memory_stream text;
+        result = memory_stream_begin(&text);
         if (result == 0)
             result = folded_write(text.out, series, &(struct reading){kinds[i].metric, VIEW_DEFAULT, NULL});
-        if (rendering_finish(&text, result) < 0)
+        if (memory_stream_finish(&text, result) < 0)
             return -ENOMEM;
         heading.suffix = kinds[i].suffix;
         result = add_parts(requests, heading, text.data, fit_lines(text.data, text.size));
@@ -145,19 +145,19 @@ bool pyroscope_address(struct pyroscope *pyroscope, struct pyroscope_request *re
     // The next delta begins later than this.
     request->from_s = MAX(request->from_s, oldest_s);
     request->until_s = MAX(request->until_s, request->from_s + 1);
-    free(request->letter.query);
+    free(request->message.query);
     // At this rate each count is a nanosecond.
-    if (asprintf(&request->letter.query,
+    if (asprintf(&request->message.query,
                  "name=%s%s%%7Bestimated%%3D%s%s%%7D&from=%" PRId64 "&until=%" PRId64
                  "&format=folded&sampleRate=1000000000&spyName=cuflame",
                  pyroscope->application, request->suffix, request->is_estimated ? "true" : "false",
                  pyroscope->is_full ? "" : request->tags, request->from_s, request->until_s) < 0)
-        request->letter.query = NULL;
-    return request->letter.query != NULL;
+        request->message.query = NULL;
+    return request->message.query != NULL;
 }
 
 // Unlike its other limits, that on series does not pass with time.
-void pyroscope_note_reply(struct pyroscope *pyroscope, const struct reply *reply) {
+void pyroscope_note_reply(struct pyroscope *pyroscope, const struct http_reply *reply) {
     pyroscope->is_full = pyroscope->is_full || (reply->status == 429 && strcasestr(reply->text, "series"));
 }
 
@@ -175,8 +175,8 @@ void pyroscope_free(struct pyroscope *pyroscope) {
 void pyroscope_requests_free(struct pyroscope_requests *requests) {
     for (size_t i = 0; i < requests->count; i++) {
         free(requests->all[i].tags);
-        free(requests->all[i].letter.query);
-        free(requests->all[i].letter.body.data);
+        free(requests->all[i].message.query);
+        free(requests->all[i].message.body.data);
     }
     free(requests->all);
 }

@@ -1,9 +1,9 @@
 // A delta as requests to Grafana Pyroscope's ingest API. docs/pyroscope.md has the mapping.
 #pragma once
 
-#include "post.h"
-#include "profile.h"
-#include "string_table.h"
+#include "base/string_table.h"
+#include "exporters/push/http_client.h"
+#include "stackmerge/model/profile.h"
 
 // What a sender remembers from delta to delta.
 struct pyroscope {
@@ -15,7 +15,7 @@ struct pyroscope {
 };
 
 struct pyroscope_request {
-    struct letter letter; // its query is from pyroscope_address
+    struct http_request message; // its query is from pyroscope_address
     const char *suffix;
     char *tags;
     bool is_estimated;
@@ -37,5 +37,5 @@ int pyroscope_write(struct pyroscope *pyroscope, const struct profile *delta,
 // Before each attempt, since Pyroscope refuses what is too old by then. False without memory.
 bool pyroscope_address(struct pyroscope *pyroscope, struct pyroscope_request *request);
 // After each attempt.
-void pyroscope_note_reply(struct pyroscope *pyroscope, const struct reply *reply);
+void pyroscope_note_reply(struct pyroscope *pyroscope, const struct http_reply *reply);
 void pyroscope_requests_free(struct pyroscope_requests *requests);

@@ -1,6 +1,6 @@
-#include "pyroscope_tags.h"
+#include "exporters/push/pyroscope_tags.h"
 
-#include "rendering.h"
+#include "base/memory_stream.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -50,8 +50,8 @@ static bool is_sent(const struct pyroscope *pyroscope, struct label label) {
 static uint32_t series_of(struct pyroscope *pyroscope, const struct profile *delta, uint32_t set) {
     struct label labels[MAX_LABELS];
     size_t count = profile_labels(delta, set, labels);
-    struct rendering text;
-    int result = rendering_begin(&text);
+    struct memory_stream text;
+    int result = memory_stream_begin(&text);
     size_t tags = 0;
     for (int others = false; others <= true && result == 0; others++)
         for (size_t i = 0; i < count; i++)
@@ -59,18 +59,18 @@ static uint32_t series_of(struct pyroscope *pyroscope, const struct profile *del
                 tags++ < MAX_TAGS)
                 write_tag(text.out, labels[i]);
     uint32_t id =
-        rendering_finish(&text, result) == 0 ? string_table_intern(&pyroscope->series, text.data) : NO_ID;
+        memory_stream_finish(&text, result) == 0 ? string_table_intern(&pyroscope->series, text.data) : NO_ID;
     free(text.data);
     return id;
 }
 
 // How many values the label's key has had in the series so far.
 static uint32_t count_values(const struct string_table *series, struct label label) {
-    struct rendering key;
-    int result = rendering_begin(&key);
+    struct memory_stream key;
+    int result = memory_stream_begin(&key);
     if (result == 0)
         write_tag(key.out, (struct label){label.key, ""});
-    if (rendering_finish(&key, result) < 0)
+    if (memory_stream_finish(&key, result) < 0)
         return 0;
     struct string_table values;
     string_table_init(&values, SIZE_MAX);

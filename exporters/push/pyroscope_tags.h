@@ -1,7 +1,7 @@
 // Labels as the tags of Pyroscope's series.
 #pragma once
 
-#include "pyroscope.h"
+#include "exporters/push/pyroscope.h"
 
 // Gives each label set that a sample has its series' id in `pyroscope->series`, plus 1. A series' text is its
 // tags, fit for a URL and each after a comma. Returns 0 or -ENOMEM.

@@ -1,8 +1,8 @@
-#include "target.h"
+#include "exporters/push/target.h"
 
-#include "choice.h"
-#include "clock.h"
-#include "prefix.h"
+#include "base/clock.h"
+#include "base/parse.h"
+#include "base/prefix.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -105,7 +105,7 @@ int push_target_read(struct push_target *target, const char *url, const char *pe
     const char *inner = after_prefix(url, "pyroscope+");
     target->is_pyroscope = inner;
     url = inner ? inner : url;
-    target->period_ns = period && *period ? choice_of_duration(period) : inner ? PYROSCOPE_PERIOD_NS : SECOND;
+    target->period_ns = period && *period ? parse_duration(period) : inner ? PYROSCOPE_PERIOD_NS : SECOND;
     if (target->period_ns < MIN_PERIOD_NS || target->period_ns > MAX_PERIOD_NS)
         return error_set(error, -EINVAL, "the push period \"%s\" is not a time from 100ms to 60m, such as 2s",
                          period);

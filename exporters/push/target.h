@@ -1,7 +1,7 @@
 // Where deltas go, and how often.
 #pragma once
 
-#include "error.h"
+#include "base/error.h"
 
 #include <stdbool.h>
 #include <stdint.h>

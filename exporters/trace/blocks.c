@@ -1,8 +1,8 @@
-#include "blocks.h"
+#include "exporters/trace/blocks.h"
 
-#include "files.h"
-#include "gzip.h"
-#include "text.h"
+#include "base/files.h"
+#include "base/gzip.h"
+#include "base/text.h"
 
 #include <endian.h>
 #include <errno.h>

@@ -1,9 +1,9 @@
 // Gathers a trace's records into blocks, and appends those to the file while it has room.
 #pragma once
 
-#include "error.h"
-#include "format.h"
-#include "protobuf.h"
+#include "base/error.h"
+#include "base/protobuf.h"
+#include "exporters/trace/format.h"
 
 struct trace_blocks {
     char *path;

@@ -1,6 +1,6 @@
-#include "format.h"
+#include "exporters/trace/format.h"
 
-#include "profile.h"
+#include "stackmerge/model/profile.h"
 
 #include <endian.h>
 #include <string.h>

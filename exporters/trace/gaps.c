@@ -1,6 +1,6 @@
-#include "gaps.h"
+#include "exporters/trace/gaps.h"
 
-#include "losses.h"
+#include "exporters/report/losses.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

@@ -1,8 +1,8 @@
 // What a trace lacks, in sentences for a person.
 #pragma once
 
-#include "text_table.h"
-#include "trace.h"
+#include "exporters/report/text_table.h"
+#include "exporters/trace/trace.h"
 
 enum { MAX_GAPS_OF_SOURCE = 3 };
 

@@ -1,8 +1,8 @@
 // From a trace file to its blocks. records.c reads what is in those.
-#include "gzip.h"
-#include "records.h"
-#include "text.h"
-#include "unpacking.h"
+#include "base/gzip.h"
+#include "base/gzip_reader.h"
+#include "base/text.h"
+#include "exporters/trace/records.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -100,9 +100,9 @@ static int read_files(struct trace *trace, FILE *in, struct error *error) {
 }
 
 int trace_read(struct trace *trace, FILE *in, struct error *error) {
-    struct unpacking unpacking;
-    int result = unpacking_begin(&unpacking, in, error);
+    struct gzip_reader gzip_reader;
+    int result = gzip_reader_begin(&gzip_reader, in, error);
     if (result == 0)
-        result = read_files(trace, unpacking.in, error);
-    return unpacking_finish(&unpacking, result, error);
+        result = read_files(trace, gzip_reader.in, error);
+    return gzip_reader_finish(&gzip_reader, result, error);
 }

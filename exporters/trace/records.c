@@ -1,4 +1,4 @@
-#include "records.h"
+#include "exporters/trace/records.h"
 
 #include <errno.h>
 #include <stdlib.h>

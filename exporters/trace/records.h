@@ -1,7 +1,7 @@
 // Adds the records of one file's blocks to a trace. It believes none of their bytes.
 #pragma once
 
-#include "trace.h"
+#include "exporters/trace/trace.h"
 
 enum { MAX_TRACE_EVENTS = 1 << 28 };
 

@@ -1,6 +1,6 @@
-#include "trace.h"
+#include "exporters/trace/trace.h"
 
-#include "clock.h"
+#include "base/clock.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,10 +1,10 @@
 // The traces of any number of processes, in memory. Read each, then finish, then ask.
 #pragma once
 
-#include "error.h"
-#include "event.h"
-#include "format.h"
-#include "profile.h"
+#include "base/error.h"
+#include "exporters/trace/event.h"
+#include "exporters/trace/format.h"
+#include "stackmerge/model/profile.h"
 
 #include <stdio.h>
 

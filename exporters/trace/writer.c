@@ -1,7 +1,7 @@
 // From events to records. blocks.c gets those into the file.
-#include "writer.h"
+#include "exporters/trace/writer.h"
 
-#include "blocks.h"
+#include "exporters/trace/blocks.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,9 +2,9 @@
 // At its limit, or after a failure, it stops, and from then on only counts the events. Not thread-safe.
 #pragma once
 
-#include "error.h"
-#include "event.h"
-#include "profile.h"
+#include "base/error.h"
+#include "exporters/trace/event.h"
+#include "stackmerge/model/profile.h"
 
 struct trace_writer;
 

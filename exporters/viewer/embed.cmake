@@ -15,7 +15,7 @@ foreach(module ${MODULES})
     string(APPEND script "\n${text}")
 endforeach()
 
-set(source "#include \"viewer/assets.h\"\n")
+set(source "#include \"exporters/page/assets.h\"\n")
 string(HEX "${script}" hex)
 define("char viewer_script[]" "${hex}00")
 string(SHA256 hex "${script}")

@@ -1,4 +1,4 @@
-"""Loads libcuflame.so, and declares what collector/binding/binding.h does."""
+"""Loads libcuflame.so, and declares what python-shim/native/binding.h does."""
 
 from __future__ import annotations
 

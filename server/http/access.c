@@ -1,6 +1,6 @@
-#include "access.h"
+#include "server/http/access.h"
 
-#include "push/target.h"
+#include "exporters/push/target.h"
 
 #include <event2/http.h>
 #include <string.h>

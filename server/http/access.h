@@ -1,7 +1,7 @@
 // Who may ask.
 #pragma once
 
-#include "jobs.h"
+#include "server/workers/work_queue.h"
 
 // `token` is "" if there is none. `is_front_page` lets a link from elsewhere lead there. Returns false after
 // setting the answer.

@@ -1,7 +1,7 @@
-#include "connections.h"
+#include "server/http/connections.h"
 
-#include "clock.h"
-#include "jobs.h"
+#include "base/clock.h"
+#include "server/workers/work_queue.h"
 
 #include <errno.h>
 #include <event2/buffer.h>

@@ -1,7 +1,7 @@
-#include "listener.h"
+#include "server/http/listener.h"
 
-#include "prefix.h"
-#include "push/target.h"
+#include "base/prefix.h"
+#include "exporters/push/target.h"
 
 #include <errno.h>
 #include <netdb.h>

@@ -1,7 +1,7 @@
 // The socket that the server listens on.
 #pragma once
 
-#include "error.h"
+#include "base/error.h"
 
 #include <stdbool.h>
 

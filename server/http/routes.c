@@ -1,9 +1,9 @@
-#include "routes.h"
+#include "server/http/routes.h"
 
-#include "access.h"
-#include "html.h"
-#include "metrics.h"
-#include "query.h"
+#include "exporters/page/html.h"
+#include "server/http/access.h"
+#include "server/http/metrics.h"
+#include "server/workers/query.h"
 
 #include <errno.h>
 #include <event2/buffer.h>
@@ -56,52 +56,53 @@ static void send_answer(struct routes *routes, struct evhttp_request *request, s
 }
 
 void routes_send_answered(struct routes *routes) {
-    for (struct job *job; (job = jobs_take(&routes->state->answered, false));) {
-        send_answer(routes, job->request, &job->answer);
-        job_free(job);
+    for (struct work_item *item; (item = work_queue_take(&routes->state->answered, false));) {
+        send_answer(routes, item->request, &item->answer);
+        work_item_free(item);
     }
 }
 
 // These return whether a thread has taken the job. If not, it has its answer.
-static bool take_delta(struct routes *routes, struct job *job) {
-    struct evbuffer *body = evhttp_request_get_input_buffer(job->request);
-    job->body.size = evbuffer_get_length(body);
-    job->body.data = malloc(job->body.size + 1);
-    if (job->body.data) {
-        evbuffer_remove(body, job->body.data, job->body.size);
-        job->body.data[job->body.size] = '\0';
-        if (jobs_put(&routes->state->deltas, job))
+static bool take_delta(struct routes *routes, struct work_item *item) {
+    struct evbuffer *body = evhttp_request_get_input_buffer(item->request);
+    item->body.size = evbuffer_get_length(body);
+    item->body.data = malloc(item->body.size + 1);
+    if (item->body.data) {
+        evbuffer_remove(body, item->body.data, item->body.size);
+        item->body.data[item->body.size] = '\0';
+        if (work_queue_put(&routes->state->deltas, item))
             return true;
     }
     routes->state->delta_counts[DELTA_DEFERRED]++;
-    answer_busy(&job->answer, "deltas are coming faster than they can be read");
+    answer_busy(&item->answer, "deltas are coming faster than they can be read");
     return false;
 }
 
 // The count is from before the query is worked out, so an answer is never older than its tag.
-static bool is_unchanged(struct routes *routes, struct job *job) {
-    if (job->query->kind != QUERY_PAGE || job->query->moves)
+static bool is_unchanged(struct routes *routes, struct work_item *item) {
+    if (item->query->kind != QUERY_PAGE || item->query->moves)
         return false;
     uint64_t hash = routes->nonce;
-    for (const char *at = evhttp_request_get_uri(job->request); *at; at++)
+    for (const char *at = evhttp_request_get_uri(item->request); *at; at++)
         hash = hash * 1099511628211U + (unsigned char)*at;
-    answer_add_header(&job->answer, "ETag", "\"%" PRIx64 "-%" PRId64 "\"", hash,
+    answer_add_header(&item->answer, "ETag", "\"%" PRIx64 "-%" PRId64 "\"", hash,
                       (int64_t)routes->state->delta_counts[DELTA_ADDED]);
-    const char *known = evhttp_find_header(evhttp_request_get_input_headers(job->request), "If-None-Match");
-    return known && strstr(known, job->answer.headers[0].value);
+    const char *known = evhttp_find_header(evhttp_request_get_input_headers(item->request), "If-None-Match");
+    return known && strstr(known, item->answer.headers[0].value);
 }
 
-static bool take_query(struct routes *routes, struct job *job, enum query_kind kind) {
+static bool take_query(struct routes *routes, struct work_item *item, enum query_kind kind) {
     struct error error;
-    int result = query_read(&job->query, kind,
-                            evhttp_uri_get_query(evhttp_request_get_evhttp_uri(job->request)), &error);
+    int result = query_read(&item->query, kind,
+                            evhttp_uri_get_query(evhttp_request_get_evhttp_uri(item->request)), &error);
     if (result < 0) {
-        answer_with_text(&job->answer, result == -ENOMEM ? 500 : 400, error.text);
-    } else if (is_unchanged(routes, job)) {
-        job->answer.status = 304;
-    } else if (connections_are_backed_up(routes->connections) || !jobs_put(&routes->state->queries, job)) {
+        answer_with_text(&item->answer, result == -ENOMEM ? 500 : 400, error.text);
+    } else if (is_unchanged(routes, item)) {
+        item->answer.status = 304;
+    } else if (connections_are_backed_up(routes->connections) ||
+               !work_queue_put(&routes->state->queries, item)) {
         routes->state->query_counts[QUERY_DEFERRED]++;
-        answer_busy(&job->answer, "too many queries are waiting");
+        answer_busy(&item->answer, "too many queries are waiting");
     } else {
         return true;
     }
@@ -109,13 +110,13 @@ static bool take_query(struct routes *routes, struct job *job, enum query_kind k
 }
 
 static void write_at_once(struct routes *routes, enum route route, struct answer *answer) {
-    struct rendering text;
-    int result = rendering_begin(&text);
+    struct memory_stream text;
+    int result = memory_stream_begin(&text);
     if (result == 0 && route == ROUTE_VIEWER)
         html_write_live(text.out);
     else if (result == 0)
         metrics_write(text.out, routes->state, connections_count(routes->connections));
-    if (rendering_finish(&text, result) < 0)
+    if (memory_stream_finish(&text, result) < 0)
         answer_with_text(answer, 500, "out of memory");
     else
         *answer = (struct answer){.status = 200,
@@ -126,7 +127,7 @@ static void write_at_once(struct routes *routes, enum route route, struct answer
 
 // It needs no token, so it does not name the cause.
 static void tell_health(struct state *state, struct answer *answer) {
-    if (state->is_failing[WRITER_INTAKE] || state->is_failing[WRITER_KEEPER])
+    if (state->is_failing[WRITER_INGEST] || state->is_failing[WRITER_COMPACTOR])
         answer_busy(answer, "the database cannot be written; the server's stderr says why");
     else
         answer_with_text(answer, 200, "ok");
@@ -142,33 +143,33 @@ static bool has_method_for(struct evhttp_request *request, enum route route, str
     return false;
 }
 
-static bool take(struct routes *routes, struct job *job) {
-    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(job->request));
+static bool take(struct routes *routes, struct work_item *item) {
+    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(item->request));
     enum route route = 0;
     while (route < ROUTES && strcmp(path && *path ? path : "/", paths[route]) != 0)
         route++;
     if (route != ROUTE_HEALTH &&
-        !access_check(job->request, routes->token, route == ROUTE_VIEWER, &job->answer))
+        !access_check(item->request, routes->token, route == ROUTE_VIEWER, &item->answer))
         return false;
     if (route == ROUTES)
-        answer_with_text(&job->answer, 404,
+        answer_with_text(&item->answer, 404,
                          "no such route; there are /, /v1/deltas, /v1/export, /metrics and /healthz");
-    if (route == ROUTES || !has_method_for(job->request, route, &job->answer))
+    if (route == ROUTES || !has_method_for(item->request, route, &item->answer))
         return false;
     switch (route) {
     case ROUTE_DELTAS:
-        return take_delta(routes, job);
+        return take_delta(routes, item);
     case ROUTE_DATA:
-        return take_query(routes, job, QUERY_PAGE);
+        return take_query(routes, item, QUERY_PAGE);
     case ROUTE_REPORT:
-        return take_query(routes, job, QUERY_REPORT);
+        return take_query(routes, item, QUERY_REPORT);
     case ROUTE_EXPORT:
-        return take_query(routes, job, QUERY_EXPORT);
+        return take_query(routes, item, QUERY_EXPORT);
     case ROUTE_HEALTH:
-        tell_health(routes->state, &job->answer);
+        tell_health(routes->state, &item->answer);
         return false;
     default:
-        write_at_once(routes, route, &job->answer);
+        write_at_once(routes, route, &item->answer);
         return false;
     }
 }
@@ -176,14 +177,14 @@ static bool take(struct routes *routes, struct job *job) {
 void routes_handle(struct evhttp_request *request, void *argument) {
     struct routes *routes = argument;
     connections_begin(routes->connections, request);
-    struct job *job = calloc(1, sizeof *job);
-    if (!job) {
+    struct work_item *item = calloc(1, sizeof *item);
+    if (!item) {
         send_answer(routes, request, &(struct answer){.status = 503});
         return;
     }
-    job->request = request;
-    if (!take(routes, job)) {
-        send_answer(routes, request, &job->answer);
-        job_free(job);
+    item->request = request;
+    if (!take(routes, item)) {
+        send_answer(routes, request, &item->answer);
+        work_item_free(item);
     }
 }

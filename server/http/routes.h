@@ -1,8 +1,8 @@
 // Answers each request, or hands it to a thread. It all runs in the event loop.
 #pragma once
 
-#include "connections.h"
-#include "state.h"
+#include "server/http/connections.h"
+#include "server/workers/state.h"
 
 struct routes {
     struct state *state;

@@ -1,8 +1,8 @@
-#include "database.h"
+#include "server/storage/database.h"
 
-#include "files.h"
-#include "push/delta.h"
-#include "schema.h"
+#include "base/files.h"
+#include "exporters/receive/delta.h"
+#include "server/storage/schema.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,8 +17,8 @@
 
 enum {
     INBOX_SHARES = 8, // of the reserve
-    MAX_PIECE_SAMPLES = 1000000,
-    RESERVE_PER_PIECE_SAMPLE = 256,
+    MAX_SEGMENT_SAMPLES = 1000000,
+    RESERVE_PER_SEGMENT_SAMPLE = 256,
     DISK_PER_SENDER = 4096,
     LOG_PAGES = 256,
     PATIENCE_MS = 5000 // with another program that has the file open
@@ -27,11 +27,11 @@ enum {
 static void share_out(struct storage *storage, int64_t disk_bytes) {
     int64_t most = (int64_t)INBOX_SHARES * MAX_DELTA_BYTES;
     int64_t reserve = disk_bytes / 2 < most ? disk_bytes / 2 : most;
-    int64_t samples = reserve / RESERVE_PER_PIECE_SAMPLE;
+    int64_t samples = reserve / RESERVE_PER_SEGMENT_SAMPLE;
     storage->disk_bytes = disk_bytes;
     storage->history_bytes = disk_bytes - reserve;
     storage->inbox_bytes = reserve / INBOX_SHARES;
-    storage->piece_samples = samples < MAX_PIECE_SAMPLES ? (uint32_t)samples : MAX_PIECE_SAMPLES;
+    storage->segment_samples = samples < MAX_SEGMENT_SAMPLES ? (uint32_t)samples : MAX_SEGMENT_SAMPLES;
     storage->senders = disk_bytes / DISK_PER_SENDER;
 }
 

@@ -4,7 +4,7 @@
 // database_end undoes all and says why, so a transaction needs one check.
 #pragma once
 
-#include "error.h"
+#include "base/error.h"
 
 #include <limits.h>
 #include <pthread.h>
@@ -19,10 +19,10 @@ struct storage {
     pthread_mutex_t writing;
     // The cap on the folder, and what follows from it. The rest is for the log and for work under way.
     int64_t disk_bytes;
-    int64_t history_bytes;  // all but the inbox
-    int64_t inbox_bytes;    // past these, no delta is taken. Nor is a larger one
-    uint32_t piece_samples; // a piece with more gives up its lightest stacks
-    int64_t senders;        // how many are remembered
+    int64_t history_bytes;    // all but the inbox
+    int64_t inbox_bytes;      // past these, no delta is taken. Nor is a larger one
+    uint32_t segment_samples; // a segment with more gives up its lightest stacks
+    int64_t senders;          // how many are remembered
 };
 
 struct database {

@@ -1,6 +1,6 @@
-#include "excerpt.h"
+#include "server/storage/excerpt.h"
 
-#include "copier.h"
+#include "stackmerge/model/copier.h"
 
 #include <errno.h>
 #include <stdlib.h>

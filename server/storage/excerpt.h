@@ -1,7 +1,7 @@
 // Copies the samples and points of some of a profile's buckets, each into a bucket of the caller's choice.
 #pragma once
 
-#include "selection.h"
+#include "stackmerge/view/selection.h"
 
 enum portion {
     PORTION_NONE,

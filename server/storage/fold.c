@@ -1,21 +1,21 @@
-#include "fold.h"
+#include "server/storage/fold.h"
 
-#include "excerpt.h"
-#include "inbox.h"
+#include "server/storage/excerpt.h"
+#include "server/storage/inbox.h"
 
 #include <errno.h>
 
 // A batch ends with the delta that takes it past one of the first three.
 enum {
     MAX_DELTAS = 4096,
-    MAX_WINDOWS = 64,
+    MAX_INTERVALS = 64,
     MAX_WEIGHT = 400000,
     MAX_DELTA_BUCKETS = 512,
     SLICES_PER_PROCESS = 256,
     SLICES_PER_DELTA = 16384
 };
 
-struct window {
+struct interval {
     int64_t start_ns; // the key
     struct profile *profile;
     struct time_span span;
@@ -23,42 +23,42 @@ struct window {
 };
 
 struct batch {
-    struct table windows;
+    struct table intervals;
     size_t deltas;
     int64_t weight;
 };
 
-// The window that has the time, which is stretched over the span. NULL without memory.
-static struct window *window_at(struct batch *batch, int64_t time_ns, struct time_span span) {
-    int64_t start_ns = time_ns - time_ns % level_window_ns(FINEST);
-    uint32_t id = table_intern(&batch->windows, &start_ns);
-    struct window *window = id == NO_ID ? NULL : table_row(&batch->windows, id);
-    if (!window || !(window->profile = window->profile ? window->profile : profile_new(NULL)))
+// The interval that has the time, which is stretched over the span. NULL without memory.
+static struct interval *interval_at(struct batch *batch, int64_t time_ns, struct time_span span) {
+    int64_t start_ns = time_ns - time_ns % level_interval_ns(FINEST);
+    uint32_t id = table_intern(&batch->intervals, &start_ns);
+    struct interval *interval = id == NO_ID ? NULL : table_row(&batch->intervals, id);
+    if (!interval || !(interval->profile = interval->profile ? interval->profile : profile_new(NULL)))
         return NULL;
-    time_span_stretch(&window->span, span.start_ns, span.end_ns);
-    return window;
+    time_span_stretch(&interval->span, span.start_ns, span.end_ns);
+    return interval;
 }
 
-static enum portion place_in(struct bucket *bucket, const void *window) {
-    int64_t offset_ns = bucket->start_ns - ((const struct window *)window)->start_ns;
-    return offset_ns >= 0 && offset_ns < level_window_ns(FINEST) ? PORTION_ALL : PORTION_NONE;
+static enum portion place_in(struct bucket *bucket, const void *interval) {
+    int64_t offset_ns = bucket->start_ns - ((const struct interval *)interval)->start_ns;
+    return offset_ns >= 0 && offset_ns < level_interval_ns(FINEST) ? PORTION_ALL : PORTION_NONE;
 }
 
 static int add_bucket(struct batch *batch, const struct profile *delta, uint32_t id, int64_t timeless_ns) {
     struct bucket bucket = excerpt_bucket(delta, id, timeless_ns);
-    struct window *window = window_at(batch, bucket.start_ns,
-                                      (struct time_span){bucket.start_ns, bucket.start_ns + bucket.width_ns});
-    if (!window || window->last_delta == batch->deltas)
-        return window ? 0 : -ENOMEM;
-    window->last_delta = batch->deltas;
-    struct excerpt excerpt = {place_in, window, timeless_ns, .names_processes = true};
-    return excerpt_add(window->profile, delta, &excerpt);
+    struct interval *interval = interval_at(
+        batch, bucket.start_ns, (struct time_span){bucket.start_ns, bucket.start_ns + bucket.width_ns});
+    if (!interval || interval->last_delta == batch->deltas)
+        return interval ? 0 : -ENOMEM;
+    interval->last_delta = batch->deltas;
+    struct excerpt excerpt = {place_in, interval, timeless_ns, .names_processes = true};
+    return excerpt_add(interval->profile, delta, &excerpt);
 }
 
-// Each window gets its share, so that busy time is a share of the right whole in any range.
+// Each interval gets its share, so that busy time is a share of the right whole in any range.
 static int add_recorded_time(struct batch *batch, struct process process, int64_t slices) {
     struct time_span left = inbox_recorded_span(&process);
-    int64_t width_ns = level_window_ns(FINEST);
+    int64_t width_ns = level_interval_ns(FINEST);
     while (width_ns < (left.end_ns - left.start_ns) / slices)
         width_ns *= 2;
     int result = 0;
@@ -67,9 +67,9 @@ static int add_recorded_time(struct batch *batch, struct process process, int64_
         int64_t start_ns = last_ns - last_ns % width_ns;
         start_ns = start_ns > left.start_ns ? start_ns : left.start_ns;
         int64_t at_ns = start_ns < last_ns ? start_ns : last_ns;
-        struct window *window = window_at(batch, at_ns, (struct time_span){at_ns, left.end_ns});
+        struct interval *interval = interval_at(batch, at_ns, (struct time_span){at_ns, left.end_ns});
         process.recorded_ns = left.end_ns - start_ns;
-        result = window ? excerpt_add_process(window->profile, process) : -ENOMEM;
+        result = interval ? excerpt_add_process(interval->profile, process) : -ENOMEM;
         left.end_ns = start_ns;
     } while (left.start_ns < left.end_ns && result == 0);
     return result;
@@ -85,15 +85,15 @@ static bool has_timeless(const struct profile *delta) {
     return found;
 }
 
-static int add_delta(struct batch *batch, struct profile *delta, const struct piece *piece) {
+static int add_delta(struct batch *batch, struct profile *delta, const struct segment *segment) {
     batch->deltas++;
-    batch->weight += piece->weight;
+    batch->weight += segment->weight;
     int result = profile_sizes(delta).buckets > MAX_DELTA_BUCKETS
                      ? profile_coarsen(delta, MAX_DELTA_BUCKETS, COARSEN_EVENLY)
                      : 0;
     struct profile_sizes sizes = profile_sizes(delta);
     for (uint32_t id = has_timeless(delta) ? TIMELESS : TIMELESS + 1; id < sizes.buckets && result == 0; id++)
-        result = add_bucket(batch, delta, id, piece->first_ns);
+        result = add_bucket(batch, delta, id, segment->first_ns);
     int64_t slices = 1 + SLICES_PER_DELTA / (sizes.processes + 1);
     for (uint32_t id = 0; id < sizes.processes && result == 0; id++)
         result = add_recorded_time(batch, *profile_process(delta, id),
@@ -101,88 +101,88 @@ static int add_delta(struct batch *batch, struct profile *delta, const struct pi
     if (result < 0)
         return result;
     // Losses have no time but that of their delta.
-    int64_t end_ns = piece->last_ns < LATEST_NS ? piece->last_ns : LATEST_NS;
-    struct window *last = window_at(batch, end_ns - 1, (struct time_span){end_ns - 1, end_ns});
+    int64_t end_ns = segment->last_ns < LATEST_NS ? segment->last_ns : LATEST_NS;
+    struct interval *last = interval_at(batch, end_ns - 1, (struct time_span){end_ns - 1, end_ns});
     return last ? excerpt_add_losses(last->profile, delta) : -ENOMEM;
 }
 
 static bool can_take(const struct batch *batch, const struct profile *delta) {
     bool fits = true;
-    for (uint32_t id = 0; id < batch->windows.count && fits; id++)
-        fits = profile_can_take(((struct window *)table_row(&batch->windows, id))->profile, delta);
+    for (uint32_t id = 0; id < batch->intervals.count && fits; id++)
+        fits = profile_can_take(((struct interval *)table_row(&batch->intervals, id))->profile, delta);
     return fits;
 }
 
-static int fill(struct database *database, struct batch *batch, struct pieces *inbox, struct error *error) {
+static int fill(struct database *database, struct batch *batch, struct segments *inbox, struct error *error) {
     int64_t max_weight =
-        database->storage->piece_samples < MAX_WEIGHT ? database->storage->piece_samples : MAX_WEIGHT;
+        database->storage->segment_samples < MAX_WEIGHT ? database->storage->segment_samples : MAX_WEIGHT;
     int result = 0;
     bool fits = true;
-    while (batch->deltas < inbox->count && batch->windows.count < MAX_WINDOWS && batch->weight < max_weight &&
-           fits && result == 0) {
-        struct piece *piece = &inbox->all[batch->deltas];
+    while (batch->deltas < inbox->count && batch->intervals.count < MAX_INTERVALS &&
+           batch->weight < max_weight && fits && result == 0) {
+        struct segment *segment = &inbox->all[batch->deltas];
         struct profile *delta;
-        result = piece_load(database, piece, &delta, error);
+        result = segment_load(database, segment, &delta, error);
         fits = result == 0 && can_take(batch, delta);
         if (fits)
-            result = error_from_profile(error, add_delta(batch, delta, piece));
+            result = error_from_profile(error, add_delta(batch, delta, segment));
         profile_free(delta);
     }
     return result;
 }
 
-// Appends the window's piece of the first level, and then its child.
-static int pack_window(struct pieces *made, const struct window *window) {
+// Appends the interval's segment of the first level, and then its child.
+static int pack_interval(struct segments *made, const struct interval *interval) {
     struct profile *joined = profile_new(NULL);
-    struct bucket bucket = {window->start_ns, level_window_ns(1), 1};
-    int result = joined ? excerpt_add_widened(joined, window->profile, bucket) : -ENOMEM;
+    struct bucket bucket = {interval->start_ns, level_interval_ns(1), 1};
+    int result = joined ? excerpt_add_widened(joined, interval->profile, bucket) : -ENOMEM;
     for (int level = 1; level >= FINEST && result == 0; level--) {
-        struct piece piece = {.level = level,
-                              .start_ns = bucket.start_ns,
-                              .width_ns = bucket.width_ns,
-                              .first_ns = window->span.start_ns,
-                              .last_ns = window->span.end_ns};
-        result = piece_pack(&piece, level == FINEST ? window->profile : joined);
-        result = result < 0 ? result : pieces_append(made, piece);
+        struct segment segment = {.level = level,
+                                  .start_ns = bucket.start_ns,
+                                  .width_ns = bucket.width_ns,
+                                  .first_ns = interval->span.start_ns,
+                                  .last_ns = interval->span.end_ns};
+        result = segment_pack(&segment, level == FINEST ? interval->profile : joined);
+        result = result < 0 ? result : segments_append(made, segment);
     }
     profile_free(joined);
     return result;
 }
 
-static int replace(struct database *database, const struct piece *deltas, size_t count, struct pieces *made,
-                   struct error *error) {
+static int replace(struct database *database, const struct segment *deltas, size_t count,
+                   struct segments *made, struct error *error) {
     database_begin(database, true);
     for (size_t i = 0; i < made->count; i++) {
         made->all[i].parent = made->all[i].level == FINEST ? made->all[i - 1].id : NO_PARENT;
-        piece_insert(database, &made->all[i]);
+        segment_insert(database, &made->all[i]);
     }
     for (size_t i = 0; i < count; i++)
-        piece_delete(database, deltas[i].id);
+        segment_delete(database, deltas[i].id);
     return database_end(database, error);
 }
 
 int fold_inbox(struct database *database, struct error *error) {
-    struct pieces inbox = {0};
-    struct pieces made = {0};
+    struct segments inbox = {0};
+    struct segments made = {0};
     struct batch batch = {0};
-    table_init(&batch.windows, sizeof(int64_t), sizeof(struct window), NO_ID);
+    table_init(&batch.intervals, sizeof(int64_t), sizeof(struct interval), NO_ID);
     database_begin(database, false);
-    pieces_list(database, &inbox, PIECES_WHERE "parent = ? AND level = ? ORDER BY id LIMIT ?",
-                NUMBERS(NO_PARENT, INBOX, MAX_DELTAS));
+    segments_list(database, &inbox, SEGMENTS_WHERE "parent = ? AND level = ? ORDER BY id LIMIT ?",
+                  NUMBERS(NO_PARENT, INBOX, MAX_DELTAS));
     int result = database_end(database, error);
     if (result == 0)
         result = fill(database, &batch, &inbox, error);
-    for (uint32_t id = 0; id < batch.windows.count; id++) {
-        struct window *window = table_row(&batch.windows, id);
+    for (uint32_t id = 0; id < batch.intervals.count; id++) {
+        struct interval *interval = table_row(&batch.intervals, id);
         if (result == 0)
-            result = error_from_profile(error, pack_window(&made, window));
-        profile_free(window->profile);
+            result = error_from_profile(error, pack_interval(&made, interval));
+        profile_free(interval->profile);
     }
     if (result == 0 && batch.deltas)
         result = replace(database, inbox.all, batch.deltas, &made, error);
     bool left_some = batch.deltas < inbox.count || inbox.count == MAX_DELTAS;
-    table_clear(&batch.windows);
-    pieces_free(&inbox);
-    pieces_free(&made);
+    table_clear(&batch.intervals);
+    segments_free(&inbox);
+    segments_free(&made);
     return result < 0 ? result : left_some;
 }

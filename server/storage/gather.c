@@ -1,7 +1,7 @@
-#include "gather.h"
+#include "server/storage/gather.h"
 
-#include "excerpt.h"
-#include "history.h"
+#include "server/storage/excerpt.h"
+#include "stackmerge/history/history.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -10,18 +10,19 @@ enum { MAX_SAMPLES = 1500000, MAX_BUCKETS = 16384, MAX_PROCESSES = 200000 };
 
 struct placing {
     const struct plan *plan;
-    const struct piece *piece;
+    const struct segment *segment;
 };
 
-// A piece's own bucket may reach further than what is in it.
+// A segment's own bucket may reach further than what is in it.
 static enum portion place(struct bucket *bucket, const void *context) {
     const struct plan *plan = ((const struct placing *)context)->plan;
-    const struct piece *piece = ((const struct placing *)context)->piece;
+    const struct segment *segment = ((const struct placing *)context)->segment;
     if (bucket->start_ns >= plan->range.end_ns)
         return PORTION_NONE;
-    if (piece->last_ns <= plan->range.start_ns || bucket->start_ns + bucket->width_ns <= plan->range.start_ns)
+    if (segment->last_ns <= plan->range.start_ns ||
+        bucket->start_ns + bucket->width_ns <= plan->range.start_ns)
         return PORTION_HELD;
-    *bucket = grain_widen(&plan->grain, *bucket);
+    *bucket = resolution_widen(&plan->resolution, *bucket);
     return PORTION_ALL;
 }
 
@@ -47,17 +48,17 @@ static int add_sources(struct profile *into, const struct profile *from, struct 
     return result < 0 ? result : excerpt_add_losses(into, from);
 }
 
-static int add_piece(struct history *sum, const struct plan *plan, struct piece *piece,
-                     const struct choice *choice, struct error *error) {
+static int add_segment(struct history *sum, const struct plan *plan, struct segment *segment,
+                       const struct choice *choice, struct error *error) {
     struct profile *profile;
-    int result = piece_unpack(piece, &profile, error);
+    int result = segment_unpack(segment, &profile, error);
     if (result < 0)
         return result;
-    if (piece->last_ns > plan->range.start_ns)
+    if (segment->last_ns > plan->range.start_ns)
         result = add_sources(sum->profile, profile, plan->range, choice);
     if (result == 0)
         result = excerpt_add(sum->profile, profile,
-                             &(struct excerpt){place, &(struct placing){plan, piece}, piece->first_ns,
+                             &(struct excerpt){place, &(struct placing){plan, segment}, segment->first_ns,
                                                choice->labels, choice->label_count, false});
     profile_free(profile);
     if (profile_sizes(sum->profile).processes > MAX_PROCESSES)
@@ -88,9 +89,9 @@ static int choose(struct profile **profile, const struct plan *plan, const struc
 int gather(struct profile **profile, struct plan *plan, const struct choice *choice, struct error *error) {
     struct history sum;
     int result = error_from_profile(error, history_init(&sum, MAX_SAMPLES, MAX_BUCKETS));
-    for (size_t i = 0; i < plan->pieces.count && result == 0; i++) {
-        result = add_piece(&sum, plan, &plan->pieces.all[i], choice, error);
-        plan->damaged = result == -EBADMSG ? plan->pieces.all[i].id : 0;
+    for (size_t i = 0; i < plan->segments.count && result == 0; i++) {
+        result = add_segment(&sum, plan, &plan->segments.all[i], choice, error);
+        plan->damaged = result == -EBADMSG ? plan->segments.all[i].id : 0;
     }
     *profile = sum.profile;
     if (result == 0 && (plan->range.start_ns || plan->range.end_ns != INT64_MAX || choice->label_count ||

@@ -1,8 +1,8 @@
-// Adds up the pieces of a plan.
+// Adds up the segments of a plan.
 #pragma once
 
-#include "pattern.h"
-#include "plan.h"
+#include "server/storage/plan.h"
+#include "stackmerge/view/pattern.h"
 
 struct choice {
     const struct label *labels; // as a selection's

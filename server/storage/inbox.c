@@ -1,6 +1,6 @@
-#include "inbox.h"
+#include "server/storage/inbox.h"
 
-#include "clock.h"
+#include "base/clock.h"
 
 struct time_span inbox_recorded_span(const struct process *process) {
     int64_t end_ns = process->end_ns < 1 ? 1 : process->end_ns < LATEST_NS ? process->end_ns : LATEST_NS;
@@ -41,9 +41,10 @@ bool inbox_add(struct database *database, const struct profile *delta, const str
     if (*id->sender && is_repeat(database, id, now_ns))
         return false;
     struct time_span span = span_of(delta, now_ns);
-    struct piece piece = {.level = INBOX, .first_ns = span.start_ns, .last_ns = span.end_ns, .body = body};
-    piece_describe(&piece, delta);
-    piece_insert(database, &piece);
+    struct segment segment = {
+        .level = INBOX, .first_ns = span.start_ns, .last_ns = span.end_ns, .body = body};
+    segment_describe(&segment, delta);
+    segment_insert(database, &segment);
     return true;
 }
 

@@ -1,8 +1,8 @@
 // Where deltas are kept as they came, until they are folded.
 #pragma once
 
-#include "pieces.h"
-#include "profile_json.h"
+#include "exporters/profile_json/profile_json.h"
+#include "server/storage/segments.h"
 
 // These belong in a transaction. Adding keeps the body and the sender's sequence together, so a delta counts
 // once whenever the server dies. It returns false for a repeat.

@@ -1,8 +1,8 @@
-// Which pieces answer a query.
+// Which segments answer a query.
 #pragma once
 
-#include "grain.h"
-#include "pieces.h"
+#include "server/storage/segments.h"
+#include "stackmerge/history/resolution.h"
 
 #define ALL_TIME ((struct time_span){0, INT64_MAX})
 
@@ -12,17 +12,17 @@ struct wish {
     struct time_span focus; // gets finer buckets than the rest; all zero for none
     uint32_t buckets;       // as many as are of use. It gets fewer if they would take long to read
     bool needs_held;        // METRIC_LIVE, which comes from earlier times too
-    bool needs_detail;      // it goes by labels or stacks, which a piece may have given up
+    bool needs_detail;      // it goes by labels or stacks, which a segment may have given up
 };
 
 struct plan {
-    struct pieces pieces;   // with their bodies. Those from before the range come last
-    struct time_span range; // the wish's, made wider where the history is no finer
-    bool is_widened;        // by more than the narrowest bucket
-    bool leaves_out_older;  // for `recent_ns`
-    struct grain grain;
-    int64_t damaged; // the id of a piece that gathering could not read, or 0
+    struct segments segments; // with their bodies. Those from before the range come last
+    struct time_span range;   // the wish's, made wider where the history is no finer
+    bool is_widened;          // by more than the narrowest bucket
+    bool leaves_out_older;    // for `recent_ns`
+    struct resolution resolution;
+    int64_t damaged; // the id of a segment that gathering could not read, or 0
 };
 
-// All from one moment of the database. Call pieces_free after a failure too.
+// All from one moment of the database. Call segments_free after a failure too.
 int plan_make(struct plan *plan, struct database *database, const struct wish *wish, struct error *error);

@@ -1,12 +1,12 @@
-#include "retention.h"
+#include "server/storage/retention.h"
 
-#include "clock.h"
-#include "inbox.h"
-#include "roll.h"
+#include "base/clock.h"
+#include "server/storage/inbox.h"
+#include "server/storage/roll.h"
 
 #define CLOCK_TOLERANCE_NS (60 * SECOND)
 
-// Adding up the levels reads a row for each piece, so each time makes room for a while.
+// Adding up the levels reads a row for each segment, so each time makes room for a while.
 enum { SLACK_SHARES = 32 };
 
 struct usage {
@@ -34,33 +34,35 @@ static int add_up_levels(struct database *database, struct usage *usage, struct 
 
 static int delete_below(struct database *database, struct usage *usage, int64_t parent, struct error *error) {
     database_begin(database, true);
-    piece_delete_below(database, parent, usage->by_level);
+    segment_delete_below(database, parent, usage->by_level);
     return database_end(database, error);
 }
 
 // Its roots can only be joined with each other. Those that cannot are kept while the rest has room.
-static int give_up_at_top(struct database *database, struct usage *usage, const struct piece *root,
+static int give_up_at_top(struct database *database, struct usage *usage, const struct segment *root,
                           int64_t *expired, struct error *error) {
-    int result = roll_window(database, TOP_LEVEL, root->start_ns, error);
+    int result = roll_interval(database, TOP_LEVEL, root->start_ns, error);
     if (result != 0)
         return result;
     usage->spares_top = usage->by_level[TOP_LEVEL] <= database->storage->history_bytes / 2;
     if (usage->spares_top)
         return 0;
     database_begin(database, true);
-    piece_delete(database, root->id);
+    segment_delete(database, root->id);
     result = database_end(database, error);
     *expired += result == 0;
     return result;
 }
 
-static int give_up(struct database *database, struct usage *usage, const struct piece *piece,
+static int give_up(struct database *database, struct usage *usage, const struct segment *segment,
                    int64_t *expired, struct error *error) {
-    if (piece->parent != NO_PARENT || piece->has_children)
-        return delete_below(database, usage, piece->parent != NO_PARENT ? piece->parent : piece->id, error);
+    if (segment->parent != NO_PARENT || segment->has_children)
+        return delete_below(database, usage, segment->parent != NO_PARENT ? segment->parent : segment->id,
+                            error);
     // A root has to move up before anything can go.
-    int result = piece->level == TOP_LEVEL ? give_up_at_top(database, usage, piece, expired, error)
-                                           : roll_window(database, piece->level, piece->start_ns, error);
+    int result = segment->level == TOP_LEVEL
+                     ? give_up_at_top(database, usage, segment, expired, error)
+                     : roll_interval(database, segment->level, segment->start_ns, error);
     return result < 0 ? result : add_up_levels(database, usage, error);
 }
 
@@ -70,16 +72,17 @@ static int give_up_some(struct database *database, struct usage *usage, int64_t 
     int heaviest = FINEST;
     for (int level = FINEST; level <= TOP_LEVEL - usage->spares_top; level++)
         heaviest = usage->by_level[level] > usage->by_level[heaviest] ? level : heaviest;
-    struct pieces oldest = {0};
+    struct segments oldest = {0};
     database_begin(database, false);
     // What a wrong clock has dated ahead would otherwise outlast the present.
-    pieces_list(database, &oldest, PIECES_WHERE "level = ? AND start_ns > ? ORDER BY start_ns DESC LIMIT 1",
-                NUMBERS(heaviest, clock_ns(CLOCK_REALTIME) + CLOCK_TOLERANCE_NS));
-    pieces_list(database, &oldest, PIECES_WHERE "level = ? ORDER BY start_ns LIMIT 1", NUMBERS(heaviest));
+    segments_list(database, &oldest,
+                  SEGMENTS_WHERE "level = ? AND start_ns > ? ORDER BY start_ns DESC LIMIT 1",
+                  NUMBERS(heaviest, clock_ns(CLOCK_REALTIME) + CLOCK_TOLERANCE_NS));
+    segments_list(database, &oldest, SEGMENTS_WHERE "level = ? ORDER BY start_ns LIMIT 1", NUMBERS(heaviest));
     int result = database_end(database, error);
     if (result == 0)
         result = oldest.count ? give_up(database, usage, oldest.all, expired, error) : 1;
-    pieces_free(&oldest);
+    segments_free(&oldest);
     return result;
 }
 

@@ -11,7 +11,7 @@
 #include <internal/pycore_interpframe_structs.h>
 #endif
 
-#include "layout.h"
+#include "collector/stacks/python/layout.h"
 
 #include <stddef.h>
 

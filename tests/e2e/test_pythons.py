@@ -28,7 +28,7 @@ def test_the_table_of_offsets_agrees_with_the_headers(python, tmp_path):
     if not Path(headers, "Python.h").exists():
         pytest.skip("needs this Python's headers")
     sources = [HERE / "python_layout.c", LAYOUTS / "layout.c"]
-    execute(["cc", "-I", headers, "-I", LAYOUTS, *sources, "-o", tmp_path / "check"])
+    execute(["cc", "-I", headers, "-I", ROOT, *sources, "-o", tmp_path / "check"])
     assert execute([tmp_path / "check"]).stdout.startswith("{.minor")
 
 

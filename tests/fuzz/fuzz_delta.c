@@ -1,6 +1,6 @@
 // A pushed delta, as a receiver takes it into a store that is too small for it.
+#include "exporters/receive/store.h"
 #include "outputs.h"
-#include "push/store.h"
 #include "support.h"
 
 enum { STORE_SIZE = 16 };

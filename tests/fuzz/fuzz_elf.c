@@ -1,6 +1,6 @@
 // A library's symbols and unwind tables.
+#include "collector/stacks/symbols/elf_index.h"
 #include "support.h"
-#include "symbols/elf_index.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

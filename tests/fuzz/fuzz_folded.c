@@ -1,7 +1,7 @@
 // Folded text, as the commands read it.
-#include "folded.h"
+#include "base/prefix.h"
+#include "exporters/formats/folded.h"
 #include "outputs.h"
-#include "prefix.h"
 #include "support.h"
 
 // Writing makes names harmless, and after that nothing changes any more.

@@ -1,5 +1,5 @@
 // CPython's line tables. The input is one as it stands, and also says what a sound one shall hold.
-#include "stacks/python/line_table.h"
+#include "collector/stacks/python/line_table.h"
 #include "support.h"
 
 #include <limits.h>

@@ -1,8 +1,8 @@
 // The values of options and variables.
-#include "choice.h"
-#include "decimal.h"
-#include "push/target.h"
-#include "run_folder.h"
+#include "base/decimal.h"
+#include "base/parse.h"
+#include "exporters/push/target.h"
+#include "exporters/run_folder/run_folder.h"
 #include "support.h"
 
 #include <ctype.h>
@@ -45,10 +45,10 @@ static void require_target(const char *url) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     char *text = strndup((const char *)data, size);
-    require_amount(choice_of_duration, text, "ns");
-    require_amount(choice_of_size, text, "B");
-    require_amount(choice_of_count, text, "");
-    double percent = choice_of_percent(text);
+    require_amount(parse_duration, text, "ns");
+    require_amount(parse_size, text, "B");
+    require_amount(parse_count, text, "");
+    double percent = parse_percent(text);
     REQUIRE(percent >= 0 || percent == -1);
     require_as_strtod(text);
     require_target(text);

@@ -1,7 +1,7 @@
 // A JSON profile, as the commands read it.
-#include "folded_counts.h"
+#include "exporters/profile_json/profile_json.h"
 #include "outputs.h"
-#include "profile_json.h"
+#include "stackmerge/model/folded_counts.h"
 #include "support.h"
 
 // A folder's files are chosen by their heads alone.

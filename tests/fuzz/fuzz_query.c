@@ -1,9 +1,9 @@
 // The parameters of the server's three kinds of query, and what they then do to a profile.
-#include "clock.h"
-#include "moments.h"
+#include "base/clock.h"
 #include "outputs.h"
-#include "query.h"
-#include "selection.h"
+#include "server/workers/query.h"
+#include "server/workers/query_time.h"
+#include "stackmerge/view/selection.h"
 #include "support.h"
 
 static struct profile *small_profile(void) {
@@ -25,7 +25,7 @@ static void require_answer(const struct query *query) {
     REQUIRE(range.start_ns >= 0 && range.start_ns < LATEST_NS && range.end_ns >= 0);
     REQUIRE(query->wish.focus.start_ns <= query->wish.focus.end_ns && query->wish.focus.end_ns <= LATEST_NS);
     bool moves;
-    REQUIRE(moment_read(moment_write(range.start_ns).text, 0, &moves) ==
+    REQUIRE(query_time_read(query_time_write(range.start_ns).text, 0, &moves) ==
             range.start_ns - range.start_ns % MILLISECOND);
 
     struct profile *whole = small_profile();

@@ -1,10 +1,10 @@
 // A trace file. Few changes get past its checksums, so an input that begins as no file does stands for the
 // records in a sound one.
+#include "exporters/trace/gaps.h"
+#include "exporters/trace/listing/listing.h"
+#include "exporters/trace/perfetto/perfetto.h"
 #include "outputs.h"
 #include "support.h"
-#include "trace/gaps.h"
-#include "trace/listing.h"
-#include "trace/perfetto.h"
 
 #include <endian.h>
 
@@ -36,7 +36,7 @@ static void require_sound_events(const struct trace *trace) {
 }
 
 static void require_listings(const struct trace *trace, size_t choice) {
-    struct rendering text;
+    struct memory_stream text;
     struct terminal terminal = {text_begin(&text), choice % 2 ? ENDLESS_WIDTH : 20 + choice % 100, false};
     trace_gaps_print(&terminal, trace);
     require_fit_for_terminal(text_finish(&text, trace_print(&terminal, trace)));

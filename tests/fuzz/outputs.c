@@ -1,10 +1,10 @@
 #include "outputs.h"
 
-#include "diff_text.h"
-#include "folded.h"
-#include "folded_counts.h"
-#include "profile_json.h"
-#include "report.h"
+#include "exporters/formats/folded.h"
+#include "exporters/profile_json/profile_json.h"
+#include "exporters/report/diff_text.h"
+#include "exporters/report/report.h"
+#include "stackmerge/model/folded_counts.h"
 #include "support.h"
 
 #include <errno.h>
@@ -12,7 +12,7 @@
 enum { TOP = 3, WIDTH = 80 };
 
 char *export_text(const struct profile *profile, enum export_format format, struct reading reading) {
-    struct rendering text;
+    struct memory_stream text;
     struct export_request request = {format, .page.reading = reading};
     return text_finish(&text, export_write(text_begin(&text), profile, &request));
 }
@@ -34,7 +34,7 @@ static void require_same(char *left, char *right) {
 static char *summary_text(const struct profile *profile, const char *group_key, bool as_json) {
     struct summary summary;
     REQUIRE(summary_build(&summary, profile, METRICS, group_key) == 0);
-    struct rendering text;
+    struct memory_stream text;
     struct terminal terminal = {text_begin(&text), WIDTH, false};
     int result = as_json ? report_write_json(terminal.out, profile, &summary)
                          : report_print(&terminal, profile, &summary, TOP, TOP);
@@ -74,7 +74,7 @@ static void require_equal_to_itself(const struct profile *profile, enum metric m
         // A sum that needs the room of the fractions rounds one side before the other.
         REQUIRE(diff.totals[DIFF_BEFORE] == diff.totals[DIFF_AFTER] ||
                 folded_counts_places(diff.both) < folded_counts_places(profile));
-        struct rendering text;
+        struct memory_stream text;
         struct terminal terminal = {text_begin(&text), WIDTH, false};
         require_fit_for_terminal(text_finish(&text, diff_text_print(&terminal, &diff, TOP)));
     }

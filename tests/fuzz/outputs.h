@@ -1,7 +1,7 @@
 // What must hold of every profile that a reader has taken.
 #pragma once
 
-#include "export.h"
+#include "exporters/formats/export.h"
 
 // The caller frees it.
 char *export_text(const struct profile *profile, enum export_format format, struct reading reading);

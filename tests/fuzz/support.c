@@ -1,8 +1,8 @@
 #include "support.h"
 
-#include "input_text.h"
-#include "json_tree.h"
-#include "utf8.h"
+#include "base/json/tree.h"
+#include "base/utf8.h"
+#include "exporters/formats/input_text.h"
 
 void fail_property(const char *condition, const char *file, int line) {
     (void)fprintf(stderr, "%s:%d: this does not hold: %s\n", file, line, condition);
@@ -14,13 +14,13 @@ bool is_refusal(int result, const struct error *error) {
     return result < 0;
 }
 
-FILE *text_begin(struct rendering *rendering) {
-    REQUIRE(rendering_begin(rendering) == 0);
+FILE *text_begin(struct memory_stream *rendering) {
+    REQUIRE(memory_stream_begin(rendering) == 0);
     return rendering->out;
 }
 
-char *text_finish(struct rendering *rendering, int result) {
-    REQUIRE(rendering_finish(rendering, result) == 0);
+char *text_finish(struct memory_stream *rendering, int result) {
+    REQUIRE(memory_stream_finish(rendering, result) == 0);
     return rendering->data;
 }
 

@@ -1,8 +1,8 @@
 // What the fuzzers share. A property that does not hold aborts, which libFuzzer reports with the input.
 #pragma once
 
-#include "gzip.h"
-#include "rendering.h"
+#include "base/gzip.h"
+#include "base/memory_stream.h"
 
 #include <stdint.h>
 #include <stdlib.h>
@@ -16,9 +16,9 @@ __attribute__((noreturn)) void fail_property(const char *condition, const char *
 // Returns whether `result` is a failure, which must then have a message. Clear `error` before the call.
 bool is_refusal(int result, const struct error *error);
 // Returns the stream to print to.
-FILE *text_begin(struct rendering *rendering);
+FILE *text_begin(struct memory_stream *rendering);
 // `result` is the writer's, and must be 0. The caller frees the text.
-char *text_finish(struct rendering *rendering, int result);
+char *text_finish(struct memory_stream *rendering, int result);
 // These two free the text.
 void require_json(char *text);
 void require_fit_for_terminal(char *text);

@@ -1,5 +1,5 @@
 // Prints what the collector makes of each call that its arguments name.
-#include "cupti/calls.h"
+#include "collector/sources/cupti/calls.h"
 
 #include <stdio.h>
 

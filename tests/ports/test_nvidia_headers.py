@@ -72,7 +72,7 @@ class Release:
         sources = [
             TESTS / "ports/describe_calls.c",
             COLLECTOR / "cupti/calls.c",
-            ROOT / "stackmerge/call_role.c",
+            ROOT / "stackmerge/rules/call_role.c",
         ]
         execute(["cc", *self.options, *sources, "-o", program])
         effects, shapes = (

@@ -1,5 +1,8 @@
+add_library(collector_for_tests STATIC)
+target_link_libraries(collector_for_tests PUBLIC collector_control cupti_headers)
 add_library(unit_support STATIC support.c)
-target_link_libraries(unit_support PUBLIC collector jansson ${CMOCKA_LIBRARY})
+target_link_libraries(unit_support PUBLIC collector_for_tests exporters_receive exporters_trace_listing jansson ${CMOCKA_LIBRARY})
+target_include_directories(unit_support PUBLIC ${PROJECT_SOURCE_DIR})
 
 set(names budget call_clock choice correlation coverage diff elf_index events folded history json_tree names
     profile profile_json properties push sweep text trace)
@@ -16,7 +19,7 @@ if(TARGET test_native_stacks)
     target_sources(test_native_stacks PRIVATE odd_frames_${CUFLAME_UNWINDER}.c)
 endif()
 
-add_executable(test_generic_unwinder test_generic_unwinder.c ${PROJECT_SOURCE_DIR}/collector/stacks/unwind_generic.c)
+add_executable(test_generic_unwinder test_generic_unwinder.c ${PROJECT_SOURCE_DIR}/collector/stacks/native/unwind_generic.c)
 target_link_libraries(test_generic_unwinder PRIVATE unit_support)
 set_target_properties(test_generic_unwinder PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_test(NAME generic_unwinder COMMAND test_generic_unwinder)

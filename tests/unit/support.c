@@ -1,7 +1,7 @@
 #include "support.h"
 
-#include "folded.h"
-#include "profile_json.h"
+#include "exporters/formats/folded.h"
+#include "exporters/profile_json/profile_json.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

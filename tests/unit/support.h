@@ -1,8 +1,8 @@
 // What the unit tests share: cmocka, seeded randomness, and profiles from and to text.
 #pragma once
 
-#include "gzip.h"
-#include "view.h"
+#include "base/gzip.h"
+#include "stackmerge/view/view.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,7 +1,7 @@
 // The parts of a budget that need no CUDA: the draws and the plan.
-#include "budget/lottery.h"
-#include "budget/plan.h"
-#include "clock.h"
+#include "base/clock.h"
+#include "collector/launch/budget/plan.h"
+#include "collector/launch/budget/stratified_draw.h"
 #include "support.h"
 
 #define ROUND_NS (100.0 * MILLISECOND)
@@ -13,12 +13,12 @@ static void assert_near(double value, double expected, double tolerance) {
 
 TEST(each_place_in_a_period_wins_its_share_even_when_the_period_is_that_of_the_draws) {
     enum { WEIGHT = 16, RUN = 4, PERIOD = WEIGHT * RUN, PERIODS = 60000 };
-    struct ticket ticket = {0};
+    struct stratum_position position = {0};
     int wins[PERIOD] = {0};
     int all = 0;
     for (uint64_t launch = 0; launch < (uint64_t)PERIOD * PERIODS; launch++) {
-        ticket = lottery_next(ticket, WEIGHT, RUN);
-        wins[launch % PERIOD] += lottery_prize(ticket, 7) == WEIGHT;
+        position = stratified_draw_next(position, WEIGHT, RUN);
+        wins[launch % PERIOD] += stratified_draw_weight(position, 7) == WEIGHT;
     }
     for (int place = 0; place < PERIOD; all += wins[place++])
         assert_near(wins[place] * WEIGHT, PERIODS, 0.07);
@@ -27,20 +27,20 @@ TEST(each_place_in_a_period_wins_its_share_even_when_the_period_is_that_of_the_d
 
 TEST(weights_that_react_to_each_win_still_add_up_to_the_launches) {
     enum { LAUNCHES = 1000000 };
-    struct ticket ticket = {0};
+    struct stratum_position position = {0};
     uint16_t weight = 10;
     double estimate = 0;
     for (int launch = 0; launch < LAUNCHES; launch++) {
-        ticket = lottery_next(ticket, weight, 4);
-        estimate += lottery_prize(ticket, 7);
-        weight = lottery_prize(ticket, 7) ? 100 : (uint16_t)(weight - (weight > 10));
+        position = stratified_draw_next(position, weight, 4);
+        estimate += stratified_draw_weight(position, 7);
+        weight = stratified_draw_weight(position, 7) ? 100 : (uint16_t)(weight - (weight > 10));
     }
     assert_near(estimate, LAUNCHES, 0.001);
 }
 
 struct job {
     double launches_a_second, awaited; // the share of them that the GPU waits for
-    int rounds_on, rounds_off;
+    int drain_on, drain_off;
 };
 
 struct outcome {
@@ -56,7 +56,7 @@ static struct outcome simulate(struct job job, double budget) {
     struct plan plan = planner_set_budget(&planner, budget);
     struct outcome outcome = {0};
     for (int at = 0; at < ROUNDS; at++) {
-        bool is_on = at % (job.rounds_on + job.rounds_off) < job.rounds_on;
+        bool is_on = at % (job.drain_on + job.drain_off) < job.drain_on;
         double launches = is_on ? job.launches_a_second * ROUND_NS / SECOND : 0;
         double exact = launches < plan.exact_launches ? launches : plan.exact_launches;
         double windows = (launches - exact) / plan.weight / plan.window_launches;
@@ -82,7 +82,7 @@ TEST(recording_and_the_standing_cost_together_keep_to_the_budget_and_use_it) {
     const struct job jobs[] = {{5000, 1, 1, 0}, {25000, 1, 1, 0}, {100000, 1, 3, 7}};
     for (size_t i = 0; i < COUNT_OF(jobs); i++) {
         double budget = i ? 0.05 : 0.01;
-        double on = (double)jobs[i].rounds_on / (jobs[i].rounds_on + jobs[i].rounds_off);
+        double on = (double)jobs[i].drain_on / (jobs[i].drain_on + jobs[i].drain_off);
         struct outcome outcome = simulate(jobs[i], budget);
         assert_true(outcome.left_out > 0);
         assert_near(outcome.cost + jobs[i].launches_a_second * on * 0.9e-6, budget, 0.15);

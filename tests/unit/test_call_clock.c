@@ -1,5 +1,5 @@
-#include "call_clock.h"
-#include "clock.h"
+#include "base/clock.h"
+#include "collector/launch/call_clock.h"
 #include "support.h"
 
 #include <unistd.h>

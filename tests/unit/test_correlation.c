@@ -1,12 +1,12 @@
 // The ring is one for the process, so each test takes a range of ids that is later than the one before.
-#include "correlation.h"
+#include "collector/launch/correlation.h"
 #include "support.h"
 
 #include <sys/resource.h>
 
 static void store(uint32_t id) {
     correlation_store(id, (struct launch_site){id % 1000 + 1, (uint16_t)(id % 7), (uint16_t)~id},
-                      (struct share){(uint16_t)id, (uint16_t)(id + 1), (uint16_t)(id + 2)},
+                      (struct sample_weight){(uint16_t)id, (uint16_t)(id + 1), (uint16_t)(id + 2)},
                       (uint16_t)(id + 3));
     correlation_note_return(id, id + 1L);
 }
@@ -17,7 +17,7 @@ static void assert_found(uint32_t id, bool more_to_come) {
     struct launch_site site = launch.site;
     assert_int_equal(launch.queued_ns, id + 1L);
     assert_true(site.stack == id % 1000 + 1 && site.labels == id % 7 && site.epoch == (uint16_t)~id);
-    const uint16_t words[] = {launch.share.weight, launch.share.window_weight, launch.share.window,
+    const uint16_t words[] = {launch.sampling.weight, launch.sampling.window_weight, launch.sampling.window,
                               launch.class};
     for (uint32_t i = 0; i < COUNT_OF(words); i++)
         assert_int_equal(words[i], (uint16_t)(id + i));

@@ -1,13 +1,13 @@
 #include "support.h"
 
-#include "coverage.h"
-#include "diff.h"
-#include "estimate.h"
-#include "history.h"
-#include "outline.h"
-#include "profile_json.h"
-#include "push/store.h"
-#include "selection.h"
+#include "exporters/profile_json/profile_json.h"
+#include "exporters/receive/store.h"
+#include "exporters/report/estimate.h"
+#include "stackmerge/analysis/diff/diff.h"
+#include "stackmerge/history/downsample.h"
+#include "stackmerge/history/history.h"
+#include "stackmerge/model/coverage.h"
+#include "stackmerge/view/selection.h"
 
 // A multiple of every width used.
 #define START_NS (SOME_TIME_NS - SOME_TIME_NS % (BUCKET_NS << 16))
@@ -81,7 +81,7 @@ TEST(merging_and_coarsening_keep_the_lowest) {
     assert_int_equal(profile_merge(sum, profile), 0);
     assert_true(profile_coverage(sum) == 0.325);
     add_launches(sum, 1000, 1, 1000);
-    struct profile *outline = outline_new(sum, &(struct outline_shape){.max_samples = 100});
+    struct profile *outline = downsample_new(sum, &(struct downsample_shape){.max_samples = 100});
     assert_true(profile_coverage(outline) == 0.625);
     assert_int_equal(profile_coarsen(sum, 2, COARSEN_EVENLY), 0);
     assert_true(profile_coverage(sum) == 0.625);

@@ -1,5 +1,5 @@
 // Whatever lines a diff pairs, each side keeps all that it had.
-#include "diff.h"
+#include "stackmerge/analysis/diff/diff.h"
 #include "support.h"
 
 enum { SEEDS = 200, FUNCTIONS = 3, LINES = 12, KERNELS = 4 };

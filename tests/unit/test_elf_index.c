@@ -1,6 +1,6 @@
+#include "collector/stacks/symbols/elf_index.h"
+#include "collector/stacks/symbols/modules.h"
 #include "support.h"
-#include "symbols/elf_index.h"
-#include "symbols/modules.h"
 
 #include <elf.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "events.h"
+#include "collector/launch/events.h"
 #include "support.h"
 
 #include <pthread.h>

@@ -1,4 +1,4 @@
-#include "folded.h"
+#include "exporters/formats/folded.h"
 #include "support.h"
 
 static int read_into(struct profile *profile, const char *text, struct error *error) {

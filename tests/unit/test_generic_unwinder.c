@@ -1,5 +1,5 @@
 // The walk of architectures that have none of their own, against what each frame knows of itself.
-#include "stacks/unwind.h"
+#include "collector/stacks/native/unwind.h"
 #include "support.h"
 
 static struct unwind_walk walk;

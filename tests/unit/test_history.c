@@ -1,7 +1,7 @@
 // Bounded histories, selections and flame trees: whatever detail they give up, the totals stay.
-#include "flame.h"
-#include "history.h"
-#include "outline.h"
+#include "stackmerge/history/downsample.h"
+#include "stackmerge/history/history.h"
+#include "stackmerge/view/flame.h"
 #include "support.h"
 
 #include <errno.h>
@@ -174,10 +174,10 @@ TEST(an_outline_fits_and_is_exact_for_its_range) {
         add_step(profile, step, STACKS);
     random_seed(1);
     for (int round = 0; round < SEEDS; round++) {
-        struct outline_shape shape = {250 + random_below(4000),
-                                      SOME_TIME_NS + BUCKET_NS * random_below(STEPS), 0, NULL};
+        struct downsample_shape shape = {250 + random_below(4000),
+                                         SOME_TIME_NS + BUCKET_NS * random_below(STEPS), 0, NULL};
         shape.to_ns = shape.from_ns + BUCKET_NS * (1 + random_below(STEPS));
-        struct profile *outline = outline_new(profile, &shape);
+        struct profile *outline = downsample_new(profile, &shape);
         assert_in_range(profile_sizes(outline).samples, shape.max_samples / 4, shape.max_samples);
         struct selection ranges[] = {{shape.from_ns, shape.to_ns - 1, NULL, 0}, {0, INT64_MAX, NULL, 0}};
         for (size_t i = 0; i < COUNT_OF(ranges); i++) {

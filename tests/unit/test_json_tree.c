@@ -1,5 +1,5 @@
 // The tree must accept what jansson does, and read it as jansson does.
-#include "json_tree.h"
+#include "base/json/tree.h"
 #include "support.h"
 
 #include <jansson.h>

@@ -1,7 +1,7 @@
 // What the default view makes of names and stacks as real programs have them.
-#include "frame_role.h"
+#include "collector/stacks/symbols/demangle.h"
+#include "stackmerge/rules/frame_role.h"
 #include "support.h"
-#include "symbols/demangle.h"
 
 #define TORCH "/venv/lib/python3.12/site-packages/torch/"
 

@@ -1,6 +1,6 @@
 // The slot check against a full walk by libgcc's unwinder, which shares no code with ours or libunwind.
+#include "collector/stacks/native/native.h"
 #include "odd_frames.h"
-#include "stacks/native.h"
 #include "support.h"
 
 #include <alloca.h>

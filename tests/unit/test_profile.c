@@ -1,4 +1,4 @@
-#include "summary.h"
+#include "stackmerge/analysis/summary.h"
 #include "support.h"
 
 #include <errno.h>

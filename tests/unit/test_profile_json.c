@@ -1,6 +1,6 @@
-#include "export.h"
-#include "profile_json.h"
-#include "summary.h"
+#include "exporters/formats/export.h"
+#include "exporters/profile_json/profile_json.h"
+#include "stackmerge/analysis/summary.h"
 #include "support.h"
 
 static char *sample_text(void) {
@@ -25,7 +25,7 @@ static bool accepts(const char *text, size_t size) {
         assert_int_equal(summary_build(&summary, profile, METRICS, NULL), 0);
         summary_free(&summary);
         for (enum export_format format = 0; format < EXPORT_PERFETTO; format++) {
-            struct rendering rendering;
+            struct memory_stream rendering;
             struct export_request request = {format, .page = {.reading = {METRICS, VIEW_DEFAULT, "gpu"}}};
             assert_int_equal(export_render(&rendering, profile, &request, &error), 0);
             free(rendering.data);

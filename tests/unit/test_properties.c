@@ -1,6 +1,6 @@
 // Merging and conservation, on profiles made from fixed seeds.
-#include "profile_json.h"
-#include "summary.h"
+#include "exporters/profile_json/profile_json.h"
+#include "stackmerge/analysis/summary.h"
 #include "support.h"
 
 enum { SEEDS = 100, OPERATIONS = 200 };

@@ -1,10 +1,10 @@
 // Reading a target, and the receiving end. tests/scenarios/test_push.py has the pusher itself.
-#include "clock.h"
-#include "gzip.h"
-#include "profile_json.h"
-#include "push/store.h"
-#include "push/target.h"
-#include "rendering.h"
+#include "base/clock.h"
+#include "base/gzip.h"
+#include "base/memory_stream.h"
+#include "exporters/profile_json/profile_json.h"
+#include "exporters/push/target.h"
+#include "exporters/receive/store.h"
 #include "support.h"
 
 #include <errno.h>
@@ -57,9 +57,9 @@ static bool post(struct store *store, int sender, int64_t sequence) {
     add_kernel(profile, "k", 1);
     struct delta_id id = {.sequence = sequence};
     (void)snprintf(id.sender, sizeof id.sender, "%d", sender);
-    struct rendering body;
-    assert_int_equal(rendering_begin(&body), 0);
-    assert_int_equal(rendering_finish(&body, profile_json_write_delta(body.out, profile, &id)), 0);
+    struct memory_stream body;
+    assert_int_equal(memory_stream_begin(&body), 0);
+    assert_int_equal(memory_stream_finish(&body, profile_json_write_delta(body.out, profile, &id)), 0);
     profile_free(profile);
     struct error error;
     assert_int_equal(store_add(store, body.data, body.size, 0, &profile, &error), 0);

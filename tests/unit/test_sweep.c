@@ -1,5 +1,5 @@
 // The sweep against an oracle that looks at every tick.
-#include "idle.h"
+#include "stackmerge/timeline/idle.h"
 #include "support.h"
 
 // A tick divides the launch latency, and the run reaches over several buckets.
@@ -38,12 +38,12 @@ static void end(struct bench *bench) {
 
 static void add_work(struct bench *bench, int launcher, int64_t queued, int64_t from, int64_t to) {
     sweep_add(&bench->sweep, &(struct interval){at(from), at(to), at(queued), bench->stacks[launcher],
-                                                .activity = ACTIVITY_KERNEL, .share = EXACT_SHARE});
+                                                .activity = ACTIVITY_KERNEL, .sampling = EXACT_WEIGHT});
 }
 
 static void add_wait(struct bench *bench, int launcher, int64_t from, int64_t to) {
     sweep_add(&bench->sweep, &(struct interval){at(from), at(to), 0, bench->stacks[launcher], .call = 1,
-                                                ACTIVITY_WAIT, true, EXACT_SHARE});
+                                                ACTIVITY_WAIT, true, EXACT_WEIGHT});
 }
 
 static int64_t series_total(const struct profile *profile, enum series_kind series) {
@@ -134,7 +134,7 @@ static size_t make_up(const struct bench *bench, struct interval *all, int64_t *
                                        call,
                                        (uint8_t)random_below(ACTIVITIES),
                                        random_below(2),
-                                       EXACT_SHARE};
+                                       EXACT_WEIGHT};
         *ticks = start + length > *ticks ? start + length : *ticks;
     }
     return count;
@@ -199,7 +199,7 @@ TEST(a_copy_that_holds_its_caller_was_queued_when_the_call_began) {
     add_work(&bench, 0, 0, 0, 10);
     add_wait(&bench, 1, 1, 101);
     sweep_add(&bench.sweep, &(struct interval){at(99), at(100), at(101), bench.stacks[1], .call = 1,
-                                               ACTIVITY_DTOH, .share = EXACT_SHARE});
+                                               ACTIVITY_DTOH, .sampling = EXACT_WEIGHT});
     sweep_close(&bench.sweep, at(100), 0);
     assert_text(folded_text(bench.profile, METRIC_IDLE, VIEW_DEFAULT), "[queued, waiting] 2225000\n");
     end(&bench);
@@ -234,19 +234,20 @@ TEST(late_work_counts_in_full_unless_other_work_has_been_counted_since_its_start
     end(&bench);
 }
 
-static void add_sampled(struct bench *bench, int launcher, int64_t from, int64_t to, struct share share) {
+static void add_sampled(struct bench *bench, int launcher, int64_t from, int64_t to,
+                        struct sample_weight sampling) {
     sweep_add(&bench->sweep, &(struct interval){at(from), at(to), at(from), bench->stacks[launcher],
-                                                .activity = ACTIVITY_KERNEL, .share = share});
+                                                .activity = ACTIVITY_KERNEL, .sampling = sampling});
 }
 
 TEST(a_window_stands_for_many_and_the_time_between_windows_is_neither_busy_nor_idle) {
     struct bench bench;
     begin(&bench);
-    add_sampled(&bench, 0, 1000, 1002, (struct share){0, 0, 2}); // only for the gap after it
-    add_sampled(&bench, 1, 1005, 1007, (struct share){10, 10, 2});
-    add_sampled(&bench, 2, 2000, 2100, (struct share){1, 0, 4}); // a long one, by its own draw
-    add_sampled(&bench, 0, 2010, 2012, (struct share){0, 0, 6}); // these two are on another stream
-    add_sampled(&bench, 1, 2015, 2017, (struct share){10, 10, 6});
+    add_sampled(&bench, 0, 1000, 1002, (struct sample_weight){0, 0, 2}); // only for the gap after it
+    add_sampled(&bench, 1, 1005, 1007, (struct sample_weight){10, 10, 2});
+    add_sampled(&bench, 2, 2000, 2100, (struct sample_weight){1, 0, 4}); // a long one, by its own draw
+    add_sampled(&bench, 0, 2010, 2012, (struct sample_weight){0, 0, 6}); // these two are on another stream
+    add_sampled(&bench, 1, 2015, 2017, (struct sample_weight){10, 10, 6});
     sweep_close(&bench.sweep, at(3000), 7);
     assert_int_equal(series_total(bench.profile, SERIES_BUSY), (20 + 100) * TICK_NS);
     assert_text(folded_text(bench.profile, METRIC_IDLE, VIEW_DEFAULT),
@@ -258,8 +259,8 @@ TEST(a_window_stands_for_many_and_the_time_between_windows_is_neither_busy_nor_i
 TEST(a_stall_is_scaled_up_only_as_far_as_there_was_time) {
     struct bench bench;
     begin(&bench);
-    add_sampled(&bench, 0, 2000, 2001, (struct share){0, 0, 2});
-    add_sampled(&bench, 1, 3001, 3002, (struct share){100, 100, 2});
+    add_sampled(&bench, 0, 2000, 2001, (struct sample_weight){0, 0, 2});
+    add_sampled(&bench, 1, 3001, 3002, (struct sample_weight){100, 100, 2});
     sweep_close(&bench.sweep, at(3002), 3);
     assert_int_equal(total_of(bench.profile, METRIC_IDLE), 3000 * TICK_NS);
     end(&bench);

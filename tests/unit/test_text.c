@@ -1,6 +1,6 @@
-#include "run_folder.h"
+#include "base/text.h"
+#include "exporters/run_folder/run_folder.h"
 #include "support.h"
-#include "text.h"
 
 TEST(numbers_have_three_digits_and_a_unit) {
     assert_string_equal(text_of_duration(999).text, "999 ns");

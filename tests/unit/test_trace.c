@@ -1,11 +1,11 @@
-#include "gzip.h"
+#include "base/gzip.h"
+#include "collector/sources/nvml/counters.h"
+#include "exporters/trace/listing/listing.h"
+#include "exporters/trace/perfetto/lanes.h"
+#include "exporters/trace/perfetto/perfetto.h"
+#include "exporters/trace/records.h"
+#include "exporters/trace/writer.h"
 #include "support.h"
-#include "trace/counters.h"
-#include "trace/lanes.h"
-#include "trace/listing.h"
-#include "trace/perfetto.h"
-#include "trace/records.h"
-#include "trace/writer.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
-#include "context.h"
+#include "collector/stacks/python/context.h"
 
-#include "fields.h"
+#include "collector/stacks/python/fields.h"
 
 #include <stdatomic.h>
 

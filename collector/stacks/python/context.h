@@ -2,7 +2,7 @@
 // one thread at a time, and its map of variables is immutable, so it stands still while that thread is in C.
 #pragma once
 
-#include "layout.h"
+#include "collector/stacks/python/layout.h"
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,12 +1,12 @@
-#include "frames.h"
+#include "collector/stacks/python/frames.h"
 
-#include "fields.h"
-#include "gate.h"
-#include "hash.h"
-#include "layout.h"
-#include "line_table.h"
-#include "utf8.h"
-#include "warn.h"
+#include "base/hash.h"
+#include "base/utf8.h"
+#include "collector/host/warn.h"
+#include "collector/stacks/python/fields.h"
+#include "collector/stacks/python/finalization_guard.h"
+#include "collector/stacks/python/layout.h"
+#include "collector/stacks/python/line_table.h"
 
 #include <dlfcn.h>
 #include <stdatomic.h>
@@ -34,7 +34,7 @@ void python_find(void) {
                      __ATOMIC_RELAXED);
     __atomic_store_n(&code_type, dlsym(RTLD_DEFAULT, "PyCode_Type"), __ATOMIC_RELAXED);
     const struct python_layout *layout = python_layout_for(version);
-    if (layout && this_thread_state && code_type && python_gate_init()) {
+    if (layout && this_thread_state && code_type && finalization_guard_init()) {
         python_task_init();
         atomic_store(&found_layout, layout);
     } else if (!atomic_exchange(&warned, true))
@@ -131,12 +131,12 @@ void python_begin(struct python_stack *stack) {
     const struct python_layout *layout = atomic_load_explicit(&found_layout, memory_order_acquire);
     stack->frame_count = 0;
     stack->labels = NULL;
-    stack->entered = layout && python_gate_enter(stack);
+    stack->entered = layout && finalization_guard_enter(stack);
     stack->truncated = layout && !stack->entered;
     stack->hash = stack->truncated;
     const char *thread = stack->entered ? this_thread_state() : NULL;
     if (thread) {
-        python_gate_arm();
+        finalization_guard_arm();
         walk(layout, thread, stack);
         stack->labels = python_context_labels(layout, thread, &stack->label_text_size);
         python_task_read(layout, thread, &stack->task);
@@ -148,17 +148,17 @@ void python_begin(struct python_stack *stack) {
 void python_find_task(struct python_stack *stack) {
     const struct python_layout *layout = atomic_load_explicit(&found_layout, memory_order_acquire);
     stack->task = (struct python_task){0};
-    if (!layout || !python_gate_enter(stack))
+    if (!layout || !finalization_guard_enter(stack))
         return;
     const char *thread = this_thread_state();
     if (thread)
         python_task_read(layout, thread, &stack->task);
-    python_gate_leave(stack);
+    finalization_guard_leave(stack);
 }
 
 void python_end(struct python_stack *stack) {
     if (stack->entered)
-        python_gate_leave(stack);
+        finalization_guard_leave(stack);
 }
 
 static void copy_text(const struct python_layout *layout, const char *object, char *out, size_t size) {

@@ -1,9 +1,9 @@
 // The calling thread's Python frames, read without the GIL: they stand still while the thread is in C.
 #pragma once
 
-#include "context.h"
-#include "profile.h"
-#include "task.h"
+#include "collector/stacks/python/context.h"
+#include "collector/stacks/python/task.h"
+#include "stackmerge/model/profile.h"
 
 enum { MAX_PYTHON_FRAMES = 1024, MAX_PYTHON_NAME = 512, MAX_PYTHON_PATH = 4096 };
 

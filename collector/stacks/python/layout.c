@@ -1,4 +1,4 @@
-#include "layout.h"
+#include "collector/stacks/python/layout.h"
 
 #include <stdbool.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "line_table.h"
+#include "collector/stacks/python/line_table.h"
 
 // Entry codes from 3.11 on. Those below ONE_LINE stay on the line; ONE_LINE and the next two add 0, 1 and 2.
 enum { ONE_LINE = 10, NO_COLUMNS = 13, LONG_FORM = 14, NO_LOCATION = 15 };

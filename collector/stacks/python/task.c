@@ -1,6 +1,6 @@
-#include "task.h"
+#include "collector/stacks/python/task.h"
 
-#include "context.h"
+#include "collector/stacks/python/context.h"
 
 #include <dlfcn.h>
 #include <stdatomic.h>

@@ -1,7 +1,7 @@
 // Which asyncio task a thread is running, told by the context of variables that it has entered.
 #pragma once
 
-#include "layout.h"
+#include "collector/stacks/python/layout.h"
 
 #include <stdbool.h>
 #include <stddef.h>

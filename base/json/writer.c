@@ -1,0 +1,62 @@
+#include "base/json/writer.h"
+
+#include <errno.h>
+#include <jansson.h>
+
+void json_writer_key(struct json_writer *json, const char *key) {
+    if (json->needs_comma)
+        (void)putc_unlocked(',', json->out);
+    if (key)
+        (void)fprintf(json->out, "\"%s\":", key);
+    json->needs_comma = true;
+}
+
+void json_writer_open(struct json_writer *json, const char *key, char bracket) {
+    json_writer_key(json, key);
+    (void)putc_unlocked(bracket, json->out);
+    json->needs_comma = false;
+}
+
+void json_writer_close(struct json_writer *json, char bracket) {
+    (void)putc_unlocked(bracket, json->out);
+    json->needs_comma = true;
+}
+
+void json_writer_int(struct json_writer *json, const char *key, int64_t value) {
+    json_writer_key(json, key);
+    if (value < 0)
+        (void)putc_unlocked('-', json->out);
+    char digits[20];
+    size_t count = 0;
+    for (uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value; rest || !count; rest /= 10)
+        digits[count++] = (char)('0' + rest % 10);
+    while (count)
+        (void)putc_unlocked(digits[--count], json->out);
+}
+
+// Frees `value`.
+static void write_value(struct json_writer *json, const char *key, json_t *value) {
+    json_writer_key(json, key);
+    json->failed = json_dumpf(value, json->out, JSON_ENCODE_ANY) != 0 || json->failed;
+    json_decref(value);
+}
+
+void json_writer_real(struct json_writer *json, const char *key, double value) {
+    if (value > -0x1p53 && value < 0x1p53 && (double)(int64_t)value == value)
+        json_writer_int(json, key, (int64_t)value);
+    else
+        write_value(json, key, json_real(value));
+}
+
+void json_writer_bool(struct json_writer *json, const char *key, bool value) {
+    write_value(json, key, json_boolean(value));
+}
+
+void json_writer_string(struct json_writer *json, const char *key, const char *value) {
+    write_value(json, key, json_string(value));
+}
+
+int json_writer_finish(struct json_writer *json) {
+    (void)putc_unlocked('\n', json->out);
+    return json->failed && !ferror(json->out) ? -ENOMEM : 0;
+}

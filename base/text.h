@@ -1,0 +1,27 @@
+// Names and numbers, made fit to print.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+// Puts '?' in place of each control character and bad byte. Returns the new length, which is never greater.
+size_t text_make_printable(char *text);
+// How many terminal columns the text takes once it is printable.
+size_t text_width(const char *text);
+// Prints the text in at most `width` columns, cutting out its middle if need be. Returns the columns used.
+size_t text_print_fitted(FILE *out, const char *text, size_t width);
+
+struct number_text {
+    char text[36];
+};
+
+struct number_text text_of_duration(int64_t ns);                  // 1.23 ms
+struct number_text text_of_moment(int64_t ns);                    // 1.234567 s
+struct number_text text_of_shape(const uint32_t shape[3]);        // 128x2x1
+struct number_text text_of_bytes(int64_t bytes);                  // 64.0 MiB
+struct number_text text_of_rate(int64_t bytes, int64_t ns);       // 12.3 GB/s
+struct number_text text_of_count(int64_t count);                  // 1,234,567
+struct number_text text_of_share(int64_t part, int64_t whole);    // 12.3%
+struct number_text text_of_growth(int64_t before, int64_t after); // +12.3%, new, gone
+struct number_text text_with_commas(const char *digits);          // 1,234.5

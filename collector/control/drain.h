@@ -1,0 +1,37 @@
+// The open recordings, and the round of work that brings each what was launched in its epochs.
+// For the collector thread, except where noted.
+#pragma once
+
+#include "collector/control/recording.h"
+
+// These are for the one thread that controls the collector thread, between its calls.
+// Launches from now on count in the recording.
+void drain_add(struct recording *recording);
+// Launches from now on do not.
+void drain_seal(struct recording *recording);
+// The latest recording to be added, or NULL. The others follow by `older`.
+struct recording *drain_newest(void);
+// Whether CUPTI is ours. While it is not, rounds leave it alone, and time does not count as recorded.
+void drain_set_listening(bool listening);
+
+// Fetches the finished records, counts them, and has each recording save and push if that is due.
+void drain_run(void);
+// The same, but while full buffers come by themselves it asks for the others less often.
+void drain_run_when_due(void);
+// Once work has ended: runs the further rounds that marked launches need to be counted.
+void drain_run_for_marked_launches(void);
+// Counts what CUPTI has handed over already, which must be all that it had.
+void drain_count_last_records(void);
+// Once CUPTI has been given up and its last records counted: ends the busy and idle time of each recording.
+void drain_pause(void);
+// Has each recording save and push as if it ended now. No round runs from then until they are reopened.
+void drain_checkpoint(void);
+void drain_reopen(void);
+// For a child that was forked between two rounds.
+void drain_forget(void);
+void drain_create_files(void);
+// Has the recording pass on what it has counted, as if its period were over.
+void drain_push(struct recording *recording);
+// Takes the recording out, and finishes it. `whole` says whether all that it launched has been counted.
+void drain_finish(struct recording *recording, bool whole);
+void drain_remove(struct recording *recording);

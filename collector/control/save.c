@@ -1,0 +1,126 @@
+#include "collector/control/save.h"
+
+#include "base/clock.h"
+#include "base/file_thread.h"
+#include "base/files.h"
+#include "exporters/formats/export.h"
+#include "stackmerge/history/history.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+// Making folded text takes at most a quarter of a core.
+enum { FOLDED_PERIOD_FACTOR = 4 };
+
+// Its thread owns all but the first two while it is busy.
+struct output {
+    struct file_thread *thread;
+    const char *folder;
+    char path[PATH_MAX + PROCESS_ID_SIZE + 32];
+    struct bytes content;
+    struct profile *copy; // of which the folded text is to be made
+    int64_t next_ns;      // monotonic
+    int result;
+    struct error error;
+};
+
+struct saver {
+    struct output json, folded;
+};
+
+static bool open_output(struct output *output, const struct settings *settings, const char *suffix,
+                        struct error *error) {
+    output->folder = settings->folder;
+    (void)snprintf(output->path, sizeof output->path, "%s/" PROFILE_PREFIX "%s%s", settings->folder,
+                   settings->process_id, suffix);
+    output->thread = file_thread_new(error);
+    return output->thread != NULL;
+}
+
+struct saver *saver_new(const struct settings *settings, struct error *error) {
+    struct saver *saver = calloc(1, sizeof *saver);
+    if (!saver)
+        error_from_profile(error, -ENOMEM);
+    else if (open_output(&saver->json, settings, PROFILE_SUFFIX, error) &&
+             open_output(&saver->folded, settings, FOLDED_SUFFIX, error))
+        return saver;
+    saver_free(saver);
+    return NULL;
+}
+
+void saver_free(struct saver *saver) {
+    if (saver) {
+        file_thread_free(saver->json.thread);
+        file_thread_free(saver->folded.thread);
+    }
+    free(saver);
+}
+
+bool saver_is_busy(struct saver *saver) {
+    return file_thread_is_busy(saver->json.thread);
+}
+
+static void render(struct output *output, const struct profile *profile, enum export_format format) {
+    output->result = export_render_file(
+        &output->content, output->path, profile,
+        &(struct export_request){format, .page = {.reading = {.metric = METRIC_GPU_TIME}}}, &output->error);
+}
+
+static void write_content(void *argument) {
+    struct output *output = argument;
+    if (output->result == 0)
+        output->result = folder_make(output->folder, &output->error);
+    if (output->result == 0)
+        output->result =
+            file_replace(output->path, output->content.data, output->content.size, &output->error);
+    free(output->content.data);
+    output->content = (struct bytes){0};
+}
+
+static void write_folded(void *argument) {
+    struct output *output = argument;
+    int64_t began_ns = clock_ns(CLOCK_MONOTONIC);
+    if (output->result == 0)
+        render(output, output->copy, EXPORT_FOLDED);
+    profile_free(output->copy);
+    output->next_ns = began_ns + (clock_ns(CLOCK_MONOTONIC) - began_ns) * FOLDED_PERIOD_FACTOR;
+    write_content(output);
+}
+
+bool saver_begin(struct saver *saver, struct profile *profile, bool is_urgent) {
+    struct output *json = &saver->json;
+    struct output *folded = &saver->folded;
+    file_thread_wait(json->thread);
+    history_trim(profile);
+    render(json, profile, EXPORT_JSON);
+    file_thread_begin(json->thread, write_content, json);
+
+    if (!is_urgent && (file_thread_is_busy(folded->thread) || clock_ns(CLOCK_MONOTONIC) < folded->next_ns))
+        return false;
+    file_thread_wait(folded->thread);
+    folded->copy = profile_new(NULL);
+    folded->result =
+        error_from_profile(&folded->error, folded->copy ? profile_merge(folded->copy, profile) : -ENOMEM);
+    file_thread_begin(folded->thread, write_folded, folded);
+    return true;
+}
+
+void saver_wait(struct saver *saver) {
+    file_thread_wait(saver->json.thread);
+    file_thread_wait(saver->folded.thread);
+}
+
+static int take_result(struct output *output, struct error *error) {
+    if (file_thread_is_busy(output->thread) || output->result == 0)
+        return 0;
+    int result = output->result;
+    output->result = 0;
+    *error = output->error;
+    return result;
+}
+
+int saver_take_result(struct saver *saver, struct error *error) {
+    int folded_result = take_result(&saver->folded, error);
+    int json_result = take_result(&saver->json, error);
+    return json_result < 0 ? json_result : folded_result;
+}

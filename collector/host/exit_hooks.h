@@ -1,0 +1,12 @@
+// exec, _exit and quick_exit end a program without its exit handlers. Python's os._exit and os.exec* use
+// them, and after Ctrl-C it ends by sending itself SIGINT.
+#pragma once
+
+struct exit_hooks_listener {
+    // Both may run in a signal handler.
+    void (*before)(void);
+    void (*after_failure)(void); // the exec has returned
+};
+
+// Puts functions of ours around libc's, for the calling process alone. Safe to call again.
+void exit_hooks_watch(const struct exit_hooks_listener *listener);

@@ -1,0 +1,297 @@
+#include "collector/join/join.h"
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/string_table.h"
+#include "collector/join/copy_calls.h"
+#include "collector/join/graph_nodes.h"
+#include "collector/join/stack_resolver.h"
+#include "collector/stacks/symbols/demangle.h"
+#include "stackmerge/rules/call_role.h"
+#include "stackmerge/rules/frame_role.h"
+
+#include <stdlib.h>
+
+enum { MAX_NAME_BYTES = 32 << 20, RECENT_NAMES = 4096 };
+
+// How far a time may lie outside the recording before it is not believed.
+#define TIME_SLACK_NS (3600 * SECOND)
+// A call that only queues work takes this long only if it has to wait: for a pageable copy, or for room.
+#define BLOCKED_NS INT64_C(100000)
+
+#define PAGEABLE_CALL "[pageable]"
+
+struct leaf {
+    uint32_t name, kind; // the key
+    uint32_t frame;
+    bool communicates, is_pageable;
+};
+
+struct join {
+    struct profile *profile;
+    struct gpus *gpus;
+    struct tracer *tracer;
+    struct stack_resolver *resolver;
+    int64_t start_ns, started_monotonic_ns;
+    uint32_t captured_marker; // a frame
+    struct string_table raw_names;
+    uint32_t names_by_address[RECENT_NAMES]; // ids in that, plus 1
+    struct table leaves;
+    struct memory memory;
+    struct copy_calls copy_calls;
+};
+
+// An operation, a call or a range, with ids in the profile.
+struct timed {
+    int64_t start_ns, end_ns;
+    uint32_t stack, labels;
+    int64_t weight;
+    const struct operation *operation; // one of these two is NULL
+    const struct event *event;
+};
+
+static void count_copy_call(void *argument, const struct event *call, bool is_pageable);
+
+struct join *join_new(struct profile *profile, struct gpus *gpus, struct tracer *tracer, int64_t start_ns) {
+    struct join *join = calloc(1, sizeof *join);
+    if (!join)
+        return NULL;
+    join->profile = profile;
+    join->gpus = gpus;
+    join->tracer = tracer;
+    join->start_ns = start_ns;
+    join->started_monotonic_ns = clock_ns(CLOCK_MONOTONIC);
+    join->captured_marker =
+        profile_intern_frame(profile, (struct frame){MARKER_CAPTURED, "", 0, FRAME_MARKER});
+    string_table_init(&join->raw_names, MAX_NAME_BYTES);
+    table_init(&join->leaves, offsetof(struct leaf, frame), sizeof(struct leaf), NO_ID);
+    memory_init(&join->memory, profile);
+    copy_calls_init(&join->copy_calls, count_copy_call, join);
+    join->resolver = stack_resolver_new(profile);
+    if (join->resolver)
+        return join;
+    free(join);
+    return NULL;
+}
+
+void join_free(struct join *join) {
+    if (!join)
+        return;
+    string_table_clear(&join->raw_names);
+    table_clear(&join->leaves);
+    memory_free(&join->memory);
+    copy_calls_free(&join->copy_calls);
+    stack_resolver_free(join->resolver);
+    free(join);
+}
+
+// It counts in the bucket in which it started, or else in the recording's first.
+static bool count_timed(struct join *join, const struct timed *timed, enum subject subject) {
+    if (!timed->weight)
+        return true;
+    int64_t duration = timed->end_ns > timed->start_ns ? timed->end_ns - timed->start_ns : 0;
+    if (timed->event && timed->event->role == CALL_MPI)
+        duration -= timed->event->inner_ns < duration ? timed->event->inner_ns : duration;
+    int64_t at_ns = timed->event && timed->start_ns < join->start_ns ? join->start_ns : timed->start_ns;
+    int64_t bytes = timed->operation ? (int64_t)(timed->operation->bytes & INT64_MAX) : 0;
+    uint32_t bucket = profile_intern_sampled_bucket(join->profile, bucket_for_piece(at_ns, 0), timed->weight);
+    struct timing timing = {bucket, timed->stack, timed->labels, subject, duration, bytes, timed->weight};
+    if (profile_add_timing(join->profile, &timing) < 0) {
+        (void)profile_add_loss(join->profile, timed->operation ? LOSS_NO_MEMORY : LOSS_EVENTS, 1);
+        return false;
+    }
+    struct time_span time = {timed->start_ns, timed->end_ns};
+    if (timed->operation)
+        tracer_add_operation(join->tracer, time, timed->stack, timed->labels, timed->operation);
+    else
+        tracer_add_event(join->tracer, time, timed->stack, timed->labels, timed->event);
+    return true;
+}
+
+// Hashing a long name for each record would take a tenth of the collector's time. CUPTI keeps one copy of
+// each name, though it may free that and use the address again.
+static uint32_t raw_name_of(struct join *join, const char *name) {
+    uint32_t *recent = &join->names_by_address[hash_mix(0, (uintptr_t)name) % RECENT_NAMES];
+    if (!*recent || strcmp(string_table_text(&join->raw_names, *recent - 1), name) != 0)
+        *recent = string_table_intern(&join->raw_names, name) + 1;
+    return *recent - 1;
+}
+
+static struct leaf leaf_of(struct join *join, const struct operation *operation) {
+    struct leaf key = {raw_name_of(join, operation->name), operation->kind, NO_ID, false, false};
+    uint32_t known = join->leaves.count;
+    uint32_t row = key.name == NO_ID ? NO_ID : table_intern(&join->leaves, &key);
+    if (row == NO_ID)
+        return key;
+    struct leaf *leaf = table_row(&join->leaves, row);
+    if (row == known) {
+        char *plain = demangle(operation->name, true);
+        struct frame frame = {plain ? plain : operation->name, "", 0, operation->kind};
+        leaf->frame = profile_intern_frame(join->profile, frame);
+        leaf->communicates = frame_is_communication(&frame);
+        leaf->is_pageable = frame_is_pageable_copy(&frame);
+        free(plain);
+    }
+    return *leaf;
+}
+
+// The stack that launched it. A migration has none, and goes under the one that allocated its memory.
+static uint32_t launch_of(struct join *join, const struct operation *operation, struct arrival *arrival) {
+    if (operation->is_migration) {
+        const struct managed *managed =
+            memory_find_managed(&join->memory, operation->address, (int64_t)operation->start_ns);
+        arrival->launch.site = managed ? managed->site : arrival->launch.site;
+        return stack_resolver_stack(join->resolver,
+                                    profile_push_marker(join->profile, ROOT_STACK, MARKER_MIGRATION),
+                                    arrival->launch.site.stack);
+    }
+    return arrival->found == CORRELATION_FOUND
+               ? stack_resolver_stack(join->resolver, ROOT_STACK, arrival->launch.site.stack)
+               : profile_push_marker(join->profile, ROOT_STACK, MARKER_UNATTRIBUTED);
+}
+
+// When a table is full, the operation keeps its own name under [other] if it can.
+static uint32_t stack_of(struct join *join, uint32_t launch, uint32_t leaf,
+                         const struct operation *operation) {
+    struct profile *profile = join->profile;
+    uint32_t capture =
+        operation->node ? graph_nodes_find(operation->node, operation->correlation_id) : ROOT_STACK;
+    uint32_t captured =
+        capture == ROOT_STACK
+            ? NO_ID
+            : stack_resolver_capture(join->resolver,
+                                     profile_intern_stack(profile, launch, join->captured_marker), capture);
+    uint32_t stack = profile_intern_stack(profile, captured == NO_ID ? launch : captured, leaf);
+    if (stack == NO_ID)
+        stack = profile_intern_stack(profile, profile_other_stack(profile, FRAME_MARKER), leaf);
+    return stack == NO_ID ? profile_other_stack(profile, operation->kind) : stack;
+}
+
+// A line's pageable copies get a call frame of their own, with the same name, so that its pinned ones stay
+// apart.
+static uint32_t as_pageable(struct profile *profile, uint32_t stack) {
+    if (stack == NO_ID || profile_leaf(profile, stack)->kind != FRAME_CALL)
+        return stack;
+    struct frame call = *profile_leaf(profile, stack);
+    call.file = PAGEABLE_CALL;
+    uint32_t own = profile_push_frame(profile, profile_stack(profile, stack)->parent, call);
+    return own == NO_ID ? stack : own;
+}
+
+void join_operation(struct join *join, const struct operation *operation, const struct arrival *arrived) {
+    struct profile *profile = join->profile;
+    struct arrival arrival = *arrived;
+    uint64_t duration = operation->end_ns - operation->start_ns;
+    if (!operation->start_ns || operation->end_ns < operation->start_ns ||
+        duration > (uint64_t)(arrival.monotonic_ns - join->started_monotonic_ns + TIME_SLACK_NS)) {
+        (void)profile_add_loss(profile, operation->end_ns ? LOSS_BAD_TIME : LOSS_UNFINISHED, 1);
+        return;
+    }
+    // By another tool's clock the duration still holds, though its place in time does not.
+    bool placed = operation->end_ns < (uint64_t)(arrival.now_ns + TIME_SLACK_NS) &&
+                  (int64_t)operation->start_ns > join->start_ns - TIME_SLACK_NS;
+    bool known_gpu = operation->device < MAX_GPUS;
+    int64_t start_ns = placed ? (int64_t)operation->start_ns : arrival.now_ns;
+    uint32_t launch = launch_of(join, operation, &arrival);
+    bool lacks_ranges = arrival.found == CORRELATION_FOUND && stack_resolver_lacked_ranges(join->resolver);
+    struct leaf leaf = leaf_of(join, operation);
+    if (operation->kind != FRAME_KERNEL && arrival.found == CORRELATION_FOUND && !operation->graph) {
+        copy_calls_add_record(&join->copy_calls, operation->correlation_id, leaf.is_pageable);
+        launch = leaf.is_pageable ? as_pageable(profile, launch) : launch;
+    }
+    struct fitted_labels labels = gpus_fit_labels(join->gpus, arrival.launch.site.labels & LABELS_ID,
+                                                  known_gpu ? operation->device : MAX_GPUS);
+    struct timed timed = {
+        start_ns,  start_ns + (int64_t)duration,   stack_of(join, launch, leaf.frame, operation),
+        labels.id, arrival.launch.sampling.weight, operation,
+        NULL};
+    if (!count_timed(join, &timed, SUBJECT_WORK))
+        return;
+    if (lacks_ranges)
+        (void)profile_add_loss(profile, LOSS_RANGE_CUT, 1);
+    if ((labels.is_cut || (arrival.launch.site.labels & LABELS_CUT)) && timed.labels != NO_ID)
+        (void)profile_add_loss(profile, LOSS_UNLABELLED, 1);
+    if (arrival.found == CORRELATION_EXPIRED)
+        (void)profile_add_loss(profile, LOSS_EXPIRED, 1);
+    if (!placed || !known_gpu) {
+        (void)profile_add_loss(profile, LOSS_LATE, 1);
+        return;
+    }
+    if (operation->is_migration) // the line that allocated is not to blame for the gap before it
+        launch = profile_push_marker(profile, ROOT_STACK, MARKER_MIGRATION);
+    gpus_add_interval(
+        join->gpus, operation->device,
+        &(struct interval){operation->busy_since_ns ? (int64_t)operation->busy_since_ns : timed.start_ns,
+                           timed.end_ns, arrival.launch.queued_ns ? arrival.launch.queued_ns : NOT_QUEUED,
+                           launch == NO_ID ? profile_other_stack(profile, FRAME_MARKER) : launch,
+                           timed.labels, operation->correlation_id,
+                           (uint8_t)(leaf.communicates ? ACTIVITY_COMMUNICATION : operation->activity), false,
+                           arrival.launch.sampling});
+}
+
+static void sweep_call(struct join *join, const struct event *event, uint32_t stack) {
+    bool blocked = call_role_queues_work(event->role) && event->end_ns - event->start_ns >= BLOCKED_NS;
+    bool drains = event->role == CALL_SYNCHRONISE || event->role == CALL_BLOCKING_COPY ||
+                  (event->role == CALL_COPY && blocked);
+    bool waits = drains || blocked || event->role == CALL_FREE;
+    gpus_add_interval(join->gpus, event->device,
+                      &(struct interval){event->start_ns, event->end_ns, 0, stack, NO_LABELS,
+                                         event->correlation_id, waits ? ACTIVITY_WAIT : ACTIVITY_CALL,
+                                         drains && event->kind == EVENT_CALL, event->sampling});
+}
+
+static uint32_t stack_of_event(struct join *join, const struct event *event) {
+    enum frame_kind leaf = event->kind == EVENT_RANGE ? FRAME_RANGE : FRAME_CALL;
+    uint32_t stack = stack_resolver_stack(join->resolver, ROOT_STACK, event->site.stack);
+    return stack == NO_ID || profile_leaf(join->profile, stack)->kind != leaf
+               ? profile_other_stack(join->profile, leaf)
+               : stack;
+}
+
+static void count_event(struct join *join, const struct event *event, uint32_t stack, uint32_t labels) {
+    bool is_call = event->kind == EVENT_CALL;
+    count_timed(join,
+                &(struct timed){event->start_ns, event->end_ns, stack, labels,
+                                is_call ? event->sampling.weight : 1, NULL, event},
+                is_call ? SUBJECT_CALL : SUBJECT_RANGE);
+}
+
+static void count_copy_call(void *argument, const struct event *call, bool is_pageable) {
+    struct join *join = argument;
+    uint32_t stack = stack_of_event(join, call);
+    count_event(join, call, is_pageable ? as_pageable(join->profile, stack) : stack,
+                gpus_labels(join->gpus, call->site.labels & LABELS_ID, call->device));
+}
+
+void join_event(struct join *join, const struct event *event) {
+    if (event->kind == EVENT_OPEN_CALL) {
+        if (event->device < MAX_GPUS)
+            sweep_call(join, event, ROOT_STACK);
+        return;
+    }
+    bool allocates =
+        event->kind == EVENT_ALLOCATE || event->kind == EVENT_ALLOCATE_MANAGED || event->kind == EVENT_CREATE;
+    if (!allocates && event->kind != EVENT_CALL && event->kind != EVENT_RANGE) {
+        memory_change(&join->memory, event);
+        return;
+    }
+    uint32_t stack = stack_of_event(join, event);
+    uint32_t labels = gpus_labels(join->gpus, event->site.labels & LABELS_ID, event->device);
+    if (allocates && event->device < MAX_GPUS) {
+        memory_allocate(&join->memory, event,
+                        (struct holder){stack, labels, gpus_labels(join->gpus, NO_LABELS, event->device)});
+    } else if (allocates) {
+        (void)profile_add_loss(join->profile, LOSS_UNTRACKED, 1);
+    } else {
+        if (event->kind == EVENT_CALL && (event->role == CALL_COPY || event->role == CALL_BLOCKING_COPY))
+            copy_calls_add_call(&join->copy_calls, event);
+        else
+            count_event(join, event, stack, labels);
+        if (event->device < MAX_GPUS)
+            sweep_call(join, event, stack);
+    }
+}
+
+void join_count_waiting_calls(struct join *join, bool all) {
+    copy_calls_give_up(&join->copy_calls, all);
+}

@@ -1,0 +1,241 @@
+#include "collector/join/stack_resolver.h"
+
+#include "base/prefix.h"
+#include "collector/launch/ranges/names.h"
+#include "collector/stacks/catalog.h"
+#include "collector/stacks/symbols/symbolizer.h"
+#include "stackmerge/rules/frame_role.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    MAX_RANGES = 128,   // of a thread and of the caller whose backward pass it runs
+    RUNTIME_FRAMES = 4, // the runtime's function is among so many above the driver's
+    MAX_RESOLVED = 1 << 20,
+    MAX_CAPTURE_NODES = 200000,
+    MAX_RANGE_NODES = 400000, // each range has its own copy of all the frames below it
+};
+
+struct resolved {
+    uint32_t root, in_catalog; // the key
+    uint32_t in_profile;
+    bool lacks_ranges;
+};
+
+// The profile's frames, outermost first, and apart from them the catalog's ranges.
+struct path {
+    uint32_t frames[MAX_STACK_DEPTH];
+    uint32_t ranges[MAX_RANGES];
+    size_t depth, range_count;
+};
+
+struct stack_resolver {
+    struct profile *profile;
+    struct symbolizer *symbolizer;
+    struct table resolved;
+    struct path own, opening;
+    uint32_t capture_nodes, range_nodes; // of the profile
+    bool lacked_ranges;
+};
+
+struct stack_resolver *stack_resolver_new(struct profile *profile) {
+    struct stack_resolver *resolver = malloc(sizeof *resolver);
+    if (!resolver)
+        return NULL;
+    resolver->profile = profile;
+    resolver->capture_nodes = resolver->range_nodes = 0;
+    table_init(&resolver->resolved, offsetof(struct resolved, in_profile), sizeof(struct resolved), NO_ID);
+    resolver->symbolizer = symbolizer_new(profile);
+    if (resolver->symbolizer)
+        return resolver;
+    free(resolver);
+    return NULL;
+}
+
+void stack_resolver_free(struct stack_resolver *resolver) {
+    if (!resolver)
+        return;
+    symbolizer_free(resolver->symbolizer);
+    table_clear(&resolver->resolved);
+    free(resolver);
+}
+
+// Returns whether every frame found room.
+static bool read_path(struct stack_resolver *resolver, uint32_t stack, struct path *path) {
+    const struct profile *catalog = catalog_lock();
+    size_t depth = profile_stack(catalog, stack)->depth;
+    for (const struct stack *at = profile_stack(catalog, stack); at->depth;
+         at = profile_stack(catalog, at->parent))
+        path->frames[at->depth - 1] = at->frame;
+    path->depth = path->range_count = 0;
+    for (size_t i = 0; i < depth; i++) {
+        if (profile_frame(catalog, path->frames[i])->kind != FRAME_RANGE)
+            path->frames[path->depth++] = path->frames[i];
+        else if (path->range_count < MAX_RANGES)
+            path->ranges[path->range_count++] = path->frames[i];
+    }
+    catalog_unlock();
+    for (size_t i = 0; i < path->depth; i++) {
+        path->frames[i] = symbolizer_frame(resolver->symbolizer, path->frames[i]);
+        if (path->frames[i] == NO_ID)
+            return false;
+    }
+    return true;
+}
+
+static size_t next_python(const struct profile *profile, const struct path *path, size_t from) {
+    while (from < path->depth && profile_frame(profile, path->frames[from])->kind != FRAME_PYTHON)
+        from++;
+    return from;
+}
+
+// How many of its frames the stack shares with the one that opened a range. The interpreter's native frames
+// differ with what a line calls, so those count only below the last Python frame.
+static size_t shared_depth(const struct profile *profile, const struct path *own,
+                           const struct path *opening) {
+    size_t i = 0;
+    size_t j = 0;
+    for (;; i++, j++) {
+        size_t next_i = next_python(profile, own, i);
+        size_t next_j = next_python(profile, opening, j);
+        if (next_i == own->depth && next_j == opening->depth)
+            break;
+        if (next_i == own->depth)
+            return i;
+        if (next_j == opening->depth || own->frames[next_i] != opening->frames[next_j])
+            return next_i;
+        i = next_i;
+        j = next_j;
+    }
+    for (; i < own->depth && j < opening->depth && own->frames[i] == opening->frames[j]; j++)
+        i++;
+    return i;
+}
+
+// A callback for the runtime's launches would cost each 0.2 us, and its function is on the stack anyway.
+static void name_launch(struct profile *profile, struct path *path) {
+    uint32_t *call = &path->frames[path->depth - 1];
+    if (profile_frame(profile, *call)->kind != FRAME_CALL ||
+        !starts_with(profile_frame(profile, *call)->name, "cuLaunch"))
+        return;
+    for (size_t above = 1; above <= RUNTIME_FRAMES && above < path->depth; above++) {
+        const struct frame *frame = profile_frame(profile, *(call - above));
+        const char *name = frame->name + strspn(frame->name, "_");
+        if (frame->kind != FRAME_NATIVE || !starts_with(name, "cudaLaunch"))
+            continue;
+        char plain[64];
+        (void)snprintf(plain, sizeof plain, "%.*s", (int)strcspn(name, "_<("), name);
+        uint32_t renamed = profile_intern_frame(profile, (struct frame){plain, "", 0, FRAME_CALL});
+        *call = renamed == NO_ID ? *call : renamed;
+        return;
+    }
+}
+
+static struct frame catalog_frame(uint32_t id) {
+    struct frame frame = *profile_frame(catalog_lock(), id);
+    catalog_unlock();
+    return frame;
+}
+
+static bool is_spill(const struct profile *profile, const struct path *path) {
+    bool found = false;
+    for (size_t i = 0; i < path->depth && !found; i++)
+        found = frame_is_spill(profile_frame(profile, path->frames[i]));
+    for (size_t i = 0; i < path->range_count && !found; i++) {
+        struct frame range = catalog_frame(path->ranges[i]);
+        found = frame_is_spill(&range);
+    }
+    return found;
+}
+
+// Keeps what the tables go by: the ranges, the user's innermost line, and the call.
+static uint32_t resolve_briefly(struct stack_resolver *resolver, uint32_t stack) {
+    struct profile *profile = resolver->profile;
+    const struct path *own = &resolver->own;
+    stack = profile_push_marker(profile, stack, MARKER_TRUNCATED);
+    size_t user = own->depth;
+    while (user && profile_frame(profile, own->frames[user - 1])->kind != FRAME_PYTHON)
+        user--;
+    bool has_python = user > 0;
+    for (user = has_python ? user : own->depth; user; user--) {
+        const struct frame *frame = profile_frame(profile, own->frames[user - 1]);
+        if (frame->kind == (has_python ? FRAME_PYTHON : FRAME_NATIVE) &&
+            frame_role(frame, frame->name) == ROLE_USER)
+            break;
+    }
+    if (user)
+        stack = profile_intern_stack(profile, stack, own->frames[user - 1]);
+    for (size_t i = 0; i < own->range_count; i++)
+        stack = profile_push_frame(profile, stack,
+                                   (struct frame){catalog_frame(own->ranges[i]).name, "", 0, FRAME_RANGE});
+    bool has_call = own->depth && profile_frame(profile, own->frames[own->depth - 1])->kind == FRAME_CALL;
+    return has_call ? profile_intern_stack(profile, stack, own->frames[own->depth - 1]) : stack;
+}
+
+static uint32_t resolve(struct stack_resolver *resolver, uint32_t stack, uint32_t catalog_stack) {
+    struct profile *profile = resolver->profile;
+    struct path *own = &resolver->own;
+    if (!read_path(resolver, catalog_stack, own))
+        return NO_ID;
+    if (own->depth)
+        name_launch(profile, own);
+    if (stack == ROOT_STACK && is_spill(profile, own))
+        stack = profile_push_marker(profile, stack, MARKER_SPILL);
+    for (size_t i = 0; i < own->range_count; i++)
+        resolver->lacked_ranges =
+            resolver->lacked_ranges || strcmp(catalog_frame(own->ranges[i]).file, CUT_RANGES) == 0;
+    if (own->range_count && resolver->range_nodes >= MAX_RANGE_NODES)
+        return resolve_briefly(resolver, stack);
+    uint32_t known = profile_sizes(profile).stacks;
+    size_t placed = 0;
+    for (size_t i = 0; i < own->range_count; i++) {
+        struct frame range = catalog_frame(own->ranges[i]);
+        size_t above = read_path(resolver, range.line, &resolver->opening)
+                           ? shared_depth(profile, own, &resolver->opening)
+                           : 0;
+        // A stack that found no room stays under [other].
+        above =
+            !above && own->depth && profile_frame(profile, *own->frames)->kind == FRAME_MARKER ? 1 : above;
+        for (; placed < above; placed++)
+            stack = profile_intern_stack(profile, stack, own->frames[placed]);
+        stack = profile_push_frame(profile, stack, (struct frame){range.name, "", 0, FRAME_RANGE});
+    }
+    for (; placed < own->depth; placed++)
+        stack = profile_intern_stack(profile, stack, own->frames[placed]);
+    resolver->range_nodes += own->range_count ? profile_sizes(profile).stacks - known : 0;
+    return stack;
+}
+
+uint32_t stack_resolver_stack(struct stack_resolver *resolver, uint32_t root, uint32_t catalog_stack) {
+    resolver->lacked_ranges = false;
+    if (resolver->resolved.count == MAX_RESOLVED)
+        table_clear(&resolver->resolved);
+    uint32_t known = resolver->resolved.count;
+    uint32_t row = root == NO_ID ? NO_ID
+                                 : table_intern(&resolver->resolved,
+                                                &(struct resolved){root, .in_catalog = catalog_stack});
+    if (row == NO_ID)
+        return NO_ID;
+    struct resolved *resolved = table_row(&resolver->resolved, row);
+    if (row == known) {
+        resolved->in_profile = resolve(resolver, root, catalog_stack);
+        resolved->lacks_ranges = resolver->lacked_ranges;
+    }
+    resolver->lacked_ranges = resolved->lacks_ranges;
+    return resolved->in_profile;
+}
+
+bool stack_resolver_lacked_ranges(const struct stack_resolver *resolver) {
+    return resolver->lacked_ranges;
+}
+
+uint32_t stack_resolver_capture(struct stack_resolver *resolver, uint32_t replay, uint32_t catalog_stack) {
+    if (resolver->capture_nodes >= MAX_CAPTURE_NODES &&
+        table_find(&resolver->resolved, &(struct resolved){replay, .in_catalog = catalog_stack}) == NO_ID)
+        return NO_ID;
+    uint32_t known = profile_sizes(resolver->profile).stacks;
+    uint32_t stack = stack_resolver_stack(resolver, replay, catalog_stack);
+    resolver->capture_nodes += profile_sizes(resolver->profile).stacks - known;
+    return stack;
+}

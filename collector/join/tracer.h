@@ -1,0 +1,29 @@
+// A recording's trace: its events, and the GPUs' counters, in a file beside its profile. For the collector
+// thread. Trouble costs one warning and the trace, never the profile.
+#pragma once
+
+#include "collector/launch/events.h"
+#include "collector/settings/settings.h"
+#include "collector/sources/operation.h"
+
+struct tracer;
+
+// Events refer to `profile`, which must outlive it. NULL, which the other functions take too, if the settings
+// ask for no trace or there is no memory.
+struct tracer *tracer_new(const struct settings *settings, const struct profile *profile, int64_t start_ns);
+// A process that never used the GPU leaves no profile, and so no trace either.
+void tracer_free(struct tracer *tracer);
+// Once the process uses CUDA: names the GPUs, and begins to read their counters.
+void tracer_discover_gpus(struct tracer *tracer);
+// The stack and the labels are ids in the profile.
+void tracer_add_operation(struct tracer *tracer, struct time_span time, uint32_t stack, uint32_t labels,
+                          const struct operation *operation);
+// For a call or a range.
+void tracer_add_event(struct tracer *tracer, struct time_span time, uint32_t stack, uint32_t labels,
+                      const struct event *event);
+// For each round.
+void tracer_take_readings(struct tracer *tracer);
+// Before the last save.
+void tracer_stop_readings(struct tracer *tracer);
+// After each save of the whole profile, so that the two agree.
+void tracer_save(struct tracer *tracer, const struct profile *whole);

@@ -1,0 +1,126 @@
+#include "collector/launch/budget/plan.h"
+
+#include "base/clock.h"
+#include "collector/control/collector_thread.h"
+#include "collector/launch/budget/stratified_draw.h"
+
+// Prices in nanoseconds. Those on the host hold up a job only as far as its GPU waits for the host.
+#define GPU_A_RECORD 800.0
+#define HOST_A_RECORD 2200.0
+#define HOST_A_SWITCH 6000.0
+#define HOST_AN_EVENT 500.0
+// Once CUPTI has recorded anything, it takes these even while it records nothing.
+#define STANDING_A_LAUNCH 900.0
+#define STANDING_A_NODE 80.0
+
+// All of the host's cost shows once the GPU awaits one launch in so many.
+#define EXPOSURE 4.0
+// Windows cost more than their launches: the launch before each, the switches, and the classes' own draws.
+#define WINDOW_OVERHEAD 2.0
+// For each percent of the budget. Neighbouring launches are alike, so more windows say more than longer ones.
+#define WINDOWS_A_SECOND 500.0
+// Threads that launch side by side would overtake one that a window slows, and so take more than their share
+// of it. Threads that take turns share their windows, which then hold the gaps between the turns.
+#define HANDOVERS_SIDE_BY_SIDE 0.03
+
+#define MEMORY_NS (2.0 * SECOND)
+#define MIN_RATE_NS (50.0 * MILLISECOND) // a shorter round says little of the rate
+#define MAX_SAVED_NS (2.0 * SECOND)      // a burst may spend the budget of so long
+#define REPAYMENT_NS (1.0 * SECOND)
+#define REPAYMENT_LAUNCHES 30.0 // or one window of large graphs would swing the weight to its limit
+
+enum { MIN_WINDOW = 4, MAX_WINDOW = LOTTERY_MAX_RUN, WEIGHT_OF_A_SURPRISE = 64 };
+
+static double larger(double a, double b) {
+    return a > b ? a : b;
+}
+
+static double smaller(double a, double b) {
+    return a < b ? a : b;
+}
+
+static double within(double value, double low, double high) {
+    return larger(low, smaller(value, high));
+}
+
+static void remember(struct usage *lately, const struct usage *round) {
+    double kept = 1 - smaller(round->ns / MEMORY_NS, 1);
+    *lately = (struct usage){larger(lately->ns * kept + round->ns, MEMORY_NS),
+                             lately->launches * kept + round->launches,
+                             lately->recorded_launches * kept + round->recorded_launches,
+                             lately->switches * kept + round->switches,
+                             lately->other_events * kept + round->other_events,
+                             lately->thread_switches * kept + round->thread_switches,
+                             lately->records * kept + round->records,
+                             lately->node_records * kept + round->node_records,
+                             lately->awaited_records * kept + round->awaited_records,
+                             lately->gpu_ns * kept + round->gpu_ns,
+                             lately->nodes * kept + round->nodes,
+                             lately->ended_launches * kept + round->ended_launches};
+}
+
+static double exposure_of(const struct usage *usage) {
+    double plain = usage->records - usage->node_records;
+    return plain >= 1 ? smaller(EXPOSURE * usage->awaited_records / plain, 1) : 1;
+}
+
+static double cost_of_records(const struct usage *usage, double exposure) {
+    return usage->records * GPU_A_RECORD + (usage->records - usage->node_records) * HOST_A_RECORD * exposure;
+}
+
+double planner_standing_cost(const struct planner *planner) {
+    const struct usage *lately = &planner->lately;
+    double on_host = lately->launches * STANDING_A_LAUNCH + lately->other_events * HOST_AN_EVENT;
+    return (on_host * exposure_of(lately) + lately->nodes * STANDING_A_NODE) / lately->ns;
+}
+
+// What recording may cost beyond the standing cost. Where that leaves little or nothing, no plan can keep to
+// the budget, and a little more for a usable profile hardly shows.
+static double spendable(const struct planner *planner) {
+    double standing = planner_standing_cost(planner);
+    return larger(planner->budget - standing, smaller(planner->budget, standing / 4));
+}
+
+// `latest_rate` is in launches a nanosecond.
+static struct plan make_plan(const struct planner *planner, double latest_rate) {
+    const struct usage *lately = &planner->lately;
+    double price = lately->records > 0 && lately->recorded_launches > 0
+                       ? cost_of_records(lately, exposure_of(lately)) / lately->recorded_launches
+                       : GPU_A_RECORD + HOST_A_RECORD;
+    price = larger(price, GPU_A_RECORD);
+    double spend = spendable(planner);
+    double repayment_ns = larger(REPAYMENT_NS, REPAYMENT_LAUNCHES * price / spend);
+    double allowed = larger(spend + planner->credit_ns / repayment_ns, spend / 4);
+    double rate = lately->launches / lately->ns;
+    bool fits = planner->credit_ns > price && rate * price <= allowed;
+    // An even weight gives the best estimates, so a burst is averaged while the credit covers one more round
+    // of it. Windows do not stop when the credit does, and a debt is repaid with few of them.
+    if (latest_rate > rate && planner->credit_ns < (allowed * latest_rate / rate - spend) * ROUND_NS)
+        rate = latest_rate;
+    double weight =
+        fits ? (double)WEIGHT_OF_A_SURPRISE : within(rate * price * WINDOW_OVERHEAD / allowed, 2, UINT16_MAX);
+    double windows = WINDOWS_A_SECOND * larger(100 * planner->budget, 1);
+    double mean_ns = lately->ended_launches > 0 ? lately->gpu_ns / lately->ended_launches : 0;
+    return (struct plan){fits ? (uint32_t)(planner->credit_ns / price) : 0, (uint16_t)weight,
+                         (uint8_t)within(rate * SECOND / weight / windows, MIN_WINDOW, MAX_WINDOW),
+                         lately->thread_switches > HANDOVERS_SIDE_BY_SIDE * lately->launches,
+                         (uint64_t)smaller(2 * weight * mean_ns, (double)INT64_MAX)};
+}
+
+struct plan planner_set_budget(struct planner *planner, double budget) {
+    planner->credit_ns =
+        planner->budget > 0 ? planner->credit_ns * budget / planner->budget : budget * MAX_SAVED_NS;
+    planner->budget = budget;
+    planner->lately.ns = larger(planner->lately.ns, MEMORY_NS);
+    return make_plan(planner, 0);
+}
+
+struct plan planner_next(struct planner *planner, const struct usage *round) {
+    remember(&planner->lately, round);
+    double exposure = exposure_of(&planner->lately);
+    double spent_ns = cost_of_records(round, exposure) + round->switches * HOST_A_SWITCH * exposure;
+    double most_ns = planner->budget * MAX_SAVED_NS;
+    planner->credit_ns =
+        within(planner->credit_ns + spendable(planner) * round->ns - spent_ns, -most_ns, most_ns);
+    return make_plan(planner, round->launches / larger(round->ns, MIN_RATE_NS));
+}

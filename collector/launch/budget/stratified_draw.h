@@ -1,0 +1,35 @@
+// Stratified draws. Launches come in strata of `weight` times `run`, and in each stratum `run` launches in a
+// row win, from a random place on. So a launch wins with a chance of exactly one in `weight`, whatever the
+// pattern of the launches, and the wins are spread evenly.
+//
+// A stratum keeps the weight that it began with. What a win costs changes the plan, and a weight that
+// followed the plan at once would make the rest of the stratum longer than the win stood for.
+#pragma once
+
+#include "base/hash.h"
+
+#include <stdbool.h>
+
+// One launch's place in the draws. All zero comes before the first.
+struct stratum_position {
+    uint64_t place : 24, run : 8, weight : 16, stratum : 16;
+};
+
+enum { LOTTERY_MAX_RUN = 255 };
+
+// `weight` and `run` are for a stratum that begins with it.
+static inline struct stratum_position stratified_draw_next(struct stratum_position position, uint16_t weight,
+                                                           uint8_t run) {
+    if (position.place + 1 >= position.weight * position.run)
+        return (struct stratum_position){0, run, weight, (uint16_t)(position.stratum + 1)};
+    position.place++;
+    return position;
+}
+
+// Its weight if it wins, or 0.
+static inline uint16_t stratified_draw_weight(struct stratum_position position, uint64_t seed) {
+    uint64_t launches = (uint64_t)position.weight * position.run;
+    uint64_t first = (uint32_t)hash_mix(hash_mix(seed, position.stratum), seed) * launches >> 32;
+    uint64_t behind = position.place + (position.place < first ? launches : 0) - first;
+    return behind < position.run ? (uint16_t)position.weight : 0;
+}

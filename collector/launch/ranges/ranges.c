@@ -1,0 +1,124 @@
+#include "collector/launch/ranges/ranges.h"
+
+#include "collector/host/steady_clock.h"
+#include "collector/launch/launch.h"
+
+// Of ranges that were started and have not ended, the oldest give way to new ones past about this many.
+enum { STARTED_SLOTS = 4096, PROBES = 8 };
+
+#define BEING_CHANGED UINT64_MAX
+
+struct started {
+    _Atomic uint64_t id; // 0 if it is free
+    struct event event;
+};
+
+static struct started slots[STARTED_SLOTS];
+static _Atomic uint64_t last_id;
+static _Atomic int64_t dropped;
+
+static void note_dropped(void) {
+    if (launch_is_recording())
+        dropped++;
+}
+
+// Returns the range with its site, as it would be if it had found room.
+static struct open_range open_range(struct launching_thread *thread, struct open_range range,
+                                    const char *name) {
+    struct site site = {ROOT_STACK, thread->labels};
+    if (launch_is_recording())
+        site = launch_site_of(thread, NULL);
+    else
+        capture_find_task(thread->capture);
+    range.frame = open_ranges_frame(&thread->ranges, range.domain, name, site.stack);
+    struct open_range *placed = open_ranges_add(&thread->ranges, range, capture_task(thread->capture));
+    if (!placed) {
+        note_dropped();
+        return range;
+    }
+    // Others may end meanwhile and move it, but it stays the last.
+    range = *placed;
+    // Adding it may have replaced what the task inherits.
+    range.site = (struct launch_site){
+        open_ranges_append(&thread->ranges, site.stack, capture_find_task(thread->capture)), site.labels, 0};
+    range.start_ns = steady_clock_ns();
+    thread->ranges.all[thread->ranges.count - 1] = range;
+    return range;
+}
+
+static struct event event_of(const struct launching_thread *thread, const struct open_range *range) {
+    return (struct event){.kind = EVENT_RANGE,
+                          .start_ns = range->start_ns,
+                          .site = range->site,
+                          .thread = thread->id,
+                          .device = NO_DEVICE};
+}
+
+static void finish(struct event event) {
+    if (!event.start_ns || !launch_is_recording())
+        return;
+    event.end_ns = steady_clock_ns();
+    event.site.epoch = (uint16_t)launch_epoch_now();
+    events_add(&event);
+}
+
+void ranges_push(const char *domain, const char *name) {
+    struct launching_thread *thread = thread_current();
+    if (thread)
+        open_range(thread, (struct open_range){.domain = domain}, name);
+}
+
+void ranges_pop(const char *domain) {
+    struct launching_thread *thread = thread_current();
+    struct open_range range;
+    if (thread &&
+        open_ranges_pop(&thread->ranges, domain, capture_find_task(thread->capture)->contexts[0], &range))
+        finish(event_of(thread, &range));
+}
+
+// NULL if other threads keep changing the slots.
+static struct started *claim_slot(uint64_t *id) {
+    for (int probe = 0; probe < 2 * PROBES; probe++) {
+        *id = ++last_id;
+        struct started *slot = &slots[*id % STARTED_SLOTS];
+        uint64_t holder = slot->id;
+        if (holder == BEING_CHANGED || (holder && probe < PROBES) ||
+            !atomic_compare_exchange_strong(&slot->id, &holder, BEING_CHANGED))
+            continue;
+        if (holder)
+            note_dropped();
+        return slot;
+    }
+    note_dropped();
+    return NULL;
+}
+
+uint64_t ranges_start(const char *domain, const char *name) {
+    struct launching_thread *thread = thread_current();
+    uint64_t id = BEING_CHANGED;
+    struct started *slot = thread ? claim_slot(&id) : NULL;
+    if (!slot)
+        return id;
+    // Until the slot holds the id, the range must not look as if it had ended.
+    struct open_range range = {.domain = domain, .witness = &slot->id, .id = BEING_CHANGED};
+    range = open_range(thread, range, name);
+    if (range.start_ns)
+        thread->ranges.all[thread->ranges.count - 1].id = id;
+    slot->event = event_of(thread, &range);
+    slot->id = id;
+    return id;
+}
+
+void ranges_end(uint64_t id) {
+    struct started *slot = &slots[id % STARTED_SLOTS];
+    if (!id || id == BEING_CHANGED || !atomic_compare_exchange_strong(&slot->id, &id, BEING_CHANGED))
+        return;
+    struct event event = slot->event;
+    slot->id = 0;
+    if (thread_current())
+        finish(event);
+}
+
+int64_t ranges_take_dropped(void) {
+    return atomic_exchange(&dropped, 0);
+}

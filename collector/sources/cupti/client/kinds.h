@@ -1,0 +1,37 @@
+// Which kinds of record CUPTI makes. Without a budget all are on for good. Under one, the launching threads
+// switch them, from CUPTI's callbacks: a switch from another thread has been seen to crash it.
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum kinds { KINDS_OF_KERNELS = 1, KINDS_ALL = 15 };
+
+// These are for one thread at a time. CUPTI is ours from opening to closing, and all kinds begin on.
+int kinds_open(struct error *error);
+void kinds_close(void);
+// Nothing is switched from now until the next opening: any call would start a CUPTI that has shut down anew.
+// For any thread.
+void kinds_abandon(void);
+// While they are pinned, as they are at first, none is switched off.
+void kinds_pin(bool pinned);
+
+// These are for callbacks.
+void kinds_switch_on(enum kinds kinds);
+// The kinds are on from a hold until its release. Never 0.
+uint32_t kinds_hold(enum kinds kinds);
+void kinds_release(uint32_t hold);
+// Switches all off, unless they are pinned or held.
+void kinds_switch_off_unless_held(void);
+// No kernel is recorded between these two, on any thread.
+void kinds_suspend_kernels(void);
+void kinds_resume_kernels(void);
+// Odd while they are suspended, and it changes whenever that does.
+uint32_t kinds_suspension(void);
+// Odd while CUPTI may make records, and it changes whenever that does.
+uint32_t kinds_phase(void);
+
+// How often one was switched on since the last call.
+int64_t kinds_take_switches(void);

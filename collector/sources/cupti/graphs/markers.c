@@ -1,0 +1,39 @@
+#include "collector/sources/cupti/graphs/markers.h"
+
+#include "collector/sources/cupti/client/api.h"
+
+#include <stdatomic.h>
+
+enum { CONTEXTS = 256 };
+
+// A few bytes in each context, which go with it.
+static struct {
+    _Atomic CUdeviceptr address;
+    _Atomic uint32_t context_id;
+} targets[CONTEXTS];
+
+bool markers_prepare(const struct call *call) {
+    CUstreamCaptureStatus status;
+    if (!call->context || cupti.is_capturing(calls_stream(call), &status) != CUDA_SUCCESS ||
+        status != CU_STREAM_CAPTURE_STATUS_NONE)
+        return false;
+    uint32_t slot = call->context_id % CONTEXTS;
+    if (targets[slot].context_id == call->context_id && targets[slot].address)
+        return true;
+    // In any other mode an allocation would spoil a capture that is under way on another stream.
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    if (cupti.exchange_capture_mode(&mode) != CUDA_SUCCESS)
+        return false;
+    CUdeviceptr address = 0;
+    CUresult result = cupti.allocate(&address, MARKER_OF_START);
+    cupti.exchange_capture_mode(&mode);
+    if (result != CUDA_SUCCESS)
+        return false;
+    targets[slot].address = address;
+    targets[slot].context_id = call->context_id;
+    return true;
+}
+
+void markers_queue(const struct call *call, enum marker marker) {
+    cupti.set_bytes(targets[call->context_id % CONTEXTS].address, 0, marker, calls_stream(call));
+}

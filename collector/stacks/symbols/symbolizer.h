@@ -1,0 +1,12 @@
+// Copies frames from the catalog into a profile, naming each native frame once. For the collector thread.
+#pragma once
+
+#include "stackmerge/model/profile.h"
+
+struct symbolizer;
+
+// Returns NULL without memory.
+struct symbolizer *symbolizer_new(struct profile *profile);
+void symbolizer_free(struct symbolizer *symbolizer);
+// The id in the profile of the catalog's frame. NO_ID if it found no room.
+uint32_t symbolizer_frame(struct symbolizer *symbolizer, uint32_t catalog_frame);

@@ -1,0 +1,163 @@
+#include "exporters/formats/export.h"
+
+#include "base/files.h"
+#include "base/gzip_reader.h"
+#include "base/parse.h"
+#include "base/utf8.h"
+#include "exporters/formats/folded.h"
+#include "exporters/formats/pprof.h"
+#include "exporters/formats/speedscope.h"
+#include "exporters/page/html.h"
+#include "exporters/profile_json/profile_json.h"
+#include "exporters/trace/perfetto/perfetto.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { RECORDED_METRICS = METRIC_LIVE + 1 };
+
+// `suffix` is a pattern, which .gz may follow.
+static bool has_suffix(const char *path, const char *suffix) {
+    char pattern[512];
+    (void)snprintf(pattern, sizeof pattern, "*.@(%s)?(" GZIP_SUFFIX ")", suffix);
+    return fnmatch(pattern, path, FNM_CASEFOLD | FNM_EXTMATCH) == 0;
+}
+
+static int format_of_name(const char *path, struct error *error) {
+    static const struct {
+        const char *suffix;
+        enum export_format format;
+    } ours[] = {{"speedscope|speedscope.json", EXPORT_SPEEDSCOPE},
+                {"json", EXPORT_JSON},
+                {"html|htm", EXPORT_HTML},
+                {"pftrace|perfetto-trace", EXPORT_PERFETTO},
+                {"pprof|pb", EXPORT_PPROF}};
+    static const struct {
+        const char *suffix, *kind, *advice;
+    } others[] = {
+        {"svg|svgz|png|jpg|jpeg|gif|webp|avif|bmp|tif|tiff|pdf|ps|eps|dot", "picture",
+         "write .html, or give folded text to flamegraph.pl"},
+        {"zst|zstd|xz|lzma|bz2|lz4|br|zip|7z|rar|tar|tgz", "archive", "only .gz compresses"},
+        {"csv|tsv|xls|xlsx|ods|parquet|feather|arrow|h5|hdf5|npy|npz|pkl|pickle|db|sqlite|sqlite3", "table",
+         "`cuflame summary --json` has every row"},
+        {"xml|yaml|yml|toml|jsonl|ndjson|md|doc|docx|pptx|ipynb", "document", "write .html or .json"},
+        {"trace|nsys-rep|ncu-rep|qdrep|nvvp|jfr|cpuprofile|pstats", "recording",
+         "write .json, .pb.gz, .speedscope.json or .pftrace"}};
+    for (size_t i = 0; i < sizeof ours / sizeof *ours; i++)
+        if (has_suffix(path, ours[i].suffix))
+            return (int)ours[i].format;
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++)
+        if (has_suffix(path, others[i].suffix))
+            return error_set(error, -EINVAL, "%s names a kind of %s that cuflame cannot export; %s", path,
+                             others[i].kind, others[i].advice);
+    return EXPORT_FOLDED;
+}
+
+static int read_format(const struct export_words *words, struct error *error) {
+    static const char *const names[EXPORT_FORMATS] = {"folded", "json",       "html",
+                                                      "pprof",  "speedscope", "perfetto"};
+    if (words->format)
+        return parse_choice("format", words->format, names, EXPORT_FORMATS, error);
+    return words->path ? format_of_name(words->path, error) : EXPORT_FOLDED;
+}
+
+int export_request_read(struct export_request *request, const struct export_words *words,
+                        struct error *error) {
+    const char *metric_names[RECORDED_METRICS];
+    for (int metric = 0; metric < RECORDED_METRICS; metric++)
+        metric_names[metric] = metric_infos[metric].name;
+    int format = read_format(words, error);
+    int metric = words->metric ? parse_choice("metric", words->metric, metric_names, RECORDED_METRICS, error)
+                               : METRICS;
+    int frames = words->frames
+                     ? parse_choice("kind of frames", words->frames, view_kind_names, VIEW_KINDS, error)
+                     : VIEW_DEFAULT;
+    if (format < 0 || metric < 0 || frames < 0)
+        return -EINVAL;
+    if (words->group_key && format == EXPORT_JSON)
+        return error_set(error, -EINVAL,
+                         "a JSON profile keeps its labels as they are, and cannot be grouped");
+    if (words->group_key && !(*words->group_key && utf8_is_valid(words->group_key, strlen(words->group_key))))
+        return error_set(error, -EINVAL, "\"%s\" is no label to group by", words->group_key);
+    *request = (struct export_request){
+        (enum export_format)format,
+        .page = {.reading = {(enum metric)metric, (enum view_kind)frames, words->group_key},
+                 .notes = words->notes}};
+    return 0;
+}
+
+int export_write(FILE *out, const struct profile *profile, const struct export_request *request) {
+    struct page page = request->page;
+    if (request->format == EXPORT_PERFETTO)
+        return perfetto_write(out, request->trace, page.reading.frames);
+    if (page.reading.metric == METRICS)
+        page.reading.metric = summary_default_metric(profile);
+    switch (request->format) {
+    case EXPORT_JSON:
+        return profile_json_write(out, profile);
+    case EXPORT_HTML:
+        return html_write(out, profile, &page);
+    case EXPORT_PPROF:
+        return pprof_write(out, profile, &page.reading);
+    case EXPORT_SPEEDSCOPE:
+        return speedscope_write(out, profile, &page.reading);
+    default:
+        return (page.diff ? folded_write_diff : folded_write)(out, profile, &page.reading);
+    }
+}
+
+int export_render(struct memory_stream *rendering, const struct profile *profile,
+                  const struct export_request *request, struct error *error) {
+    int result = memory_stream_begin(rendering);
+    if (result == 0)
+        result = export_write(rendering->out, profile, request);
+    return error_from_profile(error, memory_stream_finish(rendering, result));
+}
+
+int export_render_file(struct bytes *content, const char *path, const struct profile *profile,
+                       const struct export_request *request, struct error *error) {
+    struct memory_stream rendering;
+    int result = export_render(&rendering, profile, request, error);
+    *content = (struct bytes){rendering.data, rendering.size};
+    // pprof is gzipped under any name.
+    if (result < 0 || request->format == EXPORT_PPROF || fnmatch("*" GZIP_SUFFIX, path, FNM_CASEFOLD) != 0)
+        return result;
+    *content = (struct bytes){0};
+    result = error_from_profile(error, gzip_pack(rendering.data, rendering.size, content));
+    free(rendering.data);
+    return result;
+}
+
+int export_replace(const char *path, const struct profile *profile, const struct export_request *request,
+                   struct error *error) {
+    struct bytes content;
+    int result = export_render_file(&content, path, profile, request, error);
+    if (result == 0)
+        result = file_replace(path, content.data, content.size, error);
+    free(content.data);
+    return result;
+}
+
+static int write_through(const char *path, struct bytes content, struct error *error) {
+    FILE *out = fopen(path, "we");
+    if (!out)
+        return error_set(error, -errno, "cannot write %s: %m", path);
+    bool failed = fwrite(content.data, 1, content.size, out) < content.size;
+    return fclose(out) != 0 || failed ? error_set(error, -EIO, "cannot write %s: %m", path) : 0;
+}
+
+int export_to_path(const char *path, const struct profile *profile, const struct export_request *request,
+                   struct error *error) {
+    struct stat status;
+    if (lstat(path, &status) < 0 || S_ISREG(status.st_mode))
+        return export_replace(path, profile, request, error);
+    struct bytes content;
+    int result = export_render_file(&content, path, profile, request, error);
+    if (result == 0)
+        result = write_through(path, content, error);
+    free(content.data);
+    return result;
+}

@@ -1,0 +1,187 @@
+#include "exporters/page/page_data.h"
+
+#include "base/clock.h"
+#include "base/json/writer.h"
+#include "base/memory_stream.h"
+#include "base/prefix.h"
+#include "base/utf8.h"
+#include "exporters/page/page_rows.h"
+#include "exporters/profile_json/profile_json.h"
+#include "exporters/report/estimate.h"
+#include "exporters/report/losses.h"
+#include "stackmerge/timeline/exposure.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+// What a box is coloured by. Folded text has only names, but those that cuflame wrote still tell.
+static const char *colour_of(const struct call_frame *shown) {
+    static const char *const names[FRAME_KINDS] = {
+        [FRAME_MARKER] = "marker", [FRAME_PYTHON] = "library", [FRAME_NATIVE] = "native",
+        [FRAME_CALL] = "call",     [FRAME_KERNEL] = "kernel",  [FRAME_COPY] = "copy",
+        [FRAME_MEMSET] = "copy",   [FRAME_TEXT] = "text",      [FRAME_RANGE] = "range",
+        [FRAME_IDLE] = "idle",     [FRAME_AFTER] = "idle",     [FRAME_AFTER_WAIT] = "idle"};
+    if (shown->kind == FRAME_TEXT && starts_with(shown->name, GPU_PREFIX))
+        return starts_with(shown->name, GPU_PREFIX "memcpy ") || strcmp(shown->name, GPU_PREFIX "memset") == 0
+                   ? "copy"
+                   : "kernel";
+    return shown->kind == FRAME_PYTHON && shown->is_users ? "user" : names[shown->kind];
+}
+
+static void write_frames(struct json_writer *json, const struct call_tree *tree) {
+    enum { NAME, FULL_NAME, FILE_NAME, COLOUR, LINE, VARIANTS, RANK, COLUMNS };
+    static const char *const keys[COLUMNS] = {"name", "full_name", "file", "colour",
+                                              "line", "variants",  "rank"};
+    json_writer_open(json, "frames", '{');
+    for (int column = 0; column < COLUMNS; column++) {
+        json_writer_open(json, keys[column], '[');
+        for (uint32_t id = 0; id < tree->frames.count; id++) {
+            const struct call_frame *shown = call_tree_frame(tree, id);
+            const char *full_name = strcmp(shown->name, shown->frame->name) != 0 ? shown->frame->name : "";
+            const char *texts[] = {shown->name, full_name, shown->frame->file,
+                                   column == COLOUR ? colour_of(shown) : NULL};
+            const uint32_t numbers[] = {shown->frame->line, shown->variants, shown->rank};
+            if (column < LINE)
+                json_writer_string(json, NULL, texts[column]);
+            else
+                json_writer_int(json, NULL, numbers[column - LINE]);
+        }
+        json_writer_close(json, ']');
+    }
+    json_writer_close(json, '}');
+}
+
+static void write_view(struct json_writer *json, const char *key, const struct profile *profile,
+                       enum view_kind frames) {
+    struct call_tree *tree = call_tree_new(profile, frames);
+    json->failed = json->failed || !tree;
+    if (!tree)
+        return;
+    json_writer_open(json, key, '{');
+    json_writer_string(json, "name", view_kind_names[frames]);
+    write_frames(json, tree);
+    for (int is_frame = false; is_frame <= true; is_frame++) {
+        json_writer_open(json, is_frame ? "node_frame" : "node_parent_distance", '[');
+        for (uint32_t id = 0; id < tree->nodes.count; id++) {
+            const struct call_node *node = table_row(&tree->nodes, id);
+            json_writer_int(json, NULL, !id ? 0 : is_frame ? node->frame : id - node->parent);
+        }
+        json_writer_close(json, ']');
+    }
+    json_writer_open(json, "sample_node", '[');
+    for (uint32_t id = 0, count = profile_sizes(profile).samples; id < count; id++)
+        json_writer_int(json, NULL, tree->node_by_stack[profile_sample(profile, id)->stack]);
+    json_writer_close(json, ']');
+    json_writer_close(json, '}');
+    call_tree_free(tree);
+}
+
+// For each state, its name by each rule for waits.
+static void write_state_names(struct json_writer *json) {
+    json_writer_open(json, "state_names", '[');
+    for (unsigned state = 0; state < STATES; state++) {
+        json_writer_open(json, NULL, '[');
+        for (enum wait_rule rule = 0; rule < WAIT_RULES; rule++)
+            json_writer_string(json, NULL, exposure_name(exposure_state(state, rule)).text);
+        json_writer_close(json, ']');
+    }
+    json_writer_close(json, ']');
+}
+
+static void write_metrics(struct json_writer *json) {
+    json_writer_open(json, "metric_infos", '{');
+    for (enum metric metric = 0; metric < METRICS; metric++) {
+        if (!metric_is_drawn(metric))
+            continue;
+        json_writer_open(json, metric_infos[metric].name, '{');
+        json_writer_string(json, "title", metric_infos[metric].title);
+        json_writer_int(json, "subject", metric_infos[metric].subject);
+        json_writer_close(json, '}');
+    }
+    json_writer_close(json, '}');
+}
+
+// What a user typed is not yet known to be UTF-8.
+static void write_text(struct json_writer *json, const char *key, const char *text) {
+    char *repaired = text ? utf8_repair(text, strlen(text)) : strdup("");
+    json_writer_string(json, key, repaired);
+    free(repaired);
+}
+
+static void write_losses(struct json_writer *json, const struct profile *profile) {
+    struct loss_sentences losses;
+    losses_describe(&losses, profile);
+    json_writer_open(json, "losses", '[');
+    for (size_t i = 0; i < losses.count; i++)
+        json_writer_string(json, NULL, losses.sentences[i].text);
+    json_writer_close(json, ']');
+}
+
+// The page puts the share in place of the braces.
+static void write_estimate(struct json_writer *json, const char *about) {
+    json_writer_string(json, "estimate", estimate_describe_share("{}", about).text);
+}
+
+static void write_sides(struct json_writer *json, const struct page *page) {
+    json_writer_string(json, "side_key", DIFF_KEY);
+    json_writer_open(json, "sides", '[');
+    for (enum diff_side side = 0; side < DIFF_SIDES && page->diff; side++) {
+        json_writer_open(json, NULL, '{');
+        json_writer_string(json, "value", diff_side_names[side]);
+        write_text(json, "name", page->side_names[side]);
+        write_losses(json, page->diff->sides[side]);
+        write_estimate(json, diff_side_names[side]);
+        json_writer_real(json, "coverage", page->diff->coverages[side]);
+        json_writer_close(json, '}');
+    }
+    json_writer_close(json, ']');
+}
+
+static void write_page(struct json_writer *json, const struct profile *profile, const struct page *page) {
+    json_writer_open(json, NULL, '{');
+    json_writer_string(json, "metric", metric_infos[page->reading.metric].name);
+    write_metrics(json);
+    write_state_names(json);
+    write_text(json, "group", page->reading.group_key);
+    write_text(json, "notes", page->notes);
+    struct time_span span = profile_recorded_span(profile);
+    json_writer_int(json, "start_ms", span.start_ns / MILLISECOND);
+    json_writer_int(json, "end_ms", span.end_ns / MILLISECOND);
+    write_losses(json, profile);
+    write_estimate(json, NULL);
+    write_sides(json, page);
+    page_rows_write(json, profile, !page->diff);
+    write_view(json, "view", profile, page->reading.frames);
+    json_writer_key(json, "profile");
+    json->failed = profile_json_write_values(json->out, profile) < 0 || json->failed;
+    json_writer_close(json, '}');
+}
+
+// Without `page`, the view alone.
+static int pack(struct bytes *packed, const struct profile *profile, const struct page *page,
+                enum view_kind frames) {
+    struct memory_stream text;
+    int result = memory_stream_begin(&text);
+    if (result == 0) {
+        struct json_writer json = {.out = text.out};
+        if (page)
+            write_page(&json, profile, page);
+        else
+            write_view(&json, NULL, profile, frames);
+        result = json_writer_finish(&json);
+    }
+    result = memory_stream_finish(&text, result);
+    if (result == 0)
+        result = gzip_pack(text.data, text.size, packed);
+    free(text.data);
+    return result;
+}
+
+int page_data_pack(struct bytes *packed, const struct profile *profile, const struct page *page) {
+    return pack(packed, profile, page, page->reading.frames);
+}
+
+int page_data_pack_view(struct bytes *packed, const struct profile *profile, enum view_kind frames) {
+    return pack(packed, profile, NULL, frames);
+}

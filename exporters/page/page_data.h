@@ -1,0 +1,19 @@
+// What the viewer reads, as JSON. It ships with the viewer, so it has no version; viewer/model.js has the
+// types.
+#pragma once
+
+#include "base/gzip.h"
+#include "stackmerge/analysis/diff/diff.h"
+#include "stackmerge/view/call_tree.h"
+
+struct page {
+    struct reading reading;  // what it shows at first
+    const char *notes;       // NULL, or lines to show with the losses; in an empty page, the reason
+    const struct diff *diff; // NULL unless the profile is its `both`
+    const char *side_names[DIFF_SIDES];
+};
+
+// Both gzip, and return 0 or -ENOMEM. The caller frees `packed->data`.
+// The profile, the rows of its tables, and the view that the page shows at first.
+int page_data_pack(struct bytes *packed, const struct profile *profile, const struct page *page);
+int page_data_pack_view(struct bytes *packed, const struct profile *profile, enum view_kind frames);

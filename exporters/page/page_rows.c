@@ -1,0 +1,162 @@
+#include "exporters/page/page_rows.h"
+
+#include "exporters/report/findings_text.h"
+#include "exporters/report/report_gpus.h"
+#include "stackmerge/analysis/ranks/job_runs.h"
+#include "stackmerge/model/coverage.h"
+
+#include <stdlib.h>
+
+static void write_sample_rows(struct json_writer *json, struct rows *rows) {
+    enum { LINE, LEAF, SITE, SUBJECT, COLUMNS };
+    static const char *const keys[COLUMNS] = {"sample_line", "sample_leaf", "sample_site", "sample_subject"};
+    for (int column = 0; column < COLUMNS; column++) {
+        json_writer_open(json, keys[column], '[');
+        for (uint32_t id = 0, count = profile_sizes(rows->profile).samples; id < count && !json->failed;
+             id++) {
+            const struct sample *sample = profile_sample(rows->profile, id);
+            struct sample_rows found = {0};
+            json->failed = rows_of_sample(rows, sample, &found) < 0;
+            const uint32_t values[] = {found.line, found.leaf, found.site,
+                                       profile_subject(rows->profile, sample)};
+            json_writer_int(json, NULL, (int32_t)values[column]); // -1 for none
+        }
+        json_writer_close(json, ']');
+    }
+}
+
+// Whether each sample is of a kind that is scaled up where launches go unrecorded. Empty if none did.
+static void write_scaling(struct json_writer *json, const struct rows *rows) {
+    const struct profile *profile = rows->profile;
+    uint32_t count = profile_coverage(profile) < 1 ? profile_sizes(profile).samples : 0;
+    json_writer_open(json, "sample_scales", '[');
+    for (uint32_t id = 0; id < count && !json->failed; id++) {
+        const struct sample *sample = profile_sample(profile, id);
+        enum subject subject = profile_subject(profile, sample);
+        enum call_role role = rows->by_stack[sample->stack].role;
+        bool is_exact_call =
+            role == CALL_SYNCHRONISE || role == CALL_ALLOCATE || role == CALL_FREE || role == CALL_MPI;
+        json_writer_int(json, NULL, subject == SUBJECT_CALL ? !is_exact_call : subject != SUBJECT_RANGE);
+    }
+    json_writer_close(json, ']');
+}
+
+// Each nest is a range within another nest, or within none.
+static void write_nests(struct json_writer *json, struct rows *rows) {
+    const struct profile *profile = rows->profile;
+    struct profile_sizes sizes = profile_sizes(profile);
+    uint32_t *numbers = calloc(sizes.stacks, sizeof *numbers); // plus 1
+    if (!numbers) {
+        json->failed = true;
+        return;
+    }
+    for (uint32_t id = 0; id < sizes.samples && !json->failed; id++)
+        for (uint32_t nest = rows->by_stack[profile_sample(profile, id)->stack].range; nest && !numbers[nest];
+             nest = rows->by_stack[profile_stack(profile, nest)->parent].range)
+            numbers[nest] = true;
+    json_writer_open(json, "nests", '[');
+    for (uint32_t id = ROOT_STACK + 1, count = 0; id < sizes.stacks && !json->failed; id++) {
+        if (!numbers[id])
+            continue;
+        numbers[id] = ++count;
+        uint32_t row = rows_of_range(rows, id);
+        json->failed = row == NO_ID;
+        json_writer_open(json, NULL, '[');
+        json_writer_int(json, NULL, row);
+        json_writer_int(json, NULL,
+                        (int64_t)numbers[rows->by_stack[profile_stack(profile, id)->parent].range] - 1);
+        json_writer_close(json, ']');
+    }
+    json_writer_close(json, ']');
+    json_writer_open(json, "sample_nest", '[');
+    for (uint32_t id = 0; id < sizes.samples && !json->failed; id++)
+        json_writer_int(json, NULL,
+                        (int64_t)numbers[rows->by_stack[profile_sample(profile, id)->stack].range] - 1);
+    json_writer_close(json, ']');
+    free(numbers);
+}
+
+// Empty if there are no ranks to compare.
+static void write_time_uses(struct json_writer *json, const struct profile *profile,
+                            const struct time_uses *times) {
+    uint32_t count = times && ranks_are_several(profile) ? profile_sizes(profile).samples : 0;
+    for (int is_mpi = false; is_mpi <= true; is_mpi++) {
+        json_writer_open(json, is_mpi ? "sample_mpi" : "sample_use", '[');
+        for (uint32_t id = 0; id < count; id++)
+            json_writer_int(json, NULL, is_mpi ? times->by_sample[id].mpi_ns : times->by_sample[id].use);
+        json_writer_close(json, ']');
+    }
+}
+
+static void write_attempts(struct json_writer *json, const struct profile *profile) {
+    struct job_runs job_runs = {0};
+    json->failed = json->failed || (ranks_are_several(profile) && job_runs_find(&job_runs, profile) < 0);
+    json_writer_open(json, "attempts", '[');
+    for (uint32_t id = 0; id < job_runs.count && !json->failed; id++) {
+        json_writer_open(json, NULL, '{');
+        if (job_runs.all[id].job)
+            json_writer_string(json, "job", job_runs.all[id].job);
+        json_writer_string(json, "run", job_runs.all[id].run);
+        json_writer_close(json, '}');
+    }
+    json_writer_close(json, ']');
+    json_writer_open(json, "sample_attempt", '[');
+    for (uint32_t id = 0; job_runs.count > 1 && id < profile_sizes(profile).samples; id++)
+        json_writer_int(json, NULL, job_runs.by_labels[profile_sample(profile, id)->labels]);
+    json_writer_close(json, ']');
+    job_runs_free(&job_runs);
+}
+
+static void write_findings(struct json_writer *json, const struct profile *profile,
+                           const struct time_uses *times) {
+    struct table uses;
+    struct findings findings = {0};
+    struct ranks ranks = {0};
+    json->failed = gpu_uses_build(&uses, profile) < 0 || json->failed;
+    json->failed = json->failed || (times && (ranks_compare(&ranks, times, NULL) < 0 ||
+                                              findings_build(&findings, times, &ranks, &uses) < 0));
+    ranks_free(&ranks);
+    const char *sharing = report_gpus_sharing(&uses);
+    json_writer_string(json, "sharing", sharing ? sharing : "");
+    table_clear(&uses);
+    json_writer_open(json, "findings", '[');
+    for (const struct finding *finding = findings.all; finding < findings.all + findings.count; finding++) {
+        struct finding_text text = finding_describe(finding, &findings);
+        json_writer_open(json, NULL, '{');
+        json_writer_string(json, "title", text.title);
+        json_writer_string(json, "line", finding->line);
+        json_writer_int(json, "row", (int32_t)finding->row);
+        json_writer_string(json, "stake", text.stake);
+        json_writer_string(json, "evidence", text.evidence);
+        json_writer_string(json, "advice", text.advice);
+        json_writer_string(json, "metric", metric_infos[text.metric].name);
+        json_writer_close(json, '}');
+    }
+    json_writer_close(json, ']');
+}
+
+void page_rows_write(struct json_writer *json, const struct profile *profile, bool with_findings) {
+    struct rows rows;
+    json->failed = rows_init(&rows, profile) < 0 || json->failed;
+    write_sample_rows(json, &rows);
+    write_scaling(json, &rows);
+    write_nests(json, &rows);
+    struct time_uses times = {0};
+    json->failed = json->failed || (with_findings && time_uses_build(&times, &rows) < 0);
+    const struct time_uses *judged = with_findings && !json->failed ? &times : NULL;
+    write_time_uses(json, profile, judged);
+    write_attempts(json, profile);
+    write_findings(json, profile, judged);
+    time_uses_free(&times);
+    json_writer_open(json, "rows", '[');
+    for (uint32_t id = 0; id < rows.table.count; id++) {
+        const struct row *row = rows_at(&rows, id);
+        json_writer_open(json, NULL, '{');
+        json_writer_string(json, "table", row_kind_infos[row->kind].name);
+        json_writer_string(json, "name", row->name);
+        json_writer_string(json, "file", row->frame ? row->frame->file : "");
+        json_writer_close(json, '}');
+    }
+    json_writer_close(json, ']');
+    rows_free(&rows);
+}

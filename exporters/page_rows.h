@@ -1,8 +1,0 @@
-// The part of what the viewer reads that is for its tables, findings and ranks.
-#pragma once
-
-#include "json_stream.h"
-#include "profile.h"
-
-// Adds members to the open object. Without memory it fails the stream.
-void page_rows_write(struct json_stream *json, const struct profile *profile, bool with_findings);

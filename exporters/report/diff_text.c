@@ -1,0 +1,130 @@
+#include "exporters/report/diff_text.h"
+
+#include "exporters/report/estimate.h"
+#include "exporters/report/findings_text.h"
+#include "exporters/report/value_text.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct text_column columns[] = {
+    {"change", 4}, {"", 3}, {"before", 2}, {"after", 2}, {"calls", 1}};
+
+enum { COLUMNS = sizeof columns / sizeof *columns };
+
+static struct number_text text_of_change(const struct diff *diff, enum metric metric,
+                                         const int64_t values[DIFF_SIDES]) {
+    int64_t change = values[DIFF_AFTER] - values[DIFF_BEFORE];
+    struct number_text number;
+    (void)snprintf(number.text, sizeof number.text, "%s%.30s",
+                   change > 0   ? "+"
+                   : change < 0 ? "-"
+                                : "",
+                   text_of_value(diff->both, metric, llabs(change)).text);
+    return number;
+}
+
+static int print_table(const struct terminal *terminal, const struct diff *diff, enum row_kind kind,
+                       size_t top) {
+    const struct diff_rows *table = &diff->tables[kind];
+    enum metric metric = summary_table_metric(&diff->summary, kind);
+    size_t shown = table->count < top ? table->count : top;
+    if (!shown)
+        return 0;
+    struct text_row *rows = calloc(shown, sizeof *rows);
+    if (!rows)
+        return -ENOMEM;
+    for (size_t i = 0; i < shown; i++) {
+        const int64_t *values = table->rows[i].values;
+        rows[i] = (struct text_row){{text_of_change(diff, metric, values),
+                                     text_of_growth(values[DIFF_BEFORE], values[DIFF_AFTER]),
+                                     text_of_value(diff->both, metric, values[DIFF_BEFORE]),
+                                     text_of_value(diff->both, metric, values[DIFF_AFTER]),
+                                     text_of_change(diff, METRIC_COUNT, table->rows[i].calls)},
+                                    table->rows[i].name};
+    }
+    bool has_calls = metric != METRIC_FOLDED && metric != METRIC_COUNT;
+    text_table_print(terminal, &(struct text_table){row_kind_infos[kind].heading, columns,
+                                                    COLUMNS - !has_calls, rows, shown});
+    if (shown < table->count)
+        text_paragraph(terminal, STYLE_DIM, "and %zu more that changed less", table->count - shown);
+    free(rows);
+    return 0;
+}
+
+static void print_change(const struct terminal *terminal, const struct diff *diff, enum text_style style,
+                         const char *title, enum metric metric, const int64_t values[DIFF_SIDES]) {
+    text_paragraph(terminal, style, "%s: %s before, %s after: %s (%s)", title,
+                   text_of_value(diff->both, metric, values[DIFF_BEFORE]).text,
+                   text_of_value(diff->both, metric, values[DIFF_AFTER]).text,
+                   text_of_change(diff, metric, values).text,
+                   text_of_growth(values[DIFF_BEFORE], values[DIFF_AFTER]).text);
+}
+
+static const struct finding *find_kind(const struct findings *findings, enum finding_kind kind) {
+    for (size_t i = 0; i < findings->count; i++)
+        if (findings->all[i].kind == kind)
+            return &findings->all[i];
+    return NULL;
+}
+
+// The worst of each kind, on either side.
+static void print_findings(const struct terminal *terminal, const struct summary sides[DIFF_SIDES]) {
+    for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++) {
+        const struct finding *before = find_kind(&sides[DIFF_BEFORE].findings, kind);
+        const struct finding *after = find_kind(&sides[DIFF_AFTER].findings, kind);
+        if (!before && !after)
+            continue;
+        bool moved = before && after && strcmp(before->line, after->line) != 0;
+        const struct finding *named = before ? before : after;
+        text_paragraph(terminal, STYLE_PLAIN, "%s at %s: %s at stake before, %s after%s%s",
+                       finding_describe(named, &sides[DIFF_BEFORE].findings).title, named->line,
+                       before ? finding_stake(before, &sides[DIFF_BEFORE].findings).text : "no finding",
+                       after ? finding_stake(after, &sides[DIFF_AFTER].findings).text : "no finding",
+                       moved ? ", at " : "", moved ? after->line : "");
+    }
+}
+
+// Most mends leave GPU time as it was, and show in these.
+static int print_whole_runs(const struct terminal *terminal, const struct diff *diff) {
+    struct summary sides[DIFF_SIDES] = {0};
+    int64_t active[DIFF_SIDES];
+    int result = 0;
+    for (enum diff_side side = 0; side < DIFF_SIDES && result == 0; side++) {
+        result = summary_build(&sides[side], diff->sides[side], METRICS, NULL);
+        active[side] = sides[side].findings.active_ns;
+    }
+    if (result == 0) {
+        print_change(terminal, diff, STYLE_PLAIN, "Active time (busy, or in gaps that recur)",
+                     METRIC_GPU_TIME, active);
+        print_findings(terminal, sides);
+    }
+    for (enum diff_side side = 0; side < DIFF_SIDES; side++)
+        summary_free(&sides[side]);
+    return result;
+}
+
+void diff_text_print_estimates(const struct terminal *terminal, const struct diff *diff) {
+    for (enum diff_side side = 0; side < DIFF_SIDES && diff_is_estimated(diff); side++)
+        estimate_print(terminal, diff->coverages[side], diff_side_names[side]);
+}
+
+int diff_text_print(const struct terminal *terminal, const struct diff *diff, size_t top) {
+    enum metric metric = diff->summary.metric;
+    diff_text_print_estimates(terminal, diff);
+    if (diff_is_estimated(diff))
+        (void)fputc('\n', terminal->out);
+    print_change(terminal, diff, STYLE_BOLD, metric_infos[metric].title, metric, diff->totals);
+    const int64_t *host_ns = diff->values[METRIC_HOST_TIME];
+    bool explains = metric == METRIC_GPU_TIME && host_ns[DIFF_BEFORE] && host_ns[DIFF_AFTER];
+    for (enum metric more = METRIC_HOST_TIME; more <= METRIC_IDLE && explains; more++)
+        print_change(terminal, diff, STYLE_PLAIN, metric_infos[more].title, more, diff->values[more]);
+    int result = explains && !diff->has_patterns ? print_whole_runs(terminal, diff) : 0;
+    for (enum row_kind kind = 0; kind < ROW_KINDS && result == 0; kind++) {
+        bool is_asked = summary_table_metric(&diff->summary, kind) == metric && kind != ROW_ALLOCATION;
+        if (is_asked || (explains && (kind == ROW_CALL_SITE || kind == ROW_GAP)))
+            result = print_table(terminal, diff, kind, top);
+    }
+    return result;
+}

@@ -1,0 +1,190 @@
+#include "exporters/report/estimate.h"
+#include "exporters/report/findings_text.h"
+#include "exporters/report/histogram_text.h"
+#include "exporters/report/losses.h"
+#include "exporters/report/report.h"
+#include "exporters/report/report_gpus.h"
+#include "exporters/report/report_ranks.h"
+#include "exporters/report/value_text.h"
+#include "stackmerge/rules/frame_role.h"
+#include "stackmerge/view/call_tree.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+static const struct text_column timed_columns[] = {{"share", 7}, {"total", 6}, {"calls", 5}, {"mean", 2},
+                                                   {"min", 0},   {"max", 1},   {"bytes", 4}, {"rate", 3}};
+static const struct text_column gap_columns[] = {{"share", 3}, {"total", 2}, {"gaps", 0}, {"mean", 1}};
+static const struct text_column memory_columns[] = {
+    {"share", 0}, {"allocated", 3}, {"calls", 1}, {"held", 2}};
+static const struct text_column range_columns[] = {
+    {"GPU inside", 5}, {"total", 6}, {"count", 4}, {"mean", 3}, {"min", 0}, {"max", 1}, {"deviation", 2}};
+
+static const struct layout {
+    const struct text_column *columns;
+    size_t count;
+} layouts[ROW_KINDS] = {[ROW_LINE] = {timed_columns, 3},      [ROW_KERNEL] = {timed_columns, 6},
+                        [ROW_COPY] = {timed_columns, 8},      [ROW_LEAF] = {timed_columns, 2},
+                        [ROW_CALL_SITE] = {timed_columns, 4}, [ROW_CALL] = {timed_columns, 6},
+                        [ROW_GAP] = {gap_columns, 4},         [ROW_ALLOCATION] = {memory_columns, 4},
+                        [ROW_RANGE] = {range_columns, 7}};
+
+static const char *plural(int64_t count, const char *one, const char *many) {
+    return count == 1 ? one : many;
+}
+
+static struct text_row format_row(const struct profile *profile, const struct summary_row *row,
+                                  enum row_kind kind, enum metric metric, int64_t total) {
+    int64_t bytes = row->values[METRIC_BYTES];
+    struct text_row text = {
+        .name = row->name,
+        .numbers = {text_of_share(row->value, total), text_of_value(profile, metric, row->value),
+                    text_of_count(row->calls), text_of_duration(row->calls ? row->value / row->calls : 0),
+                    text_of_duration(row->durations.min), text_of_duration(row->durations.max),
+                    text_of_bytes(bytes), text_of_rate(bytes, row->value)}};
+    if (kind == ROW_ALLOCATION)
+        text.numbers[3] = text_of_bytes(row->values[METRIC_LIVE] > 0 ? row->values[METRIC_LIVE] : 0);
+    if (kind == ROW_RANGE) {
+        text.numbers[0] = text_of_duration(row->values[METRIC_GPU_TIME]);
+        text.numbers[6] = text_of_duration(durations_deviation(&row->durations, row->value));
+    }
+    return text;
+}
+
+struct printer {
+    const struct terminal *terminal;
+    const struct profile *profile;
+    const struct summary *summary;
+    size_t top, other_top;
+};
+
+static int print_rows(const struct printer *printer, const char *heading, enum row_kind kind,
+                      const struct summary_rows *ranked, const struct summary_part *part) {
+    size_t top = row_kind_infos[kind].subject == SUBJECT_WORK ? printer->top : printer->other_top;
+    size_t shown = ranked->count < top ? ranked->count : top;
+    if (!shown)
+        return 0;
+    struct text_row *rows = calloc(shown, sizeof *rows);
+    if (!rows)
+        return -ENOMEM;
+    enum metric metric = summary_table_metric(printer->summary, kind);
+    int64_t rest = 0;
+    for (size_t i = 0; i < ranked->count; i++) {
+        if (i < shown)
+            rows[i] = format_row(printer->profile, &ranked->rows[i], kind, metric, part->values[metric]);
+        else
+            rest += ranked->rows[i].value;
+    }
+    text_table_print(printer->terminal,
+                     &(struct text_table){heading, layouts[kind].columns, layouts[kind].count, rows, shown});
+    if (shown < ranked->count)
+        text_paragraph(printer->terminal, STYLE_DIM, "and %zu more%s%s", ranked->count - shown,
+                       kind == ROW_RANGE ? "" : ", with ",
+                       kind == ROW_RANGE ? "" : text_of_share(rest, part->values[metric]).text);
+    free(rows);
+    return 0;
+}
+
+static int print_tables(const struct printer *printer, const struct summary_part *part) {
+    int result = 0;
+    for (enum row_kind kind = 0; kind < ROW_KINDS && result == 0; kind++)
+        result = print_rows(printer, row_kind_infos[kind].heading, kind, &part->tables[kind], part);
+    return result;
+}
+
+static void print_moved(const struct terminal *terminal, const char *what, struct summary_tally moved) {
+    if (moved.count)
+        text_paragraph(terminal, STYLE_PLAIN, "Of that, %s moved %s in %s", what,
+                       text_of_bytes(moved.bytes).text, text_of_duration(moved.ns).text);
+}
+
+static void print_totals(const struct terminal *terminal, const struct profile *profile,
+                         const struct summary_part *part) {
+    const struct summary_totals *totals = &part->totals;
+    text_paragraph(terminal, STYLE_PLAIN, "%s of GPU time in %s %s, %s %s (%s) and %s %s",
+                   text_of_duration(part->total).text, text_of_count(totals->kernels.count).text,
+                   plural(totals->kernels.count, "kernel", "kernels"),
+                   text_of_count(totals->copies.count).text, plural(totals->copies.count, "copy", "copies"),
+                   text_of_bytes(totals->copies.bytes).text, text_of_count(totals->memsets.count).text,
+                   plural(totals->memsets.count, "memset", "memsets"));
+    print_moved(terminal, MARKER_MIGRATION, totals->migrations);
+    print_moved(terminal, MARKER_SPILL, totals->spills);
+    if (totals->calls.count)
+        text_paragraph(terminal, STYLE_PLAIN, "%s of host time in %s %s %s, and %s of idle time",
+                       text_of_duration(totals->calls.ns).text, text_of_count(totals->calls.count).text,
+                       profile_has_mpi_calls(profile) ? "CUDA and MPI" : "CUDA",
+                       plural(totals->calls.count, "call", "calls"), text_of_duration(totals->idle_ns).text);
+}
+
+static void print_findings(const struct terminal *terminal, const struct findings *findings) {
+    for (size_t i = 0; i < findings->count; i++) {
+        struct finding_text text = finding_describe(&findings->all[i], findings);
+        text_paragraph(terminal, STYLE_WARNING, "%zu. %s at %s: %s", i + 1, text.title, findings->all[i].line,
+                       text.stake);
+        text_paragraph(terminal, STYLE_INDENTED, "%s %s", text.evidence, text.advice);
+    }
+    if (findings->count)
+        (void)fputc('\n', terminal->out);
+}
+
+static int print_groups(const struct printer *printer, const struct summary *summary) {
+    struct summary_rows groups = {calloc(summary->group_count + 1, sizeof *groups.rows),
+                                  summary->group_count};
+    if (!groups.rows)
+        return -ENOMEM;
+    for (size_t i = 0; i < groups.count; i++) {
+        const struct summary_part *part = &summary->groups[i];
+        groups.rows[i] = (struct summary_row){part->label_value ? part->label_value : "[none]",
+                                              .value = part->total, .calls = part->calls};
+    }
+    int result = print_rows(printer, summary->group_key, ROW_LINE, &groups, &summary->whole);
+    free(groups.rows);
+    for (size_t i = 0; i < groups.count && i < printer->top && result == 0; i++) {
+        char *name = call_tree_group_name(summary->group_key, summary->groups[i].label_value);
+        if (!name)
+            return -ENOMEM;
+        (void)fputc('\n', printer->terminal->out);
+        text_paragraph(printer->terminal, STYLE_BOLD, "== %s ==", name);
+        free(name);
+        print_totals(printer->terminal, printer->profile, &summary->groups[i]);
+        result = print_tables(printer, &summary->groups[i]);
+    }
+    return result;
+}
+
+int report_print(const struct terminal *terminal, const struct profile *profile,
+                 const struct summary *summary, size_t top, size_t other_top) {
+    if (estimate_print(terminal, summary->coverage, NULL))
+        (void)fputc('\n', terminal->out);
+    print_findings(terminal, &summary->findings);
+    if (report_ranks_print(terminal, summary, top) < 0)
+        return -ENOMEM;
+    report_gpus_print(terminal, profile, summary);
+    if (summary->metric == METRIC_FOLDED)
+        text_paragraph(terminal, STYLE_BOLD, "Folded stacks: %s in all, of unknown unit",
+                       text_of_value(profile, METRIC_FOLDED, summary->whole.total).text);
+    else
+        print_totals(terminal, profile, &summary->whole);
+    struct printer printer = {terminal, profile, summary, top, other_top};
+    int result =
+        summary->group_key ? print_groups(&printer, summary) : print_tables(&printer, &summary->whole);
+    report_gpus_print_exposure(terminal, summary, other_top);
+    losses_print(terminal, profile, NULL, true);
+    return result;
+}
+
+void report_print_histograms(const struct terminal *terminal, const struct summary *summary, size_t top) {
+    static const enum row_kind kinds[] = {ROW_KERNEL, ROW_COPY, ROW_CALL, ROW_RANGE};
+    for (size_t k = 0; k < sizeof kinds / sizeof *kinds; k++) {
+        const struct summary_rows *table = &summary->whole.tables[kinds[k]];
+        for (size_t i = 0; i < table->count && i < top; i++) {
+            char title[512];
+            (void)snprintf(title, sizeof title, "%s%s",
+                           kinds[k] == ROW_CALL    ? ""
+                           : kinds[k] == ROW_RANGE ? RANGE_PREFIX
+                                                   : GPU_PREFIX,
+                           table->rows[i].name);
+            histogram_print(terminal, title, &table->rows[i].durations);
+        }
+    }
+}

@@ -1,0 +1,85 @@
+#include "server/http/metrics.h"
+
+#include "base/clock.h"
+
+#include <string.h>
+
+static void write_head(FILE *out, const char *name, const char *help) {
+    (void)fprintf(out, "# HELP cuflame_%s %s\n# TYPE cuflame_%s %s\n", name, help, name,
+                  strstr(name, "_total") ? "counter" : "gauge");
+}
+
+static void write_label(FILE *out, const char *before, const char *key, const char *value) {
+    (void)fprintf(out, "%s%s=\"", before, key);
+    for (; *value; value++) {
+        if (strchr("\\\"\n", *value))
+            (void)putc('\\', out);
+        (void)putc(*value == '\n' ? 'n' : (unsigned char)*value < ' ' ? '?' : *value, out);
+    }
+    (void)putc('"', out);
+}
+
+static void write_plain(FILE *out, const char *name, const char *help, double value) {
+    write_head(out, name, help);
+    (void)fprintf(out, "cuflame_%s %.15g\n", name, value);
+}
+
+static void write_outcomes(FILE *out, const char *name, const char *help, const char *const *outcomes,
+                           _Atomic int64_t *counts, size_t count) {
+    write_head(out, name, help);
+    for (size_t i = 0; i < count; i++)
+        (void)fprintf(out, "cuflame_%s{outcome=\"%s\"} %lld\n", name, outcomes[i], (long long)counts[i]);
+}
+
+static void write_tally(FILE *out, struct tally *tally) {
+    static const struct {
+        enum metric metric;
+        const char *name, *help;
+    } families[] = {{METRIC_GPU_TIME, "gpu_seconds_total", "Time of kernels, copies and memsets."},
+                    {METRIC_COUNT, "operations_total", "Kernels, copies and memsets."},
+                    {METRIC_BYTES, "copied_bytes_total", "Bytes copied or set."},
+                    {METRIC_HOST_TIME, "host_call_seconds_total", "Time in calls on the host."},
+                    {METRIC_IDLE, "idle_seconds_total", "Time in which a GPU had no work from a process."},
+                    {METRIC_ALLOC, "allocated_bytes_total", "Device memory allocated."}};
+    pthread_mutex_lock(&tally->lock);
+    for (size_t i = 0; i < sizeof families / sizeof *families; i++) {
+        write_head(out, families[i].name, families[i].help);
+        double unit = strcmp(metric_infos[families[i].metric].unit, "ns") == 0 ? SECOND : 1;
+        for (uint32_t id = 0; id < tally->rows.count; id++) {
+            const struct tally_row *row = table_row(&tally->rows, id);
+            if (row->values[families[i].metric] == 0)
+                continue;
+            (void)fprintf(out, "cuflame_%s", families[i].name);
+            write_label(out, "{", "host", row->host);
+            write_label(out, ",", "gpu", row->gpu);
+            (void)fprintf(out, "} %.15g\n", row->values[families[i].metric] / unit);
+        }
+    }
+    write_head(out, "losses_total", "What the senders lost, by kind.");
+    for (enum loss loss = 0; loss < LOSSES; loss++)
+        (void)fprintf(out, "cuflame_losses_total{kind=\"%s\"} %.15g\n", loss_infos[loss].name,
+                      tally->losses[loss]);
+    pthread_mutex_unlock(&tally->lock);
+}
+
+void metrics_write(FILE *out, struct state *state, size_t connections) {
+    write_tally(out, &state->tally);
+    write_outcomes(out, "server_deltas_total", "Deltas, by what became of them.",
+                   (const char *const[]){"added", "repeated", "refused", "deferred"}, state->delta_counts,
+                   DELTA_OUTCOMES);
+    write_plain(out, "server_delta_bytes_total", "Size of the added deltas, as sent.",
+                (double)state->delta_bytes);
+    write_outcomes(out, "server_queries_total", "Queries, by what became of them.",
+                   (const char *const[]){"answered", "failed", "deferred"}, state->query_counts,
+                   QUERY_OUTCOMES);
+    write_plain(out, "server_query_seconds_total", "Time spent on queries.",
+                (double)state->query_ns / SECOND);
+    write_plain(out, "server_connections", "Open connections.", (double)connections);
+    write_plain(out, "server_inbox_bytes", "Size of the deltas that are stored and not yet folded.",
+                (double)state->inbox_bytes);
+    write_plain(out, "server_disk_bytes", "Size of the database's files.",
+                (double)storage_size(&state->storage));
+    write_plain(out, "server_disk_limit_bytes", "The cap on that size.", (double)state->storage.disk_bytes);
+    write_plain(out, "server_expired_pieces_total", "Pieces whose totals were deleted for want of room.",
+                (double)state->expired_segments);
+}

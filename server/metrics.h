@@ -1,8 +1,0 @@
-// The server's counters, in Prometheus's text format.
-#pragma once
-
-#include "state.h"
-
-#include <stdio.h>
-
-void metrics_write(FILE *out, struct state *state, size_t connections);

@@ -1,0 +1,14 @@
+// Which samples are of something that happens again and again. Warming up loads kernels, grows pools and
+// copies weights, but from each stack only a few times.
+#pragma once
+
+#include "stackmerge/model/profile.h"
+
+struct repeats {
+    uint64_t *shapes; // by stack: a hash of it without its ranges, which may be named by the step
+    bool *recurs;     // by sample
+};
+
+// Returns 0 or -ENOMEM; call repeats_free after either.
+int repeats_count(struct repeats *repeats, const struct profile *profile);
+void repeats_free(struct repeats *repeats);

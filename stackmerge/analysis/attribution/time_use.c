@@ -1,0 +1,64 @@
+#include "stackmerge/analysis/attribution/time_use.h"
+
+#include "stackmerge/analysis/attribution/mpi_gaps.h"
+#include "stackmerge/rules/frame_role.h"
+#include "stackmerge/timeline/idle.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+// By stack: the strongest among its frames'.
+static uint8_t *find_collective_roles(const struct profile *profile) {
+    uint32_t count = profile_sizes(profile).stacks;
+    uint8_t *roles = calloc(count, sizeof *roles);
+    for (uint32_t id = ROOT_STACK + 1; roles && id < count; id++) {
+        uint8_t own = (uint8_t)frame_collective_role(profile_leaf(profile, id));
+        uint8_t above = roles[profile_stack(profile, id)->parent];
+        roles[id] = own > above ? own : above;
+    }
+    return roles;
+}
+
+// A gap before the launch that begins a collective is the rank's own: it came late.
+static enum time_use use_of(const struct time_uses *uses, uint32_t id, enum collective_role role) {
+    const struct profile *profile = uses->rows->profile;
+    const struct sample *sample = profile_sample(profile, id);
+    const struct frame *leaf = profile_leaf(profile, sample->stack);
+    if (thread_runs_collectives(profile_label_value(profile, sample->labels, "thread")))
+        role = COLLECTIVE_WITHIN;
+    if (frame_kind_is_operation(leaf->kind))
+        return role == COLLECTIVE_WITHIN ? USE_COLLECTIVE : USE_WORK;
+    if (frame_kind_subject(leaf->kind) != SUBJECT_GAP)
+        return USE_NONE;
+    if (uses->by_sample[id].line == NO_ID)
+        return strcmp(leaf->name, IDLE_QUEUED) == 0 ? USE_QUEUED : USE_NONE;
+    if (!uses->repeats.recurs[id])
+        return USE_ONE_OFF;
+    return role == COLLECTIVE_NONE ? USE_IDLE : USE_COLLECTIVE;
+}
+
+int time_uses_build(struct time_uses *uses, struct rows *rows) {
+    const struct profile *profile = rows->profile;
+    uint32_t count = profile_sizes(profile).samples;
+    *uses = (struct time_uses){rows, .by_sample = calloc((size_t)count + 1, sizeof *uses->by_sample)};
+    uint8_t *roles = find_collective_roles(profile);
+    int result = roles && uses->by_sample ? repeats_count(&uses->repeats, profile) : -ENOMEM;
+    for (uint32_t id = 0; id < count && result == 0; id++) {
+        const struct sample *sample = profile_sample(profile, id);
+        enum subject subject = profile_subject(profile, sample);
+        struct sample_rows found = {NO_ID, NO_ID, NO_ID};
+        result = rows_of_sample(rows, sample, &found);
+        uses->by_sample[id] =
+            (struct sample_use){USE_NONE, found.line, subject == SUBJECT_GAP ? found.leaf : NO_ID,
+                                sample->values[subject_time(subject)], 0};
+        uses->by_sample[id].use = use_of(uses, id, roles[sample->stack]);
+    }
+    free(roles);
+    return result < 0 ? result : mpi_gaps_find(uses);
+}
+
+void time_uses_free(struct time_uses *uses) {
+    repeats_free(&uses->repeats);
+    free(uses->by_sample);
+}

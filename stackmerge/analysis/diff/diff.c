@@ -1,0 +1,134 @@
+#include "stackmerge/analysis/diff/diff.h"
+
+#include "stackmerge/analysis/diff/moved_lines.h"
+#include "stackmerge/model/copier.h"
+#include "stackmerge/model/coverage.h"
+#include "stackmerge/view/selection.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *const diff_side_names[DIFF_SIDES] = {"before", "after"};
+
+enum diff_side diff_side_of(const char *value) {
+    return value && strcmp(value, diff_side_names[DIFF_AFTER]) == 0 ? DIFF_AFTER : DIFF_BEFORE;
+}
+
+// What names a process says nothing of another run. Leaving it out also makes room for the side.
+static size_t relabel(struct label *labels, size_t count, const void *side) {
+    size_t kept = 0;
+    for (size_t i = 0; i < count && kept < MAX_LABELS - 1; i++)
+        if (strcmp(labels[i].key, "process") != 0 && strcmp(labels[i].key, "pid") != 0)
+            labels[kept++] = labels[i];
+    labels[kept] = (struct label){DIFF_KEY, side};
+    return kept + 1;
+}
+
+// Makes the copier give each earlier frame the line that it has in the later run.
+static int follow_lines(const struct diff *diff, struct copier *copier) {
+    const struct profile *before = diff->sides[DIFF_BEFORE];
+    uint32_t count = profile_sizes(before).frames;
+    uint32_t *frames = calloc(count, sizeof *frames);
+    int result = frames ? moved_lines_follow(diff->both, before, diff->sides[DIFF_AFTER], frames) : -ENOMEM;
+    for (uint32_t id = 0; id < count && result == 0; id++)
+        copier_set_frame(copier, id, frames[id]);
+    free(frames);
+    return result;
+}
+
+static int add_side(struct diff *diff, enum diff_side side) {
+    const struct profile *from = diff->sides[side];
+    struct profile_sizes sizes = profile_sizes(from);
+    struct copier copier;
+    int result = copier_init(&copier, diff->both, from, 0);
+    copier.relabel = relabel;
+    copier.relabelling = diff_side_names[side];
+    if (result == 0 && side == DIFF_BEFORE)
+        result = follow_lines(diff, &copier);
+    diff->coverages[side] = profile_coverage(from);
+    uint32_t timeless = profile_intern_bucket(diff->both, (struct bucket){.coverage = diff->coverages[side]});
+    for (uint32_t id = 0; id < sizes.buckets && result == 0; id++)
+        copier_set_bucket(&copier, id, timeless);
+    for (uint32_t id = 0; id < sizes.samples && result == 0; id++)
+        result = copier_add_sample(&copier, id, COPY_ALL);
+    if (result == 0)
+        result = copier_add_gpus_and_losses(&copier);
+    copier_free(&copier);
+    return result;
+}
+
+static int keep_matching(struct diff *diff, struct patterns patterns) {
+    struct profile *all = diff->both;
+    bool *stacks = patterns_choose(all, patterns);
+    diff->both = stacks ? profile_new(NULL) : NULL;
+    int result = diff->both ? selection_copy(diff->both, all, &(struct selection){.to_ns = INT64_MAX}, stacks)
+                            : -ENOMEM;
+    free(stacks);
+    profile_free(all);
+    return result;
+}
+
+static int64_t change_of(const struct diff_row *row) {
+    return llabs(row->values[DIFF_AFTER] - row->values[DIFF_BEFORE]);
+}
+
+static int by_largest_change(const void *left, const void *right) {
+    if (change_of(left) != change_of(right))
+        return change_of(left) > change_of(right) ? -1 : 1;
+    return strcmp(((const struct diff_row *)left)->name, ((const struct diff_row *)right)->name);
+}
+
+static int compare_rows(struct diff *diff, enum row_kind kind) {
+    const struct summary *summary = &diff->summary;
+    struct diff_rows *table = &diff->tables[kind];
+    table->rows = calloc((size_t)summary->rows.table.count + 1, sizeof *table->rows);
+    if (!table->rows)
+        return -ENOMEM;
+    for (const struct summary_part *part = summary->groups; part < summary->groups + summary->group_count;
+         part++) {
+        enum diff_side side = diff_side_of(part->label_value);
+        diff->totals[side] = part->total;
+        for (enum metric metric = 0; metric < METRICS; metric++)
+            diff->values[metric][side] = part->values[metric];
+        for (size_t i = 0; i < part->tables[kind].count; i++) {
+            const struct summary_row *row = &part->tables[kind].rows[i];
+            table->rows[row->id].name = row->name;
+            table->rows[row->id].values[side] = row->value;
+            table->rows[row->id].calls[side] = row->calls;
+        }
+    }
+    for (uint32_t id = 0; id < summary->rows.table.count; id++)
+        if (change_of(&table->rows[id]))
+            table->rows[table->count++] = table->rows[id];
+    qsort(table->rows, table->count, sizeof *table->rows, by_largest_change);
+    return 0;
+}
+
+int diff_build(struct diff *diff, const struct profile *before, const struct profile *after,
+               enum metric metric, struct patterns patterns) {
+    *diff = (struct diff){
+        .sides = {before, after}, .both = profile_new(NULL), .has_patterns = patterns.count > 0};
+    int result = diff->both ? add_side(diff, DIFF_AFTER) : -ENOMEM;
+    if (result == 0)
+        result = add_side(diff, DIFF_BEFORE);
+    if (result == 0 && patterns.count)
+        result = keep_matching(diff, patterns);
+    if (result == 0)
+        result = summary_build(&diff->summary, diff->both, metric, DIFF_KEY);
+    for (enum row_kind kind = 0; kind < ROW_KINDS && result == 0; kind++)
+        result = compare_rows(diff, kind);
+    return result;
+}
+
+bool diff_is_estimated(const struct diff *diff) {
+    return coverage_affects(diff->summary.metric) &&
+           (diff->coverages[DIFF_BEFORE] < 1 || diff->coverages[DIFF_AFTER] < 1);
+}
+
+void diff_free(struct diff *diff) {
+    for (enum row_kind kind = 0; kind < ROW_KINDS; kind++)
+        free(diff->tables[kind].rows);
+    summary_free(&diff->summary);
+    profile_free(diff->both);
+}

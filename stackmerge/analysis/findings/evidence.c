@@ -1,0 +1,123 @@
+#include "stackmerge/analysis/findings/evidence.h"
+
+#include "stackmerge/rules/frame_role.h"
+#include "stackmerge/timeline/idle.h"
+
+#include <errno.h>
+
+struct gatherer {
+    struct evidence *evidence;
+    struct rows *rows;
+    bool failed;
+};
+
+static void note(struct gatherer *gatherer, const char *line, uint32_t row, enum symptom symptom,
+                 const struct sample *sample, const char *detail) {
+    const struct profile *profile = gatherer->rows->profile;
+    struct table *lines = &gatherer->evidence->lines;
+    line = string_table_text(&gatherer->rows->names, string_table_intern(&gatherer->rows->names, line));
+    uint32_t known = lines->count;
+    uint32_t id = line ? table_intern(lines, (const void *)&line) : NO_ID;
+    gatherer->failed = gatherer->failed || id == NO_ID;
+    if (id == NO_ID)
+        return;
+    struct line_evidence *evidence = table_row(lines, id);
+    evidence->row = id == known || row != NO_ID ? row : evidence->row;
+    struct symptom_totals *totals = &evidence->symptoms[symptom];
+    int64_t ns = sample->values[subject_time(profile_subject(profile, sample))];
+    const struct bucket *bucket = profile_bucket(profile, sample->bucket);
+    if (bucket->width_ns)
+        time_span_stretch(&totals->span, bucket->start_ns, bucket->start_ns + bucket->width_ns);
+    totals->count += sample->durations.count;
+    totals->ns += ns;
+    totals->bytes += sample->values[symptom == SYMPTOM_ALLOCATIONS ? METRIC_ALLOC : METRIC_BYTES];
+    if (ns >= totals->detail_ns) {
+        totals->detail = detail;
+        totals->detail_ns = ns;
+        totals->follows_wait = profile_leaf(profile, sample->stack)->kind == FRAME_AFTER_WAIT;
+    }
+}
+
+static void note_gap(struct gatherer *gatherer, const struct sample *sample, const char *line, uint32_t row) {
+    const struct profile *profile = gatherer->rows->profile;
+    const struct frame *leaf = profile_leaf(profile, sample->stack);
+    uint32_t call = sample->stack;
+    while (frame_kind_subject(profile_leaf(profile, call)->kind) == SUBJECT_GAP)
+        call = profile_stack(profile, call)->parent;
+    const struct stack_facts *facts = &gatherer->rows->by_stack[call];
+    bool is_stall = idle_is_stall(profile, sample->stack);
+    gatherer->evidence->late_ns += sample->values[METRIC_IDLE];
+    if (is_stall)
+        note(gatherer, line, row, SYMPTOM_STALLS, sample, leaf->name);
+    else if (facts->is_pageable)
+        note(gatherer, line, row, SYMPTOM_PAGEABLE_GAPS, sample, NULL);
+    if (leaf->kind == FRAME_AFTER_WAIT)
+        note(gatherer, leaf->name, NO_ID, is_stall ? SYMPTOM_STALLS_AFTER_WAIT : SYMPTOM_GAPS_AFTER_WAIT,
+             sample, NULL);
+    else if (!is_stall && facts->role == CALL_LAUNCH)
+        note(gatherer, line, row, SYMPTOM_LAUNCH_GAPS, sample, NULL);
+}
+
+static void note_call(struct gatherer *gatherer, const struct sample *sample, const char *line,
+                      uint32_t row) {
+    struct rows *rows = gatherer->rows;
+    const struct stack_facts *facts = &rows->by_stack[sample->stack];
+    const char *name = profile_leaf(rows->profile, sample->stack)->name;
+    if (facts->is_pageable)
+        note(gatherer, line, row, SYMPTOM_PAGEABLE_CALLS, sample, name);
+    if (facts->role == CALL_ALLOCATE || facts->role == CALL_FREE) {
+        note(gatherer, line, row, facts->role == CALL_FREE ? SYMPTOM_FREES : SYMPTOM_ALLOCATIONS, sample,
+             name);
+    } else if (facts->role == CALL_SYNCHRONISE || facts->role == CALL_BLOCKING_COPY || facts->is_pageable) {
+        uint32_t within = view_operator_frame(rows->view, sample->stack);
+        note(gatherer, line, row, SYMPTOM_WAITS, sample,
+             within == NO_ID ? name : view_name(rows->view, within));
+    }
+}
+
+static void note_sample(struct gatherer *gatherer, const struct time_uses *uses, uint32_t id) {
+    struct rows *rows = gatherer->rows;
+    const struct sample_use *use = &uses->by_sample[id];
+    struct sample own = *profile_sample(rows->profile, id);
+    const struct sample *sample = &own;
+    const struct frame *leaf = profile_leaf(rows->profile, sample->stack);
+    struct sample_rows found = {NO_ID, NO_ID, NO_ID};
+    gatherer->failed = gatherer->failed || rows_of_sample(rows, sample, &found) < 0;
+    if (frame_kind_subject(leaf->kind) == SUBJECT_GAP && use->use != USE_NONE && use->use != USE_ONE_OFF) {
+        int64_t waiting_ns = use->use == USE_IDLE ? use->mpi_ns : use->ns;
+        gatherer->evidence->waiting_ns += waiting_ns;
+        own.values[METRIC_IDLE] -= waiting_ns;
+        if (waiting_ns && waiting_ns == use->ns)
+            return;
+    }
+    if (found.line == NO_ID || !uses->repeats.recurs[id])
+        return;
+    const char *line = rows_at(rows, found.line)->name;
+    const char *name = rows_at(rows, found.leaf)->name;
+    if (frame_kind_subject(leaf->kind) == SUBJECT_GAP)
+        note_gap(gatherer, sample, line, found.line);
+    else if (leaf->kind == FRAME_CALL)
+        note_call(gatherer, sample, line, found.line);
+    else if (leaf->kind == FRAME_KERNEL)
+        note(gatherer, line, found.line,
+             frame_is_communication(leaf) ? SYMPTOM_COMMUNICATION : SYMPTOM_KERNELS, sample, name);
+    else if (frame_is_pageable_copy(leaf))
+        note(gatherer, line, found.line, SYMPTOM_PAGEABLE_COPIES, sample, name);
+}
+
+int evidence_gather(struct evidence *evidence, const struct time_uses *uses) {
+    *evidence = (struct evidence){0};
+    table_init(&evidence->lines, sizeof(const char *), sizeof(struct line_evidence), NO_ID);
+    struct gatherer gatherer = {evidence, uses->rows, false};
+    for (uint32_t id = 0, count = profile_sizes(uses->rows->profile).samples; id < count && !gatherer.failed;
+         id++)
+        note_sample(&gatherer, uses, id);
+    return gatherer.failed ? -ENOMEM : 0;
+}
+
+const struct line_evidence *evidence_of(const struct evidence *evidence, const struct rows *rows,
+                                        const char *line) {
+    line = string_table_text(&rows->names, string_table_find(&rows->names, line));
+    uint32_t id = table_find(&evidence->lines, (const void *)&line);
+    return id == NO_ID ? NULL : table_row(&evidence->lines, id);
+}

@@ -1,0 +1,269 @@
+#include "stackmerge/analysis/summary.h"
+
+#include "stackmerge/model/coverage.h"
+#include "stackmerge/model/folded_counts.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+// The part of a tally that is the whole's.
+#define WHOLE NO_ID
+
+struct tally {
+    uint32_t part, table, id; // the key
+    uint32_t last_sample;     // plus 1
+    struct summary_row row;
+};
+
+struct group_row {
+    const char *value; // the key
+    struct summary_part part;
+};
+
+struct builder {
+    struct summary *summary;
+    const struct profile *profile;
+    struct table tallies, groups;
+    // The sample that is being added.
+    uint32_t id;
+    const struct sample *sample;
+    enum subject subject;
+    struct sample_rows rows;
+};
+
+enum metric summary_default_metric(const struct profile *profile) {
+    bool text = profile_has_metric(profile, METRIC_FOLDED) && !profile_has_metric(profile, METRIC_GPU_TIME);
+    return text ? METRIC_FOLDED : METRIC_GPU_TIME;
+}
+
+enum metric summary_table_metric(const struct summary *summary, enum row_kind kind) {
+    enum subject subject = row_kind_infos[kind].subject;
+    if (kind == ROW_ALLOCATION)
+        return METRIC_ALLOC;
+    return kind == ROW_LINE || subject == metric_infos[summary->metric].subject ? summary->metric
+                                                                                : subject_time(subject);
+}
+
+static struct summary_part *part_at(const struct builder *builder, uint32_t part) {
+    return part == WHOLE ? &builder->summary->whole
+                         : &((struct group_row *)table_row(&builder->groups, part))->part;
+}
+
+// A sample that is only inside the row's range adds its values, and is not one of the row's calls.
+static int add_to_row(struct builder *builder, uint32_t part, enum row_kind table, uint32_t id,
+                      bool is_inside) {
+    const struct sample *sample = builder->sample;
+    uint32_t place =
+        id == NO_ID ? NO_ID : table_intern(&builder->tallies, &(struct tally){.part = part, table, id});
+    if (place == NO_ID)
+        return -ENOMEM;
+    struct tally *tally = table_row(&builder->tallies, place);
+    struct summary_row *row = &tally->row;
+    if (!row->name) {
+        const struct row *named = rows_at(&builder->summary->rows, id);
+        *row = (struct summary_row){named->name, named->frame, .id = id};
+        part_at(builder, part)->tables[table].count++;
+    }
+    if (tally->last_sample == builder->id + 1) // a range within itself
+        return 0;
+    tally->last_sample = builder->id + 1;
+    for (int metric = 0; metric < METRICS; metric++)
+        row->values[metric] += sample->values[metric];
+    if (is_inside)
+        return 0;
+    if (table == ROW_RANGE && !row->frame)
+        row->frame = rows_at(&builder->summary->rows, builder->rows.line)->frame;
+    int64_t calls = builder->subject == SUBJECT_WORK ? sample->values[METRIC_COUNT] : sample->durations.count;
+    if (__builtin_add_overflow(row->calls, calls, &row->calls)) // a profile bounds each of the two alone
+        row->calls = INT64_MAX;
+    return durations_merge(&row->durations, &sample->durations);
+}
+
+static void add_to_tally(struct summary_tally *tally, int64_t count, int64_t ns, int64_t bytes) {
+    tally->count += count;
+    tally->ns += ns;
+    tally->bytes += bytes;
+}
+
+static void add_work(struct summary_tally *tally, const int64_t *values) {
+    add_to_tally(tally, values[METRIC_COUNT], values[METRIC_GPU_TIME], values[METRIC_BYTES]);
+}
+
+static void add_to_totals(struct summary_totals *totals, const struct builder *builder) {
+    const struct profile *profile = builder->profile;
+    const struct sample *sample = builder->sample;
+    const int64_t *values = sample->values;
+    enum frame_kind kind = profile_leaf(profile, sample->stack)->kind;
+    if (frame_kind_is_operation(kind))
+        add_work(kind == FRAME_KERNEL ? &totals->kernels
+                 : kind == FRAME_COPY ? &totals->copies
+                                      : &totals->memsets,
+                 values);
+    if (profile_stack_is_under(profile, sample->stack, MARKER_MIGRATION))
+        add_work(&totals->migrations, values);
+    else if (profile_stack_is_under(profile, sample->stack, MARKER_SPILL))
+        add_work(&totals->spills, values);
+    if (kind == FRAME_CALL)
+        add_to_tally(&totals->calls, sample->durations.count, values[METRIC_HOST_TIME], 0);
+    if (builder->summary->rows.by_stack[sample->stack].allocates)
+        add_to_tally(&totals->allocations, sample->durations.count, values[METRIC_HOST_TIME],
+                     values[METRIC_ALLOC]);
+    totals->idle_ns += values[METRIC_IDLE];
+    totals->live_bytes += values[METRIC_LIVE];
+    totals->unattributed +=
+        profile_stack_is_under(profile, sample->stack, MARKER_UNATTRIBUTED) ? values[METRIC_COUNT] : 0;
+    totals->other += profile_stack_is_under(profile, sample->stack, MARKER_OTHER) ? values[METRIC_COUNT] : 0;
+}
+
+static int add_to_part(struct builder *builder, uint32_t id) {
+    struct summary *summary = builder->summary;
+    struct summary_part *part = part_at(builder, id);
+    const struct sample *sample = builder->sample;
+    struct sample_rows rows = builder->rows;
+    for (int metric = 0; metric < METRICS; metric++)
+        part->values[metric] += sample->values[metric];
+    part->total = part->values[summary->metric];
+    part->calls = part->values[METRIC_COUNT];
+    add_to_totals(&part->totals, builder);
+    const struct stack_facts *facts = summary->rows.by_stack;
+    int result = 0;
+    if (rows.line != NO_ID && facts[sample->stack].allocates)
+        result = add_to_row(builder, id, ROW_ALLOCATION, rows.line, false);
+    // It only says what an earlier call still holds, or has let go.
+    if (builder->subject == SUBJECT_CALL && !sample->durations.count && !sample->values[METRIC_HOST_TIME] &&
+        summary->metric != METRIC_LIVE)
+        return result;
+    if (result == 0 && rows.leaf != NO_ID)
+        result = add_to_row(builder, id, (enum row_kind)rows_at(&summary->rows, rows.leaf)->kind, rows.leaf,
+                            false);
+    if (result == 0 && rows.line != NO_ID && builder->subject == metric_infos[summary->metric].subject)
+        result = add_to_row(builder, id, ROW_LINE, rows.line, false);
+    if (result == 0 && rows.site != NO_ID)
+        result = add_to_row(builder, id, ROW_CALL_SITE, rows.site, false);
+    for (uint32_t range = facts[sample->stack].range;
+         range && result == 0 && builder->subject != SUBJECT_RANGE;
+         range = facts[profile_stack(builder->profile, range)->parent].range)
+        result = add_to_row(builder, id, ROW_RANGE, rows_of_range(&summary->rows, range), true);
+    return result;
+}
+
+static int add_sample(struct builder *builder, uint32_t id) {
+    struct summary *summary = builder->summary;
+    const struct sample *sample = builder->sample = profile_sample(builder->profile, id);
+    builder->id = id;
+    builder->subject = profile_subject(builder->profile, sample);
+    int result = rows_of_sample(&summary->rows, sample, &builder->rows);
+    if (result == 0)
+        result = add_to_part(builder, WHOLE);
+    if (result < 0 || !summary->group_key)
+        return result;
+    const char *value = profile_label_value(builder->profile, sample->labels, summary->group_key);
+    uint32_t group = table_intern(&builder->groups, (const void *)&value);
+    return group == NO_ID ? -ENOMEM : add_to_part(builder, group);
+}
+
+static int by_value_then_name(const void *left, const void *right) {
+    const struct summary_row *a = left;
+    const struct summary_row *b = right;
+    if (a->value != b->value)
+        return a->value > b->value ? -1 : 1;
+    return strcmp(a->name, b->name);
+}
+
+static int by_total_then_value(const void *left, const void *right) {
+    const struct summary_part *a = left;
+    const struct summary_part *b = right;
+    if (a->total != b->total)
+        return a->total > b->total ? -1 : 1;
+    return strverscmp(a->label_value ? a->label_value : "", b->label_value ? b->label_value : "");
+}
+
+// The whole comes after the groups.
+static struct summary_part *nth_part(struct summary *summary, size_t index) {
+    return index < summary->group_count ? &summary->groups[index] : &summary->whole;
+}
+
+static size_t count_tables(const struct summary *summary) {
+    return (summary->group_count + 1) * ROW_KINDS;
+}
+
+static struct summary_rows *nth_table(struct summary *summary, size_t index) {
+    return &nth_part(summary, index / ROW_KINDS)->tables[index % ROW_KINDS];
+}
+
+static int rank(struct builder *builder) {
+    struct summary *summary = builder->summary;
+    summary->groups = calloc((size_t)builder->groups.count + 1, sizeof *summary->groups);
+    if (!summary->groups)
+        return -ENOMEM;
+    for (uint32_t id = 0; id < builder->groups.count; id++) {
+        const struct group_row *row = table_row(&builder->groups, id);
+        summary->groups[summary->group_count] = row->part;
+        summary->groups[summary->group_count++].label_value = row->value;
+    }
+    for (size_t i = 0; i < count_tables(summary); i++) {
+        struct summary_rows *table = nth_table(summary, i);
+        *table = (struct summary_rows){calloc(table->count + 1, sizeof *table->rows), 0};
+        if (!table->rows)
+            return -ENOMEM;
+    }
+    for (uint32_t id = 0; id < builder->tallies.count; id++) {
+        struct tally *tally = table_row(&builder->tallies, id);
+        struct summary_rows *table = &nth_part(summary, tally->part)->tables[tally->table];
+        tally->row.value = tally->row.values[summary_table_metric(summary, tally->table)];
+        table->rows[table->count++] = tally->row; // NOLINT(clang-analyzer-core.NullDereference): made above
+        tally->row.durations = (struct durations){0};
+    }
+    for (size_t i = 0; i < count_tables(summary); i++) {
+        struct summary_rows *table = nth_table(summary, i);
+        qsort(table->rows, table->count, sizeof *table->rows, by_value_then_name);
+    }
+    qsort(summary->groups, summary->group_count, sizeof *summary->groups, by_total_then_value);
+    return 0;
+}
+
+int summary_build(struct summary *summary, const struct profile *profile, enum metric metric,
+                  const char *group_key) {
+    *summary = (struct summary){.metric = metric == METRICS ? summary_default_metric(profile) : metric,
+                                .folded_places = folded_counts_places(profile),
+                                .group_key = group_key,
+                                .coverage = profile_coverage(profile)};
+    struct builder builder = {.summary = summary, .profile = profile};
+    table_init(&builder.tallies, offsetof(struct tally, last_sample), sizeof(struct tally), NO_ID);
+    table_init(&builder.groups, offsetof(struct group_row, part), sizeof(struct group_row), NO_ID);
+    int result = rows_init(&summary->rows, profile);
+    for (uint32_t id = 0, count = profile_sizes(profile).samples; id < count && result == 0; id++)
+        result = add_sample(&builder, id);
+    if (result == 0)
+        result = rank(&builder);
+    if (result == 0)
+        result = gpu_uses_build(&summary->gpus, profile);
+    struct time_uses times = {0};
+    if (result == 0)
+        result = time_uses_build(&times, &summary->rows);
+    if (result == 0)
+        result = ranks_compare(&summary->ranks, &times, group_key);
+    if (result == 0)
+        result = findings_build(&summary->findings, &times, &summary->ranks, &summary->gpus);
+    time_uses_free(&times);
+    for (uint32_t id = 0; id < builder.tallies.count; id++)
+        durations_free(&((struct tally *)table_row(&builder.tallies, id))->row.durations);
+    table_clear(&builder.tallies);
+    table_clear(&builder.groups);
+    return result;
+}
+
+void summary_free(struct summary *summary) {
+    for (size_t i = 0; i < count_tables(summary); i++) {
+        struct summary_rows *table = nth_table(summary, i);
+        for (size_t row = 0; table->rows && row < table->count; row++)
+            durations_free(&table->rows[row].durations);
+        free(table->rows);
+    }
+    ranks_free(&summary->ranks);
+    rows_free(&summary->rows);
+    free(summary->groups);
+    table_clear(&summary->gpus);
+    *summary = (struct summary){0};
+}

@@ -1,8 +1,0 @@
-// Libraries' names for things, as their users know them. A narrow box in a flame graph shows only the start
-// of a name, so the part that tells comes first.
-#pragma once
-
-#include "vocabulary.h"
-
-// Rewrites a short name in place, never to a longer one: at::_ops::add_Tensor::call becomes at::add.
-void familiar_name(char *name, enum frame_kind kind);

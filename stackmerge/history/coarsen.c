@@ -1,0 +1,132 @@
+// Keeping a profile's history bounded, by joining its buckets.
+#include "stackmerge/model/profile_internal.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int64_t end_of(const struct bucket *bucket) {
+    return bucket->start_ns + bucket->width_ns;
+}
+
+static int by_start_then_widest(const void *left, const void *right) {
+    const struct bucket *a = left;
+    const struct bucket *b = right;
+    if (a->start_ns != b->start_ns)
+        return a->start_ns < b->start_ns ? -1 : 1;
+    return (a->width_ns < b->width_ns) - (a->width_ns > b->width_ns);
+}
+
+// Sorts the buckets, drops those that lie inside another, and returns how many are left.
+static size_t keep_outermost(struct bucket *buckets, size_t count) {
+    qsort(buckets, count, sizeof *buckets, by_start_then_widest);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!kept || buckets[i].start_ns >= end_of(&buckets[kept - 1]))
+            buckets[kept++] = buckets[i];
+    return kept;
+}
+
+// The narrowest bucket that holds `first` and the later `second`, or else the widest there is.
+static struct bucket enclosing(struct bucket first, const struct bucket *second) {
+    while (end_of(&first) < end_of(second) && first.width_ns < BUCKET_NS << MAX_BUCKET_LEVEL) {
+        first.width_ns *= 2;
+        first.start_ns -= first.start_ns % first.width_ns;
+    }
+    return first;
+}
+
+// Joins the neighbours whose bucket would be narrowest, or narrowest for its age. Far above the goal it joins
+// all that are nearly as cheap as well, so that a long history takes few rounds.
+static size_t join_cheapest(struct bucket *buckets, size_t count, size_t goal, enum coarsening how,
+                            double *costs) {
+    double now = (double)end_of(&buckets[count - 1]);
+    double lowest = INFINITY;
+    for (size_t i = 0; i + 1 < count; i++) {
+        double width = (double)enclosing(buckets[i], &buckets[i + 1]).width_ns;
+        costs[i] = how == COARSEN_BY_AGE ? width / (now - (double)buckets[i].start_ns) : width;
+        lowest = costs[i] < lowest ? costs[i] : lowest;
+    }
+    size_t joins = count / 2 > goal ? count / 4 : 1;
+    double ceiling = joins > 1 && how == COARSEN_BY_AGE ? lowest * 2 : lowest;
+    for (size_t i = 0; i + 1 < count && joins; i++) {
+        if (costs[i] <= ceiling) {
+            buckets[i] = enclosing(buckets[i], &buckets[i + 1]);
+            joins--;
+        }
+    }
+    return keep_outermost(buckets, count);
+}
+
+static int compare_to_holder(const void *key, const void *member) {
+    const struct bucket *bucket = key;
+    const struct bucket *holder = member;
+    return bucket->start_ns < holder->start_ns ? -1 : bucket->start_ns >= end_of(holder);
+}
+
+// Fills `next`, a copy of the profile without values, with the profile's values in the `kept` buckets.
+static int refill(struct profile *next, const struct profile *profile, const struct bucket *kept,
+                  size_t count) {
+    uint32_t *map = calloc(profile->buckets.count, sizeof *map);
+    int result = map && table_reserve(&next->buckets, (uint32_t)count + 1) ? 0 : -ENOMEM;
+    for (uint32_t id = 0; id < profile->buckets.count && result == 0; id++) {
+        struct bucket bucket = *profile_bucket(profile, id);
+        const struct bucket *holder =
+            id == TIMELESS ? NULL : bsearch(&bucket, kept, count, sizeof *kept, compare_to_holder);
+        if (holder)
+            bucket = (struct bucket){holder->start_ns, holder->width_ns, bucket.coverage};
+        map[id] = profile_intern_bucket(next, bucket);
+    }
+    for (uint32_t id = 0; id < profile->samples.count && result == 0; id++) {
+        struct sample sample = *profile_sample(profile, id);
+        sample.bucket = map[sample.bucket];
+        result = profile_add_sample(next, &sample);
+    }
+    for (uint32_t id = 0; id < profile->points.count && result == 0; id++) {
+        struct point point = *profile_point(profile, id);
+        point.bucket = map[point.bucket];
+        result = profile_add_point(next, point);
+    }
+    free(map);
+    return result;
+}
+
+static int rebucket(struct profile *profile, const struct bucket *kept, size_t count) {
+    struct profile next = *profile;
+    struct table *emptied[] = {&next.samples, &next.points, &next.buckets};
+    for (size_t i = 0; i < sizeof emptied / sizeof *emptied; i++)
+        table_init(emptied[i], emptied[i]->key_size, emptied[i]->row_size, emptied[i]->limit);
+    memset(next.magnitudes, 0, sizeof next.magnitudes);
+    memset(next.series_magnitudes, 0, sizeof next.series_magnitudes);
+    next.duration_count = 0;
+    next.sample_limit = NO_ID; // there can only be fewer than before
+    int result = refill(&next, profile, kept, count);
+    next.sample_limit = profile->sample_limit;
+    profile_clear_values(result < 0 ? &next : profile);
+    if (result == 0)
+        *profile = next;
+    return result;
+}
+
+int profile_coarsen(struct profile *profile, uint32_t max_buckets, enum coarsening how) {
+    size_t timed = profile->buckets.count - 1;
+    if (timed < 2)
+        return 0;
+    struct bucket *kept = malloc(timed * sizeof *kept);
+    double *costs = malloc(timed * sizeof *costs);
+    int result = -ENOMEM;
+    if (kept && costs) {
+        memcpy(kept, profile_bucket(profile, 1), timed * sizeof *kept);
+        size_t count = keep_outermost(kept, timed);
+        // Unix time up to 2^63 ns is covered by three of the widest buckets, so this may end above the goal.
+        for (size_t before = 0; count > max_buckets && count != before;) {
+            before = count;
+            count = join_cheapest(kept, count, max_buckets, how, costs);
+        }
+        result = count == timed ? 0 : rebucket(profile, kept, count);
+    }
+    free(kept);
+    free(costs);
+    return result;
+}

@@ -1,0 +1,139 @@
+#include "stackmerge/model/copier.h"
+
+#include "stackmerge/model/folded_counts.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum { BIAS = 2 }; // NO_ID wraps to 1
+
+int copier_init(struct copier *copier, struct profile *into, const struct profile *from, int64_t shift_ns) {
+    struct profile_sizes sizes = profile_sizes(from);
+    *copier = (struct copier){.into = into, .from = from, .shift_ns = shift_ns};
+    copier->frames =
+        calloc((size_t)sizes.frames + sizes.stacks + sizes.label_sets + sizes.buckets + MAX_STACK_DEPTH,
+               sizeof(uint32_t));
+    if (!copier->frames)
+        return -ENOMEM;
+    copier->stacks = copier->frames + sizes.frames;
+    copier->label_sets = copier->stacks + sizes.stacks;
+    copier->buckets = copier->label_sets + sizes.label_sets;
+    copier->path = copier->buckets + sizes.buckets;
+    copier->stacks[ROOT_STACK] = ROOT_STACK + BIAS;
+    if (profile_has_metric(from, METRIC_FOLDED))
+        folded_counts_begin(into);
+    return 0;
+}
+
+void copier_free(struct copier *copier) {
+    free(copier->frames);
+}
+
+void copier_set_frame(struct copier *copier, uint32_t id, uint32_t copy) {
+    copier->frames[id] = copy + BIAS;
+}
+
+void copier_set_bucket(struct copier *copier, uint32_t id, uint32_t copy) {
+    copier->buckets[id] = copy + BIAS;
+}
+
+static uint32_t copy_frame(struct copier *copier, uint32_t id) {
+    if (!copier->frames[id])
+        copier->frames[id] = profile_intern_frame(copier->into, *profile_frame(copier->from, id)) + BIAS;
+    return copier->frames[id] - BIAS;
+}
+
+static uint32_t copy_stack(struct copier *copier, uint32_t id) {
+    size_t depth = 0;
+    for (; !copier->stacks[id]; id = profile_stack(copier->from, id)->parent)
+        copier->path[depth++] = id;
+    uint32_t copy = copier->stacks[id] - BIAS;
+    while (depth) {
+        id = copier->path[--depth];
+        copy = profile_intern_stack(copier->into, copy,
+                                    copy_frame(copier, profile_stack(copier->from, id)->frame));
+        copier->stacks[id] = copy + BIAS;
+    }
+    return copy;
+}
+
+static uint32_t copy_labels(struct copier *copier, uint32_t id) {
+    if (!copier->label_sets[id]) {
+        struct label labels[MAX_LABELS];
+        size_t count = profile_labels(copier->from, id, labels);
+        if (copier->relabel)
+            count = copier->relabel(labels, count, copier->relabelling);
+        copier->label_sets[id] = profile_intern_labels(copier->into, labels, count) + BIAS;
+    }
+    return copier->label_sets[id] - BIAS;
+}
+
+static int64_t shifted(const struct copier *copier, int64_t time_ns) {
+    time_ns += copier->shift_ns;
+    return time_ns < 0 ? 0 : time_ns < LATEST_NS ? time_ns : LATEST_NS - 1;
+}
+
+static uint32_t copy_bucket(struct copier *copier, uint32_t id) {
+    if (!copier->buckets[id]) {
+        struct bucket bucket = *profile_bucket(copier->from, id);
+        if (bucket.width_ns) {
+            int64_t middle_ns = shifted(copier, bucket.start_ns + bucket.width_ns / 2);
+            bucket.start_ns = middle_ns - middle_ns % bucket.width_ns;
+        }
+        copier->buckets[id] = profile_intern_bucket(copier->into, bucket) + BIAS;
+    }
+    return copier->buckets[id] - BIAS;
+}
+
+int copier_add_sample(struct copier *copier, uint32_t id, enum copier_detail detail) {
+    struct sample sample = *profile_sample(copier->from, id);
+    enum frame_kind leaf = profile_leaf(copier->from, sample.stack)->kind;
+    if (detail == COPY_LIVE) {
+        sample = (struct sample){sample.bucket, sample.stack, sample.labels,
+                                 .values[METRIC_LIVE] = sample.values[METRIC_LIVE]};
+        detail = COPY_ALL;
+    }
+    sample.bucket = copy_bucket(copier, sample.bucket);
+    if (sample.labels != NO_LABELS || copier->relabel)
+        sample.labels = detail == COPY_NEITHER ? NO_ID : copy_labels(copier, sample.labels);
+    sample.stack = detail == COPY_ALL ? copy_stack(copier, sample.stack) : NO_ID;
+    if (sample.stack == NO_ID)
+        sample.stack = profile_other_stack(copier->into, leaf);
+    if (sample.values[METRIC_FOLDED])
+        return folded_counts_add(
+            copier->into, sample,
+            folded_counts_number(copier->from, METRIC_FOLDED, sample.values[METRIC_FOLDED]));
+    return profile_add_sample(copier->into, &sample);
+}
+
+int copier_add_point(struct copier *copier, uint32_t id) {
+    struct point point = *profile_point(copier->from, id);
+    point.bucket = copy_bucket(copier, point.bucket);
+    point.labels = copy_labels(copier, point.labels);
+    return profile_add_point(copier->into, point);
+}
+
+int copier_add_process(struct copier *copier, struct process process) {
+    process.start_ns = shifted(copier, process.start_ns);
+    process.end_ns = shifted(copier, process.end_ns);
+    return profile_add_process(copier->into, process);
+}
+
+int copier_add_gpus_and_losses(struct copier *copier) {
+    int result = 0;
+    for (uint32_t id = 0; id < profile_sizes(copier->from).gpus && result == 0; id++)
+        result = profile_add_gpu(copier->into, *profile_gpu(copier->from, id));
+    for (enum loss loss = 0; loss < LOSSES && result == 0; loss++)
+        result = profile_add_loss(copier->into, loss, profile_loss(copier->from, loss));
+    return result;
+}
+
+int copier_add_all_but_samples(struct copier *copier) {
+    struct profile_sizes sizes = profile_sizes(copier->from);
+    int result = 0;
+    for (uint32_t id = 0; id < sizes.processes && result == 0; id++)
+        result = copier_add_process(copier, *profile_process(copier->from, id));
+    for (uint32_t id = 0; id < sizes.points && result == 0; id++)
+        result = copier_add_point(copier, id);
+    return result < 0 ? result : copier_add_gpus_and_losses(copier);
+}

@@ -1,0 +1,34 @@
+// Copies samples and points from one profile to another, with only the stacks and labels that they refer to.
+#pragma once
+
+#include "stackmerge/model/profile.h"
+
+struct copier {
+    struct profile *into;
+    const struct profile *from;
+    int64_t shift_ns; // added to every time, to the nearest bucket
+    // For each id in `from`, its id in `into` plus 2. So 0 is left for one that has not been copied.
+    uint32_t *frames, *stacks, *label_sets, *buckets;
+    uint32_t *path;
+    // If set, it rewrites each label set, in room for MAX_LABELS, and returns the new count.
+    size_t (*relabel)(struct label *labels, size_t count, const void *relabelling);
+    const void *relabelling;
+};
+
+// What a sample keeps besides its values and its time. COPY_LIVE is COPY_ALL with METRIC_LIVE as its only
+// value.
+enum copier_detail { COPY_ALL, COPY_LABELS, COPY_NEITHER, COPY_LIVE };
+
+// `from` must not change meanwhile. Returns 0 or -ENOMEM; call copier_free after either.
+int copier_init(struct copier *copier, struct profile *into, const struct profile *from, int64_t shift_ns);
+void copier_free(struct copier *copier);
+// Before anything that refers to it is added, these say what a frame or a bucket of `from` is to be in
+// `into`.
+void copier_set_frame(struct copier *copier, uint32_t id, uint32_t copy);
+void copier_set_bucket(struct copier *copier, uint32_t id, uint32_t copy);
+// These return what adding to a profile does. A sample without its stack goes under [other].
+int copier_add_sample(struct copier *copier, uint32_t id, enum copier_detail detail);
+int copier_add_point(struct copier *copier, uint32_t id);
+int copier_add_process(struct copier *copier, struct process process);
+int copier_add_gpus_and_losses(struct copier *copier);
+int copier_add_all_but_samples(struct copier *copier);

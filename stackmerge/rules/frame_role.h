@@ -1,0 +1,33 @@
+// What a frame is to the person reading: their own code, a library's, or plumbing between the two.
+// The patterns that tell particular libraries' frames apart are in frame_role.c.
+#pragma once
+
+#include "stackmerge/model/profile.h"
+
+enum frame_role {
+    ROLE_PLUMBING,    // interpreter, dispatcher, driver, decorators, start-up code
+    ROLE_USER,        // Python or native code that is not installed as a library
+    ROLE_LIBRARY,     // a library's Python
+    ROLE_OPERATOR,    // a native function that names the operation, such as at::_ops::addmm::call
+    ROLE_ENTRY_POINT, // a function of a CUDA library's API, such as cublasLtMatmul
+    ROLE_LANDMARK,    // always shown: markers, CUDA calls, GPU operations, autograd nodes
+};
+
+enum collective_role {
+    COLLECTIVE_NONE,
+    COLLECTIVE_AFTER,  // what is launched below it has waited for a collective
+    COLLECTIVE_WITHIN, // that work is itself part of one
+};
+
+// Whether work below the frame moves Dask's or cuDF's data out of a full GPU, or back in.
+bool frame_is_spill(const struct frame *frame);
+// Whether it is one of NCCL's kernels.
+bool frame_is_communication(const struct frame *frame);
+enum collective_role frame_collective_role(const struct frame *frame);
+// For a thread's name, which may be NULL. It tells where a library has no symbols.
+bool thread_runs_collectives(const char *name);
+bool frame_is_mpi_call(const struct frame *frame);
+bool profile_has_mpi_calls(const struct profile *profile);
+bool frame_is_pageable_copy(const struct frame *frame);
+// `short_name` is the frame's name after short_name().
+enum frame_role frame_role(const struct frame *frame, const char *short_name);

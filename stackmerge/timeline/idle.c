@@ -1,0 +1,99 @@
+#include "stackmerge/timeline/idle.h"
+
+#include <string.h>
+
+// Past this the memory of stacks starts afresh.
+enum { MAX_REMEMBERED = 1 << 17 };
+
+struct gap_stack {
+    uint32_t launch, after; // the key, with the next three. `after` is NO_ID where it does not show
+    uint8_t kind, is_stall;
+    uint16_t after_kind;
+    uint32_t stack;
+};
+
+void idle_init(struct idle *idle, struct profile *profile) {
+    *idle = (struct idle){.profile = profile};
+    table_init(&idle->stacks, offsetof(struct gap_stack, stack), sizeof(struct gap_stack), NO_ID);
+}
+
+void idle_free(struct idle *idle) {
+    view_free(idle->view);
+    table_clear(&idle->stacks);
+}
+
+static struct frame line_of(struct idle *idle, uint32_t stack, enum frame_kind kind) {
+    idle->view = idle->view ? idle->view : view_new(idle->profile, VIEW_DEFAULT);
+    uint32_t id = idle->view && view_catch_up(idle->view) ? view_user_frame(idle->view, stack) : NO_ID;
+    if (id == NO_ID)
+        return (struct frame){"library code", "", 0, kind};
+    const struct frame *frame = profile_frame(idle->profile, id);
+    return (struct frame){view_name(idle->view, id), frame->file, frame->line, kind};
+}
+
+static uint32_t build_stack(struct idle *idle, const struct gap_stack *key) {
+    static const char *const names[] = {[GAP_START_UP] = IDLE_START_UP,
+                                        [GAP_LATE_LAUNCH] = IDLE_LAUNCH_GAP,
+                                        [GAP_QUEUED] = IDLE_QUEUED,
+                                        [GAP_NO_LATER_LAUNCH] = IDLE_NO_LATER_LAUNCH};
+    struct frame frame = {key->is_stall ? IDLE_STALL : names[key->kind], "", 0, FRAME_IDLE};
+    uint32_t stack = profile_push_frame(idle->profile, key->launch, frame);
+    if (key->after != NO_ID)
+        stack = profile_push_frame(idle->profile, stack, line_of(idle, key->after, key->after_kind));
+    return stack == NO_ID ? profile_other_stack(idle->profile, FRAME_IDLE) : stack;
+}
+
+static uint32_t stack_of(struct idle *idle, const struct gap *gap) {
+    bool is_stall = gap->kind == GAP_LATE_LAUNCH && gap->end_ns - gap->start_ns >= STALL_NS;
+    // A stall's cause lies right before it, so an earlier wait would only mislead.
+    bool names_wait = is_stall ? gap->follows_wait : gap->wait != NO_ID;
+    uint32_t after = is_stall ? gap->after : NO_ID;
+    struct gap_stack key = {gap->stack,
+                            names_wait ? gap->wait : after,
+                            (uint8_t)gap->kind,
+                            is_stall,
+                            names_wait ? FRAME_AFTER_WAIT : FRAME_AFTER,
+                            0};
+    if (idle->stacks.count == MAX_REMEMBERED)
+        table_clear(&idle->stacks);
+    uint32_t row = table_intern(&idle->stacks, &key);
+    struct gap_stack *known = row == NO_ID ? &key : table_row(&idle->stacks, row);
+    if (!known->stack)
+        known->stack = build_stack(idle, &key);
+    return known->stack;
+}
+
+// Each bucket gets its own part, so that busy and idle time add up in any range. The last gets the duration.
+static void charge_in_parts(struct profile *profile, uint32_t stack, const struct gap *gap) {
+    struct sample sample = {.stack = stack, .labels = gap->labels};
+    for (int64_t at = gap->start_ns, next; at < gap->end_ns; at = next) {
+        struct bucket bucket = bucket_for_piece(at, gap->end_ns - gap->start_ns);
+        next = bucket.start_ns + bucket.width_ns;
+        if (next >= gap->end_ns) {
+            next = gap->end_ns;
+            sample.durations = durations_of(gap->end_ns - gap->start_ns, gap->weight);
+        }
+        sample.bucket = profile_intern_sampled_bucket(profile, bucket, gap->weight);
+        sample.values[METRIC_IDLE] = (next - at) * gap->weight;
+        if (profile_add_sample(profile, &sample) < 0)
+            (void)profile_add_loss(profile, LOSS_EVENTS, 1);
+    }
+}
+
+void idle_charge(void *idle, const struct gap *gap) {
+    struct profile *profile = ((struct idle *)idle)->profile;
+    uint32_t stack = stack_of(idle, gap);
+    struct bucket bucket = bucket_for_piece(gap->start_ns, 0);
+    int64_t length_ns = gap->end_ns - gap->start_ns;
+    if (length_ns <= 0 || gap->end_ns > bucket.start_ns + bucket.width_ns)
+        charge_in_parts(profile, stack, gap);
+    else if (profile_add_timing(
+                 profile, &(struct timing){profile_intern_sampled_bucket(profile, bucket, gap->weight), stack,
+                                           gap->labels, SUBJECT_GAP, length_ns, 0, gap->weight}) < 0)
+        (void)profile_add_loss(profile, LOSS_EVENTS, 1);
+}
+
+bool idle_is_stall(const struct profile *profile, uint32_t stack) {
+    const struct frame *above = profile_leaf(profile, profile_stack(profile, stack)->parent);
+    return above->kind == FRAME_IDLE && strcmp(above->name, IDLE_STALL) == 0;
+}

@@ -1,0 +1,33 @@
+// Charges the gaps that a sweep finds to stacks, as METRIC_IDLE:
+//
+//     <the late launch>;[launch gap]
+//     <the late launch>;[launch gap];[after a wait at <line>]
+//     <the late launch>;[stall];[after <line>]
+//     <the late launch>;[stall];[after a wait at <line>]
+//     [start-up]
+#pragma once
+
+#include "stackmerge/timeline/sweep.h"
+#include "stackmerge/view/view.h"
+
+#define IDLE_LAUNCH_GAP "[launch gap]"
+#define IDLE_STALL "[stall]"
+#define IDLE_START_UP "[start-up]"
+#define IDLE_QUEUED "[queued, waiting]"
+#define IDLE_NO_LATER_LAUNCH "[no later launch]"
+
+// A gap this long is a stall.
+#define STALL_NS INT64_C(1000000)
+
+struct idle {
+    struct profile *profile;
+    struct view *view; // made when first needed
+    struct table stacks;
+};
+
+void idle_init(struct idle *idle, struct profile *profile);
+void idle_free(struct idle *idle);
+// A sweep's `on_gap`, whose listener is a struct idle.
+void idle_charge(void *idle, const struct gap *gap);
+// For a stack that ends in a gap.
+bool idle_is_stall(const struct profile *profile, uint32_t stack);

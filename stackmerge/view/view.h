@@ -1,0 +1,39 @@
+// A way of reading a profile's stacks: which frames show, and under what names.
+// The profile must outlive the view. Not thread-safe.
+#pragma once
+
+#include "stackmerge/model/profile.h"
+
+#define GPU_PREFIX "[GPU] "
+#define RANGE_PREFIX "[range] "
+
+enum view_kind {
+    VIEW_DEFAULT, // the user's code, the library frames that name the operation, short names
+    VIEW_PYTHON,  // every Python frame, and no native one
+    VIEW_NATIVE,  // every native frame, and no Python one
+    VIEW_ALL,     // every frame, with full names
+    VIEW_KINDS
+};
+
+extern const char *const view_kind_names[VIEW_KINDS];
+
+struct view;
+
+// Returns NULL without memory. No later call can fail.
+struct view *view_new(const struct profile *profile, enum view_kind kind);
+void view_free(struct view *view);
+// Call it after the profile has gained frames. Returns false without memory; then ask nothing about them.
+bool view_catch_up(struct view *view);
+// The stack's visible frames, outermost first. The array lasts until the next call.
+size_t view_stack(struct view *view, uint32_t stack, const uint32_t **frames);
+// Such as "train.py:step:17", "cublasLtMatmul" or "[GPU] gemm". It may hold any character.
+const char *view_name(const struct view *view, uint32_t frame);
+// The name without the "[GPU] " or "[range] ".
+const char *view_bare_name(const struct view *view, uint32_t frame);
+bool view_is_users(const struct view *view, uint32_t frame);
+// Whether the default view hides it wherever it stands.
+bool view_is_plumbing(const struct view *view, uint32_t frame);
+// The innermost frame that names a library's operation, such as at::item, if no user's frame lies within it.
+uint32_t view_operator_frame(struct view *view, uint32_t stack);
+// The innermost frame of the user's own code, Python if there is any. NO_ID if the stack has none.
+uint32_t view_user_frame(const struct view *view, uint32_t stack);
