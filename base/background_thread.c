@@ -25,7 +25,7 @@ int background_thread_start(pthread_t *thread, const char *name, size_t stack_by
                             void *argument, struct error *error) {
     struct start *start = malloc(sizeof *start);
     if (!start)
-        return error_from_profile(error, -ENOMEM);
+        return error_from_code(error, -ENOMEM);
     *start = (struct start){name, run, argument};
     sigset_t all;
     sigset_t before;

@@ -5,26 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool is_ascii_text(char byte) {
-    return (byte >= ' ' && byte <= '~') || byte == '\t' || byte == '\n' || byte == '\r';
-}
-
 const char *encoding_of(const char *data, size_t size) {
-    static const struct {
-        const char *mark;
-        size_t size;
-        const char *name;
-    } marks[] = {{"\xff\xfe\0\0", 4, "UTF-32LE"},
-                 {"\0\0\xfe\xff", 4, "UTF-32BE"},
-                 {"\xff\xfe", 2, "UTF-16LE"},
-                 {"\xfe\xff", 2, "UTF-16BE"}};
-    for (size_t i = 0; i < sizeof marks / sizeof *marks; i++)
-        if (size >= marks[i].size && memcmp(data, marks[i].mark, marks[i].size) == 0)
-            return marks[i].name;
-    for (size_t low = 0; low < 2 && size >= 4; low++)
-        if (is_ascii_text(data[low]) && is_ascii_text(data[2 + low]) && !data[1 - low] && !data[3 - low])
-            return low ? "UTF-16BE" : "UTF-16LE";
-    return NULL;
+    if (size >= 4 && (memcmp(data, "\xff\xfe\0\0", 4) == 0 || memcmp(data, "\0\0\xfe\xff", 4) == 0))
+        return "UTF-32";
+    return size >= 2 && (memcmp(data, "\xff\xfe", 2) == 0 || memcmp(data, "\xfe\xff", 2) == 0) ? "UTF-16"
+                                                                                               : NULL;
 }
 
 size_t encoding_line_at(const char *data, size_t offset) {
@@ -34,27 +19,31 @@ size_t encoding_line_at(const char *data, size_t offset) {
     return line;
 }
 
+int encoding_check(const char *data, size_t size, size_t from, struct error *error) {
+    const char *zero = memchr(data + from, 0, size - from);
+    return zero ? error_set(error, -EINVAL,
+                            "line %zu holds zero bytes, so it is no text, or is UTF-16 without a byte-order "
+                            "mark; save that as UTF-8",
+                            encoding_line_at(data, (size_t)(zero - data)))
+                : 0;
+}
+
 int encoding_convert(const char *data, size_t size, struct bytes *converted, struct error *error) {
     const char *name = encoding_of(data, size);
     if (!name)
-        return 0;
+        return encoding_check(data, size, 0, error);
     iconv_t converter = iconv_open("UTF-8", name);
     if (converter == (iconv_t)-1)
-        return error_set(error, -ENOTSUP, "it is %s, which this system's iconv lacks; save it as UTF-8",
-                         name);
+        return error_set(error, -ENOTSUP, "cannot read %s: %m", name);
     size_t room = size / 2 * 3;
-    char *text = malloc(room + 1);
-    char *end = text;
-    int result = error_from_profile(error, text ? 0 : -ENOMEM);
-    if (text && iconv(converter, (char **)&data, &size, &end, &room) == (size_t)-1)
-        result = error_set(error, -EINVAL, "line %zu is cut short or is not %s, as the text before it is",
-                           encoding_line_at(text, (size_t)(end - text)), name);
+    char *end = converted->data = calloc(1, room + 1);
+    bool is_whole = end && iconv(converter, (char **)&data, &size, &end, &room) != (size_t)-1;
     iconv_close(converter);
-    if (!text || result < 0) {
-        free(text);
-        return result;
-    }
-    *end = '\0';
-    *converted = (struct bytes){text, (size_t)(end - text)};
-    return 0;
+    if (!end)
+        return error_from_code(error, -ENOMEM);
+    converted->size = (size_t)(end - converted->data);
+    return is_whole
+               ? encoding_check(converted->data, converted->size, 0, error)
+               : error_set(error, -EINVAL, "line %zu is cut short or is not %s, as the text before it is",
+                           encoding_line_at(converted->data, converted->size), name);
 }

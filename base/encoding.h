@@ -1,12 +1,14 @@
-// Text as editors and Windows' shells save it, in UTF-16 or UTF-32.
+// Text in the encoding that its byte-order mark declares, and else in UTF-8.
 #pragma once
 
 #include "base/gzip.h"
 
-// iconv's name for it, by the byte order mark, or else by two characters of ASCII. NULL for UTF-8.
+// iconv's name for what the mark declares. NULL for UTF-8.
 const char *encoding_of(const char *data, size_t size);
-// Unless the data is UTF-8 as it is, sets `converted`, which the caller frees. That ends in a zero byte
-// beyond its size, and keeps the mark. Returns 0 or a negative errno.
+// Refuses UTF-8 that has a zero byte from `from` on.
+int encoding_check(const char *data, size_t size, size_t from, struct error *error);
+// Unless the data is UTF-8 as it is, sets `converted`, which the caller frees in any case. That ends in a
+// zero byte beyond its size. Returns 0 or a negative errno.
 int encoding_convert(const char *data, size_t size, struct bytes *converted, struct error *error);
 // Counts from 1, and by line feeds.
 size_t encoding_line_at(const char *data, size_t offset);

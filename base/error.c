@@ -18,11 +18,13 @@ int error_set(struct error *error, int code, const char *format, ...) {
     return code;
 }
 
-int error_from_profile(struct error *error, int code) {
-    if (code >= 0)
-        return code;
-    return error_set(error, code, "%s",
-                     code == -EOVERFLOW ? "the values add up to more than 2^63" : "out of memory");
+int error_from_code(struct error *error, int code) {
+    if (code == -ELOOP)
+        return error_set(error, code,
+                         "a pattern is too large or too slow as a regular expression; simplify it");
+    if (code == -EOVERFLOW)
+        return error_set(error, code, "the values add up to more than 2^63");
+    return code < 0 ? error_set(error, code, "out of memory") : code;
 }
 
 void error_print(const char *format, ...) {

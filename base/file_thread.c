@@ -69,7 +69,7 @@ static void *serve(void *argument) {
 struct file_thread *file_thread_new(struct error *error) {
     struct file_thread *thread = malloc(sizeof *thread);
     if (!thread) {
-        error_from_profile(error, -ENOMEM);
+        error_from_code(error, -ENOMEM);
         return NULL;
     }
     *thread = (struct file_thread){.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};

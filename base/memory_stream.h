@@ -9,7 +9,7 @@ struct memory_stream {
     size_t size, capacity;
 };
 
-// Returns 0 or -ENOMEM. `rendering` must stay where it is until it is finished, also after a failure.
-int memory_stream_begin(struct memory_stream *rendering);
+// Returns 0 or -ENOMEM. `stream` must stay where it is until it is finished, also after a failure.
+int memory_stream_begin(struct memory_stream *stream);
 // `result` is the writer's: 0 or -ENOMEM. Returns the same for the whole; `data` is NULL after a failure.
-int memory_stream_finish(struct memory_stream *rendering, int result);
+int memory_stream_finish(struct memory_stream *stream, int result);

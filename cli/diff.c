@@ -145,8 +145,8 @@ static int show(const struct comparison *comparison, const struct diff *diff, st
     struct terminal terminal = terminal_of(has_tables ? stdout : stderr);
     int result = words->path ? export_to_path(words->path, diff->both, &request, error) : 0;
     if (result == 0)
-        result = error_from_profile(error, has_tables ? diff_text_print(&terminal, diff, comparison->top)
-                                                      : export_write(stdout, diff->both, &request));
+        result = error_from_code(error, has_tables ? diff_text_print(&terminal, diff, comparison->top)
+                                                   : export_write(stdout, diff->both, &request));
     if (result == 0 && !has_tables)
         diff_text_print_estimates(&terminal, diff);
     for (enum diff_side side = 0; side < DIFF_SIDES && result == 0; side++)
@@ -222,7 +222,7 @@ static int compare(struct comparison *comparison, struct profile *const *sides) 
     if (result == 0)
         result = check_recorded(comparison, sides, &error);
     if (result == 0)
-        result = error_from_profile(
+        result = error_from_code(
             &error, diff_build(&diff, sides[DIFF_BEFORE], sides[DIFF_AFTER], reading->metric, patterns));
     if (result == 0 && comparison->has_limit)
         result = check_guarded(comparison, &diff, &error);

@@ -70,7 +70,7 @@ static int export_trace(const struct export_words *words, struct export_request 
     request.trace = trace;
     struct error error;
     int result = words->path ? export_to_path(words->path, NULL, &request, &error)
-                             : error_from_profile(&error, export_write(stdout, NULL, &request));
+                             : error_from_code(&error, export_write(stdout, NULL, &request));
     struct terminal terminal = terminal_of(stderr);
     if (result == 0)
         trace_gaps_print(&terminal, trace);
@@ -90,8 +90,7 @@ int command_export(int argc, char **argv) {
     struct error error;
     if (export_request_read(&request, &words, &error) < 0)
         options_fail("%s", error.text);
-    if ((request.format == EXPORT_PPROF || request.format == EXPORT_PERFETTO) && !words.path &&
-        isatty(STDOUT_FILENO))
+    if (export_formats[request.format].is_binary && !words.path && isatty(STDOUT_FILENO))
         options_fail("%s is not text; name a file with -o, or redirect the output", words.format);
     if (request.format == EXPORT_PERFETTO)
         return export_trace(&words, request, &filter, argv + optind, (size_t)(argc - optind));
@@ -107,7 +106,7 @@ int command_export(int argc, char **argv) {
     int result = check_metric(profile, &request, &error);
     if (result == 0)
         result = words.path ? export_to_path(words.path, profile, &request, &error)
-                            : error_from_profile(&error, export_write(stdout, profile, &request));
+                            : error_from_code(&error, export_write(stdout, profile, &request));
     struct terminal terminal = terminal_of(stderr);
     // The other formats hold more than the one metric.
     if (result == 0 && (request.format != EXPORT_FOLDED || coverage_affects(reading->metric)))

@@ -10,7 +10,7 @@ folder(base/json USES base LINKS jansson)
 folder(stackmerge/model USES base)
 folder(stackmerge/history USES stackmerge/model)
 folder(stackmerge/rules USES stackmerge/model)
-folder(stackmerge/view USES stackmerge/rules)
+folder(stackmerge/view USES stackmerge/rules LINKS pcre2)
 folder(stackmerge/timeline USES stackmerge/view)
 
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
@@ -23,8 +23,8 @@ folder(stackmerge/analysis/diff USES stackmerge/analysis)
 
 folder(exporters/run_folder USES stackmerge/model)
 folder(exporters/profile_json USES stackmerge/model base/json)
-folder(exporters/report USES stackmerge/analysis/diff base/json LINKS jansson)
-folder(exporters/page USES exporters/report exporters/profile_json stackmerge/history)
+folder(exporters/report USES stackmerge/analysis/diff exporters/profile_json)
+folder(exporters/page USES exporters/report stackmerge/history)
 folder(exporters/trace USES exporters/report LINKS zlib)
 folder(exporters/trace/listing USES exporters/trace)
 folder(exporters/trace/perfetto USES exporters/trace exporters/run_folder)
@@ -53,7 +53,7 @@ target_include_directories(collector_stacks_python PUBLIC ${PROJECT_SOURCE_DIR})
 
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 
-folder(python-shim/native USES collector/control exporters/receive LINKS jansson OBJECT)
+folder(python-shim/native USES collector/control exporters/receive OBJECT)
 
 folder(cli/console USES exporters/formats)
 folder(cli/inputs USES cli/console)

@@ -1,4 +1,4 @@
-# The targets jansson, libiberty, zlib, libevent, sqlite, libunwind_headers and libcurl_headers, or one message
+# The targets jansson, libiberty, zlib, pcre2, libevent, sqlite, libunwind_headers and libcurl_headers, or one message
 # that names every missing package.
 
 find_path(JANSSON_INCLUDE_DIR jansson.h)
@@ -10,6 +10,8 @@ find_library(LIBUNWIND_LIBRARY libunwind.so.8)
 find_path(LIBCURL_INCLUDE_DIR curl/curl.h)
 find_path(ZLIB_INCLUDE_DIR zlib.h)
 find_library(ZLIB_ARCHIVE libz.a)
+find_path(PCRE2_INCLUDE_DIR pcre2.h)
+find_library(PCRE2_ARCHIVE libpcre2-8.a)
 find_path(LIBEVENT_INCLUDE_DIR event2/http.h)
 find_library(LIBEVENT_ARCHIVE libevent.a)
 find_path(SQLITE_INCLUDE_DIR sqlite3.h)
@@ -31,6 +33,7 @@ if(uses_libunwind)
 endif()
 require(libcurl4-openssl-dev LIBCURL_INCLUDE_DIR)
 require(zlib1g-dev ZLIB_INCLUDE_DIR ZLIB_ARCHIVE)
+require(libpcre2-dev PCRE2_INCLUDE_DIR PCRE2_ARCHIVE)
 require(libevent-dev LIBEVENT_INCLUDE_DIR LIBEVENT_ARCHIVE)
 require(libsqlite3-dev SQLITE_INCLUDE_DIR SQLITE_ARCHIVE)
 if(CUFLAME_TESTS)
@@ -53,21 +56,13 @@ target_include_directories(jansson SYSTEM INTERFACE ${JANSSON_INCLUDE_DIR})
 target_link_libraries(jansson INTERFACE ${jansson_copy})
 target_link_options(jansson INTERFACE "LINKER:--undefined=jansson_stdin")
 
-add_library(libiberty INTERFACE)
-target_include_directories(libiberty SYSTEM INTERFACE ${LIBIBERTY_INCLUDE_DIR})
-target_link_libraries(libiberty INTERFACE ${LIBIBERTY_ARCHIVE})
-
-add_library(zlib INTERFACE)
-target_include_directories(zlib SYSTEM INTERFACE ${ZLIB_INCLUDE_DIR})
-target_link_libraries(zlib INTERFACE ${ZLIB_ARCHIVE})
-
-add_library(libevent INTERFACE)
-target_include_directories(libevent SYSTEM INTERFACE ${LIBEVENT_INCLUDE_DIR})
-target_link_libraries(libevent INTERFACE ${LIBEVENT_ARCHIVE})
-
-add_library(sqlite INTERFACE)
-target_include_directories(sqlite SYSTEM INTERFACE ${SQLITE_INCLUDE_DIR})
-target_link_libraries(sqlite INTERFACE ${SQLITE_ARCHIVE} m ${CMAKE_DL_LIBS})
+foreach(library libiberty zlib pcre2 libevent sqlite)
+    string(TOUPPER ${library} name)
+    add_library(${library} INTERFACE)
+    target_include_directories(${library} SYSTEM INTERFACE ${${name}_INCLUDE_DIR})
+    target_link_libraries(${library} INTERFACE ${${name}_ARCHIVE})
+endforeach()
+target_link_libraries(sqlite INTERFACE m ${CMAKE_DL_LIBS})
 
 # Never linked: it brings some thirty libraries, which only a process that pushes should load.
 add_library(libcurl_headers INTERFACE)

@@ -7,7 +7,7 @@ install(FILES collector/include/cuflame.h DESTINATION cuflame/include)
 # libunwind and the liblzma that Debian's needs travel under names of their own, so that no library of the host's
 # is ever answered with them.
 find_program(PATCHELF patchelf REQUIRED)
-set(packages libjansson-dev libiberty-dev zlib1g-dev libevent-dev libsqlite3-dev)
+set(packages libjansson-dev libiberty-dev zlib1g-dev libpcre2-dev libevent-dev libsqlite3-dev)
 function(carry library name)
     set(copy ${PROJECT_BINARY_DIR}/carried/${name})
     file(REAL_PATH ${library} original)

@@ -151,9 +151,9 @@ static int start(struct server *server, const struct server_settings *settings, 
     if (result == 0)
         result = storage_open(&server->state.storage, settings->folder, settings->disk_bytes, error);
     if (result == 0)
-        result = error_from_profile(error, tally_init(&server->state.tally));
+        result = error_from_code(error, tally_init(&server->state.tally));
     if (result == 0)
-        result = error_from_profile(error, start_http(server));
+        result = error_from_code(error, start_http(server));
     return result < 0 ? result : start_workers(server, error);
 }
 

@@ -212,7 +212,7 @@ int json_tree_read_until(struct json_tree *tree, const char *text, size_t size, 
                          size_t count, struct error *error) {
     *tree = (struct json_tree){.text = malloc(size + 1)};
     if (!tree->text)
-        return error_from_profile(error, -ENOMEM);
+        return error_from_code(error, -ENOMEM);
     *(char *)mempcpy(tree->text, text, size) = '\0';
     struct parser parser = {.tree = tree, .at = tree->text};
     parser.at += starts_with(tree->text, UTF8_MARK) ? strlen(UTF8_MARK) : 0;
@@ -230,7 +230,7 @@ int json_tree_read_until(struct json_tree *tree, const char *text, size_t size, 
         tree->root = parser.pending[0];
     free(parser.pending);
     if (parser.cause == no_memory)
-        return error_from_profile(error, -ENOMEM);
+        return error_from_code(error, -ENOMEM);
     return going ? 0 : explain(text, size, (size_t)(parser.at - tree->text), parser.cause, error);
 }
 

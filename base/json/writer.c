@@ -3,11 +3,27 @@
 #include <errno.h>
 #include <jansson.h>
 
+// Frees `value`.
+static void write_value(struct json_writer *json, json_t *value) {
+    size_t flags = JSON_ENCODE_ANY | (json->is_pretty ? JSON_ENSURE_ASCII : 0);
+    json->failed = json_dumpf(value, json->out, flags) != 0 || json->failed;
+    json_decref(value);
+}
+
+static void break_line(struct json_writer *json) {
+    if (json->is_pretty)
+        (void)fprintf(json->out, "\n%*s", 2 * json->depth, "");
+}
+
 void json_writer_key(struct json_writer *json, const char *key) {
     if (json->needs_comma)
         (void)putc_unlocked(',', json->out);
-    if (key)
-        (void)fprintf(json->out, "\"%s\":", key);
+    if (json->depth)
+        break_line(json);
+    if (key) {
+        write_value(json, json_string(key));
+        (void)fputs_unlocked(json->is_pretty ? ": " : ":", json->out);
+    }
     json->needs_comma = true;
 }
 
@@ -15,9 +31,13 @@ void json_writer_open(struct json_writer *json, const char *key, char bracket) {
     json_writer_key(json, key);
     (void)putc_unlocked(bracket, json->out);
     json->needs_comma = false;
+    json->depth++;
 }
 
 void json_writer_close(struct json_writer *json, char bracket) {
+    json->depth--;
+    if (json->needs_comma)
+        break_line(json);
     (void)putc_unlocked(bracket, json->out);
     json->needs_comma = true;
 }
@@ -34,26 +54,28 @@ void json_writer_int(struct json_writer *json, const char *key, int64_t value) {
         (void)putc_unlocked(digits[--count], json->out);
 }
 
-// Frees `value`.
-static void write_value(struct json_writer *json, const char *key, json_t *value) {
-    json_writer_key(json, key);
-    json->failed = json_dumpf(value, json->out, JSON_ENCODE_ANY) != 0 || json->failed;
-    json_decref(value);
-}
-
 void json_writer_real(struct json_writer *json, const char *key, double value) {
-    if (value > -0x1p53 && value < 0x1p53 && (double)(int64_t)value == value)
+    if (!json->is_pretty && value > -0x1p53 && value < 0x1p53 && (double)(int64_t)value == value) {
         json_writer_int(json, key, (int64_t)value);
-    else
-        write_value(json, key, json_real(value));
+    } else {
+        json_writer_key(json, key);
+        write_value(json, json_real(value));
+    }
 }
 
 void json_writer_bool(struct json_writer *json, const char *key, bool value) {
-    write_value(json, key, json_boolean(value));
+    json_writer_key(json, key);
+    write_value(json, json_boolean(value));
 }
 
 void json_writer_string(struct json_writer *json, const char *key, const char *value) {
-    write_value(json, key, json_string(value));
+    json_writer_key(json, key);
+    write_value(json, json_string(value));
+}
+
+void json_writer_optional(struct json_writer *json, const char *key, const char *value) {
+    json_writer_key(json, key);
+    write_value(json, value ? json_string(value) : json_null());
 }
 
 int json_writer_finish(struct json_writer *json) {

@@ -9,10 +9,12 @@
 // All zero, with `out` set, is a stream at its start.
 struct json_writer {
     FILE *out;
+    bool is_pretty; // indented, in ASCII, and with a point in each real
     bool needs_comma, failed;
+    int depth;
 };
 
-// `key` is NULL in an array, and otherwise needs no escaping. `bracket` is one of "[{" to open, "]}" to
+// `key` is NULL in an array. `bracket` is one of "[{" to open, "]}" to
 // close.
 void json_writer_open(struct json_writer *json, const char *key, char bracket);
 void json_writer_close(struct json_writer *json, char bracket);
@@ -23,5 +25,7 @@ void json_writer_real(struct json_writer *json, const char *key, double value);
 void json_writer_bool(struct json_writer *json, const char *key, bool value);
 // A `value` that is NULL or not UTF-8 fails the stream.
 void json_writer_string(struct json_writer *json, const char *key, const char *value);
+// The same, but NULL is null.
+void json_writer_optional(struct json_writer *json, const char *key, const char *value);
 // Writes a newline. Returns 0 or -ENOMEM; errors of `out` are left in its flag.
 int json_writer_finish(struct json_writer *json);

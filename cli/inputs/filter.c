@@ -28,14 +28,6 @@ static struct label read_label(char *text) {
     return (struct label){text, equals + 1};
 }
 
-static struct pattern read_pattern(int option, const char *text) {
-    struct pattern pattern = {text, option == OPTION_EXCLUDE, option == OPTION_RANGE};
-    const char *fault = pattern_check(pattern);
-    if (fault)
-        options_fail("the pattern \"%.60s\" %s", text, fault);
-    return pattern;
-}
-
 bool filter_take_option(struct filter *filter, int option, char *value) {
     if (filter->label_count == MAX_FILTER_WORDS || filter->pattern_count == MAX_FILTER_WORDS)
         options_fail("there must be fewer than %d labels, and as few patterns", MAX_FILTER_WORDS);
@@ -50,7 +42,8 @@ bool filter_take_option(struct filter *filter, int option, char *value) {
     else if (!*value)
         options_fail(option == OPTION_RANGE ? "the range's name is empty" : "the pattern is empty");
     else
-        filter->patterns[filter->pattern_count++] = read_pattern(option, value);
+        filter->patterns[filter->pattern_count++] =
+            (struct pattern){value, option == OPTION_EXCLUDE, option == OPTION_RANGE};
     return true;
 }
 
@@ -201,16 +194,17 @@ static int choose(struct profile *part, const struct filter *filter, const struc
     bool is_past_the_end = filter->from.text && selection.from_ns > profile_recorded_span(whole).end_ns;
     if (filter->from.text || filter->to.text)
         widen(&selection, whole);
-    bool *stacks =
-        filter->pattern_count
-            ? patterns_choose(whole, (struct patterns){filter->patterns, filter->pattern_count, frames})
-            : NULL;
-    result = filter->pattern_count && !stacks ? -ENOMEM : selection_copy(part, whole, &selection, stacks);
+    bool *stacks = NULL;
+    if (filter->pattern_count)
+        result = patterns_choose(whole, (struct patterns){filter->patterns, filter->pattern_count, frames},
+                                 &stacks);
+    if (result == 0)
+        result = selection_copy(part, whole, &selection, stacks);
     free(stacks);
     // Memory that is still held lies in any later time too.
     if (result == 0 && (!profile_sizes(part).samples || is_past_the_end))
         explain_nothing(filter, whole, frames);
-    return error_from_profile(error, result);
+    return error_from_code(error, result);
 }
 
 struct profile *filter_load(const struct filter *filter, char *const *paths, size_t count,
@@ -221,8 +215,7 @@ struct profile *filter_load(const struct filter *filter, char *const *paths, siz
     if (profile && result == 0 && filter_is_set(filter)) {
         struct profile *whole = profile;
         profile = profile_new(NULL);
-        result =
-            profile ? choose(profile, filter, whole, frames, &error) : error_from_profile(&error, -ENOMEM);
+        result = profile ? choose(profile, filter, whole, frames, &error) : error_from_code(&error, -ENOMEM);
         profile_free(whole);
     }
     if (result == 0)
@@ -240,15 +233,15 @@ static int choose_events(struct trace *trace, const struct filter *filter, enum 
         return result;
     struct selector selector;
     result = selector_init(&selector, trace->profile, &selection);
-    bool *stacks =
-        patterns_choose(trace->profile, (struct patterns){filter->patterns, filter->pattern_count, frames});
-    if (result == 0 && stacks &&
-        !trace_choose(trace, selection.from_ns, selection.to_ns, selector.label_sets, stacks))
+    bool *stacks = NULL;
+    if (result == 0)
+        result = patterns_choose(trace->profile,
+                                 (struct patterns){filter->patterns, filter->pattern_count, frames}, &stacks);
+    if (result == 0 && !trace_choose(trace, selection.from_ns, selection.to_ns, selector.label_sets, stacks))
         explain_nothing(filter, trace->profile, frames);
-    result = stacks ? result : -ENOMEM;
     free(stacks);
     selector_free(&selector);
-    return error_from_profile(error, result);
+    return error_from_code(error, result);
 }
 
 struct trace *filter_load_trace(const struct filter *filter, char *const *paths, size_t count,

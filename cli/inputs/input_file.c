@@ -1,6 +1,6 @@
 #include "cli/inputs/input_file.h"
 
-#include "base/gzip_reader.h"
+#include "base/gzip.h"
 #include "base/prefix.h"
 #include "base/utf8.h"
 #include "cli/console/progress.h"

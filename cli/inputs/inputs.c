@@ -22,7 +22,7 @@ static int add_input(struct profile **sum, bool is_first, const char *path, stru
     struct profile *into = *sum;
     struct profile *own = profile_new(NULL);
     if (!own)
-        return error_from_profile(error, -ENOMEM);
+        return error_from_code(error, -ENOMEM);
     bool is_folder = input_is_folder(path);
     int result =
         is_folder ? runs_read_latest(own, path, error) : input_file_read(own, INPUT_WHOLE, path, error);
@@ -31,7 +31,7 @@ static int add_input(struct profile **sum, bool is_first, const char *path, stru
         own = into;
     } else if (result == 0) {
         warn_of_repeats(into, own, path);
-        result = error_from_profile(error, profile_merge(into, own));
+        result = error_from_code(error, profile_merge(into, own));
     }
     profile_free(own);
     if (result == 0 && folded_counts_are_mixed(*sum))
@@ -45,7 +45,7 @@ static int add_input(struct profile **sum, bool is_first, const char *path, stru
 struct profile *inputs_load(char *const *paths, size_t count) {
     struct error error;
     struct profile *profile = profile_new(NULL);
-    int result = error_from_profile(&error, profile ? 0 : -ENOMEM);
+    int result = error_from_code(&error, profile ? 0 : -ENOMEM);
     if (!count)
         result = error_set(&error, -EINVAL,
                            "no input; name a run's folder, a profile, a folded file, or - for stdin");

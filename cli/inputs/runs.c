@@ -1,7 +1,7 @@
 #include "cli/inputs/runs.h"
 
 #include "base/clock.h"
-#include "base/gzip_reader.h"
+#include "base/gzip.h"
 #include "base/prefix.h"
 #include "cli/console/progress.h"
 #include "cli/inputs/input_file.h"
@@ -78,7 +78,7 @@ static int list_files(struct listing *listing, const char *folder, int (*wanted)
         free(entries[i]);
     }
     free((void *)entries);
-    return error_from_profile(error, listing->files ? 0 : -ENOMEM);
+    return error_from_code(error, listing->files ? 0 : -ENOMEM);
 }
 
 // Reads the file to learn its run and its time. The caller frees `*profile`.
@@ -86,7 +86,7 @@ static int examine(struct saved *file, enum input_depth depth, struct profile **
                    struct error *error) {
     *profile = profile_new(NULL);
     int result =
-        *profile ? input_file_read(*profile, depth, file->path, error) : error_from_profile(error, -ENOMEM);
+        *profile ? input_file_read(*profile, depth, file->path, error) : error_from_code(error, -ENOMEM);
     for (uint32_t id = 0; result == 0 && id < profile_sizes(*profile).processes; id++) {
         const struct process *process = profile_process(*profile, id);
         if (id == 0 || process->start_ns < file->start_ns)
@@ -237,7 +237,7 @@ static int read_whole(void *into, const char *path, struct error *error) {
 
 int runs_read_latest(struct profile *into, const char *folder, struct error *error) {
     int result = runs_visit_latest(folder, read_whole, into, error);
-    return result < 0 ? result : error_from_profile(error, profile_add_loss(into, LOSS_PROCESSES, result));
+    return result < 0 ? result : error_from_code(error, profile_add_loss(into, LOSS_PROCESSES, result));
 }
 
 int runs_read(struct profile *into, const char *folder, const char *run, struct error *error) {
@@ -251,7 +251,7 @@ int runs_read(struct profile *into, const char *folder, const char *run, struct 
         progress_show("reading profile", i + 1, listing.count);
         struct profile *profile;
         if (examine(file, INPUT_WHOLE, &profile, error) == 0 && strcmp(file->run, run) == 0)
-            result = error_from_profile(error, profile_merge(into, profile));
+            result = error_from_code(error, profile_merge(into, profile));
         profile_free(profile);
     }
     progress_clear();

@@ -1,6 +1,6 @@
 #include "cli/inputs/trace_inputs.h"
 
-#include "base/gzip_reader.h"
+#include "base/gzip.h"
 #include "cli/console/progress.h"
 #include "cli/inputs/input_file.h"
 #include "cli/inputs/runs.h"
@@ -56,13 +56,13 @@ static int read_beside(void *argument, const char *path, struct error *error) {
     struct loading *loading = argument;
     struct profile *sources = profile_new(NULL);
     int result =
-        sources ? input_file_read(sources, INPUT_SOURCES, path, error) : error_from_profile(error, -ENOMEM);
+        sources ? input_file_read(sources, INPUT_SOURCES, path, error) : error_from_code(error, -ENOMEM);
     uint32_t count = result == 0 ? profile_sizes(sources).processes : 0;
     for (uint32_t id = 0; id < count && result == 0; id++) {
         struct process process = *profile_process(sources, id);
         // Also one without a trace, so that times count from where a summary's do.
         process.recorded_ns = 0;
-        result = error_from_profile(error, profile_add_process(loading->trace->profile, process));
+        result = error_from_code(error, profile_add_process(loading->trace->profile, process));
         char found[PATH_MAX];
         if (!find_trace(found, path, process.id, count == 1))
             loading->untraced++;
@@ -80,11 +80,11 @@ static bool is_trace(const char *path, const struct stat *status) {
     FILE *file = fopen(path, "re");
     if (!file)
         return true;
-    struct gzip_reader gzip_reader;
+    struct gzip_reader unpacked;
     struct error ignored;
     bool has_magic =
-        gzip_reader_begin(&gzip_reader, file, &ignored) == 0 && (char)getc(gzip_reader.in) == *TRACE_MAGIC;
-    (void)gzip_reader_finish(&gzip_reader, 0, &ignored);
+        gzip_reader_begin(&unpacked, file, &ignored) == 0 && (char)getc(unpacked.in) == *TRACE_MAGIC;
+    (void)gzip_reader_finish(&unpacked, 0, &ignored);
     (void)fclose(file);
     return has_magic;
 }
@@ -129,7 +129,7 @@ static void warn_of_repeats(const struct trace *trace) {
 struct trace *trace_inputs_load(char *const *paths, size_t count) {
     struct error error;
     struct trace *trace = trace_new();
-    int result = error_from_profile(&error, trace ? 0 : -ENOMEM);
+    int result = error_from_code(&error, trace ? 0 : -ENOMEM);
     if (!count)
         result = error_set(&error, -EINVAL, "no input; name a run's folder, a trace, or - for stdin");
     for (size_t i = 0; trace && i < count && result == 0; i++) {
@@ -138,7 +138,7 @@ struct trace *trace_inputs_load(char *const *paths, size_t count) {
     }
     progress_clear();
     if (result == 0)
-        result = error_from_profile(&error, trace_finish(trace));
+        result = error_from_code(&error, trace_finish(trace));
     if (trace && result == 0) {
         warn_of_repeats(trace);
         return trace;

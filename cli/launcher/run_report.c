@@ -122,7 +122,7 @@ void run_report_print(const struct run *run, int wait_status) {
     bool has_profiles = profile_sizes(profile).processes > 0;
     (void)profile_add_loss(profile, LOSS_PROCESSES, has_profiles && notes.lacks_process);
     if (result == 0 && has_profiles) {
-        result = error_from_profile(&error, print_summary(run, profile));
+        result = error_from_code(&error, print_summary(run, profile));
     } else if (result == 0) {
         find_why_nothing(&error, &notes, wait_status);
         if (!notes.failed || notes.had_no_room)

@@ -37,7 +37,7 @@ static struct pusher *open_pusher(const struct push_target *target, struct error
 struct recording *recording_new(const struct settings *settings, struct error *error) {
     struct recording *recording = calloc(1, sizeof *recording);
     if (!recording) {
-        error_from_profile(error, -ENOMEM);
+        error_from_code(error, -ENOMEM);
         return NULL;
     }
     settings_copy(&recording->settings, settings);
@@ -64,7 +64,7 @@ struct recording *recording_new(const struct settings *settings, struct error *e
             join_new(recording->pending, recording->gpus, recording->tracer, recording->start_ns);
     }
     if (!recording->join)
-        error_from_profile(error, -ENOMEM);
+        error_from_code(error, -ENOMEM);
     else if (settings->saves)
         recording->saver = saver_new(&recording->settings, error);
     if (recording->join && (recording->saver || !settings->saves))

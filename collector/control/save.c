@@ -40,7 +40,7 @@ static bool open_output(struct output *output, const struct settings *settings, 
 struct saver *saver_new(const struct settings *settings, struct error *error) {
     struct saver *saver = calloc(1, sizeof *saver);
     if (!saver)
-        error_from_profile(error, -ENOMEM);
+        error_from_code(error, -ENOMEM);
     else if (open_output(&saver->json, settings, PROFILE_SUFFIX, error) &&
              open_output(&saver->folded, settings, FOLDED_SUFFIX, error))
         return saver;
@@ -100,7 +100,7 @@ bool saver_begin(struct saver *saver, struct profile *profile, bool is_urgent) {
     file_thread_wait(folded->thread);
     folded->copy = profile_new(NULL);
     folded->result =
-        error_from_profile(&folded->error, folded->copy ? profile_merge(folded->copy, profile) : -ENOMEM);
+        error_from_code(&folded->error, folded->copy ? profile_merge(folded->copy, profile) : -ENOMEM);
     file_thread_begin(folded->thread, write_folded, folded);
     return true;
 }

@@ -110,7 +110,7 @@ int thread_init(struct error *error) {
     pthread_once(&once, init_once);
     if (init_result == -EAGAIN)
         return error_set(error, -EAGAIN, "the process has no thread-specific key left");
-    return error_from_profile(error, init_result);
+    return error_from_code(error, init_result);
 }
 
 bool thread_is_in_call(void) {

@@ -1,7 +1,7 @@
 #include "exporters/formats/export.h"
 
 #include "base/files.h"
-#include "base/gzip_reader.h"
+#include "base/gzip.h"
 #include "base/parse.h"
 #include "base/utf8.h"
 #include "exporters/formats/folded.h"
@@ -19,6 +19,21 @@
 
 enum { RECORDED_METRICS = METRIC_LIVE + 1 };
 
+static int write_json(FILE *out, const struct profile *profile, const struct reading *unused) {
+    (void)unused;
+    return profile_json_write(out, profile);
+}
+
+const struct format_info export_formats[EXPORT_FORMATS] = {
+    [EXPORT_FOLDED] = {"folded", "", "text/plain; charset=utf-8", .write = folded_write},
+    [EXPORT_JSON] = {"json", "json", "application/json", .write = write_json},
+    [EXPORT_HTML] = {"html", "html|htm", .media_type = "text/html; charset=utf-8"},
+    [EXPORT_PPROF] = {"pprof", "pprof|pb", "application/octet-stream", pprof_write, .is_binary = true},
+    [EXPORT_SPEEDSCOPE] = {"speedscope", "speedscope|speedscope.json", "application/json",
+                           .write = speedscope_write},
+    [EXPORT_PERFETTO] = {"perfetto", "pftrace|perfetto-trace", .is_binary = true},
+};
+
 // `suffix` is a pattern, which .gz may follow.
 static bool has_suffix(const char *path, const char *suffix) {
     char pattern[512];
@@ -27,14 +42,6 @@ static bool has_suffix(const char *path, const char *suffix) {
 }
 
 static int format_of_name(const char *path, struct error *error) {
-    static const struct {
-        const char *suffix;
-        enum export_format format;
-    } ours[] = {{"speedscope|speedscope.json", EXPORT_SPEEDSCOPE},
-                {"json", EXPORT_JSON},
-                {"html|htm", EXPORT_HTML},
-                {"pftrace|perfetto-trace", EXPORT_PERFETTO},
-                {"pprof|pb", EXPORT_PPROF}};
     static const struct {
         const char *suffix, *kind, *advice;
     } others[] = {
@@ -46,9 +53,10 @@ static int format_of_name(const char *path, struct error *error) {
         {"xml|yaml|yml|toml|jsonl|ndjson|md|doc|docx|pptx|ipynb", "document", "write .html or .json"},
         {"trace|nsys-rep|ncu-rep|qdrep|nvvp|jfr|cpuprofile|pstats", "recording",
          "write .json, .pb.gz, .speedscope.json or .pftrace"}};
-    for (size_t i = 0; i < sizeof ours / sizeof *ours; i++)
-        if (has_suffix(path, ours[i].suffix))
-            return (int)ours[i].format;
+    for (int format = EXPORT_FORMATS - 1; format > EXPORT_FOLDED;
+         format--) // ".speedscope.json" before ".json"
+        if (has_suffix(path, export_formats[format].suffixes))
+            return format;
     for (size_t i = 0; i < sizeof others / sizeof *others; i++)
         if (has_suffix(path, others[i].suffix))
             return error_set(error, -EINVAL, "%s names a kind of %s that cuflame cannot export; %s", path,
@@ -57,8 +65,9 @@ static int format_of_name(const char *path, struct error *error) {
 }
 
 static int read_format(const struct export_words *words, struct error *error) {
-    static const char *const names[EXPORT_FORMATS] = {"folded", "json",       "html",
-                                                      "pprof",  "speedscope", "perfetto"};
+    const char *names[EXPORT_FORMATS];
+    for (int format = 0; format < EXPORT_FORMATS; format++)
+        names[format] = export_formats[format].name;
     if (words->format)
         return parse_choice("format", words->format, names, EXPORT_FORMATS, error);
     return words->path ? format_of_name(words->path, error) : EXPORT_FOLDED;
@@ -95,18 +104,11 @@ int export_write(FILE *out, const struct profile *profile, const struct export_r
         return perfetto_write(out, request->trace, page.reading.frames);
     if (page.reading.metric == METRICS)
         page.reading.metric = summary_default_metric(profile);
-    switch (request->format) {
-    case EXPORT_JSON:
-        return profile_json_write(out, profile);
-    case EXPORT_HTML:
+    if (request->format == EXPORT_HTML)
         return html_write(out, profile, &page);
-    case EXPORT_PPROF:
-        return pprof_write(out, profile, &page.reading);
-    case EXPORT_SPEEDSCOPE:
-        return speedscope_write(out, profile, &page.reading);
-    default:
-        return (page.diff ? folded_write_diff : folded_write)(out, profile, &page.reading);
-    }
+    return (page.diff && request->format == EXPORT_FOLDED
+                ? folded_write_diff
+                : export_formats[request->format].write)(out, profile, &page.reading);
 }
 
 int export_render(struct memory_stream *rendering, const struct profile *profile,
@@ -114,7 +116,7 @@ int export_render(struct memory_stream *rendering, const struct profile *profile
     int result = memory_stream_begin(rendering);
     if (result == 0)
         result = export_write(rendering->out, profile, request);
-    return error_from_profile(error, memory_stream_finish(rendering, result));
+    return error_from_code(error, memory_stream_finish(rendering, result));
 }
 
 int export_render_file(struct bytes *content, const char *path, const struct profile *profile,
@@ -126,7 +128,7 @@ int export_render_file(struct bytes *content, const char *path, const struct pro
     if (result < 0 || request->format == EXPORT_PPROF || fnmatch("*" GZIP_SUFFIX, path, FNM_CASEFOLD) != 0)
         return result;
     *content = (struct bytes){0};
-    result = error_from_profile(error, gzip_pack(rendering.data, rendering.size, content));
+    result = error_from_code(error, gzip_pack(rendering.data, rendering.size, content));
     free(rendering.data);
     return result;
 }

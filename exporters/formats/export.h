@@ -18,6 +18,15 @@ enum export_format {
     EXPORT_FORMATS
 };
 
+struct format_info {
+    const char *name, *suffixes, *media_type; // the suffixes are alternatives in a shell pattern
+    // Returns 0 or -ENOMEM. NULL for the two formats that need more than a profile.
+    int (*write)(FILE *out, const struct profile *profile, const struct reading *reading);
+    bool is_binary;
+};
+
+extern const struct format_info export_formats[EXPORT_FORMATS];
+
 // Formats other than HTML heed only the page's reading, whose metric may be METRICS for the profile's
 // default, and folded text also its diff.
 struct export_request {

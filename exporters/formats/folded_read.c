@@ -122,7 +122,7 @@ static int read_line(struct reader *reader, char *line) {
     struct sample sample = {.stack = ROOT_STACK};
     result = read_stack(reader->into, *text ? text : (char[]){NO_STACK}, &sample.stack, reader->error);
     return result < 0 ? result
-                      : error_from_profile(reader->error, folded_counts_add(reader->into, sample, count));
+                      : error_from_code(reader->error, folded_counts_add(reader->into, sample, count));
 }
 
 static char *skip_line_end(char *end) {

@@ -1,7 +1,7 @@
 #include "exporters/formats/input_text.h"
 
 #include "base/encoding.h"
-#include "base/gzip_reader.h"
+#include "base/gzip.h"
 #include "base/prefix.h"
 #include "exporters/trace/format.h"
 
@@ -36,14 +36,6 @@ static int check_beginning(const char *text, struct error *error) {
     return 0;
 }
 
-static int check_no_zero(struct bytes text, size_t from, struct error *error) {
-    const char *zero = memchr(text.data + from, 0, text.size - from);
-    return zero ? error_set(error, -EINVAL,
-                            "neither a JSON profile nor folded text: line %zu holds zero bytes",
-                            encoding_line_at(text.data, (size_t)(zero - text.data)))
-                : 0;
-}
-
 // In any encoding: it passes over blanks, zeros and the bytes of the marks.
 static bool begins_with_brace(struct bytes text) {
     size_t at = 0;
@@ -56,7 +48,7 @@ static bool begins_with_brace(struct bytes text) {
 static int check_step(struct bytes text, size_t from, size_t *line, struct error *error) {
     int result = from ? 0 : check_beginning(text.data, error);
     if (result == 0 && !encoding_of(text.data, text.size))
-        result = check_no_zero(text, from, error);
+        result = encoding_check(text.data, text.size, from, error);
     if (result < 0 || text.size > MAX_INPUT_BYTES)
         return result < 0 ? result : refuse_size(error);
     if (memchr(text.data + from, '\n', text.size - from) || memchr(text.data + from, '\r', text.size - from))
@@ -77,7 +69,7 @@ static int read_steps(FILE *in, struct bytes *text, struct error *error) {
             capacity += capacity && capacity < MAX_INPUT_BYTES ? capacity : STEP_BYTES;
             char *grown = realloc(text->data, capacity + 1);
             if (!grown)
-                return error_from_profile(error, -ENOMEM);
+                return error_from_code(error, -ENOMEM);
             text->data = grown;
         }
         got = fread(text->data + text->size, 1, STEP_BYTES, in);
@@ -93,18 +85,17 @@ int input_text_read(FILE *in, struct bytes *text, struct error *error) {
     struct stat status;
     if (fileno(in) >= 0 && fstat(fileno(in), &status) == 0 && status.st_size > MAX_INPUT_BYTES)
         return refuse_size(error);
-    struct gzip_reader gzip_reader;
-    int result = gzip_reader_begin(&gzip_reader, in, error);
+    struct gzip_reader unpacked;
+    int result = gzip_reader_begin(&unpacked, in, error);
     if (result == 0)
-        result = read_steps(gzip_reader.in, text, error);
-    result = gzip_reader_finish(&gzip_reader, result, error);
+        result = read_steps(unpacked.in, text, error);
+    result = gzip_reader_finish(&unpacked, result, error);
     struct bytes converted = {0};
     if (result == 0)
         result = encoding_convert(text->data, text->size, &converted, error);
     if (converted.data) {
         free(text->data);
         *text = converted;
-        result = check_no_zero(*text, 0, error);
     }
     return result;
 }

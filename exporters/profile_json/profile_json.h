@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/json/writer.h"
 #include "stackmerge/model/profile.h"
 
 #include <stdio.h>
@@ -32,3 +33,5 @@ int profile_json_read_sources(struct profile *into, const char *text, size_t siz
 // As profile_json_read, and fills `id`, which must be all zero.
 int profile_json_read_delta(struct profile *into, struct delta_id *id, const char *text, size_t size,
                             struct error *error);
+// The member "losses" alone, which other documents have too.
+void profile_json_write_losses(struct json_writer *json, const struct profile *profile);

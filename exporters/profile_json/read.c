@@ -1,5 +1,4 @@
 #include "base/clock.h"
-#include "base/encoding.h"
 #include "base/json/fields.h"
 #include "exporters/profile_json/profile_json.h"
 #include "stackmerge/model/folded_counts.h"
@@ -30,7 +29,7 @@ static bool going(const struct reader *reader) {
 // Takes the result of adding to the profile.
 static void check(struct reader *reader, int result) {
     if (going(reader))
-        reader->fields.result = error_from_profile(reader->fields.error, result);
+        reader->fields.result = error_from_code(reader->fields.error, result);
 }
 
 static struct json_column column(struct reader *reader, const char *table, const char *name, size_t length) {
@@ -342,16 +341,10 @@ static int read_values(struct reader *reader) {
 static int read_text(struct profile *into, struct delta_id *id, bool values, const char *text, size_t size,
                      struct error *error) {
     static const char *const head[] = {"format", "version", "base_s", "processes", "gpus"};
-    struct bytes converted = {0};
-    int result = encoding_convert(text, size, &converted, error);
-    if (result < 0)
-        return result;
     struct json_tree tree;
     struct reader reader = {.fields = {.error = error}, .profile = into, .root = &tree.root};
-    result = json_tree_read_until(&tree, converted.data ? converted.data : text,
-                                  converted.data ? converted.size : size, head,
-                                  values ? 0 : sizeof head / sizeof *head, error);
-    free(converted.data);
+    int result =
+        json_tree_read_until(&tree, text, size, head, values ? 0 : sizeof head / sizeof *head, error);
     if (result == 0)
         result = read_head(&reader, id);
     if (result == 0 && values)

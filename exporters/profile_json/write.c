@@ -1,5 +1,4 @@
 #include "base/clock.h"
-#include "base/json/writer.h"
 #include "base/string_table.h"
 #include "exporters/profile_json/profile_json.h"
 #include "stackmerge/model/folded_counts.h"
@@ -100,10 +99,14 @@ static void write_sources(struct writer *writer) {
         close_table(writer);
     }
     close_list(writer);
-    open_table(writer, "losses");
+    profile_json_write_losses(json, writer->profile);
+}
+
+void profile_json_write_losses(struct json_writer *json, const struct profile *profile) {
+    json_writer_open(json, "losses", '{');
     for (enum loss loss = 0; loss < LOSSES; loss++)
-        json_writer_int(json, loss_infos[loss].name, profile_loss(writer->profile, loss));
-    close_table(writer);
+        json_writer_int(json, loss_infos[loss].name, profile_loss(profile, loss));
+    json_writer_close(json, '}');
 }
 
 static void write_frames(struct writer *writer) {

@@ -45,12 +45,12 @@ int store_add(struct store *store, const char *body, size_t size, int64_t shift_
     *added = NULL;
     struct profile *delta = profile_new(NULL);
     struct delta_id id = {0};
-    int result = delta ? delta_read(delta, &id, body, size, error) : error_from_profile(error, -ENOMEM);
+    int result = delta ? delta_read(delta, &id, body, size, error) : error_from_code(error, -ENOMEM);
     struct delta_id *last = result == 0 && *id.sender ? last_from(store, &id) : NULL;
     if (result == 0 && *id.sender && !last)
-        result = error_from_profile(error, -ENOMEM);
+        result = error_from_code(error, -ENOMEM);
     if (result == 0 && !(last && id.sequence <= last->sequence)) {
-        result = error_from_profile(error, history_add(&store->history, delta, shift_ns));
+        result = error_from_code(error, history_add(&store->history, delta, shift_ns));
         // For want of memory a part of it may be in, which must not be added again.
         if (last && result != -EOVERFLOW)
             last->sequence = id.sequence;

@@ -44,7 +44,7 @@ static int append(struct trace_blocks *blocks, struct bytes packed) {
     message_add_raw(&bytes, header, is_first ? sizeof header : 0);
     message_add_raw(&bytes, &(uint32_t){htobe32((uint32_t)packed.size)}, TRACE_LENGTH_BYTES);
     message_add_raw(&bytes, packed.data, packed.size);
-    int result = error_from_profile(&blocks->why, bytes.failed ? -ENOMEM : 0);
+    int result = error_from_code(&blocks->why, bytes.failed ? -ENOMEM : 0);
     if (result == 0)
         result = is_first
                      ? create(blocks->path, &bytes, &blocks->why)
@@ -56,7 +56,7 @@ static int append(struct trace_blocks *blocks, struct bytes packed) {
 
 static void write_block(struct trace_blocks *blocks) {
     struct bytes packed = {0};
-    int result = error_from_profile(
+    int result = error_from_code(
         &blocks->why,
         blocks->block.failed ? -ENOMEM : gzip_pack(blocks->block.data, blocks->block.size, &packed));
     bool fits = (int64_t)packed.size + TRACE_LENGTH_BYTES <= room_left(blocks);

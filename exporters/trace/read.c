@@ -1,6 +1,5 @@
 // From a trace file to its blocks. records.c reads what is in those.
 #include "base/gzip.h"
-#include "base/gzip_reader.h"
 #include "base/text.h"
 #include "exporters/trace/records.h"
 
@@ -69,7 +68,7 @@ static int read_blocks(struct trace_records *records, FILE *in, struct error *er
     while (has_block(in) && (result = read_block(records, in)) > 0)
         at += result;
     if (result == -ENOMEM)
-        return error_from_profile(error, result);
+        return error_from_code(error, result);
     if (result == -EMSGSIZE)
         return error_set(error, result, "it unpacks to over %d MiB beside its events",
                          MAX_BYTES_BESIDE_EVENTS >> 20);
@@ -100,9 +99,9 @@ static int read_files(struct trace *trace, FILE *in, struct error *error) {
 }
 
 int trace_read(struct trace *trace, FILE *in, struct error *error) {
-    struct gzip_reader gzip_reader;
-    int result = gzip_reader_begin(&gzip_reader, in, error);
+    struct gzip_reader unpacked;
+    int result = gzip_reader_begin(&unpacked, in, error);
     if (result == 0)
-        result = read_files(trace, gzip_reader.in, error);
-    return gzip_reader_finish(&gzip_reader, result, error);
+        result = read_files(trace, unpacked.in, error);
+    return gzip_reader_finish(&unpacked, result, error);
 }

@@ -30,7 +30,7 @@ int cuflame_py_outline(const struct profile *profile, const struct downsample_sh
     int result = *outline ? mark_running(*outline, profile, running) : -ENOMEM;
     if (result < 0)
         profile_free(*outline);
-    return error_from_profile(error, result);
+    return error_from_code(error, result);
 }
 
 int cuflame_py_page_data(const struct profile *profile, const struct export_words *words, struct bytes *bytes,
@@ -38,5 +38,5 @@ int cuflame_py_page_data(const struct profile *profile, const struct export_word
     struct export_request request;
     int result = export_request_read(&request, words, error);
     request.page.reading.metric = METRIC_GPU_TIME;
-    return result < 0 ? result : error_from_profile(error, page_data_pack(bytes, profile, &request.page));
+    return result < 0 ? result : error_from_code(error, page_data_pack(bytes, profile, &request.page));
 }

@@ -28,18 +28,22 @@ static int hand_over(struct profile *made, int result, struct profile **profile)
 int cuflame_py_read(const char *json, size_t size, struct profile **profile, struct error *error) {
     struct profile *made = profile_new(NULL);
     if (!made)
-        return error_from_profile(error, -ENOMEM);
+        return error_from_code(error, -ENOMEM);
     return hand_over(made, json ? profile_json_read(made, json, size, error) : 0, profile);
 }
 
 int cuflame_py_select(const struct profile *profile, const struct selection *selection, const char *range,
                       struct profile **part, struct error *error) {
     struct pattern pattern = {range, .is_range = true};
-    bool *stacks = range ? patterns_choose(profile, (struct patterns){&pattern, 1, VIEW_DEFAULT}) : NULL;
-    struct profile *made = range && !stacks ? NULL : profile_new(NULL);
-    int result = made ? selection_copy(made, profile, selection, stacks) : -ENOMEM;
+    bool *stacks = NULL;
+    struct profile *made = profile_new(NULL);
+    int result = made ? 0 : -ENOMEM;
+    if (result == 0 && range)
+        result = patterns_choose(profile, (struct patterns){&pattern, 1, VIEW_DEFAULT}, &stacks);
+    if (result == 0)
+        result = selection_copy(made, profile, selection, stacks);
     free(stacks);
-    return hand_over(made, error_from_profile(error, result), part);
+    return hand_over(made, error_from_code(error, result), part);
 }
 
 void cuflame_py_mark_complete(struct profile *profile, const char *const *process_ids, size_t count) {

@@ -1,48 +1,58 @@
 #include "python-shim/native/query_json.h"
 
+#include "exporters/profile_json/profile_json.h"
 #include "exporters/report/estimate.h"
-#include "exporters/report/json_builder.h"
 
 int query_json_write_flame(FILE *out, const struct profile *profile, const struct selection *selection,
                            const struct flame_shape *shape) {
     struct flame flame;
-    struct json_builder builder = {.failed = flame_build(&flame, profile, selection, shape) < 0};
-    json_t *nodes = json_array();
-    for (size_t i = 0; i < flame.count; i++) {
-        const struct flame_node *node = &flame.nodes[i];
-        json_t *row = json_builder_append(
-            &builder, nodes,
-            json_pack("[i s s s I b I I I]", (int)node->parent, frame_kind_names[node->frame.kind],
-                      node->frame.name, node->frame.file, (json_int_t)node->frame.line, node->is_users,
-                      (json_int_t)node->ns, (json_int_t)node->count, (json_int_t)node->bytes));
-        if (i == 0)
-            json_builder_append(&builder, row, json_string(estimate_describe(flame.coverage, NULL).text));
+    struct json_writer *json =
+        &(struct json_writer){out, .failed = flame_build(&flame, profile, selection, shape) < 0};
+    json_writer_open(json, NULL, '[');
+    for (const struct flame_node *node = flame.nodes; node != flame.nodes + flame.count; node++) {
+        json_writer_open(json, NULL, '[');
+        json_writer_int(json, NULL, (int32_t)node->parent);
+        json_writer_string(json, NULL, frame_kind_names[node->frame.kind]);
+        json_writer_string(json, NULL, node->frame.name);
+        json_writer_string(json, NULL, node->frame.file);
+        json_writer_int(json, NULL, node->frame.line);
+        json_writer_bool(json, NULL, node->is_users);
+        for (enum metric metric = METRIC_GPU_TIME; metric <= METRIC_BYTES; metric++)
+            json_writer_int(json, NULL, node->values[metric]);
+        if (node == flame.nodes)
+            json_writer_string(json, NULL, estimate_describe(flame.coverage, NULL).text);
+        json_writer_close(json, ']');
     }
+    json_writer_close(json, ']');
     flame_free(&flame);
-    return json_builder_finish(&builder, nodes, out, JSON_COMPACT);
+    return json_writer_finish(json);
 }
 
 int query_json_write_groups(FILE *out, const struct profile *profile, const struct selection *selection,
                             const struct grouping *grouping) {
     struct table groups;
-    struct json_builder builder = {.failed = groups_build(&groups, profile, selection, grouping) < 0};
-    json_t *root = json_object();
-    json_t *rows = json_builder_set(&builder, root, "groups", json_array());
+    struct json_writer *json =
+        &(struct json_writer){out, .failed = groups_build(&groups, profile, selection, grouping) < 0};
+    json_writer_open(json, NULL, '{');
+    json_writer_open(json, "groups", '[');
     for (uint32_t id = 0; id < groups.count; id++) {
         const struct group *group = table_row(&groups, id);
-        const struct bucket *bucket = profile_bucket(profile, group->bucket);
-        const int64_t *values = group->values;
-        json_builder_append(
-            &builder, rows,
-            json_pack("[s? s? I I s I I I s? f]", group->label_values[0], group->label_values[1],
-                      (json_int_t)bucket->start_ns, (json_int_t)bucket->width_ns,
-                      frame_kind_names[group->kind],
-                      (json_int_t)values[subject_time(frame_kind_subject(group->kind))],
-                      (json_int_t)values[METRIC_COUNT],
-                      (json_int_t)values[group->kind == FRAME_CALL ? METRIC_ALLOC : METRIC_BYTES],
-                      group->moved_by, coverage_of(&group->coverage)));
+        json_writer_open(json, NULL, '[');
+        for (size_t i = 0; i < MAX_GROUP_KEYS; i++)
+            json_writer_optional(json, NULL, group->label_values[i]);
+        json_writer_int(json, NULL, profile_bucket(profile, group->bucket)->start_ns);
+        json_writer_int(json, NULL, profile_bucket(profile, group->bucket)->width_ns);
+        json_writer_string(json, NULL, frame_kind_names[group->kind]);
+        json_writer_int(json, NULL, group->values[subject_time(frame_kind_subject(group->kind))]);
+        json_writer_int(json, NULL, group->values[METRIC_COUNT]);
+        json_writer_int(json, NULL, group->values[group->kind == FRAME_CALL ? METRIC_ALLOC : METRIC_BYTES]);
+        json_writer_optional(json, NULL, group->moved_by);
+        json_writer_real(json, NULL, coverage_of(&group->coverage));
+        json_writer_close(json, ']');
     }
+    json_writer_close(json, ']');
     table_clear(&groups);
-    json_builder_set_losses(&builder, root, profile);
-    return json_builder_finish(&builder, root, out, JSON_COMPACT);
+    profile_json_write_losses(json, profile);
+    json_writer_close(json, '}');
+    return json_writer_finish(json);
 }

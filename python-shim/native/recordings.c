@@ -60,7 +60,7 @@ struct recording *cuflame_py_take_started(void) {
 int cuflame_py_open(const char *push, const char *period, const char *labels, const char *budget,
                     struct recording **recording, struct error *error) {
     struct settings *settings = malloc(sizeof *settings);
-    int result = settings ? settings_read(settings, labels, error) : error_from_profile(error, -ENOMEM);
+    int result = settings ? settings_read(settings, labels, error) : error_from_code(error, -ENOMEM);
     if (result == 0)
         result = settings_read_budget(settings, budget, error);
     if (result == 0 && push)

@@ -150,7 +150,7 @@ int database_end(struct database *database, struct error *error) {
 
 void database_check(struct database *database, int result) {
     if (database->result == 0)
-        database->result = error_from_profile(&database->error, result);
+        database->result = error_from_code(&database->error, result);
 }
 
 sqlite3_stmt *database_prepare(struct database *database, const char *sql, const int64_t *numbers) {

@@ -125,7 +125,7 @@ static int fill(struct database *database, struct batch *batch, struct segments 
         result = segment_load(database, segment, &delta, error);
         fits = result == 0 && can_take(batch, delta);
         if (fits)
-            result = error_from_profile(error, add_delta(batch, delta, segment));
+            result = error_from_code(error, add_delta(batch, delta, segment));
         profile_free(delta);
     }
     return result;
@@ -175,7 +175,7 @@ int fold_inbox(struct database *database, struct error *error) {
     for (uint32_t id = 0; id < batch.intervals.count; id++) {
         struct interval *interval = table_row(&batch.intervals, id);
         if (result == 0)
-            result = error_from_profile(error, pack_interval(&made, interval));
+            result = error_from_code(error, pack_interval(&made, interval));
         profile_free(interval->profile);
     }
     if (result == 0 && batch.deltas)

@@ -68,19 +68,21 @@ static int add_segment(struct history *sum, const struct plan *plan, struct segm
     history_bound(sum);
     if (result == -EOVERFLOW)
         return error_set(error, result, "the totals would pass 2^63; ask for a shorter time, or for a label");
-    return error_from_profile(error, result);
+    return error_from_code(error, result);
 }
 
 // This also leaves out the processes that nothing refers to, and fits their recorded time to the range.
 static int choose(struct profile **profile, const struct plan *plan, const struct choice *choice) {
     struct profile *whole = *profile;
     *profile = profile_new(NULL);
-    bool *stacks = choice->patterns.count ? patterns_choose(whole, choice->patterns) : NULL;
+    bool *stacks = NULL;
     struct selection selection = {.from_ns = plan->range.start_ns,
                                   .to_ns = plan->range.end_ns - (plan->range.end_ns != INT64_MAX)};
-    int result = *profile && (stacks || !choice->patterns.count)
-                     ? selection_copy(*profile, whole, &selection, stacks)
-                     : -ENOMEM;
+    int result = *profile ? 0 : -ENOMEM;
+    if (result == 0 && choice->patterns.count)
+        result = patterns_choose(whole, choice->patterns, &stacks);
+    if (result == 0)
+        result = selection_copy(*profile, whole, &selection, stacks);
     free(stacks);
     profile_free(whole);
     return result;
@@ -88,7 +90,7 @@ static int choose(struct profile **profile, const struct plan *plan, const struc
 
 int gather(struct profile **profile, struct plan *plan, const struct choice *choice, struct error *error) {
     struct history sum;
-    int result = error_from_profile(error, history_init(&sum, MAX_SAMPLES, MAX_BUCKETS));
+    int result = error_from_code(error, history_init(&sum, MAX_SAMPLES, MAX_BUCKETS));
     for (size_t i = 0; i < plan->segments.count && result == 0; i++) {
         result = add_segment(&sum, plan, &plan->segments.all[i], choice, error);
         plan->damaged = result == -EBADMSG ? plan->segments.all[i].id : 0;
@@ -96,7 +98,7 @@ int gather(struct profile **profile, struct plan *plan, const struct choice *cho
     *profile = sum.profile;
     if (result == 0 && (plan->range.start_ns || plan->range.end_ns != INT64_MAX || choice->label_count ||
                         choice->patterns.count))
-        result = error_from_profile(error, choose(profile, plan, choice));
+        result = error_from_code(error, choose(profile, plan, choice));
     if (result < 0) {
         profile_free(*profile);
         *profile = NULL;

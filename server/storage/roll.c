@@ -48,7 +48,7 @@ static int add_up(struct database *database, struct history *sum, struct segment
         int result = segment_load(database, child, &profile, error);
         bool fits = result == 0 && (!taken || can_take(sum, profile));
         if (fits)
-            result = error_from_profile(error, excerpt_add_widened(sum->profile, profile, bucket));
+            result = error_from_code(error, excerpt_add_widened(sum->profile, profile, bucket));
         profile_free(profile);
         if (result < 0 || !fits)
             return result < 0 ? result : taken;
@@ -67,13 +67,12 @@ static int adopt(struct database *database, struct segment *children, size_t cou
     struct segment parent = parent_of(children, count);
     bool can_move = children->level > FINEST;
     struct history sum;
-    int taken =
-        error_from_profile(error, history_init(&sum, database->storage->segment_samples, MAX_BUCKETS));
+    int taken = error_from_code(error, history_init(&sum, database->storage->segment_samples, MAX_BUCKETS));
     if (taken == 0)
         taken = count == 1 && can_move ? 1 : add_up(database, &sum, &parent, children, count, error);
     bool moves = taken == 1 && can_move;
     if (taken > 0 && !moves && segment_pack(&parent, sum.profile) < 0)
-        taken = error_from_profile(error, -ENOMEM);
+        taken = error_from_code(error, -ENOMEM);
     history_free(&sum);
     if (taken < 0)
         return taken;

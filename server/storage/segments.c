@@ -64,7 +64,7 @@ int segment_unpack(struct segment *segment, struct profile **profile, struct err
     struct bytes text = segment->body;
     segment->body = (struct bytes){0};
     *profile = profile_new(NULL);
-    int result = *profile ? 0 : error_from_profile(error, -ENOMEM);
+    int result = *profile ? 0 : error_from_code(error, -ENOMEM);
     if (result == 0 && gzip_is_packed(text.data, text.size)) {
         struct bytes packed = text;
         text = (struct bytes){0};

@@ -30,7 +30,7 @@ static bool read_arrival(struct state *state, struct arrival *arrival, struct wo
     struct error error;
     int result = arrival->delta
                      ? delta_read(arrival->delta, &arrival->id, item->body.data, item->body.size, &error)
-                     : error_from_profile(&error, -ENOMEM);
+                     : error_from_code(&error, -ENOMEM);
     if (result == 0 && profile_largest_total(arrival->delta) > MAX_TOTAL)
         result = error_set(&error, -ERANGE, "a metric, a series or a count in it adds up to over 2^56");
     if (result == 0)

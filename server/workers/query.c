@@ -23,7 +23,7 @@ static int decode(char *text, struct error *error) {
     size_t size;
     char *plain = evhttp_uridecode(text, true, &size);
     if (!plain)
-        return error_from_profile(error, -ENOMEM);
+        return error_from_code(error, -ENOMEM);
     int result = strlen(plain) == size ? 0 : error_set(error, -EINVAL, "a parameter has a zero byte in it");
     if (result == 0)
         memcpy(text, plain, size + 1);
@@ -52,10 +52,8 @@ static int take_choice(struct query *query, enum word word, char *value, struct 
         return error_set(error, -EINVAL, "there must be fewer than %d labels, and as few patterns",
                          MAX_QUERY_WORDS);
     if (word != LABEL) {
-        struct pattern pattern = {value, word == EXCLUDE, word == RANGE};
-        query->patterns[choice->patterns.count++] = pattern;
-        const char *fault = pattern_check(pattern);
-        return fault ? error_set(error, -EINVAL, "the pattern \"%.60s\" %s", value, fault) : 0;
+        query->patterns[choice->patterns.count++] = (struct pattern){value, word == EXCLUDE, word == RANGE};
+        return 0;
     }
     if (*value == '=' || !strchr(value, '='))
         return error_set(error, -EINVAL, "the label \"%s\" is not of the form KEY=VALUE", value);
@@ -170,7 +168,7 @@ static int read_request(struct query *query, const char *const words[WORDS], str
 int query_read(struct query **made, enum query_kind kind, const char *parameters, struct error *error) {
     struct query *query = *made = calloc(1, sizeof *query);
     if (!query || !(query->text = strdup(parameters ? parameters : "")))
-        return error_from_profile(error, -ENOMEM);
+        return error_from_code(error, -ENOMEM);
     query->kind = kind;
     query->choice.labels = query->labels;
     query->choice.patterns.all = query->patterns;

@@ -58,15 +58,10 @@ static void add_losses(struct answer *answer, const struct profile *profile) {
 
 static int render_export(struct answer *answer, const struct profile *profile, const struct query *query,
                          const struct plan *plan, struct error *error) {
-    static const char *const types[EXPORT_FORMATS] = {[EXPORT_FOLDED] = "text/plain; charset=utf-8",
-                                                      [EXPORT_JSON] = "application/json",
-                                                      [EXPORT_HTML] = "text/html; charset=utf-8",
-                                                      [EXPORT_PPROF] = "application/octet-stream",
-                                                      [EXPORT_SPEEDSCOPE] = "application/json"};
     struct memory_stream text;
     int result = export_render(&text, profile, &query->request, error);
     answer->body = (struct bytes){text.data, text.size};
-    answer->type = types[query->request.format];
+    answer->type = export_formats[query->request.format].media_type;
     add_losses(answer, profile);
     if (plan->range.start_ns)
         answer_add_header(answer, "Cuflame-From", "%s", query_time_write(plan->range.start_ns).text);
@@ -86,7 +81,7 @@ static int work_out(struct state *state, struct database *database, struct query
     if (result == 0) {
         write_notes(notes, sizeof notes, query, &plan, profile);
         query->request.page.notes = notes;
-        result = query->kind == QUERY_PAGE ? error_from_profile(error, render_page(answer, profile, query))
+        result = query->kind == QUERY_PAGE ? error_from_code(error, render_page(answer, profile, query))
                                            : render_export(answer, profile, query, &plan, error);
         query->request.page.notes = NULL;
     }
@@ -108,7 +103,11 @@ void reader_run(struct state *state, struct database *database) {
         int result = work_out(state, database, item->query, &item->answer, &error);
         item->answer.status = 200;
         if (result < 0)
-            answer_with_text(&item->answer, result == -EOVERFLOW ? 422 : 500, error.text);
+            answer_with_text(&item->answer,
+                             result == -ELOOP || result == -ENOENT     ? 400
+                             : result == -EOVERFLOW || result == -EDOM ? 422
+                                                                       : 500,
+                             error.text);
         state->query_counts[result < 0 ? QUERY_FAILED : QUERY_ANSWERED]++;
         state->query_ns += clock_ns(CLOCK_MONOTONIC) - start_ns;
         work_queue_put(&state->answered, item);

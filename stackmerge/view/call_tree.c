@@ -6,6 +6,7 @@
 #include <string.h>
 
 static const struct frame all_hidden = {"[hidden frames]", "", 0, FRAME_MARKER};
+static const struct frame marker = {"", "", 0, FRAME_MARKER};
 
 static uint32_t intern_frame(struct call_tree *tree, const char *name, const struct frame *frame,
                              bool is_users) {
@@ -24,7 +25,9 @@ static struct call_node *node_at(const struct call_tree *tree, uint32_t id) {
     return table_row(&tree->nodes, id);
 }
 
-static uint32_t descend(struct call_tree *tree, uint32_t parent, uint32_t frame) {
+uint32_t call_tree_descend(struct call_tree *tree, uint32_t parent, uint32_t frame) {
+    if (parent == NO_ID)
+        return NO_ID;
     struct call_node node = {parent, frame, node_at(tree, parent)->depth + 1};
     uint32_t id = frame == NO_ID ? NO_ID : table_intern(&tree->nodes, &node);
     if (id != NO_ID)
@@ -32,17 +35,22 @@ static uint32_t descend(struct call_tree *tree, uint32_t parent, uint32_t frame)
     return id;
 }
 
+uint32_t call_tree_descend_to_marker(struct call_tree *tree, uint32_t parent, const char *name) {
+    return call_tree_descend(tree, parent, intern_frame(tree, name, &marker, false));
+}
+
 // `met` has each of the profile's frames' id here, plus 1.
 static uint32_t add_stack(struct call_tree *tree, uint32_t stack, uint32_t *met) {
     const uint32_t *frames;
     size_t depth = view_stack(tree->view, stack, &frames);
-    uint32_t node = depth ? 0 : descend(tree, 0, intern_frame(tree, all_hidden.name, &all_hidden, false));
+    uint32_t node =
+        depth ? 0 : call_tree_descend(tree, 0, intern_frame(tree, all_hidden.name, &all_hidden, false));
     for (size_t i = 0; i < depth && node != NO_ID; i++) {
         uint32_t id = frames[i];
         if (!met[id])
             met[id] = 1 + intern_frame(tree, view_name(tree->view, id), profile_frame(tree->profile, id),
                                        view_is_users(tree->view, id));
-        node = descend(tree, node, met[id] - 1);
+        node = call_tree_descend(tree, node, met[id] - 1);
     }
     return node;
 }
@@ -129,20 +137,25 @@ int call_tree_compare(const struct call_tree *tree, uint32_t a, uint32_t b) {
     return call_tree_frame(tree, left->frame)->rank < call_tree_frame(tree, right->frame)->rank ? -1 : 1;
 }
 
+int call_tree_add_total(const struct call_tree *tree, struct table *totals, const struct sample *sample,
+                        const char *group_key, bool by_labels) {
+    if (!totals->row_size)
+        table_init(totals, offsetof(struct call_total, values), sizeof(struct call_total), NO_ID);
+    struct call_total key = {group_key ? profile_label_value(tree->profile, sample->labels, group_key) : NULL,
+                             tree->node_by_stack[sample->stack],
+                             .labels = by_labels ? sample->labels : NO_LABELS};
+    uint32_t row = table_intern(totals, &key);
+    for (int metric = 0; row != NO_ID && metric < METRICS; metric++)
+        ((struct call_total *)table_row(totals, row))->values[metric] += sample->values[metric];
+    return row == NO_ID ? -ENOMEM : 0;
+}
+
 int call_tree_total(const struct call_tree *tree, struct table *totals, const char *group_key,
                     bool by_labels) {
-    table_init(totals, offsetof(struct call_total, values), sizeof(struct call_total), NO_ID);
-    for (uint32_t id = 0, count = profile_sizes(tree->profile).samples; id < count; id++) {
-        const struct sample *sample = profile_sample(tree->profile, id);
-        struct call_total key = {
-            group_key ? profile_label_value(tree->profile, sample->labels, group_key) : NULL,
-            tree->node_by_stack[sample->stack], .labels = by_labels ? sample->labels : NO_LABELS};
-        uint32_t row = table_intern(totals, &key);
-        if (row == NO_ID)
+    *totals = (struct table){0};
+    for (uint32_t id = 0, count = profile_sizes(tree->profile).samples; id < count; id++)
+        if (call_tree_add_total(tree, totals, profile_sample(tree->profile, id), group_key, by_labels) < 0)
             return -ENOMEM;
-        for (int metric = 0; metric < METRICS; metric++)
-            ((struct call_total *)table_row(totals, row))->values[metric] += sample->values[metric];
-    }
     // A free is below zero only if its allocation went under [other].
     for (uint32_t row = 0; row < totals->count; row++) {
         int64_t *live = &((struct call_total *)table_row(totals, row))->values[METRIC_LIVE];

@@ -41,6 +41,9 @@ struct call_tree *call_tree_new(const struct profile *profile, enum view_kind ki
 void call_tree_free(struct call_tree *tree);
 // The node's frames, outermost first. The array lasts until the next call.
 size_t call_tree_path(struct call_tree *tree, uint32_t node, const uint32_t **frames);
+// These find or add a child, for a caller that rearranges stacks. NO_ID without memory, and for NO_ID.
+uint32_t call_tree_descend(struct call_tree *tree, uint32_t parent, uint32_t frame);
+uint32_t call_tree_descend_to_marker(struct call_tree *tree, uint32_t parent, const char *name);
 // Orders nodes as a flame graph does, from left to right.
 int call_tree_compare(const struct call_tree *tree, uint32_t a, uint32_t b);
 
@@ -59,5 +62,8 @@ struct call_total {
 // and for each label set if `by_labels`. Returns 0 or -ENOMEM; call table_clear after either.
 int call_tree_total(const struct call_tree *tree, struct table *totals, const char *group_key,
                     bool by_labels);
+// The same for one sample. `totals` is all zero at first.
+int call_tree_add_total(const struct call_tree *tree, struct table *totals, const struct sample *sample,
+                        const char *group_key, bool by_labels);
 // What stands above a group's stacks: "task=sum", or "[no task]". The caller frees it. NULL without memory.
 char *call_tree_group_name(const char *key, const char *value);

@@ -1,8 +1,7 @@
 #include "stackmerge/view/flame.h"
 
-#include "base/string_table.h"
 #include "stackmerge/model/coverage.h"
-#include "stackmerge/view/view.h"
+#include "stackmerge/view/call_tree.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -11,212 +10,152 @@
 // In a path: the frames that were cut out.
 #define GAP NO_ID
 
-struct tally {
-    int64_t ns, count, bytes;
-};
-
-struct grouped_stack {
-    const char *group; // the key, with `stack`
-    uint64_t stack;
-    struct tally tally;
-};
-
-// Frames that look the same in the view are one node.
+// The grouped and shortened stacks are added to the call tree, under a root of their own. This goes with each
+// of those nodes.
 struct branch {
-    uint32_t parent, name; // the key, with `file`
-    const char *file;
-    uint32_t depth;
-    uint32_t kept;  // its place among the nodes, or 0
-    uint32_t other; // the place of its [other] child, or 0
-    struct flame_node node;
+    uint32_t node;
+    uint32_t kept, other; // the places in the flame of it and of its [other] child, or 0
+    int64_t values[METRIC_BYTES + 1];
 };
 
-struct builder {
-    const struct profile *profile;
-    const struct flame_shape *shape;
-    struct view *view;
-    struct string_table names;
-    struct table stacks, branches;
-    struct coverage_tally coverage;
-    uint32_t path[MAX_STACK_DEPTH];
-};
-
-static void add_tally(struct flame_node *node, struct tally tally) {
-    node->ns += tally.ns;
-    node->count += tally.count;
-    node->bytes += tally.bytes;
+static const struct call_node *node_at(const struct call_tree *tree, uint32_t node) {
+    return table_row(&tree->nodes, node);
 }
 
-static int group_stacks(struct builder *builder, const struct selection *selection) {
-    const struct profile *profile = builder->profile;
-    struct selector selector;
-    int result = selector_init(&selector, profile, selection);
-    for (uint32_t id = 0; id < profile_sizes(profile).samples && result == 0; id++) {
-        const struct sample *sample = profile_sample(profile, id);
-        if (!selector_takes(&selector, sample->bucket, sample->labels) ||
-            profile_subject(profile, sample) != SUBJECT_WORK)
-            continue;
-        struct grouped_stack key = {
-            .group = profile_label_value(profile, sample->labels, builder->shape->group_key),
-            .stack = sample->stack};
-        uint32_t row = table_intern(&builder->stacks, &key);
-        if (row == NO_ID) {
-            result = -ENOMEM;
-            break;
+static void add_values(int64_t *sums, const int64_t *values) {
+    for (enum metric metric = METRIC_GPU_TIME; metric <= METRIC_BYTES; metric++)
+        sums[metric] += values[metric];
+}
+
+// Leaves at most `room` of the frames in the path, and returns how many. The innermost two always stay.
+static size_t shorten(const struct call_tree *tree, uint32_t *path, size_t depth, size_t room) {
+    if (depth <= room)
+        return depth;
+    size_t excess = depth - room + 1;
+    size_t kept = 0;
+    size_t gap = 0;
+    for (size_t i = 0; i < depth; i++) {
+        if (excess && i + 2 < depth && !call_tree_frame(tree, path[i])->is_users) {
+            excess--;
+            gap = kept;
+        } else {
+            path[kept++] = path[i];
         }
-        struct tally *tally = &((struct grouped_stack *)table_row(&builder->stacks, row))->tally;
-        tally->ns += sample->values[METRIC_GPU_TIME];
-        tally->count += sample->values[METRIC_COUNT];
-        tally->bytes += sample->values[METRIC_BYTES];
-        coverage_add(&builder->coverage, profile_bucket(profile, sample->bucket),
-                     sample->values[METRIC_COUNT]);
+    }
+    gap = excess ? (kept - excess) / 2 : gap;
+    memmove(&path[gap + 1], &path[gap + excess], (kept - excess - gap) * sizeof *path);
+    path[gap] = GAP;
+    return kept - excess + 1;
+}
+
+static uint32_t place(struct call_tree *tree, uint32_t root, const struct call_total *stack,
+                      const struct flame_shape *shape) {
+    size_t depth = call_tree_path(tree, stack->node, &(const uint32_t *){NULL});
+    depth = shorten(tree, tree->path, depth, shape->max_depth - 1);
+    uint32_t at = call_tree_descend_to_marker(tree, root, stack->group ? stack->group : shape->without_group);
+    for (size_t i = 0; i < depth; i++)
+        at = tree->path[i] == GAP ? call_tree_descend_to_marker(tree, at, MARKER_TRUNCATED)
+                                  : call_tree_descend(tree, at, tree->path[i]);
+    return at;
+}
+
+// A parent is never lighter than its child, so it comes first.
+static int by_heaviest_then_outermost(const void *left, const void *right, void *tree) {
+    const struct branch *a = *(const struct branch *const *)left;
+    const struct branch *b = *(const struct branch *const *)right;
+    if (a->values[METRIC_GPU_TIME] != b->values[METRIC_GPU_TIME])
+        return a->values[METRIC_GPU_TIME] > b->values[METRIC_GPU_TIME] ? -1 : 1;
+    int64_t deeper = (int64_t)node_at(tree, a->node)->depth - node_at(tree, b->node)->depth;
+    return deeper ? (deeper > 0) - (deeper < 0) : (a > b) - (a < b);
+}
+
+static uint32_t add_node(struct flame *flame, uint32_t parent, const struct call_frame *shown) {
+    struct flame_node *node = &flame->nodes[flame->count];
+    *node =
+        (struct flame_node){parent, shown && shown->is_users, .frame = {MARKER_OTHER, "", 0, FRAME_MARKER}};
+    if (shown) {
+        node->frame = *shown->frame;
+        node->frame.name = shown->kind == FRAME_PYTHON ? shown->frame->name : shown->name;
+    }
+    return (uint32_t)flame->count++;
+}
+
+// `branches` is by node, from the root on.
+static int keep_heaviest(struct flame *flame, struct branch *branches, uint32_t root, size_t max_nodes) {
+    const struct call_tree *tree = flame->tree;
+    size_t count = tree->nodes.count - root;
+    size_t room = count < max_nodes ? count : max_nodes;
+    struct branch **order = (struct branch **)calloc(count, sizeof *order);
+    flame->nodes = order ? calloc(2 * room + 1, sizeof *flame->nodes) : NULL;
+    for (size_t i = count; flame->nodes && i-- > 0;) {
+        order[i] = &branches[i];
+        branches[i].node = root + (uint32_t)i;
+        if (i)
+            add_values(branches[node_at(tree, branches[i].node)->parent - root].values, branches[i].values);
+    }
+    if (flame->nodes)
+        qsort_r((void *)order, count, sizeof *order, by_heaviest_then_outermost, flame->tree);
+    for (size_t i = 0; flame->nodes && i < count; i++) {
+        const struct call_node *node = node_at(tree, order[i]->node);
+        struct branch *parent = i ? &branches[node->parent - root] : NULL;
+        if (i < room || !parent) {
+            order[i]->kept =
+                add_node(flame, parent ? parent->kept : NO_ID, call_tree_frame(tree, node->frame));
+            add_values(flame->nodes[order[i]->kept].values, order[i]->values);
+        } else if (parent->kept || parent == branches) {
+            parent->other = parent->other ? parent->other : add_node(flame, parent->kept, NULL);
+            add_values(flame->nodes[parent->other].values, order[i]->values);
+        }
+    }
+    free((void *)order);
+    return flame->nodes ? 0 : -ENOMEM;
+}
+
+static int total_work(const struct call_tree *tree, struct table *totals, const struct selection *selection,
+                      const char *group_key, struct coverage_tally *coverage) {
+    struct selector selector;
+    int result = selector_init(&selector, tree->profile, selection);
+    for (uint32_t id = 0; id < profile_sizes(tree->profile).samples && result == 0; id++) {
+        const struct sample *sample = profile_sample(tree->profile, id);
+        if (selector_takes(&selector, sample->bucket, sample->labels) &&
+            profile_subject(tree->profile, sample) == SUBJECT_WORK) {
+            result = call_tree_add_total(tree, totals, sample, group_key, false);
+            coverage_add(coverage, profile_bucket(tree->profile, sample->bucket),
+                         sample->values[METRIC_COUNT]);
+        }
     }
     selector_free(&selector);
     return result;
 }
 
-// Fills the path with at most `room` of the stack's visible frames. The innermost two always stay.
-static size_t fit_path(struct builder *builder, uint32_t stack, size_t room) {
-    const uint32_t *frames;
-    size_t depth = view_stack(builder->view, stack, &frames);
-    size_t excess = depth > room ? depth - room + 1 : 0;
-    size_t kept = 0;
-    size_t gap = 0;
-    for (size_t i = 0; i < depth; i++) {
-        if (excess && i + 2 < depth && !view_is_users(builder->view, frames[i])) {
-            excess--;
-            gap = kept;
-        } else {
-            builder->path[kept++] = frames[i];
-        }
-    }
-    if (depth <= room)
-        return kept;
-    gap = excess ? (kept - excess) / 2 : gap;
-    memmove(&builder->path[gap + 1], &builder->path[gap + excess], (kept - excess - gap) * sizeof *frames);
-    builder->path[gap] = GAP;
-    return kept - excess + 1;
-}
-
-static struct branch *branch_at(const struct builder *builder, uint32_t id) {
-    return table_row(&builder->branches, id);
-}
-
-static uint32_t descend(struct builder *builder, uint32_t parent, const char *shown, struct flame_node node,
-                        struct tally tally) {
-    struct branch key = {parent, string_table_intern(&builder->names, shown), node.frame.file, .node = node};
-    uint32_t known = builder->branches.count;
-    uint32_t id = key.name == NO_ID ? NO_ID : table_intern(&builder->branches, &key);
-    if (id == NO_ID)
-        return NO_ID;
-    if (id == known) {
-        key.depth = id ? branch_at(builder, parent)->depth + 1 : 0;
-        *branch_at(builder, id) = key;
-    }
-    add_tally(&branch_at(builder, id)->node, tally);
-    return id;
-}
-
-static struct flame_node marker(const char *name) {
-    return (struct flame_node){.frame = {name, "", 0, FRAME_MARKER}};
-}
-
-static int add_stack(struct builder *builder, const struct grouped_stack *stack) {
-    const char *group = stack->group ? stack->group : builder->shape->without_group;
-    add_tally(&branch_at(builder, 0)->node, stack->tally);
-    uint32_t at = descend(builder, 0, group, marker(group), stack->tally);
-    size_t depth = fit_path(builder, (uint32_t)stack->stack, builder->shape->max_depth - 1);
-    for (size_t i = 0; i < depth && at != NO_ID; i++) {
-        uint32_t frame = builder->path[i];
-        struct flame_node node = marker(MARKER_TRUNCATED);
-        const char *shown = node.frame.name;
-        if (frame != GAP) {
-            shown = view_name(builder->view, frame);
-            node.frame = *profile_frame(builder->profile, frame);
-            node.frame.name = node.frame.kind == FRAME_PYTHON ? node.frame.name : shown;
-            node.is_users = view_is_users(builder->view, frame);
-        }
-        at = descend(builder, at, shown, node, stack->tally);
-    }
-    return at == NO_ID ? -ENOMEM : 0;
-}
-
-// A parent is never lighter than its child, so it comes first.
-static int by_heaviest_then_outermost(const void *left, const void *right, void *builder) {
-    const struct branch *a = branch_at(builder, *(const uint32_t *)left);
-    const struct branch *b = branch_at(builder, *(const uint32_t *)right);
-    if (a->node.ns != b->node.ns)
-        return a->node.ns > b->node.ns ? -1 : 1;
-    if (a->depth != b->depth)
-        return a->depth < b->depth ? -1 : 1;
-    return (a > b) - (a < b);
-}
-
-static int keep_heaviest(struct flame *flame, struct builder *builder) {
-    uint32_t count = builder->branches.count;
-    uint32_t *order = calloc(count, sizeof *order);
-    size_t room = count < builder->shape->max_nodes ? count : builder->shape->max_nodes;
-    flame->nodes = order ? calloc(2 * room + 1, sizeof *flame->nodes) : NULL;
-    if (!flame->nodes) {
-        free(order);
-        return -ENOMEM;
-    }
-    for (uint32_t id = 0; id < count; id++)
-        order[id] = id;
-    qsort_r(order, count, sizeof *order, by_heaviest_then_outermost, builder);
-    flame->nodes[flame->count++] = branch_at(builder, 0)->node;
-    flame->nodes[0].parent = NO_ID;
-    for (uint32_t i = 1; i < count; i++) {
-        struct branch *branch = branch_at(builder, order[i]);
-        struct branch *parent = branch_at(builder, branch->parent);
-        if (i < room) {
-            branch->kept = (uint32_t)flame->count;
-            branch->node.parent = parent->kept;
-            flame->nodes[flame->count++] = branch->node;
-        } else if (parent->kept || branch->parent == 0) {
-            if (!parent->other) {
-                parent->other = (uint32_t)flame->count++;
-                flame->nodes[parent->other] = marker(MARKER_OTHER);
-                flame->nodes[parent->other].parent = parent->kept;
-            }
-            add_tally(&flame->nodes[parent->other],
-                      (struct tally){branch->node.ns, branch->node.count, branch->node.bytes});
-        }
-    }
-    free(order);
-    return 0;
-}
-
 int flame_build(struct flame *flame, const struct profile *profile, const struct selection *selection,
                 const struct flame_shape *shape) {
-    *flame = (struct flame){.view = view_new(profile, VIEW_DEFAULT)};
-    struct builder *builder = flame->view ? malloc(sizeof *builder) : NULL;
-    if (!builder)
-        return -ENOMEM;
-    builder->profile = profile;
-    builder->shape = shape;
-    builder->view = flame->view;
-    builder->coverage = (struct coverage_tally){0};
-    string_table_init(&builder->names, SIZE_MAX);
-    table_init(&builder->stacks, offsetof(struct grouped_stack, tally), sizeof(struct grouped_stack), NO_ID);
-    table_init(&builder->branches, offsetof(struct branch, depth), sizeof(struct branch), NO_ID);
-    int result = descend(builder, NO_ID, "", marker(""), (struct tally){0}) == NO_ID
-                     ? -ENOMEM
-                     : group_stacks(builder, selection);
-    for (uint32_t id = 0; id < builder->stacks.count && result == 0; id++)
-        result = add_stack(builder, table_row(&builder->stacks, id));
-    if (result == 0)
-        result = keep_heaviest(flame, builder);
-    flame->coverage = coverage_of(&builder->coverage);
-    string_table_clear(&builder->names);
-    table_clear(&builder->stacks);
-    table_clear(&builder->branches);
-    free(builder);
+    struct call_tree *tree = call_tree_new(profile, VIEW_DEFAULT);
+    *flame = (struct flame){.tree = tree};
+    // No stack begins with an empty marker, so all nodes from the root on are new.
+    uint32_t root = tree ? call_tree_descend_to_marker(tree, 0, "") : NO_ID;
+    struct table totals = {0};
+    struct coverage_tally coverage = {0};
+    int result = root == NO_ID ? -ENOMEM : total_work(tree, &totals, selection, shape->group_key, &coverage);
+    for (uint32_t id = 0; id < totals.count && result == 0; id++) {
+        struct call_total *total = table_row(&totals, id);
+        total->node = place(tree, root, total, shape); // it is looked up no more
+        result = total->node == NO_ID ? -ENOMEM : 0;
+    }
+    struct branch *branches = result == 0 ? calloc(tree->nodes.count - root, sizeof *branches) : NULL;
+    for (uint32_t id = 0; branches && id < totals.count; id++) {
+        const struct call_total *total = table_row(&totals, id);
+        add_values(branches[total->node - root].values, total->values);
+    }
+    result = branches ? keep_heaviest(flame, branches, root, shape->max_nodes) : -ENOMEM;
+    flame->coverage = coverage_of(&coverage);
+    free(branches);
+    table_clear(&totals);
     return result;
 }
 
 void flame_free(struct flame *flame) {
     free(flame->nodes);
-    view_free(flame->view);
+    call_tree_free(flame->tree);
     *flame = (struct flame){0};
 }

@@ -15,7 +15,7 @@ struct flame_node {
     uint32_t parent;    // it comes earlier; NO_ID for the first node, which is the root
     bool is_users;      // a frame of the user's own code
     struct frame frame; // with the name that the view shows, but a Python function's alone
-    int64_t ns, count, bytes;
+    int64_t values[METRIC_BYTES + 1];
 };
 
 // Its strings last as long as it and the profile both do.
@@ -23,7 +23,7 @@ struct flame {
     struct flame_node *nodes; // children follow in the order of their GPU time, largest first
     size_t count;
     double coverage; // of the work that it holds
-    struct view *view;
+    struct call_tree *tree;
 };
 
 // Returns 0 or -ENOMEM; call flame_free after either.

@@ -3,7 +3,7 @@
 
 #include "stackmerge/view/view.h"
 
-// A pattern is found in a name, in any letter case, as it stands or as an extended regular expression. So a
+// A pattern is found in a name, in any letter case, as it stands or as a regular expression. So a
 // name that is pasted finds itself. One that begins with '[' is only text, or "[other]" would find any name
 // with an e in it.
 struct pattern {
@@ -20,9 +20,7 @@ struct patterns {
 
 // Whether the frame is a range that `name` stands for. A "#" in that fits any number.
 bool pattern_names_range(const char *name, const struct frame *frame);
-// NULL if it may be used. Otherwise what is wrong, in words that follow "the pattern".
-const char *pattern_check(struct pattern pattern);
-// Gives a flag for each stack that some sample has: whether the view shows it with a frame for every pattern
-// that does not exclude, and with none for those that do. The caller frees it. NULL without memory.
-// Each pattern must have passed pattern_check.
-bool *patterns_choose(const struct profile *profile, struct patterns patterns);
+// Sets a flag for each stack that some sample has: whether the view shows it with a frame for every pattern
+// that does not exclude, and with none for those that do. Returns 0, -ENOMEM, or -ELOOP for an expression
+// that is past a limit. The caller frees `*chosen` in any case.
+int patterns_choose(const struct profile *profile, struct patterns patterns, bool **chosen);

@@ -43,6 +43,8 @@ def with_states(change):
         (gzip.compress(b"a 1\n")[:-1], "corrupt gzip: it is cut short"),
         (gzip.compress(b"a 1\n") + b"b 1\n", "corrupt gzip"),
         (lzma.compress(b"a 1\n"), "xz -dc"),
+        ("a 1\n".encode("utf-16-le"), "UTF-16 without a byte-order mark"),
+        ("{}".encode("utf-16-be"), "UTF-16 without a byte-order mark"),
         ("a 1\nb 2\n".encode("utf-16")[:-1], "line 2 is cut short or is not UTF-16"),
         ("a 1\n\ud800b 2\n".encode("utf-16", "surrogatepass"), "line 2 is cut short or is not UTF-16"),
         (b"main;f 1\nmain;g\n", "line 2"),

@@ -2,6 +2,8 @@
 
 import json
 
+import re
+
 import pytest
 from harness import DASK_JOBS, DEMO, TORCH_JOBS, cuflame, parse_folded
 from made_up import Work, write_profile
@@ -66,25 +68,25 @@ def test_a_pattern_sees_the_frames_that_are_asked_for(profile):
 
 
 @pytest.mark.parametrize(
-    ("pattern", "cause"),
-    [
-        (r"(|)(\1\1)*", "back-reference"),
-        ("(" * 20000, "groups over 32 deep"),
-        ("a{999}{999}{999}", "too long"),
-        (r"(a{9\0\0}){,9\0\0}{0}", "too long"),
-        ("a[])]" + "+" * 30, "too long"),
-        (r"(\b|\B|^|$|\<|\>)*", "too many anchors"),
-        (r"\b" * 60, "too many anchors"),
-    ],
+    "pattern",
+    ["(" * 20000, "(a{999}){999}{999}", r"(.*)*(.*)*(.*)*\1\2\3[!?]", "(?<=a+)b"],
     ids=lambda text: text[:20],
 )
-def test_a_pattern_that_would_overwhelm_glibc_is_refused(profile, pattern, cause):
-    assert cause in refusal("export", profile, "--exclude", pattern)
+def test_a_pattern_that_is_past_a_limit_is_refused(pattern):
+    assert "too large or too slow" in refusal("export", DEMO, "--exclude", pattern)
+
+
+@pytest.mark.parametrize("pattern", [r"gpt\.py:\w+:\d\d$", r"^at::(?!add)\w+?m$", r"\u0067emm\b|(?:soft)max"])
+def test_a_pattern_means_what_it_does_in_javascript(pattern):
+    stacks = parse_folded(cuflame("export", DEMO).stdout)
+    expected = {stack for stack in stacks if any(re.search(pattern, name, re.I) for name in stack)}
+    assert 0 < len(expected) < len(stacks)
+    assert parse_folded(cuflame("export", DEMO, "--match", pattern).stdout).keys() == expected
 
 
 def test_the_limits_on_patterns_are_above_real_use(profile):
     listed = "|".join(rf"\b{name}\b" for name in ["relu", *range(100, 200)])
-    for pattern in (listed, r"^.{0,200}(\s|^)(r|R)[]{(e]+l?u$", "(" * 32 + "relu" + ")" * 32):
+    for pattern in (listed, r"^.{0,200}(\s|^)(r|R)[\]{(e]+l?u$", "(" * 32 + "relu" + ")" * 32):
         assert sum(parse_folded(cuflame("export", profile, "--match", pattern).stdout).values()) == 10
     stacks = parse_folded(cuflame("export", DEMO, "--frames", "all").stdout)
     longest = max((name for stack in stacks for name in stack), key=len).removeprefix("[GPU] ")

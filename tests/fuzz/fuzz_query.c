@@ -6,6 +6,8 @@
 #include "stackmerge/view/selection.h"
 #include "support.h"
 
+#include <errno.h>
+
 static struct profile *small_profile(void) {
     struct profile *profile = profile_new(NULL);
     const struct frame frames[] = {{"train", "job.py", 3, FRAME_PYTHON},
@@ -30,9 +32,10 @@ static void require_answer(const struct query *query) {
 
     struct profile *whole = small_profile();
     struct profile *part = profile_new(NULL);
-    bool *stacks = patterns_choose(whole, query->choice.patterns);
+    bool *stacks;
+    int result = patterns_choose(whole, query->choice.patterns, &stacks);
     struct selection selection = {0, INT64_MAX, query->choice.labels, query->choice.label_count};
-    REQUIRE(stacks && selection_copy(part, whole, &selection, stacks) == 0);
+    REQUIRE((result == 0 || result == -ELOOP) && selection_copy(part, whole, &selection, stacks) == 0);
     REQUIRE(profile_sizes(part).samples || selection.label_count || query->choice.patterns.count);
     if (query->kind == QUERY_EXPORT)
         free(export_text(part, query->request.format, query->request.page.reading));

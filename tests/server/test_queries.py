@@ -161,7 +161,7 @@ def test_bad_queries_get_their_cause(server):
         ("/v1/export?label=rank", 400, "KEY=VALUE"),
         ("/v1/export?label=a=%00", 400, "zero byte"),
         ("/v1/export?" + "match=a&" * 300, 400, "fewer than 256"),
-        ("/v1/export?match=(|)(%5C1%5C1)*", 400, "has a back-reference"),
+        ("/v1/export?match=a{99999}", 400, "too large or too slow"),
         ("/data?within=exclude%3Da%7B999%7D%7B999%7D", 400, "is too long"),
         ("/v1/export?format=json&group-by=rank", 400, "cannot be grouped"),
         ("/v1/export?from=-1h&to=-2h", 400, "is not before"),

@@ -110,17 +110,17 @@ TEST(no_child_in_a_flame_is_wider_than_its_parent_however_it_is_cut) {
         bool has_deep_leaf = false;
         for (size_t i = flame.count - 1; i > 0; i--) {
             const struct flame_node *node = &flame.nodes[i];
-            assert_true(node->parent < i && below[i] <= node->ns);
-            below[node->parent] += node->ns;
-            in_leaves += below[i] ? 0 : node->ns;
+            assert_true(node->parent < i && below[i] <= node->values[METRIC_GPU_TIME]);
+            below[node->parent] += node->values[METRIC_GPU_TIME];
+            in_leaves += below[i] ? 0 : node->values[METRIC_GPU_TIME];
             uint32_t depth = 0;
             for (size_t at = i; at; at = flame.nodes[at].parent)
                 depth++;
             assert_true(depth <= shape.max_depth);
             has_deep_leaf = has_deep_leaf || strcmp(node->frame.name, "[GPU] leaf") == 0;
         }
-        assert_int_equal(flame.nodes[0].ns, total_of(profile, METRIC_GPU_TIME));
-        assert_int_equal(in_leaves, flame.nodes[0].ns);
+        assert_int_equal(flame.nodes[0].values[METRIC_GPU_TIME], total_of(profile, METRIC_GPU_TIME));
+        assert_int_equal(in_leaves, flame.nodes[0].values[METRIC_GPU_TIME]);
         assert_true(has_deep_leaf == (shape.max_nodes > shape.max_depth));
         free(below);
         flame_free(&flame);

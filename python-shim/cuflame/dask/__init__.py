@@ -37,7 +37,6 @@ class GPUProfiler(SchedulerPlugin):
 
     name = NAME
     idempotent = True
-    _budget: str | None = None  # for one that an earlier release pickled
 
     def __init__(self, *, period: str | float | timedelta = "1s", budget: float | str | None = None) -> None:
         try:

@@ -26,8 +26,7 @@ def pickled_worker_plugin(period: float, budget: str | None = None) -> bytes:
             try:
                 from cuflame.dask._worker import WorkerHalf
 
-                # A worker with an earlier release knows no budget.
-                self.half = await WorkerHalf.start(worker, period, **({"budget": budget} if budget else {}))
+                self.half = await WorkerHalf.start(worker, period, budget)
             except Exception as error:
                 missing = isinstance(error, ModuleNotFoundError)
                 self.reason = (

@@ -30,7 +30,7 @@ class WorkerHalf:
         self.watcher: asyncio.Task[None] | None = None
 
     @classmethod
-    async def start(cls, worker: Worker, period: float, budget: str | None = None) -> WorkerHalf:
+    async def start(cls, worker: Worker, period: float, budget: str | None) -> WorkerHalf:
         if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):  # asking the driver would start it
             raise RuntimeError("CUDA_VISIBLE_DEVICES gives it no GPU")
         self = cls(worker)

@@ -60,10 +60,11 @@ static int add_side(struct diff *diff, enum diff_side side) {
 
 static int keep_matching(struct diff *diff, struct patterns patterns) {
     struct profile *all = diff->both;
-    bool *stacks = patterns_choose(all, patterns);
-    diff->both = stacks ? profile_new(NULL) : NULL;
-    int result = diff->both ? selection_copy(diff->both, all, &(struct selection){.to_ns = INT64_MAX}, stacks)
-                            : -ENOMEM;
+    bool *stacks = NULL;
+    diff->both = profile_new(NULL);
+    int result = diff->both ? patterns_choose(all, patterns, &stacks) : -ENOMEM;
+    if (result == 0)
+        result = selection_copy(diff->both, all, &(struct selection){.to_ns = INT64_MAX}, stacks);
     free(stacks);
     profile_free(all);
     return result;
