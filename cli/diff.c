@@ -81,7 +81,8 @@ static void read_options(struct comparison *comparison, int argc, char **argv) {
     struct error error;
     if ((words->format &&
          parse_choice("format", words->format, (const char *const[]){"folded", "html"}, 2, &error) < 0) ||
-        export_request_read(&comparison->request, words, &error) < 0)
+        export_request_read(&comparison->request, words, &error) < 0 ||
+        export_request_find_metric(&comparison->request, NULL, &error) < 0)
         options_fail("%s", error.text);
     if (comparison->request.format != EXPORT_FOLDED && comparison->request.format != EXPORT_HTML)
         options_fail("diff writes HTML or folded text, which the name %s does not fit", words->path);
@@ -211,7 +212,7 @@ static int judge(const struct comparison *comparison, const struct diff *diff) {
 
 static int compare(struct comparison *comparison, struct profile *const *sides) {
     struct reading *reading = &comparison->request.page.reading;
-    if (reading->metric == METRICS)
+    if (reading->metric == DEFAULT_METRIC)
         reading->metric = summary_default_metric(
             sides[profile_has_metric(sides[DIFF_BEFORE], METRIC_FOLDED) ? DIFF_BEFORE : DIFF_AFTER]);
     struct error error;

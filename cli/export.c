@@ -48,7 +48,7 @@ static const struct options options = {
 static int check_metric(const struct profile *profile, const struct export_request *request,
                         struct error *error) {
     enum metric metric = request->page.reading.metric;
-    if (metric == METRICS || profile_has_metric(profile, metric) || request->format == EXPORT_JSON)
+    if (metric == DEFAULT_METRIC || profile_has_metric(profile, metric) || request->format == EXPORT_JSON)
         return 0;
     const char *name = metric_infos[metric].name;
     if (summary_default_metric(profile) == METRIC_FOLDED)
@@ -101,9 +101,11 @@ int command_export(int argc, char **argv) {
         return EXIT_TROUBLE;
     char notes[FILTER_DESCRIPTION_SIZE];
     request.page.notes = filter_describe(&filter, notes);
-    if (reading->metric == METRICS && !filter_is_set(&filter))
+    int result = export_request_find_metric(&request, profile, &error);
+    if (reading->metric == DEFAULT_METRIC && !filter_is_set(&filter))
         reading->metric = summary_default_metric(profile);
-    int result = check_metric(profile, &request, &error);
+    if (result == 0)
+        result = check_metric(profile, &request, &error);
     if (result == 0)
         result = words.path ? export_to_path(words.path, profile, &request, &error)
                             : error_from_code(&error, export_write(stdout, profile, &request));

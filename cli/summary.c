@@ -47,7 +47,7 @@ int command_summary(int argc, char **argv) {
         return EXIT_TROUBLE;
     struct terminal terminal = terminal_of(stdout);
     struct summary summary;
-    int result = summary_build(&summary, profile, METRICS, group_key);
+    int result = summary_build(&summary, profile, DEFAULT_METRIC, group_key);
     if (result == 0)
         result = json ? report_write_json(stdout, profile, &summary)
                       : report_print(&terminal, profile, &summary, top, top);

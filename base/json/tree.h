@@ -48,6 +48,12 @@ static inline const struct json_value *json_tree_item(const struct json_value *a
     return index < json_tree_length(array) ? &array->items[index] : NULL;
 }
 
+// An object's keys, in order. NULL past the last.
+static inline const char *json_tree_key(const struct json_value *object, size_t index) {
+    return object && object->kind == IS_OBJECT && index < object->count / 2 ? object->items[2 * index].string
+                                                                            : NULL;
+}
+
 static inline bool json_tree_is(const struct json_value *value, enum json_kind kind) {
     return value && value->kind == kind;
 }

@@ -4,7 +4,7 @@
 #include "cli/console/progress.h"
 #include "cli/inputs/input_file.h"
 #include "cli/inputs/runs.h"
-#include "stackmerge/model/folded_counts.h"
+#include "stackmerge/model/profile.h"
 
 #include <errno.h>
 
@@ -34,7 +34,7 @@ static int add_input(struct profile **sum, bool is_first, const char *path, stru
         result = error_from_code(error, profile_merge(into, own));
     }
     profile_free(own);
-    if (result == 0 && folded_counts_are_mixed(*sum))
+    if (result == 0 && profile_mixes_folded_counts(*sum))
         return error_set(error, -EINVAL,
                          "%s: folded counts have no known unit, so they cannot be added to a recorded "
                          "profile; for a run, name its folder",

@@ -97,7 +97,7 @@ static void print_next_steps(const struct run *run, size_t processes, const char
 static int print_summary(const struct run *run, const struct profile *profile) {
     struct terminal terminal = terminal_of(stderr);
     struct summary summary;
-    int result = summary_build(&summary, profile, METRICS, NULL);
+    int result = summary_build(&summary, profile, DEFAULT_METRIC, NULL);
     (void)fputc('\n', stderr);
     if (result == 0)
         result = report_print(&terminal, profile, &summary, TOP, OTHER_TOP);

@@ -1,7 +1,7 @@
 // One piece of work on a GPU, free of CUPTI's types.
 #pragma once
 
-#include "stackmerge/model/vocabulary.h"
+#include "stackmerge/model/measures.h"
 
 #include <stddef.h>
 #include <stdint.h>

@@ -17,8 +17,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { RECORDED_METRICS = METRIC_LIVE + 1 };
-
 static int write_json(FILE *out, const struct profile *profile, const struct reading *unused) {
     (void)unused;
     return profile_json_write(out, profile);
@@ -73,28 +71,51 @@ static int read_format(const struct export_words *words, struct error *error) {
     return words->path ? format_of_name(words->path, error) : EXPORT_FOLDED;
 }
 
+// Among the metrics that this cuflame records, and those of the profile if there is one.
+static int find_metric(const char *name, const struct profile *profile, struct error *error) {
+    const char *names[MAX_MEASURES];
+    int ids[MAX_MEASURES];
+    size_t count = 0;
+    for (uint32_t id = 0; id < (profile ? profile_sizes(profile).measures[MEASURE_METRIC] : METRICS); id++) {
+        const struct measure *metric =
+            profile ? profile_measure(profile, MEASURE_METRIC, id) : &metric_infos[id];
+        if (strcmp(metric->name, name) == 0 && id >= METRICS && metric->rule == MERGE_SUM)
+            return (int)id;
+        names[count] = metric->name;
+        ids[count] = (int)id;
+        count += id != METRIC_RANGE_TIME && id != METRIC_FOLDED && metric->rule == MERGE_SUM;
+    }
+    int found = parse_choice("metric", name, names, count, error);
+    return found < 0 ? found : ids[found];
+}
+
+int export_request_find_metric(struct export_request *request, const struct profile *profile,
+                               struct error *error) {
+    int metric = request->other_metric ? find_metric(request->other_metric, profile, error)
+                                       : (int)request->page.reading.metric;
+    request->page.reading.metric = metric < 0 ? DEFAULT_METRIC : (enum metric)metric;
+    return metric < 0 ? metric : 0;
+}
+
 int export_request_read(struct export_request *request, const struct export_words *words,
                         struct error *error) {
-    const char *metric_names[RECORDED_METRICS];
-    for (int metric = 0; metric < RECORDED_METRICS; metric++)
-        metric_names[metric] = metric_infos[metric].name;
     int format = read_format(words, error);
-    int metric = words->metric ? parse_choice("metric", words->metric, metric_names, RECORDED_METRICS, error)
-                               : METRICS;
+    int metric = words->metric ? find_metric(words->metric, NULL, &(struct error){""}) : DEFAULT_METRIC;
     int frames = words->frames
                      ? parse_choice("kind of frames", words->frames, view_kind_names, VIEW_KINDS, error)
                      : VIEW_DEFAULT;
-    if (format < 0 || metric < 0 || frames < 0)
+    if (format < 0 || frames < 0)
         return -EINVAL;
     if (words->group_key && format == EXPORT_JSON)
         return error_set(error, -EINVAL,
                          "a JSON profile keeps its labels as they are, and cannot be grouped");
     if (words->group_key && !(*words->group_key && utf8_is_valid(words->group_key, strlen(words->group_key))))
         return error_set(error, -EINVAL, "\"%s\" is no label to group by", words->group_key);
-    *request = (struct export_request){
-        (enum export_format)format,
-        .page = {.reading = {(enum metric)metric, (enum view_kind)frames, words->group_key},
-                 .notes = words->notes}};
+    *request = (struct export_request){(enum export_format)format,
+                                       .page = {.reading = {metric < 0 ? DEFAULT_METRIC : (enum metric)metric,
+                                                            (enum view_kind)frames, words->group_key},
+                                                .notes = words->notes},
+                                       .other_metric = metric < 0 ? words->metric : NULL};
     return 0;
 }
 
@@ -102,7 +123,7 @@ int export_write(FILE *out, const struct profile *profile, const struct export_r
     struct page page = request->page;
     if (request->format == EXPORT_PERFETTO)
         return perfetto_write(out, request->trace, page.reading.frames);
-    if (page.reading.metric == METRICS)
+    if (page.reading.metric == DEFAULT_METRIC)
         page.reading.metric = summary_default_metric(profile);
     if (request->format == EXPORT_HTML)
         return html_write(out, profile, &page);

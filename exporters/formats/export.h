@@ -27,12 +27,13 @@ struct format_info {
 
 extern const struct format_info export_formats[EXPORT_FORMATS];
 
-// Formats other than HTML heed only the page's reading, whose metric may be METRICS for the profile's
+// Formats other than HTML heed only the page's reading, whose metric may be DEFAULT_METRIC for the profile's
 // default, and folded text also its diff.
 struct export_request {
     enum export_format format;
     struct page page;
     const struct trace *trace; // Perfetto needs this, and no profile
+    const char *other_metric;  // the name of one that only the profile may have, or NULL
 };
 
 // NULL where the user left it open.
@@ -45,6 +46,9 @@ struct export_words {
 // The request points into the words. Returns 0 or -EINVAL.
 int export_request_read(struct export_request *request, const struct export_words *words,
                         struct error *error);
+// Call it next, with the profile that is to be exported. NULL allows only the metrics that cuflame records.
+int export_request_find_metric(struct export_request *request, const struct profile *profile,
+                               struct error *error);
 // Returns 0 or -ENOMEM; errors of `out` are left in its flag.
 int export_write(FILE *out, const struct profile *profile, const struct export_request *request);
 // Into memory. The caller frees `rendering->data`.

@@ -2,11 +2,12 @@
 #include "base/prefix.h"
 #include "base/utf8.h"
 #include "exporters/formats/folded.h"
-#include "stackmerge/model/folded_counts.h"
+#include "stackmerge/model/profile.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define BLANKS " \t"
 #define NO_STACK "[no stack]"
@@ -119,10 +120,15 @@ static int read_line(struct reader *reader, char *line) {
         return 0;
     reader->stacks++;
     look_for_two_counts(reader, text - is_indented, blank);
-    struct sample sample = {.stack = ROOT_STACK};
+    struct sparse_value value = {METRIC_FOLDED, MIN(decimal_places(count), MAX_DECIMAL_PLACES) + 1, -1};
+    while (value.value < 0 && value.places > 0) // with as many places as fit
+        value.value = decimal_times((struct decimal){count.digits, count.exponent + --value.places}, 1);
+    struct sample sample = {.stack = ROOT_STACK, .sparse = &value, .sparse_count = 1};
     result = read_stack(reader->into, *text ? text : (char[]){NO_STACK}, &sample.stack, reader->error);
-    return result < 0 ? result
-                      : error_from_code(reader->error, folded_counts_add(reader->into, sample, count));
+    return result < 0
+               ? result
+               : error_from_code(reader->error,
+                                 value.value < 0 ? -EOVERFLOW : profile_add_sample(reader->into, &sample));
 }
 
 static char *skip_line_end(char *end) {
@@ -212,7 +218,7 @@ static int read_records(struct reader *reader, char *text) {
 int folded_read(struct profile *into, char *text, struct error *error) {
     struct reader reader = {.into = into, .error = error};
     table_init(&reader.diff_stacks, sizeof(uint64_t), sizeof(uint64_t), NO_ID);
-    folded_counts_begin(into);
+    profile_intern_measure(into, MEASURE_METRIC, metric_infos[METRIC_FOLDED]);
     int result = read_records(&reader, text);
     table_clear(&reader.diff_stacks);
     return result;

@@ -3,7 +3,7 @@
 #include "exporters/report/estimate.h"
 #include "stackmerge/analysis/diff/diff.h"
 #include "stackmerge/model/coverage.h"
-#include "stackmerge/model/folded_counts.h"
+#include "stackmerge/model/profile.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -75,8 +75,7 @@ static void print_lines(FILE *out, const struct profile *profile, enum metric me
         }
         (void)fputs(line->stack, out);
         for (size_t i = 0; i < (is_diff ? DIFF_SIDES : 1); i++)
-            (void)fprintf(out, " %s",
-                          decimal_write(folded_counts_number(profile, metric, line->values[i])).text);
+            (void)fprintf(out, " %s", decimal_write(profile_figure(profile, metric, line->values[i])).text);
         (void)fputc('\n', out);
     }
 }

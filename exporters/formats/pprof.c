@@ -5,7 +5,7 @@
 #include "exporters/report/estimate.h"
 #include "exporters/report/losses.h"
 #include "stackmerge/model/coverage.h"
-#include "stackmerge/model/folded_counts.h"
+#include "stackmerge/model/profile.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -42,7 +42,7 @@ struct writer {
     struct message profile, part, detail;
     struct string_table strings;
     struct table functions, groups;
-    bool metrics[METRICS];
+    bool metrics[MAX_MEASURES];
 };
 
 // pprof prints names to the terminal as they are, so none may hold a control character.
@@ -66,22 +66,22 @@ static void add_string(struct writer *writer, struct message *message, unsigned 
 
 static void add_head(struct writer *writer) {
     const struct profile *profile = writer->tree->profile;
-    for (enum metric metric = 0; metric < METRICS; metric++) {
-        writer->metrics[metric] = metric == writer->reading->metric ||
-                                  (metric_is_drawn(metric) && profile_has_metric(profile, metric));
+    for (uint32_t metric = 0; metric < profile_sizes(profile).measures[MEASURE_METRIC]; metric++) {
+        writer->metrics[metric] = metric == writer->reading->metric || profile_can_draw(profile, metric);
         if (!writer->metrics[metric])
             continue;
-        const char *unit = metric_infos[metric].unit;
-        int places = metric == METRIC_FOLDED ? folded_counts_places(profile) : 0; // pprof has no fractions
-        add_string(writer, &writer->part, TYPE_NAME, metric_infos[metric].name);
+        const struct measure *measure = profile_measure(profile, MEASURE_METRIC, metric);
+        const char *unit = measure_unit(measure, (char[MAX_MEASURE_NAME + 16]){""}); // pprof has no fractions
+        bool is_count = strcmp(unit, "1") == 0 || strcmp(unit, "unknown") == 0;
+        add_string(writer, &writer->part, TYPE_NAME, measure->name);
         add_string(writer, &writer->part, TYPE_UNIT,
-                   strcmp(unit, "ns") == 0      ? "nanoseconds"
-                   : strcmp(unit, "bytes") == 0 ? unit
-                   : places                     ? folded_counts_unit(places)
-                                                : "count");
+                   strcmp(unit, "ns") == 0 ? "nanoseconds"
+                   : is_count              ? "count"
+                                           : unit);
         message_add_part(&writer->profile, SAMPLE_TYPE, &writer->part);
     }
-    add_string(writer, &writer->profile, DEFAULT_SAMPLE_TYPE, metric_infos[writer->reading->metric].name);
+    add_string(writer, &writer->profile, DEFAULT_SAMPLE_TYPE,
+               profile_measure(profile, MEASURE_METRIC, writer->reading->metric)->name);
     struct time_span span = profile_recorded_span(profile);
     message_add_int(&writer->profile, TIME_NANOS, span.start_ns);
     message_add_int(&writer->profile, DURATION_NANOS, span.end_ns - span.start_ns);
@@ -157,7 +157,7 @@ static void add_sample(struct writer *writer, const struct call_total *total) {
     if (group)
         message_add_varint(&writer->detail, group);
     message_add_part(&writer->part, SAMPLE_LOCATIONS, &writer->detail);
-    for (enum metric metric = 0; metric < METRICS; metric++)
+    for (uint32_t metric = 0; metric < MAX_MEASURES; metric++)
         if (writer->metrics[metric])
             message_add_varint(&writer->detail, (uint64_t)total->values[metric]);
     message_add_part(&writer->part, SAMPLE_VALUES, &writer->detail);

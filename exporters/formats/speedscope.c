@@ -3,7 +3,7 @@
 #include "base/json/writer.h"
 #include "exporters/report/estimate.h"
 #include "stackmerge/model/coverage.h"
-#include "stackmerge/model/folded_counts.h"
+#include "stackmerge/model/profile.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -17,8 +17,13 @@ struct writer {
 
 // Totals that are one profile.
 struct run {
-    const struct call_total *first, *end;
+    const struct table *totals;
+    uint32_t first, end;
 };
+
+static const struct call_total *total_at(struct run run, uint32_t row) {
+    return table_row(run.totals, row);
+}
 
 static void write_frames(struct writer *writer) {
     struct json_writer *json = &writer->json;
@@ -59,13 +64,12 @@ static void write_name(struct writer *writer, const char *name, enum metric metr
 
 static void write_value(struct writer *writer, const char *key, enum metric metric, int64_t value) {
     json_writer_key(&writer->json, key);
-    (void)fputs(decimal_write(folded_counts_number(writer->tree->profile, metric, value)).text,
-                writer->json.out);
+    (void)fputs(decimal_write(profile_figure(writer->tree->profile, metric, value)).text, writer->json.out);
 }
 
 static void write_profile(struct writer *writer, const char *name, enum metric metric, struct run run) {
     struct json_writer *json = &writer->json;
-    const char *unit = metric_infos[metric].unit;
+    const char *unit = profile_measure(writer->tree->profile, MEASURE_METRIC, metric)->unit;
     json_writer_open(json, NULL, '{');
     json_writer_string(json, "type", "sampled");
     write_name(writer, name, metric);
@@ -74,16 +78,16 @@ static void write_profile(struct writer *writer, const char *name, enum metric m
                        : strcmp(unit, "bytes") == 0 ? unit
                                                     : "none");
     json_writer_open(json, "samples", '[');
-    for (const struct call_total *total = run.first; total < run.end; total++)
-        if (total->values[metric] > 0)
-            write_stack(writer, total->node);
+    for (uint32_t row = run.first; row < run.end; row++)
+        if (total_at(run, row)->values[metric] > 0)
+            write_stack(writer, total_at(run, row)->node);
     json_writer_close(json, ']');
     int64_t sum = 0;
     json_writer_open(json, "weights", '[');
-    for (const struct call_total *total = run.first; total < run.end; total++) {
-        if (total->values[metric] > 0) {
-            write_value(writer, NULL, metric, total->values[metric]);
-            sum += total->values[metric];
+    for (uint32_t row = run.first; row < run.end; row++) {
+        if (total_at(run, row)->values[metric] > 0) {
+            write_value(writer, NULL, metric, total_at(run, row)->values[metric]);
+            sum += total_at(run, row)->values[metric];
         }
     }
     json_writer_close(json, ']');
@@ -102,18 +106,19 @@ static int by_group_then_stack(const void *left, const void *right, void *tree) 
 }
 
 static void write_profiles(struct writer *writer, const struct reading *reading, struct run all) {
+    const struct profile *profile = writer->tree->profile;
     if (!reading->group_key || all.first == all.end) {
-        write_profile(writer, metric_infos[reading->metric].name, reading->metric, all);
-        for (enum metric metric = 0; metric < METRICS; metric++)
-            if (metric != reading->metric && metric_is_drawn(metric) &&
-                profile_has_metric(writer->tree->profile, metric))
-                write_profile(writer, metric_infos[metric].name, metric, all);
+        write_profile(writer, profile_measure(profile, MEASURE_METRIC, reading->metric)->name,
+                      reading->metric, all);
+        for (uint32_t metric = 0; metric < profile_sizes(profile).measures[MEASURE_METRIC]; metric++)
+            if (metric != reading->metric && profile_can_draw(profile, metric))
+                write_profile(writer, profile_measure(profile, MEASURE_METRIC, metric)->name, metric, all);
         return;
     }
-    for (struct run run = {all.first, all.first}; run.first < all.end; run.first = run.end) {
-        while (run.end < all.end && run.end->group == run.first->group)
+    for (struct run run = {all.totals, 0, 0}; run.first < all.end; run.first = run.end) {
+        while (run.end < all.end && total_at(run, run.end)->group == total_at(run, run.first)->group)
             run.end++;
-        char *name = call_tree_group_name(reading->group_key, run.first->group);
+        char *name = call_tree_group_name(reading->group_key, total_at(run, run.first)->group);
         write_profile(writer, name, reading->metric, run);
         free(name);
     }
@@ -126,9 +131,8 @@ int speedscope_write(FILE *out, const struct profile *profile, const struct read
     struct table totals = {0};
     int result = writer.tree ? call_tree_total(writer.tree, &totals, reading->group_key, false) : -ENOMEM;
     if (result == 0) {
-        struct call_total none;
-        struct call_total *first = totals.count ? table_row(&totals, 0) : &none;
-        qsort_r(first, totals.count, sizeof *first, by_group_then_stack, writer.tree);
+        if (totals.count)
+            qsort_r(table_row(&totals, 0), totals.count, totals.row_size, by_group_then_stack, writer.tree);
         json_writer_open(&writer.json, NULL, '{');
         json_writer_string(&writer.json, "$schema", "https://www.speedscope.app/file-format-schema.json");
         json_writer_string(&writer.json, "exporter", "cuflame@" CUFLAME_VERSION);
@@ -137,7 +141,7 @@ int speedscope_write(FILE *out, const struct profile *profile, const struct read
                                                             : "cuflame");
         write_frames(&writer);
         json_writer_open(&writer.json, "profiles", '[');
-        write_profiles(&writer, reading, (struct run){first, first + totals.count});
+        write_profiles(&writer, reading, (struct run){&totals, 0, totals.count});
         json_writer_close(&writer.json, ']');
         json_writer_close(&writer.json, '}');
         result = json_writer_finish(&writer.json);

@@ -89,14 +89,15 @@ static void write_state_names(struct json_writer *json) {
     json_writer_close(json, ']');
 }
 
-static void write_metrics(struct json_writer *json) {
+static void write_metrics(struct json_writer *json, const struct profile *profile) {
     json_writer_open(json, "metric_infos", '{');
-    for (enum metric metric = 0; metric < METRICS; metric++) {
-        if (!metric_is_drawn(metric))
+    for (uint32_t metric = 0; metric < profile_sizes(profile).measures[MEASURE_METRIC]; metric++) {
+        const struct measure *measure = profile_measure(profile, MEASURE_METRIC, metric);
+        if (metric == METRIC_RANGE_TIME || measure->rule != MERGE_SUM)
             continue;
-        json_writer_open(json, metric_infos[metric].name, '{');
-        json_writer_string(json, "title", metric_infos[metric].title);
-        json_writer_int(json, "subject", metric_infos[metric].subject);
+        json_writer_open(json, measure->name, '{');
+        json_writer_string(json, "title", measure->title);
+        json_writer_int(json, "subject", measure->subject);
         json_writer_close(json, '}');
     }
     json_writer_close(json, '}');
@@ -140,8 +141,8 @@ static void write_sides(struct json_writer *json, const struct page *page) {
 
 static void write_page(struct json_writer *json, const struct profile *profile, const struct page *page) {
     json_writer_open(json, NULL, '{');
-    json_writer_string(json, "metric", metric_infos[page->reading.metric].name);
-    write_metrics(json);
+    json_writer_string(json, "metric", profile_measure(profile, MEASURE_METRIC, page->reading.metric)->name);
+    write_metrics(json, profile);
     write_state_names(json);
     write_text(json, "group", page->reading.group_key);
     write_text(json, "notes", page->notes);

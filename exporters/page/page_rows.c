@@ -33,7 +33,7 @@ static void write_scaling(struct json_writer *json, const struct rows *rows) {
     for (uint32_t id = 0; id < count && !json->failed; id++) {
         const struct sample *sample = profile_sample(profile, id);
         enum subject subject = profile_subject(profile, sample);
-        enum call_role role = rows->by_stack[sample->stack].role;
+        enum call_role role = rows->by_stack[sample->subject].role;
         bool is_exact_call =
             role == CALL_SYNCHRONISE || role == CALL_ALLOCATE || role == CALL_FREE || role == CALL_MPI;
         json_writer_int(json, NULL, subject == SUBJECT_CALL ? !is_exact_call : subject != SUBJECT_RANGE);
@@ -51,8 +51,8 @@ static void write_nests(struct json_writer *json, struct rows *rows) {
         return;
     }
     for (uint32_t id = 0; id < sizes.samples && !json->failed; id++)
-        for (uint32_t nest = rows->by_stack[profile_sample(profile, id)->stack].range; nest && !numbers[nest];
-             nest = rows->by_stack[profile_stack(profile, nest)->parent].range)
+        for (uint32_t nest = rows->by_stack[profile_sample(profile, id)->subject].range;
+             nest && !numbers[nest]; nest = rows->by_stack[profile_stack(profile, nest)->parent].range)
             numbers[nest] = true;
     json_writer_open(json, "nests", '[');
     for (uint32_t id = ROOT_STACK + 1, count = 0; id < sizes.stacks && !json->failed; id++) {
@@ -71,7 +71,7 @@ static void write_nests(struct json_writer *json, struct rows *rows) {
     json_writer_open(json, "sample_nest", '[');
     for (uint32_t id = 0; id < sizes.samples && !json->failed; id++)
         json_writer_int(json, NULL,
-                        (int64_t)numbers[rows->by_stack[profile_sample(profile, id)->stack].range] - 1);
+                        (int64_t)numbers[rows->by_stack[profile_sample(profile, id)->subject].range] - 1);
     json_writer_close(json, ']');
     free(numbers);
 }

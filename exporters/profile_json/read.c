@@ -1,7 +1,9 @@
 #include "base/clock.h"
+#include "base/encoding.h"
 #include "base/json/fields.h"
+#include "exporters/profile_json/measure_heads.h"
 #include "exporters/profile_json/profile_json.h"
-#include "stackmerge/model/folded_counts.h"
+#include "stackmerge/model/profile.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -87,14 +89,17 @@ static void read_sources(struct reader *reader) {
 }
 
 static void read_losses(struct reader *reader) {
-    const struct json_value *losses = json_tree_member(reader->root, "losses");
-    if (!json_tree_is(losses, IS_OBJECT))
-        json_fields_fail(&reader->fields, "\"losses\" is missing or no object");
-    for (enum loss loss = 0; loss < LOSSES; loss++)
-        if (json_tree_member(losses, loss_infos[loss].name))
-            check(reader, profile_add_loss(
-                              reader->profile, loss,
-                              json_fields_int(&reader->fields, losses, loss_infos[loss].name, 0, INT64_MAX)));
+    const struct json_value *all = measure_heads_find(&reader->fields, reader->root, "losses");
+    for (size_t i = 0; going(reader) && json_tree_key(all, i); i++) {
+        const char *name = json_tree_key(all, i);
+        if (measure_heads_skip(reader->profile, MEASURE_LOSS, name, json_tree_member(all, name)))
+            continue;
+        int64_t count = json_fields_int(&reader->fields, all, name, 0, INT64_MAX);
+        check(reader, profile_add_loss(reader->profile,
+                                       measure_heads_read(&reader->fields, reader->profile, MEASURE_LOSS,
+                                                          name, NULL, NULL),
+                                       count));
+    }
 }
 
 static void read_frames(struct reader *reader) {
@@ -211,27 +216,60 @@ static struct durations read_durations(struct reader *reader, struct duration_co
     return durations;
 }
 
-// A metric or series, or NULL if the file has none of that name.
-static const struct json_value *find_measure(struct reader *reader, const char *table, const char *name,
-                                             const char *unit) {
-    const struct json_value *all = json_tree_member(reader->root, table);
-    const struct json_value *object = json_tree_member(all, name);
-    if (!json_tree_is(all, IS_OBJECT))
-        json_fields_fail(&reader->fields, "\"%s\" is missing or no object", table);
-    if (object && strcmp(json_fields_string(&reader->fields, object, "unit"), unit) != 0)
-        json_fields_fail(&reader->fields, "the unit of %s is not \"%s\"", name, unit);
-    return object;
+struct metric_column {
+    struct sparse_value value;          // the metric and its places
+    struct json_column values, samples; // without the second, there is a value for each sample
+    size_t next;
+};
+
+static size_t find_metric_columns(struct reader *reader, size_t samples,
+                                  struct metric_column columns[MAX_MEASURES]) {
+    const struct json_value *all = measure_heads_find(&reader->fields, reader->root, "metrics");
+    size_t count = 0;
+    for (size_t i = 0; going(reader) && json_tree_key(all, i); i++) {
+        const char *name = json_tree_key(all, i);
+        const struct json_value *object = json_tree_member(all, name);
+        if (measure_heads_skip(reader->profile, MEASURE_METRIC, name, object))
+            continue;
+        struct metric_column *own = &columns[count++];
+        *own = (struct metric_column){0};
+        own->value.metric = measure_heads_read(&reader->fields, reader->profile, MEASURE_METRIC, name, object,
+                                               &own->value.places);
+        if (json_tree_member(object, "sample"))
+            own->samples = json_fields_column(&reader->fields, object, name, "sample", JSON_ANY_LENGTH);
+        own->values = json_fields_column(&reader->fields, object, name, "value",
+                                         own->samples.array ? json_tree_length(own->samples.array) : samples);
+        for (size_t earlier = 0; earlier + 1 < count; earlier++)
+            if (own->value.metric != NO_ID && columns[earlier].value.metric == own->value.metric)
+                json_fields_fail(&reader->fields, "the metric %s comes twice", name);
+    }
+    return count;
 }
 
-// 0 also for a unit that is none of these, which find_measure then refuses.
-static int find_folded_places(const struct reader *reader) {
-    const struct json_value *folded =
-        json_tree_member(json_tree_member(reader->root, "metrics"), metric_infos[METRIC_FOLDED].name);
-    const char *unit = json_tree_string(json_tree_member(folded, "unit"));
-    for (int places = 1; unit && places <= MAX_FOLDED_PLACES; places++)
-        if (strcmp(unit, folded_counts_unit(places)) == 0)
-            return places;
-    return 0;
+static void read_value(struct reader *reader, struct metric_column *from, size_t row, struct sample *sample) {
+    if (from->samples.array && (from->next == json_tree_length(from->samples.array) ||
+                                json_fields_int_at(&reader->fields, from->samples, from->next, (int64_t)row,
+                                                   INT64_MAX) != (int64_t)row))
+        return;
+    struct sparse_value value = from->value;
+    value.value = json_fields_int_at(&reader->fields, from->values, from->next++,
+                                     value.metric == METRIC_LIVE || value.metric >= METRICS ? -INT64_MAX : 0,
+                                     INT64_MAX);
+    if (value.metric < DENSE_METRICS)
+        sample->values[value.metric] = value.value;
+    else if (value.value ||
+             (value.metric != NO_ID &&
+              profile_measure(reader->profile, MEASURE_METRIC, value.metric)->rule != MERGE_SUM))
+        sample->sparse[sample->sparse_count++] = value;
+}
+
+static uint32_t read_subject(struct reader *reader, struct json_column subjects, size_t row, uint32_t stack) {
+    uint32_t subject = subjects.array ? mapped(reader, &reader->stacks, subjects, row) : ROOT_STACK;
+    while (subject && stack > subject)
+        stack = profile_stack(reader->profile, stack)->parent;
+    if (subject && stack != subject)
+        json_fields_fail(&reader->fields, "the subject of sample %zu is no part of its stack", row);
+    return subject;
 }
 
 static void read_samples(struct reader *reader) {
@@ -239,44 +277,43 @@ static void read_samples(struct reader *reader) {
     size_t count = json_tree_length(buckets.array);
     struct json_column stacks = column(reader, "samples", "stack", count);
     struct json_column labels = column(reader, "samples", "labels", count);
+    struct json_column subjects = {0};
+    if (json_tree_member(json_tree_member(reader->root, "samples"), "subject"))
+        subjects = column(reader, "samples", "subject", count);
     struct duration_columns durations = find_duration_columns(reader, count);
-    struct json_column values[METRICS] = {0};
-    int places = find_folded_places(reader);
-    for (enum metric metric = 0; metric < METRICS; metric++) {
-        const char *unit = metric == METRIC_FOLDED ? folded_counts_unit(places) : metric_infos[metric].unit;
-        const struct json_value *object = find_measure(reader, "metrics", metric_infos[metric].name, unit);
-        if (object)
-            values[metric] =
-                json_fields_column(&reader->fields, object, metric_infos[metric].name, "value", count);
-    }
-    if (values[METRIC_FOLDED].array)
-        folded_counts_begin(reader->profile);
+    struct metric_column metrics[MAX_MEASURES];
+    size_t metric_count = find_metric_columns(reader, count, metrics);
     for (size_t i = 0; i < count && going(reader); i++) {
         int64_t bin_counts[DURATION_BINS];
+        struct sparse_value sparse[MAX_MEASURES];
         struct sample sample = {.bucket = mapped(reader, &reader->buckets, buckets, i),
                                 .stack = mapped(reader, &reader->stacks, stacks, i),
                                 .labels = mapped(reader, &reader->label_sets, labels, i),
-                                .durations = read_durations(reader, &durations, i, bin_counts)};
-        for (enum metric metric = 0; metric < METRICS; metric++)
-            if (values[metric].array)
-                sample.values[metric] = json_fields_int_at(&reader->fields, values[metric], i,
-                                                           metric == METRIC_LIVE ? -INT64_MAX : 0, INT64_MAX);
+                                .durations = read_durations(reader, &durations, i, bin_counts),
+                                .sparse = sparse};
+        sample.subject = read_subject(reader, subjects, i, sample.stack);
+        for (size_t metric = 0; metric < metric_count; metric++)
+            read_value(reader, &metrics[metric], i, &sample);
         if (sample.stack == ROOT_STACK)
             json_fields_fail(&reader->fields, "sample %zu has an empty stack", i);
-        struct decimal folded = {(uint64_t)sample.values[METRIC_FOLDED], -places};
         if (going(reader))
-            check(reader, folded.digits ? folded_counts_add(reader->profile, sample, folded)
-                                        : profile_add_sample(reader->profile, &sample));
+            check(reader, profile_add_sample(reader->profile, &sample));
     }
+    for (size_t metric = 0; metric < metric_count && going(reader); metric++)
+        if (metrics[metric].next != json_tree_length(metrics[metric].values.array))
+            json_fields_fail(&reader->fields, "%s has a value for no sample", metrics[metric].values.table);
 }
 
 static void read_series(struct reader *reader) {
     struct json_fields *fields = &reader->fields;
-    for (enum series_kind series = 0; series < SERIES_KINDS; series++) {
-        const char *name = series_infos[series].name;
-        const struct json_value *object = find_measure(reader, "series", name, series_infos[series].unit);
-        if (!object)
+    const struct json_value *all = measure_heads_find(&reader->fields, reader->root, "series");
+    for (size_t at = 0; going(reader) && json_tree_key(all, at); at++) {
+        const char *name = json_tree_key(all, at);
+        const struct json_value *object = json_tree_member(all, name);
+        if (measure_heads_skip(reader->profile, MEASURE_SERIES, name, object))
             continue;
+        uint32_t series =
+            measure_heads_read(&reader->fields, reader->profile, MEASURE_SERIES, name, object, NULL);
         struct json_column buckets = json_fields_column(fields, object, name, "bucket", JSON_ANY_LENGTH);
         size_t count = json_tree_length(buckets.array);
         struct json_column labels = json_fields_column(fields, object, name, "labels", count);
@@ -284,13 +321,13 @@ static void read_series(struct reader *reader) {
         struct json_column states = {0};
         if (series == SERIES_STATES)
             states = json_fields_column(fields, object, name, "state", count);
-        int64_t lowest = series == SERIES_FIRST_START || series == SERIES_LAST_END ? -INT64_MAX : 0;
+        bool is_signed = series == SERIES_FIRST_START || series == SERIES_LAST_END || series >= SERIES_KINDS;
         for (size_t i = 0; i < count && going(reader); i++) {
-            struct point point = {series, mapped(reader, &reader->buckets, buckets, i),
-                                  mapped(reader, &reader->label_sets, labels, i),
-                                  states.array ? (uint32_t)json_fields_index_at(fields, states, i, STATES)
-                                               : 0,
-                                  json_fields_int_at(fields, values, i, lowest, INT64_MAX)};
+            struct point point = {
+                series, mapped(reader, &reader->buckets, buckets, i),
+                mapped(reader, &reader->label_sets, labels, i),
+                states.array ? (uint32_t)json_fields_index_at(fields, states, i, STATES) : 0,
+                json_fields_int_at(fields, values, i, is_signed ? -INT64_MAX : 0, INT64_MAX)};
             if (going(reader))
                 check(reader, profile_add_point(reader->profile, point));
         }
@@ -341,10 +378,15 @@ static int read_values(struct reader *reader) {
 static int read_text(struct profile *into, struct delta_id *id, bool values, const char *text, size_t size,
                      struct error *error) {
     static const char *const head[] = {"format", "version", "base_s", "processes", "gpus"};
-    struct json_tree tree;
+    struct bytes converted = {0};
+    struct json_tree tree = {0};
     struct reader reader = {.fields = {.error = error}, .profile = into, .root = &tree.root};
-    int result =
-        json_tree_read_until(&tree, text, size, head, values ? 0 : sizeof head / sizeof *head, error);
+    int result = encoding_convert(text, size, &converted, error);
+    if (result == 0)
+        result = json_tree_read_until(&tree, converted.data ? converted.data : text,
+                                      converted.data ? converted.size : size, head,
+                                      values ? 0 : sizeof head / sizeof *head, error);
+    free(converted.data);
     if (result == 0)
         result = read_head(&reader, id);
     if (result == 0 && values)

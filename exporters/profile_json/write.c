@@ -1,7 +1,7 @@
 #include "base/clock.h"
 #include "base/string_table.h"
 #include "exporters/profile_json/profile_json.h"
-#include "stackmerge/model/folded_counts.h"
+#include "stackmerge/model/profile.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -104,8 +104,9 @@ static void write_sources(struct writer *writer) {
 
 void profile_json_write_losses(struct json_writer *json, const struct profile *profile) {
     json_writer_open(json, "losses", '{');
-    for (enum loss loss = 0; loss < LOSSES; loss++)
-        json_writer_int(json, loss_infos[loss].name, profile_loss(profile, loss));
+    for (uint32_t loss = 0; loss < profile_sizes(profile).measures[MEASURE_LOSS]; loss++)
+        json_writer_int(json, profile_measure(profile, MEASURE_LOSS, loss)->name,
+                        profile_loss(profile, loss));
     json_writer_close(json, '}');
 }
 
@@ -206,14 +207,18 @@ static void write_durations(struct writer *writer) {
 }
 
 static void write_samples(struct writer *writer) {
-    static const char *const keys[] = {"bucket", "stack", "labels"};
+    static const char *const keys[] = {"bucket", "stack", "labels", "subject"};
+    bool needs_subjects = false;
+    for (uint32_t id = 0; id < writer->sizes.samples && !needs_subjects; id++)
+        needs_subjects = profile_sample(writer->profile, id)->subject !=
+                         profile_infer_subject(writer->profile, profile_sample(writer->profile, id));
     open_table(writer, "samples");
-    for (size_t column = 0; column < sizeof keys / sizeof *keys; column++) {
+    for (size_t column = 0; column < sizeof keys / sizeof *keys - !needs_subjects; column++) {
         open_list(writer, keys[column]);
         for (uint32_t id = 0; id < writer->sizes.samples; id++) {
             const struct sample *sample = profile_sample(writer->profile, id);
             uint32_t values[] = {sample->bucket, writer->stacks[sample->stack] - 1,
-                                 writer->label_sets[sample->labels] - 1};
+                                 writer->label_sets[sample->labels] - 1, writer->stacks[sample->subject] - 1};
             append(writer, values[column]);
         }
         close_list(writer);
@@ -221,29 +226,35 @@ static void write_samples(struct writer *writer) {
     close_table(writer);
 }
 
-static void write_metrics(struct writer *writer) {
-    open_table(writer, "metrics");
-    for (enum metric metric = 0; metric < METRICS; metric++) {
-        if (!profile_has_metric(writer->profile, metric))
-            continue;
-        open_table(writer, metric_infos[metric].name);
-        json_writer_string(&writer->json, "unit",
-                           metric == METRIC_FOLDED ? folded_counts_unit(folded_counts_places(writer->profile))
-                                                   : metric_infos[metric].unit);
-        open_list(writer, "value");
-        for (uint32_t id = 0; id < writer->sizes.samples; id++)
-            append(writer, profile_sample(writer->profile, id)->values[metric]);
+// Only in a sum does 0 stand for no value. Any other metric names its samples.
+static void write_metric(struct writer *writer, uint32_t metric) {
+    const struct measure *measure = profile_measure(writer->profile, MEASURE_METRIC, metric);
+    bool is_sum = measure->rule == MERGE_SUM;
+    open_table(writer, measure->name);
+    json_writer_string(&writer->json, "unit", measure_unit(measure, (char[MAX_MEASURE_NAME + 16]){""}));
+    if (!is_sum)
+        json_writer_string(&writer->json, "merge", merge_rule_names[measure->rule]);
+    for (int is_value = is_sum; is_value <= true; is_value++) {
+        open_list(writer, is_value ? "value" : "sample");
+        for (uint32_t id = 0; id < writer->sizes.samples; id++) {
+            const struct sample *sample = profile_sample(writer->profile, id);
+            const struct sparse_value *found = sample_find_value(sample, metric);
+            if (found)
+                append(writer, is_value ? found->value : id);
+            else if (is_sum)
+                append(writer, metric < DENSE_METRICS ? sample->values[metric] : 0);
+        }
         close_list(writer);
-        close_table(writer);
     }
     close_table(writer);
 }
 
-static void write_series(struct writer *writer, enum series_kind series) {
+static void write_series(struct writer *writer, uint32_t series) {
+    const struct measure *measure = profile_measure(writer->profile, MEASURE_SERIES, series);
     static const char *const keys[] = {"bucket", "labels", "value", "state"};
-    open_table(writer, series_infos[series].name);
-    json_writer_string(&writer->json, "unit", series_infos[series].unit);
-    json_writer_string(&writer->json, "merge", merge_rule_names[series_infos[series].rule]);
+    open_table(writer, measure->name);
+    json_writer_string(&writer->json, "unit", measure->unit);
+    json_writer_string(&writer->json, "merge", merge_rule_names[measure->rule]);
     for (size_t column = 0; column < sizeof keys / sizeof *keys - (series != SERIES_STATES); column++) {
         open_list(writer, keys[column]);
         for (uint32_t id = 0; id < writer->sizes.points; id++) {
@@ -276,10 +287,14 @@ static void write_document(struct writer *writer, const struct delta_id *delta, 
     write_label_sets(writer);
     write_buckets(writer);
     write_samples(writer);
-    write_metrics(writer);
+    open_table(writer, "metrics");
+    for (uint32_t metric = 0; metric < writer->sizes.measures[MEASURE_METRIC]; metric++)
+        if (profile_has_metric(writer->profile, metric))
+            write_metric(writer, metric);
+    close_table(writer);
     write_durations(writer);
     open_table(writer, "series");
-    for (enum series_kind series = 0; series < SERIES_KINDS; series++)
+    for (uint32_t series = 0; series < writer->sizes.measures[MEASURE_SERIES]; series++)
         write_series(writer, series);
     close_table(writer);
     open_list(writer, "strings");

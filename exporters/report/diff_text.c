@@ -92,7 +92,7 @@ static int print_whole_runs(const struct terminal *terminal, const struct diff *
     int64_t active[DIFF_SIDES];
     int result = 0;
     for (enum diff_side side = 0; side < DIFF_SIDES && result == 0; side++) {
-        result = summary_build(&sides[side], diff->sides[side], METRICS, NULL);
+        result = summary_build(&sides[side], diff->sides[side], DEFAULT_METRIC, NULL);
         active[side] = sides[side].findings.active_ns;
     }
     if (result == 0) {

@@ -34,6 +34,11 @@ void losses_describe(struct loss_sentences *losses, const struct profile *profil
     losses->count = 0;
     for (enum loss loss = 0; loss < LOSSES; loss++)
         say_count(losses, profile_loss(profile, loss), &loss_infos[loss]);
+    for (uint32_t loss = LOSSES; loss < profile_sizes(profile).measures[MEASURE_LOSS]; loss++)
+        if (profile_loss(profile, loss))
+            say(losses, "the loss counter \"%s\" is at %s; a newer cuflame can say what it means.",
+                profile_measure(profile, MEASURE_LOSS, loss)->name,
+                text_of_count(profile_loss(profile, loss)).text);
     say_count(losses, count_under(profile, MARKER_UNATTRIBUTED),
               &(struct loss_info){.meaning = "counted under " MARKER_UNATTRIBUTED ", for want of a stack"});
     say_count(losses, count_under(profile, MARKER_OTHER),

@@ -5,7 +5,7 @@
 
 #include "stackmerge/model/profile.h"
 
-enum { MAX_LISTED_PROCESSES = 4, MAX_LOSS_SENTENCES = LOSSES + MAX_LISTED_PROCESSES + 5 };
+enum { MAX_LISTED_PROCESSES = 4, MAX_LOSS_SENTENCES = MAX_MEASURES + MAX_LISTED_PROCESSES + 5 };
 
 struct loss_sentences {
     size_t count;

@@ -37,6 +37,8 @@ int cuflame_py_page_data(const struct profile *profile, const struct export_word
                          struct error *error) {
     struct export_request request;
     int result = export_request_read(&request, words, error);
+    if (result == 0)
+        result = export_request_find_metric(&request, profile, error);
     request.page.reading.metric = METRIC_GPU_TIME;
     return result < 0 ? result : error_from_code(error, page_data_pack(bytes, profile, &request.page));
 }

@@ -56,7 +56,7 @@ char *cuflame_py_summary(const struct profile *profile, size_t top, size_t width
     struct summary summary = {0};
     int result = memory_stream_begin(&text);
     if (result == 0)
-        result = summary_build(&summary, profile, METRICS, NULL);
+        result = summary_build(&summary, profile, DEFAULT_METRIC, NULL);
     if (result == 0)
         result = top ? report_print(&(struct terminal){text.out, width, false}, profile, &summary, top, top)
                      : report_write_json(text.out, profile, &summary);
@@ -69,6 +69,8 @@ int cuflame_py_export(const struct profile *profile, const struct export_words *
                       struct error *error) {
     struct export_request request;
     int result = export_request_read(&request, words, error);
+    if (result == 0)
+        result = export_request_find_metric(&request, profile, error);
     if (result == 0 && request.format == EXPORT_PERFETTO)
         return error_set(error, -EINVAL,
                          "a profile has no single events for Perfetto; record with `cuflame run --trace` or "

@@ -56,9 +56,11 @@ static void write_tally(FILE *out, struct tally *tally) {
         }
     }
     write_head(out, "losses_total", "What the senders lost, by kind.");
-    for (enum loss loss = 0; loss < LOSSES; loss++)
-        (void)fprintf(out, "cuflame_losses_total{kind=\"%s\"} %.15g\n", loss_infos[loss].name,
-                      tally->losses[loss]);
+    for (uint32_t loss = 0; loss < profile_sizes(tally->losses).measures[MEASURE_LOSS]; loss++) {
+        write_label(out, "cuflame_losses_total{", "kind",
+                    profile_measure(tally->losses, MEASURE_LOSS, loss)->name);
+        (void)fprintf(out, "} %.15g\n", (double)profile_loss(tally->losses, loss));
+    }
     pthread_mutex_unlock(&tally->lock);
 }
 

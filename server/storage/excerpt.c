@@ -98,13 +98,6 @@ int excerpt_add_process(struct profile *into, struct process process) {
     return result == -EOVERFLOW ? 0 : result; // it claims to have been recorded for centuries
 }
 
-int excerpt_add_losses(struct profile *into, const struct profile *from) {
-    int result = 0;
-    for (enum loss loss = 0; loss < LOSSES && result == 0; loss++)
-        result = profile_add_loss(into, loss, profile_loss(from, loss));
-    return result;
-}
-
 static enum portion widen(struct bucket *bucket, const void *context) {
     const struct bucket *least = context;
     if (bucket->width_ns < least->width_ns)
@@ -116,5 +109,5 @@ int excerpt_add_widened(struct profile *into, const struct profile *from, struct
     int result = excerpt_add(into, from, &(struct excerpt){.place = widen, .context = &least});
     for (uint32_t id = 0; id < profile_sizes(from).processes && result == 0; id++)
         result = excerpt_add_process(into, *profile_process(from, id));
-    return result < 0 ? result : excerpt_add_losses(into, from);
+    return result < 0 ? result : profile_merge_losses(into, from);
 }

@@ -27,4 +27,3 @@ int excerpt_add(struct profile *into, const struct profile *from, const struct e
 int excerpt_add_widened(struct profile *into, const struct profile *from, struct bucket least);
 // Returns 0 or -ENOMEM.
 int excerpt_add_process(struct profile *into, struct process process);
-int excerpt_add_losses(struct profile *into, const struct profile *from);

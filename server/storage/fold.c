@@ -103,7 +103,7 @@ static int add_delta(struct batch *batch, struct profile *delta, const struct se
     // Losses have no time but that of their delta.
     int64_t end_ns = segment->last_ns < LATEST_NS ? segment->last_ns : LATEST_NS;
     struct interval *last = interval_at(batch, end_ns - 1, (struct time_span){end_ns - 1, end_ns});
-    return last ? excerpt_add_losses(last->profile, delta) : -ENOMEM;
+    return last ? profile_merge_losses(last->profile, delta) : -ENOMEM;
 }
 
 static bool can_take(const struct batch *batch, const struct profile *delta) {

@@ -45,7 +45,7 @@ static int add_sources(struct profile *into, const struct profile *from, struct 
         process.complete = process.complete || trims || range.end_ns != INT64_MAX;
         result = excerpt_add_process(into, process);
     }
-    return result < 0 ? result : excerpt_add_losses(into, from);
+    return result < 0 ? result : profile_merge_losses(into, from);
 }
 
 static int add_segment(struct history *sum, const struct plan *plan, struct segment *segment,

@@ -154,7 +154,7 @@ static int read_request(struct query *query, const char *const words[WORDS], str
             "a timeline needs single events, which are not pushed; export the folder of a run with --trace");
     bool has_times = format == EXPORT_JSON || format == EXPORT_HTML;
     reading->metric =
-        reading->metric == METRICS && format != EXPORT_SPEEDSCOPE ? METRIC_GPU_TIME : reading->metric;
+        reading->metric == DEFAULT_METRIC && format != EXPORT_SPEEDSCOPE ? METRIC_GPU_TIME : reading->metric;
     query->wish.buckets = !has_times ? 1 : format == EXPORT_JSON ? JSON_BUCKETS : PAGE_BUCKETS;
     query->wish.needs_held = format != EXPORT_FOLDED || reading->metric == METRIC_LIVE;
     query->wish.needs_detail =

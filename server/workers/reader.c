@@ -6,7 +6,9 @@
 #include "stackmerge/history/downsample.h"
 
 #include <errno.h>
+#include <event2/http.h>
 #include <malloc.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -46,11 +48,15 @@ static int render_page(struct answer *answer, const struct profile *profile, con
 // Not every format has room for them.
 static void add_losses(struct answer *answer, const struct profile *profile) {
     char list[sizeof answer->headers->value] = "";
-    for (enum loss loss = 0; loss < LOSSES; loss++) {
+    for (uint32_t loss = 0; loss < profile_sizes(profile).measures[MEASURE_LOSS]; loss++) {
         size_t used = strlen(list);
-        if (profile_loss(profile, loss))
-            (void)snprintf(list + used, sizeof list - used, "%s%s=%lld", used ? ", " : "",
-                           loss_infos[loss].name, (long long)profile_loss(profile, loss));
+        char *name = profile_loss(profile, loss)
+                         ? evhttp_uriencode(profile_measure(profile, MEASURE_LOSS, loss)->name, -1, false)
+                         : NULL;
+        if (name)
+            (void)snprintf(list + used, sizeof list - used, "%s%s=%lld", used ? ", " : "", name,
+                           (long long)profile_loss(profile, loss));
+        free(name);
     }
     if (*list)
         answer_add_header(answer, "Cuflame-Losses", "%s", list);
@@ -78,6 +84,8 @@ static int work_out(struct state *state, struct database *database, struct query
     int result = plan_make(&plan, database, &query->wish, error);
     if (result == 0)
         result = gather(&profile, &plan, &query->choice, error);
+    if (result == 0 && export_request_find_metric(&query->request, profile, error) < 0)
+        result = -EBADRQC;
     if (result == 0) {
         write_notes(notes, sizeof notes, query, &plan, profile);
         query->request.page.notes = notes;
@@ -104,9 +112,9 @@ void reader_run(struct state *state, struct database *database) {
         item->answer.status = 200;
         if (result < 0)
             answer_with_text(&item->answer,
-                             result == -ELOOP || result == -ENOENT     ? 400
-                             : result == -EOVERFLOW || result == -EDOM ? 422
-                                                                       : 500,
+                             result == -ELOOP || result == -EBADRQC ? 400
+                             : result == -EOVERFLOW                 ? 422
+                                                                    : 500,
                              error.text);
         state->query_counts[result < 0 ? QUERY_FAILED : QUERY_ANSWERED]++;
         state->query_ns += clock_ns(CLOCK_MONOTONIC) - start_ns;

@@ -14,15 +14,16 @@ static uint32_t row_for(struct tally *tally, const char *host, const char *gpu) 
 }
 
 int tally_init(struct tally *tally) {
-    *tally = (struct tally){.lock = PTHREAD_MUTEX_INITIALIZER};
+    *tally = (struct tally){.lock = PTHREAD_MUTEX_INITIALIZER, .losses = profile_new(NULL)};
     string_table_init(&tally->strings, MAX_TEXT_BYTES);
     table_init(&tally->rows, offsetof(struct tally_row, values), sizeof(struct tally_row), MAX_ROWS);
-    return row_for(tally, NULL, NULL) == NAMELESS ? 0 : -ENOMEM;
+    return tally->losses && row_for(tally, NULL, NULL) == NAMELESS ? 0 : -ENOMEM;
 }
 
 void tally_free(struct tally *tally) {
     string_table_clear(&tally->strings);
     table_clear(&tally->rows);
+    profile_free(tally->losses);
 }
 
 void tally_add(struct tally *tally, const struct profile *delta) {
@@ -37,10 +38,9 @@ void tally_add(struct tally *tally, const struct profile *delta) {
                          profile_label_value(delta, labels, "gpu"));
         }
         struct tally_row *row = table_row(&tally->rows, id == NO_ID ? NAMELESS : id);
-        for (enum metric metric = 0; metric < METRICS; metric++)
+        for (enum metric metric = 0; metric < DENSE_METRICS; metric++)
             row->values[metric] += (double)sample->values[metric];
     }
-    for (enum loss loss = 0; loss < LOSSES; loss++)
-        tally->losses[loss] += (double)profile_loss(delta, loss);
+    (void)profile_merge_losses(tally->losses, delta);
     pthread_mutex_unlock(&tally->lock);
 }

@@ -8,14 +8,14 @@
 
 struct tally_row {
     const char *host, *gpu; // the key; "" where there is none, and for all past the table's limit
-    double values[METRICS];
+    double values[DENSE_METRICS];
 };
 
 struct tally {
     pthread_mutex_t lock; // for reading the rest
     struct string_table strings;
     struct table rows;
-    double losses[LOSSES];
+    struct profile *losses; // with nothing else in it
 };
 
 // Returns 0 or -ENOMEM; call tally_free after either.

@@ -1,7 +1,7 @@
 #include "stackmerge/analysis/summary.h"
 
 #include "stackmerge/model/coverage.h"
-#include "stackmerge/model/folded_counts.h"
+#include "stackmerge/model/profile.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -68,8 +68,7 @@ static int add_to_row(struct builder *builder, uint32_t part, enum row_kind tabl
     if (tally->last_sample == builder->id + 1) // a range within itself
         return 0;
     tally->last_sample = builder->id + 1;
-    for (int metric = 0; metric < METRICS; metric++)
-        row->values[metric] += sample->values[metric];
+    sample_add_values(sample, row->values, METRICS);
     if (is_inside)
         return 0;
     if (table == ROW_RANGE && !row->frame)
@@ -94,26 +93,27 @@ static void add_to_totals(struct summary_totals *totals, const struct builder *b
     const struct profile *profile = builder->profile;
     const struct sample *sample = builder->sample;
     const int64_t *values = sample->values;
-    enum frame_kind kind = profile_leaf(profile, sample->stack)->kind;
+    enum frame_kind kind = profile_leaf(profile, sample->subject)->kind;
     if (frame_kind_is_operation(kind))
         add_work(kind == FRAME_KERNEL ? &totals->kernels
                  : kind == FRAME_COPY ? &totals->copies
                                       : &totals->memsets,
                  values);
-    if (profile_stack_is_under(profile, sample->stack, MARKER_MIGRATION))
+    if (profile_stack_is_under(profile, sample->subject, MARKER_MIGRATION))
         add_work(&totals->migrations, values);
-    else if (profile_stack_is_under(profile, sample->stack, MARKER_SPILL))
+    else if (profile_stack_is_under(profile, sample->subject, MARKER_SPILL))
         add_work(&totals->spills, values);
     if (kind == FRAME_CALL)
         add_to_tally(&totals->calls, sample->durations.count, values[METRIC_HOST_TIME], 0);
-    if (builder->summary->rows.by_stack[sample->stack].allocates)
+    if (builder->summary->rows.by_stack[sample->subject].allocates)
         add_to_tally(&totals->allocations, sample->durations.count, values[METRIC_HOST_TIME],
                      values[METRIC_ALLOC]);
     totals->idle_ns += values[METRIC_IDLE];
     totals->live_bytes += values[METRIC_LIVE];
     totals->unattributed +=
-        profile_stack_is_under(profile, sample->stack, MARKER_UNATTRIBUTED) ? values[METRIC_COUNT] : 0;
-    totals->other += profile_stack_is_under(profile, sample->stack, MARKER_OTHER) ? values[METRIC_COUNT] : 0;
+        profile_stack_is_under(profile, sample->subject, MARKER_UNATTRIBUTED) ? values[METRIC_COUNT] : 0;
+    totals->other +=
+        profile_stack_is_under(profile, sample->subject, MARKER_OTHER) ? values[METRIC_COUNT] : 0;
 }
 
 static int add_to_part(struct builder *builder, uint32_t id) {
@@ -121,14 +121,13 @@ static int add_to_part(struct builder *builder, uint32_t id) {
     struct summary_part *part = part_at(builder, id);
     const struct sample *sample = builder->sample;
     struct sample_rows rows = builder->rows;
-    for (int metric = 0; metric < METRICS; metric++)
-        part->values[metric] += sample->values[metric];
+    sample_add_values(sample, part->values, METRICS);
     part->total = part->values[summary->metric];
     part->calls = part->values[METRIC_COUNT];
     add_to_totals(&part->totals, builder);
     const struct stack_facts *facts = summary->rows.by_stack;
     int result = 0;
-    if (rows.line != NO_ID && facts[sample->stack].allocates)
+    if (rows.line != NO_ID && facts[sample->subject].allocates)
         result = add_to_row(builder, id, ROW_ALLOCATION, rows.line, false);
     // It only says what an earlier call still holds, or has let go.
     if (builder->subject == SUBJECT_CALL && !sample->durations.count && !sample->values[METRIC_HOST_TIME] &&
@@ -141,7 +140,7 @@ static int add_to_part(struct builder *builder, uint32_t id) {
         result = add_to_row(builder, id, ROW_LINE, rows.line, false);
     if (result == 0 && rows.site != NO_ID)
         result = add_to_row(builder, id, ROW_CALL_SITE, rows.site, false);
-    for (uint32_t range = facts[sample->stack].range;
+    for (uint32_t range = facts[sample->subject].range;
          range && result == 0 && builder->subject != SUBJECT_RANGE;
          range = facts[profile_stack(builder->profile, range)->parent].range)
         result = add_to_row(builder, id, ROW_RANGE, rows_of_range(&summary->rows, range), true);
@@ -225,10 +224,11 @@ static int rank(struct builder *builder) {
 
 int summary_build(struct summary *summary, const struct profile *profile, enum metric metric,
                   const char *group_key) {
-    *summary = (struct summary){.metric = metric == METRICS ? summary_default_metric(profile) : metric,
-                                .folded_places = folded_counts_places(profile),
-                                .group_key = group_key,
-                                .coverage = profile_coverage(profile)};
+    *summary =
+        (struct summary){.metric = metric == DEFAULT_METRIC ? summary_default_metric(profile) : metric,
+                         .folded_places = profile_measure(profile, MEASURE_METRIC, METRIC_FOLDED)->places,
+                         .group_key = group_key,
+                         .coverage = profile_coverage(profile)};
     struct builder builder = {.summary = summary, .profile = profile};
     table_init(&builder.tallies, offsetof(struct tally, last_sample), sizeof(struct tally), NO_ID);
     table_init(&builder.groups, offsetof(struct group_row, part), sizeof(struct group_row), NO_ID);

@@ -43,7 +43,7 @@ struct summary_part {
 
 struct summary {
     enum metric metric;
-    int folded_places; // as folded_counts.h has them
+    int folded_places; // METRIC_FOLDED's
     const char *group_key;
     double coverage;
     struct summary_part whole;
@@ -59,8 +59,8 @@ struct summary {
 enum metric summary_default_metric(const struct profile *profile);
 // What ranks the table: the summary's metric, if that is of the table's subject.
 enum metric summary_table_metric(const struct summary *summary, enum row_kind kind);
-// `metric` is METRICS for the default, and `group_key` NULL for no groups. Returns 0 or -ENOMEM. Call
-// summary_free after either.
+// `metric` is one below METRICS or else DEFAULT_METRIC, and `group_key` NULL for no groups. Returns 0 or
+// -ENOMEM. Call summary_free after either.
 int summary_build(struct summary *summary, const struct profile *profile, enum metric metric,
                   const char *group_key);
 // It may also be all zero.

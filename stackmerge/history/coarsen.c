@@ -97,8 +97,8 @@ static int rebucket(struct profile *profile, const struct bucket *kept, size_t c
     struct table *emptied[] = {&next.samples, &next.points, &next.buckets};
     for (size_t i = 0; i < sizeof emptied / sizeof *emptied; i++)
         table_init(emptied[i], emptied[i]->key_size, emptied[i]->row_size, emptied[i]->limit);
-    memset(next.magnitudes, 0, sizeof next.magnitudes);
-    memset(next.series_magnitudes, 0, sizeof next.series_magnitudes);
+    profile_zero_magnitudes(&next, MEASURE_METRIC);
+    profile_zero_magnitudes(&next, MEASURE_SERIES);
     next.duration_count = 0;
     next.sample_limit = NO_ID; // there can only be fewer than before
     int result = refill(&next, profile, kept, count);

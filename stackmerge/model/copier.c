@@ -1,7 +1,5 @@
 #include "stackmerge/model/copier.h"
 
-#include "stackmerge/model/folded_counts.h"
-
 #include <errno.h>
 #include <stdlib.h>
 
@@ -20,8 +18,12 @@ int copier_init(struct copier *copier, struct profile *into, const struct profil
     copier->buckets = copier->label_sets + sizes.label_sets;
     copier->path = copier->buckets + sizes.buckets;
     copier->stacks[ROOT_STACK] = ROOT_STACK + BIAS;
-    if (profile_has_metric(from, METRIC_FOLDED))
-        folded_counts_begin(into);
+    for (enum measure_kind kind = 0; kind < MEASURE_LOSS; kind++)
+        for (uint32_t id = 0; id < sizes.measures[kind]; id++)
+            copier->measures[kind][id] =
+                kind == MEASURE_METRIC && !profile_has_metric(from, id)
+                    ? id
+                    : profile_intern_measure(into, kind, *profile_measure(from, kind, id));
     return 0;
 }
 
@@ -87,9 +89,9 @@ static uint32_t copy_bucket(struct copier *copier, uint32_t id) {
 
 int copier_add_sample(struct copier *copier, uint32_t id, enum copier_detail detail) {
     struct sample sample = *profile_sample(copier->from, id);
-    enum frame_kind leaf = profile_leaf(copier->from, sample.stack)->kind;
+    enum frame_kind leaf = profile_leaf(copier->from, sample.subject)->kind;
     if (detail == COPY_LIVE) {
-        sample = (struct sample){sample.bucket, sample.stack, sample.labels,
+        sample = (struct sample){sample.bucket, sample.stack, sample.labels, sample.subject,
                                  .values[METRIC_LIVE] = sample.values[METRIC_LIVE]};
         detail = COPY_ALL;
     }
@@ -98,16 +100,21 @@ int copier_add_sample(struct copier *copier, uint32_t id, enum copier_detail det
         sample.labels = detail == COPY_NEITHER ? NO_ID : copy_labels(copier, sample.labels);
     sample.stack = detail == COPY_ALL ? copy_stack(copier, sample.stack) : NO_ID;
     if (sample.stack == NO_ID)
-        sample.stack = profile_other_stack(copier->into, leaf);
-    if (sample.values[METRIC_FOLDED])
-        return folded_counts_add(
-            copier->into, sample,
-            folded_counts_number(copier->from, METRIC_FOLDED, sample.values[METRIC_FOLDED]));
+        sample.stack = sample.subject = profile_other_stack(copier->into, leaf);
+    else
+        sample.subject = copy_stack(copier, sample.subject);
+    struct sparse_value sparse[MAX_MEASURES];
+    for (size_t i = 0; i < sample.sparse_count; i++) {
+        sparse[i] = sample.sparse[i];
+        sparse[i].metric = copier->measures[MEASURE_METRIC][sparse[i].metric];
+    }
+    sample.sparse = sparse;
     return profile_add_sample(copier->into, &sample);
 }
 
 int copier_add_point(struct copier *copier, uint32_t id) {
     struct point point = *profile_point(copier->from, id);
+    point.series = copier->measures[MEASURE_SERIES][point.series];
     point.bucket = copy_bucket(copier, point.bucket);
     point.labels = copy_labels(copier, point.labels);
     return profile_add_point(copier->into, point);
@@ -123,9 +130,7 @@ int copier_add_gpus_and_losses(struct copier *copier) {
     int result = 0;
     for (uint32_t id = 0; id < profile_sizes(copier->from).gpus && result == 0; id++)
         result = profile_add_gpu(copier->into, *profile_gpu(copier->from, id));
-    for (enum loss loss = 0; loss < LOSSES && result == 0; loss++)
-        result = profile_add_loss(copier->into, loss, profile_loss(copier->from, loss));
-    return result;
+    return result < 0 ? result : profile_merge_losses(copier->into, copier->from);
 }
 
 int copier_add_all_but_samples(struct copier *copier) {

@@ -10,6 +10,7 @@ struct copier {
     // For each id in `from`, its id in `into` plus 2. So 0 is left for one that has not been copied.
     uint32_t *frames, *stacks, *label_sets, *buckets;
     uint32_t *path;
+    uint32_t measures[MEASURE_LOSS][MAX_MEASURES]; // for each metric and series in `from`, its id in `into`
     // If set, it rewrites each label set, in room for MAX_LABELS, and returns the new count.
     size_t (*relabel)(struct label *labels, size_t count, const void *relabelling);
     const void *relabelling;

@@ -4,23 +4,35 @@
 
 #include <errno.h>
 
-static bool sums_fit(const int64_t *left, const int64_t *right, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (left[i] > INT64_MAX - right[i])
-            return false;
-    return true;
+bool profile_can_take(const struct profile *into, const struct profile *from) {
+    for (enum measure_kind kind = 0; kind < MEASURE_LOSS; kind++) {
+        for (const struct column *added = from->columns[kind];
+             added < from->columns[kind] + from->column_counts[kind]; added++) {
+            uint32_t id = added->magnitude ? profile_find_measure(into, kind, added->measure.name) : NO_ID;
+            // Decimal places give way to a sum that needs their room.
+            if (id != NO_ID && !added->measure.places && !into->columns[kind][id].measure.places &&
+                added->magnitude > INT64_MAX - into->columns[kind][id].magnitude)
+                return false;
+        }
+    }
+    return into->duration_count <= INT64_MAX - from->duration_count &&
+           into->loss_total <= INT64_MAX - from->loss_total;
 }
 
-bool profile_can_take(const struct profile *into, const struct profile *from) {
-    return sums_fit(into->magnitudes, from->magnitudes, METRICS) &&
-           sums_fit(into->series_magnitudes, from->series_magnitudes, SERIES_KINDS) &&
-           sums_fit(&into->duration_count, &from->duration_count, 1) &&
-           sums_fit(&into->loss_total, &from->loss_total, 1);
+int profile_merge_losses(struct profile *into, const struct profile *from) {
+    int result = 0;
+    for (uint32_t id = 0; id < from->column_counts[MEASURE_LOSS] && result == 0; id++)
+        result =
+            profile_add_loss(into,
+                             id < LOSSES ? id
+                                         : profile_intern_measure(into, MEASURE_LOSS,
+                                                                  *profile_measure(from, MEASURE_LOSS, id)),
+                             profile_loss(from, id));
+    return result;
 }
 
 int profile_merge_shifted(struct profile *into, const struct profile *from, int64_t shift_ns) {
-    // Fractions of folded counts give way to a sum that needs their room.
-    if (!into->folded.places && !from->folded.places && !profile_can_take(into, from))
+    if (!profile_can_take(into, from))
         return -EOVERFLOW;
     struct profile_sizes sizes = profile_sizes(from);
     struct copier copier;

@@ -43,10 +43,11 @@ struct profile *profile_new(const struct profile_limits *limits) {
     table_init(&profile->stacks, offsetof(struct stack, depth), sizeof(struct stack), NO_ID);
     table_init(&profile->label_sets, sizeof(struct label_link), sizeof(struct label_link), NO_ID);
     table_init(&profile->buckets, offsetof(struct bucket, coverage), sizeof(struct bucket), NO_ID);
-    table_init(&profile->samples, 3 * sizeof(uint32_t), sizeof(struct sample), NO_ID);
+    table_init(&profile->samples, offsetof(struct sample, values), sizeof(struct sample), NO_ID);
     table_init(&profile->points, offsetof(struct point, value), sizeof(struct point), MAX_POINTS);
     table_init(&profile->processes, sizeof(const char *), sizeof(struct process), MAX_PROCESSES);
     table_init(&profile->gpus, sizeof(const char *), sizeof(struct gpu), MAX_PROCESSES);
+    profile_init_measures(profile);
     if (!add_reserved_rows(profile)) {
         profile_free(profile);
         return NULL;
@@ -62,27 +63,28 @@ struct profile *profile_new(const struct profile_limits *limits) {
     return profile;
 }
 
-static void free_durations(struct profile *profile) {
-    for (uint32_t id = 0; id < profile->samples.count; id++)
-        durations_free(&((struct sample *)table_row(&profile->samples, id))->durations);
+static void clear_samples(struct profile *profile) {
+    for (uint32_t id = 0; id < profile->samples.count; id++) {
+        struct sample *sample = table_row(&profile->samples, id);
+        durations_free(&sample->durations);
+        free(sample->sparse);
+    }
+    table_clear(&profile->samples);
 }
 
 void profile_reset(struct profile *profile) {
-    free_durations(profile);
-    table_clear(&profile->samples);
+    clear_samples(profile);
     table_clear(&profile->points);
     table_clear(&profile->processes);
     table_truncate(&profile->buckets, TIMELESS + 1);
     ((struct bucket *)table_row(&profile->buckets, TIMELESS))->coverage = 1;
-    memset(profile->magnitudes, 0, sizeof profile->magnitudes);
-    memset(profile->series_magnitudes, 0, sizeof profile->series_magnitudes);
-    memset(profile->losses, 0, sizeof profile->losses);
+    for (enum measure_kind kind = 0; kind < MEASURE_KINDS; kind++)
+        profile_zero_magnitudes(profile, kind);
     profile->duration_count = profile->loss_total = 0;
 }
 
 void profile_clear_values(struct profile *profile) {
-    free_durations(profile);
-    table_clear(&profile->samples);
+    clear_samples(profile);
     table_clear(&profile->points);
     table_clear(&profile->buckets);
 }
@@ -167,9 +169,12 @@ struct bucket bucket_for_piece(int64_t time_ns, int64_t length_ns) {
 }
 
 struct profile_sizes profile_sizes(const struct profile *profile) {
-    return (struct profile_sizes){profile->frames.count,    profile->stacks.count,  profile->label_sets.count,
-                                  profile->buckets.count,   profile->samples.count, profile->points.count,
-                                  profile->processes.count, profile->gpus.count,    profile->strings.bytes};
+    struct profile_sizes sizes = {
+        profile->frames.count,    profile->stacks.count,  profile->label_sets.count,
+        profile->buckets.count,   profile->samples.count, profile->points.count,
+        profile->processes.count, profile->gpus.count,    .string_bytes = profile->strings.bytes};
+    memcpy(sizes.measures, profile->column_counts, sizeof sizes.measures);
+    return sizes;
 }
 
 const struct frame *profile_frame(const struct profile *profile, uint32_t id) {
@@ -182,10 +187,6 @@ const struct stack *profile_stack(const struct profile *profile, uint32_t id) {
 
 const struct frame *profile_leaf(const struct profile *profile, uint32_t stack) {
     return profile_frame(profile, profile_stack(profile, stack)->frame);
-}
-
-enum subject profile_subject(const struct profile *profile, const struct sample *sample) {
-    return frame_kind_subject(profile_leaf(profile, sample->stack)->kind);
 }
 
 bool profile_stack_is_under(const struct profile *profile, uint32_t stack, const char *marker) {

@@ -7,9 +7,10 @@
 #pragma once
 
 #include "base/clock.h"
+#include "base/decimal.h"
 #include "base/table.h"
 #include "stackmerge/model/durations.h"
-#include "stackmerge/model/vocabulary.h"
+#include "stackmerge/model/measures.h"
 
 #define MARKER_OTHER "[other]"
 #define MARKER_UNATTRIBUTED "[unattributed]"
@@ -62,13 +63,25 @@ struct bucket {
     double coverage; // the least share of its launches that was recorded; merging keeps the lowest
 };
 
-struct sample {
-    uint32_t bucket, stack, labels;
-    int64_t values[METRICS]; // the stack's own, without its children's
-    struct durations durations;
+struct sparse_value {
+    uint32_t metric;
+    int places; // as a measure's. In a profile's own samples they are the metric's
+    int64_t value;
 };
 
-// One operation, call, gap or range, which counts `weight` times.
+// Its values are the stack's own, without its children's.
+struct sample {
+    uint32_t bucket, stack, labels;
+    // What it is about: its stack, cut after the kernel, copy, call, range or gap. Frames below that only add
+    // detail. Adding a sample with 0 here takes the innermost frame that fits its values.
+    uint32_t subject;
+    int64_t values[DENSE_METRICS];
+    struct durations durations;
+    struct sparse_value *sparse; // of the other metrics, each at most once
+    size_t sparse_count;
+};
+
+// One operation, call, gap or range, which counts `weight` times. Its stack is its subject.
 struct timing {
     uint32_t bucket, stack, labels;
     enum subject subject;
@@ -77,7 +90,7 @@ struct timing {
 
 // A value that does not add up over stacks. Its labels name the process and the GPU.
 struct point {
-    enum series_kind series;
+    uint32_t series;
     uint32_t bucket, labels;
     uint32_t state; // 0 but in SERIES_STATES
     int64_t value;
@@ -125,14 +138,22 @@ struct bucket bucket_for_piece(int64_t time_ns, int64_t length_ns);
 // The stack under [other] that stands for all that ended in a `leaf` frame and found no room.
 uint32_t profile_other_stack(const struct profile *profile, enum frame_kind leaf);
 
-// Adds to the sample with the same bucket, stack and labels. Labels of NO_ID cost the sample its labels;
-// a full sample table moves it to [other]. Returns 0, or -ENOMEM or -EOVERFLOW with nothing added.
+// Finds or adds a measure by its name, and lists it even while it has no value. Where that name has another
+// unit or merge rule, they become part of the name. Its places are left out.
+uint32_t profile_intern_measure(struct profile *profile, enum measure_kind kind, struct measure measure);
+// NO_ID if there is none.
+uint32_t profile_find_measure(const struct profile *profile, enum measure_kind kind, const char *name);
+
+// Adds to the sample with the same bucket, stack, labels and subject. Labels of NO_ID cost the sample its
+// labels; a full sample table moves it to [other]. A sparse value may change its metric's places, and so all
+// its values, which are rounded if their sum needs the room. Values, points and losses of the measure NO_ID
+// count as LOSS_UNMERGED. Returns 0, or -ENOMEM or -EOVERFLOW with nothing added.
 int profile_add_sample(struct profile *profile, const struct sample *sample);
 // The same, without the work for the metrics that it does not have.
 int profile_add_timing(struct profile *profile, const struct timing *timing);
 // These return 0, -ENOMEM or -EOVERFLOW too.
 int profile_add_point(struct profile *profile, struct point point);
-int profile_add_loss(struct profile *profile, enum loss loss, int64_t count);
+int profile_add_loss(struct profile *profile, uint32_t loss, int64_t count);
 int profile_add_process(struct profile *profile, struct process process);
 // Takes back that it is complete.
 void profile_reopen_process(struct profile *profile, const char *id);
@@ -146,6 +167,7 @@ bool profile_can_take(const struct profile *into, const struct profile *from);
 int profile_merge(struct profile *into, const struct profile *from);
 // The same for a profile from another clock. `shift_ns`, below LATEST_NS either way, is added to its times.
 int profile_merge_shifted(struct profile *into, const struct profile *from, int64_t shift_ns);
+int profile_merge_losses(struct profile *into, const struct profile *from);
 // Empties the samples, points, buckets, losses and processes. All other ids stay good.
 void profile_reset(struct profile *profile);
 
@@ -160,6 +182,7 @@ int profile_coarsen(struct profile *profile, uint32_t max_buckets, enum coarseni
 
 struct profile_sizes {
     uint32_t frames, stacks, label_sets, buckets, samples, points, processes, gpus;
+    uint32_t measures[MEASURE_KINDS];
     size_t string_bytes;
 };
 
@@ -169,6 +192,15 @@ const struct stack *profile_stack(const struct profile *profile, uint32_t id);
 // The frame that a stack ends in. ROOT_STACK has a nameless marker.
 const struct frame *profile_leaf(const struct profile *profile, uint32_t stack);
 enum subject profile_subject(const struct profile *profile, const struct sample *sample);
+// The subject that a sample with 0 there would get.
+uint32_t profile_infer_subject(const struct profile *profile, const struct sample *sample);
+// NULL where it has no value of that sparse metric.
+const struct sparse_value *sample_find_value(const struct sample *sample, uint32_t metric);
+// Adds its values to the sums of the first `count` metrics.
+void sample_add_values(const struct sample *sample, int64_t *sums, size_t count);
+const struct measure *profile_measure(const struct profile *profile, enum measure_kind kind, uint32_t id);
+// The figure that a value of the metric stands for. It must not be negative.
+struct decimal profile_figure(const struct profile *profile, enum metric metric, int64_t value);
 // Whether the stack's outermost frame is this marker.
 bool profile_stack_is_under(const struct profile *profile, uint32_t stack, const char *marker);
 // Fills `labels`, sorted by key, and returns how many there are.
@@ -195,13 +227,17 @@ struct time_span profile_span(const struct profile *profile);
 // The same for its processes alone, if it has any, since a wide bucket reaches beyond them. Users count time
 // by this.
 struct time_span profile_recorded_span(const struct profile *profile);
-int64_t profile_loss(const struct profile *profile, enum loss loss);
+int64_t profile_loss(const struct profile *profile, uint32_t loss);
 // The time that was left out while recording was paused, added up over the processes.
 int64_t profile_paused_ns(const struct profile *profile);
 // The operations that the losses keep out of the samples.
 int64_t profile_dropped(const struct profile *profile);
-// Whether any sample has a value other than 0 for the metric. For METRIC_FOLDED, see folded_counts.h.
+// Whether it is listed, or any sample has a value other than 0 for it.
 bool profile_has_metric(const struct profile *profile, enum metric metric);
+// Whether it has the metric, and that adds up to a flame graph.
+bool profile_can_draw(const struct profile *profile, enum metric metric);
+// Whether it has both folded counts, whose unit is unknown, and something that was recorded.
+bool profile_mixes_folded_counts(const struct profile *profile);
 // False if it holds only the GPU's work, with no host calls and no gaps.
 bool profile_has_calls_or_gaps(const struct profile *profile);
 // The sum over all samples, for a metric that is never negative.

@@ -10,22 +10,31 @@ struct label_link {
     uint64_t rest;
 };
 
+struct column {
+    struct measure measure;
+    // The sum of absolute values, if it merges by sum. While that fits, no sum over any part of the profile
+    // can overflow.
+    int64_t magnitude;
+    bool is_listed;
+    bool is_full; // the sum has no room for more places
+};
+
 struct profile {
     struct string_table strings;
     struct table frames, stacks, label_sets, buckets, samples, points, processes, gpus;
     uint32_t sample_limit;
     uint32_t other_stacks[FRAME_KINDS];
-    // Sums of absolute values. While these fit, no sum over any part of the profile can overflow.
-    int64_t magnitudes[METRICS], duration_count, series_magnitudes[SERIES_KINDS], loss_total;
-    int64_t losses[LOSSES];
-    struct {
-        int places;
-        bool has_begun;
-        bool is_full; // the sum has no room for more places
-    } folded;
+    struct column columns[MEASURE_KINDS][MAX_MEASURES];
+    uint32_t column_counts[MEASURE_KINDS];
+    int64_t duration_count, loss_total;
 };
 
 // The profile's own copy of the text, or NULL.
 const char *profile_intern_text(struct profile *profile, const char *text);
 // Empties the samples, points and buckets, and frees what they hold.
 void profile_clear_values(struct profile *profile);
+void profile_init_measures(struct profile *profile);
+void profile_zero_magnitudes(struct profile *profile, enum measure_kind kind);
+// Brings the value to its metric's places, which change first if it needs more or its sum fewer. False if
+// that would overflow even without places.
+bool profile_fit_value(struct profile *profile, struct sparse_value *value);

@@ -139,14 +139,16 @@ int call_tree_compare(const struct call_tree *tree, uint32_t a, uint32_t b) {
 
 int call_tree_add_total(const struct call_tree *tree, struct table *totals, const struct sample *sample,
                         const char *group_key, bool by_labels) {
+    size_t metrics = profile_sizes(tree->profile).measures[MEASURE_METRIC];
     if (!totals->row_size)
-        table_init(totals, offsetof(struct call_total, values), sizeof(struct call_total), NO_ID);
+        table_init(totals, sizeof(struct call_total), sizeof(struct call_total) + metrics * sizeof(int64_t),
+                   NO_ID);
     struct call_total key = {group_key ? profile_label_value(tree->profile, sample->labels, group_key) : NULL,
                              tree->node_by_stack[sample->stack],
                              .labels = by_labels ? sample->labels : NO_LABELS};
     uint32_t row = table_intern(totals, &key);
-    for (int metric = 0; row != NO_ID && metric < METRICS; metric++)
-        ((struct call_total *)table_row(totals, row))->values[metric] += sample->values[metric];
+    if (row != NO_ID)
+        sample_add_values(sample, ((struct call_total *)table_row(totals, row))->values, metrics);
     return row == NO_ID ? -ENOMEM : 0;
 }
 

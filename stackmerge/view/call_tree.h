@@ -55,7 +55,7 @@ static inline const struct call_frame *call_tree_frame(const struct call_tree *t
 struct call_total {
     const char *group; // the key, with the next two. NULL for samples without the label
     uint32_t node, labels;
-    int64_t values[METRICS];
+    int64_t values[]; // of each of the profile's metrics
 };
 
 // Makes `totals` a table of struct call_total: for each value of the label `group_key`, unless that is NULL,

@@ -5,13 +5,13 @@
 static int add_sample(struct table *groups, const struct profile *profile, const struct sample *sample,
                       const struct grouping *grouping) {
     struct group key = {.bucket = grouping->by_time ? sample->bucket : TIMELESS,
-                        .kind = profile_leaf(profile, sample->stack)->kind};
+                        .kind = profile_leaf(profile, sample->subject)->kind};
     if (key.kind == FRAME_RANGE)
         return 0;
     key.kind = frame_kind_subject(key.kind) == SUBJECT_GAP ? FRAME_IDLE : key.kind;
-    if (profile_stack_is_under(profile, sample->stack, MARKER_SPILL))
+    if (profile_stack_is_under(profile, sample->subject, MARKER_SPILL))
         key.moved_by = "spill";
-    else if (profile_stack_is_under(profile, sample->stack, MARKER_MIGRATION))
+    else if (profile_stack_is_under(profile, sample->subject, MARKER_MIGRATION))
         key.moved_by = "migration";
     for (size_t i = 0; i < MAX_GROUP_KEYS && grouping->keys[i]; i++)
         key.label_values[i] = profile_label_value(profile, sample->labels, grouping->keys[i]);
@@ -19,8 +19,7 @@ static int add_sample(struct table *groups, const struct profile *profile, const
     if (id == NO_ID)
         return -ENOMEM;
     struct group *group = table_row(groups, id);
-    for (int metric = 0; metric < METRICS; metric++)
-        group->values[metric] += sample->values[metric];
+    sample_add_values(sample, group->values, METRICS);
     coverage_add(&group->coverage, profile_bucket(profile, sample->bucket), sample->values[METRIC_COUNT]);
     return 0;
 }

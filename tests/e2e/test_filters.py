@@ -69,14 +69,16 @@ def test_a_pattern_sees_the_frames_that_are_asked_for(profile):
 
 @pytest.mark.parametrize(
     "pattern",
-    ["(" * 20000, "(a{999}){999}{999}", r"(.*)*(.*)*(.*)*\1\2\3[!?]", "(?<=a+)b"],
+    ["(" * 20000, "((a{999}){999}){999}", r"(.*)*(.*)*(.*)*\1\2\3[!?]", "(?<=a+)b"],
     ids=lambda text: text[:20],
 )
 def test_a_pattern_that_is_past_a_limit_is_refused(pattern):
     assert "too large or too slow" in refusal("export", DEMO, "--exclude", pattern)
 
 
-@pytest.mark.parametrize("pattern", [r"gpt\.py:\w+:\d\d$", r"^at::(?!add)\w+?m$", r"\u0067emm\b|(?:soft)max"])
+@pytest.mark.parametrize(
+    "pattern", [r"gpt\.py:a\w+:\d\d$", r"^at::(?!add)\w+?m$", r"\u0067emm\b|(?:soft)max"]
+)
 def test_a_pattern_means_what_it_does_in_javascript(pattern):
     stacks = parse_folded(cuflame("export", DEMO).stdout)
     expected = {stack for stack in stacks if any(re.search(pattern, name, re.I) for name in stack)}

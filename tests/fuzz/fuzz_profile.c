@@ -1,7 +1,7 @@
 // A JSON profile, as the commands read it.
 #include "exporters/profile_json/profile_json.h"
 #include "outputs.h"
-#include "stackmerge/model/folded_counts.h"
+#include "stackmerge/model/profile.h"
 #include "support.h"
 
 // A folder's files are chosen by their heads alone.
@@ -19,7 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct bytes text;
     if (read_input(data, size, &text) &&
         !is_refusal(profile_json_read(profile, text.data, text.size, &error), &error) &&
-        !folded_counts_are_mixed(profile)) {
+        !profile_mixes_folded_counts(profile)) {
         require_same_sources(profile, text);
         require_outputs(profile, size);
     }

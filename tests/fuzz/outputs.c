@@ -4,7 +4,7 @@
 #include "exporters/profile_json/profile_json.h"
 #include "exporters/report/diff_text.h"
 #include "exporters/report/report.h"
-#include "stackmerge/model/folded_counts.h"
+#include "stackmerge/model/profile.h"
 #include "support.h"
 
 #include <errno.h>
@@ -33,7 +33,7 @@ static void require_same(char *left, char *right) {
 
 static char *summary_text(const struct profile *profile, const char *group_key, bool as_json) {
     struct summary summary;
-    REQUIRE(summary_build(&summary, profile, METRICS, group_key) == 0);
+    REQUIRE(summary_build(&summary, profile, DEFAULT_METRIC, group_key) == 0);
     struct memory_stream text;
     struct terminal terminal = {text_begin(&text), WIDTH, false};
     int result = as_json ? report_write_json(terminal.out, profile, &summary)
@@ -57,9 +57,8 @@ static void require_folded_whole(const struct profile *profile, struct reading r
     require_fit_for_terminal(strdup(text));
     struct profile *copy = profile_new(NULL);
     REQUIRE(folded_read(copy, text, &(struct error){0}) == 0);
-    struct decimal written =
-        folded_counts_number(profile, reading.metric, profile_total(profile, reading.metric));
-    struct decimal read = folded_counts_number(copy, METRIC_FOLDED, profile_total(copy, METRIC_FOLDED));
+    struct decimal written = profile_figure(profile, reading.metric, profile_total(profile, reading.metric));
+    struct decimal read = profile_figure(copy, METRIC_FOLDED, profile_total(copy, METRIC_FOLDED));
     REQUIRE(reading.metric == METRIC_LIVE ||
             strcmp(decimal_write(written).text, decimal_write(read).text) == 0);
     profile_free(copy);
@@ -73,7 +72,8 @@ static void require_equal_to_itself(const struct profile *profile, enum metric m
     if (result == 0) {
         // A sum that needs the room of the fractions rounds one side before the other.
         REQUIRE(diff.totals[DIFF_BEFORE] == diff.totals[DIFF_AFTER] ||
-                folded_counts_places(diff.both) < folded_counts_places(profile));
+                profile_measure(diff.both, MEASURE_METRIC, METRIC_FOLDED)->places <
+                    profile_measure(profile, MEASURE_METRIC, METRIC_FOLDED)->places);
         struct memory_stream text;
         struct terminal terminal = {text_begin(&text), WIDTH, false};
         require_fit_for_terminal(text_finish(&text, diff_text_print(&terminal, &diff, TOP)));

@@ -162,7 +162,7 @@ def test_bad_queries_get_their_cause(server):
         ("/v1/export?label=a=%00", 400, "zero byte"),
         ("/v1/export?" + "match=a&" * 300, 400, "fewer than 256"),
         ("/v1/export?match=a{99999}", 400, "too large or too slow"),
-        ("/data?within=exclude%3Da%7B999%7D%7B999%7D", 400, "is too long"),
+        ("/data?within=exclude%3Da%7B99999%7D", 400, "too large or too slow"),
         ("/v1/export?format=json&group-by=rank", 400, "cannot be grouped"),
         ("/v1/export?from=-1h&to=-2h", 400, "is not before"),
         *(

@@ -87,7 +87,7 @@ static void print_sample(FILE *out, const struct profile *profile, const struct 
         const struct frame *frame = profile_leaf(profile, id);
         (void)fprintf(out, "%d:%s:%s:%u<", frame->kind, frame->name, frame->file, frame->line);
     }
-    for (int metric = 0; metric < METRICS; metric++)
+    for (int metric = 0; metric < DENSE_METRICS; metric++)
         (void)fprintf(out, " %" PRId64, sample->values[metric]);
     const struct durations *durations = &sample->durations;
     (void)fprintf(out, " %" PRId64 " %" PRId64 " %" PRId64 " %.0f", durations->count, durations->min,

@@ -84,7 +84,7 @@ TEST(a_summary_ranks_kernels_and_innermost_user_frames) {
     add_kernel(profile, "main;solve;std::invoke;void relax<2>(int)", 30);
     add_kernel(profile, "main;fill", 25);
     struct summary summary;
-    assert_int_equal(summary_build(&summary, profile, METRICS, NULL), 0);
+    assert_int_equal(summary_build(&summary, profile, DEFAULT_METRIC, NULL), 0);
     assert_int_equal(summary.whole.tables[ROW_KERNEL].count, 2);
     const struct summary_row *top = summary.whole.tables[ROW_KERNEL].rows;
     assert_string_equal(top->name, "relax");

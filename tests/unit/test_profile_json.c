@@ -22,11 +22,12 @@ static bool accepts(const char *text, size_t size) {
     bool accepted = profile_json_read(profile, text, size, &error) == 0;
     if (accepted) {
         struct summary summary;
-        assert_int_equal(summary_build(&summary, profile, METRICS, NULL), 0);
+        assert_int_equal(summary_build(&summary, profile, DEFAULT_METRIC, NULL), 0);
         summary_free(&summary);
         for (enum export_format format = 0; format < EXPORT_PERFETTO; format++) {
             struct memory_stream rendering;
-            struct export_request request = {format, .page = {.reading = {METRICS, VIEW_DEFAULT, "gpu"}}};
+            struct export_request request = {format,
+                                             .page = {.reading = {DEFAULT_METRIC, VIEW_DEFAULT, "gpu"}}};
             assert_int_equal(export_render(&rendering, profile, &request, &error), 0);
             free(rendering.data);
         }

@@ -69,7 +69,7 @@ TEST(full_tables_lose_no_time) {
             assert_same_totals(capped[i], whole);
             assert_true(profile_sizes(capped[i]).samples <= limits.samples + limits.buckets + 1);
             struct summary summary;
-            assert_int_equal(summary_build(&summary, capped[i], METRICS, NULL), 0);
+            assert_int_equal(summary_build(&summary, capped[i], DEFAULT_METRIC, NULL), 0);
             assert_int_equal(summary.whole.totals.kernels.count, OPERATIONS);
             overflowed += summary.whole.totals.other;
             summary_free(&summary);

@@ -73,7 +73,7 @@ static struct cell *cell_of(struct fitter *fitter, struct side *side, uint32_t i
     const struct sample_use *use = &fitter->uses->by_sample[id];
     bool is_call = side == &fitter->calls;
     uint64_t kind =
-        is_call ? fitter->uses->repeats.shapes[sample->stack] : (uint64_t)use->gap * TIME_USES + use->use;
+        is_call ? fitter->uses->repeats.shapes[sample->subject] : (uint64_t)use->gap * TIME_USES + use->use;
     struct place place = {profile_label_value(profile, sample->labels, "process"),
                           .gpu = is_call ? NULL : profile_label_value(profile, sample->labels, "gpu")};
     struct cell key = {table_intern(&side->kinds, &kind), .place = table_intern(&side->places, &place)};
@@ -94,7 +94,7 @@ static bool belongs(const struct fitter *fitter, const struct side *side, uint32
     if (side == &fitter->gaps)
         return uses->by_sample[id].use == USE_IDLE || uses->by_sample[id].use == USE_ONE_OFF;
     return uses->repeats.recurs[id] &&
-           frame_is_mpi_call(profile_leaf(profile, profile_sample(profile, id)->stack));
+           frame_is_mpi_call(profile_leaf(profile, profile_sample(profile, id)->subject));
 }
 
 static int gather(struct fitter *fitter, struct side *side) {

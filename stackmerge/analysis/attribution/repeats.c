@@ -17,7 +17,7 @@ struct tally {
 static struct tally *tally_of(struct table *tallies, const struct repeats *repeats,
                               const struct profile *profile, const struct sample *sample) {
     uint32_t row =
-        table_intern(tallies, &(struct tally){repeats->shapes[sample->stack],
+        table_intern(tallies, &(struct tally){repeats->shapes[sample->subject],
                                               profile_label_value(profile, sample->labels, "process"), 0});
     return row == NO_ID ? NULL : table_row(tallies, row);
 }

@@ -33,7 +33,7 @@ static void gather_facts(struct rows *rows) {
     for (uint32_t id = 0; id < sizes.samples; id++) {
         const struct sample *sample = profile_sample(profile, id);
         if (sample->values[METRIC_ALLOC] || sample->values[METRIC_LIVE])
-            rows->by_stack[sample->stack].allocates = true;
+            rows->by_stack[sample->subject].allocates = true;
     }
 }
 
@@ -69,14 +69,14 @@ static uint32_t intern(struct rows *rows, enum row_kind kind, const char *name, 
 static uint32_t find_line(struct rows *rows, const struct sample *sample, bool *by_stack) {
     static const char *const roots[] = {MARKER_UNATTRIBUTED, MARKER_OTHER, MARKER_SPILL, MARKER_MIGRATION};
     const struct profile *profile = rows->profile;
-    uint32_t frame = view_user_frame(rows->view, sample->stack);
+    uint32_t frame = view_user_frame(rows->view, sample->subject);
     if (frame != NO_ID)
         return intern(rows, ROW_LINE, view_name(rows->view, frame), profile_frame(profile, frame));
     for (size_t i = 0; i < sizeof roots / sizeof *roots; i++)
-        if (profile_stack_is_under(profile, sample->stack, roots[i]))
+        if (profile_stack_is_under(profile, sample->subject, roots[i]))
             return intern(rows, ROW_LINE, roots[i], NULL);
     const uint32_t *shown;
-    size_t depth = view_stack(rows->view, sample->stack, &shown);
+    size_t depth = view_stack(rows->view, sample->subject, &shown);
     for (size_t i = 0; i < depth; i++)
         if (strcmp(view_name(rows->view, shown[i]), MARKER_SEVERAL_CALLERS) == 0)
             return intern(rows, ROW_LINE, MARKER_SEVERAL_CALLERS, NULL);
@@ -124,8 +124,8 @@ uint32_t rows_of_range(struct rows *rows, uint32_t stack) {
 // Returns false without memory.
 static bool find_rows(struct rows *rows, const struct sample *sample, struct sample_rows *found,
                       bool *by_stack) {
-    const struct frame *leaf = profile_leaf(rows->profile, sample->stack);
-    const char *name = view_bare_name(rows->view, profile_stack(rows->profile, sample->stack)->frame);
+    const struct frame *leaf = profile_leaf(rows->profile, sample->subject);
+    const char *name = view_bare_name(rows->view, profile_stack(rows->profile, sample->subject)->frame);
     enum subject subject = frame_kind_subject(leaf->kind);
     if (leaf->kind == FRAME_TEXT || (leaf->kind == FRAME_IDLE && strcmp(name, IDLE_LAUNCH_GAP) != 0)) {
         found->leaf = intern(rows, subject == SUBJECT_GAP ? ROW_GAP : ROW_LEAF, name, leaf);
@@ -138,11 +138,11 @@ static bool find_rows(struct rows *rows, const struct sample *sample, struct sam
         return false;
     struct row line = *rows_at(rows, found->line);
     if (subject == SUBJECT_CALL)
-        found->site = find_call_site(rows, sample->stack, line);
+        found->site = find_call_site(rows, sample->subject, line);
     if (subject == SUBJECT_GAP)
-        found->leaf = find_gap(rows, sample->stack, line);
+        found->leaf = find_gap(rows, sample->subject, line);
     else if (subject == SUBJECT_RANGE)
-        found->leaf = rows_of_range(rows, sample->stack);
+        found->leaf = rows_of_range(rows, sample->subject);
     else
         found->leaf = intern(rows,
                              subject == SUBJECT_CALL      ? ROW_CALL
@@ -153,7 +153,7 @@ static bool find_rows(struct rows *rows, const struct sample *sample, struct sam
 }
 
 int rows_of_sample(struct rows *rows, const struct sample *sample, struct sample_rows *found) {
-    struct stack_facts *facts = &rows->by_stack[sample->stack];
+    struct stack_facts *facts = &rows->by_stack[sample->subject];
     if (!facts->has_rows) {
         bool by_stack = true;
         facts->rows = (struct sample_rows){NO_ID, NO_ID, NO_ID};

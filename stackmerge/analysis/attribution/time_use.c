@@ -24,7 +24,7 @@ static uint8_t *find_collective_roles(const struct profile *profile) {
 static enum time_use use_of(const struct time_uses *uses, uint32_t id, enum collective_role role) {
     const struct profile *profile = uses->rows->profile;
     const struct sample *sample = profile_sample(profile, id);
-    const struct frame *leaf = profile_leaf(profile, sample->stack);
+    const struct frame *leaf = profile_leaf(profile, sample->subject);
     if (thread_runs_collectives(profile_label_value(profile, sample->labels, "thread")))
         role = COLLECTIVE_WITHIN;
     if (frame_kind_is_operation(leaf->kind))
@@ -52,7 +52,7 @@ int time_uses_build(struct time_uses *uses, struct rows *rows) {
         uses->by_sample[id] =
             (struct sample_use){USE_NONE, found.line, subject == SUBJECT_GAP ? found.leaf : NO_ID,
                                 sample->values[subject_time(subject)], 0};
-        uses->by_sample[id].use = use_of(uses, id, roles[sample->stack]);
+        uses->by_sample[id].use = use_of(uses, id, roles[sample->subject]);
     }
     free(roles);
     return result < 0 ? result : mpi_gaps_find(uses);

@@ -22,6 +22,10 @@ static const char *unbounded_cause(const struct profile *profile, enum metric me
     enum subject subject = metric_infos[metric].subject;
     if (has_unfinished_process(profile))
         return "a process made no last save";
+    _Static_assert(LOSS_UNMERGED + 1 == LOSSES, "it stands for unknown losses too");
+    for (uint32_t loss = LOSS_UNMERGED; loss < profile_sizes(profile).measures[MEASURE_LOSS]; loss++)
+        if (profile_loss(profile, loss))
+            return "something was lost that this cuflame does not know";
     if (profile_loss(profile, LOSS_PROCESSES))
         return "a process has no profile";
     if (counts_pauses && profile_paused_ns(profile))

@@ -34,18 +34,18 @@ static void note(struct gatherer *gatherer, const char *line, uint32_t row, enum
     if (ns >= totals->detail_ns) {
         totals->detail = detail;
         totals->detail_ns = ns;
-        totals->follows_wait = profile_leaf(profile, sample->stack)->kind == FRAME_AFTER_WAIT;
+        totals->follows_wait = profile_leaf(profile, sample->subject)->kind == FRAME_AFTER_WAIT;
     }
 }
 
 static void note_gap(struct gatherer *gatherer, const struct sample *sample, const char *line, uint32_t row) {
     const struct profile *profile = gatherer->rows->profile;
-    const struct frame *leaf = profile_leaf(profile, sample->stack);
-    uint32_t call = sample->stack;
+    const struct frame *leaf = profile_leaf(profile, sample->subject);
+    uint32_t call = sample->subject;
     while (frame_kind_subject(profile_leaf(profile, call)->kind) == SUBJECT_GAP)
         call = profile_stack(profile, call)->parent;
     const struct stack_facts *facts = &gatherer->rows->by_stack[call];
-    bool is_stall = idle_is_stall(profile, sample->stack);
+    bool is_stall = idle_is_stall(profile, sample->subject);
     gatherer->evidence->late_ns += sample->values[METRIC_IDLE];
     if (is_stall)
         note(gatherer, line, row, SYMPTOM_STALLS, sample, leaf->name);
@@ -61,15 +61,15 @@ static void note_gap(struct gatherer *gatherer, const struct sample *sample, con
 static void note_call(struct gatherer *gatherer, const struct sample *sample, const char *line,
                       uint32_t row) {
     struct rows *rows = gatherer->rows;
-    const struct stack_facts *facts = &rows->by_stack[sample->stack];
-    const char *name = profile_leaf(rows->profile, sample->stack)->name;
+    const struct stack_facts *facts = &rows->by_stack[sample->subject];
+    const char *name = profile_leaf(rows->profile, sample->subject)->name;
     if (facts->is_pageable)
         note(gatherer, line, row, SYMPTOM_PAGEABLE_CALLS, sample, name);
     if (facts->role == CALL_ALLOCATE || facts->role == CALL_FREE) {
         note(gatherer, line, row, facts->role == CALL_FREE ? SYMPTOM_FREES : SYMPTOM_ALLOCATIONS, sample,
              name);
     } else if (facts->role == CALL_SYNCHRONISE || facts->role == CALL_BLOCKING_COPY || facts->is_pageable) {
-        uint32_t within = view_operator_frame(rows->view, sample->stack);
+        uint32_t within = view_operator_frame(rows->view, sample->subject);
         note(gatherer, line, row, SYMPTOM_WAITS, sample,
              within == NO_ID ? name : view_name(rows->view, within));
     }
@@ -80,7 +80,7 @@ static void note_sample(struct gatherer *gatherer, const struct time_uses *uses,
     const struct sample_use *use = &uses->by_sample[id];
     struct sample own = *profile_sample(rows->profile, id);
     const struct sample *sample = &own;
-    const struct frame *leaf = profile_leaf(rows->profile, sample->stack);
+    const struct frame *leaf = profile_leaf(rows->profile, sample->subject);
     struct sample_rows found = {NO_ID, NO_ID, NO_ID};
     gatherer->failed = gatherer->failed || rows_of_sample(rows, sample, &found) < 0;
     if (frame_kind_subject(leaf->kind) == SUBJECT_GAP && use->use != USE_NONE && use->use != USE_ONE_OFF) {

@@ -1,0 +1,90 @@
+// What a profile counts: metrics for each stack, series for each process or GPU, and loss counters.
+//
+// A profile has a table of each kind. It begins with those named here, so their ids are constants. Any other
+// is added by name, as when a newer cuflame's file is read, and is merged and written like the rest.
+#pragma once
+
+#include "stackmerge/model/vocabulary.h"
+
+#include <stdint.h>
+
+enum measure_kind { MEASURE_METRIC, MEASURE_SERIES, MEASURE_LOSS, MEASURE_KINDS };
+enum merge_rule { MERGE_SUM, MERGE_MIN, MERGE_MAX, MERGE_RULES };
+
+enum { MAX_MEASURES = 48, MAX_MEASURE_NAME = 100, MAX_DECIMAL_PLACES = 9 }; // the first is for each kind
+
+struct measure {
+    const char *name, *unit;
+    enum merge_rule rule;
+    // The rest is for metrics.
+    const char *title;
+    enum subject subject;
+    int places; // its values are whole numbers: the figures times 10 to the power of this
+};
+
+enum metric {
+    METRIC_GPU_TIME,
+    METRIC_COUNT,
+    METRIC_BYTES,
+    METRIC_HOST_TIME,
+    METRIC_IDLE,
+    METRIC_ALLOC,
+    METRIC_LIVE,       // the change within a bucket, so its sum up to some time is the level at that time
+    METRIC_RANGE_TIME, // nested ranges each have all of theirs, so no flame graph shows it
+    // Every sample has room for those above. The others take room only where they have a value.
+    DENSE_METRICS,
+    METRIC_FOLDED = DENSE_METRICS, // the counts of a folded file, whose unit nobody knows
+    METRICS,
+    DEFAULT_METRIC = MAX_MEASURES // in a request
+};
+
+enum series_kind {
+    SERIES_BUSY,
+    SERIES_FIRST_START,
+    SERIES_LAST_END,
+    SERIES_STATES,
+    SERIES_PEAK_MEMORY,
+    SERIES_PAUSED, // of a process, so its labels name no GPU
+    SERIES_KINDS
+};
+
+enum loss {
+    LOSS_CUPTI_DROPPED,
+    LOSS_BACKLOG,
+    LOSS_BAD_TIME,
+    LOSS_UNFINISHED,
+    LOSS_NO_MEMORY,
+    LOSS_EXPIRED,
+    LOSS_UNLABELLED,
+    LOSS_LATE,
+    LOSS_REFUSED,
+    LOSS_EVENTS,
+    LOSS_UNTRACKED,
+    LOSS_UNRECORDED,
+    LOSS_CONDITIONAL,
+    LOSS_DEVICE_LAUNCHED,
+    LOSS_PROCESSES,
+    LOSS_RANGE_CUT,
+    LOSS_UNMERGED,
+    LOSSES
+};
+
+// The names of the one kernel that stands for the time in such a launch that has no record.
+#define WORK_IN_CONDITIONAL "[unrecorded conditional nodes]"
+#define WORK_FROM_DEVICE "[launched from the device]"
+
+struct loss_info {
+    const char *name;
+    bool drops_record;      // the operation is in no sample; otherwise only a detail of it is lost
+    const char *meaning;    // completes "N operations were ..."
+    const char *one, *many; // in place of "operation" and "operations", unless NULL
+};
+
+extern const char *const merge_rule_names[MERGE_RULES];
+extern const struct measure metric_infos[METRICS], series_infos[SERIES_KINDS];
+extern const struct loss_info loss_infos[LOSSES];
+
+// The metric that the subject's durations add up to.
+enum metric subject_time(enum subject subject);
+// The unit of the values, as files state it: "unknown", or with places "unknown/10", "unknown/100" and so on.
+const char *measure_unit(const struct measure *measure, char text[MAX_MEASURE_NAME + 16]);
