@@ -60,7 +60,7 @@ target_link_options(cuflame_program PRIVATE "LINKER:--undefined=arc4random_buf")
 set_target_properties(cuflame_program PROPERTIES OUTPUT_NAME cuflame)
 
 add_library(cuflame SHARED)
-target_link_libraries(cuflame PRIVATE collector_control python-shim_native)
+target_link_libraries(cuflame PRIVATE collector_control collector_adapters_nvtx python-shim_native)
 # nodelete: our thread, exit handler and CUPTI's callbacks outlive any dlclose.
 target_link_options(cuflame PRIVATE -static-libgcc
     "LINKER:--version-script=${PROJECT_SOURCE_DIR}/collector/exports.map,-z,defs,-z,nodelete,-z,now")

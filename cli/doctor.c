@@ -2,6 +2,7 @@
 #include "cli/console/options.h"
 #include "cli/console/terminal.h"
 #include "collector/host/discovery/discovery.h"
+#include "collector/host/discovery/hooks.h"
 #include "collector/stacks/python/layout.h"
 
 #include <dlfcn.h>
@@ -145,6 +146,10 @@ int command_doctor(int argc, char **argv) {
     struct error note;
     check_collector(&checkup);
     check_python(&checkup);
+    struct hook_list hooks = hooks_allowed();
+    if (hooks_check(&note) < 0)
+        say(&checkup, IMPAIRED, "hooks", note.text);
+    say(&checkup, GOOD, "hooks", *hooks.text ? hooks.text : "none");
     say(&checkup, describe_driver(&checkup, &note) < 0 ? BROKEN : GOOD, "driver", note.text);
     say(&checkup, describe_cupti(&checkup, &note) < 0 ? BROKEN : GOOD, "CUPTI", note.text);
     if (USES_LIBUNWIND)

@@ -19,6 +19,7 @@ function(folder path)
     else()
         add_library(${target} STATIC ${files})
     endif()
+    set_target_properties(${target} PROPERTIES LINKER_LANGUAGE C) # some have only headers
 
     # The root of the source is on no include path. Each header gets a stub that points to it.
     set(stubs ${PROJECT_BINARY_DIR}/includes/${target})

@@ -9,7 +9,7 @@ folder(base/json USES base LINKS jansson)
 
 folder(stackmerge/model USES base)
 folder(stackmerge/history USES stackmerge/model)
-folder(stackmerge/rules USES stackmerge/model)
+folder(stackmerge/rules WITH frameworks USES stackmerge/model)
 folder(stackmerge/view USES stackmerge/rules LINKS pcre2)
 folder(stackmerge/timeline USES stackmerge/view)
 
@@ -39,17 +39,27 @@ folder(server USES server/http LINKS libevent)
 
 folder(collector/host/discovery USES base)
 folder(collector/host USES collector/host/discovery exporters/run_folder)
-folder(collector/adapters/mpi/preload USES collector/host OBJECT)
+folder(collector/include)
+folder(collector/settings USES collector/host exporters/push)
 
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ${optimises_across_files})
 
-folder(collector/control WITH ../include ../settings ../stacks ../stacks/* ../launch ../launch/* ../sources ../sources/* ../sources/*/* ../adapters/* ../join
-    USES collector/host exporters/push LINKS cupti_headers libunwind_headers libiberty OBJECT
+folder(collector/stacks WITH labels native symbols USES collector/host LINKS libunwind_headers libiberty
     EXCEPT ${unused_variants})
-target_include_directories(collector_control PUBLIC ${PROJECT_SOURCE_DIR})
-target_include_directories(collector_adapters_mpi_preload PRIVATE ${PROJECT_SOURCE_DIR})
-add_library(collector_stacks_python STATIC collector/stacks/python/layout.c)
-target_include_directories(collector_stacks_python PUBLIC ${PROJECT_SOURCE_DIR})
+folder(collector/stacks/python USES collector/stacks)
+folder(collector/launch WITH budget ranges ticks USES collector/stacks stackmerge/rules EXCEPT ${unused_variants})
+folder(collector/adapters USES collector/launch)
+folder(collector/adapters/mpi USES collector/adapters)
+folder(collector/adapters/mpi/preload USES collector/adapters/mpi OBJECT)
+folder(collector/adapters/nvtx USES collector/adapters OBJECT)
+folder(collector/adapters/torch USES collector/adapters)
+folder(collector/sources USES collector/launch exporters/trace)
+folder(collector/sources/cupti WITH client graphs other_tool USES collector/sources LINKS cupti_headers
+    EXPORTS cupti_source.h hand_over.h)
+folder(collector/sources/nvml USES collector/sources)
+folder(collector/join USES collector/sources collector/settings)
+folder(collector/control OBJECT USES collector/include collector/join collector/sources/cupti collector/sources/nvml
+    collector/stacks/python collector/adapters/mpi collector/adapters/torch)
 
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 

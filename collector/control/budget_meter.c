@@ -4,7 +4,6 @@
 #include "collector/host/warn.h"
 #include "collector/launch/budget/classes.h"
 #include "collector/launch/budget/sampler.h"
-#include "collector/sources/cupti/client/kinds.h"
 #include "stackmerge/timeline/sweep.h"
 
 #include <pthread.h>
@@ -60,9 +59,14 @@ static void warn_if_out_of_reach(const struct planner *seen, const struct usage 
     static bool warned;
     double standing = planner_standing_cost(seen);
     over_ns = standing > seen->budget ? over_ns + (round->launches > 0 ? round->ns : 0) : 0;
-    if (over_ns < PATIENCE_NS || warned)
+    if (warned || (over_ns < PATIENCE_NS && !sampler_budget_is_set_aside()))
         return;
     warned = true;
+    if (sampler_budget_is_set_aside()) {
+        warn_user("the budget is set aside, and every launch is recorded: sampling can kill a graph with "
+                  "conditional nodes");
+        return;
+    }
     warn_user(
         "the budget cannot be kept: at this rate of launches CUPTI costs roughly %.1f%% even between windows",
         100 * standing);
@@ -71,7 +75,6 @@ static void warn_if_out_of_reach(const struct planner *seen, const struct usage 
 struct metered_round budget_meter_end_round(int64_t recorded_ns) {
     struct usage round = round_so_far;
     round.ns = (double)(recorded_ns - round_began_ns);
-    round.switches = (double)kinds_take_switches();
     round_so_far = (struct usage){0};
     round_began_ns = recorded_ns;
     pthread_mutex_lock(&lock);

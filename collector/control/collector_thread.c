@@ -4,24 +4,23 @@
 #include "base/clock.h"
 #include "base/file_thread.h"
 #include "collector/control/drain.h"
-#include "collector/launch/events.h"
-#include "collector/sources/cupti/client/buffers.h"
-
-#include <stdatomic.h>
+#include "collector/launch/launch.h"
 
 #define MAX_FILES_WAIT_NS (100 * MILLISECOND)
 #define MAX_HOLD_WAIT_NS SECOND
-#define MAX_CALL_WAIT_NS (30 * SECOND)
 
 enum { STACK_BYTES = 32 << 20 }; // for the demangler
 
 static pthread_t thread;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed;
-static atomic_bool awaits_launch;
-static bool needs_files, calling, stopping, hurried, is_working;
-static void (*requested_task)(void);
-static int64_t call_wait_ns = MAX_CALL_WAIT_NS;
+static bool needs_files, calling, hurried, is_working;
+// The caller's until it sets `calling`, and then the thread's until it clears that.
+static struct {
+    collector_task *task;
+    struct task_data data;
+    bool is_last;
+} requested;
 
 __attribute__((constructor)) static void init_condition(void) {
     background_thread_init_condition(&changed);
@@ -63,8 +62,8 @@ static void *collect(void *unused) {
         while (!calling && !needs_files && !hurried && background_thread_wait(&changed, &lock, &deadline))
             continue;
         bool announce = needs_files;
-        void (*task)(void) = calling ? requested_task : NULL;
-        last = task && stopping;
+        collector_task *task = calling ? requested.task : NULL;
+        last = task && requested.is_last;
         hurried = false;
         is_working = !last;
         pthread_mutex_unlock(&lock);
@@ -73,7 +72,7 @@ static void *collect(void *unused) {
             set_flag(&needs_files, false);
         }
         if (task) {
-            task();
+            task(&requested.data);
             if (last)
                 file_thread_stop();
             set_flag(&calling, false);
@@ -86,22 +85,25 @@ static void *collect(void *unused) {
 }
 
 int collector_thread_start(struct error *error) {
-    set_flag(&stopping, false);
     set_flag(&needs_files, false);
-    buffers_on_backlog(hurry);
     events_on_backlog(hurry);
     return background_thread_start(&thread, "cuflame", STACK_BYTES, collect, NULL, error);
 }
 
-bool collector_thread_call(void (*task)(void)) {
-    requested_task = task;
-    return request(&calling, call_wait_ns);
-}
-
-int64_t collector_thread_limit_waits(int64_t limit_ns) {
-    int64_t before_ns = call_wait_ns;
-    call_wait_ns = limit_ns;
-    return before_ns;
+bool collector_thread_call(collector_task *task, struct task_data *data, bool is_last, int64_t limit_ns) {
+    if (is_last)
+        launch_on_next_work(NULL);
+    requested.task = task;
+    requested.data = *data;
+    requested.is_last = is_last;
+    bool done = request(&calling, limit_ns);
+    if (done)
+        *data = requested.data;
+    if (is_last && done)
+        pthread_join(thread, NULL);
+    else if (is_last)
+        pthread_detach(thread);
+    return done;
 }
 
 // It needs the lock to begin a round.
@@ -122,7 +124,7 @@ void collector_thread_release(void) {
 
 void collector_thread_forget(void) {
     init_condition();
-    atomic_store(&awaits_launch, false);
+    launch_on_next_work(NULL);
     pthread_mutex_unlock(&lock);
 }
 
@@ -133,22 +135,10 @@ bool collector_thread_is_late(void) {
     return late;
 }
 
-bool collector_thread_stop(void (*task)(void)) {
-    atomic_store(&awaits_launch, false);
-    set_flag(&stopping, true);
-    bool stopped = collector_thread_call(task);
-    if (stopped)
-        pthread_join(thread, NULL);
-    else
-        pthread_detach(thread);
-    return stopped;
+static void wait_for_files(void) {
+    request(&needs_files, MAX_FILES_WAIT_NS);
 }
 
 void collector_thread_await_launch(void) {
-    atomic_store(&awaits_launch, true);
-}
-
-void collector_thread_note_launch(void) {
-    if (atomic_load_explicit(&awaits_launch, memory_order_relaxed) && atomic_exchange(&awaits_launch, false))
-        request(&needs_files, MAX_FILES_WAIT_NS);
+    launch_on_next_work(wait_for_files);
 }

@@ -4,29 +4,27 @@
 
 #include "collector/control/recording.h"
 
-// These are for the one thread that controls the collector thread, between its calls.
+// These are for the holder of the control lock.
 // Launches from now on count in the recording.
 void drain_add(struct recording *recording);
 // Launches from now on do not.
 void drain_seal(struct recording *recording);
 // The latest recording to be added, or NULL. The others follow by `older`.
 struct recording *drain_newest(void);
-// Whether CUPTI is ours. While it is not, rounds leave it alone, and time does not count as recorded.
-void drain_set_listening(bool listening);
+// Starts or stops the clock of recorded time.
+void drain_count_time(bool counts);
 
 // Fetches the finished records, counts them, and has each recording save and push if that is due.
 void drain_run(void);
 // The same, but while full buffers come by themselves it asks for the others less often.
 void drain_run_when_due(void);
-// Once work has ended: runs the further rounds that marked launches need to be counted.
-void drain_run_for_marked_launches(void);
-// Counts what CUPTI has handed over already, which must be all that it had.
-void drain_count_last_records(void);
+// Counts all that the sources have, finished or not.
+void drain_last_records(void);
 // Once CUPTI has been given up and its last records counted: ends the busy and idle time of each recording.
 void drain_pause(void);
 // Has each recording save and push as if it ended now. No round runs from then until they are reopened.
 void drain_checkpoint(void);
-void drain_reopen(void);
+void drain_reopen(bool counts_time);
 // For a child that was forked between two rounds.
 void drain_forget(void);
 void drain_create_files(void);

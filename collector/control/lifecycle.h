@@ -1,34 +1,15 @@
-// The library's one lock, and the process's main recording: that of `cuflame run` and of cuflame_start.
+// Ties recordings to the life of the process: its exit, an exec, a fork, another profiler's start. These wait
+// for the GPU and for pushers, without holding the control lock meanwhile.
 #pragma once
 
-#include "collector/control/recording.h"
+#include "collector/control/collector.h"
 
-#define EXPORT __attribute__((visibility("default")))
-
-// Takes the lock. Fails in a child that was forked after CUDA had started, and once the process is exiting.
-int lifecycle_enter(struct error *error);
-// The same, but it also fails if that takes too long.
-int lifecycle_enter_within(int64_t limit_ns, struct error *error);
-// The same, but it also fails for a recording that a parent process opened. That may be NULL.
-bool lifecycle_enter_for(const struct recording *recording);
-void lifecycle_leave(void);
-// Has the task run with the lock: now, or as soon as its holder leaves. It is always the same task.
-void lifecycle_defer(void (*task)(void));
-
-// These need the lock.
-// As recorder_open, and sees to it that the recording is closed at exit.
+// With the lock: as collector_open, and sees to it that the recording is closed at exit.
 int lifecycle_open(const struct settings *settings, struct recording **recording, struct error *error);
-// Does nothing if the main recording is open, unless that awaits CUDA.
-int lifecycle_start(const struct settings_overrides *overrides, struct error *error);
-// NULL if it is not open.
-struct recording *lifecycle_main(void);
-// Hands the main recording over, to be closed.
-struct recording *lifecycle_take_main(void);
+// With the lock, whenever an open recording may have taken CUPTI.
+void lifecycle_watch(bool pushes);
 
-// These must not have it.
-// Opens the main recording so that it awaits CUDA, unless it has been started before. Warns of a failure.
-void lifecycle_start_before_cuda(void);
-// Returns whether the mark settled in time.
-bool lifecycle_settle(uint64_t mark, int64_t limit_ns);
-// Closes and frees the recording. Returns its whole profile for the caller to free, or NULL.
+// Without it. Returns whether the fence was passed in time.
+bool lifecycle_await_fence(uint64_t fence, int64_t limit_ns);
+// Without it. Closes and frees the recording. Returns its whole profile for the caller to free, or NULL.
 struct profile *lifecycle_close(struct recording *recording);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "collector/host/discovery/discovery.h"
+#include "collector/host/discovery/hooks.h"
 #include "collector/host/steady_clock.h"
 #include "collector/host/warn.h"
 #include "collector/launch/budget/sampler.h"
@@ -135,11 +136,12 @@ static bool pass_pending_on(struct recording *recording) {
     return kept && pushed;
 }
 
-// Brings the process's own row up to date, and passes the window on.
+// Brings the process's own row up to date, and passes what is pending on.
 static void close_pending(struct recording *recording, int64_t until_ns, bool complete) {
     const struct settings *settings = &recording->settings;
     struct profile *pending = recording->pending;
     until_ns = until_ns > recording->counted_ns ? until_ns : recording->counted_ns;
+    struct hook_list hooks = hooks_on();
     struct process process = {.id = settings->process_id,
                               .run = settings->run,
                               .host = settings->host,
@@ -148,6 +150,7 @@ static void close_pending(struct recording *recording, int64_t until_ns, bool co
                               .start_ns = recording->start_ns,
                               .end_ns = steady_clock_ns(),
                               .recorded_ns = until_ns - recording->counted_ns,
+                              .hooks = hooks.text,
                               .complete = complete};
     bool has_row = profile_add_process(pending, process) == 0;
     if (has_row)
@@ -204,10 +207,15 @@ void recording_count(struct recording *recording, const struct operation *operat
     note_change(recording);
 }
 
+static void count_loss(struct recording *recording, enum loss loss, int64_t count) {
+    (void)profile_add_loss(recording->pending, loss, count);
+    note_change(recording);
+}
+
 // CUDA calls and ranges alone do not make a process worth a profile. MPI calls do, with or without a GPU.
 void recording_count_event(struct recording *recording, const struct event *event) {
     if (event->kind == EVENT_UNRECORDED) {
-        recording_count_loss(recording, LOSS_UNRECORDED, 1);
+        count_loss(recording, LOSS_UNRECORDED, 1);
         return;
     }
     if (event->bytes)
@@ -259,9 +267,13 @@ void recording_begin_gap(struct recording *recording) {
 }
 
 void recording_count_loss(struct recording *recording, enum loss loss, int64_t count) {
-    (void)profile_add_loss(recording->pending, loss, count);
     if (count)
-        note_change(recording);
+        count_loss(recording, loss, count);
+    if (count && loss == LOSS_UNRECORDED)
+        warn_once(
+            recording, &recording->warned_of_no_records,
+            "launches go on, but CUPTI's records have stopped; if that is another profiler's doing, run it "
+            "within cuflame.paused()");
 }
 
 void recording_note_coverage(struct recording *recording, struct time_span span, uint16_t weight) {
@@ -273,19 +285,10 @@ void recording_note_coverage(struct recording *recording, struct time_span span,
     }
 }
 
-void recording_lose_cupti(struct recording *recording, const char *cause) {
+void recording_end_early(struct recording *recording, const char *cause) {
     struct error note;
     error_set(&note, 0, "%s; the profile ends here", cause);
-    warn_once(recording, &recording->lost_cupti, note.text);
-}
-
-void recording_count_unrecorded(struct recording *recording, int64_t launches) {
-    recording_count_loss(recording, LOSS_UNRECORDED, launches);
-    if (launches)
-        warn_once(
-            recording, &recording->warned_of_silence,
-            "launches go on, but CUPTI's records have stopped; if that is another profiler's doing, run it "
-            "within cuflame.paused()");
+    warn_once(recording, &recording->has_ended_early, note.text);
 }
 
 void recording_update(struct recording *recording, int64_t watermark_ns, int64_t until_ns) {
@@ -298,7 +301,6 @@ void recording_update(struct recording *recording, int64_t watermark_ns, int64_t
     if (profile_sizes(recording->whole ? recording->whole : recording->pending).samples >
         recording_limits.samples / 8 * 5)
         gpus_spare_samples(recording->gpus);
-    tracer_take_readings(recording->tracer);
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     bool can_save = recording->saver && !saver_is_busy(recording->saver);
     if (can_save)
@@ -322,9 +324,9 @@ void recording_update(struct recording *recording, int64_t watermark_ns, int64_t
 void recording_checkpoint(struct recording *recording, int64_t until_ns, bool complete) {
     mark_pause(recording, steady_clock_ns());
     recording_pause(recording, until_ns);
-    if (!recording->has_activity && !recording->unsaved && !recording->lost_cupti)
+    if (!recording->has_activity && !recording->unsaved && !recording->has_ended_early)
         return;
-    close_pending(recording, until_ns, complete && !recording->lost_cupti);
+    close_pending(recording, until_ns, complete && !recording->has_ended_early);
     if (recording->pusher)
         pusher_release(recording->pusher);
     if (recording->saver)
@@ -340,7 +342,6 @@ void recording_reopen(struct recording *recording) {
 }
 
 void recording_finish(struct recording *recording, int64_t until_ns, bool complete) {
-    tracer_stop_readings(recording->tracer);
     recording_checkpoint(recording, until_ns, complete);
     if (recording->pusher)
         pusher_finish(recording->pusher);

@@ -13,15 +13,15 @@
 struct recording {
     struct recording *older;
     _Atomic uint64_t first_epoch, end_epoch;
-    pid_t owner;        // a forked child has a copy, without its threads
-    uint64_t seal_mark; // the recorder's
+    pid_t owner;         // a forked child has a copy, without its threads
+    uint64_t seal_fence; // after its last launch, once it is sealed; see collector_fence
     struct settings settings;
     struct gpus *gpus;
     struct join *join;
     struct saver *saver;                // NULL unless it saves
     struct tracer *tracer;              // may be NULL
     struct profile *pending;            // what the join counts in
-    struct profile *whole;              // the window itself unless that is pushed; NULL if it is only pushed
+    struct profile *whole;              // `pending` itself unless that is pushed; NULL if it is only pushed
     struct pusher *pusher;              // for any thread; may be NULL
     _Atomic int64_t operations, gpu_ns; // so far, if it is pushed; for any thread
     int64_t start_ns;                   // Unix time
@@ -32,8 +32,8 @@ struct recording {
     int64_t next_save_ns, next_push_ns; // monotonic
     int64_t save_period_ns;
     int64_t lost_to_pusher; // operations that it could not take, and has not been told of
-    bool has_activity, has_files, unsaved, unpushed, warned_of_save, warned_of_silence, warned_of_memory,
-        lost_cupti;
+    bool has_activity, has_files, unsaved, unpushed, warned_of_save, warned_of_no_records, warned_of_memory,
+        has_ended_early;
 };
 
 // If it cannot push but has somewhere else to go, it warns and does without. NULL after a failure.
@@ -50,8 +50,8 @@ void recording_count_event(struct recording *recording, const struct event *even
 void recording_count_loss(struct recording *recording, enum loss loss, int64_t count);
 // Launches were left out between those Unix times, and at least one in `weight` was recorded.
 void recording_note_coverage(struct recording *recording, struct time_span span, uint16_t weight);
-void recording_count_unrecorded(struct recording *recording, int64_t launches);
-void recording_lose_cupti(struct recording *recording, const char *cause);
+// A source has given up. Says so, and the profile is never marked complete.
+void recording_end_early(struct recording *recording, const char *cause);
 // Time is busy or idle from the later of `since` and its own start, until it is paused or finished.
 void recording_resume(struct recording *recording, struct clock_reading since);
 void recording_pause(struct recording *recording, int64_t until_ns);

@@ -1,5 +1,6 @@
 #include "collector/host/exit_hooks.h"
 
+#include "collector/host/discovery/hooks.h"
 #include "collector/host/redirect.h"
 #include "collector/host/warn.h"
 
@@ -122,7 +123,7 @@ EXEC_LIST(own_execlp, exec_on_path, false)
 void exit_hooks_watch(const struct exit_hooks_listener *listener) {
     current_listener = listener;
     owner = getpid();
-    if (libc.exit)
+    if (libc.exit || !hook_is_allowed(HOOK_EXIT))
         return;
     struct redirection redirections[] = {
         {"_exit", .replacement = exit_now},       {"execve", .replacement = exec_file},
@@ -143,4 +144,6 @@ void exit_hooks_watch(const struct exit_hooks_listener *listener) {
     if (!library || at_quick_exit(before_quick_exit) != 0 || !redirect_functions(redirections, COUNT))
         warn_user(
             "this system forbids watching for exec and _exit, so the last second before one would be lost");
+    else
+        hook_note_on(HOOK_EXIT);
 }

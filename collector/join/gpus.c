@@ -1,6 +1,5 @@
 #include "collector/join/gpus.h"
 
-#include "collector/sources/cupti/client/api.h"
 #include "collector/stacks/catalog.h"
 #include "collector/stacks/labels/label_fit.h"
 #include "stackmerge/timeline/idle.h"
@@ -64,7 +63,7 @@ void gpus_free(struct gpus *gpus) {
 
 void gpus_discover(struct gpus *gpus) {
     for (uint32_t device = 0; device < MAX_GPUS && !gpus->met; device++)
-        gpus->all[device].names = cupti_api_device_names(device);
+        gpus->all[device].names = devices_names(device);
     gpus->met = true;
 }
 

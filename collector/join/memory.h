@@ -2,10 +2,11 @@
 // counts against the stack that allocated. For the collector thread.
 #pragma once
 
+#include "collector/host/devices.h"
 #include "collector/launch/events.h"
 #include "stackmerge/model/profile.h"
 
-enum { MAX_GPUS = 64, MAX_MANAGED = 1024 };
+enum { MAX_MANAGED = 1024 };
 
 // Who allocates, as ids in the profile.
 struct holder {

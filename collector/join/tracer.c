@@ -1,7 +1,7 @@
 #include "collector/join/tracer.h"
 
+#include "collector/host/devices.h"
 #include "collector/host/warn.h"
-#include "collector/sources/nvml/poller.h"
 #include "exporters/trace/writer.h"
 
 #include <stdio.h>
@@ -12,8 +12,7 @@
 struct tracer {
     const struct settings *settings;
     struct trace_writer *writer;
-    struct poller *poller; // may be NULL
-    bool saved, warned;
+    bool has_gpus, saved, has_failed;
 };
 
 struct tracer *tracer_new(const struct settings *settings, const struct profile *profile, int64_t start_ns) {
@@ -38,7 +37,6 @@ struct tracer *tracer_new(const struct settings *settings, const struct profile 
 void tracer_free(struct tracer *tracer) {
     if (!tracer)
         return;
-    tracer_stop_readings(tracer);
     if (!tracer->saved)
         trace_writer_remove(tracer->writer);
     trace_writer_free(tracer->writer);
@@ -46,16 +44,11 @@ void tracer_free(struct tracer *tracer) {
 }
 
 void tracer_discover_gpus(struct tracer *tracer) {
-    if (!tracer)
-        return;
-    struct device_names gpus[MAX_POLLED_GPUS];
-    uint32_t count = 0;
-    for (CUdevice device; count < MAX_POLLED_GPUS && cupti.device(&device, (int)count) == CUDA_SUCCESS;
-         count++) {
-        gpus[count] = cupti_api_device_names(count);
-        trace_writer_add_gpu(tracer->writer, count, (struct gpu){gpus[count].uuid, gpus[count].name});
+    for (uint32_t ordinal = 0; tracer && ordinal < MAX_GPUS && devices_exists(ordinal); ordinal++) {
+        struct device_names names = devices_names(ordinal);
+        trace_writer_add_gpu(tracer->writer, ordinal, (struct gpu){names.uuid, names.name});
+        tracer->has_gpus = true;
     }
-    tracer->poller = count ? poller_start(gpus, count) : NULL;
 }
 
 void tracer_add_operation(struct tracer *tracer, struct time_span time, uint32_t stack, uint32_t labels,
@@ -72,8 +65,7 @@ void tracer_add_operation(struct tracer *tracer, struct time_span time, uint32_t
     memcpy(site.grid, operation->grid, sizeof site.grid);
     memcpy(site.block, operation->block, sizeof site.block);
     trace_writer_add_event(tracer->writer, time, operation->correlation_id, &site);
-    if (tracer->poller)
-        poller_note_use(tracer->poller, operation->device);
+    devices_note_use(operation->device);
 }
 
 void tracer_add_event(struct tracer *tracer, struct time_span time, uint32_t stack, uint32_t labels,
@@ -83,18 +75,13 @@ void tracer_add_event(struct tracer *tracer, struct time_span time, uint32_t sta
                                &(struct trace_site){stack, labels, .thread = event->thread});
 }
 
-void tracer_take_readings(struct tracer *tracer) {
-    for (struct trace_reading reading; tracer && tracer->poller && poller_take(tracer->poller, &reading);)
-        trace_writer_add_reading(tracer->writer, &reading);
+bool tracer_wants_readings(const struct tracer *tracer) {
+    return tracer && tracer->has_gpus && !tracer->has_failed;
 }
 
-void tracer_stop_readings(struct tracer *tracer) {
-    if (!tracer || !tracer->poller)
-        return;
-    poller_stop(tracer->poller);
-    tracer_take_readings(tracer);
-    poller_free(tracer->poller);
-    tracer->poller = NULL;
+void tracer_add_reading(struct tracer *tracer, const struct trace_reading *reading) {
+    if (tracer_wants_readings(tracer))
+        trace_writer_add_reading(tracer->writer, reading);
 }
 
 void tracer_save(struct tracer *tracer, const struct profile *whole) {
@@ -105,9 +92,8 @@ void tracer_save(struct tracer *tracer, const struct profile *whole) {
     int64_t dropped = profile_dropped(whole) + profile_loss(whole, LOSS_EVENTS);
     struct error error;
     if (trace_writer_save(tracer->writer, process->end_ns, process->complete, dropped, &error) == 0 ||
-        tracer->warned)
+        tracer->has_failed)
         return;
-    tracer->warned = true;
+    tracer->has_failed = true;
     warn_user("the trace ends here: %s", error.text);
-    tracer_stop_readings(tracer);
 }

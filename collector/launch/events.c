@@ -52,6 +52,16 @@ void events_on_backlog(void (*listener)(void)) {
     backlog_listener = listener;
 }
 
+void events_report_backlog(void) {
+    void (*listener)(void) = backlog_listener;
+    if (listener)
+        listener();
+}
+
+void events_count_dropped(void) {
+    dropped++;
+}
+
 // With the lock held. NULL without memory.
 static struct chunk *empty_chunk(struct queue *queue) {
     struct chunk *chunk = queue->spares;
@@ -82,9 +92,8 @@ __attribute__((noinline)) static bool follow_full_chunk(struct queue *queue) {
         *(last ? &last->next : &queue->oldest) = chunk;
     }
     pthread_mutex_unlock(&lock);
-    void (*listener)(void) = backlog_listener;
-    if (listener && full_chunks >= BACKLOG_CHUNKS)
-        listener();
+    if (full_chunks >= BACKLOG_CHUNKS)
+        events_report_backlog();
     slow_path_leave(&signals);
     return has_room || chunk;
 }

@@ -48,8 +48,12 @@ struct event {
     bool awaits_record; // it has queued a kernel, and CUPTI should say so
 };
 
-// `listener` is called, on any thread, whenever events have piled up unread.
+// `listener` is called, on any thread, whenever events have piled up unread, or a source reports that its
+// records have.
 void events_on_backlog(void (*listener)(void));
+void events_report_backlog(void);
+// Counts one that found no room elsewhere.
+void events_count_dropped(void);
 // Drops it, and counts that, if the queue is full.
 void events_add(const struct event *event);
 

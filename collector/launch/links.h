@@ -1,5 +1,5 @@
-// Who is in PyTorch's backward() at the moment. The callers say so here, and the autograd threads, which do
-// their work, take it for the root of their own stacks.
+// The threads that are waiting while worker threads launch for them, as in PyTorch's backward(). The workers
+// take the caller's stack for the root of their own.
 #pragma once
 
 #include "collector/stacks/catalog.h"

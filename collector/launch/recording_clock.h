@@ -14,4 +14,4 @@ struct clock_reading recording_clock_now(void);
 // When the clock last started. All zero while it stands still.
 struct clock_reading recording_clock_last_start(void);
 bool recording_clock_is_running(void);
-void recording_clock_set_running(bool listening);
+void recording_clock_set_running(bool running);

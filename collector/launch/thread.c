@@ -2,12 +2,11 @@
 
 #include "base/background_thread.h"
 #include "base/clock.h"
-#include "base/prefix.h"
-#include "collector/adapters/torch/backward.h"
 #include "collector/host/command.h"
 #include "collector/host/slow_path.h"
 #include "collector/stacks/labels/label_sets.h"
 #include "collector/stacks/labels/thread_labels.h"
+#include "stackmerge/rules/framework.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -26,7 +25,6 @@ static struct launching_thread *newest;
 
 static void discard(struct launching_thread *thread) {
     open_ranges_free(&thread->ranges);
-    table_clear(&thread->instantiation.clones);
     capture_free(thread->capture);
     free(thread);
 }
@@ -56,7 +54,7 @@ static struct launching_thread *register_thread(void) {
     *thread = (struct launching_thread){.capture = capture_new(),
                                         .named = label_sets_of_thread(name),
                                         .id = (uint32_t)current_thread_id(),
-                                        .runs_autograd = starts_with(name, AUTOGRAD_THREAD_PREFIX),
+                                        .is_worker = rule_matches(BACKWARD_THREADS, name),
                                         .call.device = NO_DEVICE};
     open_ranges_init(&thread->ranges);
     if (!thread->capture || pthread_setspecific(thread_key, thread) != 0) {
@@ -115,7 +113,7 @@ int thread_init(struct error *error) {
 
 bool thread_is_in_call(void) {
     const struct launching_thread *thread = pthread_getspecific(thread_key);
-    return thread && thread->call_kind;
+    return thread && thread->call_name;
 }
 
 void thread_disable(void) {

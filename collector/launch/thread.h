@@ -1,10 +1,10 @@
-// What cuflame keeps for each of the program's threads that makes a CUDA or MPI call or opens a range.
+// What cuflame keeps for each of the program's threads that makes a timed call or opens a range.
 #pragma once
 
 #include "collector/launch/budget/sampler.h"
 #include "collector/launch/call_clock.h"
+#include "collector/launch/events.h"
 #include "collector/launch/ranges/open_ranges.h"
-#include "collector/sources/cupti/graphs/graph_events.h"
 #include "collector/stacks/capture.h"
 
 #include <stdatomic.h>
@@ -21,26 +21,22 @@ struct launching_thread {
     struct capture *capture;
     uint16_t named, labels; // the set with its name alone; that and the labels it was given
     uint32_t labels_version;
-    uint32_t id; // the system's
-    bool runs_autograd;
+    uint32_t id;    // the system's
+    bool is_worker; // it launches for whichever thread is linked; see links.h
 
     // The outermost CUDA call that it is in.
-    const struct call_kind *call_kind; // NULL if there is none
+    const char *call_name; // NULL if there is none
     struct thread_sampler sampler;
     struct sampler_decision decision;
     struct event call; // of a launch that is not recorded, only the correlation id
     struct call_clock clock;
-    bool call_made_node, is_marked, suspends_kernels;
-    bool is_marking;     // it is in a CUDA call of cuflame's own
-    uint32_t suspension; // of the kernels' records, as the call began
-    struct instantiation instantiation;
     _Atomic int64_t call_start_ns; // for the collector thread; 0 if there is none
     _Atomic struct open_call open_call;
-    uint32_t context; // of its last call; `call.device` is that one's
+    uint64_t source_state[12]; // of the source that reports the calls; all zero at first
 
-    // The outermost MPI call that it is in.
-    uintptr_t mpi_frame; // an address on the stack; 0 if there is none
-    struct event mpi_call;
+    // The outermost call that an adapter times, such as MPI's.
+    uintptr_t host_call_frame; // an address on the stack; 0 if there is none
+    struct event host_call;
 
     struct launching_thread *next, *previous;
     struct open_ranges ranges;

@@ -24,8 +24,3 @@ struct operation {
     // For one that stands for work without records: the GPU has been busy since then. Otherwise 0.
     uint64_t busy_since_ns;
 };
-
-enum { OPERATION_NAME_SIZE = 64 };
-
-// False for a record that is about no operation. Its name may be made in `name`.
-bool operation_of_record(const void *record, char name[OPERATION_NAME_SIZE], struct operation *operation);

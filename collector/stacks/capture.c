@@ -2,15 +2,13 @@
 
 #include "base/hash.h"
 #include "base/prefix.h"
-#include "collector/adapters/torch/backward.h"
-#include "collector/host/discovery/discovery.h"
 #include "collector/host/slow_path.h"
 #include "collector/stacks/id_cache.h"
 #include "collector/stacks/labels/label_sets.h"
 #include "collector/stacks/native/native.h"
-#include "collector/stacks/python/frames.h"
 #include "collector/stacks/symbols/modules.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 // A thread that passes this starts afresh.
@@ -19,21 +17,41 @@ enum { MAX_SEEN = 1 << 16 };
 struct capture {
     struct native_cache *native;
     struct table seen;
-    bool met_torch;
-    const char *mpi_call;
-    struct python_stack python;
-    struct python_names names;
+    const char *forwarded_call;
+    const struct runtime *runtime; // NULL until one is found
+    struct runtime_stack runtime_stack;
+    struct runtime_names names;
     struct code_address addresses[MAX_NATIVE_FRAMES];
 };
 
-void capture_init(void) {
+static const struct runtime *const *_Atomic candidates;
+static const struct runtime *_Atomic found_runtime;
+static void (*_Atomic library_listener)(const char *name);
+
+static void look_for(const struct runtime *runtime) {
+    if (!found_runtime && hook_is_allowed(runtime->hook) && runtime->find()) {
+        found_runtime = runtime;
+        hook_note_on(runtime->hook);
+    }
+}
+
+static void walk_runtime(struct capture *capture) {
+    capture->runtime = atomic_load_explicit(&found_runtime, memory_order_acquire);
+    if (capture->runtime)
+        capture->runtime->walk(&capture->runtime_stack);
+}
+
+void capture_init(const struct runtime *const *runtimes, void (*on_library)(const char *name)) {
     static bool done;
     if (!done) {
         modules_init();
         native_init();
         done = true;
     }
-    python_find();
+    candidates = runtimes;
+    library_listener = on_library;
+    for (; *runtimes; runtimes++)
+        look_for(*runtimes);
 }
 
 struct capture *capture_new(void) {
@@ -69,52 +87,52 @@ static size_t count_callback_frames(const struct code_address *addresses, size_t
     return count;
 }
 
-// Our frames between the program and MPI give way to the call that they forward, once.
+// The frames of a preloaded library of ours give way to the call that they forward, once.
 static uint32_t push_native(struct profile *catalog, uint32_t stack, const struct code_address *address,
-                            const char **mpi_call) {
-    if (strcmp(basename(address->module), MPI_LIBRARY) != 0)
+                            const char **forwarded_call) {
+    if (!starts_with(basename(address->module), "libcuflame-"))
         return profile_push_frame(catalog, stack, code_address_to_frame(address));
-    if (*mpi_call)
-        stack = profile_push_frame(catalog, stack, (struct frame){*mpi_call, "", 0, FRAME_CALL});
-    *mpi_call = NULL;
+    if (*forwarded_call)
+        stack = profile_push_frame(catalog, stack, (struct frame){*forwarded_call, "", 0, FRAME_CALL});
+    *forwarded_call = NULL;
     return stack;
 }
 
-// Builds the stack from the outside in. A run of Python frames goes inside the native frame that holds
+// Builds the stack from the outside in. A run of the runtime's frames goes inside the native frame that holds
 // its entry marker.
 static uint32_t interleave(struct capture *capture, struct profile *catalog, uint32_t root,
                            const struct native_stack *native) {
-    const struct python_stack *python = &capture->python;
-    uint32_t stack =
-        native->truncated || python->truncated ? profile_push_marker(catalog, root, MARKER_TRUNCATED) : root;
+    const struct runtime_stack *runtime_stack = &capture->runtime_stack;
+    uint32_t stack = native->truncated || runtime_stack->truncated
+                         ? profile_push_marker(catalog, root, MARKER_TRUNCATED)
+                         : root;
     size_t innermost = count_callback_frames(capture->addresses, native->frame_count);
     size_t natives = native->frame_count;
-    size_t pythons = python->frame_count;
-    const char *mpi_call = capture->mpi_call;
-    while (natives > innermost || pythons) {
-        uintptr_t entry = pythons ? python->frames[pythons - 1].entry : 0;
+    size_t own = runtime_stack->frame_count;
+    const char *forwarded_call = capture->forwarded_call;
+    while (natives > innermost || own) {
+        uintptr_t entry = own ? runtime_stack->frames[own - 1].entry : 0;
         struct frame frame;
-        if (natives > innermost && (!pythons || (entry && native->frames[natives - 1].top > entry)))
-            stack = push_native(catalog, stack, &capture->addresses[--natives], &mpi_call);
-        else if (python_describe(&python->frames[--pythons], &capture->names, &frame))
+        if (natives > innermost && (!own || (entry && native->frames[natives - 1].top > entry)))
+            stack = push_native(catalog, stack, &capture->addresses[--natives], &forwarded_call);
+        else if (capture->runtime->describe(&runtime_stack->frames[--own], &capture->names, &frame))
             stack = profile_push_frame(catalog, stack, frame);
     }
     return stack;
 }
 
-// An interpreter may be loaded after we are. Looking for one waits for any dlopen in progress, which may be
+// A runtime may be loaded after we are. Looking for one waits for any dlopen in progress, which may be
 // waiting for this thread, so only a stack that goes through one is reason to.
 static void notice_libraries(struct capture *capture, size_t native_count) {
-    bool has_interpreter = false;
     for (size_t i = 0; i < native_count; i++) {
         const char *library = basename(capture->addresses[i].module);
-        has_interpreter = has_interpreter || starts_with(library, "libpython3");
-        capture->met_torch = capture->met_torch || strcmp(library, TORCH_PYTHON_LIBRARY) == 0;
+        library_listener(library);
+        for (const struct runtime *const *each = candidates; *each && !found_runtime; each++)
+            if (starts_with(library, (*each)->library))
+                look_for(*each);
     }
-    if (has_interpreter && !capture->python.entered) {
-        python_find();
-        python_begin(&capture->python);
-    }
+    if (!capture->runtime)
+        walk_runtime(capture);
 }
 
 static uint32_t learn_stack(struct capture *capture, const struct native_stack *native, uint32_t root,
@@ -125,7 +143,7 @@ static uint32_t learn_stack(struct capture *capture, const struct native_stack *
         capture->addresses[i].pc =
             native->frames[i].pc - 1; // in the call, which may be a function's last instruction
     modules_locate(capture->addresses, native->frame_count);
-    uint64_t python_hash = capture->python.hash;
+    uint64_t own_hash = capture->runtime_stack.hash;
     notice_libraries(capture, native->frame_count);
 
     struct profile *catalog = catalog_lock();
@@ -136,20 +154,20 @@ static uint32_t learn_stack(struct capture *capture, const struct native_stack *
         id = profile_other_stack(catalog, FRAME_MARKER);
     catalog_unlock();
 
-    if (capture->python.hash == python_hash)
+    if (capture->runtime_stack.hash == own_hash)
         id_cache_note(&capture->seen, MAX_SEEN, hash, id);
     slow_path_leave(&signals);
     return id;
 }
 
 static uint16_t add_labels(struct capture *capture, uint16_t base) {
-    const struct python_stack *python = &capture->python;
-    uint64_t hash = hash_mix(python->labels->hash, base);
+    const struct runtime_stack *runtime_stack = &capture->runtime_stack;
+    uint64_t hash = hash_mix(runtime_stack->labels->hash, base);
     uint32_t id = id_cache_find(&capture->seen, hash);
     if (id == NO_ID) {
         sigset_t signals;
         slow_path_enter(&signals);
-        id = label_sets_add(base, python->labels, python->label_text_size);
+        id = label_sets_add(base, runtime_stack->labels, runtime_stack->label_text_size);
         id_cache_note(&capture->seen, MAX_SEEN, hash, id);
         slow_path_leave(&signals);
     }
@@ -158,32 +176,37 @@ static uint16_t add_labels(struct capture *capture, uint16_t base) {
 
 struct site capture_site(struct capture *capture, struct site base, const char *call) {
     struct native_stack *native = native_capture(capture->native);
-    python_begin(&capture->python);
-    uint64_t hash = hash_mix(hash_mix(native->hash + base.stack, capture->python.hash), (uintptr_t)call);
+    walk_runtime(capture);
+    uint64_t hash =
+        hash_mix(hash_mix(native->hash + base.stack, capture->runtime_stack.hash), (uintptr_t)call);
     if (native->memo.hash != hash || native->memo.id == NO_ID)
         native->memo = (struct cached_id){hash, id_cache_find(&capture->seen, hash)};
     struct site site = {native->memo.id, base.labels};
     if (site.stack == NO_ID)
         site.stack = learn_stack(capture, native, base.stack, call, hash);
-    if (capture->python.labels)
+    if (capture->runtime_stack.labels)
         site.labels = add_labels(capture, base.labels);
-    python_end(&capture->python);
+    if (capture->runtime)
+        capture->runtime->release(&capture->runtime_stack);
     return site;
 }
 
-void capture_set_mpi_call(struct capture *capture, const char *call) {
-    capture->mpi_call = call;
+void capture_set_forwarded_call(struct capture *capture, const char *call) {
+    capture->forwarded_call = call;
 }
 
-bool capture_has_met_torch(const struct capture *capture) {
-    return capture->met_torch;
+struct task *capture_task(struct capture *capture) {
+    return &capture->runtime_stack.task;
 }
 
-struct python_task *capture_task(struct capture *capture) {
-    return &capture->python.task;
+struct task *capture_find_task(struct capture *capture) {
+    const struct runtime *runtime = found_runtime;
+    if (runtime && runtime->find_task)
+        runtime->find_task(&capture->runtime_stack);
+    return &capture->runtime_stack.task;
 }
 
-struct python_task *capture_find_task(struct capture *capture) {
-    python_find_task(&capture->python);
-    return &capture->python.task;
+void capture_pass_ranges_on(const uint64_t *numbers, size_t count) {
+    if (found_runtime->pass_on) // only a runtime has tasks
+        found_runtime->pass_on(numbers, count);
 }

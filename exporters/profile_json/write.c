@@ -88,6 +88,8 @@ static void write_sources(struct writer *writer) {
         json_writer_int(json, "end_ns", process->end_ns - writer->base_ns);
         json_writer_int(json, "recorded_ns", process->recorded_ns);
         json_writer_bool(json, "complete", process->complete);
+        if (*process->hooks)
+            json_writer_string(json, "hooks", process->hooks);
         close_table(writer);
     }
     close_list(writer);

@@ -136,6 +136,8 @@ static void write_processes(struct json_writer *json, const struct profile *prof
         json_writer_string(json, "command", process->command);
         json_writer_int(json, "recorded_ns", process->recorded_ns);
         json_writer_bool(json, "complete", process->complete);
+        if (*process->hooks)
+            json_writer_string(json, "hooks", process->hooks);
         json_writer_close(json, '}');
     }
     json_writer_close(json, ']');

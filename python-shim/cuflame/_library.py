@@ -12,7 +12,7 @@ from ctypes import c_void_p as pointer
 from pathlib import Path
 from typing import Any
 
-BINDING_VERSION = 5
+BINDING_VERSION = 6
 NAME = "libcuflame.so"
 
 
@@ -84,8 +84,8 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "start": (c_int, c_char_p, c_char_p, c_char_p, POINTER(Error)),
     "take_started": (pointer,),
     "open": (c_int, c_char_p, c_char_p, c_char_p, c_char_p, POINTER(pointer), POINTER(Error)),
-    "mark": (c_uint64, pointer),
-    "settle": (c_bool, c_uint64, c_int64),
+    "fence": (c_uint64, pointer),
+    "await_fence": (c_bool, c_uint64, c_int64),
     "close": (pointer, pointer),
     "pause": (None,),
     "resume": (c_int, POINTER(Error)),

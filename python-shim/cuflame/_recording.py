@@ -75,9 +75,9 @@ def open_recording(
 
 def wait_for_launched(timeout: float, sealed: int | None = None) -> bool:
     """Wait until all that has been launched has ended. The recording `sealed` takes no later launch."""
-    mark = call("mark", sealed)
+    fence = call("fence", sealed)
     deadline = time.monotonic() + timeout
-    while not call("settle", mark, int(min(SLICE_S, max(deadline - time.monotonic(), 0)) * 1e9)):
+    while not call("await_fence", fence, int(min(SLICE_S, max(deadline - time.monotonic(), 0)) * 1e9)):
         if time.monotonic() >= deadline:
             return False
     return True

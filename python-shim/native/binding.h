@@ -2,7 +2,8 @@
 // A function that returns int returns 0, or a negative errno with `error` set.
 #pragma once
 
-#include "collector/control/lifecycle.h"
+#include "collector/control/main_recording.h"
+#include "collector/host/export.h"
 #include "exporters/formats/export.h"
 #include "exporters/receive/store.h"
 #include "python-shim/native/query_json.h"
@@ -12,7 +13,7 @@
 
 // Goes up with each change to what is declared here. `cuflame run` may have loaded another copy of the
 // library.
-enum { BINDING_VERSION = 5 };
+enum { BINDING_VERSION = 6 };
 
 EXPORT int cuflame_py_version(void);
 
@@ -37,9 +38,9 @@ EXPORT struct recording *cuflame_py_take_started(void);
 // environment's, and are written like them. `budget` is NULL for the environment's, and "" for none.
 EXPORT int cuflame_py_open(const char *push, const char *period, const char *labels, const char *budget,
                            struct recording **recording, struct error *error);
-// As recorder_mark, lifecycle_settle and lifecycle_close.
-EXPORT uint64_t cuflame_py_mark(struct recording *sealed);
-EXPORT bool cuflame_py_settle(uint64_t mark, int64_t limit_ns);
+// As collector_fence, lifecycle_await_fence and lifecycle_close.
+EXPORT uint64_t cuflame_py_fence(struct recording *sealed);
+EXPORT bool cuflame_py_await_fence(uint64_t fence, int64_t limit_ns);
 EXPORT struct profile *cuflame_py_close(struct recording *recording);
 EXPORT void cuflame_py_pause(void);
 EXPORT int cuflame_py_resume(struct error *error);

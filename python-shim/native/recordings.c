@@ -1,8 +1,8 @@
 // Recording, for the Python package.
 #include "base/parse.h"
-#include "collector/control/recorder.h"
-#include "collector/sources/cupti/subscription.h"
+#include "collector/sources/cupti/cupti_source.h"
 #include "collector/stacks/labels/thread_labels.h"
+#include "collector/stacks/python/context.h"
 #include "exporters/run_folder/budget_setting.h"
 #include "python-shim/native/binding.h"
 
@@ -36,24 +36,23 @@ int64_t cuflame_py_duration(const char *text) {
 }
 
 int cuflame_py_start(const char *output, const char *push, const char *budget, struct error *error) {
-    int result = lifecycle_enter(error);
+    int result = collector_lock(NO_TIME_LIMIT, error);
     if (result < 0)
         return result;
-    if (lifecycle_main() && (output || push || budget))
+    if (main_recording_is_open() && (output || push || budget))
         result =
             error_set(error, -EALREADY, "recording has started already, with other settings; stop it first");
     else
-        result = lifecycle_start(&(struct settings_overrides){output, push, budget}, error);
-    lifecycle_leave();
+        result = main_recording_start(&(struct settings_overrides){output, push, budget}, error);
+    lock_release();
     return result;
 }
 
 struct recording *cuflame_py_take_started(void) {
-    struct error ignored;
-    if (lifecycle_enter(&ignored) < 0)
+    if (!collector_lock_for(NULL))
         return NULL;
-    struct recording *recording = lifecycle_take_main();
-    lifecycle_leave();
+    struct recording *recording = main_recording_take();
+    lock_release();
     return recording;
 }
 
@@ -66,25 +65,25 @@ int cuflame_py_open(const char *push, const char *period, const char *labels, co
     if (result == 0 && push)
         result = settings_push_only(settings, push, period, error);
     if (result == 0)
-        result = lifecycle_enter(error);
+        result = collector_lock(NO_TIME_LIMIT, error);
     if (result == 0) {
         result = lifecycle_open(settings, recording, error);
-        lifecycle_leave();
+        lock_release();
     }
     free(settings);
     return result;
 }
 
-uint64_t cuflame_py_mark(struct recording *sealed) {
-    if (!lifecycle_enter_for(sealed))
+uint64_t cuflame_py_fence(struct recording *sealed) {
+    if (!collector_lock_for(sealed))
         return 0;
-    uint64_t mark = recorder_mark(sealed);
-    lifecycle_leave();
-    return mark;
+    uint64_t fence = collector_fence(sealed);
+    lock_release();
+    return fence;
 }
 
-bool cuflame_py_settle(uint64_t mark, int64_t limit_ns) {
-    return lifecycle_settle(mark, limit_ns);
+bool cuflame_py_await_fence(uint64_t fence, int64_t limit_ns) {
+    return lifecycle_await_fence(fence, limit_ns);
 }
 
 struct profile *cuflame_py_close(struct recording *recording) {
@@ -92,35 +91,37 @@ struct profile *cuflame_py_close(struct recording *recording) {
 }
 
 void cuflame_py_pause(void) {
-    struct error ignored;
-    if (lifecycle_enter(&ignored) < 0)
+    if (!collector_lock_for(NULL))
         return;
-    recorder_pause();
-    lifecycle_leave();
+    collector_pause();
+    lock_release();
 }
 
 int cuflame_py_resume(struct error *error) {
-    if (lifecycle_enter(error) < 0)
+    if (collector_lock(NO_TIME_LIMIT, error) < 0)
         return 0; // nothing records that could be resumed
-    int result = recorder_resume(error);
-    lifecycle_leave();
+    int result = collector_resume(error);
+    lock_release();
     return result;
 }
 
 void cuflame_py_push(struct recording *recording) {
-    if (!lifecycle_enter_for(recording))
+    if (!collector_lock_for(recording))
         return;
-    recorder_push(recording);
-    lifecycle_leave();
+    collector_push(recording);
+    lock_release();
 }
 
 void cuflame_py_status(struct recording *recording, struct binding_status *status) {
     *status = (struct binding_status){0};
-    if (!lifecycle_enter_for(recording))
+    if (!collector_lock_for(recording))
         return;
-    *status = (struct binding_status){
-        recording->operations,        recording->gpu_ns,      pusher_status(recording->pusher), "",
-        recording_clock_is_running(), subscription_has_died()};
+    *status = (struct binding_status){recording->operations,
+                                      recording->gpu_ns,
+                                      pusher_status(recording->pusher),
+                                      "",
+                                      recording_clock_is_running(),
+                                      cupti_source.failure() != NULL};
     memcpy(status->process, recording->settings.process_id, sizeof status->process);
-    lifecycle_leave();
+    lock_release();
 }

@@ -70,7 +70,8 @@ const char *profile_label_value(const struct profile *profile, uint32_t id, cons
 }
 
 int profile_add_process(struct profile *profile, struct process process) {
-    const char **texts[] = {&process.id, &process.run, &process.host, &process.command};
+    process.hooks = process.hooks ? process.hooks : "";
+    const char **texts[] = {&process.id, &process.run, &process.host, &process.command, &process.hooks};
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
         *texts[i] = profile_intern_text(profile, *texts[i]);
         if (!*texts[i])
@@ -86,6 +87,8 @@ int profile_add_process(struct profile *profile, struct process process) {
         process.start_ns = row->start_ns < process.start_ns ? row->start_ns : process.start_ns;
         process.end_ns = row->end_ns > process.end_ns ? row->end_ns : process.end_ns;
         process.complete = process.complete || row->complete;
+        process.hooks =
+            strlen(row->hooks) > strlen(process.hooks) ? row->hooks : process.hooks; // none goes off again
     }
     *row = process;
     return 0;

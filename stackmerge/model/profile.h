@@ -104,6 +104,7 @@ struct process {
     int64_t start_ns, end_ns; // Unix time
     int64_t recorded_ns;      // adds up when profiles merge
     bool complete;            // it made its last save
+    const char *hooks;        // the names of those that were on, with commas between; or NULL
 };
 
 // Samples and points refer to a GPU by the label "gpu", which holds its UUID.

@@ -1,5 +1,5 @@
 // What a frame is to the person reading: their own code, a library's, or plumbing between the two.
-// The patterns that tell particular libraries' frames apart are in frame_role.c.
+// The patterns that tell particular libraries' frames apart are in frameworks/.
 #pragma once
 
 #include "stackmerge/model/profile.h"
@@ -21,11 +21,9 @@ enum collective_role {
 
 // Whether work below the frame moves Dask's or cuDF's data out of a full GPU, or back in.
 bool frame_is_spill(const struct frame *frame);
-// Whether it is one of NCCL's kernels.
+// Whether it is a kernel that exchanges data between GPUs, as NCCL's do.
 bool frame_is_communication(const struct frame *frame);
 enum collective_role frame_collective_role(const struct frame *frame);
-// For a thread's name, which may be NULL. It tells where a library has no symbols.
-bool thread_runs_collectives(const char *name);
 bool frame_is_mpi_call(const struct frame *frame);
 bool profile_has_mpi_calls(const struct profile *profile);
 bool frame_is_pageable_copy(const struct frame *frame);

@@ -1,7 +1,5 @@
-add_library(collector_for_tests STATIC)
-target_link_libraries(collector_for_tests PUBLIC collector_control cupti_headers)
 add_library(unit_support STATIC support.c)
-target_link_libraries(unit_support PUBLIC collector_for_tests exporters_receive exporters_trace_listing jansson ${CMOCKA_LIBRARY})
+target_link_libraries(unit_support PUBLIC collector_sources_nvml exporters_push exporters_receive exporters_trace_listing jansson ${CMOCKA_LIBRARY})
 target_include_directories(unit_support PUBLIC ${PROJECT_SOURCE_DIR})
 
 set(names budget call_clock choice correlation coverage diff elf_index events folded history json_tree names

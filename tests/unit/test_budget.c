@@ -4,8 +4,6 @@
 #include "collector/launch/budget/stratified_draw.h"
 #include "support.h"
 
-#define ROUND_NS (100.0 * MILLISECOND)
-
 static void assert_near(double value, double expected, double tolerance) {
     if (value < expected * (1 - tolerance) || value > expected * (1 + tolerance))
         fail_msg("%g is not within %g of %g", value, tolerance, expected);

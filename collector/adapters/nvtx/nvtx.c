@@ -1,11 +1,8 @@
 // NVTX's side of the ranges. Each library that uses NVTX has its own copy of it, which at its first use loads
 // the library that NVTX_INJECTION64_PATH names, and has it fill a table of functions.
 #include "base/utf8.h"
-#include "collector/control/lifecycle.h"
-#include "collector/host/slow_path.h"
-#include "collector/launch/ranges/names.h"
-#include "collector/launch/ranges/ranges.h"
-#include "collector/launch/thread.h"
+#include "collector/adapters/adapter.h"
+#include "collector/host/export.h"
 
 #include <errno.h>
 
@@ -39,41 +36,35 @@ static const char *named(const char *name) {
 // The results of pushing and popping are those that a program gets without any tool.
 static int push_in(const char *domain, const char *name) {
     int saved_errno = errno;
-    ranges_push(domain, named(name));
+    adapter_push_scope(domain, named(name));
     errno = saved_errno;
     return NVTX_NO_PUSH_POP_TRACKING;
 }
 
 static int pop_in(const char *domain) {
     int saved_errno = errno;
-    ranges_pop(domain);
+    adapter_pop_scope(domain);
     errno = saved_errno;
     return NVTX_NO_PUSH_POP_TRACKING;
 }
 
 static nvtxRangeId_t start_in(const char *domain, const char *name) {
     int saved_errno = errno;
-    nvtxRangeId_t id = ranges_start(domain, named(name));
+    nvtxRangeId_t id = adapter_start_scope(domain, named(name));
     errno = saved_errno;
     return id;
 }
 
 static void end_range(nvtxRangeId_t id) {
     int saved_errno = errno;
-    ranges_end(id);
+    adapter_end_scope(id);
     errno = saved_errno;
 }
 
 // A handle is the text itself.
 static const char *keep(const char *text) {
     int saved_errno = errno;
-    const char *kept = OTHER_RANGES;
-    if (thread_current()) {
-        sigset_t signals;
-        slow_path_enter(&signals);
-        kept = range_names_keep(named(text));
-        slow_path_leave(&signals);
-    }
+    const char *kept = adapter_keep_name(named(text));
     errno = saved_errno;
     return kept;
 }
@@ -162,8 +153,7 @@ EXPORT int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table);
 // It starts no recording, and touches nothing of CUDA's. NVTX makes all that is not set do nothing.
 EXPORT int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table) {
     const NvtxExportTableCallbacks *callbacks = get_table(NVTX_ETID_CALLBACKS);
-    struct error ignored;
-    if (!callbacks || thread_init(&ignored) < 0)
+    if (!callbacks || !adapter_start(HOOK_NVTX))
         return 0;
     for (size_t i = 0; i < sizeof functions / sizeof *functions; i++) {
         NvtxFunctionTable table = NULL;
@@ -206,9 +196,8 @@ static nvtxRangeId_t start_payload(const char *domain) {
 EXPORT int InitializeInjectionNvtxExtension(const struct extension *extension);
 
 EXPORT int InitializeInjectionNvtxExtension(const struct extension *extension) {
-    struct error ignored;
     if (extension->module == PAYLOAD_MODULE && extension->segment_count &&
-        extension->segments->slot_count > END_SLOT && thread_init(&ignored) == 0) {
+        extension->segments->slot_count > END_SLOT && adapter_start(HOOK_NVTX)) {
         intptr_t *slots = extension->segments->slots;
         slots[PUSH_SLOT] = (intptr_t)push_payload;
         slots[POP_SLOT] = (intptr_t)pop_payload;

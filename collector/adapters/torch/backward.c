@@ -5,30 +5,33 @@
 #include <stdatomic.h>
 #include <string.h>
 
+// Every backward() and grad() goes through one method in it, `_EngineBase.run_backward`.
+#define LIBRARY "libtorch_python.so"
+
 typedef void *method(void *self, void *arguments, void *keywords);
 
-static const struct backward_listener *current_listener;
 static void *_Atomic original;
 
 static void *run_backward(void *self, void *arguments, void *keywords) {
-    int entered = current_listener->enter();
+    int link = adapter_link();
     void *result = ((method *)atomic_load(&original))(self, arguments, keywords);
-    current_listener->leave(entered);
+    adapter_unlink(link);
     return result;
 }
 
-static bool patch(const struct object *object, void *listener) {
-    if (strcmp(basename(object->path), TORCH_PYTHON_LIBRARY) != 0)
-        return false;
-    if (!atomic_load(&original)) {
-        current_listener = listener;
+static bool patch(const struct object *object, void *unused) {
+    (void)unused;
+    bool is_torch = strcmp(basename(object->path), LIBRARY) == 0;
+    if (is_torch && !atomic_load(&original))
         method_rows_replace(object, "run_backward", METHOD_TAKES_TUPLE_AND_DICT, run_backward, &original);
-    }
-    return true;
+    return is_torch;
 }
 
-bool backward_hook_install(const struct backward_listener *listener) {
+static bool install(void) {
     if (!atomic_load(&original))
-        objects_visit(patch, (void *)listener);
+        objects_visit(patch, NULL);
     return atomic_load(&original) != NULL;
 }
+
+const struct adapter torch_backward_adapter = {
+    HOOK_TORCH, LIBRARY, install, "this PyTorch's backward pass will not show under the line that calls it"};

@@ -1,7 +1,6 @@
 #include "collector/launch/budget/plan.h"
 
 #include "base/clock.h"
-#include "collector/control/collector_thread.h"
 #include "collector/launch/budget/stratified_draw.h"
 
 // Prices in nanoseconds. Those on the host hold up a job only as far as its GPU waits for the host.

@@ -2,8 +2,12 @@
 // it, at rough prices from an H100, and plans the next. No threads, clocks or CUDA.
 #pragma once
 
+#include "base/clock.h"
+
 #include <stdbool.h>
 #include <stdint.h>
+
+#define ROUND_NS (100 * MILLISECOND) // the collector thread's longest wait between rounds
 
 struct plan {
     uint32_t exact_launches; // so many are all recorded; after them, one in `weight`

@@ -4,7 +4,6 @@
 #include "collector/launch/budget/classes.h"
 #include "collector/launch/budget/replays.h"
 #include "collector/launch/budget/stratified_draw.h"
-#include "collector/sources/cupti/client/kinds.h"
 
 #include <stdatomic.h>
 #include <unistd.h>
@@ -22,12 +21,13 @@ struct windows {
 static _Alignas(CACHE_LINE) struct {
     _Atomic struct windows windows;
     _Atomic uint32_t latest; // the latest launch's window, above its window_weight
-    atomic_bool is_exact, records_next, was_sampled;
+    atomic_bool is_exact, records_next, was_sampled, is_set_aside;
     _Atomic struct stratum_position next;
     _Atomic uint64_t ns_a_draw, seed, latest_thread;
 } shared = {.latest = 1};
 
-static _Alignas(CACHE_LINE) _Atomic uint64_t launches, thread_switches, thread_count, exact_until, recorded;
+static _Alignas(CACHE_LINE) _Atomic uint64_t launches, thread_switches, thread_count,
+    exact_until, recorded, switches;
 
 // Each thread reports in batches, since an atomic addition is a good part of what a launch costs here.
 static void count_launch(struct thread_sampler *sampler) {
@@ -81,9 +81,9 @@ static void draw(struct thread_sampler *sampler, struct sampler_decision *decisi
         decision->sampling.weight || decision->sampling.window_weight || stratified_draw_weight(next, line);
 }
 
-static struct sampler_decision decide_under_budget(struct thread_sampler *sampler, const struct call *call,
-                                                   struct windows windows, uintptr_t graph) {
-    struct sampler_decision decision = {EXACT_WEIGHT, classes_find(calls_class_key(call)), true, 0, 0};
+static struct sampler_decision decide_under_budget(struct thread_sampler *sampler, struct windows windows,
+                                                   uintptr_t graph, uint64_t class_key) {
+    struct sampler_decision decision = {EXACT_WEIGHT, classes_find(class_key), true, true, true};
     count_launch(sampler);
     if (atomic_load_explicit(&shared.records_next, memory_order_relaxed))
         shared.records_next = false;
@@ -93,48 +93,46 @@ static struct sampler_decision decide_under_budget(struct thread_sampler *sample
         !atomic_load_explicit(&shared.was_sampled, memory_order_relaxed))
         shared.was_sampled = true;
     decision.sampling.window = note_latest(decision.is_recorded, decision.sampling.window_weight);
-    if (decision.is_recorded) {
-        recorded++;
+    if (decision.is_recorded)
         classes_note_recorded(decision.class);
-        decision.hold = kinds_hold(call->kind->role == CALL_LAUNCH ? KINDS_OF_KERNELS : KINDS_ALL);
-    } else if (graph && replays_take(graph)) {
+    decision.needs_record = decision.is_recorded || (graph && replays_take(graph));
+    if (decision.needs_record)
         recorded++;
-        decision.hold = kinds_hold(KINDS_ALL);
-    } else {
-        kinds_switch_off_unless_held();
-    }
-    decision.phase = kinds_phase();
     return decision;
 }
 
-struct sampler_decision sampler_decide(struct thread_sampler *sampler, const struct call *call) {
+struct sampler_decision sampler_decide(struct thread_sampler *sampler, enum call_role role, uintptr_t graph,
+                                       uint64_t class_key) {
     struct sampler_decision decision = {.class = NO_CLASS, .is_recorded = true};
-    if (!call_role_queues_work(call->kind->role)) {
+    if (!call_role_queues_work(role)) {
         decision.sampling = sampler_weight_now();
         return decision;
     }
     struct windows windows = atomic_load_explicit(&shared.windows, memory_order_acquire);
-    uintptr_t graph = calls_graph(call);
-    if (windows.weight) {
-        decision = decide_under_budget(sampler, call, windows, graph);
-    } else {
-        kinds_switch_on(KINDS_ALL);
+    if (windows.weight && !sampler_budget_is_set_aside())
+        decision = decide_under_budget(sampler, windows, graph, class_key);
+    else
         decision.sampling = (struct sample_weight){1, 1, note_latest(true, 1)};
-    }
     // Also without a budget: one may begin before this replay's times are read.
     if (graph && decision.is_recorded)
         replays_note_counted(graph);
     return decision;
 }
 
-void sampler_end(struct sampler_decision *decision) {
-    if (decision->hold)
-        kinds_release(decision->hold);
-    decision->hold = 0;
+bool sampler_has_budget(void) {
+    return atomic_load(&shared.windows).weight && !shared.is_set_aside;
 }
 
-bool sampler_may_have_record(const struct sampler_decision *decision) {
-    return decision->phase % 2 || decision->phase != kinds_phase();
+void sampler_set_budget_aside(void) {
+    shared.is_set_aside = true;
+}
+
+bool sampler_budget_is_set_aside(void) {
+    return shared.is_set_aside;
+}
+
+void sampler_note_switches(int count) {
+    switches += (uint64_t)count;
 }
 
 struct sample_weight sampler_weight_now(void) {
@@ -149,9 +147,7 @@ bool sampler_record_next(void) {
 }
 
 void sampler_follow(const struct plan *plan) {
-    bool had_budget = atomic_load(&shared.windows).weight;
     if (!plan) {
-        kinds_pin(true);
         shared.windows = (struct windows){0};
         note_latest(true, 1);
         return;
@@ -162,8 +158,6 @@ void sampler_follow(const struct plan *plan) {
     exact_until = launches + plan->exact_launches;
     shared.is_exact = plan->exact_launches > 0;
     shared.windows = (struct windows){plan->weight, plan->window_launches, plan->by_thread};
-    if (!had_budget)
-        kinds_pin(false);
 }
 
 bool sampler_take_counts(struct usage *usage) {
@@ -171,6 +165,7 @@ bool sampler_take_counts(struct usage *usage) {
     uint64_t all = launches;
     usage->launches = (double)(all - taken);
     taken = all;
+    usage->switches = (double)atomic_exchange(&switches, 0);
     usage->recorded_launches = (double)atomic_exchange(&recorded, 0);
     usage->thread_switches = (double)atomic_exchange(&thread_switches, 0);
     return atomic_exchange(&shared.was_sampled, false);

@@ -4,14 +4,15 @@
 
 #include "collector/launch/budget/plan.h"
 #include "collector/launch/budget/stratified_draw.h"
-#include "collector/sources/cupti/calls.h"
+#include "stackmerge/model/sample_weight.h"
+#include "stackmerge/rules/call_role.h"
 
 struct sampler_decision {
     struct sample_weight sampling;
     uint16_t class;
-    bool is_recorded; // otherwise any record of it is to be thrown away
-    uint32_t hold;    // of the kinds, or 0
-    uint32_t phase;   // of the kinds, as one that is not recorded began
+    bool is_recorded;     // otherwise any record of it is to be thrown away
+    bool is_under_budget; // so records need be on only for some launches
+    bool needs_record;    // it is recorded, or would otherwise overwrite the times of one that is
 };
 
 // One thread's. All zero to begin with.
@@ -22,11 +23,16 @@ struct thread_sampler {
     uint32_t batch;
 };
 
-// For the outermost call. Any but a launch is recorded. Pass it to sampler_end when the call returns.
-struct sampler_decision sampler_decide(struct thread_sampler *sampler, const struct call *call);
-void sampler_end(struct sampler_decision *decision);
-// Whether CUPTI may have made a record of one that is not recorded.
-bool sampler_may_have_record(const struct sampler_decision *decision);
+// For the outermost call. Any but a launch is recorded. `graph` is the one that it replays, or 0. Launches
+// with one `class_key` are likely to take about as long; only a budget needs it.
+struct sampler_decision sampler_decide(struct thread_sampler *sampler, enum call_role role, uintptr_t graph,
+                                       uint64_t class_key);
+bool sampler_has_budget(void);
+// For the rest of the process every launch is recorded, whatever the plan.
+void sampler_set_budget_aside(void);
+bool sampler_budget_is_set_aside(void);
+// Counts, as a cost, that so many kinds of record had to be switched on.
+void sampler_note_switches(int count);
 // For something that is recorded at this moment and is no launch. For any thread.
 struct sample_weight sampler_weight_now(void);
 

@@ -45,11 +45,17 @@ static void drop_ended(struct open_ranges *ranges) {
     }
 }
 
-static bool is_seen(const struct open_range *range, const struct python_task *task) {
-    return !range->context || python_task_sees(task, range->context, range->number);
+static bool is_seen(const struct open_range *range, const struct task *task) {
+    bool is_seen = !range->context;
+    for (size_t i = 0; i < MAX_TASK_CONTEXTS && !is_seen; i++)
+        is_seen = task->contexts[i] == range->context;
+    for (size_t i = 0; i < task->inherited_count && !is_seen; i++)
+        is_seen =
+            memcmp(task->inherited + i * sizeof range->number, &range->number, sizeof range->number) == 0;
+    return is_seen;
 }
 
-static uint32_t find_seen(const struct open_ranges *ranges, const struct python_task *task,
+static uint32_t find_seen(const struct open_ranges *ranges, const struct task *task,
                           const struct open_range *seen[MAX_RANGE_DEPTH]) {
     uint32_t count = 0;
     for (uint32_t at = 0; at < ranges->count && count < MAX_RANGE_DEPTH; at++)
@@ -59,7 +65,7 @@ static uint32_t find_seen(const struct open_ranges *ranges, const struct python_
 }
 
 struct open_range *open_ranges_add(struct open_ranges *ranges, struct open_range range,
-                                   const struct python_task *task) {
+                                   const struct task *task) {
     static _Atomic uint64_t last_number;
     drop_ended(ranges);
     const struct open_range *seen[MAX_RANGE_DEPTH];
@@ -80,7 +86,7 @@ struct open_range *open_ranges_add(struct open_ranges *ranges, struct open_range
     range.context = task->contexts[0];
     if (range.context) {
         numbers[inherited++] = range.number = ++last_number;
-        python_task_pass_on(numbers, inherited);
+        capture_pass_ranges_on(numbers, inherited);
     }
     ranges->started += range.witness != NULL;
     ranges->all[ranges->count] = range;
@@ -131,7 +137,7 @@ __attribute__((noinline)) static uint32_t learn(struct open_ranges *ranges,
     return stack;
 }
 
-uint32_t open_ranges_append(struct open_ranges *ranges, uint32_t stack, const struct python_task *task) {
+uint32_t open_ranges_append(struct open_ranges *ranges, uint32_t stack, const struct task *task) {
     drop_ended(ranges);
     const struct open_range *seen[MAX_RANGE_DEPTH];
     uint32_t depth = find_seen(ranges, task, seen);

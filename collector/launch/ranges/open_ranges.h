@@ -4,7 +4,7 @@
 
 #include "base/table.h"
 #include "collector/launch/correlation.h"
-#include "collector/stacks/python/task.h"
+#include "collector/stacks/capture.h"
 
 #include <stdatomic.h>
 
@@ -38,9 +38,9 @@ void open_ranges_free(struct open_ranges *ranges);
 uint32_t open_ranges_frame(struct open_ranges *ranges, const char *domain, const char *name, uint32_t stack);
 // Returns its place, or NULL if there is no room.
 struct open_range *open_ranges_add(struct open_ranges *ranges, struct open_range range,
-                                   const struct python_task *task);
+                                   const struct task *task);
 // Takes out the domain's latest pushed range. False if there is none, or it had found no room.
 bool open_ranges_pop(struct open_ranges *ranges, const char *domain, const void *context,
                      struct open_range *range);
 // The catalog's stack with the open ranges that the task sees after it, as far as they find room.
-uint32_t open_ranges_append(struct open_ranges *ranges, uint32_t stack, const struct python_task *task);
+uint32_t open_ranges_append(struct open_ranges *ranges, uint32_t stack, const struct task *task);

@@ -15,7 +15,7 @@ enum { BUFFERFUL = 20000 };
 static int64_t waiting, since_ns; // launches in rounds without a sign of life; monotonic
 static int64_t launches;          // in this round
 static bool had_sign, had_sign_before, is_silent;
-static uint64_t last_mark;
+static uint64_t last_fence;
 static _Atomic int64_t expected_from_ns, expected_until_ns;
 
 void record_watchdog_expect_from(int64_t ns) {
@@ -37,9 +37,9 @@ void record_watchdog_note_record(void) {
 
 // A launch's event may be read a round after its record.
 static void end_round(void) {
-    uint64_t mark = buffers_mark();
-    had_sign = had_sign || (mark != last_mark && last_mark);
-    last_mark = mark;
+    uint64_t fence = buffers_fence();
+    had_sign = had_sign || (fence != last_fence && last_fence);
+    last_fence = fence;
     if (had_sign)
         waiting = is_silent = 0;
     if (!waiting)

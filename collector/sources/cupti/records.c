@@ -3,13 +3,18 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "collector/host/warn.h"
+#include "collector/sources/cupti/graphs/marker_tracking.h"
+#include "collector/sources/cupti/record_fields.h"
+#include "collector/sources/cupti/record_watchdog.h"
+#include "collector/sources/cupti/streams.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 // CUPTI sets this in a record's kind until its work has ended.
 #define UNFINISHED 0x80000000U
 
-enum { MIN_RECORD = 32, MAX_RECORD = 512, KINDS = 256 };
+enum { MIN_RECORD = 32, MAX_RECORD = 512, KINDS = 256, SLOWEST_COPY_NS_PER_BYTE = 10 };
 enum { CACHE_LINE = 64, RECORD_LINES = 4, PREFETCH_BYTES = 1024 };
 
 struct read_early {
@@ -33,7 +38,25 @@ static uint64_t checksum_of(const struct operation *operation, size_t offset) {
     return hash_mix(hash_mix(offset, operation->correlation_id), operation->end_ns - operation->start_ns);
 }
 
-void records_read(struct buffer *buffer, const struct record_visitor *visitor) {
+static void pass_on(struct operation *operation, const struct source_sink *sink) {
+    record_watchdog_note_record();
+    if (marker_tracking_take(operation))
+        sink->operation(sink, operation);
+}
+
+// Of an unfinished operation, in Unix time; or 0. Only a copy can be well under way before its call returns.
+static int64_t earliest_start(const struct operation *operation, int64_t now_ns) {
+    int64_t start_ns = operation->is_migration ? 0 : streams_last_end(operation);
+    struct launch launch;
+    bool is_queued = operation->kind != FRAME_COPY &&
+                     correlation_find(operation->correlation_id, true, &launch) == CORRELATION_FOUND;
+    // One that waits on an idle stream would hold up the count of busy time for as long as it waits.
+    if (operation->kind == FRAME_COPY && !operation->is_migration)
+        return MAX(start_ns, now_ns - SECOND - (int64_t)operation->bytes * SLOWEST_COPY_NS_PER_BYTE);
+    return is_queued && launch.queued_ns > start_ns ? launch.queued_ns : start_ns;
+}
+
+void records_read(struct buffer *buffer, const struct source_sink *sink) {
     struct read_early *early = buffer->early;
     for (CUpti_Activity *record = NULL;
          buffer->used && cupti.next_record(buffer->data, buffer->used, &record) == CUPTI_SUCCESS;) {
@@ -47,7 +70,7 @@ void records_read(struct buffer *buffer, const struct record_visitor *visitor) {
         if (early && was_read(early, offset))
             early->checksum -= checksum_of(&operation, offset);
         else
-            visitor->finished(&operation);
+            pass_on(&operation, sink);
     }
     if (early && early->checksum && is_trusted) {
         is_trusted = false;
@@ -93,7 +116,7 @@ __attribute__((no_sanitize("thread"))) static size_t copy_record(const struct bu
 }
 
 // Returns the time before which nothing that is still unread can have started.
-static int64_t read_lent(struct buffer *buffer, int64_t flushed_ns, const struct record_visitor *visitor) {
+static int64_t read_lent(struct buffer *buffer, int64_t flushed_ns, const struct source_sink *sink) {
     struct read_early *early = buffer->early;
     int64_t unread_ns = flushed_ns;
     union record record = {0};
@@ -111,14 +134,14 @@ static int64_t read_lent(struct buffer *buffer, int64_t flushed_ns, const struct
                 (operation.end_ns < operation.start_ns && !is_overwritten) ||
                 (int64_t)operation.start_ns < buffer->lent_ns - SECOND) {
                 int64_t start_ns =
-                    is_finished ? (int64_t)operation.start_ns : visitor->unfinished(&operation);
+                    is_finished ? (int64_t)operation.start_ns : earliest_start(&operation, flushed_ns);
                 unread_ns = start_ns < unread_ns ? start_ns : unread_ns;
                 continue;
             }
             early->is_read[offset / MIN_RECORD / 8] |= (uint8_t)(1U << (offset / MIN_RECORD % 8));
             early->checksum += checksum_of(&operation, offset);
             buffer->early_count++;
-            visitor->finished(&operation);
+            pass_on(&operation, sink);
         }
         early->offset += early->offset == offset ? size : 0;
     }
@@ -128,13 +151,13 @@ static int64_t read_lent(struct buffer *buffer, int64_t flushed_ns, const struct
     return shows_records ? unread_ns : 0;
 }
 
-void records_read_early(int64_t lent_ns, int64_t flushed_ns, const struct record_visitor *visitor) {
+void records_read_early(int64_t lent_ns, int64_t flushed_ns, const struct source_sink *sink) {
     if (!is_trusted)
         return;
     uint64_t number = 0;
     for (struct buffer *buffer; (buffer = buffers_pin_next(&number, lent_ns));) {
         if (!buffer->early)
             buffer->early = calloc(1, sizeof *buffer->early + buffer->size / MIN_RECORD / 8 + 1);
-        buffers_unpin(buffer, buffer->early ? read_lent(buffer, flushed_ns, visitor) : 0);
+        buffers_unpin(buffer, buffer->early ? read_lent(buffer, flushed_ns, sink) : 0);
     }
 }

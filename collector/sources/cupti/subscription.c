@@ -1,6 +1,9 @@
 #include "collector/sources/cupti/subscription.h"
 
+#include "collector/host/devices.h"
 #include "collector/host/steady_clock.h"
+#include "collector/host/warn.h"
+#include "collector/sources/cupti/callbacks.h"
 #include "collector/sources/cupti/client/api.h"
 #include "collector/sources/cupti/client/buffers.h"
 #include "collector/sources/cupti/client/driver_files.h"
@@ -13,33 +16,45 @@
 #include "collector/sources/cupti/other_tool/other_tool.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdatomic.h>
 
 // CUPTI_CB_DOMAIN_STATE and CUPTI_CBID_STATE_FATAL_ERROR, which the headers of early CUPTI 12 lack.
 enum { STATE_DOMAIN = 6, FATAL_ERROR = 1 };
 
 static CUpti_SubscriberHandle subscriber;
-static const struct call_listener *_Atomic current_listener;
+// Which calls the callbacks follow. After the last save at exit they only watch the thread that exits.
+static _Atomic enum { FOLLOW_NONE, FOLLOW_ALL, FOLLOW_EXIT } following;
+static pthread_t exiting_thread;
 static atomic_bool is_open;
 static const char *_Atomic cause_of_death;
 static struct call_kind driver_calls[MAX_CALLBACK_ID], runtime_calls[MAX_CALLBACK_ID];
 
 static void give_up(const char *cause) {
     atomic_store(&cause_of_death, cause);
+    devices_set_lost(true);
     kinds_abandon();
 }
 
 // Returns whether a flush is safe. While the driver starts, it closes its descriptors and opens them again.
 static bool check_driver_files(bool is_last) {
-    bool has_context = buffers_mark() > 1;
+    bool has_context = buffers_fence() > 1;
     bool are_gone = !subscription_has_died() && driver_files_are_gone(has_context, is_last);
     if (are_gone && has_context)
         give_up("the program closed the driver's descriptors");
     return !are_gone && !subscription_has_died();
 }
 
-static void on_call(const struct call_listener *listener, const struct call_kind *kind,
-                    const CUpti_CallbackData *data) {
+// Exit handlers that are older than ours run after it. Other threads are simply cut off.
+static void on_call_after_exit(const struct call_kind *kind) {
+    static bool warned;
+    if (call_role_queues_work(kind->role) && pthread_equal(pthread_self(), exiting_thread) && !warned) {
+        warned = true;
+        warn_user("GPU work launched by an exit handler, after the last save, is not recorded");
+    }
+}
+
+static void on_call(const struct call_kind *kind, const CUpti_CallbackData *data) {
     struct call call = {kind,
                         data->correlationId,
                         data->contextUid,
@@ -48,43 +63,40 @@ static void on_call(const struct call_listener *listener, const struct call_kind
                         data->functionReturnValue,
                         &data->symbolName};
     if (data->callbackSite == CUPTI_API_ENTER) {
-        if (listener->leave)
-            (kind->may_use_managed ? migration_watch : migration_watch_if_wanted)();
-        listener->enter(&call);
-    } else if (listener->leave) {
-        listener->leave(&call);
+        (kind->may_use_managed ? migration_watch : migration_watch_if_wanted)();
+        callbacks_enter(&call);
+    } else {
+        callbacks_leave(&call);
     }
 }
 
-static void on_resource(const struct call_listener *listener, CUpti_CallbackId id,
-                        const CUpti_ResourceData *data) {
+static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data) {
     const CUpti_ModuleResourceData *module = data->resourceDescriptor;
-    if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
-        if (listener->context_end)
-            listener->context_end(data->context);
-    } else if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
-        if (module)
-            device_launch_scan(module->pCubin, module->cubinSize);
-    } else if (listener->graph_event && data->resourceDescriptor) {
-        listener->graph_event(id, data->resourceDescriptor);
-    }
+    if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
+        callbacks_context_end(data->context);
+    else if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED && module)
+        device_launch_scan(module->pCubin, module->cubinSize);
+    else if (data->resourceDescriptor)
+        callbacks_graph_event(id, data->resourceDescriptor);
 }
 
 static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                  const void *data) {
     (void)unused;
-    const struct call_listener *listener = atomic_load_explicit(&current_listener, memory_order_acquire);
+    int follows = atomic_load_explicit(&following, memory_order_acquire);
     int saved_errno = errno;
     if ((int)domain == STATE_DOMAIN && id == FATAL_ERROR) {
         give_up("CUPTI met a fatal error and shut down");
-    } else if (listener && domain == CUPTI_CB_DOMAIN_RESOURCE) {
-        on_resource(listener, id, data);
-    } else if (listener && id < MAX_CALLBACK_ID &&
+    } else if (follows == FOLLOW_ALL && domain == CUPTI_CB_DOMAIN_RESOURCE) {
+        on_resource(id, data);
+    } else if (id < MAX_CALLBACK_ID &&
                (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API)) {
         const struct call_kind *kind =
             &(domain == CUPTI_CB_DOMAIN_DRIVER_API ? driver_calls : runtime_calls)[id];
-        if (kind->role != CALL_IGNORED)
-            on_call(listener, kind, data);
+        if (follows == FOLLOW_ALL && kind->role != CALL_IGNORED)
+            on_call(kind, data);
+        else if (follows == FOLLOW_EXIT)
+            on_call_after_exit(kind);
     }
     errno = saved_errno;
 }
@@ -138,12 +150,13 @@ static void keep_times_on_the_host(void) {
                         &(uint8_t){1});
 }
 
-int subscription_open(const struct call_listener *listener, struct error *error) {
+int subscription_open(struct error *error) {
     int result = cupti_api_check(cupti.subscribe(&subscriber, on_callback, NULL), "start", error);
     if (result < 0)
         return result;
     atomic_store(&cause_of_death, NULL);
-    atomic_store(&current_listener, listener);
+    devices_set_lost(false);
+    following = FOLLOW_ALL;
     // Callbacks first, so that no record comes without its stack.
     result = enable_callbacks(error);
     if (result == 0)
@@ -197,9 +210,17 @@ void subscription_close(void) {
         unsubscribe_safely(subscriber);
     }
     buffers_give_up_lent();
-    subscription_redirect(NULL);
+    subscription_ignore_calls();
 }
 
-void subscription_redirect(const struct call_listener *listener) {
-    atomic_store(&current_listener, listener);
+// Shutting CUPTI down at exit can crash, so it is only emptied.
+void subscription_end_for_exit(pthread_t thread) {
+    kinds_abandon();
+    subscription_flush(true);
+    exiting_thread = thread;
+    following = FOLLOW_EXIT;
+}
+
+void subscription_ignore_calls(void) {
+    following = FOLLOW_NONE;
 }

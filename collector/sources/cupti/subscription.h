@@ -1,19 +1,14 @@
 // Being CUPTI's one client: which calls it reports, and which records it makes.
 #pragma once
 
-#include "collector/sources/cupti/calls.h"
+#include "base/error.h"
 
-// These run on the thread that makes the call.
-struct call_listener {
-    void (*enter)(const struct call *call);
-    // The rest may be NULL.
-    void (*leave)(const struct call *call);
-    void (*graph_event)(uint32_t id, const void *data); // for graph_events_take
-    void (*context_end)(const void *context);
-};
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
 
 // After a failure CUPTI is as it was.
-int subscription_open(const struct call_listener *listener, struct error *error);
+int subscription_open(struct error *error);
 // Whether it is open, and CUPTI is alive.
 bool subscription_is_usable(void);
 // These two do nothing unless it is usable.
@@ -26,5 +21,7 @@ bool subscription_has_died(void);
 // Why, in a clause, or NULL.
 const char *subscription_cause_of_death(void);
 void subscription_close(void);
-// Changes the listener, or with NULL drops it, without a call to CUPTI. For exit, and for a forked child.
-void subscription_redirect(const struct call_listener *listener);
+// In place of closing. From then on a launch by that thread, which is exiting, only gets a warning.
+void subscription_end_for_exit(pthread_t thread);
+// Without a call to CUPTI.
+void subscription_ignore_calls(void);

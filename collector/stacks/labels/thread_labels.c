@@ -1,7 +1,5 @@
 #include "collector/stacks/labels/thread_labels.h"
 
-#include "collector/stacks/labels/label_sets.h"
-
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>

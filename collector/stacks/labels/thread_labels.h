@@ -2,7 +2,7 @@
 // and a context cannot be changed from outside while it runs.
 #pragma once
 
-#include "collector/stacks/python/context.h"
+#include "collector/stacks/labels/label_sets.h"
 
 #include <pthread.h>
 

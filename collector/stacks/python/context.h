@@ -2,20 +2,15 @@
 // one thread at a time, and its map of variables is immutable, so it stands still while that thread is in C.
 #pragma once
 
+#include "collector/stacks/labels/label_sets.h"
 #include "collector/stacks/python/layout.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 
-// The variable holds bytes: this header, then each key and each value with a zero byte after it.
-struct context_labels {
-    uint64_t hash;
-    uint8_t essential; // how many of the last pairs are cuflame's own, and kept when labels run short
-    char text[];
-};
-
-// `variable` must live for ever. `hash` is Python's hash of it. As proof that the layout holds for this
-// build, `context` must be found to be the current one of the thread state `thread`. Returns whether it was.
+// `variable` holds a struct context_labels as bytes, and must live for ever. `hash` is Python's hash of it.
+// As proof that the layout holds for this build, `context` must be found to be the current one of the thread
+// state `thread`. Returns whether it was.
 bool python_context_watch(const struct python_layout *layout, const char *thread, const void *context,
                           const void *variable, int64_t hash);
 // NULL if the thread has none. `*text_size` is that of their text.

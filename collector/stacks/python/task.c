@@ -4,7 +4,6 @@
 
 #include <dlfcn.h>
 #include <stdatomic.h>
-#include <string.h>
 #include <sys/types.h>
 
 static struct {
@@ -39,24 +38,14 @@ void python_task_init(void) {
                python.new_bytes && python.set && python.hash && python.release && python.clear_error;
 }
 
-void python_task_read(const struct python_layout *layout, const char *thread, struct python_task *task) {
-    *task = (struct python_task){0};
-    if (!python_context_entered(layout, thread, task->contexts, MAX_ENTERED_CONTEXTS))
+void python_task_read(const struct python_layout *layout, const char *thread, struct task *task) {
+    *task = (struct task){0};
+    if (!python_context_entered(layout, thread, task->contexts, MAX_TASK_CONTEXTS))
         return;
     const void *key = variable;
     size_t size = 0;
     task->inherited = key ? python_context_bytes(layout, thread, key, variable_hash, &size) : NULL;
     task->inherited_count = size / sizeof(uint64_t);
-}
-
-bool python_task_sees(const struct python_task *task, const void *context, uint64_t number) {
-    for (size_t i = 0; i < MAX_ENTERED_CONTEXTS; i++)
-        if (task->contexts[i] == context)
-            return true;
-    for (size_t i = 0; i < task->inherited_count; i++)
-        if (memcmp(task->inherited + i * sizeof number, &number, sizeof number) == 0)
-            return true;
-    return false;
 }
 
 void python_task_pass_on(const uint64_t *numbers, size_t count) {

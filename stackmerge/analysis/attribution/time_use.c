@@ -2,6 +2,7 @@
 
 #include "stackmerge/analysis/attribution/mpi_gaps.h"
 #include "stackmerge/rules/frame_role.h"
+#include "stackmerge/rules/framework.h"
 #include "stackmerge/timeline/idle.h"
 
 #include <errno.h>
@@ -25,7 +26,8 @@ static enum time_use use_of(const struct time_uses *uses, uint32_t id, enum coll
     const struct profile *profile = uses->rows->profile;
     const struct sample *sample = profile_sample(profile, id);
     const struct frame *leaf = profile_leaf(profile, sample->subject);
-    if (thread_runs_collectives(profile_label_value(profile, sample->labels, "thread")))
+    const char *thread = profile_label_value(profile, sample->labels, "thread");
+    if (thread && rule_matches(COLLECTIVE_THREADS, thread)) // that tells where a library has no symbols
         role = COLLECTIVE_WITHIN;
     if (frame_kind_is_operation(leaf->kind))
         return role == COLLECTIVE_WITHIN ? USE_COLLECTIVE : USE_WORK;

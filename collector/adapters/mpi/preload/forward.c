@@ -2,6 +2,7 @@
 
 #include "collector/adapters/mpi/listener.h"
 #include "collector/host/discovery/discovery.h"
+#include "collector/host/discovery/hooks.h"
 #include "collector/host/warn.h"
 
 #include <dlfcn.h>
@@ -17,7 +18,9 @@ static atomic_bool has_failed;
 static void find_listener(void) {
     struct library collector;
     struct error error;
-    if (discovery_open_collector(&collector, &error) == 0) {
+    if (!hook_is_allowed(HOOK_MPI)) {
+        has_failed = true;
+    } else if (discovery_open_collector(&collector, &error) == 0) {
         __typeof__(cuflame_mpi_listener) *ask = dlsym(collector.handle, "cuflame_mpi_listener");
         listener = ask ? ask(MPI_LISTENER_VERSION) : NULL;
         error_set(&error, 0, "%s is of another release than " MPI_LIBRARY, collector.path);

@@ -1,5 +1,6 @@
 #include "collector/sources/cupti/client/api.h"
 
+#include "collector/host/devices.h"
 #include "collector/host/discovery/discovery.h"
 #include "collector/host/slow_path.h"
 
@@ -7,8 +8,6 @@
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdbool.h>
-#include <stdio.h>
-#include <string.h>
 
 struct cupti_api cupti;
 
@@ -41,6 +40,7 @@ int cupti_api_load(struct error *error) {
     int result = discovery_open_driver(&driver, &version, error);
     if (result < 0)
         return result;
+    devices_init(driver.handle);
     struct capabilities gpus = discovery_capabilities(&driver);
     const void *before = library.handle;
     result = discovery_open_cupti(&library, version, gpus, NULL, error);
@@ -73,8 +73,6 @@ int cupti_api_load(struct error *error) {
     cupti.node_id = find(&library, "cuptiGetGraphNodeId", &result, error);
     cupti.configure_migration = find(&library, "cuptiActivityConfigureUnifiedMemoryCounter", &result, error);
     cupti.device = find(&driver, "cuDeviceGet", &result, error);
-    cupti.device_name = find(&driver, "cuDeviceGetName", &result, error);
-    cupti.device_uuid = find(&driver, "cuDeviceGetUuid_v2", &result, error);
     cupti.context_state = find(&driver, "cuDevicePrimaryCtxGetState", &result, error);
     cupti.retain_context = find(&driver, "cuDevicePrimaryCtxRetain", &result, error);
     cupti.release_context = find(&driver, "cuDevicePrimaryCtxRelease_v2", &result, error);
@@ -88,6 +86,7 @@ int cupti_api_load(struct error *error) {
     cupti.function_name = find_optional(&driver, "cuFuncGetName");
     cupti.kernel_name = find_optional(&driver, "cuKernelGetName");
     cupti.is_capturing = find_optional(&driver, "cuStreamIsCapturing");
+    cupti.query_stream = find_optional(&driver, "cuStreamQuery");
     cupti.exchange_capture_mode = find_optional(&driver, "cuThreadExchangeStreamCaptureMode");
     cupti.allocate = find_optional(&driver, "cuMemAlloc_v2");
     cupti.set_bytes = find_optional(&driver, "cuMemsetD8Async");
@@ -150,22 +149,4 @@ uint8_t cupti_api_device_holding(uint64_t address, uint8_t assumed) {
     if (type == CU_MEMORYTYPE_HOST)
         return UINT8_MAX;
     return ordinal >= 0 && ordinal < UINT8_MAX ? (uint8_t)ordinal : assumed;
-}
-
-struct device_names cupti_api_device_names(uint32_t ordinal) {
-    struct device_names names = {0};
-    CUdevice device;
-    CUuuid uuid;
-    if (cupti.device(&device, (int)ordinal) != CUDA_SUCCESS ||
-        cupti.device_uuid(&uuid, device) != CUDA_SUCCESS ||
-        cupti.device_name(names.name, sizeof names.name - 1, device) != CUDA_SUCCESS) {
-        (void)snprintf(names.uuid, sizeof names.uuid, "GPU-%u", ordinal);
-        (void)snprintf(names.name, sizeof names.name, "GPU %u", ordinal);
-        return names;
-    }
-    char *end = stpcpy(names.uuid, "GPU");
-    for (size_t i = 0; i < sizeof uuid.bytes; i++)
-        end += sprintf(end, "%s%02x", i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-" : "",
-                       (unsigned char)uuid.bytes[i]);
-    return names;
 }

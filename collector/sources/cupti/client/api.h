@@ -37,8 +37,6 @@ struct cupti_api {
     CUptiResult (*exec_id)(CUgraphExec, uint32_t *); // cuptiGetGraphExecId, which fails before CUPTI 12.3
     __typeof__(cuptiActivityConfigureUnifiedMemoryCounter) *configure_migration;
     __typeof__(cuDeviceGet) *device;
-    __typeof__(cuDeviceGetName) *device_name;
-    __typeof__(cuDeviceGetUuid) *device_uuid;
     __typeof__(cuDevicePrimaryCtxGetState) *context_state;
     __typeof__(cuDevicePrimaryCtxRetain) *retain_context;
     __typeof__(cuDevicePrimaryCtxRelease) *release_context;
@@ -52,6 +50,7 @@ struct cupti_api {
     // cuFuncGetName and cuKernelGetName, which fail before CUDA 12.3.
     CUresult (*function_name)(const char **, CUfunction), (*kernel_name)(const char **, CUkernel);
     __typeof__(cuStreamIsCapturing) *is_capturing;
+    __typeof__(cuStreamQuery) *query_stream;
     __typeof__(cuThreadExchangeStreamCaptureMode) *exchange_capture_mode;
     __typeof__(cuMemAlloc) *allocate;
     __typeof__(cuMemsetD8Async) *set_bytes;
@@ -76,10 +75,3 @@ bool cupti_api_driver_has_started(void);
 uint8_t cupti_api_device_of(void *context);
 // The same for memory, which gives UINT8_MAX if it is the host's.
 uint8_t cupti_api_device_holding(uint64_t address, uint8_t assumed);
-
-struct device_names {
-    char uuid[48], name[128];
-};
-
-// Creates no context. A device that the driver does not describe is named by its number.
-struct device_names cupti_api_device_names(uint32_t ordinal);

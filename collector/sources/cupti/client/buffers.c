@@ -3,6 +3,7 @@
 #include "base/background_thread.h"
 #include "base/clock.h"
 #include "collector/host/steady_clock.h"
+#include "collector/launch/events.h"
 #include "collector/sources/cupti/client/quarantine.h"
 
 #include <pthread.h>
@@ -38,7 +39,6 @@ struct list {
 
 // CUPTI is never called with the lock held.
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static void (*backlog_listener)(void);
 static struct list lent, given_up, full, spare, reserve;
 static _Alignas(struct buffer) uint8_t
     reserve_memory[RESERVE_BUFFERS][sizeof(struct buffer) + RESERVE_BUFFER];
@@ -148,10 +148,10 @@ bool buffers_take_back(uint8_t *data, size_t used) {
         buffer->used = used;
         list_add(&full, buffer);
     }
-    void (*listener)(void) = full.bytes >= BACKLOG_BYTES ? backlog_listener : NULL;
+    bool is_backlog = full.bytes >= BACKLOG_BYTES;
     pthread_mutex_unlock(&lock);
-    if (listener)
-        listener();
+    if (is_backlog)
+        events_report_backlog();
     if (!buffer || queued)
         return buffer != NULL;
 
@@ -164,12 +164,6 @@ bool buffers_take_back(uint8_t *data, size_t used) {
     overflow += records;
     pthread_mutex_unlock(&lock);
     return true;
-}
-
-void buffers_on_backlog(void (*listener)(void)) {
-    pthread_mutex_lock(&lock);
-    backlog_listener = listener;
-    pthread_mutex_unlock(&lock);
 }
 
 // One flush gives its buffers back in any order, while a stream's records are best read in theirs.
@@ -255,26 +249,26 @@ int64_t buffers_oldest_unread_ns(void) {
     return oldest;
 }
 
-uint64_t buffers_mark(void) {
+uint64_t buffers_fence(void) {
     pthread_mutex_lock(&lock);
-    uint64_t mark = next_number;
+    uint64_t fence = next_number;
     pthread_mutex_unlock(&lock);
-    return mark;
+    return fence;
 }
 
-bool buffers_are_read(uint64_t mark) {
+bool buffers_are_read(uint64_t fence) {
     pthread_mutex_lock(&lock);
-    bool read = !lent.oldest || lent.oldest->number >= mark;
+    bool read = !lent.oldest || lent.oldest->number >= fence;
     for (const struct buffer *buffer = full.oldest; buffer; buffer = buffer->next)
-        read = read && buffer->number >= mark;
+        read = read && buffer->number >= fence;
     pthread_mutex_unlock(&lock);
     return read;
 }
 
-bool buffers_are_out(uint64_t mark) {
+bool buffers_are_out(uint64_t fence) {
     pthread_mutex_lock(&lock);
-    bool out =
-        (lent.newest && lent.newest->number >= mark) || (given_up.newest && given_up.newest->number >= mark);
+    bool out = (lent.newest && lent.newest->number >= fence) ||
+               (given_up.newest && given_up.newest->number >= fence);
     pthread_mutex_unlock(&lock);
     return out;
 }

@@ -20,8 +20,6 @@ struct buffer {
 void buffers_lend(uint8_t **data, size_t *size, size_t *max_records);
 bool buffers_take_back(uint8_t *data, size_t used);
 
-// `listener` is called, on any thread, whenever buffers have piled up unread.
-void buffers_on_backlog(void (*listener)(void));
 // The oldest buffer that CUPTI has given back, or NULL. Pass it to buffers_recycle afterwards.
 struct buffer *buffers_next_full(void);
 void buffers_recycle(struct buffer *buffer);
@@ -35,13 +33,13 @@ void buffers_unpin(struct buffer *buffer, int64_t unread_ns);
 // INT64_MAX if every buffer has been read.
 int64_t buffers_oldest_unread_ns(void);
 // Stands for the buffers that have been lent so far. Never 0.
-uint64_t buffers_mark(void);
+uint64_t buffers_fence(void);
 // Whether all of those have come back and been read.
-bool buffers_are_read(uint64_t mark);
+bool buffers_are_read(uint64_t fence);
 // For when CUPTI is no longer ours: nothing waits any more for a buffer that it still has.
 void buffers_give_up_lent(void);
-// Whether CUPTI has any buffer that was lent since `mark`, even one that was given up.
-bool buffers_are_out(uint64_t mark);
+// Whether CUPTI has any buffer that was lent since `fence`, even one that was given up.
+bool buffers_are_out(uint64_t fence);
 // For a buffer that CUPTI gives to another tool: takes it, and returns true, if it is ours.
 bool buffers_reclaim(const uint8_t *data);
 // How many records were thrown away, since the last call, because the queue was full.

@@ -2,6 +2,7 @@
 
 #include "collector/host/slow_path.h"
 #include "collector/host/warn.h"
+#include "collector/launch/budget/sampler.h"
 #include "collector/sources/cupti/client/api.h"
 
 #include <pthread.h>
@@ -15,13 +16,12 @@ enum { COUNT = sizeof all / sizeof *all, KIND_OF_COPIES = 1 << 1, OPENING_SHIFT 
 
 // Whoever holds it is either in a callback or calls only what waits for none.
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static atomic_bool is_open, is_pinned = true;
+static atomic_bool is_open;
 static _Atomic uint32_t on, phase, suspension;
 static uint32_t suspenders;
 static bool has_switched_off; // since the opening, at which all were on
 // The number of the opening, above the count of holds. A call that outlasts a closing gets no last callback.
 static _Atomic uint64_t holds = UINT64_C(1) << OPENING_SHIFT;
-static _Atomic int64_t switches;
 
 static int switch_on(uint32_t wanted, struct error *error) {
     if (!is_open)
@@ -35,7 +35,6 @@ static int switch_on(uint32_t wanted, struct error *error) {
         if (result < 0)
             return result;
         on |= 1U << i;
-        switches++;
     }
     return 0;
 }
@@ -66,7 +65,6 @@ int kinds_open(struct error *error) {
     suspension += suspension % 2;
     holds = ((holds >> OPENING_SHIFT) + 1) << OPENING_SHIFT;
     int result = switch_on(KINDS_ALL, error);
-    switches = 0;
     pthread_mutex_unlock(&lock);
     return result;
 }
@@ -82,19 +80,15 @@ void kinds_abandon(void) {
     is_open = false;
 }
 
-void kinds_pin(bool pinned) {
-    pthread_mutex_lock(&lock);
-    is_pinned = pinned;
-    pthread_mutex_unlock(&lock);
-}
-
 __attribute__((noinline)) static void switch_on_or_warn(uint32_t wanted) {
     static atomic_bool warned;
     struct error error;
     sigset_t signals;
     slow_path_enter(&signals);
     pthread_mutex_lock(&lock);
+    uint32_t were_on = on;
     int result = switch_on(wanted, &error);
+    sampler_note_switches(__builtin_popcount(on & ~were_on));
     pthread_mutex_unlock(&lock);
     slow_path_leave(&signals);
     if (result < 0 && !atomic_exchange(&warned, true))
@@ -118,15 +112,21 @@ void kinds_release(uint32_t hold) {
         continue;
 }
 
+void kinds_keep_on(void) {
+    sampler_set_budget_aside();
+    kinds_switch_on(KINDS_ALL);
+}
+
 void kinds_switch_off_unless_held(void) {
-    if (!atomic_load_explicit(&on, memory_order_relaxed) || (uint32_t)holds || is_pinned)
+    if (!atomic_load_explicit(&on, memory_order_relaxed) || (uint32_t)holds || !sampler_has_budget())
         return;
     sigset_t signals;
     slow_path_enter(&signals);
     if (pthread_mutex_trylock(&lock) == 0) {
-        // Whoever takes a hold from here on finds them off, and waits for the lock.
+        // Whoever takes a hold from here on, or launches without a budget, finds them off, and waits for the
+        // lock.
         uint32_t were_on = atomic_exchange(&on, 0);
-        if ((uint32_t)holds || is_pinned)
+        if ((uint32_t)holds || !sampler_has_budget())
             on = were_on;
         else if (were_on)
             switch_off(were_on);
@@ -160,10 +160,10 @@ uint32_t kinds_suspension(void) {
     return atomic_load_explicit(&suspension, memory_order_relaxed);
 }
 
-uint32_t kinds_phase(void) {
-    return phase;
+uint32_t kinds_opening(void) {
+    return (uint32_t)(holds >> OPENING_SHIFT);
 }
 
-int64_t kinds_take_switches(void) {
-    return atomic_exchange(&switches, 0);
+uint32_t kinds_phase(void) {
+    return phase;
 }

@@ -15,23 +15,23 @@ void kinds_close(void);
 // Nothing is switched from now until the next opening: any call would start a CUPTI that has shut down anew.
 // For any thread.
 void kinds_abandon(void);
-// While they are pinned, as they are at first, none is switched off.
-void kinds_pin(bool pinned);
 
 // These are for callbacks.
 void kinds_switch_on(enum kinds kinds);
 // The kinds are on from a hold until its release. Never 0.
 uint32_t kinds_hold(enum kinds kinds);
 void kinds_release(uint32_t hold);
-// Switches all off, unless they are pinned or held.
+// Has them on for the rest of the process, whenever CUPTI is ours. A graph with conditional nodes dies, on a
+// shared GPU, if it is replayed after a budget has switched them.
+void kinds_keep_on(void);
+// Switches all off, if there is a budget and none is held.
 void kinds_switch_off_unless_held(void);
 // No kernel is recorded between these two, on any thread.
 void kinds_suspend_kernels(void);
 void kinds_resume_kernels(void);
 // Odd while they are suspended, and it changes whenever that does.
 uint32_t kinds_suspension(void);
+// It changes with each opening, and is never 0.
+uint32_t kinds_opening(void);
 // Odd while CUPTI may make records, and it changes whenever that does.
 uint32_t kinds_phase(void);
-
-// How often one was switched on since the last call.
-int64_t kinds_take_switches(void);

@@ -1,6 +1,7 @@
 #include "collector/sources/cupti/graphs/graph_events.h"
 
 #include "collector/sources/cupti/client/api.h"
+#include "collector/sources/cupti/client/kinds.h"
 #include "collector/sources/cupti/graphs/body_buffer.h"
 #include "collector/sources/cupti/graphs/device_launch.h"
 #include "collector/sources/cupti/graphs/execs.h"
@@ -69,8 +70,10 @@ static bool uses_dynamic_parallelism(CUgraphNode kernel) {
 // that no callback announces.
 static void finish(struct instantiation *instantiation, uint32_t exec, node_listener *listener) {
     enum exec_kind kind = device_launch_is_possible() ? EXEC_UNKNOWN : EXEC_PLAIN;
-    if (instantiation->is_conditional)
+    if (instantiation->is_conditional) {
         kind = body_buffer_exists() ? EXEC_CONDITIONAL : EXEC_HIDES_TURNS;
+        kinds_keep_on();
+    }
     for (uint32_t row = 0; row < instantiation->clones.count; row++) {
         const struct clone *clone = table_row(&instantiation->clones, row);
         uint64_t id = clone->id && clone->id >> 32 != exec ? id_of(clone->handle) : 0;
@@ -80,8 +83,10 @@ static void finish(struct instantiation *instantiation, uint32_t exec, node_list
             kind = EXEC_UNTRACEABLE;
     }
     table_clear(&instantiation->clones);
-    if (exec)
-        execs_note(exec, (struct exec){kind, 0});
+    if (!exec)
+        return;
+    execs_note(exec, (struct exec){kind, 0});
+    execs_note_tracing(exec, kinds_opening(), NOT_REPLAYED);
 }
 
 void graph_events_take(uint32_t id, const void *data, struct instantiation *instantiation,

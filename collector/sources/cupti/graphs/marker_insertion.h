@@ -3,7 +3,7 @@
 // thread.
 #pragma once
 
-#include "collector/launch/thread.h"
+#include "collector/sources/cupti/call_state.h"
 
 // For each callback of a launch, once that is stored.
 void marker_insertion_enter(struct launching_thread *thread, const struct call *call);

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/string_table.h"
-#include "collector/join/memory.h"
+#include "collector/host/devices.h"
 #include "collector/sources/cupti/client/buffers.h"
 #include "collector/sources/cupti/graphs/body_buffer.h"
 #include "collector/sources/cupti/graphs/execs.h"
@@ -21,7 +21,7 @@ struct marked {
     uint32_t exec, device;   // the first is 0 for a kernel
     uint32_t earlier, later; // rows of the same graph's replays, which run one after the other; or NO_ID
     uint32_t context, stream, body_records, flushes_since_end;
-    uint64_t buffers_mark;
+    uint64_t buffers_fence;
     uint64_t launched_ns;      // it starts no earlier
     uint64_t start_ns, end_ns; // by its markers, or 0
     uint64_t body_ns, last_record_ns;
@@ -142,6 +142,7 @@ static void take_marker(struct marked *launch, const struct operation *marker) {
         return;
     }
     launch->end_ns = marker->start_ns;
+    execs_end_replay(launch->exec, launch->correlation_id);
     if (!launch->exec)
         launch->start_ns = (uint64_t)streams_last_end(marker);
     else if (launch->later != NO_ID && launch_at(launch->later)->launched_ns < launch->end_ns)
@@ -170,10 +171,10 @@ bool marker_tracking_take(struct operation *operation) {
     return true;
 }
 
-static void pass_waiting_on(size_t count, const struct marker_tracking_listener *listener) {
+static void pass_waiting_on(size_t count, const struct source_sink *sink) {
     for (struct operation *body = waiting; count && body < waiting + count; body++) {
         give_body_to(replay_of(body), body);
-        listener->operation(body);
+        sink->operation(sink, body);
     }
     waiting_count -= count;
     if (count)
@@ -213,7 +214,8 @@ static struct operation unrecorded_part(const struct marked *launch) {
                                   start_ns < launch->end_ns ? unswept_since(launch, start_ns) : 0};
 }
 
-static void retire(const struct marked *launch, const struct marker_tracking_listener *listener) {
+static void retire(const struct marked *launch, const struct source_sink *sink) {
+    execs_end_replay(launch->exec, launch->correlation_id);
     struct exec exec = execs_find(launch->exec);
     bool launches_from_device =
         !launch->exec || exec.kind == EXEC_UNTRACEABLE || launch->recorded.launches_from_device;
@@ -231,21 +233,21 @@ static void retire(const struct marked *launch, const struct marker_tracking_lis
         (has_loops && part.end_ns - part.start_ns >= launch->recorded.shortest_ns); // time for one more turn
     if (!lacks_bodies && !launches_from_device)
         return;
-    listener->loss(lacks_bodies ? LOSS_CONDITIONAL : LOSS_DEVICE_LAUNCHED, launch->correlation_id);
+    sink->loss(lacks_bodies ? LOSS_CONDITIONAL : LOSS_DEVICE_LAUNCHED, 1, launch->correlation_id);
     part.name = lacks_bodies ? WORK_IN_CONDITIONAL : WORK_FROM_DEVICE;
     if (launch->end_ns && (launch->start_ns || launch->exec))
-        listener->operation(&part);
+        sink->operation(sink, &part);
 }
 
-void marker_tracking_end_flush(bool is_last, const struct marker_tracking_listener *listener) {
-    pass_waiting_on(is_last ? waiting_count : ripe_count, listener);
+void marker_tracking_end_flush(bool is_last, const struct source_sink *sink) {
+    pass_waiting_on(is_last ? waiting_count : ripe_count, sink);
     if (!launches.count)
         return;
     struct table all = launches;
     table_init(&launches, all.key_size, all.row_size, all.limit);
     table_truncate(&execs, 0);
     int64_t expected[MAX_GPUS] = {0};
-    uint64_t mark = buffers_mark();
+    uint64_t mark = buffers_fence();
     for (uint32_t row = 0; row < all.count; row++) {
         struct marked *launch = table_row(&all, row);
         struct launch call;
@@ -254,11 +256,11 @@ void marker_tracking_end_flush(bool is_last, const struct marker_tracking_listen
                           call.site.stack && !call.queued_ns;
         // A marker that failed, or whose record was dropped, is given up once all earlier buffers have been
         // read.
-        launch->buffers_mark = launch->buffers_mark && !is_in_call ? launch->buffers_mark : mark;
-        bool has_ended = launch->end_ns || (!is_in_call && buffers_are_read(launch->buffers_mark));
+        launch->buffers_fence = launch->buffers_fence && !is_in_call ? launch->buffers_fence : mark;
+        bool has_ended = launch->end_ns || (!is_in_call && buffers_are_read(launch->buffers_fence));
         launch->flushes_since_end = has_ended ? launch->flushes_since_end + 1 : 0;
         if (is_last || launch->flushes_since_end >= MARKED_FLUSHES) {
-            retire(launch, listener);
+            retire(launch, sink);
             continue;
         }
         add(launch);

@@ -3,14 +3,7 @@
 // no record. For the collector thread.
 #pragma once
 
-#include "collector/launch/events.h"
-#include "collector/sources/operation.h"
-
-struct marker_tracking_listener {
-    void (*operation)(const struct operation *operation);
-    // The launch with that correlation id lacks records.
-    void (*loss)(enum loss loss, uint32_t correlation_id);
-};
+#include "collector/sources/source.h"
 
 // For EVENT_MARKED and EVENT_UNTRACED_REPLAY.
 void marker_tracking_note(const struct event *event);
@@ -18,7 +11,7 @@ void marker_tracking_note(const struct event *event);
 // body's then has its correlation id.
 bool marker_tracking_take(struct operation *operation);
 // Once the records of a flush have been taken. `is_last` says that no more will come.
-void marker_tracking_end_flush(bool is_last, const struct marker_tracking_listener *listener);
+void marker_tracking_end_flush(bool is_last, const struct source_sink *sink);
 // No operation that is still to be passed on starts before this Unix time. INT64_MAX if there is none.
 int64_t marker_tracking_oldest_ns(void);
 

@@ -1,8 +1,6 @@
 #include "collector/sources/cupti/other_tool/hand_over.h"
 
-#include "base/clock.h"
-#include "collector/control/lifecycle.h"
-#include "collector/control/recorder.h"
+#include "collector/host/discovery/hooks.h"
 #include "collector/host/redirect.h"
 #include "collector/host/warn.h"
 #include "collector/sources/cupti/client/unsubscribe.h"
@@ -10,17 +8,13 @@
 
 #include <pthread.h>
 
-// The job stands still for these. Work that runs for longer is counted as unfinished.
-#define MAX_SETTLE_NS (2 * SECOND)
-#define MAX_LOCK_NS (5 * SECOND)
-
 enum { MAX_NOTES = 256 };
 
 // A call that starts something needs CUPTI. One that stops something must not reach it while it is ours.
 enum purpose { TO_SUBSCRIBE, TO_START, TO_STOP };
 
-// Without the lock, at exit or in a forked child, a call is only passed on.
-struct visit {
+// One call of CUPTI by the other tool. Without the lock, at exit or in a forked child, it is only passed on.
+struct interception {
     bool is_followed, reaches_cupti;
     CUpti_SubscriberHandle subscriber; // in place of the caller's; NULL if its call must not reach CUPTI
 };
@@ -44,16 +38,12 @@ struct subscriber_options {
     uint8_t allows_several;
 };
 
-static unsigned visits;
+static const struct hand_over_host *collector;
+static unsigned interceptions;
 // Of the visits that have ended, until the lock is to be had.
 static pthread_mutex_t notes_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct note notes[MAX_NOTES];
-static size_t note_count, ended_visits;
-
-static bool lock(void) {
-    struct error ignored;
-    return lifecycle_enter_within(MAX_LOCK_NS, &ignored) == 0;
-}
+static size_t note_count, ended_interceptions;
 
 static void apply(const struct note *note) {
     if (note->what == SUBSCRIBED)
@@ -77,66 +67,60 @@ static void apply_notes(void) {
     pthread_mutex_lock(&notes_lock);
     for (size_t i = 0; i < note_count; i++)
         apply(&notes[i]);
-    visits -= (unsigned)ended_visits;
-    note_count = ended_visits = 0;
+    interceptions -= (unsigned)ended_interceptions;
+    note_count = ended_interceptions = 0;
     pthread_mutex_unlock(&notes_lock);
 }
 
 static void take_back_if_free(void) {
     apply_notes();
     struct error error;
-    if (visits == 0 && !other_tool_is_busy() && recorder_take_back(&error) < 0)
+    if (interceptions == 0 && !other_tool_is_busy() && collector->take_back(&error) < 0)
         warn_user("not recording any more: %s", error.text);
 }
 
 // The lock is not held during the call, from which CUPTI may call the tool, and that CUPTI again.
-static struct visit begin(enum purpose purpose, CUpti_SubscriberHandle given) {
-    bool is_locked = lock();
-    if (is_locked && purpose != TO_STOP && recorder_is_listening()) {
-        uint64_t mark = recorder_mark(NULL);
-        lifecycle_leave();
-        lifecycle_settle(mark, MAX_SETTLE_NS);
-        is_locked = lock();
-    }
-    if (!is_locked)
-        return (struct visit){false, true, given};
+static struct interception begin(enum purpose purpose, CUpti_SubscriberHandle given) {
+    if (!collector->lock(purpose != TO_STOP))
+        return (struct interception){false, true, given};
     apply_notes();
     if (purpose != TO_STOP) {
-        recorder_lend();
+        collector->lend();
         other_tool_restore(purpose == TO_SUBSCRIBE);
-        if (!recorder_is_listening())
+        if (!collector->has_cupti())
             other_tool_recall_our_buffers();
     }
-    visits++;
-    bool reaches_cupti = !recorder_is_listening();
-    struct visit visit = {true, reaches_cupti, reaches_cupti ? other_tool_handle_for(given) : NULL};
-    lifecycle_leave();
-    return visit;
+    interceptions++;
+    bool reaches_cupti = !collector->has_cupti();
+    struct interception interception = {true, reaches_cupti,
+                                        reaches_cupti ? other_tool_handle_for(given) : NULL};
+    collector->unlock();
+    return interception;
 }
 
 // If the lock is held for long, as by a thread that waits for this very call, its holder takes CUPTI back.
-static CUptiResult end(struct visit visit, CUptiResult result, struct note note) {
-    if (!visit.is_followed)
+static CUptiResult end(struct interception interception, CUptiResult result, struct note note) {
+    if (!interception.is_followed)
         return result;
     pthread_mutex_lock(&notes_lock);
     if (note_count < MAX_NOTES && (result == CUPTI_SUCCESS || note.what == UNSUBSCRIBED ||
                                    note.what == FORCED_FLUSH || (note.what == KIND && !note.on)))
         notes[note_count++] = note;
-    ended_visits++;
+    ended_interceptions++;
     pthread_mutex_unlock(&notes_lock);
-    if (lock()) {
+    if (collector->lock(false)) {
         take_back_if_free();
-        lifecycle_leave();
+        collector->unlock();
     } else {
-        lifecycle_defer(take_back_if_free);
+        collector->defer(take_back_if_free);
     }
     return result;
 }
 
 static CUptiResult subscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback, void *data) {
-    struct visit visit = begin(TO_SUBSCRIBE, NULL);
+    struct interception interception = begin(TO_SUBSCRIBE, NULL);
     CUptiResult result = cupti.subscribe(subscriber, callback, data);
-    return end(visit, result,
+    return end(interception, result,
                (struct note){SUBSCRIBED, .subscriber = result ? NULL : *subscriber, callback, .data = data});
 }
 
@@ -144,61 +128,67 @@ static CUptiResult subscribe_by_name(CUpti_SubscriberHandle *subscriber, CUpti_C
                                      void *data, struct subscriber_options *options) {
     bool shares = options && options->size > offsetof(struct subscriber_options, allows_several) &&
                   options->allows_several;
-    struct visit visit = begin(TO_SUBSCRIBE, NULL);
+    struct interception interception = begin(TO_SUBSCRIBE, NULL);
     CUptiResult result = cupti.subscribe_by_name(subscriber, callback, data, options);
-    return end(visit, result,
+    return end(interception, result,
                (struct note){shares ? SHARED : SUBSCRIBED, .subscriber = result ? NULL : *subscriber,
                              callback, .data = data});
 }
 
 static CUptiResult unsubscribe(CUpti_SubscriberHandle given) {
-    struct visit visit = begin(TO_STOP, given);
-    return end(visit, visit.subscriber ? unsubscribe_safely(visit.subscriber) : CUPTI_SUCCESS,
+    struct interception interception = begin(TO_STOP, given);
+    return end(interception,
+               interception.subscriber ? unsubscribe_safely(interception.subscriber) : CUPTI_SUCCESS,
                (struct note){UNSUBSCRIBED, .subscriber = given});
 }
 
 // Id 0 is no call's. Proton switches it, and CUPTI then calls no later subscriber.
 static CUptiResult enable_callback(uint32_t on, CUpti_SubscriberHandle given, CUpti_CallbackDomain domain,
                                    CUpti_CallbackId id) {
-    struct visit visit = begin(on ? TO_START : TO_STOP, given);
-    return end(visit,
-               visit.subscriber && id != 0 ? cupti.enable_callback(on, visit.subscriber, domain, id)
-                                           : CUPTI_SUCCESS,
+    struct interception interception = begin(on ? TO_START : TO_STOP, given);
+    return end(interception,
+               interception.subscriber && id != 0
+                   ? cupti.enable_callback(on, interception.subscriber, domain, id)
+                   : CUPTI_SUCCESS,
                (struct note){CALLBACKS, .subscriber = given, .domain = domain, .id = id, .on = on});
 }
 
 static CUptiResult enable_domain(uint32_t on, CUpti_SubscriberHandle given, CUpti_CallbackDomain domain) {
-    struct visit visit = begin(on ? TO_START : TO_STOP, given);
-    return end(visit, visit.subscriber ? cupti.enable_domain(on, visit.subscriber, domain) : CUPTI_SUCCESS,
+    struct interception interception = begin(on ? TO_START : TO_STOP, given);
+    return end(interception,
+               interception.subscriber ? cupti.enable_domain(on, interception.subscriber, domain)
+                                       : CUPTI_SUCCESS,
                (struct note){CALLBACKS, .subscriber = given, .domain = domain, .id = ALL_IDS, .on = on});
 }
 
 static CUptiResult enable_all_domains(uint32_t on, CUpti_SubscriberHandle given) {
-    struct visit visit = begin(on ? TO_START : TO_STOP, given);
-    return end(visit, visit.subscriber ? cupti.enable_all_domains(on, visit.subscriber) : CUPTI_SUCCESS,
+    struct interception interception = begin(on ? TO_START : TO_STOP, given);
+    return end(interception,
+               interception.subscriber ? cupti.enable_all_domains(on, interception.subscriber)
+                                       : CUPTI_SUCCESS,
                (struct note){CALLBACKS, .subscriber = given, .domain = ALL_IDS, .id = ALL_IDS, .on = on});
 }
 
 static CUptiResult register_buffers(CUpti_BuffersCallbackRequestFunc request,
                                     CUpti_BuffersCallbackCompleteFunc complete) {
-    struct visit visit = begin(TO_START, NULL);
-    bool is_locked = visit.is_followed && lock();
+    struct interception interception = begin(TO_START, NULL);
+    bool is_locked = interception.is_followed && collector->lock(false);
     CUptiResult result =
         (is_locked ? other_tool_register_buffers : cupti.register_buffers)(request, complete);
     if (is_locked)
-        lifecycle_leave();
-    return end(visit, result, (struct note){.what = NOTHING});
+        collector->unlock();
+    return end(interception, result, (struct note){.what = NOTHING});
 }
 
 static CUptiResult register_clock(CUpti_TimestampCallbackFunc clock) {
-    struct visit visit = begin(TO_START, NULL);
-    return end(visit, cupti.register_clock(clock), (struct note){CLOCK, .clock = clock});
+    struct interception interception = begin(TO_START, NULL);
+    return end(interception, cupti.register_clock(clock), (struct note){CLOCK, .clock = clock});
 }
 
 // CUPTI's attributes must not change while it records.
 static CUptiResult set_attribute(CUpti_ActivityAttribute attribute, size_t *size, void *value) {
-    struct visit visit = begin(TO_START, NULL);
-    return end(visit, cupti.set_attribute(attribute, size, value), (struct note){.what = NOTHING});
+    struct interception interception = begin(TO_START, NULL);
+    return end(interception, cupti.set_attribute(attribute, size, value), (struct note){.what = NOTHING});
 }
 
 static struct note switched(CUpti_ActivityKind kind, bool on) {
@@ -206,58 +196,59 @@ static struct note switched(CUpti_ActivityKind kind, bool on) {
 }
 
 static CUptiResult enable(CUpti_ActivityKind kind) {
-    struct visit visit = begin(TO_START, NULL);
-    return end(visit, cupti.enable(kind), switched(kind, true));
+    struct interception interception = begin(TO_START, NULL);
+    return end(interception, cupti.enable(kind), switched(kind, true));
 }
 
 static CUptiResult enable_and_dump(CUpti_ActivityKind kind) {
-    struct visit visit = begin(TO_START, NULL);
-    return end(visit, cupti.enable_and_dump(kind), switched(kind, true));
+    struct interception interception = begin(TO_START, NULL);
+    return end(interception, cupti.enable_and_dump(kind), switched(kind, true));
 }
 
 static CUptiResult enable_context(CUcontext context, CUpti_ActivityKind kind) {
-    struct visit visit = begin(TO_START, NULL);
-    return end(visit, cupti.enable_context(context, kind), switched(kind, true));
+    struct interception interception = begin(TO_START, NULL);
+    return end(interception, cupti.enable_context(context, kind), switched(kind, true));
 }
 
 static CUptiResult disable(CUpti_ActivityKind kind) {
-    struct visit visit = begin(TO_STOP, NULL);
-    return end(visit, visit.reaches_cupti ? cupti.disable(kind) : CUPTI_SUCCESS, switched(kind, false));
+    struct interception interception = begin(TO_STOP, NULL);
+    return end(interception, interception.reaches_cupti ? cupti.disable(kind) : CUPTI_SUCCESS,
+               switched(kind, false));
 }
 
 static CUptiResult disable_context(CUcontext context, CUpti_ActivityKind kind) {
-    struct visit visit = begin(TO_STOP, NULL);
-    return end(visit, visit.reaches_cupti ? cupti.disable_context(context, kind) : CUPTI_SUCCESS,
+    struct interception interception = begin(TO_STOP, NULL);
+    return end(interception,
+               interception.reaches_cupti ? cupti.disable_context(context, kind) : CUPTI_SUCCESS,
                switched(kind, false));
 }
 
 static CUptiResult flush(uint32_t flags) {
-    struct visit visit = begin(TO_STOP, NULL);
-    return end(visit, visit.reaches_cupti ? cupti_api_flush(flags) : CUPTI_SUCCESS,
+    struct interception interception = begin(TO_STOP, NULL);
+    return end(interception, interception.reaches_cupti ? cupti_api_flush(flags) : CUPTI_SUCCESS,
                (struct note){.what = flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED ? FORCED_FLUSH : NOTHING});
 }
 
 // A graph that we have recorded may fail once CUPTI is shut down. So while a recording is open, only what the
 // tool itself has set up is undone.
 static CUptiResult finalize(void) {
-    struct visit visit = begin(TO_STOP, NULL);
+    struct interception interception = begin(TO_STOP, NULL);
     bool is_needed = false;
-    if (visit.is_followed && lock()) {
-        is_needed = recorder_is_open();
+    if (interception.is_followed && collector->lock(false)) {
+        is_needed = collector->is_open();
         if (is_needed)
             other_tool_suspend();
         other_tool_note_finalize();
-        lifecycle_leave();
+        collector->unlock();
     }
-    end(visit, CUPTI_SUCCESS, (struct note){.what = NOTHING});
+    end(interception, CUPTI_SUCCESS, (struct note){.what = NOTHING});
     return is_needed ? CUPTI_SUCCESS : cupti.finalize();
 }
 
-void hand_over_watch(void) {
-    static bool done;
-    if (done || !recorder_is_listening())
+void hand_over_watch(const struct hand_over_host *host) {
+    if (collector || !hook_is_allowed(HOOK_PROFILERS))
         return;
-    done = true;
+    collector = host;
     // Those that stop come first, so that after a failure no tool is seen to start but not to finish.
     const struct redirection redirections[] = {
         {"cuptiFinalize", cupti.finalize, finalize},
@@ -276,6 +267,8 @@ void hand_over_watch(void) {
         {"cuptiActivityRegisterTimestampCallback", cupti.register_clock, register_clock},
         {"cuptiSubscribe", cupti.subscribe, subscribe},
         {"cuptiSubscribe_v2", cupti.subscribe_by_name, subscribe_by_name}};
-    if (!redirect_functions(redirections, sizeof redirections / sizeof *redirections))
+    if (redirect_functions(redirections, sizeof redirections / sizeof *redirections))
+        hook_note_on(HOOK_PROFILERS);
+    else
         warn_user("this system forbids watching for other profilers; run them within cuflame.paused()");
 }

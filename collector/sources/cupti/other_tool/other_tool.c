@@ -91,9 +91,9 @@ static bool its_are_out(void) {
 }
 
 void other_tool_recall_our_buffers(void) {
-    uint64_t mark = buffers_mark();
+    uint64_t fence = buffers_fence();
     recall(ours_are_out);
-    recalled_mark = mark;
+    recalled_mark = fence;
 }
 
 void other_tool_recall_its_buffers(void) {

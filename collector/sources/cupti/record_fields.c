@@ -1,5 +1,5 @@
 // Later versions of these records only add fields at the end, so the versions of CUPTI 12.0 read them all.
-#include "collector/sources/operation.h"
+#include "collector/sources/cupti/record_fields.h"
 
 #include "collector/sources/cupti/client/api.h"
 #include "collector/sources/cupti/client/migration.h"

@@ -1,16 +1,19 @@
-#include "collector/stacks/python/frames.h"
+#include "collector/stacks/python/python.h"
 
 #include "base/hash.h"
 #include "base/utf8.h"
 #include "collector/host/warn.h"
+#include "collector/stacks/python/context.h"
 #include "collector/stacks/python/fields.h"
 #include "collector/stacks/python/finalization_guard.h"
 #include "collector/stacks/python/layout.h"
 #include "collector/stacks/python/line_table.h"
+#include "collector/stacks/python/task.h"
 
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { OWNED_BY_GENERATOR = 1, CODE_TAG_BITS = 3, FINGERPRINT_END_BYTES = 64, CODE_UNIT = 2 };
 
@@ -19,13 +22,13 @@ static const struct python_layout *_Atomic found_layout;
 static const char *(*this_thread_state)(void);
 static const char *code_type;
 
-void python_find(void) {
+static bool python_find(void) {
     if (atomic_load(&found_layout) || atomic_load(&warned))
-        return;
+        return atomic_load(&found_layout);
     const char *(*get_version)(void) = dlsym(RTLD_DEFAULT, "Py_GetVersion");
     if (!get_version) {
         dlerror(); // the program's next look must not find our error
-        return;
+        return false;
     }
     // Threads may meet here. Each writes the same, and none waits for another that may need the loader's
     // lock.
@@ -40,6 +43,7 @@ void python_find(void) {
     } else if (!atomic_exchange(&warned, true))
         warn_user("no Python frames: cuflame reads CPython " PYTHON_VERSIONS ", and this is %.*s",
                   (int)strcspn(version, " "), version);
+    return atomic_load(&found_layout);
 }
 
 struct text {
@@ -87,7 +91,7 @@ static const char *code_of(const struct python_layout *layout, const char *frame
     return code && pointer_at(code, layout->object_type) == code_type ? code : NULL;
 }
 
-static void mark_entry(struct python_stack *stack, const char *marker) {
+static void mark_entry(struct runtime_stack *stack, const char *marker) {
     if (stack->frame_count && !stack->frames[stack->frame_count - 1].entry) {
         stack->frames[stack->frame_count - 1].entry = (uintptr_t)marker;
         stack->hash += 1;
@@ -95,7 +99,7 @@ static void mark_entry(struct python_stack *stack, const char *marker) {
 }
 
 // Each call into the interpreter leaves a marker on the C stack: a "cframe" up to 3.11, then a shim frame.
-static void walk(const struct python_layout *layout, const char *thread, struct python_stack *stack) {
+static void walk(const struct python_layout *layout, const char *thread, struct runtime_stack *stack) {
     const char *cframe = layout->thread_cframe ? pointer_at(thread, layout->thread_cframe) : NULL;
     const char *frame = NULL;
     if (layout->thread_frame)
@@ -107,7 +111,7 @@ static void walk(const struct python_layout *layout, const char *thread, struct 
             mark_entry(stack, frame);
             continue;
         }
-        if (stack->frame_count == MAX_PYTHON_FRAMES) {
+        if (stack->frame_count == MAX_RUNTIME_FRAMES) {
             stack->truncated = true;
             stack->hash += 2;
             return;
@@ -117,7 +121,7 @@ static void walk(const struct python_layout *layout, const char *thread, struct 
             int64_t place = layout->code_instructions ? long_at(frame, layout->frame_instruction)
                                                       : int_at(frame, layout->frame_instruction);
             stack->hash = hash_mix(stack->hash, hash_mix(hash_code(layout, code), (uint64_t)place));
-            stack->frames[stack->frame_count++] = (struct python_frame){frame, 0};
+            stack->frames[stack->frame_count++] = (struct runtime_frame){frame, 0};
         }
         if (!layout->first_shim_owner && cframe &&
             (!layout->frame_is_entry || frame[layout->frame_is_entry])) {
@@ -127,12 +131,12 @@ static void walk(const struct python_layout *layout, const char *thread, struct 
     }
 }
 
-void python_begin(struct python_stack *stack) {
+static void python_begin(struct runtime_stack *stack) {
     const struct python_layout *layout = atomic_load_explicit(&found_layout, memory_order_acquire);
     stack->frame_count = 0;
     stack->labels = NULL;
-    stack->entered = layout && finalization_guard_enter(stack);
-    stack->truncated = layout && !stack->entered;
+    stack->entered = finalization_guard_enter(stack);
+    stack->truncated = !stack->entered;
     stack->hash = stack->truncated;
     const char *thread = stack->entered ? this_thread_state() : NULL;
     if (thread) {
@@ -141,14 +145,14 @@ void python_begin(struct python_stack *stack) {
         stack->labels = python_context_labels(layout, thread, &stack->label_text_size);
         python_task_read(layout, thread, &stack->task);
     } else {
-        stack->task = (struct python_task){0};
+        stack->task = (struct task){0};
     }
 }
 
-void python_find_task(struct python_stack *stack) {
+static void python_find_task(struct runtime_stack *stack) {
     const struct python_layout *layout = atomic_load_explicit(&found_layout, memory_order_acquire);
-    stack->task = (struct python_task){0};
-    if (!layout || !finalization_guard_enter(stack))
+    stack->task = (struct task){0};
+    if (!finalization_guard_enter(stack))
         return;
     const char *thread = this_thread_state();
     if (thread)
@@ -156,7 +160,7 @@ void python_find_task(struct python_stack *stack) {
     finalization_guard_leave(stack);
 }
 
-void python_end(struct python_stack *stack) {
+static void python_end(struct runtime_stack *stack) {
     if (stack->entered)
         finalization_guard_leave(stack);
 }
@@ -187,7 +191,8 @@ static int64_t instruction_of(const struct python_layout *layout, const char *fr
     return (long_at(frame, layout->frame_instruction) - first) / CODE_UNIT;
 }
 
-bool python_describe(const struct python_frame *from, struct python_names *names, struct frame *frame) {
+static bool python_describe(const struct runtime_frame *from, struct runtime_names *names,
+                            struct frame *frame) {
     const struct python_layout *layout = atomic_load(&found_layout);
     const char *code = code_of(layout, from->raw);
     int64_t instruction = instruction_of(layout, from->raw, code);
@@ -203,3 +208,6 @@ bool python_describe(const struct python_frame *from, struct python_names *names
     *frame = (struct frame){names->function, names->file, line, FRAME_PYTHON};
     return true;
 }
+
+const struct runtime python_runtime = {HOOK_PYTHON, "libpython3",    python_find,      python_begin,
+                                       python_end,  python_describe, python_find_task, python_task_pass_on};

@@ -1,13 +1,12 @@
-#include "collector/sources/nvml/poller.h"
+#include "collector/sources/nvml/nvml_source.h"
 
 #include "base/background_thread.h"
 #include "base/clock.h"
-#include "collector/sources/cupti/subscription.h"
+#include "collector/host/devices.h"
 #include "collector/sources/nvml/counters.h"
 
-#include <stdatomic.h>
+#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 // Well within the time in which PCIe's totals can wrap.
 #define TICK_NS (20 * MILLISECOND)
@@ -22,13 +21,14 @@ struct poller {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     bool stopping, ended, abandoned;
-    _Atomic uint64_t in_use; // a bit for each GPU
     uint32_t gpu_count;
-    struct device_names names[MAX_POLLED_GPUS];
-    struct gpu_counters gpus[MAX_POLLED_GPUS];
+    struct device_names names[MAX_GPUS];
+    struct gpu_counters gpus[MAX_GPUS];
     uint64_t added, taken;
     struct trace_reading queue[QUEUE_SIZE];
 };
+
+static struct poller *current; // it outlives its thread until it is drained
 
 static void read_gpu(struct poller *poller, const struct nvml *nvml, uint32_t device, bool slow_ones) {
     struct gpu_counters *gpu = &poller->gpus[device];
@@ -61,11 +61,13 @@ static void *poll_gpus(void *argument) {
     struct nvml nvml;
     int64_t next_slow_ns = 0;
     bool loaded = nvml_load(&nvml);
-    for (bool go_on = loaded; go_on && !subscription_has_died() && nvml_enter();) {
+    for (bool go_on = loaded; go_on && !devices_are_lost() && nvml_enter();) {
         struct timespec deadline = clock_deadline(TICK_NS);
         bool slow_ones = clock_ns(CLOCK_MONOTONIC) >= next_slow_ns;
+        // Work is reported late, so every GPU is read until one is known to be in use.
+        uint64_t in_use = devices_in_use();
         for (uint32_t device = 0; device < poller->gpu_count; device++)
-            if (!poller->in_use || poller->in_use >> device & 1)
+            if (!in_use || in_use >> device & 1)
                 read_gpu(poller, &nvml, device, slow_ones);
         nvml_leave();
         if (slow_ones)
@@ -73,7 +75,7 @@ static void *poll_gpus(void *argument) {
         go_on = rest(poller, &deadline);
     }
     // If the program has closed the driver's descriptors, NVML's numbers may be its files' by now.
-    if (loaded && !subscription_has_died())
+    if (loaded && !devices_are_lost())
         nvml_unload(&nvml);
     pthread_mutex_lock(&poller->lock);
     poller->ended = true;
@@ -82,38 +84,31 @@ static void *poll_gpus(void *argument) {
     return NULL;
 }
 
-struct poller *poller_start(const struct device_names *gpus, uint32_t count) {
+static int start(struct error *error) {
+    if (current)
+        return 0;
     struct poller *poller = calloc(1, sizeof *poller);
     if (!poller)
-        return NULL;
+        return error_from_code(error, -ENOMEM);
     pthread_mutex_init(&poller->lock, NULL);
     background_thread_init_condition(&poller->changed);
-    poller->gpu_count = count < MAX_POLLED_GPUS ? count : MAX_POLLED_GPUS;
-    memcpy(poller->names, gpus, poller->gpu_count * sizeof *gpus);
-    struct error ignored;
-    if (background_thread_start(&poller->thread, "cuflame-nvml", STACK_BYTES, poll_gpus, poller, &ignored) ==
-        0)
-        return poller;
-    free(poller);
-    return NULL;
-}
-
-void poller_note_use(struct poller *poller, uint32_t device) {
-    if (device < poller->gpu_count && !(poller->in_use >> device & 1))
-        poller->in_use |= UINT64_C(1) << device;
-}
-
-bool poller_take(struct poller *poller, struct trace_reading *reading) {
-    pthread_mutex_lock(&poller->lock);
-    bool has_one = poller->taken < poller->added;
-    if (has_one)
-        *reading = poller->queue[poller->taken++ % QUEUE_SIZE];
-    pthread_mutex_unlock(&poller->lock);
-    return has_one;
+    for (; poller->gpu_count < MAX_GPUS && devices_exists(poller->gpu_count); poller->gpu_count++)
+        poller->names[poller->gpu_count] = devices_names(poller->gpu_count);
+    int result = poller->gpu_count ? background_thread_start(&poller->thread, "cuflame-nvml", STACK_BYTES,
+                                                             poll_gpus, poller, error)
+                                   : error_set(error, -ENODEV, "the driver offers no GPU");
+    if (result == 0)
+        current = poller;
+    else
+        free(poller);
+    return result;
 }
 
 // NVML can hang on a GPU that has failed. The thread then keeps its memory.
-void poller_stop(struct poller *poller) {
+static void stop(void) {
+    struct poller *poller = current;
+    if (!poller || poller->stopping)
+        return;
     struct timespec deadline = clock_deadline(MAX_STOP_WAIT_NS);
     pthread_mutex_lock(&poller->lock);
     poller->stopping = true;
@@ -128,7 +123,23 @@ void poller_stop(struct poller *poller) {
         pthread_join(poller->thread, NULL);
 }
 
-void poller_free(struct poller *poller) {
-    if (!poller->abandoned)
-        free(poller);
+static bool take(struct poller *poller, struct trace_reading *reading) {
+    pthread_mutex_lock(&poller->lock);
+    bool has_one = poller->taken < poller->added;
+    if (has_one)
+        *reading = poller->queue[poller->taken++ % QUEUE_SIZE];
+    pthread_mutex_unlock(&poller->lock);
+    return has_one;
 }
+
+static void drain(const struct source_sink *sink) {
+    for (struct trace_reading reading; current && take(current, &reading);)
+        sink->reading(&reading);
+    if (!current || !current->stopping)
+        return;
+    if (!current->abandoned)
+        free(current);
+    current = NULL;
+}
+
+const struct source nvml_source = {.start = start, .stop = stop, .drain = drain};

@@ -1,7 +1,10 @@
-#include "collector/launch/ranges/ranges.h"
+// The scopes of adapter.h.
+#include "collector/adapters/adapter.h"
 
+#include "collector/host/slow_path.h"
 #include "collector/host/steady_clock.h"
 #include "collector/launch/launch.h"
+#include "collector/launch/recording_clock.h"
 
 // Of ranges that were started and have not ended, the oldest give way to new ones past about this many.
 enum { STARTED_SLOTS = 4096, PROBES = 8 };
@@ -15,18 +18,17 @@ struct started {
 
 static struct started slots[STARTED_SLOTS];
 static _Atomic uint64_t last_id;
-static _Atomic int64_t dropped;
 
 static void note_dropped(void) {
-    if (launch_is_recording())
-        dropped++;
+    if (recording_clock_is_running())
+        events_count_dropped();
 }
 
 // Returns the range with its site, as it would be if it had found room.
 static struct open_range open_range(struct launching_thread *thread, struct open_range range,
                                     const char *name) {
     struct site site = {ROOT_STACK, thread->labels};
-    if (launch_is_recording())
+    if (recording_clock_is_running())
         site = launch_site_of(thread, NULL);
     else
         capture_find_task(thread->capture);
@@ -55,20 +57,20 @@ static struct event event_of(const struct launching_thread *thread, const struct
 }
 
 static void finish(struct event event) {
-    if (!event.start_ns || !launch_is_recording())
+    if (!event.start_ns || !recording_clock_is_running())
         return;
     event.end_ns = steady_clock_ns();
     event.site.epoch = (uint16_t)launch_epoch_now();
     events_add(&event);
 }
 
-void ranges_push(const char *domain, const char *name) {
+void adapter_push_scope(const char *domain, const char *name) {
     struct launching_thread *thread = thread_current();
     if (thread)
         open_range(thread, (struct open_range){.domain = domain}, name);
 }
 
-void ranges_pop(const char *domain) {
+void adapter_pop_scope(const char *domain) {
     struct launching_thread *thread = thread_current();
     struct open_range range;
     if (thread &&
@@ -93,7 +95,7 @@ static struct started *claim_slot(uint64_t *id) {
     return NULL;
 }
 
-uint64_t ranges_start(const char *domain, const char *name) {
+uint64_t adapter_start_scope(const char *domain, const char *name) {
     struct launching_thread *thread = thread_current();
     uint64_t id = BEING_CHANGED;
     struct started *slot = thread ? claim_slot(&id) : NULL;
@@ -109,7 +111,7 @@ uint64_t ranges_start(const char *domain, const char *name) {
     return id;
 }
 
-void ranges_end(uint64_t id) {
+void adapter_end_scope(uint64_t id) {
     struct started *slot = &slots[id % STARTED_SLOTS];
     if (!id || id == BEING_CHANGED || !atomic_compare_exchange_strong(&slot->id, &id, BEING_CHANGED))
         return;
@@ -119,6 +121,12 @@ void ranges_end(uint64_t id) {
         finish(event);
 }
 
-int64_t ranges_take_dropped(void) {
-    return atomic_exchange(&dropped, 0);
+const char *adapter_keep_name(const char *name) {
+    if (!thread_current())
+        return OTHER_RANGES;
+    sigset_t signals;
+    slow_path_enter(&signals);
+    const char *kept = range_names_keep(name);
+    slow_path_leave(&signals);
+    return kept;
 }

@@ -1,0 +1,90 @@
+#include "collector/adapters/adapter.h"
+
+#include "collector/host/slow_path.h"
+#include "collector/host/warn.h"
+#include "collector/launch/launch.h"
+#include "collector/launch/links.h"
+#include "collector/launch/recording_clock.h"
+
+#include <string.h>
+
+enum { NOT_LINKED = -1 };
+
+static const struct adapter *const *_Atomic known;
+static atomic_bool is_settled[HOOKS]; // it is in place, or is not to be tried again
+
+// `has_library` says that there is no point in trying again.
+static void install(const struct adapter *adapter, bool has_library) {
+    bool is_allowed = hook_is_allowed(adapter->hook);
+    bool is_on = is_allowed && adapter->install();
+    if (is_on)
+        hook_note_on(adapter->hook);
+    if ((is_on || has_library) && !atomic_exchange(&is_settled[adapter->hook], true) && is_allowed && !is_on)
+        warn_user("%s", adapter->failure);
+}
+
+void adapters_install(const struct adapter *const *adapters) {
+    sigset_t signals;
+    slow_path_enter(&signals);
+    for (known = adapters; *adapters; adapters++)
+        install(*adapters, false);
+    slow_path_leave(&signals);
+}
+
+// A framework may be imported after recording began, but it launches something before it needs its hook.
+void adapters_note_library(const char *name) {
+    for (const struct adapter *const *each = known; each && *each; each++)
+        if (!is_settled[(*each)->hook] && strcmp(name, (*each)->library) == 0)
+            install(*each, true);
+}
+
+bool adapter_start(enum hook hook) {
+    bool is_on = hook_is_allowed(hook) && thread_init(&(struct error){""}) == 0;
+    if (is_on)
+        hook_note_on(hook);
+    return is_on;
+}
+
+// A caller counts even while nothing records, or its work could go to one that comes after recording begins.
+int adapter_link(void) {
+    struct launching_thread *thread = thread_current();
+    if (!thread || thread->is_worker) // as for a checkpoint's backward(), which is in that thread's own stack
+        return NOT_LINKED;
+    struct launch_site site = {ROOT_STACK, thread->labels, 0};
+    if (recording_clock_is_running())
+        site = launch_site_in_ranges(thread, NULL);
+    return links_enter((struct site){site.stack, site.labels});
+}
+
+void adapter_unlink(int link) {
+    if (link != NOT_LINKED && thread_current())
+        links_leave(link);
+}
+
+// An error handler may leave a call by an exception or a longjmp. The next call that is no deeper on the
+// stack shows that it is over.
+bool adapter_enter_call(const char *name, enum call_role role, uintptr_t frame) {
+    struct launching_thread *thread = recording_clock_is_running() ? thread_current() : NULL;
+    if (!thread || frame < thread->host_call_frame)
+        return false;
+    thread->host_call = (struct event){.kind = EVENT_CALL,
+                                       .role = (uint8_t)role,
+                                       .device = NO_DEVICE,
+                                       .thread = thread->id,
+                                       .sampling = EXACT_WEIGHT,
+                                       .site = launch_site_in_ranges(thread, name)};
+    thread->host_call_frame = frame;
+    capture_set_forwarded_call(thread->capture, name);
+    thread->host_call.start_ns = call_clock_now(&thread->clock);
+    return true;
+}
+
+void adapter_leave_call(uintptr_t frame) {
+    struct launching_thread *thread = thread_current();
+    if (!thread || frame != thread->host_call_frame)
+        return;
+    thread->host_call.end_ns = call_clock_now(&thread->clock);
+    thread->host_call_frame = 0;
+    capture_set_forwarded_call(thread->capture, NULL);
+    events_add(&thread->host_call);
+}

@@ -1,0 +1,43 @@
+// How a framework's hook tells cuflame what the program is doing. Everything here runs on the program's
+// threads.
+#pragma once
+
+#include "collector/host/discovery/hooks.h"
+#include "collector/launch/ranges/names.h"
+#include "stackmerge/rules/call_role.h"
+
+// One that puts itself into a library. Others, such as NVTX's, are called by theirs, and need only
+// adapter_start.
+struct adapter {
+    enum hook hook;
+    const char *library; // the name of its file. A new stack through that is a reason to try again
+    // Checks what it assumes, and returns whether it is in place. It runs on the slow path, on any thread.
+    bool (*install)(void);
+    const char *failure; // the warning, if the library is there and that fails
+};
+
+// Tries each of the list, which ends in NULL and lasts for ever.
+void adapters_install(const struct adapter *const *adapters);
+// For capture_init.
+void adapters_note_library(const char *name);
+// Whether the hook may be used, and the functions below are ready for it.
+bool adapter_start(enum hook hook);
+
+// Scopes become ranges. They are followed even while nothing records, since the outermost often open before
+// CUDA starts. `domain` is NULL, or from adapter_keep_name. Any thread may end one that was started.
+void adapter_push_scope(const char *domain, const char *name);
+void adapter_pop_scope(const char *domain);
+uint64_t adapter_start_scope(const char *domain, const char *name);
+void adapter_end_scope(uint64_t id);
+// A copy that lasts for ever.
+const char *adapter_keep_name(const char *name);
+
+// Between these two, what worker threads launch counts under the calling thread's stack. rules/ says which
+// threads are workers. The second takes the result of the first.
+int adapter_link(void);
+void adapter_unlink(int link);
+
+// Times a blocking call on the host, unless the first returns false: nothing records, or it lies within
+// another. `name` lasts for ever. `frame` is an address in the stack frame that passes the call on.
+bool adapter_enter_call(const char *name, enum call_role role, uintptr_t frame);
+void adapter_leave_call(uintptr_t frame);

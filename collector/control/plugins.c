@@ -1,0 +1,25 @@
+#include "collector/control/plugins.h"
+
+#include "collector/adapters/torch/backward.h"
+#include "collector/host/warn.h"
+#include "collector/launch/thread.h"
+#include "collector/sources/cupti/cupti_source.h"
+#include "collector/sources/nvml/nvml_source.h"
+#include "collector/stacks/python/python.h"
+
+const struct source *const sources[] = {&cupti_source, &nvml_source, NULL};
+static const struct runtime *const runtimes[] = {&python_runtime, NULL};
+static const struct adapter *const adapters[] = {&torch_backward_adapter, NULL};
+
+int plugins_init(struct error *error) {
+    static bool has_checked_hooks;
+    if (!has_checked_hooks && hooks_check(error) < 0)
+        warn_user("%s", error->text);
+    has_checked_hooks = true;
+    int result = thread_init(error);
+    if (result < 0)
+        return result;
+    capture_init(runtimes, adapters_note_library);
+    adapters_install(adapters);
+    return 0;
+}

@@ -1,0 +1,55 @@
+#include "collector/host/devices.h"
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { UUID_BYTES = 16 };
+
+static int (*get_device)(int *, int), (*get_name)(char *, int, int), (*get_uuid)(uint8_t[UUID_BYTES], int);
+static _Atomic uint64_t in_use;
+static atomic_bool are_lost;
+
+void devices_init(void *driver) {
+    get_name = dlsym(driver, "cuDeviceGetName");
+    get_uuid = dlsym(driver, "cuDeviceGetUuid_v2");
+    get_device = dlsym(driver, "cuDeviceGet");
+}
+
+bool devices_exists(uint32_t ordinal) {
+    return get_device && get_device(&(int){0}, (int)ordinal) == 0;
+}
+
+struct device_names devices_names(uint32_t ordinal) {
+    struct device_names names = {0};
+    int device;
+    uint8_t uuid[UUID_BYTES];
+    if (!get_device || !get_uuid || !get_name || get_device(&device, (int)ordinal) != 0 ||
+        get_uuid(uuid, device) != 0 || get_name(names.name, sizeof names.name - 1, device) != 0) {
+        (void)snprintf(names.uuid, sizeof names.uuid, "GPU-%u", ordinal);
+        (void)snprintf(names.name, sizeof names.name, "GPU %u", ordinal);
+        return names;
+    }
+    char *end = stpcpy(names.uuid, "GPU");
+    for (size_t i = 0; i < UUID_BYTES; i++)
+        end += sprintf(end, "%s%02x", i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-" : "", uuid[i]);
+    return names;
+}
+
+void devices_note_use(uint32_t ordinal) {
+    if (ordinal < MAX_GPUS && !(in_use >> ordinal & 1))
+        in_use |= UINT64_C(1) << ordinal;
+}
+
+uint64_t devices_in_use(void) {
+    return in_use;
+}
+
+void devices_set_lost(bool is_lost) {
+    are_lost = is_lost;
+}
+
+bool devices_are_lost(void) {
+    return are_lost;
+}

@@ -1,0 +1,24 @@
+// The GPUs that the driver offers this process, by CUDA's ordinal. For any thread.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { MAX_GPUS = 64 };
+
+struct device_names {
+    char uuid[48], name[128];
+};
+
+// `driver` is libcuda's dlopen handle. Until this is called there are no devices.
+void devices_init(void *driver);
+// False for all until the driver has started.
+bool devices_exists(uint32_t ordinal);
+// Creates no context. A device that the driver does not describe is named by its number.
+struct device_names devices_names(uint32_t ordinal);
+// Those that are known to have run this process's work, a bit for each.
+void devices_note_use(uint32_t ordinal);
+uint64_t devices_in_use(void);
+// While they are lost, the driver's descriptors may have become files of the program's. Nothing may use them.
+void devices_set_lost(bool is_lost);
+bool devices_are_lost(void);

@@ -1,0 +1,143 @@
+#include "collector/sources/cupti/callbacks.h"
+
+#include "collector/host/steady_clock.h"
+#include "collector/launch/launch.h"
+#include "collector/sources/cupti/call_state.h"
+#include "collector/sources/cupti/client/api.h"
+#include "collector/sources/cupti/graphs/marker_insertion.h"
+
+// A driver call within a runtime call has its id.
+static bool is_in(struct launching_thread *thread, const struct call *call) {
+    return call_state_of(thread)->kind && thread->call.correlation_id == call->id;
+}
+
+static void find_device(struct launching_thread *thread, const struct call *call) {
+    if (call->context_id != call_state_of(thread)->context) {
+        call_state_of(thread)->context = call->context_id;
+        thread->call.device = cupti_api_device_of(call->context);
+    }
+}
+
+static void release_hold(struct call_state *state) {
+    if (state->hold)
+        kinds_release(state->hold);
+    state->hold = 0;
+}
+
+static void switch_records(struct call_state *state, const struct sampler_decision *decision,
+                           enum call_role role) {
+    if (!decision->is_under_budget) {
+        kinds_switch_on(KINDS_ALL);
+        return;
+    }
+    if (decision->needs_record)
+        state->hold = kinds_hold(role == CALL_LAUNCH ? KINDS_OF_KERNELS : KINDS_ALL);
+    else
+        kinds_switch_off_unless_held();
+    state->phase = kinds_phase();
+}
+
+// Any call that is still open is dropped: CUPTI was given up before its end.
+static void begin(struct launching_thread *thread, const struct call *call) {
+    struct call_state *state = call_state_of(thread);
+    enum call_role role = call->kind->role;
+    bool queues_work = call_role_queues_work(role);
+    release_hold(state);
+    launch_decide(thread, role, calls_graph(call),
+                  queues_work && sampler_has_budget() ? calls_class_key(call) : 0);
+    if (queues_work)
+        switch_records(state, &thread->decision, role);
+    state->kind = call->kind;
+    state->made_node = false;
+    state->suspension = kinds_suspension();
+    if (thread->decision.is_recorded)
+        find_device(thread, call);
+    launch_begin(thread, call->kind->name, role, call->id);
+}
+
+// A record of a launch that is not sampled must be told from one that came without a callback.
+static void store_if_it_has_record(struct launching_thread *thread, uint32_t id) {
+    const struct sampler_decision *decision = &thread->decision;
+    if (call_may_have_record(thread))
+        correlation_store(id, decision->is_recorded ? thread->call.site : (struct launch_site){0},
+                          decision->sampling, decision->class);
+}
+
+void callbacks_enter(const struct call *call) {
+    if (call_role_queues_work(call->kind->role) || call->kind->effect)
+        launch_note_work();
+    struct launching_thread *thread = thread_current();
+    if (!thread || call_state_of(thread)->is_marking)
+        return;
+    if (!is_in(thread, call))
+        begin(thread, call);
+    if (call_role_queues_work(call->kind->role)) {
+        store_if_it_has_record(thread, call->id);
+        marker_insertion_enter(thread, call);
+    }
+}
+
+static void note_node(uint64_t node, uint64_t original) {
+    struct launching_thread *thread = thread_current();
+    struct event event = {.kind = original ? EVENT_NODE_COPY : EVENT_NODE,
+                          .address = node,
+                          .other = original,
+                          .correlation_id = thread ? thread->call.correlation_id : 0};
+    if (!original) {
+        if (!thread || !thread->call_name)
+            return;
+        call_state_of(thread)->made_node = true;
+        event.site = thread->decision.is_recorded ? thread->call.site
+                                                  : launch_site_in_ranges(thread, thread->call_name);
+    }
+    events_add(&event);
+}
+
+static void note_effect(struct event effect, const struct call *call) {
+    if (!calls_read_effect(call, &effect))
+        return;
+    if (call->kind->is_pooled &&
+        (effect.device = cupti_api_device_holding(effect.address, effect.device)) == NO_DEVICE)
+        return;
+    events_add(&effect);
+}
+
+void callbacks_leave(const struct call *call) {
+    struct launching_thread *thread = thread_current();
+    if (!thread || call_state_of(thread)->is_marking || !is_in(thread, call))
+        return;
+    struct call_state *state = call_state_of(thread);
+    bool is_recorded = thread->decision.is_recorded;
+    if (call->kind->role == CALL_LAUNCH || call->kind->role == CALL_REPLAY)
+        marker_insertion_leave(thread, call);
+    else if (call->kind->role == CALL_INSTANTIATE)
+        graph_events_end_call(call, &state->instantiation, note_node);
+    if (is_recorded) {
+        thread->call.end_ns = call_clock_now(&thread->clock);
+        find_device(thread, call); // the call may have made the context
+        // In a graph capture an allocation only makes a node.
+        if (call->kind->effect && !state->made_node)
+            note_effect(thread->call, call);
+    }
+    if (call->kind != state->kind)
+        return;
+    if (!is_recorded)
+        store_if_it_has_record(thread, call->id);
+    launch_end(thread, is_recorded && !state->made_node && calls_has_launched(call));
+    release_hold(state);
+    state->kind = NULL;
+}
+
+void callbacks_graph_event(uint32_t id, const void *data) {
+    struct launching_thread *thread = thread_current();
+    struct call_state *state = thread ? call_state_of(thread) : NULL;
+    bool instantiates = state && state->kind && state->kind->role == CALL_INSTANTIATE;
+    graph_events_take(id, data, instantiates ? &state->instantiation : NULL, note_node);
+}
+
+void callbacks_context_end(const void *context) {
+    events_add(&(struct event){.kind = EVENT_CONTEXT_END,
+                               .end_ns = steady_clock_ns(),
+                               .other = (uintptr_t)context,
+                               .site.epoch = (uint16_t)launch_epoch_now()});
+}

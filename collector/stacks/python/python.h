@@ -1,0 +1,6 @@
+// CPython's frames, read without the GIL: they stand still while the thread is in C.
+#pragma once
+
+#include "collector/stacks/runtime.h"
+
+extern const struct runtime python_runtime;

@@ -1,0 +1,54 @@
+// A language whose frames the native unwinder cannot see, such as Python. It walks, hashes and describes
+// them, on the launching thread, while that is in C. A process has at most one: the first that is found.
+#pragma once
+
+#include "collector/host/discovery/hooks.h"
+#include "collector/stacks/labels/label_sets.h"
+#include "stackmerge/model/profile.h"
+
+enum { MAX_RUNTIME_FRAMES = 1024, MAX_TASK_CONTEXTS = 4 };
+
+struct runtime_frame {
+    const char *raw; // the runtime's own
+    // On the outermost frame of each call into the runtime: an address within that call's native frame.
+    uintptr_t entry;
+};
+
+// The coroutine that a thread is running, such as an asyncio task. All zero outside any.
+struct task {
+    const void *contexts[MAX_TASK_CONTEXTS]; // innermost first
+    const char *inherited; // the numbers of the ranges that it began within, perhaps not aligned
+    size_t inherited_count;
+};
+
+struct runtime_stack {
+    uint64_t hash; // of each frame's function and position
+    size_t frame_count;
+    bool truncated, entered;             // the second is the runtime's own
+    const struct context_labels *labels; // NULL if there are none
+    size_t label_text_size;
+    struct task task;                                // it lasts while the thread stays in C
+    struct runtime_frame frames[MAX_RUNTIME_FRAMES]; // innermost first
+};
+
+struct runtime_names {
+    char function[512], file[4096];
+};
+
+struct runtime {
+    enum hook hook;
+    const char *library; // how its file's name begins. A stack through that is a reason to look for it again
+    // Whether it is in the process and can be read. It warns once if it cannot. Several threads may ask at
+    // once.
+    bool (*find)(void);
+    // Fills the stack, which is empty if the thread runs none of its code. That lasts until it is released.
+    // Neither may take a lock, allocate or make a system call.
+    void (*walk)(struct runtime_stack *stack);
+    void (*release)(struct runtime_stack *stack);
+    // Only for a new stack. `frame` points into `names`. Returns false for a frame that is not to be shown.
+    bool (*describe)(const struct runtime_frame *from, struct runtime_names *names, struct frame *frame);
+    // These may be NULL. The first fills only the task. The second has the tasks that this one starts from
+    // now on inherit those ranges.
+    void (*find_task)(struct runtime_stack *stack);
+    void (*pass_on)(const uint64_t *numbers, size_t count);
+};

@@ -1,0 +1,51 @@
+// What cuflame knows of a framework or a library, as data. Each has a file in frameworks/, and is listed in
+// framework.c. A rule holds if it holds for any of them.
+#pragma once
+
+#include "stackmerge/model/profile.h"
+
+// What a list of patterns picks out. They are shell patterns, in which * also matches a slash.
+enum rule {
+    // By the path of a frame's file.
+    PYTHON_LIBRARY_FILES,  // the user did not write them
+    PYTHON_PLUMBING_FILES, // of those, the ones that only pass calls on
+    NATIVE_LIBRARY_FILES,
+    // By a function's short name. See enum frame_role.
+    PYTHON_PLUMBING_FUNCTIONS, // within a library
+    NATIVE_PLUMBING_FUNCTIONS, // also in the user's own program, into which they are linked
+    LANDMARKS,
+    OPERATORS,
+    ENTRY_POINTS,
+    // By a function's full name. See enum collective_role.
+    WITHIN_COLLECTIVES,
+    AFTER_COLLECTIVES,
+    // By a kernel's name.
+    COLLECTIVE_WORDS, // no patterns, but words in any letter case: the kernel exchanges data between GPUs
+    FUSED_KERNELS,    // compute, though a compiler has named it after the operations around it
+    // For shorter names.
+    KERNEL_SCOPES,        // no patterns, but text that is left out
+    VERSIONED_NAMESPACES, // the second namespace is left out
+    // By a thread's name.
+    BACKWARD_THREADS, // they launch for the thread that waits in backward(); see adapter_link
+    COLLECTIVE_THREADS,
+    // By a Python frame's file and function, or "" and a range's name: these patterns come in pairs.
+    GENERATED_FRAMES, // plumbing, though their file looks like the user's
+    SPILLS,           // they move data out of a full GPU, or back in
+    RULES
+};
+
+#define PATTERNS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+struct framework {
+    const char *const *rules[RULES];
+    // May be NULL. Rewrites a short name of a function in place, never to a longer one.
+    void (*rename)(char *name);
+};
+
+// It ends in NULL.
+extern const struct framework *const frameworks[];
+
+// Whether `test` holds for any entry of that rule.
+bool rule_holds(enum rule rule, bool (*test)(const char *entry, const char *text), const char *text);
+bool rule_matches(enum rule rule, const char *text);
+bool rule_matches_pair(enum rule rule, const struct frame *frame);

@@ -1,0 +1,14 @@
+// CUDA's toolkit, and the C++ libraries that kernels are written with.
+#include "stackmerge/rules/framework.h"
+
+// clang-format off
+const struct framework cuda_framework = {.rules = {
+    [NATIVE_LIBRARY_FILES] = PATTERNS("/usr/local/cuda*", "/opt/nvidia/*", "*/libcuda.so*", "*/libcudart*",
+        "*/libcublas*", "*/libcudnn*", "*/libcufft*", "*/libcurand*", "*/libcusolver*", "*/libcusparse*",
+        "*/libcutensor*"),
+    [NATIVE_PLUMBING_FUNCTIONS] = PATTERNS("cuda[A-Z]*", "cudart::*", "cuda::*", "libcudart_static_*"),
+    [OPERATORS] = PATTERNS("cub::*", "thrust::*", "cutlass::*", "Kokkos::*"),
+    [ENTRY_POINTS] = PATTERNS("cublas[A-Z]*", "cudnn[A-Z]*", "cufft[A-Z]*", "curand[A-Z]*", "cusolver[A-Z]*",
+        "cusparse[A-Z]*", "cutensor[A-Z]*"),
+    [VERSIONED_NAMESPACES] = PATTERNS("cub::CUB_[0-9]*::*", "thrust::THRUST_[0-9]*::*"),
+}};

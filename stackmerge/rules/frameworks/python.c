@@ -1,0 +1,17 @@
+// CPython, its standard library, and small libraries that many programs use.
+#include "stackmerge/rules/framework.h"
+
+// clang-format off
+const struct framework python_framework = {.rules = {
+    [PYTHON_LIBRARY_FILES] = PATTERNS("*/site-packages/*", "*/dist-packages/*", "*/lib/python3.*",
+        "*/lib64/python3.*", "<frozen *", "*.pyx"),
+    [PYTHON_PLUMBING_FILES] = PATTERNS("<frozen *", "*/lib*/python3.*/threading.py",
+        "*/lib*/python3.*/runpy.py", "*/lib*/python3.*/contextlib.py", "*/lib*/python3.*/functools.py",
+        "*/lib*/python3.*/multiprocessing/*", "*/lib*/python3.*/concurrent/futures/*",
+        "*/lib*/python3.*/asyncio/*", "*/tornado/*", "*/click/*", "*/toolz/*", "*-packages/cuflame/*"),
+    [NATIVE_LIBRARY_FILES] = PATTERNS("*/site-packages/*", "*/dist-packages/*", "*/lib-dynload/*", "*/python",
+        "*/python3", "*/python3.*[0-9t]", "*/libpython3*", "*/libffi*"),
+    [PYTHON_PLUMBING_FUNCTIONS] = PATTERNS("*wrapper*", "*wrapped*", "decorate_*", "inner", "_fn", "fn",
+        "<lambda>", "<listcomp>", "<genexpr>"),
+    [NATIVE_PLUMBING_FUNCTIONS] = PATTERNS("pybind11::*"),
+}};

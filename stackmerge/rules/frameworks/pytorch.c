@@ -1,0 +1,54 @@
+// PyTorch, with torch.compile and Gloo.
+#include "stackmerge/rules/familiar_name.h"
+#include "stackmerge/rules/framework.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+// Inductor names what it generates by a hash of 52 characters, in whatever folder TORCHINDUCTOR_CACHE_DIR
+// names.
+#define TIMES_3(text) text text text
+#define TIMES_17(text) TIMES_3(text text text text text) text text
+#define INDUCTOR_FILE "*/c" TIMES_3(TIMES_17("[a-z2-7]")) ".*"
+
+// at::_ops::add_Tensor::call becomes at::add. An operator's name is in lower case, and what follows with a
+// capital names the overload.
+static void rename_function(char *name) {
+    if (fnmatch("at::_ops::?*::call", name, 0) == 0) {
+        name_cut(name + strlen("at::"), name + strlen("at::_ops::"));
+        name[strlen(name) - strlen("::call")] = '\0';
+        char *capital = strpbrk(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+        if (capital && capital[-1] == '_')
+            capital[-1] = '\0';
+    } else if (fnmatch("torch::autograd::?*::apply", name, 0) == 0) {
+        name[strlen(name) - strlen("::apply")] = '\0';
+        name_cut(name, strrchr(name, ':') + 1);
+    } else if (strcmp(name, "torch::autograd::Engine::thread_main") == 0) {
+        name_cut(name, "autograd backward");
+    }
+}
+
+// clang-format off
+const struct framework pytorch_framework = {.rules = {
+    [PYTHON_LIBRARY_FILES] = PATTERNS("*/torchinductor_*", INDUCTOR_FILE, "<eval_with_key>*"),
+    [PYTHON_PLUMBING_FILES] = PATTERNS("*/torch/_ops.py", "*/torch/_dynamo/eval_frame.py",
+        "*/torch/_functorch/_aot_autograd/*", "*/torch/_functorch/aot_autograd.py",
+        "*/torch/_inductor/output_code.py", "*/torch/_inductor/runtime/*", "*/torch/_inductor/utils.py",
+        "*/torch/utils/_*", "*/torch/autograd/function.py", "*/torch/autograd/__init__.py",
+        "*/torch/autograd/graph.py"),
+    [NATIVE_LIBRARY_FILES] = PATTERNS("*/torchinductor_*", INDUCTOR_FILE, "*/libtorch*", "*/libc10*"),
+    [PYTHON_PLUMBING_FUNCTIONS] = PATTERNS("_call_impl", "_use_grad", "maybe_fallback"),
+    [NATIVE_PLUMBING_FUNCTIONS] = PATTERNS("c10::*"),
+    [LANDMARKS] = PATTERNS("torch::autograd::Engine::thread_main", "torch::autograd::generated::*::apply",
+        "torch::autograd::AccumulateGrad::apply", "torch::autograd::CopyBackwards::apply",
+        "torch::autograd::CopySlices::apply"),
+    [OPERATORS] = PATTERNS("at::_ops::*::call"),
+    [WITHIN_COLLECTIVES] = PATTERNS("c10d::ProcessGroup*::runLoop*", "gloo::*"),
+    [AFTER_COLLECTIVES] = PATTERNS("c10d::Reducer::finalize_backward*", "c10d::*Work::wait*",
+        "c10d::*Work::synchronize*", "c10d::*BroadcastWork::finish*"),
+    [FUSED_KERNELS] = PATTERNS("triton_*_fused_*"),
+    [KERNEL_SCOPES] = PATTERNS("at::native::"),
+    [BACKWARD_THREADS] = PATTERNS("pt_autograd_*"),
+    [COLLECTIVE_THREADS] = PATTERNS("pt_gloo_*"),
+    [GENERATED_FRAMES] = PATTERNS("<string>", "launcher"),
+}, .rename = rename_function};
