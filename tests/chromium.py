@@ -2,7 +2,7 @@
 
 from contextlib import contextmanager
 
-from harness import need, need_program
+from harness import TESTS, need, need_program
 
 FLAGS = [
     "--headless",
@@ -11,6 +11,12 @@ FLAGS = [
     "--disable-background-networking",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+
+
+def in_page(name):
+    """A script that calls that function of in_page.mjs with its own arguments."""
+    functions = (TESTS / "in_page.mjs").read_text().replace("export function", "function")
+    return f"{functions}\nreturn {name}(...arguments);"
 
 
 @contextmanager

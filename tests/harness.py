@@ -4,6 +4,7 @@ import ctypes
 import importlib.util
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -79,6 +80,12 @@ def execute(command, env=None, status=0, **options):
 
 def cuflame(*arguments, **options):
     return execute([CUFLAME, *arguments], **options)
+
+
+def job_source(name, **given):
+    """The text of a program in tests/jobs/, with these values in place of its `from given import ...`."""
+    values = "; ".join(f"{key} = {value!r}" for key, value in given.items())
+    return re.sub(r"(?m)^from given import .*", lambda _: values, (TESTS / f"jobs/{name}.py").read_text())
 
 
 def parse_folded(text):
@@ -167,7 +174,7 @@ class Cuda:
 
     def script(self, source, name="job.py"):
         path = self.folder / name
-        path.write_text("import gpu\n" + source)
+        path.write_text(source if "import gpu\n" in source else "import gpu\n" + source)
         return path
 
     def record_python(self, source, **options):

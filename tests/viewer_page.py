@@ -3,32 +3,8 @@
 import os
 from pathlib import Path
 
+from chromium import in_page
 from harness import wait_for
-
-# The graph is a canvas, so its boxes are found by pointing along each row and seeing what gets marked.
-BOXES = """
-const canvas = document.getElementById("flame-canvas"), mark = document.getElementById("flame-mark");
-const corner = canvas.getBoundingClientRect(), boxes = [];
-for (let y = corner.top + 10, depth = 0; y < corner.bottom; y += 20, depth++) {
-    for (let x = Math.ceil(corner.left); x < corner.right; x += 2) {
-        canvas.dispatchEvent(new MouseEvent("mousemove", {clientX: x, clientY: y}));
-        if (mark.hidden) continue;
-        const {left, right} = mark.getBoundingClientRect();
-        boxes.push({name: document.querySelector("#tooltip .name").textContent, depth, left, right, y});
-        x = Math.max(x, Math.ceil(right));
-    }
-}
-canvas.dispatchEvent(new MouseEvent("mouseleave"));
-return boxes;
-"""
-COLOUR = """
-const canvas = document.getElementById("flame-canvas"), corner = canvas.getBoundingClientRect();
-const [x, y] = [arguments[0] - corner.left, arguments[1] - corner.top].map(at => at * devicePixelRatio);
-return [...canvas.getContext("2d").getImageData(x, y, 1, 1).data];
-"""
-ROWS = """
-return [...document.querySelectorAll(arguments[0])].map(row => [...row.cells].map(cell => cell.textContent));
-"""
 
 
 class ViewerPage:
@@ -51,24 +27,16 @@ class ViewerPage:
 
     def text(self, selector):
         """What shows there, or "" if it is hidden."""
-        script = """
-        const element = document.querySelector(arguments[0]);
-        return element.checkVisibility() ? element.innerText : "";
-        """
-        return self.driver.execute_script(script, selector)
+        return self.driver.execute_script(in_page("text"), selector)
 
     def facts(self, selector):
-        script = """
-        const terms = [...document.querySelectorAll(arguments[0] + " dt")];
-        return terms.map(term => [term.textContent, term.nextElementSibling.textContent]);
-        """
-        return dict(self.driver.execute_script(script, selector))
+        return dict(self.driver.execute_script(in_page("facts"), selector))
 
     def rows(self, within="#table"):
-        return self.driver.execute_script(ROWS, f"{within} tbody tr")
+        return self.driver.execute_script(in_page("rows"), f"{within} tbody tr")
 
     def boxes(self):
-        return self.driver.execute_script(BOXES)
+        return self.driver.execute_script(in_page("boxes"))
 
     def box(self, name):
         """The widest of that name."""
@@ -78,7 +46,7 @@ class ViewerPage:
 
     def colour(self, box):
         """Red, green, blue and opacity."""
-        return self.driver.execute_script(COLOUR, box["left"] + 2, box["y"] - 9)
+        return self.driver.execute_script(in_page("colour"), box["left"] + 2, box["y"] - 9)
 
     def mouse(self, *steps):
         """Each step is a point to move to, or the name of an action of the button."""
@@ -107,11 +75,7 @@ class ViewerPage:
         self.mouse(points[0], "pointer_down", points[1], "pointer_up")
 
     def click(self, text, within="body"):
-        script = """
-        const buttons = [...document.querySelectorAll(arguments[1] + " button")];
-        return buttons.find(button => button.textContent === arguments[0]);
-        """
-        self.driver.execute_script(script, text, within).click()
+        self.driver.execute_script(in_page("button"), text, within).click()
 
     def choose(self, menu, text):
         from selenium.webdriver.support.select import Select

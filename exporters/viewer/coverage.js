@@ -1,4 +1,4 @@
-// Whether figures are estimates, as stackmerge/coverage.c has it, and the notice of exporters/estimate.c.
+// Whether figures are estimates, as stackmerge/model/coverage.c has it, and the notice of exporters/report/estimate.c.
 
 /** @import { Model } from "./model.js" */
 /** @import { Selection } from "./selection.js" */

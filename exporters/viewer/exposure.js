@@ -1,4 +1,4 @@
-// The table of what ran alone and what together. What a state is called is for stackmerge/exposure.c to say.
+// The table of what ran alone and what together. What a state is called is for stackmerge/timeline/exposure.c to say.
 
 import { make } from "./dom.js";
 import { busyOf, exposureOf } from "./selection.js";

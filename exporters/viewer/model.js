@@ -95,7 +95,7 @@
 
 /** @typedef {{from: number, to: number}} Range In milliseconds since recording began, without `to`. */
 
-/** What a sample counts, as in stackmerge/vocabulary.h. */
+/** What a sample counts, as in stackmerge/model/vocabulary.h. */
 export const SUBJECT = { work: 0, call: 1, gap: 2, range: 3 };
 /** By subject: the metric that its durations add up to. */
 export const TIME_METRICS = ["gpu-time", "host-time", "idle", "range-time"];

@@ -1,5 +1,5 @@
-// Compares ranks or workers, as stackmerge/ranks.c, presence.c and comparison.c do. Whose doing a sample's time
-// is, is for stackmerge/time_use.c to say.
+// Compares ranks or workers, as stackmerge/analysis/ranks/ranks.c, rank_weights.c and comparison.c do. Whose doing a sample's time
+// is, is for stackmerge/analysis/attribution/time_use.c to say.
 
 import { coverageOfSelection } from "./coverage.js";
 import { select } from "./selection.js";
@@ -39,7 +39,7 @@ import { compareLabels } from "./words.js";
  * @property {RankLine[]} lines where the first differs, if it straggles
  */
 
-/** As in stackmerge/time_use.h. */
+/** As in stackmerge/analysis/attribution/time_use.h. */
 export const USE = { none: 0, work: 1, idle: 2, oneOff: 3, queued: 4, collective: 5 };
 const USES = Object.keys(USE).length;
 const RANK_KEYS = ["rank", "worker", "host"];

@@ -1,4 +1,4 @@
-// The tables' figures. Which row a sample belongs to is for stackmerge/rows.c to say.
+// The tables' figures. Which row a sample belongs to is for stackmerge/analysis/attribution/rows.c to say.
 
 import { keyOf } from "./words.js";
 

@@ -1,4 +1,4 @@
-// Choosing samples by label and time, as stackmerge/selection.c does, and what they add up to.
+// Choosing samples by label and time, as stackmerge/view/selection.c does, and what they add up to.
 
 import { SUBJECT } from "./model.js";
 import { compareLabels } from "./words.js";

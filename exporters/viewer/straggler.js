@@ -24,7 +24,7 @@ const BAR_PARTS = [
 const placeWords = ({ use }) => (use === USE.work ? "GPU work at" : "idle time before");
 
 /**
- * As exporters/report_ranks.c words it.
+ * As exporters/report/report_ranks.c words it.
  * @param {Model} model
  * @param {Comparison[]} comparisons the first is meant
  */

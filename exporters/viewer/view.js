@@ -21,7 +21,7 @@ export class View {
   }
 
   /**
-   * As in stackmerge/pattern.c, the text is found as it stands or as a regular expression, in any letter case.
+   * As in stackmerge/view/pattern.c, the text is found as it stands or as a regular expression, in any letter case.
    * One that begins with "[" is only text.
    * @param {string} text
    * @returns {Matches}

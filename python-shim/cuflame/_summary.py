@@ -156,6 +156,7 @@ class Process:
     command: str
     recorded_ns: int
     complete: bool
+    hooks: str = ""  # the names of those that were on, with commas between
 
 
 @dataclass(frozen=True, repr=False)

@@ -13,35 +13,12 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from chromium import chromium
+from chromium import chromium, in_page
 from harness import DEMO, WHOLE_RUN, cuflame
 from made_up import Work, write_profile
 from viewer_page import ViewerPage
 
 STACKS, PROFILES, ROUNDS = 100_000, 1000, 5
-
-# A timer that is set in an animation frame fires once that frame has been painted.
-WATCH_FIRST_PAINT = """
-new MutationObserver(() => {
-    if (document.body?.getAttribute("aria-busy") === "false")
-        requestAnimationFrame(() => setTimeout(() => window.paintedAt ??= performance.now()));
-}).observe(document, {subtree: true, attributeFilter: ["aria-busy"]});
-"""
-# From the click until the graph is painted, and until the strip and the tables are too. It clicks as a frame
-# begins, so that no wait for the next one counts.
-ZOOM = """
-const [x, y, done] = arguments, canvas = document.getElementById("flame-canvas");
-const frame = () => new Promise(requestAnimationFrame), task = () => new Promise(then => setTimeout(then));
-frame().then(async () => {
-    const start = performance.now();
-    canvas.dispatchEvent(new MouseEvent("click", {clientX: x, clientY: y}));
-    await task();
-    const graph = performance.now() - start;
-    while (document.body.getAttribute("aria-busy") === "true")
-        await frame().then(task).then(frame).then(task);
-    done([graph, performance.now() - start]);
-});
-"""
 
 
 def program_like(path):
@@ -86,7 +63,7 @@ def time_page(page, profile, report):
         corner = page.find_all("#flame-canvas")[0].rect
         for depth in (1, 2, 4, 6, 0):
             x = corner["x"] + chance.random() * corner["width"]
-            zooms.append(page.driver.execute_async_script(ZOOM, x, corner["y"] + 20 * depth + 10))
+            zooms.append(page.driver.execute_async_script(in_page("zoom"), x, corner["y"] + 20 * depth + 10))
             time.sleep(0.1)
         assert "zoom" not in page.driver.current_url
     return draws, *zip(*zooms)
@@ -141,7 +118,10 @@ def main():
         folder = Path(name)
         report = folder / "report.html"
         with chromium(1400, 1000) as driver:
-            driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": WATCH_FIRST_PAINT})
+            driver.execute_cdp_cmd(
+                "Page.addScriptToEvaluateOnNewDocument",
+                {"source": f"(function () {{ {in_page('watchFirstPaint')} }})()"},
+            )
             page = ViewerPage(driver)
             small = time_page(page, DEMO, report)
             for make in (program_like, unshared):

@@ -2,29 +2,8 @@
 
 from contextlib import contextmanager
 
-from chromium import chromium
+from chromium import chromium, in_page
 from harness import wait_for
-
-# The flame graph's boxes, and where on the screen each one's middle is.
-BOXES = """
-const isFlame = view => view.model.renderers?.[0]?.data_source?.data.line_number;
-const view = window.Bokeh && [...Bokeh.index.query(isFlame)][0];
-if (!view) return [];
-const data = view.model.renderers[0].data_source.data, corner = view.el.getBoundingClientRect();
-return [...data.name].map((name, i) => ({
-    name, file: data.filename[i], line: data.line_number[i],
-    left: data.left[i], right: data.right[i], level: data.bottom[i],
-    x: corner.left + view.frame.x_scale.compute((data.left[i] + data.right[i]) / 2),
-    y: corner.top + view.frame.y_scale.compute(data.bottom[i] + 0.5),
-}));
-"""
-# Bokeh keeps its elements in shadow roots.
-FIND = """
-const find = root => [...root.querySelectorAll("*")].flatMap(element => [
-    ...(element.matches(arguments[0]) ? [element] : []),
-    ...(element.shadowRoot ? find(element.shadowRoot) : [])]);
-return find(document);
-"""
 
 
 class ProfilePage:
@@ -32,7 +11,7 @@ class ProfilePage:
         self.driver = driver
 
     def boxes(self):
-        return self.driver.execute_script(BOXES)
+        return self.driver.execute_script(in_page("bokehBoxes"))
 
     def box(self, name):
         """The widest of that name, once there is one."""
@@ -52,7 +31,7 @@ class ProfilePage:
     def choose(self, key):
         from selenium.webdriver.support.select import Select
 
-        (menu,) = self.driver.execute_script(FIND, "select")
+        (menu,) = self.driver.execute_script(in_page("findDeep"), "select")
         Select(menu).select_by_visible_text(key)
 
     def tooltip(self, box):
@@ -64,7 +43,9 @@ class ProfilePage:
                 box["x"], box["y"]
             )
             actions.perform()
-            return " ".join(each.text for each in self.driver.execute_script(FIND, ".bk-tooltip-content"))
+            return " ".join(
+                each.text for each in self.driver.execute_script(in_page("findDeep"), ".bk-tooltip-content")
+            )
 
         wait_for(lambda: box["name"] in text())
         return text()

@@ -11,7 +11,7 @@ import pytest
 import tasks
 from clusters import LOCAL, assert_all_agree, kernels, metrics, register, shown
 from distributed import Client
-from harness import execute, need, wait_for
+from harness import execute, job_source, need, wait_for
 
 import cuflame.dask
 
@@ -128,30 +128,7 @@ def test_tls_without_a_dashboard(connect):
 
 
 def test_workers_in_the_clients_process_and_an_async_client(cuda):
-    source = f"""
-import asyncio, clusters, cuflame, tasks
-from distributed import Client, comm
-comm.inproc.global_manager._ip = "127.0.0.1"  # or Dask looks for a route to the internet
-options = {LOCAL | {"n_workers": 2, "processes": False, "host": None}}
-async def asynchronously():
-    async with Client(asynchronous=True, **options) as client:
-        await client.register_plugin(cuflame.dask.GPUProfiler())
-        await client.submit(tasks.heavy)
-        assert (await cuflame.dask.collect(client)).summary().totals.kernels == 1
-        assert [each.recording for each in (await cuflame.dask.status(client)).values()] == [True, True]
-asyncio.run(asynchronously())
-
-client = clusters.register(Client(**options))
-first, second = client.nthreads()
-client.submit(tasks.heavy, workers=[first]).result()
-client.submit(tasks.light, workers=[second]).result()
-assert clusters.shown(client, workers=first) == {{{HEAVY}}}
-assert clusters.shown(client, workers=second) == {{{LIGHT}}}
-client.retire_workers([first])
-client.submit(tasks.launch, "last", wait=False).result()
-assert clusters.kernels(client) == {{"blur": 1, "sharpen": 1, "last": 1}}
-client.submit(tasks.launch, "at_exit").result()  # and the cluster is left open
-"""
+    source = job_source("setups/in_process", heavy=HEAVY, light=LIGHT, local=LOCAL)
     path = f"{cuda.environment()['PYTHONPATH']}:{':'.join(sys.path)}"
     result = execute([sys.executable, "-c", source], env=cuda.environment(PYTHONPATH=path), cwd=cuda.folder)
     assert "cuflame" not in result.stderr

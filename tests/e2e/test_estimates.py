@@ -13,6 +13,7 @@ from harness import (
     cuflame,
     draw,
     execute,
+    job_source,
     need_program,
 )
 from made_up import notice, write_estimated, write_half_estimated
@@ -128,12 +129,7 @@ def test_allocations_are_exact(synchronise):
 
 
 def test_python(half):
-    source = """
-import json, pickle, sys, cuflame
-p = pickle.loads(pickle.dumps(cuflame.Profile()._read(open(sys.argv[1], "rb").read())))
-summaries = [p.summary(), p.select(task="warm").summary()]
-print(json.dumps([[each.coverage, each.estimated, str(each)] for each in summaries]))
-"""
+    source = job_source("estimates/python")
     result = execute([sys.executable, "-c", source, half], env=clean_environment(PYTHONPATH=SITE))
     whole, exact = json.loads(result.stdout)
     assert whole[:2] == [pytest.approx(0.118), True]

@@ -21,6 +21,7 @@ from harness import (
     cuflame,
     draw,
     execute,
+    job_source,
     need_program,
     parse_folded,
 )
@@ -217,13 +218,7 @@ def test_bytes_that_are_not_utf8_become_replacement_characters(tmp_path, format)
 
 
 def test_python_writes_what_the_command_does(tmp_path):
-    script = """
-import pathlib, sys, cuflame
-profile = cuflame.Profile()._read(pathlib.Path(sys.argv[1]).read_bytes())
-profile.export("python.html", group_by="task")
-pathlib.Path("python.pprof").write_bytes(profile.export(format="pprof", group_by="task"))
-pathlib.Path("python.speedscope").write_text(profile.export(format="speedscope", group_by="task"))
-"""
+    script = job_source("exports/python")
     execute([sys.executable, "-c", script, DASK_JOBS], env=clean_environment(PYTHONPATH=SITE), cwd=tmp_path)
     for format in ("html", "pprof", "speedscope"):
         cuflame("export", DASK_JOBS, "--group-by", "task", "--format", format, "-o", tmp_path / format)

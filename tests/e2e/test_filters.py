@@ -1,7 +1,6 @@
 """Choosing a part of a profile, and grouping it."""
 
 import json
-
 import re
 
 import pytest

@@ -21,7 +21,6 @@ SAVINGS = {
     "powershell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "utf-16be": lambda text: f"\ufeff{text}".encode("utf-16-be"),
     "utf-32": lambda text: text.encode("utf-32"),
-    "utf-32": lambda text: text.encode("utf-32"),
     "gzip of utf-16": lambda text: gzip.compress(text.encode("utf-16")),
     "gzip in two members": lambda text: gzip.compress(text[:9].encode()) + gzip.compress(text[9:].encode()),
 }

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import BUILD, LIBRARY, MS, ROOT, cuflame
+from harness import BUILD, LIBRARY, MS, ROOT, cuflame, job_source
 
 HOST = BUILD / "programs/awkward_host"
 
@@ -31,17 +31,7 @@ def test_an_interpreter_that_is_loaded_later_is_found(stand_in):
 
 
 def test_a_first_launch_from_code_without_builtins_leaves_python_stacks_on(stand_in):
-    recording = stand_in.record_python("""
-import ctypes, threading
-gpu.attach()
-ns = ctypes.c_uint64(1)
-arguments = gpu.kernel(b"spin"), 1, 1, 1, 1, 1, 1, 0, None, (ctypes.c_void_p * 1)(ctypes.addressof(ns)), None
-scope = {"__builtins__": {}, "launch": gpu.driver.cuLaunchKernel, "arguments": arguments}
-eval("[launch(*arguments) for _ in (1, 2)]", scope)
-thread = threading.Thread(target=lambda: (gpu.attach(), gpu.spin(1), gpu.synchronise()))
-thread.start()
-thread.join()
-""")
+    recording = stand_in.record_python(job_source("guest/no_builtins"))
     assert {stack[0].rsplit(":", 1)[0] for stack in recording.stacks()} == {
         "job.py:<lambda>",
         "job.py:<module>",
@@ -49,15 +39,7 @@ thread.join()
 
 
 def test_a_child_forked_after_an_early_start_records(stand_in):
-    source = """
-import os
-gpu.load_cuflame().cuflame_start()
-if os.fork():
-    os.wait()
-else:
-    gpu.attach()
-    gpu.spin(1)
-"""
+    source = job_source("guest/fork_after_start")
     recording = stand_in.record_python(source + "    gpu.synchronise()", LIBCUFLAME=LIBRARY)
     assert (recording.totals["kernels"], recording.warnings) == (1, [])
 

@@ -6,16 +6,10 @@ import shutil
 import sys
 
 import pytest
-from harness import DRIVER_API, GPT, cuflame
+from harness import DRIVER_API, GPT, cuflame, job_source
 
 WORK = "import gpu; gpu.attach(); gpu.spin(1); gpu.synchronise()"
-RETITLE = """
-import ctypes
-start, end = map(int, open("/proc/self/stat").read().rsplit(")", 1)[1].split()[45:47])
-title = b"w SECRET".ljust(end - start - 1)
-ctypes.memmove(start, title, len(title))
-ctypes.CDLL(None).prctl(15, title)
-"""
+RETITLE = job_source("privacy/retitle")
 
 
 def command_in(recording):
@@ -36,7 +30,7 @@ def command_in(recording):
 )
 def test_python_shows_its_script_and_no_more(stand_in, words, shown):
     stand_in.script(WORK)
-    stand_in.script(RETITLE + WORK, "titled.py")
+    stand_in.script(RETITLE, "titled.py")
     assert command_in(stand_in.record(sys.executable, *words, cwd=stand_in.folder)) == sys.executable + shown
 
 

@@ -3,46 +3,25 @@
 import sys
 
 import pytest
-from harness import SITE, TESTS, Recording, clean_environment, execute, parse_folded, under
+from harness import SITE, TESTS, Recording, clean_environment, execute, job_source, parse_folded, under
 
 
 def test_importing_loads_nothing():
-    source = """
-import sys, cuflame
-maps = open("/proc/self/maps").read()
-assert not [name for name in ("libcuflame", "libcuda", "libcupti", "libcurl") if name in maps]
-assert not {"dask", "distributed"} & set(sys.modules)
-sys.modules["dask"] = None
-cuflame.dask
-"""
+    source = job_source("python_errors/importing")
     result = execute([sys.executable, "-c", source], env=clean_environment(PYTHONPATH=SITE), status=1)
     assert "install the extra cuflame[dask]" in result.stderr
 
 
 def test_without_cupti_the_program_goes_on_and_is_told(stand_in):
-    source = """
-import cuflame
-gpu.attach()
-with cuflame.profile() as p, cuflame.label(a=1), cuflame.paused():
-    gpu.spin(1)
-print(p.summary())
-assert p.stacks() == {} and not cuflame.start()
-"""
+    source = job_source("python_errors/without_cupti")
     result = stand_in.run_python(source, CUFLAME_CUPTI="/missing")
     assert result.stdout.startswith("Nothing was recorded: cannot load the CUPTI")
     assert result.stderr.count("NotRecordingWarning: not recording: cannot load the CUPTI") == 2
-    assert "job.py:5:" in result.stderr
+    assert "job.py:6:" in result.stderr
 
 
 def test_arguments_can_be_text(stand_in):
-    source = """
-import cuflame
-gpu.attach()
-with cuflame.profile(timeout="1M 30s", budget="100 %") as p:
-    gpu.spin(1)
-assert list(p.stacks(metric="COUNT", frames="Python").values()) == [1]
-assert isinstance(p.export(format=" PPROF"), bytes)
-"""
+    source = job_source("python_errors/text_arguments")
     assert stand_in.run_python(source).stderr == ""
 
 
@@ -62,26 +41,8 @@ def slow_disk(folder, suffix=""):
     return folder / "slow_disk.so"
 
 
-UNTIL_A_SAVE_STALLS = """
-import os, time, cuflame
-gpu.attach()
-cuflame.start(output="out")
-gpu.spin(1)
-open("stall", "w").close()
-while not os.path.exists("stalled"):
-    gpu.synchronise()
-    time.sleep(0.01)
-"""
-
-
 def test_the_profile_is_saved_while_its_folded_text_stalls(stand_in, tmp_path):
-    source = f"""{UNTIL_A_SAVE_STALLS}
-import pathlib
-gpu.spin(1, name=b"later")
-while '"later"' not in next(pathlib.Path("out").glob("*.json")).read_text():
-    time.sleep(0.05)
-os.remove("stall")
-"""
+    source = job_source("python_errors/folded_text_stalls")
     stand_in.run_python(source, LD_PRELOAD=slow_disk(tmp_path, ".folded"))
     (folded,) = (stand_in.folder / "out").glob("*.folded")
     assert under(parse_folded(folded.read_text())) == 2_000_000
@@ -89,13 +50,7 @@ os.remove("stall")
 
 @pytest.mark.full
 def test_recording_goes_on_while_a_save_stalls(stand_in, tmp_path):
-    source = f"""{UNTIL_A_SAVE_STALLS}
-with cuflame.profile() as p:
-    for _ in range(3):
-        gpu.spin(1)
-assert p.summary().totals.kernels == 3
-os.remove("stall")
-"""
+    source = job_source("python_errors/save_stalls")
     assert stand_in.run_python(source, LD_PRELOAD=slow_disk(tmp_path)).stderr == ""
     recording = Recording(stand_in.folder / "out")
     assert recording.totals["kernels"] == 4

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, ROOT, execute
+from harness import PROGRAMS, ROOT, execute, job_source
 
 HERE = Path(__file__).parent
 LAYOUTS = ROOT / "collector/stacks/python"
@@ -64,19 +64,7 @@ def test_labels_are_read_from_the_context(python, stand_in):
 
 
 def test_daemon_threads_may_launch_while_python_ends(python, stand_in):
-    script = stand_in.script("""
-import threading, time
-def for_ever():
-    gpu.attach()
-    while True:
-        gpu.spin(0)
-for _ in range(4):
-    threading.Thread(target=for_ever, daemon=True).start()
-while not gpu.kernels:
-    time.sleep(0.01)
-time.sleep(0.15)
-raise SystemExit(4)
-""")
+    script = stand_in.script(job_source("pythons/daemon_threads"))
     for _ in range(3):
         recording = stand_in.record(python, script, status=4)
         assert recording.warnings == []
@@ -84,13 +72,7 @@ raise SystemExit(4)
 
 
 def test_an_unknown_version_has_the_api_without_labels(stand_in):
-    source = """
-import cuflame
-gpu.attach()
-with cuflame.profile() as p, cuflame.label(a=1):
-    gpu.spin(1)
-assert p.summary().totals.kernels == 1
-"""
+    source = job_source("pythons/unknown_version")
     assert "the label 'a' is not recorded" in stand_in.run_python(source, interpreter("3.9")).stderr
 
 

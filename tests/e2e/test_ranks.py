@@ -4,7 +4,7 @@ import json
 import sys
 
 import pytest
-from harness import MS, SYNCHRONISE, Recording, clean_environment, cuflame
+from harness import MS, SYNCHRONISE, Recording, clean_environment, cuflame, job_source
 from made_up import HOSTILE
 from made_up_ranks import (
     EVEN,
@@ -74,12 +74,7 @@ def test_without_the_fault_nobody_is_named():
 
 
 def test_a_run_ends_with_its_straggler(stand_in):
-    script = stand_in.script("""import os
-gpu.attach()
-for _ in range(10):
-    gpu.spin(20 if os.environ["RANK"] == "1" else 2)
-gpu.synchronise()
-""")
+    script = stand_in.script(job_source("ranks/straggler"))
     launcher = 'for rank in 0 1; do RANK=$rank WORLD_SIZE=2 "$@" & done; wait'
     recording = stand_in.record("sh", "-c", launcher, "sh", sys.executable, script)
     assert "Straggler: rank 1, by its GPU work at gpu.py:" in recording.process.stderr

@@ -7,17 +7,19 @@ import subprocess
 import sys
 
 import pytest
-from harness import CUFLAME, DRIVER_API, Recording, clean_environment, cuflame, execute, gpu_count, wait_for
+from harness import (
+    CUFLAME,
+    DRIVER_API,
+    Recording,
+    clean_environment,
+    cuflame,
+    execute,
+    gpu_count,
+    job_source,
+    wait_for,
+)
 
-LISTENER = """
-import signal, sys
-number = int(sys.argv[1])
-signal.pthread_sigmask(signal.SIG_BLOCK, [number])
-print("ready", flush=True)
-signal.sigwait([number])
-print("twice" if signal.sigtimedwait([number], 1) else "once")
-sys.exit(9)
-"""
+LISTENER = job_source("run/listener")
 
 
 def launch(folder, *command):

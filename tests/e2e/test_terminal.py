@@ -105,7 +105,7 @@ def test_the_summary_has_what_a_person_wants_first():
 def test_doctor_checks_each_part(stand_in):
     lines = cuflame("doctor", env=stand_in.environment()).stdout.splitlines()
     subjects = [line.split()[1] for line in lines if line.startswith("[")]
-    assert subjects == ["libcuflame:", "Python:", "driver:", "CUPTI:", "libunwind:", "libcurl:"]
+    assert subjects == ["libcuflame:", "Python:", "hooks:", "driver:", "CUPTI:", "libunwind:", "libcurl:"]
     assert lines[-1] == "cuflame can record here."
 
 

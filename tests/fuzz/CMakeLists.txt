@@ -9,6 +9,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 # The ELF reader's seed, before the flags that would make it large.
 add_library(small_library MODULE ${top}/collector/stacks/python/line_table.c)
+target_include_directories(small_library PRIVATE ${top})
 target_compile_options(small_library PRIVATE -g0)
 target_link_options(small_library PRIVATE -nostdlib "LINKER:--build-id,-z,noseparate-code,-z,norelro")
 
@@ -21,12 +22,12 @@ foreach(property COMPILE_DEFINITIONS COMPILE_OPTIONS LINK_OPTIONS)
 endforeach()
 
 add_library(fuzz_support STATIC support.c outputs.c)
-target_link_libraries(fuzz_support PUBLIC exporters)
+target_link_libraries(fuzz_support PUBLIC exporters_push exporters_receive exporters_trace_listing)
 
 # What follows the name is compiled in, so that the rest of the collector and the server need not be built.
 function(add_fuzzer name)
     add_executable(fuzz_${name} fuzz_${name}.c ${ARGN})
-    target_include_directories(fuzz_${name} PRIVATE ${top}/collector ${top}/server)
+    target_include_directories(fuzz_${name} PRIVATE ${top})
     target_link_libraries(fuzz_${name} PRIVATE fuzz_support)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
 endfunction()

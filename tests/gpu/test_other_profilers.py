@@ -4,7 +4,7 @@ import json
 import sys
 
 import pytest
-from harness import CUFLAME, MS, TESTS, cuflame, execute, need, need_program
+from harness import CUFLAME, MS, TESTS, cuflame, execute, job_source, need, need_program
 
 pytestmark = pytest.mark.gpu
 
@@ -83,13 +83,7 @@ def test_it_stands_down_for_nvidias_tools(gpu, tool, name, outside):
 def test_torchs_own_stacks_open(gpu):
     need("torch")
     path = gpu.folder / "stacks.txt"
-    gpu.run_python(f"""
-import torch
-verbose = torch._C._profiler._ExperimentalConfig(verbose=True)
-with torch.profiler.profile(with_stack=True, experimental_config=verbose) as p:
-    torch.nn.Linear(512, 512).cuda()(torch.ones(512, 512, device="cuda")).sum().item()
-p.export_stacks({str(path)!r}, "self_cuda_time_total")
-""")
+    gpu.run_python(job_source("other_profilers/torch_stacks", path=str(path)))
     print(path.read_text())
     total = sum(float(line.split()[-1]) for line in path.read_text().splitlines())
     summary = json.loads(cuflame("summary", path, "--json").stdout)

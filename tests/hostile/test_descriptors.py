@@ -1,44 +1,21 @@
 """The program's descriptors are its own."""
 
 import pytest
-from harness import BUILD, under
+from harness import BUILD, job_source, under
 from twins import counts, python, scene, unharmed
 
 
 def test_closing_them_all_takes_the_drivers_too(cuda):
-    source = """
-import os, time
-gpu.attach()
-for _ in range(100):
-    gpu.spin(0.01)
-gpu.synchronise()
-time.sleep(0.5)
-os.closerange(3, 1 << 16)
-files = [os.open(str(number), os.O_RDWR | os.O_CREAT) for number in range(100)]
-time.sleep(0.5)
-print(files, [os.fstat(file).st_size for file in files])
-"""
+    source = job_source("descriptors/close_all")
     device = {} if cuda.real else {"LD_PRELOAD": BUILD / "programs/libhostile_device.so"}
     recording = unharmed(cuda, python(cuda, source), warnings=1, FAKE_CUDA_DESCRIPTORS=1, **device)
     assert "closed the driver's descriptors" in recording.warnings[0]
     assert (recording.totals["kernels"], recording.summary["processes"][0]["complete"]) == (100, False)
 
 
-@pytest.mark.parametrize(
-    "change",
-    ["os.dup(device); os.close(device)", "os.close(device); time.sleep(0.3); os.open('/dev/zero', 0)"],
-    ids=["moved", "reopened"],
-)
+@pytest.mark.parametrize("change", ["moved", "reopened"])
 def test_a_driver_that_keeps_its_device_open_elsewhere_is_still_asked(stand_in, change):
-    source = f"""
-import os, time
-gpu.attach()
-(device,) = [fd for fd in range(3, 20) if os.path.realpath(f"/proc/self/fd/{{fd}}") == "/dev/zero"]
-{change}
-time.sleep(0.3)
-gpu.spin(0.01)
-gpu.synchronise()
-"""
+    source = job_source("descriptors/device_elsewhere", change=change)
     device = BUILD / "programs/libhostile_device.so"
     recording = stand_in.record_python(source, FAKE_CUDA_DESCRIPTORS=1, LD_PRELOAD=device)
     assert (recording.totals["kernels"], recording.warnings) == (1, [])

@@ -1,25 +1,14 @@
 """A device that is reset, faults or has no memory left, a folder that is full, and ids that wrap."""
 
 import pytest
-from harness import BUILD, DRIVER_API, MIB, Recording, execute, frame_at, under
+from harness import DRIVER_API, MIB, Recording, execute, frame_at, job_source, under
 from twins import PROGRAMS, counts, injected, python, unharmed
 
 
 def test_work_goes_on_after_each_device_reset(cuda):
     command = python(
         cuda,
-        """
-from ctypes import c_size_t
-for turn in range(3):
-    gpu.attach()
-    gpu.made_by("cuMemAlloc_v2", c_size_t(8 << 20))
-    for _ in range(10):
-        gpu.spin(0.01)  # awaited
-    gpu.synchronise()
-    gpu.spin(20)  # in flight
-    print(gpu.driver.cuDevicePrimaryCtxReset_v2(0))
-    gpu.kernels.clear()
-""",
+        job_source("failures/resets"),
     )
     recording = unharmed(cuda, command)
     stacks, totals = counts(recording), recording.totals
@@ -32,20 +21,7 @@ for turn in range(3):
 def test_a_faulting_kernel_gives_the_program_its_error(cuda):
     command = python(
         cuda,
-        f"""
-import pathlib, time
-gpu.attach()
-module = gpu.made_by("cuModuleLoadData", pathlib.Path("{PROGRAMS}/fault.ptx").read_bytes())
-gpu.kernels[b"fault"] = gpu.made_by("cuModuleGetFunction", module, b"fault")
-for _ in range(10):
-    gpu.spin(0.01)  # sound
-gpu.synchronise()
-time.sleep(0.3)
-gpu.spin(0, name=b"fault")  # its argument is the address 0
-print(gpu.driver.cuCtxSynchronize(), gpu.driver.cuLaunchKernel(*gpu.launch_arguments(1)))
-time.sleep(0.3)
-raise SystemExit(7)
-""",
+        job_source("failures/fault", programs=str(PROGRAMS)),
     )
     recording = unharmed(cuda, command, status=7, warnings=None)
     assert recording.process.stdout == "700 700\n"  # CUDA_ERROR_ILLEGAL_ADDRESS
@@ -59,15 +35,7 @@ raise SystemExit(7)
 def test_a_failed_cuda_malloc_holds_no_memory(cuda):
     command = python(
         cuda,
-        """
-from ctypes import byref, c_size_t, c_void_p
-gpu.attach()
-runtime, address = gpu.runtime(), c_void_p()
-for size in (4 << 20, 1 << 50, 1 << 50, 2 << 20):
-    print(runtime.cudaMalloc(byref(address), c_size_t(size)))
-    gpu.spin(0.01)
-gpu.synchronise()
-""",
+        job_source("failures/failed_malloc"),
     )
     recording = unharmed(cuda, command)
     assert recording.process.stdout.split() == ["0", "2", "2", "0"]  # cudaErrorMemoryAllocation
@@ -77,31 +45,12 @@ gpu.synchronise()
 
 
 # A limit on the size of files stands for the full disk: a write is cut short, and the next one fails.
-STARTS = """
-import os, resource, signal, time
-folder = os.environ.get("CUFLAME_OUTPUT")
-def set_room(size):
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, resource.getrlimit(resource.RLIMIT_FSIZE)[1]))
-def work(kernels):
-    for _ in range(kernels):
-        gpu.spin(0.01)
-    gpu.synchronise()
-signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-gpu.attach()
-work(1)
-while folder and not any(name.endswith(".folded") for name in os.listdir(folder)):
-    time.sleep(0.01)
-room = resource.getrlimit(resource.RLIMIT_FSIZE)[0]
-"""
-FILLS = """
-set_room(100)
-work(10)
-print("full")
-"""
 
 
 def test_a_full_folder_keeps_the_last_good_save(cuda):
-    recording = unharmed(cuda, python(cuda, STARTS + FILLS), warnings=1)
+    recording = unharmed(
+        cuda, python(cuda, job_source("failures/full_folder", has_room_again=False)), warnings=1
+    )
     assert "the profile is not saved" in recording.warnings[0]
     assert sorted(path.suffix for path in recording.folder.iterdir()) == [".folded", ".json"]
     summary = recording.summary
@@ -109,15 +58,7 @@ def test_a_full_folder_keeps_the_last_good_save(cuda):
 
 
 def test_nothing_is_lost_once_the_folder_has_room_again(cuda):
-    source = f"""{STARTS}
-notes = os.path.join(folder or ".", ".run-hostile")
-open(notes, "w").close()
-{FILLS}
-while folder and not os.path.getsize(notes):  # where a process tells its launcher of a failure
-    time.sleep(0.01)
-set_room(room)
-work(100)
-"""
+    source = job_source("failures/full_folder", has_room_again=True)
     recording = unharmed(cuda, python(cuda, source), warnings=1)
     assert recording.totals["kernels"] == 111
     recording.assert_nothing_lost()
@@ -141,19 +82,7 @@ def test_every_kind_of_call_gets_the_id_at_the_wrap_in_turn(stand_in, edge):
 @pytest.mark.full  # a GPU's ids start at 1, and take minutes to get there
 @pytest.mark.parametrize("edge", [1 << 31, 1 << 32])
 def test_launches_across_the_wrap(cuda, edge):
-    source = f"""
-import ctypes
-gpu.attach()
-gpu.spin(0.001)
-use_up = ctypes.CDLL("{BUILD}/programs/libhostile_ids.so").use_up_ids
-use_up.restype = ctypes.c_uint32
-before = use_up(gpu.driver.cuDeviceGetCount, ctypes.c_uint32({edge - 500}))
-for _ in range(1000):
-    gpu.spin(0.001)  # first
-    gpu.spin(0.001)  # second
-gpu.synchronise()
-assert before < {edge} and (use_up(gpu.driver.cuDeviceGetCount, 0) - {edge}) % (1 << 32) < 10_000
-"""
+    source = job_source("failures/wrap", edge=edge)
     command, folder = python(cuda, source), cuda.new_folder()
     env = cuda.environment(FAKE_CUDA_FIRST_ID=edge - 100_000, FAKE_CUDA_ID_STEP=1, **injected(folder))
     recording = Recording(folder, execute(command, env=env, timeout=1800))

@@ -8,28 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
-from harness import BUILD, LIBRARY, Recording, cuflame, execute
+from harness import BUILD, LIBRARY, Recording, cuflame, execute, job_source
 from receiver import Receiver
 from twins import injected, scene
 
-PYTHON = """
-import threading, cuflame
-def launch():
-    gpu.attach()
-    with cuflame.label(step=1):
-        for number in range(200):  # so that each file outgrows the first buffer that it is written to
-            gpu.spin(0.001, name=b"a_kernel_with_a_name_that_is_long_enough_to_fill_pages_%d" % number)
-gpu.attach()
-nvtx = gpu.nvtx()
-nvtx.push_registered(b"domain", b"range")
-gpu.spin(0.001)
-nvtx.pop_in(b"domain")
-thread = threading.Thread(target=launch)
-thread.start()
-thread.join()
-gpu.synchronise()
-print("done")
-"""
+PYTHON = job_source("no_memory/python")
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """Stacks that are very deep, very small, or switched."""
 
 import pytest
-from harness import frame_at, need, under
+from harness import frame_at, job_source, need, under
 from twins import counts, python, scene, unharmed
 
 
@@ -15,20 +15,7 @@ def test_a_native_stack_ten_thousand_deep(cuda):
 def test_a_python_stack_ten_thousand_deep(cuda):
     command = python(
         cuda,
-        """
-import sys, threading
-def descend(depth):
-    if depth % 2000 == 0:
-        gpu.spin(0.001)  # launch
-    return descend(depth + 1) if depth < 10_000 else depth
-def work():
-    gpu.attach()
-    print(descend(0))
-    gpu.synchronise()
-sys.setrecursionlimit(11_000)
-threading.stack_size(64 << 20)
-threading.Thread(target=work).start()
-""",
+        job_source("stacks/deep"),
     )
     recording = unharmed(cuda, command)
     stacks, launch = counts(recording), frame_at(command[1], "descend", "# launch")
@@ -56,33 +43,7 @@ def test_greenlets_each_have_their_own_stack(cuda):
     need("greenlet")
     command = python(
         cuda,
-        """
-import greenlet
-def through_c(depth, then):
-    return next(map(through_c, [depth - 1], [then])) if depth else then()
-def take_turns():
-    for _ in range(20):
-        gpu.spin(0.001)
-        hub.switch()
-def shallow():
-    try:
-        through_c(1, take_turns)  # shallow
-    finally:
-        gpu.spin(0.001)  # killed
-def deep():
-    through_c(20, take_turns)  # deep
-gpu.attach()
-hub = greenlet.getcurrent()
-tasks = [greenlet.greenlet(run) for run in 10 * [shallow] + 5 * [deep]]
-for _ in range(20):
-    for task in tasks:
-        task.switch()
-    gpu.spin(0.001)  # hub
-for task in tasks:
-    task.throw()
-gpu.synchronise()
-print([task.dead for task in tasks])
-""",
+        job_source("stacks/greenlets"),
     )
     recording = unharmed(cuda, command)
     stacks = counts(recording)

@@ -6,7 +6,7 @@ import sys
 from typing import NamedTuple
 
 import pytest
-from harness import ROOT, TESTS, execute
+from harness import ROOT, TESTS, execute, job_source
 
 pytestmark = pytest.mark.full
 pytest.importorskip("elftools")
@@ -14,9 +14,8 @@ pytest.importorskip("elftools")
 from debug_info import Declarations  # noqa: E402
 
 OLDEST = "12.0"
-COLLECTOR = ROOT / "collector"
-OWN_FOLDERS = [COLLECTOR, COLLECTOR / "discovery", ROOT / "stackmerge", ROOT / "exporters"]
-SOURCES = [*sorted(COLLECTOR.glob("cupti/*.c")), COLLECTOR / "hand_over.c"]
+CUPTI = ROOT / "collector/sources/cupti"
+SOURCES = sorted(CUPTI.rglob("*.c"))
 TEXT = "".join(path.read_text() for path in SOURCES)
 
 # For each form that calls.c knows: the structure through which it reads, and those fields.
@@ -50,7 +49,7 @@ class Release:
         self.home, self.folder = ROOT / ".tools/nvidia" / version, folder
         if not (self.home / "installed.txt").exists():
             pytest.skip(f"needs the headers of CUPTI {version}, which `./dev test --full` installs")
-        self.options = ["-D_GNU_SOURCE", *(f"-I{path}" for path in OWN_FOLDERS)]
+        self.options = ["-D_GNU_SOURCE", f"-I{ROOT}"]
         self.options += [f"-isystem{path}" for path in self.home.glob("nvidia/*/include")]
         self.headers = self.declarations("#include <cupti.h>")
 
@@ -71,7 +70,7 @@ class Release:
         program = self.folder / "describe_calls"
         sources = [
             TESTS / "ports/describe_calls.c",
-            COLLECTOR / "cupti/calls.c",
+            CUPTI / "calls.c",
             ROOT / "stackmerge/rules/call_role.c",
         ]
         execute(["cc", *self.options, *sources, "-o", program])
@@ -143,7 +142,7 @@ def test_the_collectors_own_numbers_agree(release):
         assert own_constant("STATE_DOMAIN") >= headers.constants["CUPTI_CB_DOMAIN_SIZE"]
     assert own_constant("MAX_DOMAINS") >= headers.constants["CUPTI_CB_DOMAIN_SIZE"]
     assert own_constant("MAX_KINDS") >= headers.constants["CUPTI_ACTIVITY_KIND_COUNT"]
-    room = own_constant("MAX_CALLBACK_ID", (COLLECTOR / "cupti/api.h").read_text())
+    room = own_constant("MAX_CALLBACK_ID", (CUPTI / "client/api.h").read_text())
     assert room > max(number for _, number in release.callback_ids)
 
 
@@ -201,14 +200,9 @@ def test_the_library_has_each_function_that_is_needed(release):
 
 def test_the_library_names_each_call_as_its_header_does(release):
     (library,) = release.home.glob("nvidia/*/lib/libcupti.so.1?")
-    source = f"""
-import ctypes
-cupti = ctypes.CDLL({str(library)!r})
-for domain, number in {list(release.callback_ids)}:
-    name = ctypes.c_char_p(b"-")
-    cupti.cuptiGetCallbackName(domain, number, ctypes.byref(name))
-    print((name.value or b"-").decode())
-"""
+    source = job_source(
+        "nvidia_headers/call_names", callback_ids=list(release.callback_ids), library=str(library)
+    )
     found = dict(zip(release.callback_ids.values(), execute([sys.executable, "-c", source]).stdout.split()))
     if set(found.values()) == {"-"}:
         pytest.skip("this CUPTI names no call without a driver")
@@ -233,7 +227,7 @@ def test_our_declarations_of_nvml_agree_with_its_header(releases):
         "NVML_FIELD_PCIE_RECEIVED_BYTES": "NVML_FI_DEV_PCIE_COUNT_RX_BYTES",
     }
     release = releases("newest")
-    ours = release.declarations('#include "trace/nvml.h"')
+    ours = release.declarations('#include "collector/sources/nvml/nvml.h"')
     renamed = ", ".join(f"OUR_{our} = {their}" for our, their in theirs.items())
     headers = release.declarations(f"#include <nvml.h>\nenum {{ {renamed} }};")
     assert ours.constants_from("NVML_") == headers.constants_from("OUR_NVML_")

@@ -5,24 +5,15 @@ import sys
 
 import isolation
 import pytest
-from harness import TESTS, Recording, clean_environment, execute
+from harness import TESTS, Recording, clean_environment, execute, job_source
 
 WITHOUT_RAY = "import sys\nsys.modules['ray'] = None\nimport cuflame\n"
 
 
 def test_runtime_env_keeps_the_users_settings_and_hook(stand_in):
     (stand_in.folder / "theirs.py").write_text("def hook():\n    print('theirs')\n")
-    source = """
-import json, theirs
-for hook in (theirs.hook, "theirs.hook"):
-    base = {"pip": ["x"], "env_vars": {"A": "1", "CUFLAME_PUSH": "old"}, "worker_process_setup_hook": hook}
-    before = repr(base)
-    made = cuflame.ray.runtime_env(base, push="unix:new", output="out", budget=1.5)
-    assert repr(base) == before
-    made.pop("worker_process_setup_hook")()
-print(json.dumps(made))
-"""
-    *hooks, made = stand_in.run_python(WITHOUT_RAY + source).stdout.splitlines()
+    source = job_source("hook/runtime_env")
+    *hooks, made = stand_in.run_python(source).stdout.splitlines()
     assert hooks == ["theirs", "theirs"]
     ours = {"CUFLAME_PUSH": "unix:new", "CUFLAME_OUTPUT": f"{stand_in.folder}/out", "CUFLAME_BUDGET": "1.5"}
     assert json.loads(made) == {"pip": ["x"], "env_vars": {"A": "1"} | ours}
@@ -61,38 +52,7 @@ def test_a_ray_that_has_changed_costs_only_the_labels(cuda, before):
 
 
 def test_generators_keep_their_protocol_and_hold_labels_only_within_a_step(stand_in):
-    source = """
-import asyncio
-from cuflame._labels import Labels, current
-from cuflame.ray._tasks import labelled
-
-def note(*what):
-    print(*what, dict(current.get().ours))
-
-def plain():
-    try:
-        note("got", (yield 1))
-        yield 2
-    finally:
-        note("closed")
-
-async def awaiting():
-    try:
-        note("got", (yield 1))
-        yield 2
-    finally:
-        note("closed")
-
-async def main():
-    steps = labelled(plain, Labels({}, {"task": "t"}))()
-    note(next(steps), steps.send("x"))
-    steps.close()
-    steps = labelled(awaiting, Labels({}, {"task": "t"}))()
-    note(await steps.asend(None), await steps.asend("x"))
-    await steps.aclose()
-
-asyncio.run(main())
-"""
+    source = job_source("hook/generators")
     lines = stand_in.run_python(source).stdout.splitlines()
     assert lines == ["got x {'task': 't'}", "1 2 {}", "closed {'task': 't'}"] * 2
 

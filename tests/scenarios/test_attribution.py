@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from harness import DRIVER_API, MS, PROGRAMS, frame_at, under
+from harness import DRIVER_API, MS, PROGRAMS, frame_at, job_source, under
 
 
 @pytest.mark.parametrize("threads", [1, 8])
@@ -37,15 +37,7 @@ def test_two_python_lines_come_out_three_to_one(cuda, threads):
 
 
 def test_graph_kernels_belong_to_the_line_that_replayed_them(cuda):
-    script = cuda.script("""
-gpu.attach()
-stream = gpu.new_stream()
-graph = gpu.capture(stream, lambda: [gpu.spin(0.01, stream) for _ in range(500)])
-for _ in range(30):
-    gpu.replay(graph, stream)  # often
-gpu.replay(graph, stream)  # once
-gpu.synchronise()
-""")
+    script = cuda.script(job_source("attribution/replayed"))
     recording = cuda.record(sys.executable, script)
     assert {stack[0]: count for stack, count in recording.stacks("--metric", "count").items()} == {
         frame_at(script, "<module>", "# often"): 15_000,
@@ -55,23 +47,7 @@ gpu.synchronise()
 
 
 def test_graph_kernels_then_show_the_line_that_captured_them(cuda):
-    script = cuda.script("""
-import cuflame
-gpu.attach()
-stream = gpu.new_stream()
-def work():
-    gpu.spin(0.01, stream)  # first
-    gpu.spin(0.01, stream)  # second
-    gpu.spin(0.01, stream, b"other")  # third
-gpu.kernel(b"other")
-with cuflame.paused():
-    older = gpu.capture(stream, work)
-graph = gpu.capture(stream, work)  # capture
-for _ in range(7):
-    gpu.replay(graph, stream)  # replay
-gpu.replay(older, stream)  # older
-gpu.synchronise()
-""")
+    script = cuda.script(job_source("attribution/captured"))
     counts = cuda.record(sys.executable, script).stacks("--metric", "count")
     replay, capture, older = (
         frame_at(script, "<module>", f"# {mark}") for mark in ("replay", "capture", "older")

@@ -1,7 +1,7 @@
 """A budget. Its estimates are random, so the tolerances here are wide."""
 
 import pytest
-from harness import BARE_CLIENT, DRIVER_API, LIBRARY, MS, Recording, cuflame, execute, under
+from harness import BARE_CLIENT, DRIVER_API, LIBRARY, MS, Recording, cuflame, execute, job_source, under
 from patterns import PATTERNS, by_site, errors, record
 from test_python_api import check
 
@@ -60,13 +60,7 @@ def test_work_that_fits_the_budget_stays_exact(cuda):
 
 def test_many_launches_stay_exact_while_the_gpu_does_not_wait_for_them(cuda):
     """At the price of launches that it waits for, these 6,700 a second would be twice the budget."""
-    source = """
-gpu.attach()
-for _ in range(60):
-    for _ in range(400):
-        gpu.spin(0.15)
-    gpu.synchronise()
-"""
+    source = job_source("budget/slow_kernels")
     recording = cuda.record_python(source, options=["--budget", "1"])
     assert (recording.summary["estimated"], recording.totals["kernels"]) == (False, 24_000)
     assert recording.warnings == []
@@ -79,14 +73,7 @@ def test_a_budget_that_cupti_alone_exceeds_gets_one_warning(stand_in):
 
 @pytest.mark.parametrize("streams", [1, 4])
 def test_the_time_between_windows_is_not_idle_and_none_is_busy_twice(cuda, streams):
-    source = f"""
-gpu.attach()
-streams = [gpu.new_stream() for _ in range({streams})]
-for _ in range(30_000):
-    for stream in streams:
-        gpu.spin(0.05, stream)
-gpu.synchronise()
-"""
+    source = job_source("budget/streams", streams=streams)
     summary = cuda.record_python(source, options=["--budget", "0.3"]).summary
     assert summary["coverage"] < 0.5
     assert summary["gpus"][0]["busy_ns"] > 1300 * MS
@@ -95,30 +82,9 @@ gpu.synchronise()
         assert sum(row["total_ns"] for row in summary["gaps"] if row["name"] != "[start-up]") < 400 * MS
 
 
-FLOOD = """
-import ctypes
-def flood(count, name=b"spin"):
-    arguments = gpu.launch_arguments(0.001, name=name)
-    for _ in range(count):
-        gpu.driver.cuLaunchKernel(*arguments)
-gpu.attach()
-"""
-
-
 def test_memory_and_the_lines_that_capture_a_graph_are_never_sampled(cuda):
-    source = """
-flood(20_000)
-for _ in range(50):
-    flood(100)
-    gpu.made_by("cuMemAlloc_v2", ctypes.c_size_t(4096))
-stream = gpu.new_stream()
-def fill():
-    for _ in range(200):
-        gpu.spin(0.01, stream)
-gpu.replay(gpu.capture(stream, fill), stream)
-gpu.synchronise()
-"""
-    recording = cuda.record_python(FLOOD + source, options=["--budget", "0.1"])
+    source = job_source("budget/never_sampled")
+    recording = cuda.record_python(source, options=["--budget", "0.1"])
     assert recording.summary["estimated"]
     assert (recording.totals["allocations"], recording.totals["live_bytes"]) == (50, 50 * 4096)
     assert under(recording.stacks("--metric", "count"), "[captured at]") == 200
@@ -126,75 +92,33 @@ gpu.synchronise()
 
 def test_a_long_pause_after_a_flood_is_idle_time(cuda):
     source = "import time\nfor _ in range(3):\n    flood(30_000)\n    time.sleep(0.8)"
-    summary = cuda.record_python(FLOOD + source, options=["--budget", "0.5"]).summary
+    summary = cuda.record_python(
+        "from steps import flood; gpu.attach(); " + source, options=["--budget", "0.5"]
+    ).summary
     assert summary["estimated"]
     pauses = [row for row in summary["gaps"] if row["max_ns"] > 500 * MS and row["name"] != "[start-up]"]
     assert 1800 * MS < sum(row["total_ns"] for row in pauses) < summary["processes"][0]["recorded_ns"]
 
 
 def test_a_block_that_is_too_short_for_a_window_still_says_that_it_is_estimated(cuda):
-    source = """
-with cuflame.profile(budget=0.1):
-    flood(200_000)
-for _ in range(3):
-    with cuflame.profile(budget=0.1) as short:
-        flood(100)
-    assert short.summary().estimated or kernels(short) == {"spin": 100}, short.summary()
-"""
-    check(cuda, FLOOD + source)
+    source = job_source("budget/short_block")
+    check(cuda, source)
 
 
 def test_replays_that_each_cost_much_of_the_budget_are_counted_right(cuda):
-    source = """
-gpu.attach()
-stream = gpu.new_stream()
-graph = gpu.capture(stream, lambda: [gpu.spin(0.0005, stream) for _ in range(1000)])
-for _ in range(2000):
-    gpu.replay(graph, stream)
-    gpu.synchronise()
-"""
+    source = job_source("budget/replays")
     summary = cuda.record_python(source, options=["--budget", "20"]).summary
     assert summary["estimated"]
     assert summary["totals"]["kernels"] == pytest.approx(2_000_000, rel=0.1)
 
 
 def test_a_block_is_exact_within_a_budget_which_holds_again_afterwards(cuda):
-    source = """
-cuflame.start(output="out", budget=0.1)
-flood(20_000)
-with cuflame.profile() as exact:
-    flood(20_000, b"inside")
-with cuflame.profile(budget=0.1) as cheap:
-    flood(20_000)
-    with cuflame.paused():
-        flood(100, b"paused")
-    flood(20_000)
-whole = cuflame.stop()
-assert kernels(exact) == {"inside": 20_000}, kernels(exact)
-assert [each.summary().estimated for each in (exact, cheap, whole)] == [False, True, True]
-assert kernels(whole).keys() == {"spin", "inside"} and kernels(whole)["inside"] == 20_000
-"""
-    check(cuda, FLOOD + source)
+    source = job_source("budget/exact_block")
+    check(cuda, source)
 
 
 def test_a_graph_survives_when_cupti_is_taken_back_from_a_tool_that_recorded_it(cuda):
-    source = f"""
-import ctypes
-gpu.attach()
-stream = gpu.new_stream()
-graph = gpu.capture(stream, lambda: [gpu.spin(0.01, stream) for _ in range(20)])
-def replay():
-    gpu.replay(graph, stream)
-    gpu.synchronise()
-with cuflame.paused():
-    tool = ctypes.CDLL("{BARE_CLIENT}")
-    tool.bare_start()
-    replay()
-    tool.bare_rest()
-    replay()
-replay()
-replay()
-"""
+    source = job_source("budget/taken_back", bare_client=str(BARE_CLIENT))
     check(cuda, source)
 
 
@@ -211,16 +135,7 @@ def test_a_budget_is_a_percentage(text, tmp_path):
 
 
 def test_python_refuses_a_bad_budget(stand_in):
-    source = """
-for budget, error in [(0, ValueError), (float("nan"), ValueError), ("1s", ValueError), (True, TypeError)]:
-    for begin in (cuflame.start, lambda budget: cuflame.profile(budget=budget).__enter__()):
-        try:
-            begin(budget=budget)
-        except error as caught:
-            assert "a budget must be" in str(caught)
-        else:
-            raise SystemExit(f"{budget!r} was taken")
-"""
+    source = job_source("budget/bad_budgets")
     check(stand_in, source)
 
 

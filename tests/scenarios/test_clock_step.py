@@ -4,25 +4,14 @@ import json
 import time
 
 import pytest
-from harness import BUILD, MS, cuflame
-
-SOURCE = """
-import ctypes, time
-gpu.attach()
-for step in (0, {seconds}, 0):
-    gpu.spin(100)
-    time.sleep(0.05)
-    ctypes.CDLL(None).step_clock(ctypes.c_long(step))
-    gpu.synchronise()
-    time.sleep(0.3)
-"""
+from harness import BUILD, MS, cuflame, job_source
 
 
 @pytest.mark.parametrize("seconds", [-7200, -5, 5, 86400])
 def test_a_step_in_the_middle_of_a_kernel(cuda, seconds):
     began = time.monotonic_ns()
     recording = cuda.record_python(
-        SOURCE.format(seconds=seconds), LD_PRELOAD=BUILD / "programs/libclock_step.so"
+        job_source("clock_step/step", seconds=seconds), LD_PRELOAD=BUILD / "programs/libclock_step.so"
     )
     took = time.monotonic_ns() - began
     summary = recording.summary

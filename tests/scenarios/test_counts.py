@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from harness import DRIVER_API, MIB, MS, gpu_count, under
+from harness import DRIVER_API, MIB, MS, gpu_count, job_source, under
 
 
 def test_every_kind_of_call_equals_the_bare_client(cuda):
@@ -44,17 +44,7 @@ def test_a_storm_of_launches_loses_none(cuda):
 
 
 def test_a_kernel_that_outlasts_several_saves_counts_once_in_full(cuda):
-    recording = cuda.record_python("""
-import time
-gpu.attach()
-slow, quick = gpu.new_stream(), gpu.new_stream()
-gpu.kernel(b"endless")
-gpu.spin(5000, slow, b"endless")
-for _ in range(50):
-    gpu.spin(1, quick)
-    time.sleep(0.05)
-gpu.synchronise()
-""")
+    recording = cuda.record_python(job_source("counts/long_kernel"))
     summary = recording.summary
     endless, spin = summary["kernels"]
     print(endless, summary["gpus"])
@@ -65,12 +55,7 @@ gpu.synchronise()
 
 
 def test_streams_add_up_in_gpu_time_but_not_in_busy_time(cuda):
-    summary = cuda.record_python("""
-gpu.attach()
-for stream in [gpu.new_stream() for _ in range(4)]:
-    gpu.spin(500, stream)
-gpu.synchronise()
-""").summary
+    summary = cuda.record_python(job_source("counts/streams")).summary
     assert summary["totals"]["kernel_ns"] == pytest.approx(2000 * MS, rel=0.02)
     assert summary["gpus"][0]["busy_ns"] == summary["gpus"][0]["span_ns"] < 1000 * MS
 
@@ -89,11 +74,7 @@ def test_each_device_is_counted_apart_and_a_peer_copy_names_both(cuda):
 
 
 def test_kernel_names_are_demangled_and_shortened(cuda):
-    script = cuda.script("""
-gpu.attach()
-gpu.spin(1, name=b"_ZN6solver5relaxIfLi3EEEvy")
-gpu.synchronise()
-""")
+    script = cuda.script(job_source("counts/names"))
     recording = cuda.record(sys.executable, script)
     assert [stack[-1] for stack in recording.stacks()] == ["[GPU] solver::relax"]
     full = "[GPU] void solver::relax<float, 3>(unsigned long long)"

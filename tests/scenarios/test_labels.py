@@ -4,7 +4,7 @@ import json
 import sys
 
 import pytest
-from harness import PROGRAMS, cuflame, execute, under
+from harness import PROGRAMS, cuflame, execute, job_source, under
 
 
 def test_labels_follow_threads_and_asyncio_tasks(cuda):
@@ -13,34 +13,12 @@ def test_labels_follow_threads_and_asyncio_tasks(cuda):
 
 
 def test_values_without_end_cost_labels_and_never_the_stack(cuda):
-    cuda.run_python("""
-import cuflame
-gpu.attach()
-with cuflame.profile() as p:
-    for number in [*range(20000), 5]:
-        with cuflame.label(request=number):
-            gpu.spin(0)
-summary = p.summary()
-assert summary.totals.kernels == sum(p.stacks(metric="count").values()) == 20001
-assert len(p.stacks(metric="count")) == 1 and summary.totals.other == 0
-labelled = 20001 - summary.losses["unlabelled"]
-assert 5000 < labelled < 20000, labelled
-assert [p.select(request=n).summary().totals.kernels for n in (5, labelled - 2, labelled - 1)] == [2, 1, 0]
-""")
+    cuda.run_python(job_source("labels/endless_values"))
 
 
 def test_a_label_with_many_values_leaves_the_others(stand_in):
     recording = stand_in.record_python(
-        """
-import cuflame
-gpu.attach()
-for phase in ("train", "eval"):
-    with cuflame.label(phase=phase):
-        for step in range(20000):
-            with cuflame.label(step=step):
-                gpu.spin(0)
-gpu.synchronise()
-""",
+        job_source("labels/many_values"),
         RANK="3",
         WORLD_SIZE="4",
     )
@@ -50,13 +28,7 @@ gpu.synchronise()
 
 def test_many_labels_leave_the_rank(stand_in):
     recording = stand_in.record_python(
-        """
-import cuflame
-gpu.attach()
-with cuflame.label(**{f"key{n}": n for n in range(32)}):
-    gpu.spin(0)
-gpu.synchronise()
-""",
+        job_source("labels/many_labels"),
         RANK="3",
         WORLD_SIZE="4",
         CUFLAME_LABEL=",".join(f"outer{n}=x" for n in range(32)),

@@ -4,7 +4,7 @@ import json
 import signal
 
 import pytest
-from harness import MS, TESTS, execute, frame_at, need_program, under
+from harness import MS, TESTS, execute, frame_at, job_source, need_program, under
 
 CONDITIONAL, FROM_DEVICE = "[GPU] [unrecorded conditional nodes]", "[GPU] [launched from the device]"
 
@@ -30,21 +30,11 @@ class Jobs:
         self.variables = {"LAUNCHES": library()} if cuda.real else {}
 
     def record(self, source, **options):
-        return self.cuda.record_python(
-            "import launches\nq = launches.begin()\n" + source, **self.variables, **options
-        )
+        return self.cuda.record_python(source, **self.variables, **options)
 
     def blocks(self, source, **variables):
         """What each `show(profile)` saw."""
-        start = """import cuflame, json, launches
-q = launches.begin()
-def show(profile):
-    summary = profile.summary()
-    print(json.dumps({"losses": {name: count for name, count in summary.losses.items() if count},
-                      "kernels": summary.totals.kernels, "ns": summary.totals.kernel_ns,
-                      "unattributed": summary.totals.unattributed}))
-"""
-        output = self.cuda.run_python(start + source, **self.variables, **variables).stdout
+        output = self.cuda.run_python(source, **self.variables, **variables).stdout
         return [json.loads(line) for line in output.splitlines()]
 
     def line(self, function, text):
@@ -65,18 +55,7 @@ def idle(recording, kind):
 
 
 def test_a_loop_counts_under_the_line_that_replays_it_and_the_one_that_built_it(jobs):
-    recording = jobs.record("""
-def step():
-    q.launch_plain(100)
-    q.add_loop(50, 200)  # loop
-    q.launch_other(100)
-ready = q.instantiate(q.capture(step))
-for _ in range(10):
-    q.replay(ready)  # first
-    q.replay(ready)  # second
-    q.replay(ready)  # third
-assert q.wait() == 0
-""")
+    recording = jobs.record(job_source("launches/loop"))
     counts = recording.stacks("--metric", "count")
     built = jobs.line("step", "# loop")
     for replay in ("# first", "# second", "# third"):
@@ -88,22 +67,7 @@ assert q.wait() == 0
 
 
 def test_a_block_waits_for_its_loops_and_takes_no_others(jobs):
-    seen = jobs.blocks("""
-with cuflame.profile() as outer:
-    ready = q.instantiate(q.capture(lambda: q.add_loop(50, 1000)))
-    for _ in range(4):
-        q.replay(ready)
-    with cuflame.profile() as inner:
-        for _ in range(6):
-            q.replay(ready)
-show(inner)
-show(outer)
-between = q.instantiate(q.capture(lambda: q.add_loop(50, 1000)))
-with cuflame.profile() as later:
-    for _ in range(5):
-        q.replay(between)
-show(later)
-""")
+    seen = jobs.blocks(job_source("launches/nested_blocks"))
     assert [(block["kernels"], block["unattributed"], block["losses"]) for block in seen] == [
         (300, 0, {}),
         (500, 0, {}),
@@ -112,19 +76,7 @@ show(later)
 
 
 def test_loops_in_a_graph_that_is_older_than_cupti_keep_their_time_and_are_a_counted_loss(jobs):
-    seen = jobs.blocks("""
-alone = q.instantiate(q.capture(lambda: q.add_loop(50, 200)))
-among = q.instantiate(q.capture(lambda: (q.launch_plain(10), q.add_loop(50, 200), q.launch_other(10))))
-child = q.capture(lambda: q.launch_plain(5000))
-sound = q.instantiate(q.capture(lambda: (q.launch_other(5000), q.add_child(child))))
-first = q.instantiate(q.capture(lambda: (q.add_loop(50, 200), q.launch_plain(10), q.launch_other(10))))
-last = q.instantiate(q.capture(lambda: (q.launch_plain(10), q.add_loop(50, 200))))
-for ready in alone, among, sound, alone, first, last:
-    with cuflame.profile() as profile:
-        for _ in range(10):
-            q.replay(ready)
-    show(profile)
-""")
+    seen = jobs.blocks(job_source("launches/older_loops"))
     lost = {"conditional": 10}
     for block in seen[:2] + seen[3:]:
         block["losses"].pop("bad-time", 0)  # a flush may come between a turn's start and its end
@@ -133,7 +85,7 @@ for ready in alone, among, sound, alone, first, last:
 
 
 def test_loops_are_a_counted_loss_under_a_cupti_that_records_one_turn(stand_in, library):
-    source = "q.replay(q.instantiate(q.capture(lambda: q.add_loop(50, 200))))\nq.wait()"
+    source = job_source("launches/one_loop")
     recording = Jobs(stand_in, library).record(source, FAKE_CUPTI_VERSION=26)
     assert losses(recording) == {"conditional": 1}
     assert under(recording.stacks(), CONDITIONAL) == pytest.approx(9.8 * MS, rel=0.06)
@@ -145,16 +97,7 @@ def test_loops_without_end_neither_kill_the_job_nor_go_missing(jobs, version):
     if jobs.cuda.real and version != 130001:
         pytest.skip("a GPU has the CUPTI that it has")
     turns, replays = 10_000, 600  # more than twice what CUPTI's buffer holds
-    source = f"""
-import time
-ready = q.instantiate(q.capture(lambda: (q.launch_plain(10), q.add_loop({turns}, 0))))
-start = time.monotonic_ns()
-for _ in range({replays // 4}):
-    for _ in range(4):
-        assert q.replay(ready) == 0
-    assert q.wait() == 0
-print(time.monotonic_ns() - start)
-"""
+    source = job_source("launches/endless_loops", replays=replays, turns=turns)
     recording = jobs.record(source, FAKE_CUPTI_VERSION=version)
     counts = recording.stacks("--metric", "count")
     lost = losses(recording)
@@ -169,55 +112,23 @@ print(time.monotonic_ns() - start)
 
 
 def test_loops_survive_a_budget(jobs):
-    source = """
-ready = q.instantiate(q.capture(lambda: (q.launch_plain(10), q.add_loop(100, 10))))
-for _ in range(20):
-    for _ in range(50):
-        assert q.replay(ready) == 0
-    assert q.wait() == 0
-"""
+    turns = 10_000 if jobs.cuda.real else 2000  # on a GPU, shorter loops survive a switch
+    source = job_source("launches/loops_under_budget", turns=turns)
     recording = jobs.record(source, options=["--budget", "0.1"])
     totals = recording.totals
-    assert (totals["kernels"], totals["unattributed"], totals["memsets"]) == (101_000, 0, 0)
+    assert (totals["kernels"], totals["unattributed"], totals["memsets"]) == (60 * (turns + 1), 0, 0)
     assert "Estimated" not in recording.process.stderr
     assert "the budget is set aside" in recording.process.stderr
 
 
 def test_loops_survive_a_recording_that_begins_while_they_run(jobs):
-    seen = jobs.blocks("""
-def loops():
-    return q.instantiate(q.capture(lambda: q.add_loop(500, 200)))
-def replay_into_a_block(ready):
-    assert q.replay(ready) == q.replay(ready) == 0
-    with cuflame.profile() as profile:
-        assert q.replay(ready) == 0
-    assert q.wait() == 0
-    show(profile)
-replay_into_a_block(loops())
-with cuflame.profile():
-    known = loops()
-    q.replay(known)
-replay_into_a_block(known)
-""")
+    seen = jobs.blocks(job_source("launches/loops_under_way"))
     assert [block["losses"].get("conditional") for block in seen] == [1, None]
     assert seen[1]["kernels"] == 500
 
 
 def test_a_child_graphs_kernels_count_under_the_lines_that_captured_them(jobs):
-    recording = jobs.record("""
-inner = q.capture(lambda: q.launch_plain(10))  # inner
-def middle():
-    q.launch_other(10)  # middle
-    q.add_child(inner)
-child = q.capture(middle)
-def outer():
-    q.add_child(child)
-    q.launch_plain(10)  # outer
-ready = q.instantiate(q.capture(outer))
-for _ in range(5):
-    q.replay(ready)
-q.wait()
-""")
+    recording = jobs.record(job_source("launches/child_graph"))
     counts = recording.stacks("--metric", "count")
     assert under(counts, jobs.line("<module>", "# inner"), "[GPU] plain") == 5
     assert under(counts, jobs.line("middle", "# middle"), "[GPU] other") == 5
@@ -230,54 +141,27 @@ q.wait()
 def test_each_replay_of_an_updated_graph_counts_under_the_version_that_it_ran(jobs, version):
     if jobs.cuda.real and version != 130001:
         pytest.skip("a GPU has the CUPTI that it has")
-    source = """
-old = q.capture(lambda: q.launch_plain(20_000))  # old
-new = q.capture(lambda: q.launch_other(20_000))  # new
-ready = q.instantiate(old)
-for _ in range(5):
-    q.replay(ready)
-    assert q.update(ready, new) == 0
-    q.replay(ready)
-    q.replay(ready)
-    assert q.update(ready, old) == 0
-q.wait()
-"""
+    source = job_source("launches/updated_graph")
     counts = jobs.record(source, FAKE_CUPTI_VERSION=version).stacks("--metric", "count")
     assert under(counts, jobs.line("<module>", "# old"), "[GPU] plain") == 5
     assert under(counts, jobs.line("<module>", "# new"), "[GPU] other") == 10
 
 
-@pytest.mark.parametrize(
-    "how", ["pairs()", "q.replay(q.instantiate(q.capture(pairs)))"], ids=["plain", "graph"]
-)
+@pytest.mark.parametrize("how", ["plain", "graph"])
 def test_a_dependent_kernels_wait_is_not_its_own_time(jobs, how):
-    recording = jobs.record(f"""
-def pairs():
-    for _ in range(200):
-        q.launch_pair(1000, 10)
-{how}
-q.wait()
-""")
+    recording = jobs.record(job_source("launches/dependent", how=how))
     stacks = recording.stacks()
     assert under(stacks, "[GPU] producer") == pytest.approx(200 * MS, rel=0.02)
     assert 2 * MS <= under(stacks, "[GPU] consumer") < 5 * MS
     recording.assert_nothing_lost()
 
 
-@pytest.mark.parametrize(
-    "how", ["q.launch_parent(5000)", "q.replay(ready)"], ids=["kernel", "kernel-in-graph"]
-)
+@pytest.mark.parametrize("how", ["kernel", "kernel-in-graph"])
 def test_work_that_the_device_launches_is_no_idle_time(jobs, how):
-    recording = jobs.record(f"""
-ready = q.instantiate(q.capture(lambda: q.launch_parent(5000)))
-q.launch_plain(50_000)
-for _ in range(20):
-    {how}  # parent
-assert q.wait() == 0
-""")
+    recording = jobs.record(job_source("launches/device_launched", how=how))
     assert losses(recording) == {"device-launched": 20}
     assert recording.totals["memsets"] == 0
-    if jobs.cuda.real and "replay" in how:
+    if jobs.cuda.real and how == "kernel-in-graph":
         return  # the driver ends a graph without waiting for its kernels' children
     assert under(recording.stacks(), jobs.line("<module>", "# parent"), FROM_DEVICE) == pytest.approx(
         100 * MS, rel=0.03
@@ -287,66 +171,20 @@ assert q.wait() == 0
 
 @pytest.mark.gpu
 def test_a_graph_that_the_device_launches_is_no_idle_time(gpu, library):
-    recording = Jobs(gpu, library).record("""
-inner = q.instantiate(q.capture(lambda: q.launch_plain(5000)), for_device=True)
-ready = q.instantiate(q.capture(lambda: q.library.launch_graph_parent(inner)))
-for _ in range(20):
-    assert q.replay(ready) == 0
-assert q.wait() == 0
-""")
+    recording = Jobs(gpu, library).record(job_source("launches/device_graph"))
     assert losses(recording) == {"device-launched": 20}
     assert under(recording.stacks(), FROM_DEVICE) == pytest.approx(100 * MS, rel=0.03)
 
 
 def test_work_right_before_a_fault_is_kept(jobs):
-    recording = jobs.record("""
-for _ in range(500):
-    q.launch_plain(100)
-q.launch_failing()
-assert q.wait() < 0
-""")
+    recording = jobs.record(job_source("launches/fault"))
     assert recording.totals["kernels"] == 500
     assert losses(recording) == {"unfinished": 1}
 
 
-KILLED = {
-    "three-deep": """
-for _ in range(3):
-    q.launch_plain(200_000)
-for step in range(1, 21):
-    time.sleep(max(0, start + step * 0.2 - time.monotonic()))
-    q.launch_plain(200_000)
-""",
-    "waiting-for-a-long-one": """
-for _ in range(8):
-    q.launch_plain(250_000)
-q.launch_other(8_000_000)
-threading.Thread(target=q.wait, daemon=True).start()  # its first call, on a GPU without a context
-time.sleep(4)
-""",
-    "in-one-graph": """
-q.replay(q.instantiate(q.capture(lambda: [q.launch_plain(200_000) for _ in range(40)])))
-time.sleep(4)
-""",
-    "in-one-long-wait": """
-for _ in range(40):
-    q.launch_plain(200_000)
-threading.Timer(4, os.kill, [os.getpid(), signal.SIGTERM]).start()
-q.wait()
-""",
-}
-
-
-@pytest.mark.parametrize("how", KILLED)
+@pytest.mark.parametrize("how", ["three-deep", "waiting-for-a-long-one", "in-one-graph", "in-one-long-wait"])
 def test_a_process_that_is_killed_with_a_full_queue_loses_two_seconds_at_most(jobs, how):
-    source = f"""
-import os, signal, threading, time
-q.launch_plain(1)
-q.wait()
-start = time.monotonic()
-{KILLED[how]}
-os.kill(os.getpid(), signal.SIGTERM)
-"""
+    source = job_source("launches/full_queue", how=how)
     recording = jobs.record(source, status=-signal.SIGTERM)
     print(recording.totals)
     assert 2000 * MS <= recording.totals["kernel_ns"] <= 4200 * MS
@@ -355,13 +193,5 @@ os.kill(os.getpid(), signal.SIGTERM)
 
 
 def test_a_process_that_is_killed_in_a_blocking_copy_loses_two_seconds_at_most(cuda):
-    source = """
-import ctypes, os, signal, threading
-gpu.attach()
-memory = gpu.made_by("cuMemAlloc_v2", ctypes.c_size_t(8))
-for _ in range(40):
-    gpu.spin(200)
-threading.Timer(4, os.kill, [os.getpid(), signal.SIGTERM]).start()
-gpu.call("cuMemcpyDtoH_v2", ctypes.create_string_buffer(8), memory, ctypes.c_size_t(8))
-"""
+    source = job_source("launches/blocking_copy")
     assert 10 <= cuda.record_python(source, status=-signal.SIGTERM).totals["kernels"] <= 21

@@ -6,7 +6,18 @@ import subprocess
 import sys
 
 import pytest
-from harness import BARE_CLIENT, CUFLAME, LIBRARY, Recording, cuflame, execute, frame_at, under, wait_for
+from harness import (
+    BARE_CLIENT,
+    CUFLAME,
+    LIBRARY,
+    Recording,
+    cuflame,
+    execute,
+    frame_at,
+    job_source,
+    under,
+    wait_for,
+)
 
 
 def run_unlaunched(cuda, script, **variables):
@@ -26,18 +37,7 @@ def test_injection_needs_no_launcher(cuda):
 
 
 def test_loading_late_sees_an_older_context_and_graph(cuda):
-    script = cuda.script("""
-gpu.attach()
-stream = gpu.new_stream()
-graph = gpu.capture(stream, lambda: [gpu.spin(0.01, stream) for _ in range(100)])
-gpu.replay(graph, stream)
-gpu.synchronise()
-assert gpu.load_cuflame().cuflame_start() == 0
-for _ in range(10):
-    gpu.replay(graph, stream)  # graph
-    gpu.spin(0.01, stream)  # plain
-gpu.synchronise()
-""")
+    script = cuda.script(job_source("lifecycle/load_late"))
     recording = run_unlaunched(cuda, script)
     counts = recording.stacks("--metric", "count")
     assert under(counts, frame_at(script, "<module>", "# graph")) == 1000
@@ -47,18 +47,7 @@ gpu.synchronise()
 
 
 def test_each_start_begins_a_new_profile(cuda):
-    script = cuda.script("""
-library = gpu.load_cuflame()
-for launches in (1, 2, 3):
-    assert library.cuflame_start() == 0
-    gpu.attach()
-    for _ in range(launches):
-        gpu.spin(1)
-    gpu.synchronise()
-    library.cuflame_stop()
-    gpu.spin(1)
-    gpu.synchronise()
-""")
+    script = cuda.script(job_source("lifecycle/restart"))
     files = [Recording(path) for path in run_unlaunched(cuda, script).folder.glob("*.json")]
     assert sorted(file.totals["kernels"] for file in files) == [1, 2, 3]
     for file in files:
@@ -66,13 +55,7 @@ for launches in (1, 2, 3):
 
 
 def test_another_subscriber_costs_one_warning(cuda):
-    script = cuda.script("""
-gpu.attach()
-assert gpu.load_cuflame().cuflame_start() < 0
-gpu.spin(1)
-gpu.synchronise()
-print("done")
-""")
+    script = cuda.script(job_source("lifecycle/other_subscriber"))
     counts = cuda.folder / "bare.json"
     recording = run_unlaunched(cuda, script, CUDA_INJECTION64_PATH=BARE_CLIENT, BARE_CLIENT_OUTPUT=counts)
     assert recording.process.stdout == "done\n"
@@ -99,12 +82,7 @@ def test_a_process_that_never_uses_the_gpu_writes_nothing(cuda):
 
 
 def test_children_are_followed_each_with_its_own_files(cuda):
-    recording = cuda.record_python("""
-import subprocess, sys
-code = "import gpu, os; os.chdir('/'); gpu.attach(); gpu.spin(1); gpu.synchronise()"
-for child in [subprocess.Popen([sys.executable, "-c", code]) for _ in range(3)]:
-    assert child.wait() == 0
-""")
+    recording = cuda.record_python(job_source("lifecycle/children"))
     assert recording.totals["kernels"] == 3
     assert len(list(recording.folder.glob("*.json"))) == len(list(recording.folder.glob("*.folded"))) == 3
     assert "Saved 3 profiles" in recording.process.stderr
@@ -112,18 +90,7 @@ for child in [subprocess.Popen([sys.executable, "-c", code]) for _ in range(3)]:
 
 
 def test_a_forked_child_neither_hangs_nor_writes(cuda):
-    recording = cuda.record_python("""
-import os, sys
-gpu.attach()
-gpu.spin(1)
-gpu.synchronise()
-child = os.fork()
-if child == 0:
-    sys.exit(5)
-assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 5
-gpu.spin(1)
-gpu.synchronise()
-""")
+    recording = cuda.record_python(job_source("lifecycle/forked_child"))
     assert (recording.totals["kernels"], len(recording.summary["processes"])) == (2, 1)
     recording.assert_nothing_lost()
 
@@ -145,31 +112,9 @@ def test_ending_at_once_without_exit_handlers_loses_nothing(cuda, how):
     recording.assert_nothing_lost()
 
 
-@pytest.mark.parametrize(
-    "how",
-    [
-        "os.execv(python, again)",
-        "os.execvp(os.path.basename(python), again)",
-        "os.execve(os.open(python, os.O_RDONLY), again, os.environ)",
-        "libc.execl(python, *again, None)",
-        "libc.execlp(python, *again, None)",
-        "libc.execle(python, *again, None, ctypes.c_void_p.in_dll(libc, 'environ'))",
-    ],
-)
+@pytest.mark.parametrize("how", ["execv", "execvp", "execve", "execl", "execlp", "execle"])
 def test_exec_loses_nothing(cuda, how):
-    source = f"""
-import ctypes, os, sys
-libc, python = ctypes.CDLL(None), os.fsencode(sys.executable)
-again = [python, os.fsencode(__file__), b"again"]
-os.environ["PATH"] = "/nowhere:" + os.path.dirname(sys.executable)
-gpu.attach()
-for _ in range(100):
-    gpu.spin(0.1)
-gpu.synchronise()
-if len(sys.argv) == 1:
-    {how}
-    sys.exit(1)
-"""
+    source = job_source("lifecycle/exec", how=how)
     recording = cuda.record_python(source)
     assert (recording.totals["kernels"], len(recording.summary["processes"])) == (200, 2)
     recording.assert_nothing_lost()
@@ -177,21 +122,7 @@ if len(sys.argv) == 1:
 
 @pytest.mark.parametrize("is_killed", [False, True])
 def test_recording_goes_on_after_an_exec_that_fails(stand_in, is_killed):
-    source = f"""
-import errno, os, subprocess, time
-gpu.attach()
-gpu.spin(1)
-gpu.synchronise()
-subprocess.run(["true"], check=True)
-try:
-    os.execv(os.path.dirname(__file__), ["a folder"])
-except OSError as error:
-    assert error.errno == errno.EACCES
-gpu.spin(1)
-time.sleep(1.5)
-if {is_killed}:
-    os.kill(os.getpid(), 9)
-"""
+    source = job_source("lifecycle/failed_exec", is_killed=is_killed)
     recording = stand_in.record_python(source, status=-9 if is_killed else 0)
     assert (recording.totals["kernels"], recording.summary["processes"][0]["complete"]) == (2, not is_killed)
 
@@ -199,24 +130,7 @@ if {is_killed}:
 @pytest.mark.parametrize("launched", [True, False], ids=["run", "alone"])
 @pytest.mark.parametrize("when", ["after", "within"])
 def test_workers_of_a_parent_that_has_not_used_cuda_record(cuda, launched, when):
-    source = f"""
-import cuflame, multiprocessing, warnings
-warnings.filterwarnings("ignore", ".*fork")
-def task(_):
-    with cuflame.profile() as profile:
-        gpu.attach()
-        gpu.spin(1)
-    return profile.summary().totals.kernels
-def work():
-    pool = multiprocessing.get_context("fork").Pool(2)
-    print(pool.map(task, range(4)))
-    pool.close()
-    pool.join()
-with cuflame.profile() as own:
-    {"work()" if when == "within" else "pass"}
-{"work()" if when == "after" else ""}
-print(own.summary().totals.kernels, task(0))
-"""
+    source = job_source("lifecycle/fork_before_cuda", when=when)
     recording = cuda.record_python(source) if launched else None
     result = recording.process if launched else cuda.run_python(source)
     assert result.stdout == "[1, 1, 1, 1]\n0 1\n"
@@ -225,40 +139,19 @@ print(own.summary().totals.kernels, task(0))
 
 
 def test_a_block_before_cuda_makes_no_child_record(stand_in):
-    source = """
-import cuflame, subprocess, sys
-with cuflame.profile():
-    subprocess.run([sys.executable, "-c", "import gpu; gpu.attach(); gpu.spin(1)"], check=True)
-"""
+    source = job_source("lifecycle/block_before_cuda")
     assert stand_in.run_python(source).stderr == ""
     assert not (stand_in.folder / "cuflame-out").exists()
 
 
 def test_a_block_that_the_driver_never_calls_says_so(stand_in):
-    source = """
-import cuflame, os
-with cuflame.profile() as profile:
-    os.unsetenv("CUDA_INJECTION64_PATH")
-    gpu.attach()
-    gpu.spin(1)
-print(profile.summary().processes[0].complete)
-"""
+    source = job_source("lifecycle/never_called")
     result = stand_in.run_python(source)
     assert (result.stdout, "CUDA started without calling cuflame" in result.stderr) == ("False\n", True)
 
 
 def test_pythons_own_sudden_exit_loses_nothing(cuda):
-    source = """
-import os
-gpu.attach()
-for status in "none", 2**40:
-    try:
-        os._exit(status)
-    except (TypeError, OverflowError):
-        gpu.spin(1)
-        gpu.synchronise()
-os._exit(3)
-"""
+    source = job_source("lifecycle/sudden_exit")
     recording = cuda.record_python(source, status=3)
     assert recording.totals["kernels"] == 2
     recording.assert_nothing_lost()
@@ -284,17 +177,6 @@ def test_a_killed_process_leaves_its_periodic_save_and_is_reported(cuda):
 
 @pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])
 def test_a_pool_that_is_joined_loses_nothing(cuda, method):
-    recording = cuda.record_python(f"""
-import multiprocessing
-def task(_):
-    gpu.attach()
-    gpu.spin(1)
-    gpu.synchronise()
-if __name__ == "__main__":
-    pool = multiprocessing.get_context("{method}").Pool(2)
-    pool.map(task, range(20))
-    pool.close()
-    pool.join()
-""")
+    recording = cuda.record_python(job_source("lifecycle/pool", method=method))
     assert recording.totals["kernels"] == 20
     recording.assert_nothing_lost()

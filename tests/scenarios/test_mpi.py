@@ -4,7 +4,18 @@ import json
 import re
 
 import pytest
-from harness import CUFLAME, MS, PROGRAMS, Recording, cuflame, execute, frame_at, need_program, under
+from harness import (
+    CUFLAME,
+    MS,
+    PROGRAMS,
+    Recording,
+    cuflame,
+    execute,
+    frame_at,
+    job_source,
+    need_program,
+    under,
+)
 from mpi_tools import LOOPBACK, build, mpirun, python_with_mpi4py
 
 PLANTED = {"wait_for_sum": "MPI_Allreduce", "wait_for_neighbour": "MPI_Sendrecv"}
@@ -18,7 +29,7 @@ def record(cuda, *command, ranks=2, options=(), status=0):
 
 
 def record_python(cuda, source, **options):
-    script = cuda.script("from mpi4py import MPI\nworld = MPI.COMM_WORLD\n" + source)
+    script = cuda.script(source)
     return record(cuda, python_with_mpi4py(), script, **options)
 
 
@@ -94,18 +105,7 @@ def test_mpi4py_before_cuda_and_on_a_rank_without_it(cuda):
 
 
 def test_cuda_calls_within_an_mpi_call_count_once(cuda):
-    source = """
-def add_on_gpu(*_):
-    gpu.spin(200)
-    gpu.synchronise()
-gpu.attach()
-gpu.spin(0)
-world.Barrier()
-began = MPI.Wtime()
-world.Allreduce(bytearray(1), bytearray(1), MPI.Op.Create(add_on_gpu))
-if world.rank == 0:
-    print(MPI.Wtime() - began)
-"""
+    source = job_source("mpi/cuda_within")
     recording = record_python(cuda, source)
     stacks = recording.stacks(*HOST_TIME, "--label", "rank=0")
     assert LATE_NS / 2 < under(stacks, "MPI_Allreduce") < float(recording.process.stdout) * 1e9 + MS
@@ -114,55 +114,28 @@ if world.rank == 0:
 
 
 def test_a_budget_leaves_mpi_calls_exact(cuda):
-    source = """
-gpu.attach()
-calls, end = 0, MPI.Wtime() + 2
-while MPI.Wtime() < end:
-    for _ in range(20):
-        gpu.spin(0)
-    world.Barrier()
-    calls += 1
-gpu.synchronise()
-print(calls)
-"""
+    source = job_source("mpi/budget")
     recording = record_python(cuda, source, ranks=1, options=["--budget", "1"])
     assert recording.summary["coverage"] < 1
     assert calls(recording) == {"MPI_Barrier": int(recording.process.stdout)}
 
 
 def test_a_wait_for_a_rank_is_no_cuda_synchronisation(stand_in):
-    source = """
-import time
-gpu.attach()
-for _ in range(40):
-    gpu.spin(0.1)
-    time.sleep(0.01 * world.rank)
-    world.Barrier()
-"""
+    source = job_source("mpi/wait")
     summary = record_python(stand_in, source).summary
     assert summary["call_sites"][0]["name"].startswith("MPI_Barrier at job.py")
     assert [finding for finding in summary["findings"] if "MPI_" in json.dumps(finding)] == []
 
 
 def test_pauses_ranges_labels_and_stopping_hold_for_mpi_calls(stand_in):
-    source = """
-import cuflame, sys
-world.Barrier()
-with cuflame.paused():
-    world.Bcast(bytearray(1))
-gpu.nvtx().push(b"halo")
-with cuflame.label(step="last"):
-    world.Barrier()
-gpu.nvtx().pop()
-gpu.attach()
-gpu.spin(1)
-gpu.synchronise()
-cuflame.stop()
-world.Bcast(bytearray(1))
-sys.exit(3)
-"""
+    source = job_source("mpi/pauses")
     recording = record_python(stand_in, source, ranks=1, status=3)
     assert calls(recording) == {"MPI_Barrier": 2}
     assert recording.totals["kernels"] == 1
     (stack,) = recording.stacks(*HOST_TIME, "--label", "step=last")
     assert {"[range] halo", "MPI_Barrier"} <= set(stack)
+
+
+def test_the_hook_can_be_switched_off(stand_in):
+    recording = record_python(stand_in, job_source("mpi/pauses"), ranks=1, status=3, CUFLAME_HOOKS="-mpi")
+    assert (calls(recording), recording.totals["kernels"], recording.warnings) == ({}, 1, [])

@@ -11,27 +11,20 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from harness import LIBRARY, ROOT, Recording, cuflame, execute, wait_for
+from harness import LIBRARY, ROOT, Recording, cuflame, execute, job_source, wait_for
 from receiver import Receiver, accept
 
-WORK = """
-import time
-gpu.attach()
-def work(stacks):
-    for number in range(stacks):
-        gpu.spin(0.01, name=b"k%d" % number)
-    gpu.synchronise()
-"""
-UNTIL_STDIN_CLOSES = """
-import select, sys
-while not select.select([sys.stdin], [], [], 0.1)[0]:
-    work(50)
-"""
+UNTIL_STDIN_CLOSES = job_source("push/until_stdin_closes")
+
+
+def work(*batches, rest_s=0, status=0):
+    """A program that launches so many different kernels in each batch."""
+    return job_source("push/batches", batches=batches, rest_s=rest_s, status=status)
 
 
 def push(cuda, receiver, source, url=None, **variables):
     options = ["--push", url or receiver.url, "--push-period", "200ms"]
-    return cuda.record_python(WORK + source, options=options, **variables)
+    return cuda.record_python(source, options=options, **variables)
 
 
 def assert_exact(receiver, recording):
@@ -43,8 +36,7 @@ def assert_exact(receiver, recording):
 
 def test_the_deltas_merge_into_the_saved_profile(cuda):
     with Receiver() as receiver:
-        source = "[gpu.kernel(b'k%d' % number) for number in range(1000)]\n"
-        source += "for stacks in (1, 1000, 2):\n    work(stacks)\n    time.sleep(0.7)\nwork(1)"
+        source = work(1, 1000, 2, 1, rest_s=0.7)
         url = f"{receiver.url}/behind/a/proxy/"
         recording = push(cuda, receiver, source, url, CUFLAME_PUSH_TOKEN="s3cret", http_proxy=receiver.url)
     assert recording.warnings == []
@@ -71,9 +63,7 @@ def test_the_manuals_receiver_works(stand_in):
     command = [sys.executable, "-c", source.replace("\nHTTPServer(", "\nserver = HTTPServer(")]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as receiver:
         try:
-            recording = push(
-                stand_in, None, "work(500)", f"http://127.0.0.1:{int(receiver.stdout.readline())}"
-            )
+            recording = push(stand_in, None, work(500), f"http://127.0.0.1:{int(receiver.stdout.readline())}")
         finally:
             receiver.terminate()
         assert int(receiver.stdout.read().split()[-1]) == recording.totals["kernel_ns"]
@@ -81,9 +71,7 @@ def test_the_manuals_receiver_works(stand_in):
 
 def test_a_unix_socket_from_python(cuda):
     with tempfile.TemporaryDirectory() as short, Receiver(socket=Path(short, "s")) as receiver:
-        cuda.run_python(
-            f"{WORK}import cuflame\ncuflame.start(push={receiver.url!r})\nwork(3)\ncuflame.stop()"
-        )
+        cuda.run_python(job_source("push/from_python", url=receiver.url))
     assert_exact(receiver, Recording(cuda.folder / "cuflame-out"))
 
 
@@ -94,9 +82,9 @@ def test_https_checks_the_certificate_and_flushes_at_exit(cuda):
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)
     with Receiver(tls=tls) as receiver:
-        assert "certificate" in push(cuda, receiver, "work(3)").warnings[-1]
+        assert "certificate" in push(cuda, receiver, work(3)).warnings[-1]
         assert receiver.requests == []
-        recording = push(cuda, receiver, "import ssl; work(3)", SSL_CERT_FILE=certificate)
+        recording = push(cuda, receiver, "import ssl\n" + work(3), SSL_CERT_FILE=certificate)
     assert recording.warnings == []
     assert_exact(receiver, recording)
 
@@ -116,7 +104,7 @@ def test_totals_are_exact_after_a_spell_of_each_fault(cuda, seconds):
     def failing(add, body):
         return 500 if faulty else accept(add, body)
 
-    script = cuda.script(WORK + UNTIL_STDIN_CLOSES)
+    script = cuda.script(UNTIL_STDIN_CLOSES)
     with ExitStack() as stack:
         receivers = [Receiver(listening=False), *map(Receiver, (slow, losing_replies, failing))]
         jobs = []
@@ -150,7 +138,7 @@ def test_totals_are_exact_after_a_spell_of_each_fault(cuda, seconds):
 def test_retry_after_is_honoured(stand_in):
     answers = iter([(503, {"Retry-After": 2})])
     with Receiver(lambda add, body: next(answers, None) or accept(add, body)) as receiver:
-        assert_exact(receiver, push(stand_in, receiver, "work(1); time.sleep(4)"))
+        assert_exact(receiver, push(stand_in, receiver, work(1, rest_s=4)))
     assert receiver.requests[1][0] - receiver.requests[0][0] >= 2
 
 
@@ -158,7 +146,7 @@ def test_a_redirect_gets_neither_the_delta_nor_the_token(stand_in):
     with Receiver() as elsewhere:
         answers = iter([(307, {"Location": elsewhere.url})])
         with Receiver(lambda add, body: next(answers, None) or accept(add, body)) as receiver:
-            assert_exact(receiver, push(stand_in, receiver, "work(1)", CUFLAME_PUSH_TOKEN="s3cret"))
+            assert_exact(receiver, push(stand_in, receiver, work(1), CUFLAME_PUSH_TOKEN="s3cret"))
     assert elsewhere.requests == []
 
 
@@ -166,7 +154,7 @@ def test_a_redirect_gets_neither_the_delta_nor_the_token(stand_in):
 def test_the_last_flush_ends_and_says_what_is_missing(stand_in, silent):
     with Receiver(lambda add, body: time.sleep(1000), listening=silent) as receiver:
         url = receiver.url.replace("//", "//user:password@")
-        recording = push(stand_in, receiver, "work(3); raise SystemExit(5)", url, status=5)
+        recording = push(stand_in, receiver, work(3, status=5), url, status=5)
     assert (
         f"gave up pushing to {receiver.url}, which may lack the last 3 operations" in recording.warnings[-1]
     )
@@ -175,7 +163,7 @@ def test_the_last_flush_ends_and_says_what_is_missing(stand_in, silent):
 
 def test_a_delta_that_is_too_large_comes_again_with_the_same_totals(stand_in):
     with Receiver(lambda add, body: 413 if len(body) > 20_000 else accept(add, body)) as receiver:
-        recording = push(stand_in, receiver, "work(3000)")
+        recording = push(stand_in, receiver, work(3000))
     assert_exact(receiver, recording)
     assert any("other kernels" in delta["strings"] for delta in receiver.deltas)
 
@@ -183,7 +171,7 @@ def test_a_delta_that_is_too_large_comes_again_with_the_same_totals(stand_in):
 def test_a_refused_delta_is_owned_up_to_in_the_next(stand_in):
     turns = itertools.count()
     with Receiver(lambda add, body: accept(add, body) if next(turns) else 400) as receiver:
-        recording = push(stand_in, receiver, "work(3); time.sleep(1.5); work(2)")
+        recording = push(stand_in, receiver, work(3, 2, rest_s=1.5))
     (warning,) = recording.warnings
     assert warning.endswith("status 400: not ?[31mnow")
     refused = sum(delta["losses"]["refused"] for delta in receiver.deltas)
@@ -192,25 +180,14 @@ def test_a_refused_delta_is_owned_up_to_in_the_next(stand_in):
 
 
 def test_a_program_that_closes_every_descriptor_keeps_its_new_ones(stand_in):
-    source = """
-import os, select, socket
-work(1)
-time.sleep(2)
-os.closerange(3, 256)
-pairs = [socket.socketpair() for _ in range(10)]
-inodes = [os.fstat(end.fileno()).st_ino for pair in pairs for end in pair]
-work(1)
-time.sleep(2)
-assert inodes == [os.fstat(end.fileno()).st_ino for pair in pairs for end in pair]
-assert select.select([end for pair in pairs for end in pair], [], [], 0)[0] == []
-"""
+    source = job_source("push/close_all")
     with Receiver() as receiver:
         assert_exact(receiver, push(stand_in, receiver, source))
 
 
 def test_a_bad_variable_costs_only_the_pushing(stand_in):
     variables = {"CUDA_INJECTION64_PATH": LIBRARY, "CUFLAME_PUSH": "ftp://127.0.0.1"}
-    (warning,) = stand_in.run_python(WORK + "work(2)", **variables).stderr.splitlines()
+    (warning,) = stand_in.run_python(work(2), **variables).stderr.splitlines()
     assert "not pushing: the URL to push to must begin with" in warning
     assert Recording(stand_in.folder / "cuflame-out").totals["kernels"] == 2
 
@@ -220,19 +197,7 @@ def test_a_program_that_closes_every_descriptor_during_a_post_keeps_its_files(st
         time.sleep(0.7)
         return accept(add, body)
 
-    source = """
-import os, time
-gpu.attach()
-for _ in range(50):
-    gpu.spin(10)
-    gpu.synchronise()
-assert not any("socket" in os.path.realpath(f"/proc/self/fd/{number}") for number in range(3, 100))
-os.closerange(3, 1024)
-files = [os.open(f"data{number}", os.O_RDWR | os.O_CREAT) for number in range(8)]
-time.sleep(1.5)
-for file in files:
-    assert (os.write(file, b"CHECKPOINT"), os.pread(file, 99, 0)) == (10, b"CHECKPOINT")
-"""
+    source = job_source("push/close_during_post")
     with Receiver(slowly) as receiver:
         options = ["--push", receiver.url, "--push-period", "100ms"]
         recording = stand_in.record_python(source, options=options, cwd=stand_in.folder)

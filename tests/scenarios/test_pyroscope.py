@@ -7,20 +7,10 @@ import time
 import urllib.parse
 
 import pytest
-from harness import BUILD, MS, cuflame
+from harness import BUILD, MS, cuflame, job_source
 from receiver import Receiver, accept
 
-JOB = """
-import time
-import cuflame
-gpu.attach()
-for step in range(3):
-    with cuflame.label(**{"my key": "a,b={c} \\u00e9&%41\\n", "9": "x" * 256}):
-        gpu.spin(1)
-    gpu.spin(2)
-    gpu.synchronise()
-    time.sleep(0.6)
-"""
+JOB = job_source("pyroscope/plain")
 
 
 class Pyroscope(Receiver):
@@ -75,22 +65,13 @@ def test_it_gets_each_time_under_a_name_of_its_own(cuda):
 
 
 def test_long_stacks_and_many_labels_keep_their_time(stand_in):
-    source = """
-import cuflame
-gpu.attach()
-name = "é" * 100
-exec(f"def {name}(depth): return {name}(depth - 1) if depth else gpu.spin(1)")
-globals()[name](900)
-for number in range(200):
-    with cuflame.label(request=number, **{f"key{n}": n for n in range(30)} if number < 2 else {}):
-        gpu.spin(0.01)
-"""
+    source = job_source("pyroscope/long_stacks")
     with Pyroscope() as pyroscope:
         recording = push(stand_in, pyroscope, source, "")
     stacks = pyroscope.stacks("cuflame")
     assert sum(stacks.values()) == recording.totals["kernel_ns"]
     (deep,) = [stack for stack in stacks if "[truncated]" in stack]
-    assert (deep[0], deep[-1]) == ("job.py:<module>:7", "[GPU] spin")
+    assert (deep[0], deep[-1]) == ("job.py:<module>:8", "[GPU] spin")
     assert max(collections.Counter((name, from_s) for name, _, from_s, _ in pyroscope.deltas).values()) <= 66
 
 
@@ -142,14 +123,7 @@ def test_a_wrong_url_is_refused_at_once(rest):
 
 
 def test_a_label_with_many_values_goes_alone(stand_in):
-    source = """
-import cuflame, time
-gpu.attach()
-for step in range(300):
-    with cuflame.label(step=step, phase="train", service_name="mine", profile_id=1):
-        gpu.spin(0.01)
-    time.sleep(0.008)
-"""
+    source = job_source("pyroscope/many_values")
     with Pyroscope() as pyroscope:
         push(stand_in, pyroscope, source)
     sent = [(tags, stacks) for name, tags, _, stacks in pyroscope.deltas if name == "train"]
@@ -161,14 +135,7 @@ for step in range(300):
 
 
 def test_a_large_delta_goes_in_parts_that_are_no_replicas(stand_in):
-    source = """
-gpu.attach()
-for number in range(300):
-    name = f"f{number}_" + "x" * 200
-    exec(f"def {name}(depth): return {name}(depth - 1) if depth else gpu.spin(0.01)")
-    globals()[name](50)
-gpu.synchronise()
-"""
+    source = job_source("pyroscope/large_delta")
     with Pyroscope() as pyroscope:
         push(stand_in, pyroscope, source)
     assert sum(pyroscope.stacks("train").values()) == 3 * MS
@@ -177,17 +144,7 @@ gpu.synchronise()
 
 
 def test_work_from_an_outage_of_hours_is_not_too_old(stand_in):
-    source = """
-import ctypes, pathlib, time
-gpu.attach()
-gpu.spin(1)
-time.sleep(1.5)
-ctypes.CDLL(None).step_clock(7200)
-time.sleep(0.3)
-pathlib.Path(__file__).with_name("back").touch()
-gpu.spin(1)
-gpu.synchronise()
-"""
+    source = job_source("pyroscope/outage")
 
     def behave(add, body):
         if not (stand_in.folder / "back").exists():

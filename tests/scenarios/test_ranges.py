@@ -4,27 +4,9 @@ import json
 import sys
 
 import pytest
-from harness import MS, cuflame, frame_at, under
+from harness import MS, cuflame, frame_at, job_source, under
 
-NESTED = """
-import time
-nvtx = gpu.nvtx()
-nvtx.push(b"whole")  # before CUDA starts
-gpu.attach()
-def step(ms):
-    nvtx.push(b"forward")  # open
-    gpu.spin(ms)  # forward
-    nvtx.push_registered(b"solver", b"inner")
-    gpu.spin(1)
-    nvtx.pop_with_payload(b"solver")
-    gpu.synchronise()
-    nvtx.pop()
-    gpu.spin(2)  # outside
-for ms in (10, 30):
-    step(ms)  # step
-gpu.synchronise()
-print(nvtx.pop(), nvtx.pop())
-"""
+NESTED = job_source("ranges/nested")
 
 
 def ranges_of(summary):
@@ -65,25 +47,7 @@ def test_ranges_become_frames_where_they_were_opened_and_get_a_table(cuda):
 
 
 def test_started_ranges_overlap_and_end_on_any_thread(cuda):
-    recording = cuda.record_python("""
-import ctypes, threading
-nvtx = gpu.nvtx()
-gpu.attach()
-first, second = ctypes.byref(ctypes.c_uint64()), ctypes.byref(ctypes.c_uint64())
-nvtx.start(b"first", first)
-gpu.spin(1, name=b"a")
-nvtx.start(b"second", second)
-gpu.spin(1, name=b"b")
-ender = threading.Thread(target=nvtx.end, args=[first])
-ender.start(); ender.join()
-nvtx.end(first)
-gpu.spin(1, name=b"c")
-nvtx.end(second)
-nvtx.push_wide("\\u00e9t\\u00e9")
-gpu.spin(1, name=b"d")
-nvtx.pop()
-gpu.synchronise()
-""")
+    recording = cuda.record_python(job_source("ranges/started"))
     assert {
         stack[-1][-1]: [frame[8:] for frame in stack if "[range]" in frame] for stack in recording.stacks()
     } == {
@@ -96,22 +60,7 @@ gpu.synchronise()
 
 
 def test_ever_new_names_stay_within_the_caps_and_cost_no_stack(cuda):
-    script = cuda.script("""
-import itertools, string
-nvtx = gpu.nvtx()
-gpu.attach()
-words = ("".join(word) for word in itertools.product(string.ascii_lowercase, repeat=4))
-names = [f"step {step}" for step in range(10_000)] + list(itertools.islice(words, 10_000))
-for name in names:
-    nvtx.push_registered(b"", name.encode() + 100 * b".")
-    gpu.spin(0)  # launch
-    nvtx.pop_in(b"")
-for depth in range(100):
-    nvtx.push(b"deep")
-for depth in range(100):
-    nvtx.pop()
-gpu.synchronise()
-""")
+    script = cuda.script(job_source("ranges/new_names"))
     recording = cuda.record(sys.executable, script)
     summary = recording.summary
     counts = {
@@ -127,58 +76,25 @@ gpu.synchronise()
 
 
 def test_a_range_around_backward_holds_the_engines_work(cuda):
-    recording = cuda.record_python("""
-import fake_torch
-nvtx = gpu.nvtx()
-gpu.attach()
-fake_torch.forward()
-nvtx.push(b"backward")
-fake_torch.backward(3)
-nvtx.pop()
-gpu.synchronise()
-""")
+    recording = cuda.record_python(job_source("ranges/backward"))
     counts = recording.stacks("--metric", "count")
     assert under(counts, "[range] backward") == under(counts, "autograd backward") > 0
 
 
 def test_a_python_block_sees_ranges_without_the_launcher(cuda):
-    output = cuda.run_python("""
-import cuflame
-gpu.attach()
-with cuflame.profile() as profile:
-    nvtx = gpu.nvtx()
-    nvtx.push(b"inside")
-    gpu.spin(1)
-    nvtx.pop()
-    gpu.spin(1)
-(row,) = profile.summary().ranges
-print(row.name, row.calls, profile.within("inside").summary().totals.kernels)
-""")
+    output = cuda.run_python(job_source("ranges/block"))
     assert output.stdout.split() == ["inside", "1", "1"]
 
 
-LAYERS = """
-nvtx = gpu.nvtx()
-gpu.attach()
-exec(compile("def layer():\\n" + "    gpu.spin(0.001)\\n" * {sites}, "model.py", "exec"))
-for step in range(2):
-    for number in range(80):
-        nvtx.push(b"layer %d" % number)
-        layer()
-        nvtx.pop()
-        gpu.synchronise()
-"""
-
-
 def test_every_layer_keeps_all_its_work(stand_in):
-    recording = stand_in.record_python(LAYERS.format(sites=120))
+    recording = stand_in.record_python(job_source("ranges/layers", sites=120))
     recording.assert_nothing_lost()
     found = {name: row["gpu_ns"] for name, row in ranges_of(recording.summary).items()}
     assert found == {f"layer {number}": 240_000 for number in range(80)}
 
 
 def test_past_the_cap_a_range_is_whole_or_its_loss_is_counted(stand_in):
-    recording = stand_in.record_python(LAYERS.format(sites=900))
+    recording = stand_in.record_python(job_source("ranges/layers", sites=900))
     summary = recording.summary
     assert (summary["totals"]["kernels"], summary["totals"]["other"]) == (144_000, 0)
     rows = ranges_of(summary)
@@ -187,32 +103,8 @@ def test_past_the_cap_a_range_is_whole_or_its_loss_is_counted(stand_in):
     assert sum(row["gpu_ns"] for row in rows.values()) == 144_000_000
 
 
-@pytest.mark.parametrize(
-    ("opening", "closing"),
-    [("nvtx.start(name, handle)", "nvtx.end(handle)"), ("nvtx.push(name)", "nvtx.pop()")],
-)
-def test_a_tasks_range_holds_its_own_work_and_its_childrens(stand_in, opening, closing):
-    recording = stand_in.record_python(f"""
-import asyncio, ctypes
-nvtx = ctypes.PyDLL(gpu.nvtx()._name)  # with the GIL, as the nvtx package and PyTorch call it
-gpu.attach()
-async def work(ms):
-    for _ in range(5):
-        gpu.spin(ms)
-        await asyncio.sleep(0)
-async def request(name, ms):
-    handle = ctypes.byref(ctypes.c_uint64())
-    {opening}
-    await work(ms)
-    await asyncio.create_task(work(ms))
-    {closing}
-    await work(ms)
-async def main():
-    await asyncio.gather(request(b"small", 1), request(b"large", 9), work(3))
-nvtx.push(b"all")
-asyncio.run(main())
-nvtx.pop()
-gpu.synchronise()
-""")
+@pytest.mark.parametrize("is_started", [True, False], ids=["started", "pushed"])
+def test_a_tasks_range_holds_its_own_work_and_its_childrens(stand_in, is_started):
+    recording = stand_in.record_python(job_source("ranges/tasks", is_started=is_started))
     found = {name: row["gpu_ns"] / MS for name, row in ranges_of(recording.summary).items()}
     assert found == {"all": 165, "small": 10, "large": 90}

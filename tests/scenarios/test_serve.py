@@ -5,18 +5,10 @@ import signal
 import subprocess
 import sys
 
-from harness import CUFLAME, Recording, cuflame, wait_for
+from harness import CUFLAME, Recording, cuflame, job_source, wait_for
 from serving import Server
 
-JOB = """
-import os, select, sys
-gpu.attach()
-while not select.select([sys.stdin], [], [], 0.05)[0]:
-    gpu.spin(0.1)
-    if os.environ["RANK"] == "1":
-        gpu.driver.cuLaunchKernel(*gpu.launch_arguments(5))
-    gpu.synchronise()
-"""
+JOB = job_source("serve/steady")
 TWO_RANKS = 'exec 3<&0; for rank in 0 1; do RANK=$rank WORLD_SIZE=2 "$@" <&3 & done; wait'
 
 
@@ -57,4 +49,4 @@ def test_the_server_has_what_the_ranks_saved_though_it_was_killed(cuda):
     assert summary["totals"] == saved["totals"]
     assert sorted(summary["processes"], key=str) == sorted(saved["processes"], key=str)
     (comparison,) = summary["comparisons"]
-    assert (comparison["straggler"], comparison["lines"][0]["name"]) == ("1", "job.py:<module>:8")
+    assert (comparison["straggler"], comparison["lines"][0]["name"]) == ("1", "job.py:<module>:11")

@@ -6,29 +6,13 @@ import statistics
 from collections import Counter, defaultdict
 
 import pytest
-from harness import BUILD, CUFLAME, DRIVER_API, MIB, MS, Recording, cuflame, frame_at
+from harness import BUILD, CUFLAME, DRIVER_API, MIB, MS, Recording, cuflame, frame_at, job_source
 from perfetto_tools import export, query, read_packets
 
 TRACED_RANGES = BUILD / "programs/traced_ranges"
 TRACE = ["--trace"]
 OPERATIONS = ("kernel", "copy", "memset")
-SHAPED = """
-import ctypes, threading
-gpu.attach()
-
-def work():
-    gpu.attach()
-    stream, ns = gpu.new_stream(), ctypes.c_uint64(2_000_000)
-    arguments = (ctypes.c_void_p * 1)(ctypes.addressof(ns))
-    gpu.driver.cuLaunchKernel(gpu.kernel(b"shaped"), 4, 3, 2, 32, 2, 1, 2048, stream, arguments, None)
-    print(threading.get_native_id())
-
-gpu.spin(1)
-thread = threading.Thread(target=work)
-thread.start()
-thread.join()
-gpu.synchronise()
-"""
+SHAPED = job_source("trace/shaped")
 
 
 def listing(*arguments):
@@ -132,17 +116,7 @@ def test_at_its_limit_it_says_what_it_left_out_and_the_profile_goes_on(cuda):
 
 
 def test_a_killed_process_leaves_a_trace_that_says_so(cuda):
-    source = """
-import os, signal, subprocess, time
-gpu.attach()
-gpu.spin(1)
-gpu.synchronise()
-command = [os.environ["PROGRAM"], "trace", os.environ["CUFLAME_OUTPUT"]]
-for _ in range(1000):
-    if b"[GPU] spin" in subprocess.run(command, capture_output=True).stdout:
-        os.kill(os.getpid(), signal.SIGKILL)
-    time.sleep(0.05)
-"""
+    source = job_source("trace/killed")
     recording = cuda.record_python(source, options=TRACE, status=-signal.SIGKILL, PROGRAM=CUFLAME)
     text = cuflame("trace", recording.folder).stdout
     assert "[GPU] spin" in text
@@ -150,17 +124,7 @@ for _ in range(1000):
 
 
 def test_a_file_that_cannot_be_written_costs_one_warning_and_the_trace(cuda):
-    source = """
-import glob, os, time
-gpu.attach()
-gpu.spin(1)
-while not (found := glob.glob(os.environ["CUFLAME_OUTPUT"] + "/*.trace")):
-    time.sleep(0.01)
-os.remove(*found)
-for _ in range(4):
-    gpu.spin(100)
-    gpu.synchronise()
-"""
+    source = job_source("trace/unwritable")
     recording = cuda.record_python(source, options=TRACE)
     (warning,) = recording.warnings
     assert "the trace ends here: cannot write" in warning
@@ -168,18 +132,7 @@ for _ in range(4):
 
 
 def test_the_variable_makes_start_trace(cuda):
-    source = """
-import cuflame
-gpu.attach()
-cuflame.start(output="out")
-with cuflame.label(step=3):
-    gpu.spin(1)
-gpu.spin(1)
-try:
-    cuflame.stop().export(format="perfetto")
-except ValueError as error:
-    print(error)
-"""
+    source = job_source("trace/variable")
     assert "record with `cuflame run --trace`" in cuda.run_python(source, CUFLAME_TRACE=1).stdout
     folder = cuda.folder / "out"
     assert len(of_kind(listing(folder, "--label", "step=3")["events"], "kernel")) == 1
@@ -190,29 +143,14 @@ except ValueError as error:
 
 
 def test_only_a_trace_reads_counters(cuda):
-    source = """
-import pathlib
-gpu.attach()
-gpu.spin(200)
-gpu.synchronise()
-print("cuflame-nvml\\n" in [path.read_text() for path in pathlib.Path("/proc/self/task").glob("*/comm")])
-"""
+    source = job_source("trace/threads")
     plain = cuda.record_python(source)
     assert (plain.process.stdout, list(plain.folder.glob("*.trace"))) == ("False\n", [])
     assert cuda.record_python(source, options=TRACE).process.stdout == "True\n"
 
 
 def test_counters_show_copies_clocks_and_power(cuda):
-    source = """
-import ctypes, time
-gpu.attach()
-size = ctypes.c_size_t(64 << 20)
-device, host = gpu.made_by("cuMemAlloc_v2", size), gpu.made_by("cuMemAllocHost_v2", size)
-end = time.monotonic() + 1
-while time.monotonic() < end:
-    gpu.call("cuMemcpyHtoDAsync_v2", device, host, size, None)
-    gpu.synchronise()
-"""
+    source = job_source("trace/counters")
     usual = usual_readings(cuda.record_python(source, options=TRACE).folder)
     assert 100 < usual["GPU 0 SM clock"] < 5000
     assert 100 < usual["GPU 0 memory clock"] < 20_000
@@ -222,14 +160,7 @@ while time.monotonic() < end:
 
 
 def test_each_gpu_has_only_the_counters_that_it_supports(stand_in):
-    source = """
-gpu.attach()
-for device in (0, 1):
-    gpu.call("cuCtxSetCurrent", gpu.made_by("cuDevicePrimaryCtxRetain", device))
-    for _ in range(12):
-        gpu.spin(50)
-        gpu.synchronise()
-"""
+    source = job_source("trace/two_gpus")
     assert usual_readings(stand_in.record_python(source, options=TRACE).folder) == {
         "GPU 0 PCIe sent": pytest.approx(8e9, rel=0.1),
         "GPU 0 PCIe received": pytest.approx(24e9, rel=0.1),
@@ -253,17 +184,7 @@ def test_a_mig_instance_has_the_counters_of_its_gpu(stand_in):
 
 
 def test_nvml_is_left_as_it_was_found(stand_in):
-    source = """
-import ctypes, cuflame
-nvml = ctypes.CDLL("libnvidia-ml.so.1")
-gpu.attach()
-nvml.nvmlInit_v2()
-cuflame.start()
-gpu.spin(200)
-gpu.synchronise()
-cuflame.stop()
-assert (nvml.nvmlShutdown(), nvml.nvmlShutdown()) == (0, 1)  # the program's own, and then none is left
-"""
+    source = job_source("trace/nvml_left")
     stand_in.run_python(source, CUFLAME_TRACE=1)
     assert usual_readings(stand_in.folder / "cuflame-out")["GPU 0 power"] == 300.5
 

@@ -4,7 +4,7 @@ import json
 import sys
 
 import pytest
-from harness import MIB, MS, cuflame, frame_at, under
+from harness import MIB, MS, cuflame, frame_at, job_source, under
 
 
 def by_name(rows):
@@ -20,17 +20,7 @@ def assert_adds_up(summary):
 
 
 def test_a_sleep_before_a_launch_is_idle_time_at_that_launch(cuda):
-    script = cuda.script("""
-import time
-gpu.attach()
-before = time.perf_counter_ns()
-gpu.spin(0.001)
-gpu.synchronise()
-time.sleep(0.02)
-gpu.spin(1)  # late
-gpu.synchronise()
-print(time.perf_counter_ns() - before)
-""")
+    script = cuda.script(job_source("waits/sleep"))
     recording = cuda.record(sys.executable, script)
     idle = recording.stacks("--metric", "idle")
     late = under(idle, frame_at(script, "<module>", "# late"), "cuLaunchKernel", "[stall]")
@@ -41,18 +31,7 @@ print(time.perf_counter_ns() - before)
 
 
 def test_a_stall_names_the_lines_before_and_after_it(cuda):
-    script = cuda.script("""
-import time
-gpu.attach()
-stream = gpu.new_stream()
-def launch(ms):
-    gpu.driver.cuLaunchKernel(*gpu.launch_arguments(ms, stream))  # first
-for _ in range(5):
-    launch(1)
-    time.sleep(0.03)
-    gpu.driver.cuLaunchKernel(*gpu.launch_arguments(1, stream))  # second
-gpu.synchronise()
-""")
+    script = cuda.script(job_source("waits/stall"))
     summary = cuda.record(sys.executable, script).summary
     first, second = frame_at(script, "launch", "# first"), frame_at(script, "<module>", "# second")
     gap = by_name(summary["gaps"])[f"stalls after {first}, before {second}"]
@@ -64,13 +43,7 @@ gpu.synchronise()
 
 
 def test_work_that_was_queued_in_time_is_not_to_blame(cuda):
-    script = cuda.script("""
-gpu.attach()
-gpu.spin(500)
-for _ in range(200):
-    gpu.spin(0.01)  # queued
-gpu.synchronise()
-""")
+    script = cuda.script(job_source("waits/queued"))
     recording = cuda.record(sys.executable, script)
     assert under(recording.stacks("--metric", "idle"), frame_at(script, "<module>", "# queued")) == 0
     assert recording.summary["findings"] == []
@@ -90,17 +63,7 @@ def test_a_long_wait_counts_both_ways(cuda):
 
 
 def test_nccl_kernels_are_communication_and_compute_hides_them(cuda):
-    script = cuda.script("""
-gpu.attach()
-own, other = gpu.new_stream(), gpu.new_stream()
-gpu.kernel(b"ncclDevKernel_AllReduce")
-gpu.spin(400, own)
-gpu.spin(20, other, b"ncclDevKernel_AllReduce")
-gpu.synchronise()
-for _ in range(10):
-    gpu.driver.cuLaunchKernel(*gpu.launch_arguments(30, other, b"ncclDevKernel_AllReduce"))  # exposed
-gpu.synchronise()
-""")
+    script = cuda.script(job_source("waits/nccl"))
     summary = cuda.record(sys.executable, script).summary
     (gpu,) = summary["gpus"]
     assert gpu["communication_ns"] == pytest.approx(320 * MS, rel=0.02)
@@ -110,18 +73,7 @@ gpu.synchronise()
 
 
 def test_calls_have_the_name_that_the_program_used(cuda):
-    script = cuda.script("""
-import ctypes
-gpu.attach()
-runtime = gpu.runtime()
-address, pageable, size = ctypes.c_void_p(), ctypes.create_string_buffer(8 << 20), ctypes.c_size_t(8 << 20)
-assert runtime.cudaMalloc(ctypes.byref(address), size) == 0  # allocate
-for _ in range(3):
-    assert runtime.cudaMemcpyAsync(address, pageable, size, 1, None) == 0  # copy
-gpu.call("cuMemsetD8Async", address, 0, size, None)
-assert runtime.cudaDeviceSynchronize() == 0
-assert runtime.cudaFree(address) == 0
-""")
+    script = cuda.script(job_source("waits/call_names"))
     recording = cuda.record(sys.executable, script)
     summary = recording.summary
     assert {row["name"]: row["calls"] for row in summary["calls"]} == {
@@ -145,26 +97,14 @@ assert runtime.cudaFree(address) == 0
 
 
 def test_a_pause_is_not_idle_time(cuda):
-    recording = cuda.record_python("""
-import time, cuflame
-gpu.attach()
-gpu.spin(1)
-with cuflame.paused():
-    time.sleep(0.3)
-gpu.spin(1)
-gpu.synchronise()
-""")
+    recording = cuda.record_python(job_source("waits/pause"))
     assert under(recording.stacks("--metric", "idle"), "[stall]") == 0
     assert_adds_up(recording.summary)
 
 
 def test_processes_that_share_a_gpu_are_told_so(cuda):
     child = cuda.script("gpu.attach(); gpu.spin(1); gpu.synchronise()", "child.py")
-    recording = cuda.record_python(f"""
-import subprocess, sys
-gpu.attach(); gpu.spin(1); gpu.synchronise()
-subprocess.run([sys.executable, "{child}"], check=True)
-""")
+    recording = cuda.record_python(job_source("waits/shared_gpu", child=str(child)))
     assert [gpu["shared_with"] for gpu in recording.summary["gpus"]] == [1, 1]
     assert "Processes share a GPU" in recording.process.stderr
     one = next(recording.folder.glob("cuflame-*.json"))

@@ -6,22 +6,10 @@ import time
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from chromium import chromium
+from chromium import chromium, in_page
 from harness import TESTS, wait_for
 from made_up_sender import Sender
 from viewer_page import ViewerPage
-
-ATTEMPTS = """
-const [url, delta, done] = arguments;
-const script = Object.assign(document.createElement("script"), {src: url + "/v1/export?format=json"});
-const tried = (request) => request.then(() => "let", () => "refused");
-Promise.all([
-    tried(fetch(url + "/v1/export").then((reply) => reply.text())),
-    tried(fetch(url + "/v1/deltas", {method: "POST", body: delta})),
-    tried(new Promise((onload, onerror) => document.head.append(Object.assign(script, {onload, onerror})))),
-    fetch(url + "/v1/deltas", {method: "POST", body: delta, mode: "no-cors"}).catch(() => {}),
-]).then(done);
-"""
 
 
 @pytest.fixture(scope="module")
@@ -79,9 +67,14 @@ def test_a_page_from_another_origin_can_neither_read_nor_post(server, page, tmp_
         page.driver.get(f"http://127.0.0.1:{elsewhere.server_port}/")
         elsewhere.shutdown()
     delta = Sender(0, 4).delta(0)
-    assert page.driver.execute_async_script(ATTEMPTS, server.url, delta.decode())[:3] == ["refused"] * 3
+    assert (
+        page.driver.execute_async_script(in_page("attempts"), server.url, delta.decode())[:3]
+        == ["refused"] * 3
+    )
     assert server.total() == 0
     page.open(server.url)  # the same from its own page goes through
-    assert page.driver.execute_async_script(ATTEMPTS, server.url, delta.decode())[:2] == ["let"] * 2
+    assert (
+        page.driver.execute_async_script(in_page("attempts"), server.url, delta.decode())[:2] == ["let"] * 2
+    )
     assert server.total() > 0
     page.driver.get("about:blank")

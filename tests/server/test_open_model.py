@@ -1,4 +1,4 @@
-"""What a newer cuflame records passes through this one: metrics, series, loss counters, and frames under a kernel."""
+"""What a newer cuflame records passes through: metrics, series, loss counters, and frames under a kernel."""
 
 import gzip
 import json

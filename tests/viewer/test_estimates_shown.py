@@ -1,15 +1,9 @@
 """Estimates in the report."""
 
 import pytest
+from chromium import in_page
 from harness import SYNCHRONISE, SYNCHRONISE_MENDED
 from made_up import notice, write_estimated, write_half_estimated
-
-# Whether anything is drawn along the strip's top edge, which no bar reaches, in each half.
-HATCHED = """
-const canvas = document.getElementById("strip-canvas"), context = canvas.getContext("2d");
-const edge = at => context.getImageData(canvas.width * at, 0, canvas.width * 0.4, 1).data;
-return [0.05, 0.55].map(at => edge(at).some(Boolean));
-"""
 
 
 def point_at_strip(page, share):
@@ -22,7 +16,7 @@ def test_the_marks_follow_the_selection(show, tmp_path):
     page = show("export", write_half_estimated(tmp_path / "half.json"))
     assert (page.text("#estimate"), page.text("#losses")) == (notice("11.8%"), "")
     assert page.facts("#totals")["Kernels"] == "≈ 1,000"
-    assert page.driver.execute_script(HATCHED) == [False, True]
+    assert page.driver.execute_script(in_page("hatched")) == [False, True]
     assert "Hatched time is estimated" in page.text("#strip-scale")
     assert point_at_strip(page, 0.25) == {"GPU time": "100 ms"}
     assert point_at_strip(page, 0.75) == {"GPU time": "≈ 900 ms"}
@@ -50,7 +44,7 @@ def test_an_exact_profile_has_no_mark(show):
     page = show("export", SYNCHRONISE)
     assert "≈" not in page.text("body")
     assert "stimated" not in page.text("body")
-    assert page.driver.execute_script(HATCHED) == [False, False]
+    assert page.driver.execute_script(in_page("hatched")) == [False, False]
 
 
 def test_findings_are_marked_and_waits_and_memory_are_not(show, tmp_path):

@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from harness import GPT, SITE, clean_environment, cuflame, execute, wait_for
+from harness import GPT, SITE, clean_environment, cuflame, execute, job_source, wait_for
 from made_up import HOSTILE, Work, write_hostile, write_profile
 
 
@@ -119,11 +119,7 @@ def test_every_run_leaves_a_report(page, stand_in):
 
 
 def test_a_notebook_shows_the_viewer(page, tmp_path):
-    script = """
-import pathlib, sys, cuflame
-profile = cuflame.Profile()._read(pathlib.Path(sys.argv[1]).read_bytes())
-pathlib.Path(sys.argv[2]).write_text("<!DOCTYPE html><meta charset=utf-8>" + profile._repr_html_())
-"""
+    script = job_source("odd_pages/notebook")
     notebook = tmp_path / "notebook.html"
     execute([sys.executable, "-c", script, GPT, notebook], env=clean_environment(PYTHONPATH=SITE))
     page.open(notebook.as_uri()).click_box("gpt.py:train:42")
@@ -132,18 +128,7 @@ pathlib.Path(sys.argv[2]).write_text("<!DOCTYPE html><meta charset=utf-8>" + pro
 
 
 def test_a_pause_is_marked_in_the_strip(show, stand_in):
-    recording = stand_in.record_python("""
-import cuflame, time
-def work():
-    for _ in range(40):
-        gpu.spin(10)
-    gpu.synchronise()
-gpu.attach()
-work()
-with cuflame.paused():
-    time.sleep(1.5)
-work()
-""")
+    recording = stand_in.record_python(job_source("odd_pages/pause"))
     page = show("export", recording.folder)
     page.keep_picture("paused")
     assert "went unrecorded" in page.text("#losses")

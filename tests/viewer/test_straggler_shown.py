@@ -1,6 +1,7 @@
 """The ranks side by side."""
 
 import pytest
+from chromium import in_page
 from harness import SYNCHRONISE
 from made_up import HOSTILE
 from made_up_ranks import EVEN, ON_GPU, ON_HOST, kernel, nccl_job, worker, write_ranks
@@ -89,9 +90,4 @@ def test_any_name_stays_text_and_a_narrow_window_holds_it(show, tmp_path):
     page = show("export", write_ranks(tmp_path / "p.json", workers))
     assert f"Straggler: worker {slow}, by" in page.text("#verdict")
     assert page.find_all("#ranks img") == []
-    script = """
-    const panel = document.getElementById("ranks");
-    panel.style.width = "380px";
-    return [panel, ...panel.querySelectorAll(".scrolls")].map(each => each.scrollWidth - each.clientWidth);
-    """
-    assert page.driver.execute_script(script) == [0, 0, 0]
+    assert page.driver.execute_script(in_page("overflowWhenNarrow")) == [0, 0, 0]

@@ -4,6 +4,7 @@ import ctypes
 import os
 from pathlib import Path
 
+BUILD = Path(os.environ.get("TEST_BUILD", ""))
 driver = ctypes.CDLL("libcuda.so.1")
 context = ctypes.c_void_p()
 kernels = {}
@@ -75,4 +76,4 @@ def runtime():
 
 
 def nvtx():
-    return ctypes.CDLL(os.environ["TEST_BUILD"] + "/programs/libranges.so")
+    return ctypes.CDLL(BUILD / "programs/libranges.so")
