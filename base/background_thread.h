@@ -1,4 +1,4 @@
-// Threads of cuflame's own, in a process that is somebody else's.
+// Threads of cuflame's own, within the profiled process.
 #pragma once
 
 #include "base/error.h"

@@ -46,7 +46,7 @@ static void *serve(void *argument) {
     struct file_thread *thread = argument;
     if (is_required)
         pthread_setspecific(key, thread);
-    // Or a library's message to stderr would go into a file or a socket that has got its number.
+    // Otherwise a library's message to stderr could go into a file or socket that has reused descriptor 2.
     if (leave_shared_table())
         for (int number = 0; number <= STDERR_FILENO; number++)
             open("/dev/null", O_RDWR | O_CLOEXEC);

@@ -1,4 +1,4 @@
-// Threads with a table of descriptors of their own, for a process that is somebody else's. The program may at
+// Threads with a table of descriptors of their own, for use within the profiled process. The program may at
 // any moment close every descriptor and reuse the numbers, or count on getting the lowest. What is opened
 // here takes none of its numbers, cannot be closed by it, and is not inherited by its children. A job has no
 // stderr.
@@ -19,7 +19,7 @@ void file_thread_begin(struct file_thread *thread, void (*job)(void *argument), 
 bool file_thread_is_busy(struct file_thread *thread);
 void file_thread_wait(struct file_thread *thread);
 
-// Says that the process is somebody else's. Until then file_thread_run runs its jobs on the calling thread.
+// Says that this is the profiled process. Until then file_thread_run runs its jobs on the calling thread.
 void file_thread_require(void);
 // Between these two the calling thread keeps one for file_thread_run, rather than starting one for each job.
 void file_thread_start(void);

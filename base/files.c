@@ -7,7 +7,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,7 +41,8 @@ static int write_all(int descriptor, const struct writing *writing) {
     return 0;
 }
 
-// Gives a file that only its owner may read the access of the old one. Where a step fails, it stays narrower.
+// Gives a file that only its owner may read the access of the old one. If a step fails, the permissions stay
+// the stricter ones.
 static void copy_access(int descriptor, const char *old_path, const struct stat *old) {
     bool has_group = fchown(descriptor, (uid_t)-1, old->st_gid) == 0;
     char acl[MAX_ACL_BYTES];
@@ -76,7 +76,8 @@ static void write_here(void *argument) {
     if (has_old)
         copy_access(descriptor, writing->replaces, &old);
     int result = write_all(descriptor, writing);
-    // Or else a crash of the machine could keep the rename and lose the content. EINVAL: it cannot be synced.
+    // Without the sync, a crash of the machine could keep the rename and lose the content. EINVAL: it cannot
+    // be synced.
     if (result == 0 && writing->replaces && writing->size && fsync(descriptor) < 0 && errno != EINVAL)
         result = -errno;
     writing->result = close(descriptor) < 0 && result == 0 ? -errno : result;

@@ -19,7 +19,7 @@ static const char *after_blanks(const char *text) {
     return text + strspn(text, BLANKS);
 }
 
-// strcasecmp would follow the locale of the program that we are a guest in, where 'I' need not be 'i'.
+// strcasecmp would follow the profiled program's locale, where 'I' need not be 'i'.
 static bool is_word(const char *text, size_t length, const char *word, size_t word_length) {
     for (size_t i = 0; i < length && length == word_length; i++)
         if ((text[i] >= 'A' && text[i] <= 'Z' ? text[i] - 'A' + 'a'

@@ -115,7 +115,7 @@ INLINE uint32_t intern(struct table *table, const void *key, uint32_t size) {
     return table->recent == NO_ID ? add_row(table, key) : table->recent;
 }
 
-// Each record takes some ten of these. Where the size is known, the loops over the key unroll.
+// Each CUPTI record takes about ten lookups. Where the size is known, the loops over the key unroll.
 uint32_t table_intern(struct table *table, const void *key) {
     uint32_t size = table->key_size;
     return size == 8 ? intern(table, key, 8) : size == 12 ? intern(table, key, 12) : intern(table, key, size);

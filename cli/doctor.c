@@ -19,7 +19,7 @@ static const struct options options = {
     ":h", (const struct option[]){{"help", no_argument, NULL, 'h'}, {0}},
     "usage: cuflame doctor\n\n"
     "Checks the driver, CUPTI, libunwind, libcurl and the Python on the PATH, and says\n"
-    "how to mend each. Exits with 1 if cuflame cannot record here.\n"};
+    "how to fix each. Exits with 1 if cuflame cannot record here.\n"};
 
 enum verdict { GOOD, IMPAIRED, BROKEN };
 

@@ -14,7 +14,7 @@ static const struct {
     {"diff", "show what changed between two runs, or fail if GPU time grew", command_diff},
     {"trace", "list single kernels, copies and calls, after run --trace", command_trace},
     {"serve", "take what run --push sends, keep it, and show it live", command_serve},
-    {"doctor", "check that this machine can record, and say how to mend it", command_doctor},
+    {"doctor", "check that this machine can record, and say how to fix it", command_doctor},
 };
 
 enum { COMMANDS = sizeof commands / sizeof *commands };

@@ -28,7 +28,7 @@ static const struct role {
     const char *name;
     void (*run)(struct state *state, struct database *database);
 } roles[] = {
-    {"intake", ingest_run}, {"keeper", compactor_run}, {"reader", reader_run}, {"reader", reader_run}};
+    {"ingest", ingest_run}, {"compactor", compactor_run}, {"reader", reader_run}, {"reader", reader_run}};
 
 enum { WORKERS = sizeof roles / sizeof *roles };
 
@@ -75,7 +75,7 @@ static int start_workers(struct server *server, struct error *error) {
     return result;
 }
 
-// Whoever gets no answer sends again, and a repeat is dropped.
+// A sender that gets no answer sends again, and a repeat is dropped.
 static void stop_workers(struct server *server) {
     server->state.is_stopping = true;
     sem_post(&server->state.compactor_wakeup);

@@ -4,7 +4,6 @@
 #include "cli/console/progress.h"
 #include "cli/inputs/input_file.h"
 #include "cli/inputs/runs.h"
-#include "stackmerge/model/profile.h"
 
 #include <errno.h>
 

@@ -14,7 +14,8 @@
 
 #define EMPTY_MARKS PROFILE_PREFIX "[0-9]*T*" EMPTY_SUFFIX
 
-// The notes stay locked for as long as this process lives, so those of one that was killed fool nobody.
+// The notes file stays locked while this process lives, so that of a killed run is not taken for a run under
+// way.
 int run_marks_begin(struct run *run) {
     run_id_make(run->id);
     run_notes_path(run->notes, run->folder, run->id);

@@ -13,7 +13,7 @@
 #include <time.h>
 #include <unistd.h>
 
-// A sender that signals processes one by one, as Slurm does, may reach the witness this much after the
+// A sender that signals processes one by one, as Slurm does, may reach the probe process this much after the
 // parent, or this much before.
 enum { PATIENCE_NS = 50 * 1000 * 1000, MEMORY_MS = 400 };
 
@@ -49,9 +49,9 @@ static void answer_questions(int socket, const sigset_t *signals) {
     }
 }
 
-__attribute__((noreturn)) static void be_witness(int socket, const sigset_t *signals, char **command) {
+__attribute__((noreturn)) static void be_probe(int socket, const sigset_t *signals, char **command) {
     // `pkill cuflame` is to reach the parent alone, so this process goes by the command's name.
-    prctl(PR_SET_NAME, "signal-witness");
+    prctl(PR_SET_NAME, "signal-probe");
     if (program_invocation_name < command[0])
         memset(program_invocation_name, ' ', (size_t)(command[0] - program_invocation_name));
     for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
@@ -68,7 +68,7 @@ struct signal_probe signal_probe_start(const sigset_t *signals, char **command) 
     pid_t pid = fork();
     close(ends[pid == 0 ? 0 : 1]);
     if (pid == 0)
-        be_witness(ends[1], signals, command);
+        be_probe(ends[1], signals, command);
     return (struct signal_probe){pid, ends[0]};
 }
 

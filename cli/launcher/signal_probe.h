@@ -1,5 +1,6 @@
 // A signal sent to the whole job, as Ctrl-C is, reaches the child by itself, and a second would cut its
-// clean-up short. Nothing in a signal says who else got it, so an idle process of ours stands by to be asked.
+// clean-up short. Nothing in a signal says who else got it, so an idle child of ours, the probe, is asked
+// whether it got the signal too.
 #pragma once
 
 #include <signal.h>
@@ -10,8 +11,8 @@ struct signal_probe {
     int socket;
 };
 
-// `signals` must be blocked. `command` is the part of our own argv that the child runs. A witness that could
-// not start never got anything.
+// `signals` must be blocked. `command` is the part of our own argv that the child runs. A probe that could
+// not start reports no signal.
 struct signal_probe signal_probe_start(const sigset_t *signals, char **command);
 // Whether it got that signal too, just now.
 bool signal_probe_got(struct signal_probe probe, int signal_number);

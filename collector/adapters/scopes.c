@@ -102,7 +102,7 @@ uint64_t adapter_start_scope(const char *domain, const char *name) {
     if (!slot)
         return id;
     // Until the slot holds the id, the range must not look as if it had ended.
-    struct open_range range = {.domain = domain, .witness = &slot->id, .id = BEING_CHANGED};
+    struct open_range range = {.domain = domain, .slot_id = &slot->id, .id = BEING_CHANGED};
     range = open_range(thread, range, name);
     if (range.start_ns)
         thread->ranges.all[thread->ranges.count - 1].id = id;

@@ -57,8 +57,8 @@ void budget_meter_count_event(void) {
 static void warn_if_out_of_reach(const struct planner *seen, const struct usage *round) {
     static double over_ns;
     static bool warned;
-    double standing = planner_standing_cost(seen);
-    over_ns = standing > seen->budget ? over_ns + (round->launches > 0 ? round->ns : 0) : 0;
+    double fixed = planner_fixed_cost(seen);
+    over_ns = fixed > seen->budget ? over_ns + (round->launches > 0 ? round->ns : 0) : 0;
     if (warned || (over_ns < PATIENCE_NS && !sampler_budget_is_set_aside()))
         return;
     warned = true;
@@ -69,7 +69,7 @@ static void warn_if_out_of_reach(const struct planner *seen, const struct usage 
     }
     warn_user(
         "the budget cannot be kept: at this rate of launches CUPTI costs roughly %.1f%% even between windows",
-        100 * standing);
+        100 * fixed);
 }
 
 struct metered_round budget_meter_end_round(int64_t recorded_ns) {

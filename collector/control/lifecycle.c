@@ -15,7 +15,7 @@
 #define MAX_CLOSING_WAIT_NS (4 * SECOND)
 #define MAX_FORK_WAIT_NS SECOND
 #define ABRUPT_EXIT_WAIT_NS (2 * SECOND)
-// The job stands still for these. Work that runs for longer is counted as unfinished.
+// The job is blocked for up to this long. Work that runs for longer is counted as unfinished.
 #define MAX_HAND_OVER_FENCE_NS (2 * SECOND)
 #define MAX_HAND_OVER_LOCK_NS (5 * SECOND)
 

@@ -138,7 +138,7 @@ void exit_hooks_watch(const struct exit_hooks_listener *listener) {
     void *library = dlopen("libc.so.6", RTLD_NOW | RTLD_NOLOAD);
     for (size_t i = 0; library && i < COUNT; i++)
         redirections[i].original = dlsym(library, redirections[i].name);
-    dlerror(); // the program's next look must not find our error
+    dlerror(); // the program's next dlerror must not return our error
     libc = (__typeof__(libc)){redirections[0].original, redirections[1].original, redirections[2].original,
                               redirections[3].original, redirections[4].original, redirections[5].original};
     if (!library || at_quick_exit(before_quick_exit) != 0 || !redirect_functions(redirections, COUNT))

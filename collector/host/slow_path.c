@@ -4,7 +4,8 @@
 #include <stdatomic.h>
 #include <time.h>
 
-// Either side may hold something that the other needs, such as the GIL, so neither waits for long.
+// A fork and a slow path may each hold something that the other needs, such as the GIL, so neither waits for
+// long.
 enum { WAIT_STEP_NS = 100000, MAX_WAIT_STEPS = 1000 };
 
 static atomic_int inside, forks;

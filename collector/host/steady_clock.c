@@ -6,7 +6,7 @@
 
 static _Atomic int64_t boot_ns; // Unix time; 0 until the first reading
 
-// Of a few tries, the one that was interrupted least.
+// Reads both clocks a few times, and keeps the pair that lies closest together.
 static int64_t read_boot_ns(void) {
     int64_t best_ns = 0;
     int64_t shortest_ns = INT64_MAX;

@@ -8,5 +8,5 @@
 int64_t steady_clock_ns(void);
 // How far the system's clock has been set forward since, to the nearest second.
 int64_t steady_clock_step_ns(void);
-// Does away with that difference. Only while nothing records.
+// Sets this clock to the system's again. Only while nothing records.
 void steady_clock_catch_up(void);

@@ -1,7 +1,6 @@
 #include "collector/join/gpus.h"
 
 #include "collector/stacks/catalog.h"
-#include "collector/stacks/labels/label_fit.h"
 #include "stackmerge/timeline/idle.h"
 
 #include <stdlib.h>
@@ -9,7 +8,8 @@
 
 enum {
     RESERVED_LABEL_SETS = 32000,
-    // Each set multiplies the samples of all stacks, so once those run short there is room for only a few.
+    // Each label set multiplies the samples of all stacks, so once those run short there is room for only a
+    // few.
     ROOM_IF_SAMPLES_ARE_SHORT = 1000,
 };
 

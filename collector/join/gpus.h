@@ -22,7 +22,7 @@ struct fitted_labels gpus_fit_labels(struct gpus *gpus, uint32_t in_catalog, uin
 void gpus_spare_samples(struct gpus *gpus);
 // `device` is below MAX_GPUS.
 void gpus_add_interval(struct gpus *gpus, uint32_t device, const struct interval *interval);
-// Takes the GPUs to have run out of work then, as if the window had begun with it.
+// Under a budget: begins an idle gap at that time, as part of that sampling window.
 void gpus_begin_gap(struct gpus *gpus, int64_t time_ns, uint16_t window);
 
 // As sweep_open, sweep_advance and sweep_close, for all of them. It begins closed, and does not advance then.

@@ -57,7 +57,8 @@ static struct entry *rescue_ways(uint32_t id) {
     return &rescued[set * RESCUE_WAYS];
 }
 
-// Takes a free way, or else the oldest: launches during graph capture never get a record, and must age out.
+// Takes a free slot of the set, or else the oldest: launches during graph capture never get a record, and
+// must age out.
 static void rescue(const struct entry *entry, uint64_t stack, uint32_t now) {
     struct entry *ways = rescue_ways(id_of(stack));
     struct entry *victim = ways;

@@ -7,7 +7,7 @@
 enum {
     // Every CUDA call uses up an id, so the ring holds fewer launches than this.
     CORRELATION_RING_SIZE = 1 << 19,
-    // Launches that the ring overtakes before their record has come, such as long kernels, move here.
+    // Launches whose entry is overwritten before their record has come, such as long kernels, move here.
     CORRELATION_RESCUE_SIZE = 1 << 17,
 };
 
@@ -30,5 +30,6 @@ enum correlation_result { CORRELATION_FOUND, CORRELATION_EXPIRED, CORRELATION_UN
 void correlation_prefetch(uint32_t id);
 void correlation_store(uint32_t id, struct launch_site site, struct sample_weight sampling, uint16_t class);
 void correlation_note_return(uint32_t id, int64_t time_ns);
-// `more_to_come` keeps the entry worth rescuing: one graph launch has many records.
+// `more_to_come` has the entry moved to the overflow table if the ring laps it: one graph launch has many
+// records.
 enum correlation_result correlation_find(uint32_t id, bool more_to_come, struct launch *launch);

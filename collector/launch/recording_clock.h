@@ -11,7 +11,7 @@ struct clock_reading {
 };
 
 struct clock_reading recording_clock_now(void);
-// When the clock last started. All zero while it stands still.
+// When the clock last started. All zero while it is stopped.
 struct clock_reading recording_clock_last_start(void);
 bool recording_clock_is_running(void);
 void recording_clock_set_running(bool running);

@@ -11,7 +11,7 @@ static const char *const keys[LAUNCHER_LABELS] = {"rank", "local_rank", "job"};
 // The innermost first: torchrun and mpirun are often started by Slurm, whose variables they pass on.
 static const struct {
     const char *rank, *local_rank;
-    const char *witness; // must be set too, since anything may call a variable RANK
+    const char *also_set; // must be set too, since anything may call a variable RANK
 } launchers[] = {{"RANK", "LOCAL_RANK", "WORLD_SIZE"},
                  {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", NULL},
                  {"PMI_RANK", "MPI_LOCALRANKID", NULL},
@@ -31,7 +31,7 @@ void placement_read(struct placement *placement) {
     memset(placement, 0, sizeof *placement);
     for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++) {
         const char *rank = number_in(launchers[i].rank);
-        if (!rank || (launchers[i].witness && !number_in(launchers[i].witness)))
+        if (!rank || (launchers[i].also_set && !number_in(launchers[i].also_set)))
             continue;
         if (!*placement->values[RANK])
             keep(placement, RANK, rank);

@@ -7,7 +7,7 @@
 
 enum { MAX_LABEL_TEXT = 16384 };
 
-// What stands in for the variables. NULL where they count.
+// Values that override the environment's variables. NULL leaves a variable in force.
 struct settings_overrides {
     const char *output, *push, *budget;
 };
@@ -37,8 +37,8 @@ struct settings {
 // For a recording that is only kept. `labels` add to the environment's; it may be NULL.
 int settings_read(struct settings *settings, const char *labels, struct error *error);
 // For one that is saved too, and pushed if that is asked for. A variable that is wrong about pushing or
-// tracing costs a warning, and only that; a wish that is, -EDESTADDRREQ. A wrong budget is a failure: to
-// record everything instead could slow the job. `folder` and `run` are set even when it fails.
+// tracing costs a warning, and only that; an override that is wrong gives -EDESTADDRREQ. A wrong budget is a
+// failure: to record everything instead could slow the job. `folder` and `run` are set even when it fails.
 int settings_read_main(struct settings *settings, const struct settings_overrides *overrides,
                        struct error *error);
 // Turns the settings of settings_read into those of a recording that is only pushed.

@@ -74,7 +74,7 @@ void capture_free(struct capture *capture) {
     free(capture);
 }
 
-// The frames from the driver function inward only carry the callback to us.
+// The frames from the driver function inward are CUPTI's and ours, and are left out.
 static size_t count_callback_frames(const struct code_address *addresses, size_t count) {
     static const char *const carriers[] = {"libcuflame", "libcupti", "libcuda.so"};
     for (size_t i = 0; i < count; i++) {
@@ -87,7 +87,7 @@ static size_t count_callback_frames(const struct code_address *addresses, size_t
     return count;
 }
 
-// The frames of a preloaded library of ours give way to the call that they forward, once.
+// The frames of a preloaded library of ours are replaced by one frame for the call that they forward.
 static uint32_t push_native(struct profile *catalog, uint32_t stack, const struct code_address *address,
                             const char **forwarded_call) {
     if (!starts_with(basename(address->module), "libcuflame-"))
@@ -122,7 +122,7 @@ static uint32_t interleave(struct capture *capture, struct profile *catalog, uin
 }
 
 // A runtime may be loaded after we are. Looking for one waits for any dlopen in progress, which may be
-// waiting for this thread, so only a stack that goes through one is reason to.
+// waiting for this thread, so it is done only when a stack has one of its frames.
 static void notice_libraries(struct capture *capture, size_t native_count) {
     for (size_t i = 0; i < native_count; i++) {
         const char *library = basename(capture->addresses[i].module);

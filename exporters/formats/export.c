@@ -1,7 +1,6 @@
 #include "exporters/formats/export.h"
 
 #include "base/files.h"
-#include "base/gzip.h"
 #include "base/parse.h"
 #include "base/utf8.h"
 #include "exporters/formats/folded.h"

@@ -1,7 +1,6 @@
 #include "exporters/formats/input_text.h"
 
 #include "base/encoding.h"
-#include "base/gzip.h"
 #include "base/prefix.h"
 #include "exporters/trace/format.h"
 

@@ -58,7 +58,7 @@ uint32_t measure_heads_read(struct json_fields *fields, struct profile *profile,
     }
     measure.unit = unit;
     uint32_t interned = profile_intern_measure(profile, kind, measure);
-    if (object && id < (kind == MEASURE_METRIC ? METRICS : SERIES_KINDS) && interned != id)
+    if (object && id < (kind == MEASURE_METRIC ? (uint32_t)METRICS : SERIES_KINDS) && interned != id)
         json_fields_fail(fields, "the unit of %s is not \"%s\", or its merge rule is wrong", name,
                          profile_measure(profile, kind, id)->unit);
     return interned;

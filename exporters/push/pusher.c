@@ -41,7 +41,7 @@ struct pusher {
     pthread_cond_t changed;
     struct history pending; // has no profile while there is nothing to send
     uint64_t added;
-    int64_t lost; // operations in refused deltas that no delta has owned up to yet
+    int64_t lost; // operations in refused deltas, not yet reported as a loss
     struct pusher_status status;
     bool is_flushing, ended;
 
@@ -113,7 +113,7 @@ static enum outcome outcome_of(const struct pusher *pusher, const struct http_re
     return pusher->target.is_pyroscope && may_have_counted ? IN_DOUBT : OUT_OF_TIME;
 }
 
-// A letter without a body gets the profile's. `request` is NULL unless the letter is its own.
+// An HTTP request without a body is given the profile as one. `request` is NULL except for Pyroscope.
 static enum outcome send_until_answered(struct pusher *pusher, struct http_request *message,
                                         const struct profile *profile, struct pyroscope_request *request,
                                         struct http_reply *reply) {
@@ -136,7 +136,7 @@ static enum outcome send_until_answered(struct pusher *pusher, struct http_reque
             break;
         if (!finishing(pusher))
             warn_once(pusher, &pusher->warned_of_failure, "will keep trying to push to", reply);
-        // Or else a receiver that always takes longer would never be heard.
+        // Without a longer timeout, a receiver that is always slow would never get to answer.
         if (reply->timed_out && pusher->timeout_ns < MAX_TIMEOUT_NS)
             pusher->timeout_ns *= 2;
         int64_t asked_ns =

@@ -86,7 +86,7 @@ static void print_findings(const struct terminal *terminal, const struct summary
     }
 }
 
-// Most mends leave GPU time as it was, and show in these.
+// Most fixes leave GPU time as it was, and show in these tables.
 static int print_whole_runs(const struct terminal *terminal, const struct diff *diff) {
     struct summary sides[DIFF_SIDES] = {0};
     int64_t active[DIFF_SIDES];

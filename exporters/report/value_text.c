@@ -1,7 +1,5 @@
 #include "exporters/report/value_text.h"
 
-#include "stackmerge/model/profile.h"
-
 #include <string.h>
 
 struct number_text text_of_value(const struct profile *profile, enum metric metric, int64_t value) {

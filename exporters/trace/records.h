@@ -1,4 +1,4 @@
-// Adds the records of one file's blocks to a trace. It believes none of their bytes.
+// Adds the records of one file's blocks to a trace. It checks every value.
 #pragma once
 
 #include "exporters/trace/trace.h"

@@ -69,7 +69,7 @@ class PushStatus(Structure):
         ("settled", c_uint64),
         ("trouble", c_char * 256),
         ("process", c_char * 128),
-        ("listening", c_bool),
+        ("is_recording", c_bool),
         ("lost_cupti", c_bool),
     )
 

@@ -68,7 +68,7 @@ class Range(Row):
 
 @dataclass(frozen=True)
 class Finding:
-    """`name` is its line's. `stake_ns` is about what mending it could save."""
+    """`name` is its line's. `stake_ns` is about what fixing it could save."""
 
     kind: str
     name: str

@@ -49,7 +49,7 @@ struct binding_status {
     int64_t operations, gpu_ns;
     struct pusher_status pusher;
     char process[sizeof((struct settings){0}.process_id)];
-    bool listening, lost_cupti;
+    bool is_recording, lost_cupti;
 };
 
 // These two are for a recording that pushes.

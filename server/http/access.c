@@ -67,7 +67,7 @@ bool access_check(struct evhttp_request *request, const char *token, bool is_fro
     if (is_from_elsewhere(request, is_front_page)) {
         answer_with_text(answer, 403, "pages from other origins may not use this server");
     } else if (!*token && host && !host_is_loopback(host)) {
-        // Or a page could have its own name lead here, and be of the same origin.
+        // This stops DNS rebinding, by which a web page would get our origin.
         answer_with_text(
             answer, 403,
             "without a token this server answers only to localhost; start it with " ENV_PUSH_TOKEN);

@@ -82,6 +82,7 @@ void metrics_write(FILE *out, struct state *state, size_t connections) {
     write_plain(out, "server_disk_bytes", "Size of the database's files.",
                 (double)storage_size(&state->storage));
     write_plain(out, "server_disk_limit_bytes", "The cap on that size.", (double)state->storage.disk_bytes);
-    write_plain(out, "server_expired_pieces_total", "Pieces whose totals were deleted for want of room.",
+    write_plain(out, "server_expired_pieces_total",
+                "Segments whose totals were deleted to stay within the disk limit.",
                 (double)state->expired_segments);
 }

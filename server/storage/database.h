@@ -43,7 +43,7 @@ int64_t storage_size(const struct storage *storage);
 // after a failure too.
 int database_open(struct database *database, struct storage *storage, bool is_durable, struct error *error);
 void database_close(struct database *database);
-// A reader sees one moment, and holds nobody up. It keeps the log from being reused, so be brief.
+// A reader sees one snapshot, and blocks no writer. It keeps the log from being reused, so be brief.
 void database_begin(struct database *database, bool to_write);
 int database_end(struct database *database, struct error *error);
 // Fails the transaction for a cause outside SQLite, if `result` is negative.

@@ -20,7 +20,7 @@ static bool is_earlier(const struct segment *segment, struct time_span range) {
     return segment->last_ns <= range.start_ns;
 }
 
-// What a segment must not be, beyond lying across an end of the range.
+// What makes a segment too coarse, besides lying across an end of the range.
 struct demand {
     const struct resolution *resolution; // NULL if any bucket will do
     bool is_unpruned;
@@ -97,14 +97,14 @@ static bool try_demand(struct database *database, struct plan *plan, struct dema
     return fits;
 }
 
-static void refine(struct database *database, struct plan *plan, const struct wish *wish) {
-    struct resolution cuts = {wish->focus.start_ns, wish->focus.end_ns, LATEST_NS, LATEST_NS};
+static void refine(struct database *database, struct plan *plan, const struct plan_request *wanted) {
+    struct resolution cuts = {wanted->focus.start_ns, wanted->focus.end_ns, LATEST_NS, LATEST_NS};
     try_demand(database, plan, (struct demand){.resolution = &cuts}, INT64_MAX);
-    if (wish->needs_detail)
+    if (wanted->needs_detail)
         try_demand(database, plan, (struct demand){.is_unpruned = true}, DETAIL_WEIGHT);
     struct time_span span = span_within(&plan->segments, plan->range);
     int64_t max_weight = weight_of(&plan->segments) + SPARE_WEIGHT;
-    for (uint32_t buckets = 1; buckets <= wish->buckets; buckets *= 2) {
+    for (uint32_t buckets = 1; buckets <= wanted->buckets; buckets *= 2) {
         struct resolution resolution = resolution_of(cuts.from_ns, cuts.to_ns, span, buckets);
         if (buckets > 1 &&
             !try_demand(database, plan, (struct demand){.resolution = &resolution}, max_weight) &&
@@ -144,16 +144,17 @@ static void keep_recent(struct plan *plan, const struct segments *roots, int64_t
             start_ns - start_ns % resolution_of(0, 0, (struct time_span){0, recent_ns}, 128).around_ns;
 }
 
-int plan_make(struct plan *plan, struct database *database, const struct wish *wish, struct error *error) {
-    *plan = (struct plan){.range = wish->range};
+int plan_make(struct plan *plan, struct database *database, const struct plan_request *wanted,
+              struct error *error) {
+    *plan = (struct plan){.range = wanted->range};
     plan->range.start_ns -= plan->range.start_ns % BUCKET_NS;
     if (plan->range.end_ns != INT64_MAX)
         plan->range.end_ns += (BUCKET_NS - plan->range.end_ns % BUCKET_NS) % BUCKET_NS;
     struct segments roots = {0};
     database_begin(database, false);
     segments_list(database, &roots, SEGMENTS_WHERE "parent = ? AND level != ?", NUMBERS(NO_PARENT, DAMAGED));
-    if (wish->recent_ns)
-        keep_recent(plan, &roots, wish->recent_ns);
+    if (wanted->recent_ns)
+        keep_recent(plan, &roots, wanted->recent_ns);
     open_up(database, &plan->segments, &roots, plan->range, (struct demand){0});
     while (widen(&plan->range, &plan->segments)) {
         plan->is_widened = true;
@@ -161,7 +162,7 @@ int plan_make(struct plan *plan, struct database *database, const struct wish *w
         open_up(database, &plan->segments, &roots, plan->range, (struct demand){0});
     }
     segments_free(&roots);
-    refine(database, plan, wish);
-    fetch(database, plan, wish->needs_held);
+    refine(database, plan, wanted);
+    fetch(database, plan, wanted->needs_held);
     return database_end(database, error);
 }

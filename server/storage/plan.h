@@ -6,7 +6,7 @@
 
 #define ALL_TIME ((struct time_span){0, INT64_MAX})
 
-struct wish {
+struct plan_request {
     struct time_span range;
     int64_t recent_ns;      // unless 0, the range is only this long, and ends with the latest data
     struct time_span focus; // gets finer buckets than the rest; all zero for none
@@ -17,7 +17,7 @@ struct wish {
 
 struct plan {
     struct segments segments; // with their bodies. Those from before the range come last
-    struct time_span range;   // the wish's, made wider where the history is no finer
+    struct time_span range;   // the requested range, made wider where the history is no finer
     bool is_widened;          // by more than the narrowest bucket
     bool leaves_out_older;    // for `recent_ns`
     struct resolution resolution;
@@ -25,4 +25,5 @@ struct plan {
 };
 
 // All from one moment of the database. Call segments_free after a failure too.
-int plan_make(struct plan *plan, struct database *database, const struct wish *wish, struct error *error);
+int plan_make(struct plan *plan, struct database *database, const struct plan_request *wanted,
+              struct error *error);

@@ -7,8 +7,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
-// A interval of the first level gets a segment from each of two or three folds. The others get four children,
-// and are seen to be whole when the next interval has its first.
+// An interval of the first level gets a segment from each of two or three folds. The others get four
+// children, and are seen to be whole when the next interval has its first.
 enum { FIRST_LEVEL_ROOTS = 12, ROOTS = 5, MAX_BUCKETS = 1024, SAMPLES_PER_PROCESS = 16 };
 
 static int64_t next_level(int64_t level) {
@@ -61,8 +61,8 @@ static int add_up(struct database *database, struct history *sum, struct segment
     return taken;
 }
 
-// Gives some of the children a parent, or moves the first up if it would be the only one. Returns how many,
-// or a negative errno.
+// Merges some of the segments under a new parent, or moves the first up if it would be the only one. Returns
+// how many, or a negative errno.
 static int adopt(struct database *database, struct segment *children, size_t count, struct error *error) {
     struct segment parent = parent_of(children, count);
     bool can_move = children->level > FINEST;
@@ -107,7 +107,8 @@ int roll_interval(struct database *database, int64_t level, int64_t time_ns, str
     return result < 0 ? result : fewer;
 }
 
-// No clock decides, so deltas that come late, or from another time altogether, need no care of their own.
+// Rolling does not depend on the clock, so deltas that come late, or from another time altogether, need no
+// care of their own.
 int roll_up(struct database *database, struct error *error) {
     int result = 0;
     for (int64_t level = FINEST; level < TOP_LEVEL && result == 0; level++) {

@@ -78,9 +78,10 @@ int segment_unpack(struct segment *segment, struct profile **profile, struct err
         return 0;
     profile_free(*profile);
     *profile = NULL;
-    return result == -ENOMEM ? result
-                             : error_set(error, -EBADMSG, "piece %" PRId64 " of the database is damaged: %s",
-                                         segment->id, error->text);
+    return result == -ENOMEM
+               ? result
+               : error_set(error, -EBADMSG, "segment %" PRId64 " of the database is damaged: %s", segment->id,
+                           error->text);
 }
 
 void segments_list(struct database *database, struct segments *segments, const char *sql,

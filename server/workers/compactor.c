@@ -84,7 +84,7 @@ static bool tidy(struct state *state, struct database *database) {
 
 void compactor_run(struct state *state, struct database *database) {
     while (!state->is_stopping) {
-        // One fold for each interval, so that a interval has few segments.
+        // One fold for each interval, so that an interval has few segments.
         struct timespec until = clock_deadline(level_interval_ns(FINEST));
         if (!tidy(state, database))
             old_glibc_sem_wait(&state->compactor_wakeup, &until);

@@ -105,8 +105,8 @@ static int read_range(struct query *query, const char *const words[WORDS], struc
     }
     if (words[FROM] && words[TO] && ends[FROM] >= ends[TO])
         return error_set(error, -EINVAL, "from=%s is not before to=%s", words[FROM], words[TO]);
-    query->wish.range = (struct time_span){ends[FROM], ends[TO]};
-    query->wish.recent_ns = query->kind != QUERY_EXPORT && !words[FROM] && !words[TO] ? PAGE_RECENT_NS : 0;
+    query->wanted.range = (struct time_span){ends[FROM], ends[TO]};
+    query->wanted.recent_ns = query->kind != QUERY_EXPORT && !words[FROM] && !words[TO] ? PAGE_RECENT_NS : 0;
     return 0;
 }
 
@@ -134,7 +134,7 @@ static int read_page_words(struct query *query, char *rest, const char **frames,
             *within = value;
     }
     if (focus_ns[FROM] < focus_ns[TO])
-        query->wish.focus = (struct time_span){focus_ns[FROM], focus_ns[TO]};
+        query->wanted.focus = (struct time_span){focus_ns[FROM], focus_ns[TO]};
     return result;
 }
 
@@ -155,11 +155,11 @@ static int read_request(struct query *query, const char *const words[WORDS], str
     bool has_times = format == EXPORT_JSON || format == EXPORT_HTML;
     reading->metric =
         reading->metric == DEFAULT_METRIC && format != EXPORT_SPEEDSCOPE ? METRIC_GPU_TIME : reading->metric;
-    query->wish.buckets = !has_times ? 1 : format == EXPORT_JSON ? JSON_BUCKETS : PAGE_BUCKETS;
-    query->wish.needs_held = format != EXPORT_FOLDED || reading->metric == METRIC_LIVE;
-    query->wish.needs_detail =
+    query->wanted.buckets = !has_times ? 1 : format == EXPORT_JSON ? JSON_BUCKETS : PAGE_BUCKETS;
+    query->wanted.needs_held = format != EXPORT_FOLDED || reading->metric == METRIC_LIVE;
+    query->wanted.needs_detail =
         query->choice.label_count || query->choice.patterns.count || reading->group_key;
-    query->choice.needs_processes = format != EXPORT_FOLDED || query->wish.needs_held;
+    query->choice.needs_processes = format != EXPORT_FOLDED || query->wanted.needs_held;
     query->choice.patterns.frames = reading->frames;
     query->choice.trims_processes = format != EXPORT_JSON;
     return 0;

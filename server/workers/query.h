@@ -15,7 +15,7 @@ enum { MAX_QUERY_WORDS = 256 };
 struct query {
     enum query_kind kind;
     struct export_request request;
-    struct wish wish;
+    struct plan_request wanted;
     struct choice choice;
     bool moves;            // its range counts from now
     char description[512]; // the choice, for a page's reader; "" if all is chosen

@@ -20,7 +20,7 @@ static void write_notes(char *notes, size_t size, const struct query *query, con
                         const struct profile *profile) {
     char widening[160] = "";
     bool is_open = plan->range.end_ns == INT64_MAX;
-    if (plan->is_widened && !query->wish.recent_ns)
+    if (plan->is_widened && !query->wanted.recent_ns)
         (void)snprintf(widening, sizeof widening, "This shows from %s%s%s, since the history is no finer.\n",
                        query_time_write(plan->range.start_ns).text, is_open ? "" : " to ",
                        is_open ? "" : query_time_write(plan->range.end_ns).text);
@@ -35,7 +35,7 @@ static void write_notes(char *notes, size_t size, const struct query *query, con
 }
 
 static int render_page(struct answer *answer, const struct profile *profile, const struct query *query) {
-    struct downsample_shape shape = {LIVE_SAMPLES, query->wish.focus.start_ns, query->wish.focus.end_ns,
+    struct downsample_shape shape = {LIVE_SAMPLES, query->wanted.focus.start_ns, query->wanted.focus.end_ns,
                                      NULL};
     struct profile *outline = downsample_new(profile, &shape);
     int result = outline ? page_data_pack(&answer->body, outline, &query->request.page) : -ENOMEM;
@@ -81,7 +81,7 @@ static int work_out(struct state *state, struct database *database, struct query
     struct plan plan;
     struct profile *profile = NULL;
     char notes[sizeof query->description + 512];
-    int result = plan_make(&plan, database, &query->wish, error);
+    int result = plan_make(&plan, database, &query->wanted, error);
     if (result == 0)
         result = gather(&profile, &plan, &query->choice, error);
     if (result == 0 && export_request_find_metric(&query->request, profile, error) < 0)

@@ -17,7 +17,7 @@ int history_init(struct history *history, uint32_t size, uint32_t max_buckets);
 void history_free(struct history *history);
 // As profile_merge_shifted.
 int history_add(struct history *history, const struct profile *from, int64_t shift_ns);
-// For one who has added to `profile` directly: shrinks it if it has grown too large.
+// After adding to `profile` directly: shrinks it if it has grown too large.
 void history_bound(struct history *history);
 // Shrinks it as if it had been made with this size. Returns 0 or -ENOMEM.
 int history_shrink(struct history *history, uint32_t size);

@@ -79,7 +79,9 @@ int profile_add_sample(struct profile *profile, const struct sample *sample) {
     size_t count = 0;
     for (size_t i = 0; i < sample->sparse_count; i++) {
         sparse[count] = sample->sparse[i];
-        if (sparse[count].metric != NO_ID && !profile_fit_value(profile, &sparse[count++]))
+        if (sparse[count].metric == NO_ID)
+            continue;
+        if (!profile_fit_value(profile, &sparse[count++]))
             return -EOVERFLOW;
     }
     const uint32_t key[] = {sample->bucket, sample->stack, sample->labels,

@@ -38,8 +38,9 @@ static void flush(struct sweep *sweep, struct tally *tally) {
     memset(tally, 0, sizeof *tally);
 }
 
-// Of overlapping work the lightest decides: the rest cannot make the GPU busier. A call alone counts only
-// while the GPU is at work of the same window, since otherwise it may be busy with work that is not recorded.
+// Where work overlaps, the lowest sampling weight counts: more work at once does not make the GPU busier. A
+// call alone counts only while the GPU is at work of the same window, since otherwise it may be busy with
+// work that is not recorded.
 static int64_t weight_of(const struct sweep *sweep, unsigned state) {
     if (!(state & STATE_DEVICE)) {
         struct sample_weight call = sweep->shares[__builtin_ctz(state)];
@@ -130,7 +131,7 @@ static bool find_wait(struct sweep *sweep, int64_t start_ns, const struct interv
     return longest_ns >= 0;
 }
 
-// A copy that holds its caller is over by the time the call returns, so it counts as queued from the call's
+// A copy that blocks its caller is over by the time the call returns, so it counts as queued from the call's
 // start. One to the device is not: the call first stages its bytes.
 static int64_t queued_at(const struct sweep *sweep, const struct interval *work) {
     for (const struct interval *wait = sweep->waits; wait < sweep->waits + SWEEP_RECENT_WAITS; wait++)

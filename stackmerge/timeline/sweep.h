@@ -22,7 +22,7 @@ struct gap {
     uint32_t stack, labels; // of the late launch; otherwise ROOT_STACK and the sweep's
     uint32_t after;         // the stack that launched the work before it
     // NO_ID, or the stack of a wait that emptied the GPU's queue. Without that wait the host would have been
-    // ahead, by as long as it waited, and so it answers for that much of the gaps that follow.
+    // ahead, by as long as it waited, so that much of the following gaps is charged to it.
     uint32_t wait;
     bool follows_wait; // no work lies between the two
     uint16_t weight;   // how many such gaps it stands for

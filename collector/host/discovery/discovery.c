@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <glob.h>
 #include <link.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -161,7 +160,7 @@ int discovery_open_cupti(struct library *cupti, int driver_version, struct capab
                          "the NVIDIA driver supports CUDA %d only; install one for CUDA %d or later", newest,
                          OLDEST_CUPTI);
     bool found = find_cupti(cupti, oldest, newest, newest_for_gpus, python_path);
-    dlerror(); // the program's next look must not find our error
+    dlerror(); // the program's next dlerror must not return our error
     if (found)
         return 0;
     return error_set(

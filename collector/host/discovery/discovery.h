@@ -1,5 +1,5 @@
 // Finds and opens the libraries that cuflame does not link. The collector and `cuflame doctor` share it.
-// Libraries are opened RTLD_LOCAL and never closed. Each error says how to mend it.
+// Libraries are opened RTLD_LOCAL and never closed. Each error says how to fix it.
 #pragma once
 
 #include "base/error.h"

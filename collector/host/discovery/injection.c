@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-// A request is told by its path, since any other variable could be inherited without it.
+// Our own request is recognised by the form of its path, since any other variable could be inherited without
+// it.
 #define REQUESTED "/./././" COLLECTOR
 
 static bool is_requested(void) {

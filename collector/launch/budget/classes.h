@@ -1,6 +1,6 @@
 // Launches that look alike before they run: the same kernel with about the same grid, the same graph, or
 // copies of about one size. Windows alone would miss a class that is rare but long, or make far too much of
-// it. So such a class gets draws of its own, as often as its share of the time calls for.
+// it. So such a class is sampled separately, as often as its share of the time calls for.
 #pragma once
 
 #include <stdint.h>

@@ -1,14 +1,13 @@
 #include "collector/launch/budget/plan.h"
 
-#include "base/clock.h"
 #include "collector/launch/budget/stratified_draw.h"
 
-// Prices in nanoseconds. Those on the host hold up a job only as far as its GPU waits for the host.
+// Costs in nanoseconds. Those on the host hold up a job only as far as its GPU waits for the host.
 #define GPU_A_RECORD 800.0
 #define HOST_A_RECORD 2200.0
 #define HOST_A_SWITCH 6000.0
 #define HOST_AN_EVENT 500.0
-// Once CUPTI has recorded anything, it takes these even while it records nothing.
+// Once CUPTI has recorded anything, each launch pays these even while records are off.
 #define STANDING_A_LAUNCH 900.0
 #define STANDING_A_NODE 80.0
 
@@ -67,17 +66,17 @@ static double cost_of_records(const struct usage *usage, double exposure) {
     return usage->records * GPU_A_RECORD + (usage->records - usage->node_records) * HOST_A_RECORD * exposure;
 }
 
-double planner_standing_cost(const struct planner *planner) {
+double planner_fixed_cost(const struct planner *planner) {
     const struct usage *lately = &planner->lately;
     double on_host = lately->launches * STANDING_A_LAUNCH + lately->other_events * HOST_AN_EVENT;
     return (on_host * exposure_of(lately) + lately->nodes * STANDING_A_NODE) / lately->ns;
 }
 
-// What recording may cost beyond the standing cost. Where that leaves little or nothing, no plan can keep to
+// What recording may cost beyond the fixed overhead. Where that leaves little or nothing, no plan can keep to
 // the budget, and a little more for a usable profile hardly shows.
 static double spendable(const struct planner *planner) {
-    double standing = planner_standing_cost(planner);
-    return larger(planner->budget - standing, smaller(planner->budget, standing / 4));
+    double fixed = planner_fixed_cost(planner);
+    return larger(planner->budget - fixed, smaller(planner->budget, fixed / 4));
 }
 
 // `latest_rate` is in launches a nanosecond.
@@ -92,8 +91,8 @@ static struct plan make_plan(const struct planner *planner, double latest_rate) 
     double allowed = larger(spend + planner->credit_ns / repayment_ns, spend / 4);
     double rate = lately->launches / lately->ns;
     bool fits = planner->credit_ns > price && rate * price <= allowed;
-    // An even weight gives the best estimates, so a burst is averaged while the credit covers one more round
-    // of it. Windows do not stop when the credit does, and a debt is repaid with few of them.
+    // Unspent budget is a credit. A constant sampling weight gives the best estimates, so a burst is averaged
+    // out while the credit covers one more round of it. Once it is overspent, sampling goes on at a low rate.
     if (latest_rate > rate && planner->credit_ns < (allowed * latest_rate / rate - spend) * ROUND_NS)
         rate = latest_rate;
     double weight =

@@ -1,5 +1,5 @@
-// How much to record so as to keep to a budget. It reckons what each round has cost from what was counted in
-// it, at rough prices from an H100, and plans the next. No threads, clocks or CUDA.
+// How much to record so as to keep to a budget. It estimates each round's overhead from its counts, with
+// rough unit costs measured on an H100, and plans the next. No threads, clocks or CUDA.
 #pragma once
 
 #include "base/clock.h"
@@ -37,5 +37,5 @@ struct planner {
 // For a planner of all zeros too. It keeps what it has learnt of the program.
 struct plan planner_set_budget(struct planner *planner, double budget);
 struct plan planner_next(struct planner *planner, const struct usage *round);
-// What the program has lately paid whatever was recorded, as a share of the time.
-double planner_standing_cost(const struct planner *planner);
+// The recent overhead that sampling cannot avoid, as a share of the time.
+double planner_fixed_cost(const struct planner *planner);

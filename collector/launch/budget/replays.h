@@ -7,5 +7,5 @@
 #include <stdint.h>
 
 void replays_note_counted(uintptr_t graph);
-// Whether its latest replay counted. From now on it has not.
+// Whether its latest replay counted. Clears that.
 bool replays_take(uintptr_t graph);

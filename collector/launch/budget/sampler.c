@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "collector/launch/budget/classes.h"
 #include "collector/launch/budget/replays.h"
-#include "collector/launch/budget/stratified_draw.h"
 
 #include <stdatomic.h>
 #include <unistd.h>
@@ -62,7 +61,7 @@ static void draw(struct thread_sampler *sampler, struct sampler_decision *decisi
                  bool is_replay) {
     uint64_t seed = atomic_load_explicit(&shared.seed, memory_order_relaxed);
     uint64_t line = windows.by_thread ? hash_mix(seed, sampler->number) : seed;
-    // Two threads may take one ticket, which changes nobody's chance.
+    // Two threads may take the same position, which changes no launch's probability.
     struct stratum_position own =
         windows.by_thread ? sampler->next : atomic_load_explicit(&shared.next, memory_order_relaxed);
     own = own.weight ? own : stratified_draw_next(own, windows.weight, windows.launches);

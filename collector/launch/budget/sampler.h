@@ -1,5 +1,6 @@
-// Which launches are recorded. Windows are runs of launches, not of time: a program runs slower in one, so by
-// time it would hold too few of them. For the launching threads, except where noted.
+// Which launches are recorded under a budget. A window is a run of consecutive launches that are recorded. It
+// is not a span of time: a program runs slower in one, so by time it would hold too few of them. For the
+// launching threads, except where noted.
 #pragma once
 
 #include "collector/launch/budget/plan.h"
@@ -42,5 +43,5 @@ bool sampler_record_next(void);
 
 // These are for one thread at a time. NULL has every launch recorded, as at first.
 void sampler_follow(const struct plan *plan);
-// Fills in the launches since the last call. Returns whether any was left to chance.
+// Fills in the launches since the last call. Returns whether any was subject to sampling.
 bool sampler_take_counts(struct usage *usage);

@@ -1,9 +1,9 @@
 // Stratified draws. Launches come in strata of `weight` times `run`, and in each stratum `run` launches in a
-// row win, from a random place on. So a launch wins with a chance of exactly one in `weight`, whatever the
-// pattern of the launches, and the wins are spread evenly.
+// row are sampled, from a random position on. So a launch is sampled with a probability of exactly one in
+// `weight`, whatever the pattern of the launches, and the samples are spread evenly.
 //
-// A stratum keeps the weight that it began with. What a win costs changes the plan, and a weight that
-// followed the plan at once would make the rest of the stratum longer than the win stood for.
+// A stratum keeps the weight that it began with. A sample's cost changes the plan, and a weight that changed
+// at once would bias the estimate: the stratum would grow longer than its sample stands for.
 #pragma once
 
 #include "base/hash.h"

@@ -32,7 +32,7 @@ uint32_t open_ranges_frame(struct open_ranges *ranges, const char *domain, const
 }
 
 static void take_out(struct open_ranges *ranges, uint32_t at) {
-    ranges->started -= ranges->all[at].witness != NULL;
+    ranges->started -= ranges->all[at].slot_id != NULL;
     ranges->count--;
     memmove(&ranges->all[at], &ranges->all[at + 1], (ranges->count - at) * sizeof *ranges->all);
 }
@@ -40,7 +40,7 @@ static void take_out(struct open_ranges *ranges, uint32_t at) {
 static void drop_ended(struct open_ranges *ranges) {
     for (uint32_t at = ranges->count; ranges->started && at-- > 0;) {
         const struct open_range *range = &ranges->all[at];
-        if (range->witness && atomic_load_explicit(range->witness, memory_order_relaxed) != range->id)
+        if (range->slot_id && atomic_load_explicit(range->slot_id, memory_order_relaxed) != range->id)
             take_out(ranges, at);
     }
 }
@@ -74,13 +74,13 @@ struct open_range *open_ranges_add(struct open_ranges *ranges, struct open_range
     uint32_t started = 0;
     uint32_t inherited = 0;
     for (uint32_t i = 0; i < depth; i++) {
-        started += seen[i]->witness != NULL;
+        started += seen[i]->slot_id != NULL;
         if (seen[i]->context)
             numbers[inherited++] = seen[i]->number;
     }
     if (ranges->too_deep || ranges->count == MAX_OPEN_RANGES || depth == MAX_RANGE_DEPTH ||
-        (range.witness && started == MAX_RANGE_DEPTH / 2)) {
-        ranges->too_deep += !range.witness;
+        (range.slot_id && started == MAX_RANGE_DEPTH / 2)) {
+        ranges->too_deep += !range.slot_id;
         return NULL;
     }
     range.context = task->contexts[0];
@@ -88,7 +88,7 @@ struct open_range *open_ranges_add(struct open_ranges *ranges, struct open_range
         numbers[inherited++] = range.number = ++last_number;
         capture_pass_ranges_on(numbers, inherited);
     }
-    ranges->started += range.witness != NULL;
+    ranges->started += range.slot_id != NULL;
     ranges->all[ranges->count] = range;
     return &ranges->all[ranges->count++];
 }
@@ -103,7 +103,7 @@ bool open_ranges_pop(struct open_ranges *ranges, const char *domain, const void 
     for (int is_any = false; is_any <= true; is_any++) {
         for (uint32_t at = ranges->count; at-- > 0;) {
             const struct open_range *open = &ranges->all[at];
-            if (!open->witness && open->domain == domain && (is_any || open->context == context)) {
+            if (!open->slot_id && open->domain == domain && (is_any || open->context == context)) {
                 *range = *open;
                 take_out(ranges, at);
                 return true;

@@ -19,7 +19,7 @@ struct open_range {
     int64_t start_ns;
     struct launch_site site;
     // Any thread may end a range that was started: it is open while this word holds `id`. NULL if pushed.
-    const _Atomic uint64_t *witness;
+    const _Atomic uint64_t *slot_id;
     uint64_t id;
     // One that a task has opened holds only the work of that task, and of those that it starts meanwhile.
     const void *context; // NULL for any other

@@ -16,7 +16,6 @@
 #include "collector/sources/cupti/other_tool/other_tool.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdatomic.h>
 
 // CUPTI_CB_DOMAIN_STATE and CUPTI_CBID_STATE_FATAL_ERROR, which the headers of early CUPTI 12 lack.
@@ -24,7 +23,8 @@ enum { STATE_DOMAIN = 6, FATAL_ERROR = 1 };
 
 static CUpti_SubscriberHandle subscriber;
 // Which calls the callbacks follow. After the last save at exit they only watch the thread that exits.
-static _Atomic enum { FOLLOW_NONE, FOLLOW_ALL, FOLLOW_EXIT } following;
+enum following { FOLLOW_NONE, FOLLOW_ALL, FOLLOW_EXIT };
+static _Atomic enum following following;
 static pthread_t exiting_thread;
 static atomic_bool is_open;
 static const char *_Atomic cause_of_death;
@@ -83,7 +83,7 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data) {
 static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                  const void *data) {
     (void)unused;
-    int follows = atomic_load_explicit(&following, memory_order_acquire);
+    enum following follows = atomic_load_explicit(&following, memory_order_acquire);
     int saved_errno = errno;
     if ((int)domain == STATE_DOMAIN && id == FATAL_ERROR) {
         give_up("CUPTI met a fatal error and shut down");

@@ -1,8 +1,8 @@
 // The calling thread's native stack, for the price of comparing a word a frame.
 //
-// A walk by libunwind notes each stack word that steered it. Later, a stack with the same stack pointer is
-// checked against those words in order. At the first difference, (stack, position, word found) leads to the
-// next candidate, which agrees with everything before it.
+// A walk by libunwind notes each stack word that it depended on. Later, a stack with the same stack pointer
+// is checked against those words in order. At the first difference, (stack, position, word found) leads to
+// the next candidate, which agrees with everything before it.
 #pragma once
 
 #include "collector/stacks/id_cache.h"

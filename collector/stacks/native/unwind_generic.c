@@ -1,6 +1,6 @@
 // For architectures without a file of their own: the compiler's unwinder on every launch, since it does not
-// tell which words steered it. Not unw_backtrace, which checks addresses through a pipe; unwind_x86_64.c says
-// what comes of that.
+// tell which words it depended on. Not unw_backtrace, which checks addresses through a pipe; unwind_x86_64.c
+// says what comes of that.
 #include "collector/stacks/native/unwind.h"
 
 #include "collector/stacks/native/unwind_entry.h"

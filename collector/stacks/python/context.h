@@ -1,5 +1,5 @@
 // The labels that `cuflame.label` keeps in a context variable, read without the GIL. A context is current on
-// one thread at a time, and its map of variables is immutable, so it stands still while that thread is in C.
+// one thread at a time, and its map of variables is immutable, so it cannot change while that thread is in C.
 #pragma once
 
 #include "collector/stacks/labels/label_sets.h"

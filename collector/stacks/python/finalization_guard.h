@@ -1,5 +1,5 @@
 // Keeps stack walks away from Python's finalisation, which frees the state of daemon threads that are in C.
-// A function in Python's `atexit` closes the gate and waits for the walks in flight.
+// A function in Python's `atexit` forbids new walks and waits for the walks in flight.
 #pragma once
 
 #include <stdbool.h>

@@ -27,11 +27,11 @@ static bool python_find(void) {
         return atomic_load(&found_layout);
     const char *(*get_version)(void) = dlsym(RTLD_DEFAULT, "Py_GetVersion");
     if (!get_version) {
-        dlerror(); // the program's next look must not find our error
+        dlerror(); // the program's next dlerror must not return our error
         return false;
     }
-    // Threads may meet here. Each writes the same, and none waits for another that may need the loader's
-    // lock.
+    // Several threads may run this at once. Each writes the same, and none waits for another that may need
+    // the loader's lock.
     const char *version = get_version();
     __atomic_store_n(&this_thread_state, dlsym(RTLD_DEFAULT, "PyGILState_GetThisThreadState"),
                      __ATOMIC_RELAXED);

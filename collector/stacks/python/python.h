@@ -1,4 +1,4 @@
-// CPython's frames, read without the GIL: they stand still while the thread is in C.
+// CPython's frames, read without the GIL: they cannot change while the thread is in C.
 #pragma once
 
 #include "collector/stacks/runtime.h"

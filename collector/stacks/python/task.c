@@ -33,7 +33,7 @@ void python_task_init(void) {
                                   dlsym(RTLD_DEFAULT, "PyObject_Hash"),
                                   dlsym(RTLD_DEFAULT, "Py_DecRef"),
                                   dlsym(RTLD_DEFAULT, "PyErr_Clear")};
-    dlerror(); // the program's next look must not find our error
+    dlerror(); // the program's next dlerror must not return our error
     is_ready = python.attached_thread && python.own_thread && python.pending_error && python.new_variable &&
                python.new_bytes && python.set && python.hash && python.release && python.clear_error;
 }

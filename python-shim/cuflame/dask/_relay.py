@@ -133,7 +133,7 @@ class Relay:
         if not flush:
             flush = self.next_flush = asyncio.ensure_future(self.background.run(self.flush))
         status, pending = await asyncio.shield(flush)
-        reason = None if status.listening else "it is paused, or could not take CUPTI back afterwards"
+        reason = None if status.is_recording else "it is paused, or could not take CUPTI back afterwards"
         reason = "CUPTI met a fatal error or lost its descriptors" if status.lost_cupti else reason
         trouble = status.trouble.decode(errors="replace")
         return {

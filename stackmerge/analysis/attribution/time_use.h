@@ -1,4 +1,4 @@
-// Whose doing each sample's time is: its own process's, or that of the others it works with.
+// Who is responsible for each sample's time: its own process, or the other ranks that it waits for.
 #pragma once
 
 #include "stackmerge/analysis/attribution/repeats.h"

@@ -1,4 +1,4 @@
-// The faults that a profile gives evidence of, ranked by the time that mending each could save.
+// The faults that a profile gives evidence of, ranked by the time that fixing each could save.
 // docs/findings.md has the rules.
 #pragma once
 

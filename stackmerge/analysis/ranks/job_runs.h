@@ -1,5 +1,6 @@
-// Which processes worked together. A profile, and above all a server's, may hold several runs of one job, or
-// runs without a job's name, whose ranks must not be compared with each other. docs/ranks.md has the rules.
+// Which processes worked together. An attempt is one start of a job, and a place is a rank within it. A
+// profile, and above all a server's, may hold several runs of one job, or runs without a job's name, whose
+// ranks must not be compared with each other. docs/ranks.md has the rules.
 #pragma once
 
 #include "stackmerge/model/profile.h"

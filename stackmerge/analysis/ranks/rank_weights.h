@@ -1,5 +1,5 @@
 // How much of a job each of its processes was there for. Time counts by how much the job did in it, so that
-// starting early is worth nothing, and joining halfway is worth a half.
+// a rank's weight is the fraction of the job's work during which it was recording.
 #pragma once
 
 #include "stackmerge/model/profile.h"

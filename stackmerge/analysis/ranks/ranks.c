@@ -11,7 +11,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-// A lane with under this share of the work of its rank's busiest is left out, as a stray context would be.
+// A lane is one process on one GPU. One with under this share of the work of its rank's busiest is left out,
+// as a stray context would be.
 #define STRAY 0.01
 // A weight this near to a whole number is taken for it, so that most figures are plain sums.
 #define NEARLY 0.03
@@ -173,7 +174,7 @@ static void find_lanes(const struct sorter *sorter, const struct job *job, struc
     comparison->is_pool = sorter->key == keys[WORKER] || !has_rank;
 }
 
-// A rank that has ended in good order has done its part, so it counts as staying. If the ranks never meet, it
+// A rank that exited normally counts as present until the job's end. If the ranks never meet, it
 // does not matter when it began either.
 static struct stay stay_of(const struct sorter *sorter, const struct lane *lane,
                            const struct rank_comparison *comparison) {

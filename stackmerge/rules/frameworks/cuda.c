@@ -1,7 +1,6 @@
 // CUDA's toolkit, and the C++ libraries that kernels are written with.
 #include "stackmerge/rules/framework.h"
 
-// clang-format off
 const struct framework cuda_framework = {.rules = {
     [NATIVE_LIBRARY_FILES] = PATTERNS("/usr/local/cuda*", "/opt/nvidia/*", "*/libcuda.so*", "*/libcudart*",
         "*/libcublas*", "*/libcudnn*", "*/libcufft*", "*/libcurand*", "*/libcusolver*", "*/libcusparse*",

@@ -1,7 +1,6 @@
 // Dask, distributed and Dask-CUDA.
 #include "stackmerge/rules/framework.h"
 
-// clang-format off
 const struct framework dask_framework = {.rules = {
     [PYTHON_PLUMBING_FILES] = PATTERNS("*-packages/distributed/worker.py",
         "*-packages/distributed/worker_state_machine.py", "*-packages/distributed/threadpoolexecutor.py",

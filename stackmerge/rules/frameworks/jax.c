@@ -1,7 +1,6 @@
 // JAX and XLA.
 #include "stackmerge/rules/framework.h"
 
-// clang-format off
 const struct framework jax_framework = {.rules = {
     [PYTHON_PLUMBING_FILES] = PATTERNS("*/jax/_src/core.py", "*/jax/_src/pjit.py",
         "*/jax/_src/interpreters/*", "*/jax/_src/traceback_util.py", "*/jax/_src/profiler.py"),

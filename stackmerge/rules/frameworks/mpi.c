@@ -1,7 +1,6 @@
 // Open MPI and MPICH, and their transports.
 #include "stackmerge/rules/framework.h"
 
-// clang-format off
 const struct framework mpi_framework = {.rules = {
     [NATIVE_LIBRARY_FILES] = PATTERNS("*/libmpi.so*", "*/libmpi_mpifh*", "*/libmpi_usempi*", "*/libmpifort*",
         "*/libmpicxx*", "*/libopen-pal*", "*/openmpi/mca_*", "*/libuc[cpst].so*", "*/ucx/libuc*",

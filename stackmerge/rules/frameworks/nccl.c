@@ -2,7 +2,6 @@
 // XLA, NVSHMEM, MSCCL++ and DeepEP.
 #include "stackmerge/rules/framework.h"
 
-// clang-format off
 const struct framework nccl_framework = {.rules = {
     [NATIVE_LIBRARY_FILES] = PATTERNS("*/libnccl*"),
     [ENTRY_POINTS] = PATTERNS("nccl[A-Z]*"),

@@ -1,7 +1,6 @@
 // CPython, its standard library, and small libraries that many programs use.
 #include "stackmerge/rules/framework.h"
 
-// clang-format off
 const struct framework python_framework = {.rules = {
     [PYTHON_LIBRARY_FILES] = PATTERNS("*/site-packages/*", "*/dist-packages/*", "*/lib/python3.*",
         "*/lib64/python3.*", "<frozen *", "*.pyx"),

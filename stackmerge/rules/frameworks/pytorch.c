@@ -28,7 +28,6 @@ static void rename_function(char *name) {
     }
 }
 
-// clang-format off
 const struct framework pytorch_framework = {.rules = {
     [PYTHON_LIBRARY_FILES] = PATTERNS("*/torchinductor_*", INDUCTOR_FILE, "<eval_with_key>*"),
     [PYTHON_PLUMBING_FILES] = PATTERNS("*/torch/_ops.py", "*/torch/_dynamo/eval_frame.py",

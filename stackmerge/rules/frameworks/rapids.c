@@ -1,7 +1,6 @@
 // cuDF, cuML, RAFT and RMM.
 #include "stackmerge/rules/framework.h"
 
-// clang-format off
 const struct framework rapids_framework = {.rules = {
     [NATIVE_PLUMBING_FUNCTIONS] = PATTERNS("rmm::*"),
     [OPERATORS] = PATTERNS("cudf::*", "cuml::*", "ML::*", "raft::*"),

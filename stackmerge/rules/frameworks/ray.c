@@ -1,7 +1,6 @@
 // Ray.
 #include "stackmerge/rules/framework.h"
 
-// clang-format off
 const struct framework ray_framework = {.rules = {
     [PYTHON_PLUMBING_FILES] = PATTERNS("*/ray/_private/workers/default_worker.py", "*/ray/_private/worker.py",
         "*/ray/_private/function_manager.py", "*/ray/util/tracing/tracing_helper.py"),

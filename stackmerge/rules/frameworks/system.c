@@ -1,7 +1,6 @@
 // The system's libraries, and those of C and C++.
 #include "stackmerge/rules/framework.h"
 
-// clang-format off
 const struct framework system_framework = {.rules = {
     [NATIVE_LIBRARY_FILES] = PATTERNS("", "/lib/*", "/lib64/*", "/usr/lib/*", "/usr/lib64/*",
         "/usr/local/lib/*", "*/libc.so*", "*/libstdc++*", "*/libgomp*", "*/libpthread*"),

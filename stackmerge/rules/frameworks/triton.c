@@ -1,7 +1,6 @@
 // Triton, and the launchers that it compiles.
 #include "stackmerge/rules/framework.h"
 
-// clang-format off
 const struct framework triton_framework = {.rules = {
     [PYTHON_PLUMBING_FILES] = PATTERNS("*/triton/backends/*"),
     [NATIVE_LIBRARY_FILES] = PATTERNS("*/.triton/*", "*/__triton_launcher*.so", "*/cuda_utils.*so"),

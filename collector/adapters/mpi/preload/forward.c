@@ -14,7 +14,8 @@ enum { NO_MPI = 1 }; // only 0 means success
 static const struct mpi_listener *_Atomic listener;
 static atomic_bool has_failed;
 
-// Threads may meet here. Each finds the same, and none waits for another that may need the loader's lock.
+// Several threads may run this at once. Each finds the same, and none waits for another that may need the
+// loader's lock.
 static void find_listener(void) {
     struct library collector;
     struct error error;
@@ -40,7 +41,7 @@ __attribute__((noinline)) static mpi_function *meet(const char *symbol, struct r
     if (!target && !atomic_exchange(&warned, true))
         warn_user("the program called %s, which no library but " MPI_LIBRARY " has; run it without --mpi",
                   symbol);
-    dlerror(); // the program's next look must not find our error
+    dlerror(); // the program's next dlerror must not return our error
     return target;
 }
 

@@ -1,4 +1,4 @@
-// Code tests a weak reference to learn whether there is an MPI, or whether it has a newer call: mpi4py's
+// Programs test a weak reference to learn whether there is an MPI, or whether it has a newer call: mpi4py's
 // wheels ask for MPI_Send_c so. Where only we define the function, the reference is put back to NULL.
 #include "collector/host/loaded_objects.h"
 

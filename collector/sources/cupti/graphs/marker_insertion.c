@@ -78,7 +78,7 @@ void marker_insertion_enter(struct launching_thread *thread, const struct call *
         await_earlier_replays(thread, call, id);
     if (!is_followed)
         return;
-    if (exec.kind == EXEC_UNKNOWN) // a budget goes on tracing it until its replays have told
+    if (exec.kind == EXEC_UNKNOWN) // under a budget it stays traced until its replays show what kind it is
         replays_note_counted(calls_graph(call));
     else if (may_have_loops(exec))
         kinds_keep_on();

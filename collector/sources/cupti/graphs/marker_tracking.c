@@ -160,7 +160,7 @@ bool marker_tracking_take(struct operation *operation) {
     streams_take(operation);
     if (is_body)
         return take_body(operation);
-    if (is_marker) // one that never came to run stands for the work before it, which is unfinished
+    if (is_marker) // a marker that never ran means that the work before it is unfinished
         return !operation->end_ns && operation->bytes == MARKER_OF_END;
     if (launch && launch->is_spoiled)
         return false;

@@ -1,4 +1,4 @@
-// What the records with one replay's correlation id add up to, and what they betray of work that has none.
+// What the records with one replay's correlation id add up to, and what they show of work that has none.
 #pragma once
 
 #include "collector/sources/operation.h"

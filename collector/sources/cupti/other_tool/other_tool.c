@@ -34,10 +34,6 @@ static bool any(const bool *flags, size_t count) {
     return memchr(flags, true, count) != NULL;
 }
 
-bool other_tool_is_restored(void) {
-    return is_restored;
-}
-
 bool other_tool_is_busy(void) {
     return shared_count ||
            (is_restored && (is_preparing || any(kinds, MAX_KINDS) || (buffers_out > 0 && !has_flushed) ||
@@ -50,8 +46,8 @@ static void count_as_back(void) {
         continue;
 }
 
-// A launch may stand still in here, or on its way here, while CUPTI changes hands. Its buffer would swallow
-// our records, so it either counts in time for the recall, or is one of ours.
+// A launching thread may be preempted in here, or on its way here, during a hand-over. Its buffer would
+// swallow our records, so it either counts in time for the recall, or is one of ours.
 static void CUPTIAPI lend(uint8_t **data, size_t *size, size_t *max_records) {
     buffers_out++;
     bool is_ours = is_recalled;

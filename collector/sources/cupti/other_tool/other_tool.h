@@ -9,9 +9,7 @@
 
 enum { ALL_IDS = -1 };
 
-// Whether CUPTI has the tool's settings, and not ours or none.
-bool other_tool_is_restored(void);
-// Seated, and either getting ready, recording, or still to fetch its records.
+// Whether CUPTI has the tool's settings, and the tool is getting ready, recording, or has records to fetch.
 bool other_tool_is_busy(void);
 // CUPTI must not be ours. Puts the tool's settings back, unless a new subscriber is about to replace them.
 void other_tool_restore(bool is_new);
@@ -24,7 +22,7 @@ void other_tool_recall_its_buffers(void);
 // Passes on a buffer that is not ours, if the tool's callback for buffers is known.
 void other_tool_give_back(CUcontext context, uint32_t stream, uint8_t *data, size_t size, size_t used);
 // The handle that now stands for the one that a tool was given. NULL if it believes that it is subscribed,
-// though it has been dismissed or replaced.
+// though it has been suspended or replaced.
 CUpti_SubscriberHandle other_tool_handle_for(CUpti_SubscriberHandle given);
 // Whether any tool has asked CUPTI for several subscribers. Those are never put aside.
 bool other_tool_has_shared(void);

@@ -50,7 +50,7 @@ int takeover_cupti(struct error *error) {
     cupti_api_flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     int result = cupti_api_check(cupti.finalize(), "be taken back", error);
     // A graph that CUPTI once recorded may still write to memory that it has now freed, and so fail. Starting
-    // it again, as asking does, mends such graphs.
+    // it again, as subscribing does, fixes such graphs.
     (void)is_taken();
     return result;
 }
