@@ -87,6 +87,19 @@ static void write_folded(void *argument) {
     write_content(output);
 }
 
+// Without memory for a stack, a merge would put its sample under [other].
+static int copy_exactly(struct profile *copy, const struct profile *profile) {
+    int result = copy ? profile_merge(copy, profile) : -ENOMEM;
+    for (uint32_t id = 0; id < profile_sizes(profile).samples && result == 0; id++)
+        if (id >= profile_sizes(copy).samples ||
+            profile_stack_is_under(copy, profile_sample(copy, id)->stack, MARKER_OTHER) !=
+                profile_stack_is_under(profile, profile_sample(profile, id)->stack, MARKER_OTHER) ||
+            profile_stack(copy, profile_sample(copy, id)->stack)->depth !=
+                profile_stack(profile, profile_sample(profile, id)->stack)->depth)
+            result = -ENOMEM;
+    return result;
+}
+
 bool saver_begin(struct saver *saver, struct profile *profile, bool is_urgent) {
     struct output *json = &saver->json;
     struct output *folded = &saver->folded;
@@ -99,8 +112,7 @@ bool saver_begin(struct saver *saver, struct profile *profile, bool is_urgent) {
         return false;
     file_thread_wait(folded->thread);
     folded->copy = profile_new(NULL);
-    folded->result =
-        error_from_profile(&folded->error, folded->copy ? profile_merge(folded->copy, profile) : -ENOMEM);
+    folded->result = error_from_profile(&folded->error, copy_exactly(folded->copy, profile));
     file_thread_begin(folded->thread, write_folded, folded);
     return true;
 }
