@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from harness import SITE, TESTS, Recording, clean_environment, execute
+from harness import SITE, TESTS, Recording, clean_environment, execute, parse_folded, under
 
 
 def test_importing_loads_nothing():
@@ -62,29 +62,7 @@ def slow_disk(folder, suffix=""):
     return folder / "slow_disk.so"
 
 
-def test_the_profile_is_saved_while_its_folded_text_stalls(stand_in, tmp_path):
-    source = """
-import os, pathlib, time, cuflame
-gpu.attach()
-cuflame.start(output="out")
-gpu.spin(1)
-open("stall", "w").close()
-while not os.path.exists("stalled"):
-    gpu.synchronise()
-    time.sleep(0.01)
-gpu.spin(1, name=b"later")
-while '"later"' not in next(pathlib.Path("out").glob("*.json")).read_text():
-    time.sleep(0.05)
-os.remove("stall")
-"""
-    stand_in.run_python(source, LD_PRELOAD=slow_disk(tmp_path, ".folded"))
-    (folded,) = (stand_in.folder / "out").glob("*.folded")
-    assert sum(int(line.rpartition(" ")[2]) for line in folded.read_text().splitlines()) == 2_000_000
-
-
-@pytest.mark.full
-def test_recording_goes_on_while_a_save_stalls(stand_in, tmp_path):
-    source = """
+UNTIL_A_SAVE_STALLS = """
 import os, time, cuflame
 gpu.attach()
 cuflame.start(output="out")
@@ -93,6 +71,25 @@ open("stall", "w").close()
 while not os.path.exists("stalled"):
     gpu.synchronise()
     time.sleep(0.01)
+"""
+
+
+def test_the_profile_is_saved_while_its_folded_text_stalls(stand_in, tmp_path):
+    source = f"""{UNTIL_A_SAVE_STALLS}
+import pathlib
+gpu.spin(1, name=b"later")
+while '"later"' not in next(pathlib.Path("out").glob("*.json")).read_text():
+    time.sleep(0.05)
+os.remove("stall")
+"""
+    stand_in.run_python(source, LD_PRELOAD=slow_disk(tmp_path, ".folded"))
+    (folded,) = (stand_in.folder / "out").glob("*.folded")
+    assert under(parse_folded(folded.read_text())) == 2_000_000
+
+
+@pytest.mark.full
+def test_recording_goes_on_while_a_save_stalls(stand_in, tmp_path):
+    source = f"""{UNTIL_A_SAVE_STALLS}
 with cuflame.profile() as p:
     for _ in range(3):
         gpu.spin(1)
