@@ -142,6 +142,7 @@ static void take_marker(struct marked *launch, const struct operation *marker) {
         return;
     }
     launch->end_ns = marker->start_ns;
+    execs_end_replay(launch->exec, launch->correlation_id);
     if (!launch->exec)
         launch->start_ns = (uint64_t)streams_last_end(marker);
     else if (launch->later != NO_ID && launch_at(launch->later)->launched_ns < launch->end_ns)
@@ -214,6 +215,7 @@ static struct operation unrecorded_part(const struct marked *launch) {
 }
 
 static void retire(const struct marked *launch, const struct marked_listener *listener) {
+    execs_end_replay(launch->exec, launch->correlation_id);
     struct exec exec = execs_find(launch->exec);
     bool launches_from_device =
         !launch->exec || exec.kind == EXEC_UNTRACEABLE || launch->recorded.launches_from_device;

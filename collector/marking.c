@@ -1,12 +1,20 @@
 #include "marking.h"
 
+#include "budget/replays.h"
+#include "clock.h"
 #include "cupti/api.h"
 #include "cupti/body_buffer.h"
 #include "cupti/device_launch.h"
 #include "cupti/kinds.h"
 #include "cupti/markers.h"
 #include "graphs/execs.h"
+#include "stacks/slow_path.h"
 #include "steady_clock.h"
+
+// The earlier work may be waiting for something that this thread does next.
+#define MAX_REPLAY_WAIT_NS (30 * SECOND)
+
+enum { REPLAY_WAIT_STEP_NS = 100000 };
 
 static bool prepare(struct launching_thread *thread, const struct call *call) {
     thread->is_marking = true;
@@ -37,18 +45,46 @@ static bool may_have_records(const struct launching_thread *thread) {
     return thread->pick.is_recorded || picks_may_have_record(&thread->pick);
 }
 
+// A replay that is in its loops dies of a launch failure if its graph is launched again, traced where it was
+// not or the reverse. That shows on a GPU that other processes share. Markers tell of traced replays on any
+// stream; of the others, only those on this stream can be known.
+static void await_earlier_replays(struct launching_thread *thread, const struct call *call, uint32_t exec) {
+    int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + MAX_REPLAY_WAIT_NS;
+    uint32_t latest = execs_traced_under_way(exec);
+    thread->is_marking = true;
+    while ((execs_traced_under_way(exec) || markers_stream_is_busy(call)) &&
+           clock_ns(CLOCK_MONOTONIC) < deadline_ns)
+        slow_path_sleep(REPLAY_WAIT_STEP_NS);
+    thread->is_marking = false;
+    execs_end_replay(exec, latest);
+}
+
+static bool may_have_loops(struct exec exec) {
+    return exec.kind == EXEC_CONDITIONAL || exec.kind == EXEC_HIDES_TURNS || exec.kind == EXEC_UNKNOWN;
+}
+
 void marking_enter(struct launching_thread *thread, const struct call *call) {
     if (call->kind->role != CALL_REPLAY || call->kind->is_runtime)
         return;
     thread->is_marked = thread->suspends_kernels = false;
     uint32_t id = graph_events_exec_id(calls_graph(call));
     struct exec exec = execs_find(id);
-    if (!id || exec.kind == EXEC_PLAIN || (exec.kind != EXEC_UNTRACEABLE && !may_have_records(thread)))
+    if (!id || exec.kind == EXEC_PLAIN)
         return;
-    bool is_traced = exec.kind == EXEC_CONDITIONAL &&
-                     body_buffer_reserve(cupti_api_device_of(call->context), exec.body_records);
-    thread->suspends_kernels = exec.kind == EXEC_UNTRACEABLE ||
-                               (exec.kind == EXEC_CONDITIONAL && !is_traced && body_buffer_can_overrun());
+    bool is_followed = exec.kind == EXEC_UNTRACEABLE || may_have_records(thread);
+    bool has_bodies = is_followed && exec.kind == EXEC_CONDITIONAL;
+    bool is_traced = has_bodies && body_buffer_reserve(cupti_api_device_of(call->context), exec.body_records);
+    thread->suspends_kernels =
+        exec.kind == EXEC_UNTRACEABLE || (has_bodies && !is_traced && body_buffer_can_overrun());
+    if (may_have_loops(exec) &&
+        execs_note_tracing(id, kinds_opening(), is_followed && !thread->suspends_kernels ? TRACED : UNTRACED))
+        await_earlier_replays(thread, call, id);
+    if (!is_followed)
+        return;
+    if (may_have_loops(exec)) // a budget then goes on tracing it, and never has to wait
+        replays_note_counted(calls_graph(call));
+    if (is_traced)
+        execs_begin_traced(id, call->id);
     thread->is_marked = prepare(thread, call);
     announce(call, id, thread->suspends_kernels ? EVENT_UNTRACED_REPLAY : EVENT_MARKED);
     if (thread->is_marked && !is_traced)

@@ -88,6 +88,7 @@ int cupti_api_load(struct error *error) {
     cupti.function_name = find_optional(&driver, "cuFuncGetName");
     cupti.kernel_name = find_optional(&driver, "cuKernelGetName");
     cupti.is_capturing = find_optional(&driver, "cuStreamIsCapturing");
+    cupti.query_stream = find_optional(&driver, "cuStreamQuery");
     cupti.exchange_capture_mode = find_optional(&driver, "cuThreadExchangeStreamCaptureMode");
     cupti.allocate = find_optional(&driver, "cuMemAlloc_v2");
     cupti.set_bytes = find_optional(&driver, "cuMemsetD8Async");

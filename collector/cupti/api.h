@@ -52,6 +52,7 @@ struct cupti_api {
     // cuFuncGetName and cuKernelGetName, which fail before CUDA 12.3.
     CUresult (*function_name)(const char **, CUfunction), (*kernel_name)(const char **, CUkernel);
     __typeof__(cuStreamIsCapturing) *is_capturing;
+    __typeof__(cuStreamQuery) *query_stream;
     __typeof__(cuThreadExchangeStreamCaptureMode) *exchange_capture_mode;
     __typeof__(cuMemAlloc) *allocate;
     __typeof__(cuMemsetD8Async) *set_bytes;

@@ -4,6 +4,7 @@
 #include "body_buffer.h"
 #include "device_launch.h"
 #include "graphs/execs.h"
+#include "kinds.h"
 
 #include <stdlib.h>
 
@@ -80,8 +81,10 @@ static void finish(struct instantiation *instantiation, uint32_t exec, node_list
             kind = EXEC_UNTRACEABLE;
     }
     table_clear(&instantiation->clones);
-    if (exec)
-        execs_note(exec, (struct exec){kind, 0});
+    if (!exec)
+        return;
+    execs_note(exec, (struct exec){kind, 0});
+    execs_note_tracing(exec, kinds_opening(), NOT_REPLAYED);
 }
 
 void graph_events_take(uint32_t id, const void *data, struct instantiation *instantiation,

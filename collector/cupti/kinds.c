@@ -160,6 +160,10 @@ uint32_t kinds_suspension(void) {
     return atomic_load_explicit(&suspension, memory_order_relaxed);
 }
 
+uint32_t kinds_opening(void) {
+    return (uint32_t)(holds >> OPENING_SHIFT);
+}
+
 uint32_t kinds_phase(void) {
     return phase;
 }

@@ -30,6 +30,8 @@ void kinds_suspend_kernels(void);
 void kinds_resume_kernels(void);
 // Odd while they are suspended, and it changes whenever that does.
 uint32_t kinds_suspension(void);
+// It changes with each opening, and is never 0.
+uint32_t kinds_opening(void);
 // Odd while CUPTI may make records, and it changes whenever that does.
 uint32_t kinds_phase(void);
 

@@ -12,10 +12,23 @@ static struct {
     _Atomic uint32_t context_id;
 } targets[CONTEXTS];
 
-bool markers_prepare(const struct call *call) {
+static bool runs_work(const struct call *call) {
     CUstreamCaptureStatus status;
-    if (!call->context || cupti.is_capturing(calls_stream(call), &status) != CUDA_SUCCESS ||
-        status != CU_STREAM_CAPTURE_STATUS_NONE)
+    return call->context && cupti.is_capturing(calls_stream(call), &status) == CUDA_SUCCESS &&
+           status == CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+bool markers_stream_is_busy(const struct call *call) {
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED; // as for the allocation below
+    if (!runs_work(call) || cupti.exchange_capture_mode(&mode) != CUDA_SUCCESS)
+        return false;
+    CUresult result = cupti.query_stream(calls_stream(call));
+    cupti.exchange_capture_mode(&mode);
+    return result == CUDA_ERROR_NOT_READY;
+}
+
+bool markers_prepare(const struct call *call) {
+    if (!runs_work(call))
         return false;
     uint32_t slot = call->context_id % CONTEXTS;
     if (targets[slot].context_id == call->context_id && targets[slot].address)

@@ -11,3 +11,5 @@ enum marker { MARKER_OF_END = 1, MARKER_OF_START = 2 };
 // False if the stream is being captured, or if there is no memory to set.
 bool markers_prepare(const struct call *call);
 void markers_queue(const struct call *call, enum marker marker);
+// Whether earlier work on the launch's stream has yet to end.
+bool markers_stream_is_busy(const struct call *call);

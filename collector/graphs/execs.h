@@ -2,6 +2,7 @@
 // another has pushed out is simply unknown again.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum exec_kind {
@@ -21,3 +22,16 @@ struct exec {
 
 struct exec execs_find(uint32_t id);
 void execs_note(uint32_t id, struct exec exec);
+
+// How its latest replay ran.
+enum tracing { NOT_REPLAYED, TRACED, UNTRACED };
+
+// Notes how the next replay runs, within that opening of CUPTI. Returns whether an earlier one may have run
+// otherwise.
+bool execs_note_tracing(uint32_t id, uint32_t opening, enum tracing tracing);
+// The replay with that correlation id is the graph's latest whose bodies have records.
+void execs_begin_traced(uint32_t id, uint32_t correlation_id);
+// For any replay, once it has ended or been given up.
+void execs_end_replay(uint32_t id, uint32_t correlation_id);
+// The correlation id of its latest traced replay, or 0 once that has ended.
+uint32_t execs_traced_under_way(uint32_t id);

@@ -12,6 +12,7 @@ struct CUgraph_st {
     uint32_t recorded_call; // its latest replay, if that was recorded
     bool writes_to_cupti;   // since a replay that was not recorded followed one that was
     bool has_all_turns;     // CUPTI was there when it was instantiated, and can record loops
+    uint64_t loops_end_ns;
     struct work nodes[MAX_NODES];
 };
 
@@ -157,6 +158,7 @@ static void run_loop(CUgraph ready, const struct work *loop, CUstream stream) {
     for (size_t i = 0; i < loop->inner->count; i++)
         period_ns += body[i].duration_ns;
     uint64_t start_ns = queue_occupy(stream, period_ns * loop->turns);
+    ready->loops_end_ns = start_ns + period_ns * loop->turns;
     for (size_t i = 0; i < loop->inner->count; start_ns += body[i++].duration_ns) {
         struct work work = body[i];
         work.device = current_context->device;
@@ -193,6 +195,9 @@ CUresult cuGraphLaunch(CUgraphExec ready, CUstream stream) {
     if (fault || (!observer && graph->writes_to_cupti))
         return queue_leave(&call, CUDA_ERROR_LAUNCH_FAILED);
     bool is_recorded = observer && observer->records_kernels();
+    // As on a shared GPU, a replay that is still in its loops does not survive a change of tracing.
+    if (is_recorded != (graph->recorded_call != 0) && graph->loops_end_ns > now_ns())
+        fake_cuda_fault();
     run(graph, graph, queue_stream(stream));
     if (observer && graph->recorded_call && !is_recorded) {
         observer->on_overwrite(graph->recorded_call, queue_stream(stream)->free_ns);

@@ -154,6 +154,13 @@ CUresult cuCtxSynchronize(void) {
     return queue_leave(&call, fault);
 }
 
+CUresult cuStreamQuery(CUstream stream) {
+    pthread_mutex_lock(&lock);
+    bool is_busy = queue_stream(stream)->free_ns > now_ns();
+    pthread_mutex_unlock(&lock);
+    return is_busy ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+}
+
 CUresult cuStreamSynchronize(CUstream stream) {
     struct api_call call = queue_enter(CUPTI_CB_DOMAIN_DRIVER_API, CALL(cuStreamSynchronize), NULL);
     queue_wait(stream);

@@ -159,14 +159,45 @@ print(time.monotonic_ns() - start)
     counts = recording.stacks("--metric", "count")
     lost = losses(recording)
     print(lost, recording.totals)
-    assert (
-        lost.pop("bad-time", 0) <= jobs.cuda.real
-    )  # CUPTI has given one turn in millions an impossible time
+    # CUPTI has given one turn in millions an impossible time.
+    assert lost.pop("bad-time", 0) <= jobs.cuda.real
     assert lost.keys() == {"conditional"}
     assert 250 <= replays - lost["conditional"] <= under(counts, "[GPU] turn") // turns
     assert under(counts, CONDITIONAL) == lost["conditional"]
     assert recording.totals["unattributed"] == 0
     assert 0.5 < recording.totals["kernel_ns"] / int(recording.process.stdout) < 1
+
+
+def test_loops_survive_a_budget(jobs):
+    source = """
+ready = q.instantiate(q.capture(lambda: (q.launch_plain(10), q.add_loop(100, 10))))
+for _ in range(20):
+    for _ in range(50):
+        assert q.replay(ready) == 0
+    assert q.wait() == 0
+"""
+    totals = jobs.record(source, options=["--budget", "0.1"]).totals
+    assert (totals["unattributed"], totals["memsets"]) == (0, 0)
+
+
+def test_loops_survive_a_recording_that_begins_while_they_run(jobs):
+    seen = jobs.blocks("""
+def loops():
+    return q.instantiate(q.capture(lambda: q.add_loop(500, 200)))
+def replay_into_a_block(ready):
+    assert q.replay(ready) == q.replay(ready) == 0
+    with cuflame.profile() as profile:
+        assert q.replay(ready) == 0
+    assert q.wait() == 0
+    show(profile)
+replay_into_a_block(loops())
+with cuflame.profile():
+    known = loops()
+    q.replay(known)
+replay_into_a_block(known)
+""")
+    assert [block["losses"].get("conditional") for block in seen] == [1, None]
+    assert seen[1]["kernels"] == 500
 
 
 def test_a_child_graphs_kernels_count_under_the_lines_that_captured_them(jobs):
