@@ -81,8 +81,10 @@ void marking_enter(struct launching_thread *thread, const struct call *call) {
         await_earlier_replays(thread, call, id);
     if (!is_followed)
         return;
-    if (may_have_loops(exec)) // a budget then goes on tracing it, and never has to wait
+    if (exec.kind == EXEC_UNKNOWN) // a budget goes on tracing it until its replays have told
         replays_note_counted(calls_graph(call));
+    else if (may_have_loops(exec))
+        kinds_keep_on();
     if (is_traced)
         execs_begin_traced(id, call->id);
     thread->is_marked = prepare(thread, call);

@@ -60,9 +60,14 @@ static void warn_if_out_of_reach(const struct planner *seen, const struct usage 
     static bool warned;
     double standing = planner_standing_cost(seen);
     over_ns = standing > seen->budget ? over_ns + (round->launches > 0 ? round->ns : 0) : 0;
-    if (over_ns < PATIENCE_NS || warned)
+    if (warned || (over_ns < PATIENCE_NS && !kinds_are_kept_on()))
         return;
     warned = true;
+    if (kinds_are_kept_on()) {
+        warn_user("the budget is set aside, and every launch is recorded: sampling can kill a graph with "
+                  "conditional nodes");
+        return;
+    }
     warn_user(
         "the budget cannot be kept: at this rate of launches CUPTI costs roughly %.1f%% even between windows",
         100 * standing);

@@ -113,7 +113,7 @@ struct pick picks_make(struct picker *picker, const struct call *call) {
     }
     struct windows windows = atomic_load_explicit(&shared.windows, memory_order_acquire);
     uintptr_t graph = calls_graph(call);
-    if (windows.weight) {
+    if (windows.weight && !kinds_are_kept_on()) {
         pick = pick_under_budget(picker, call, windows, graph);
     } else {
         kinds_switch_on(KINDS_ALL);

@@ -70,8 +70,10 @@ static bool uses_dynamic_parallelism(CUgraphNode kernel) {
 // that no callback announces.
 static void finish(struct instantiation *instantiation, uint32_t exec, node_listener *listener) {
     enum exec_kind kind = device_launch_is_possible() ? EXEC_UNKNOWN : EXEC_PLAIN;
-    if (instantiation->is_conditional)
+    if (instantiation->is_conditional) {
         kind = body_buffer_exists() ? EXEC_CONDITIONAL : EXEC_HIDES_TURNS;
+        kinds_keep_on();
+    }
     for (uint32_t row = 0; row < instantiation->clones.count; row++) {
         const struct clone *clone = table_row(&instantiation->clones, row);
         uint64_t id = clone->id && clone->id >> 32 != exec ? id_of(clone->handle) : 0;

@@ -15,7 +15,7 @@ enum { COUNT = sizeof all / sizeof *all, KIND_OF_COPIES = 1 << 1, OPENING_SHIFT 
 
 // Whoever holds it is either in a callback or calls only what waits for none.
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static atomic_bool is_open, is_pinned = true;
+static atomic_bool is_open, is_kept_on, is_pinned = true;
 static _Atomic uint32_t on, phase, suspension;
 static uint32_t suspenders;
 static bool has_switched_off; // since the opening, at which all were on
@@ -118,6 +118,15 @@ void kinds_release(uint32_t hold) {
         continue;
 }
 
+void kinds_keep_on(void) {
+    is_kept_on = true;
+    kinds_switch_on(KINDS_ALL);
+}
+
+bool kinds_are_kept_on(void) {
+    return atomic_load_explicit(&is_kept_on, memory_order_relaxed);
+}
+
 void kinds_rest(void) {
     if (!atomic_load_explicit(&on, memory_order_relaxed) || (uint32_t)holds || is_pinned)
         return;
@@ -126,7 +135,7 @@ void kinds_rest(void) {
     if (pthread_mutex_trylock(&lock) == 0) {
         // Whoever takes a hold from here on finds them off, and waits for the lock.
         uint32_t were_on = atomic_exchange(&on, 0);
-        if ((uint32_t)holds || is_pinned)
+        if ((uint32_t)holds || is_pinned || is_kept_on)
             on = were_on;
         else if (were_on)
             switch_off(were_on);

@@ -23,7 +23,11 @@ void kinds_switch_on(enum kinds kinds);
 // The kinds are on from a hold until its release. Never 0.
 uint32_t kinds_hold(enum kinds kinds);
 void kinds_release(uint32_t hold);
-// Switches all off, unless they are pinned or held.
+// Has them on for the rest of the process, whenever CUPTI is ours. A graph with conditional nodes dies, on a
+// shared GPU, if it is replayed after a budget has switched them.
+void kinds_keep_on(void);
+bool kinds_are_kept_on(void);
+// Switches all off, unless they are pinned, kept on or held.
 void kinds_rest(void);
 // No kernel is recorded between these two, on any thread.
 void kinds_suspend_kernels(void);

@@ -176,8 +176,11 @@ for _ in range(20):
         assert q.replay(ready) == 0
     assert q.wait() == 0
 """
-    totals = jobs.record(source, options=["--budget", "0.1"]).totals
-    assert (totals["unattributed"], totals["memsets"]) == (0, 0)
+    recording = jobs.record(source, options=["--budget", "0.1"])
+    totals = recording.totals
+    assert (totals["kernels"], totals["unattributed"], totals["memsets"]) == (101_000, 0, 0)
+    assert "Estimated" not in recording.process.stderr
+    assert "the budget is set aside" in recording.process.stderr
 
 
 def test_loops_survive_a_recording_that_begins_while_they_run(jobs):
