@@ -51,7 +51,7 @@ folder(collector/launch WITH budget ranges ticks USES collector/stacks stackmerg
 folder(collector/adapters USES collector/launch)
 folder(collector/adapters/mpi USES collector/adapters)
 folder(collector/adapters/mpi/preload USES collector/adapters/mpi OBJECT)
-folder(collector/adapters/nvtx USES collector/adapters OBJECT)
+folder(collector/adapters/nvtx USES collector/adapters LINKS cupti_headers OBJECT)
 folder(collector/adapters/torch USES collector/adapters)
 folder(collector/sources USES collector/launch exporters/trace)
 folder(collector/sources/cupti WITH client graphs other_tool USES collector/sources LINKS cupti_headers

@@ -24,6 +24,8 @@ static bool wants_cupti; // false while only a recording that awaits CUDA has be
 static bool driver_has_called;
 static atomic_bool has_used_cupti;
 
+static atomic_bool is_checkpoint_late;
+
 static bool counts_time(enum collector_state which) {
     return which > COLLECTOR_IDLE && which < COLLECTOR_PAUSED;
 }
@@ -63,7 +65,12 @@ int collector_lock(int64_t limit_ns, struct error *error) {
 
 bool collector_lock_for(const struct recording *recording) {
     struct error ignored;
-    return (!recording || recording->owner == getpid()) && collector_lock(NO_TIME_LIMIT, &ignored) == 0;
+    if (collector_lock(NO_TIME_LIMIT, &ignored) < 0)
+        return false;
+    if (!recording || recording->owner == getpid()) // only now: an exit frees it
+        return true;
+    lock_release();
+    return false;
 }
 
 static bool run_within(collector_task *task, struct task_data *data, bool is_last, int64_t limit_ns) {
@@ -231,14 +238,20 @@ void collector_close_at_exit(int64_t limit_ns) {
     }
 }
 
+// If it comes too late and the process is still there, the exec has failed, and nobody else would reopen.
 static void checkpoint(struct task_data *unused) {
     (void)unused;
     drain_checkpoint();
+    if (is_checkpoint_late)
+        drain_reopen(counts_time(state));
 }
 
 void collector_checkpoint(int64_t limit_ns) {
-    if (state == COLLECTOR_IDLE || !run_within(checkpoint, &(struct task_data){0}, false, limit_ns))
+    is_checkpoint_late = false;
+    if (state == COLLECTOR_IDLE || !run_within(checkpoint, &(struct task_data){0}, false, limit_ns)) {
+        is_checkpoint_late = true;
         return;
+    }
     for (struct recording *recording = drain_newest(); recording; recording = recording->older)
         if (recording->pusher)
             pusher_flush(recording->pusher);

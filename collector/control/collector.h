@@ -6,7 +6,7 @@
 #include "collector/control/recording.h"
 
 // Recorded time runs in the three states between IDLE and PAUSED. Opening, adding CUDA, the driver's start
-// and resuming each lead to the latest of those three that is possible.
+// and resuming each lead to RECORDING if they can, and else to one of the two before it.
 enum collector_state {
     COLLECTOR_IDLE,            // no recording is open
     COLLECTOR_HOST_ONLY,       // MPI calls are timed, but CUDA is not wanted yet, or CUPTI could not be had
@@ -25,15 +25,16 @@ bool collector_has_used_cupti(void);
 bool collector_is_usable(void);
 // Takes the control lock if the collector is usable. lock_release gives it up.
 int collector_lock(int64_t limit_ns, struct error *error);
-// The same without a reason or a limit. It also fails for a recording that a parent process opened. That may
-// be NULL.
+// The same without a reason or a limit. It also fails if `recording`, which may be NULL, was opened by a
+// parent process.
 bool collector_lock_for(const struct recording *recording);
 // For a child that was forked without collector_hold_for_fork.
 void collector_disable(void);
 
 // The rest need the lock.
 int collector_open(const struct settings *settings, struct recording **recording, struct error *error);
-// Takes CUPTI for an open recording that awaits CUDA. After a failure that goes on without.
+// Takes CUPTI for an open recording that awaits CUDA. After a failure the recording goes on, without GPU
+// work.
 int collector_add_cuda(struct error *error);
 // The driver is starting. Takes CUPTI for the open recordings; after a failure they end there, and say why.
 void collector_meet_driver(void);

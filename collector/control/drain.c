@@ -87,7 +87,8 @@ static bool is_within(const struct recording *recording, uint64_t epoch) {
     return epoch >= recording->first_epoch && epoch < recording->end_epoch;
 }
 
-// Work without a launch counts once. While launches are left out, nobody knows what came right before it.
+// Work without a launch counts once. While launches are left out, nobody knows what came right before it. An
+// odd window number lies between windows, so it joins the window before.
 static struct sample_weight weight_without_launch(void) {
     struct sample_weight latest = sampler_weight_now();
     return (struct sample_weight){1, latest.window_weight == 1,
@@ -281,8 +282,9 @@ void drain_create_files(void) {
 
 void drain_push(struct recording *recording) {
     recording->next_push_ns = 0;
-    recording->unpushed = recording->unpushed || recording->has_activity; // its recorded time, at least
-    run(true, 0); // whoever asks will judge the work by its busy time
+    recording->unpushed =
+        recording->unpushed || recording->has_activity; // the recorded time has grown, if nothing else
+    run(true, 0);                                       // whoever asks will judge the work by its busy time
 }
 
 void drain_finish(struct recording *recording, bool whole) {

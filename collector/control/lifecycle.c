@@ -141,6 +141,13 @@ int lifecycle_open(const struct settings *settings, struct recording **recording
     return result;
 }
 
+int lifecycle_resume(struct error *error) {
+    int result = collector_resume(error);
+    if (has_cupti())
+        lifecycle_watch(false);
+    return result;
+}
+
 bool lifecycle_await_fence(uint64_t fence, int64_t limit_ns) {
     int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + limit_ns;
     for (int64_t step_ns = FIRST_FENCE_STEP_NS;; step_ns *= step_ns < MAX_FENCE_STEP_NS ? 2 : 1) {

@@ -6,6 +6,8 @@
 
 // With the lock: as collector_open, and sees to it that the recording is closed at exit.
 int lifecycle_open(const struct settings *settings, struct recording **recording, struct error *error);
+// With the lock: as collector_resume, which may take CUPTI for the first time.
+int lifecycle_resume(struct error *error);
 // With the lock, whenever an open recording may have taken CUPTI.
 void lifecycle_watch(bool pushes);
 

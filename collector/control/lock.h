@@ -19,7 +19,7 @@
 bool lock_acquire(int64_t limit_ns);
 void lock_release(void);
 
-// The threads that ask for these may be ones that the holder is waiting for.
+// Work that must not wait for the lock, since the lock's holder may be waiting for the thread that asks.
 enum deferred { DEFERRED_DRIVER_START, DEFERRED_TAKE_BACK, DEFERRED_TASKS };
 
 // Has the task run with the lock: now, or as soon as its holder lets go. NULL withdraws it.

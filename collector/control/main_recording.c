@@ -44,8 +44,8 @@ static int open_recording(const struct settings_overrides *overrides, bool await
 }
 
 static int add_cuda(struct error *error) {
-    settings.awaits_cuda = false;
     int result = collector_add_cuda(error);
+    settings.awaits_cuda = result < 0;
     if (result == 0)
         lifecycle_watch(settings.pushes);
     return result;

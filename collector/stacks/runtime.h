@@ -24,7 +24,7 @@ struct task {
 struct runtime_stack {
     uint64_t hash; // of each frame's function and position
     size_t frame_count;
-    bool truncated, entered;             // the second is the runtime's own
+    bool truncated, entered;             // `entered` is for the runtime's walk to tell its release
     const struct context_labels *labels; // NULL if there are none
     size_t label_text_size;
     struct task task;                                // it lasts while the thread stays in C

@@ -100,7 +100,7 @@ void cuflame_py_pause(void) {
 int cuflame_py_resume(struct error *error) {
     if (collector_lock(NO_TIME_LIMIT, error) < 0)
         return 0; // nothing records that could be resumed
-    int result = collector_resume(error);
+    int result = lifecycle_resume(error);
     lock_release();
     return result;
 }

@@ -74,3 +74,11 @@ def test_a_bad_argument_is_named(stand_in, call, error):
     command = [sys.executable, "-c", f"import cuflame; {call}"]
     result = execute(command, env=stand_in.environment(), cwd=stand_in.folder, status=1)
     assert result.stderr.splitlines()[-1].startswith(error)
+
+
+@pytest.mark.full
+def test_recording_goes_on_after_a_failed_exec_that_gave_up_on_its_save(stand_in, tmp_path):
+    command = [sys.executable, stand_in.script(job_source("python_errors/exec_stalls"))]
+    execute(command, env=stand_in.environment(LD_PRELOAD=slow_disk(tmp_path)), cwd=stand_in.folder, status=-9)
+    summary = Recording(stand_in.folder / "out").summary
+    assert (summary["totals"]["kernels"], summary["processes"][0]["complete"]) == (2, False)

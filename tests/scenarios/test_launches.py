@@ -112,11 +112,10 @@ def test_loops_without_end_neither_kill_the_job_nor_go_missing(jobs, version):
 
 
 def test_loops_survive_a_budget(jobs):
-    turns = 10_000 if jobs.cuda.real else 2000  # on a GPU, shorter loops survive a switch
-    source = job_source("launches/loops_under_budget", turns=turns)
+    source = job_source("launches/loops_under_budget")
     recording = jobs.record(source, options=["--budget", "0.1"])
     totals = recording.totals
-    assert (totals["kernels"], totals["unattributed"], totals["memsets"]) == (60 * (turns + 1), 0, 0)
+    assert (totals["kernels"], totals["unattributed"], totals["memsets"]) == (120_060, 0, 0)
     assert "Estimated" not in recording.process.stderr
     assert "the budget is set aside" in recording.process.stderr
 

@@ -24,8 +24,10 @@ RESULTS = "wait_for_sum 3 0\nwait_for_neighbour 11 0\n"
 HOST_TIME = ("--metric", "host-time")
 
 
-def record(cuda, *command, ranks=2, options=(), status=0):
-    return cuda.record(*mpirun(ranks), *command, options=["--mpi", *options], status=status, **LOOPBACK)
+def record(cuda, *command, ranks=2, options=(), status=0, **variables):
+    return cuda.record(
+        *mpirun(ranks), *command, options=["--mpi", *options], status=status, **LOOPBACK, **variables
+    )
 
 
 def record_python(cuda, source, **options):

@@ -170,3 +170,8 @@ def test_cupti_is_taken_back_after_a_last_call_that_found_the_lock_held(stand_in
     libraries = f"{BUILD}/fake_cuda:{tmp_path}"
     recording = stand_in.record_python(source, FAKE_CUDA_DAWDLE_MS=600, LD_LIBRARY_PATH=libraries)
     assert calls(recording) == {"ours": 5}
+
+
+def test_they_take_turns_though_cuda_started_within_a_pause(cuda):
+    recording = cuda.record_python(job_source("other_tools/first_paused"))
+    assert (calls(recording), recording.warnings) == ({"ours": 4}, [])

@@ -67,10 +67,10 @@ void fill_randomly(struct profile *profile, uint64_t seed, int operations) {
 }
 
 int64_t total_of(const struct profile *profile, enum metric metric) {
-    int64_t total = 0;
+    int64_t totals[METRICS] = {0};
     for (uint32_t id = 0; id < profile_sizes(profile).samples; id++)
-        total += profile_sample(profile, id)->values[metric];
-    return total;
+        sample_add_values(profile_sample(profile, id), totals, METRICS);
+    return totals[metric];
 }
 
 static void print_place(FILE *out, const struct profile *profile, uint32_t bucket, uint32_t label_set) {

@@ -23,7 +23,7 @@ static inline struct call_state *call_state_of(struct launching_thread *thread) 
 }
 
 // Under a budget CUPTI may make a record of a launch that was not sampled, since another one needs records
-// on.
+// on. An odd phase means that they were on.
 static inline bool call_may_have_record(struct launching_thread *thread) {
     uint32_t phase = call_state_of(thread)->phase;
     return thread->decision.is_recorded || phase % 2 || phase != kinds_phase();

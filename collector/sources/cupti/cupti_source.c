@@ -37,7 +37,7 @@ bool cupti_source_driver_has_started(void) {
     return cupti_api_driver_has_started();
 }
 
-// It may start at any moment in between.
+// The driver is asked twice, since another thread may start it meanwhile.
 bool cupti_source_await_driver(void) {
     return !cupti_api_driver_has_started() && injection_request() && !driver_files_are_open() &&
            !cupti_api_driver_has_started();

@@ -1,8 +1,7 @@
 import launches
-from given import turns
 
 q = launches.begin()
-ready = q.instantiate(q.capture(lambda: (q.launch_plain(10), q.add_loop(turns, 0))))
+ready = q.instantiate(q.capture(lambda: (q.launch_plain(10), q.add_loop(2000, 0))))
 for _ in range(15):
     for _ in range(4):
         assert q.replay(ready) == 0

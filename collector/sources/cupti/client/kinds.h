@@ -21,8 +21,8 @@ void kinds_switch_on(enum kinds kinds);
 // The kinds are on from a hold until its release. Never 0.
 uint32_t kinds_hold(enum kinds kinds);
 void kinds_release(uint32_t hold);
-// Has them on for the rest of the process, whenever CUPTI is ours. A graph with conditional nodes dies, on a
-// shared GPU, if it is replayed after a budget has switched them.
+// Has them on for the rest of the process, whenever CUPTI is ours. A budget would switch them between the
+// replays of a graph with conditional nodes, which can kill it on a shared GPU.
 void kinds_keep_on(void);
 // Switches all off, if there is a budget and none is held.
 void kinds_switch_off_unless_held(void);

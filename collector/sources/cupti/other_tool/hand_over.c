@@ -40,7 +40,7 @@ struct subscriber_options {
 
 static const struct hand_over_host *collector;
 static unsigned interceptions;
-// Of the visits that have ended, until the lock is to be had.
+// What the intercepted calls have done, kept until the control lock can be taken.
 static pthread_mutex_t notes_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct note notes[MAX_NOTES];
 static size_t note_count, ended_interceptions;
