@@ -126,7 +126,7 @@ static uint32_t interleave(struct capture *capture, struct profile *catalog, uin
 static void notice_libraries(struct capture *capture, size_t native_count) {
     for (size_t i = 0; i < native_count; i++) {
         const char *library = basename(capture->addresses[i].module);
-        library_listener(library);
+        atomic_load (&library_listener)(library);
         for (const struct runtime *const *each = candidates; *each && !found_runtime; each++)
             if (starts_with(library, (*each)->library))
                 look_for(*each);

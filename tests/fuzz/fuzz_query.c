@@ -23,9 +23,10 @@ static struct profile *small_profile(void) {
 }
 
 static void require_answer(const struct query *query) {
-    struct time_span range = query->wish.range;
+    struct time_span range = query->wanted.range;
     REQUIRE(range.start_ns >= 0 && range.start_ns < LATEST_NS && range.end_ns >= 0);
-    REQUIRE(query->wish.focus.start_ns <= query->wish.focus.end_ns && query->wish.focus.end_ns <= LATEST_NS);
+    REQUIRE(query->wanted.focus.start_ns <= query->wanted.focus.end_ns &&
+            query->wanted.focus.end_ns <= LATEST_NS);
     bool moves;
     REQUIRE(query_time_read(query_time_write(range.start_ns).text, 0, &moves) ==
             range.start_ns - range.start_ns % MILLISECOND);

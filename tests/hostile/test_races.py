@@ -10,7 +10,7 @@ from receiver import Receiver
 from twins import injected, scene
 
 SANITIZED = BUILD / "tsan"
-TARGETS = ["cuflame", "fake_cupti", "fake_nvml"]
+TARGETS = ["libcuflame.so", "fake_cupti", "fake_nvml"]
 TARGETS += [
     f"hostile_{name}" for name in ["exits", "first", "loading", "medley", "second", "threads", "unwinding"]
 ]
@@ -45,7 +45,7 @@ def run(stand_in, *words, status=0, races=False, **variables):
 def test_thread_sanitizer_is_clean(stand_in):
     build()
     planted = run(stand_in, "medley", "racing", races=True)
-    assert re.search(r"#0 recorder_open \S*collector/", planted.process.stderr)
+    assert re.search(r"#0 collector_open \S*collector/", planted.process.stderr)
 
     for variables in [{}, {"CUFLAME_TRACE": 1}, {"FAKE_CUDA_BUFFER_PER_THREAD": 1}]:
         recording = run(stand_in, "medley", "together", 50, **variables)

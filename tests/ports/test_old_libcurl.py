@@ -41,6 +41,8 @@ def cuda(stand_in):
 
 def test_it_is_the_one_that_pushes(stand_in):
     with Receiver() as receiver:
-        recording = push(stand_in, receiver, "work(1); print(open('/proc/self/maps').read())")
+        recording = push(
+            stand_in, receiver, "gpu.attach(); gpu.spin(1); print(open('/proc/self/maps').read())"
+        )
     assert f"{LIBRARIES.resolve()}/libcurl.so.4" in recording.process.stdout
     assert receiver.total("count") == 1
