@@ -120,9 +120,11 @@ const struct sparse_value *sample_find_value(const struct sample *sample, uint32
 void sample_add_values(const struct sample *sample, int64_t *sums, size_t count) {
     for (size_t metric = 0; metric < count && metric < DENSE_METRICS; metric++)
         sums[metric] += sample->values[metric];
-    for (const struct sparse_value *at = sample->sparse; at != sample->sparse + sample->sparse_count; at++)
+    for (size_t i = 0; i < sample->sparse_count; i++) {
+        const struct sparse_value *at = &sample->sparse[i];
         if (at->metric < count)
             (void)__builtin_add_overflow(sums[at->metric], at->value, &sums[at->metric]);
+    }
 }
 
 int profile_add_timing(struct profile *profile, const struct timing *timing) {
