@@ -3,6 +3,7 @@
 #include "base/utf8.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <string.h>
 
 #define ELLIPSIS "..."
@@ -35,6 +36,15 @@ static size_t columns_of(uint32_t code) {
         if (code <= wide[i][1])
             return 2;
     return 1;
+}
+
+void text_append(char *text, size_t size, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    size_t used = strlen(text);
+    (void)vsnprintf(text + used, size - used, format, arguments);
+    va_end(arguments);
+    text_make_printable(text); // it may have been cut within a character
 }
 
 size_t text_width(const char *text) {
@@ -132,6 +142,13 @@ struct number_text text_of_share(int64_t part, int64_t whole) {
     struct number_text number = {"<0.1%"};
     if (percent >= 0.05 || percent <= 0)
         (void)snprintf(number.text, sizeof number.text, "%.1f%%", percent);
+    return number;
+}
+
+struct number_text text_of_rough_share(int64_t part, int64_t whole) {
+    struct number_text number;
+    (void)snprintf(number.text, sizeof number.text, "%.0f%%",
+                   whole > 0 ? 100 * (double)part / (double)whole : 0);
     return number;
 }
 

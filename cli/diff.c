@@ -26,15 +26,21 @@ static const struct options options = {
                             {"frames", required_argument, NULL, 'F'},
                             {"output", required_argument, NULL, 'o'},
                             {"top", required_argument, NULL, 't'},
+                            {"per-step", no_argument, NULL, 's'},
+                            PHASE_OPTION,
                             FILTER_OPTIONS,
+                            TIME_OPTIONS,
                             {"help", no_argument, NULL, 'h'},
                             {0}},
-    "usage: cuflame diff BEFORE AFTER [--fail-above PERCENT] [-o FILE.html]\n\n"
-    "Shows which findings, lines, kernels, copies, calls and gaps changed most.\n"
-    "Lines that only moved still match. Each side is a run's folder, a saved profile\n"
-    "or a folded file.\n\n"
+    "usage: cuflame diff BEFORE AFTER [--per-step] [--fail-above PERCENT] [-o FILE]\n\n"
+    "Shows how a step changed, and which findings, lines, kernels, calls and gaps\n"
+    "changed most. Lines that only moved still match. Each side is a run's folder, a\n"
+    "saved profile or a folded file.\n\n"
     "  --fail-above PERCENT  exit with 1 if the total grew by more; errors give 2, as\n"
     "                        does missing work that could change the answer\n"
+    "  --per-step            compare one steady step. --fail-above then judges its\n"
+    "                        time, or with --metric or a pattern, that part of it\n"
+    "  --phase steady        leave out start-up, compilation, pauses and teardown\n"
     "  -o, --output FILE     also write there: for .html a red and blue flame graph,\n"
     "                        and folded text for a suffix that names no format;\n"
     "                        gzipped if .gz follows\n"
@@ -43,13 +49,15 @@ static const struct options options = {
     "  --metric M            gpu-time (the default), count, bytes, host-time, idle,\n"
     "                        alloc or live\n"
     "  --frames F            default, python, native or all, as for export\n"
-    "  --top N               rows in each table (default 10)\n" FILTER_HELP};
+    "  --top N               rows in each table (default 10)\n" FILTER_HELP TIME_HELP};
 
 struct comparison {
     struct export_words words;
     struct export_request request;
     struct filter filter;
     size_t top;
+    struct steps steps[DIFF_SIDES];
+    bool is_per_step;
     bool has_limit;
     double limit_percent;
 };
@@ -67,6 +75,8 @@ static void read_options(struct comparison *comparison, int argc, char **argv) {
         if (option == 'a') {
             comparison->has_limit = true;
             comparison->limit_percent = read_percent(optarg);
+        } else if (option == 's') {
+            comparison->is_per_step = true;
         } else if (option == 't') {
             comparison->top = options_read_top(optarg);
         } else if (!filter_take_option(&comparison->filter, option, optarg)) {
@@ -78,6 +88,10 @@ static void read_options(struct comparison *comparison, int argc, char **argv) {
                      argc - optind);
     if (strcmp(argv[optind], "-") == 0 && strcmp(argv[optind + 1], "-") == 0)
         options_fail("only one of the two inputs can be stdin");
+    if (comparison->is_per_step && comparison->filter.phase == PHASE_CHOICE_ALL)
+        options_fail("--per-step compares the steady phase, so it cannot go with --phase all");
+    if (comparison->is_per_step && (words->path || words->format))
+        options_fail("a flame graph shows totals, so it cannot go with --per-step; try --phase steady");
     struct error error;
     if ((words->format &&
          parse_choice("format", words->format, (const char *const[]){"folded", "html"}, 2, &error) < 0) ||
@@ -106,6 +120,9 @@ static int check_recorded(const struct comparison *comparison, struct profile *c
         const char *name = comparison->request.page.side_names[side];
         if (filter_check_ranges(&comparison->filter, sides[side], error) < 0)
             return error_set(error, -EINVAL, "%s: %s", name, error->text);
+        if (comparison->is_per_step && !comparison->steps[side].count)
+            return error_set(error, -EINVAL, "--per-step cannot compare: no repeating step was found in %s",
+                             name);
         if (metric_infos[metric].subject != SUBJECT_WORK && profile_sizes(sides[side]).samples &&
             !profile_has_calls_or_gaps(sides[side]))
             return error_set(error, -EINVAL, "%s holds only the GPU's work, so it has no %s to compare", name,
@@ -160,6 +177,14 @@ static bool passes(const struct comparison *comparison, long double before, long
     return 100 * (after - before) <= comparison->limit_percent * (1 + 1e-15L) * before;
 }
 
+static bool judges_step_time(const struct comparison *comparison) {
+    return comparison->is_per_step && !comparison->words.metric && !comparison->filter.pattern_count;
+}
+
+static int64_t judged(const struct comparison *comparison, const struct diff *diff, enum diff_side side) {
+    return judges_step_time(comparison) ? diff->steps[side].median_ns : diff->totals[side];
+}
+
 // Returns whether the verdict is the same wherever the true totals lie, and else says why not.
 static bool is_certain(const struct comparison *comparison, const struct diff *diff) {
     const struct filter *filter = &comparison->filter;
@@ -169,8 +194,9 @@ static bool is_certain(const struct comparison *comparison, const struct diff *d
     // Two runs that both pause leave that part out on purpose.
     bool counts_pauses =
         !profile_paused_ns(diff->sides[DIFF_BEFORE]) || !profile_paused_ns(diff->sides[DIFF_AFTER]);
-    bool passed = passes(comparison, diff->totals[DIFF_BEFORE], diff->totals[DIFF_AFTER]);
-    long double totals[DIFF_SIDES] = {diff->totals[DIFF_BEFORE], diff->totals[DIFF_AFTER]};
+    long double totals[DIFF_SIDES] = {judged(comparison, diff, DIFF_BEFORE),
+                                      judged(comparison, diff, DIFF_AFTER)};
+    bool passed = passes(comparison, totals[DIFF_BEFORE], totals[DIFF_AFTER]);
     for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
         struct missing_work missing =
             missing_work_from(diff->sides[side], diff->summary.metric, by, counts_pauses);
@@ -179,7 +205,7 @@ static bool is_certain(const struct comparison *comparison, const struct diff *d
         if (shortfall && missing.at_most < INT64_MAX)
             missing = missing_work_without_bound(shortfall, diff->summary.metric);
         if ((side == DIFF_AFTER) == passed)
-            totals[side] += missing.at_most;
+            totals[side] += diff_scale(diff, side, missing.at_most);
         else if (missing.may_be_less)
             totals[side] = 0;
         if (passes(comparison, totals[DIFF_BEFORE], totals[DIFF_AFTER]) != passed) {
@@ -192,8 +218,8 @@ static bool is_certain(const struct comparison *comparison, const struct diff *d
 }
 
 static int judge(const struct comparison *comparison, const struct diff *diff) {
-    int64_t before = diff->totals[DIFF_BEFORE];
-    int64_t after = diff->totals[DIFF_AFTER];
+    int64_t before = judged(comparison, diff, DIFF_BEFORE);
+    int64_t after = judged(comparison, diff, DIFF_AFTER);
     if (!comparison->has_limit)
         return 0;
     (void)fflush(stdout);
@@ -204,9 +230,11 @@ static int judge(const struct comparison *comparison, const struct diff *diff) {
     if (passes(comparison, before, after))
         return 0;
     enum metric metric = diff->summary.metric;
-    error_print("%s grew from %s to %s (%s), which is more than %g%%", metric_infos[metric].title,
-                text_of_value(diff->both, metric, before).text, text_of_value(diff->both, metric, after).text,
-                text_of_growth(before, after).text, comparison->limit_percent);
+    error_print("%s%s grew from %s to %s (%s), which is more than %g%%",
+                judges_step_time(comparison) ? "The time" : metric_infos[metric].title,
+                comparison->is_per_step ? " of a step" : "", text_of_value(diff->both, metric, before).text,
+                text_of_value(diff->both, metric, after).text, text_of_growth(before, after).text,
+                comparison->limit_percent);
     return EXIT_GREW;
 }
 
@@ -217,14 +245,18 @@ static int compare(struct comparison *comparison, struct profile *const *sides) 
             sides[profile_has_metric(sides[DIFF_BEFORE], METRIC_FOLDED) ? DIFF_BEFORE : DIFF_AFTER]);
     struct error error;
     struct diff diff = {0};
-    struct patterns patterns = {comparison->filter.patterns, comparison->filter.pattern_count,
-                                reading->frames};
+    struct diff_request request = {
+        {sides[DIFF_BEFORE], sides[DIFF_AFTER]},
+        {comparison->steps[DIFF_BEFORE], comparison->steps[DIFF_AFTER]},
+        reading->metric,
+        {comparison->filter.patterns, comparison->filter.pattern_count, reading->frames},
+        comparison->is_per_step || comparison->filter.phase == PHASE_CHOICE_STEADY,
+        comparison->is_per_step};
     int result = check_units(sides, reading->metric, &error);
     if (result == 0)
         result = check_recorded(comparison, sides, &error);
     if (result == 0)
-        result = error_from_code(
-            &error, diff_build(&diff, sides[DIFF_BEFORE], sides[DIFF_AFTER], reading->metric, patterns));
+        result = error_from_code(&error, diff_build(&diff, &request));
     if (result == 0 && comparison->has_limit)
         result = check_guarded(comparison, &diff, &error);
     if (result == 0)
@@ -245,7 +277,8 @@ int command_diff(int argc, char **argv) {
     struct profile *sides[DIFF_SIDES] = {0};
     for (enum diff_side side = 0; side < DIFF_SIDES && (side == DIFF_BEFORE || sides[DIFF_BEFORE]); side++) {
         page->side_names[side] = argv[optind + (int)side];
-        sides[side] = filter_load(&labels, argv + optind + side, 1, page->reading.frames, NULL);
+        sides[side] = filter_load(&labels, argv + optind + side, 1, page->reading.frames, NULL,
+                                  &comparison.steps[side]);
     }
     int status = sides[DIFF_AFTER] ? compare(&comparison, sides) : EXIT_TROUBLE;
     profile_free(sides[DIFF_BEFORE]);

@@ -19,6 +19,8 @@ static const struct options options = {
                             {"frames", required_argument, NULL, 'F'},
                             {"group-by", required_argument, NULL, 'g'},
                             {"output", required_argument, NULL, 'o'},
+                            {"no-source", no_argument, NULL, 'S'},
+                            PHASE_OPTION,
                             FILTER_OPTIONS,
                             TIME_OPTIONS,
                             {"help", no_argument, NULL, 'h'},
@@ -42,6 +44,9 @@ static const struct options options = {
     "           native     every native frame\n"
     "           all        both, with full C++ names\n"
     "  --group-by KEY      keep the values of this label apart, such as task or gpu\n"
+    "  --phase steady      leave out start-up, compilation, pauses and teardown. A\n"
+    "                      page holds them anyway, and with `all` opens on them\n"
+    "  --no-source         leave the text of your lines out of a page\n"
     "  -o, --output FILE   write there instead of to stdout, in the format that its\n"
     "                      name ends in, and gzipped if .gz follows\n" FILTER_HELP TIME_HELP};
 
@@ -64,6 +69,8 @@ static int export_trace(const struct export_words *words, struct export_request 
                         const struct filter *filter, char *const *paths, size_t count) {
     if (words->metric || words->group_key)
         options_fail("a timeline has single events, so --metric and --group-by do not apply");
+    if (filter->phase == PHASE_CHOICE_STEADY)
+        options_fail("a timeline has no phases; choose its part with --from and --to");
     struct trace *trace = filter_load_trace(filter, paths, count, request.page.reading.frames);
     if (!trace)
         return EXIT_TROUBLE;
@@ -81,7 +88,7 @@ static int export_trace(const struct export_words *words, struct export_request 
 }
 
 int command_export(int argc, char **argv) {
-    struct export_words words = {0};
+    struct export_words words = {.reads_source = true};
     struct filter filter = {0};
     for (int option; (option = options_next(argc, argv, &options)) != -1;)
         if (!filter_take_option(&filter, option, optarg))
@@ -95,8 +102,12 @@ int command_export(int argc, char **argv) {
     if (request.format == EXPORT_PERFETTO)
         return export_trace(&words, request, &filter, argv + optind, (size_t)(argc - optind));
     struct reading *reading = &request.page.reading;
-    struct profile *profile =
-        filter_load(&filter, argv + optind, (size_t)(argc - optind), reading->frames, reading->group_key);
+    struct steps steps;
+    bool needs_phases = request.format == EXPORT_HTML || filter.phase == PHASE_CHOICE_STEADY;
+    request.page.phase = filter.phase;
+    request.page.steps = needs_phases ? &steps : NULL;
+    struct profile *profile = filter_load(&filter, argv + optind, (size_t)(argc - optind), reading->frames,
+                                          reading->group_key, needs_phases ? &steps : NULL);
     if (!profile)
         return EXIT_TROUBLE;
     char notes[FILTER_DESCRIPTION_SIZE];

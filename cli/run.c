@@ -28,6 +28,7 @@ static const struct options options = {
                             {"trace", no_argument, NULL, 't'},
                             {"trace-limit", required_argument, NULL, 'T'},
                             {"mpi", no_argument, NULL, 'm'},
+                            {"no-source", no_argument, NULL, 'S'},
                             {"help", no_argument, NULL, 'h'},
                             {0}},
     "usage: cuflame run [-o DIR] [--push URL] [--label KEY=VALUE]... [--trace]\n"
@@ -43,6 +44,7 @@ static const struct options options = {
     "  --budget PERCENT    where recording every launch would slow the command by\n"
     "                      more, record some and estimate (default: $" ENV_BUDGET ")\n"
     "  --mpi               also time blocking MPI calls, by adding to $" ENV_PRELOAD "\n"
+    "  --no-source         leave the text of your lines out of the summary and report\n"
     "  --trace             also keep single events, for `cuflame trace` and Perfetto\n"
     "                      (default: $" ENV_TRACE ")\n"
     "  --trace-limit SIZE  trace, in at most so much for each process\n"
@@ -163,6 +165,8 @@ int command_run(int argc, char **argv) {
             add_label(optarg);
         else if (option == 'b')
             set_variable(ENV_BUDGET, optarg);
+        else if (option == 'S')
+            run.hides_source = true;
         else if (option == 'm')
             run.times_mpi = true;
         else if (option == 't' || option == 'T')

@@ -15,7 +15,8 @@ folder(stackmerge/timeline USES stackmerge/view)
 
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 
-folder(stackmerge/analysis/attribution USES stackmerge/timeline)
+folder(stackmerge/timeline/phases USES stackmerge/timeline)
+folder(stackmerge/analysis/attribution USES stackmerge/timeline/phases)
 folder(stackmerge/analysis/ranks USES stackmerge/analysis/attribution)
 folder(stackmerge/analysis/findings USES stackmerge/analysis/ranks)
 folder(stackmerge/analysis USES stackmerge/analysis/findings)
@@ -57,7 +58,8 @@ folder(collector/sources USES collector/launch exporters/trace)
 folder(collector/sources/cupti WITH client graphs other_tool USES collector/sources LINKS cupti_headers
     EXPORTS cupti_source.h hand_over.h)
 folder(collector/sources/nvml USES collector/sources)
-folder(collector/join USES collector/sources collector/settings)
+folder(collector/sources/host USES collector/sources)
+folder(collector/join USES collector/sources/host collector/settings)
 folder(collector/control OBJECT USES collector/include collector/join collector/sources/cupti collector/sources/nvml
     collector/stacks/python collector/adapters/mpi collector/adapters/torch)
 

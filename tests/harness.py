@@ -23,6 +23,8 @@ DRIVER_API = [BUILD / "programs/driver_api", PROGRAMS / "spin.ptx"]
 FLAMEGRAPH = Path(os.environ.get("FLAMEGRAPH_PL", "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"))
 # Recorded on a GPU.
 DEMO = ROOT / "examples/gpt-h100.json"
+TRAINING = ROOT / "examples/train-h200.json.gz"
+REAL_JOBS = TESTS / "profiles/jobs"
 WHOLE_RUN = TESTS / "profiles/whole-run-h100.json"
 COMMUNICATION = TESTS / "samples/profile-v1-whole-run.json"
 SYNCHRONISE = TESTS / "profiles/synchronise-h100.json"

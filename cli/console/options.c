@@ -75,6 +75,8 @@ void options_take_export_word(struct export_words *words, int option, const char
         words->frames = value;
     else if (option == 'g')
         words->group_key = value;
+    else if (option == 'S')
+        words->reads_source = false;
     else
         words->path = strcmp(value, "-") == 0 ? NULL : value;
 }

@@ -19,7 +19,8 @@ int options_next(int argc, char **argv, const struct options *options);
 size_t options_read_top(const char *text);
 // The length of the key in KEY=VALUE.
 size_t options_check_label(const char *text);
-// For 'f', 'm', 'F', 'g' and 'o': the format, metric, frames, label to group by, and output.
+// For 'f', 'm', 'F', 'g', 'S' and 'o': the format, metric, frames, label to group by, --no-source, and
+// output.
 void options_take_export_word(struct export_words *words, int option, const char *value);
 // Prints one line and exits.
 __attribute__((noreturn, format(printf, 1, 2))) void options_fail(const char *format, ...);

@@ -28,6 +28,14 @@ static struct label read_label(char *text) {
     return (struct label){text, equals + 1};
 }
 
+static enum phase_choice read_phase(const char *text) {
+    struct error error;
+    int choice = phase_choice_read(text, &error);
+    if (choice < 0)
+        options_fail("%s", error.text);
+    return (enum phase_choice)choice;
+}
+
 bool filter_take_option(struct filter *filter, int option, char *value) {
     if (filter->label_count == MAX_FILTER_WORDS || filter->pattern_count == MAX_FILTER_WORDS)
         options_fail("there must be fewer than %d labels, and as few patterns", MAX_FILTER_WORDS);
@@ -35,6 +43,8 @@ bool filter_take_option(struct filter *filter, int option, char *value) {
         filter->from = read_time("--from", value);
     else if (option == OPTION_TO)
         filter->to = read_time("--to", value);
+    else if (option == OPTION_PHASE)
+        filter->phase = read_phase(value);
     else if (option == OPTION_LABEL)
         filter->labels[filter->label_count++] = read_label(value);
     else if (option != OPTION_MATCH && option != OPTION_EXCLUDE && option != OPTION_RANGE)
@@ -185,8 +195,25 @@ static void explain_nothing(const struct filter *filter, const struct profile *w
                                                             : "");
 }
 
-static int choose(struct profile *part, const struct filter *filter, const struct profile *whole,
-                  enum view_kind frames, struct error *error) {
+// `patterns` may be NULL. Replaces `*part`, and frees it unless it is the whole.
+static int narrow(struct profile **part, const struct profile *whole, const struct selection *selection,
+                  const struct patterns *patterns) {
+    struct profile *narrower = profile_new(NULL);
+    bool *stacks = NULL;
+    int result = !narrower ? -ENOMEM : patterns ? patterns_choose(*part, *patterns, &stacks) : 0;
+    if (result == 0)
+        result = selection_copy(narrower, *part, selection, stacks);
+    free(stacks);
+    if (*part != whole)
+        profile_free(*part);
+    *part = narrower;
+    return result;
+}
+
+// `*part` is the whole at first. Whatever else it is afterwards, the caller frees.
+static int choose(struct profile **part, const struct filter *filter, enum view_kind frames,
+                  struct steps *steps, struct error *error) {
+    const struct profile *whole = *part;
     struct selection selection;
     int result = read_selection(&selection, filter, whole, error);
     if (result < 0)
@@ -194,34 +221,38 @@ static int choose(struct profile *part, const struct filter *filter, const struc
     bool is_past_the_end = filter->from.text && selection.from_ns > profile_recorded_span(whole).end_ns;
     if (filter->from.text || filter->to.text)
         widen(&selection, whole);
-    bool *stacks = NULL;
-    if (filter->pattern_count)
-        result = patterns_choose(whole, (struct patterns){filter->patterns, filter->pattern_count, frames},
-                                 &stacks);
-    if (result == 0)
-        result = selection_copy(part, whole, &selection, stacks);
-    free(stacks);
+    if (filter->from.text || filter->to.text || filter->label_count)
+        result = narrow(part, whole, &selection, NULL);
+    if (result == 0 && steps) {
+        struct profile *labelled = phases_label(*part, steps);
+        if (*part != whole)
+            profile_free(*part);
+        *part = labelled;
+        result = labelled ? 0 : -ENOMEM;
+    }
+    if (result == 0 && filter->pattern_count)
+        result = narrow(part, whole, &(struct selection){.to_ns = INT64_MAX},
+                        &(struct patterns){filter->patterns, filter->pattern_count, frames});
     // Memory that is still held lies in any later time too.
-    if (result == 0 && (!profile_sizes(part).samples || is_past_the_end))
+    if (result == 0 && filter_is_set(filter) && (!profile_sizes(*part).samples || is_past_the_end))
         explain_nothing(filter, whole, frames);
     return error_from_code(error, result);
 }
 
 struct profile *filter_load(const struct filter *filter, char *const *paths, size_t count,
-                            enum view_kind frames, const char *group_key) {
-    struct profile *profile = inputs_load(paths, count);
+                            enum view_kind frames, const char *group_key, struct steps *steps) {
+    struct profile *whole = inputs_load(paths, count);
+    struct profile *part = whole;
     struct error error;
-    int result = profile && group_key ? check_key(profile, group_key, &error) : 0;
-    if (profile && result == 0 && filter_is_set(filter)) {
-        struct profile *whole = profile;
-        profile = profile_new(NULL);
-        result = profile ? choose(profile, filter, whole, frames, &error) : error_from_code(&error, -ENOMEM);
+    int result = whole && group_key ? check_key(whole, group_key, &error) : 0;
+    if (whole && result == 0)
+        result = choose(&part, filter, frames, steps, &error);
+    if (part != whole)
         profile_free(whole);
-    }
     if (result == 0)
-        return profile;
+        return part;
     error_print("%s", error.text);
-    profile_free(profile);
+    profile_free(part);
     return NULL;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "stackmerge/timeline/phases/phases.h"
 #include "stackmerge/view/pattern.h"
 
 #include <getopt.h>
@@ -13,12 +14,14 @@ enum {
     OPTION_MATCH,
     OPTION_EXCLUDE,
     OPTION_RANGE,
+    OPTION_PHASE,
     MAX_FILTER_WORDS = 256
 };
 
 // clang-format off
 #define TIME_OPTIONS \
     {"from", required_argument, NULL, OPTION_FROM}, {"to", required_argument, NULL, OPTION_TO}
+#define PHASE_OPTION {"phase", required_argument, NULL, OPTION_PHASE}
 #define FILTER_OPTIONS \
     {"label", required_argument, NULL, OPTION_LABEL}, {"match", required_argument, NULL, OPTION_MATCH}, \
     {"exclude", required_argument, NULL, OPTION_EXCLUDE}, {"range", required_argument, NULL, OPTION_RANGE}
@@ -47,6 +50,7 @@ struct filter {
     struct label labels[MAX_FILTER_WORDS];
     struct pattern patterns[MAX_FILTER_WORDS];
     size_t label_count, pattern_count;
+    enum phase_choice phase; // for the caller to heed
 };
 
 // Returns whether the option is one of these. It keeps and may change `value`, and exits on a mistake.
@@ -60,9 +64,10 @@ enum { FILTER_DESCRIPTION_SIZE = 1024 };
 const char *filter_describe(const struct filter *filter, char room[FILTER_DESCRIPTION_SIZE]);
 // Loads the inputs and keeps the chosen part, in which patterns see the `frames`. Says on stderr if the range
 // had to be widened, or if nothing is left. `group_key` is NULL, or a label that the inputs must have.
-// Returns NULL after printing why it could not.
+// With `steps` the part has its phases as labels; they are found before the patterns apply. Returns NULL
+// after printing why it could not.
 struct profile *filter_load(const struct filter *filter, char *const *paths, size_t count,
-                            enum view_kind frames, const char *group_key);
+                            enum view_kind frames, const char *group_key, struct steps *steps);
 // The same for the inputs' traces, in which an event is chosen by its exact start.
 struct trace *filter_load_trace(const struct filter *filter, char *const *paths, size_t count,
                                 enum view_kind frames);

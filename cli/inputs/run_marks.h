@@ -7,7 +7,7 @@ struct run {
     const char *folder_as_given;
     char folder[PATH_MAX], notes[PATH_MAX];
     char id[RUN_ID_SIZE];
-    bool traces, times_mpi;
+    bool traces, times_mpi, hides_source;
 };
 
 // Marks the run as under way, and as empty so far. Returns 0 or a negative errno.

@@ -15,7 +15,8 @@
 
 #define PLAIN_IN_SHELL "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789./_-+=:,@"
 
-enum { TOP = 5, OTHER_TOP = 3 };
+// Those that print_next_steps and the empty line above the summary take.
+enum { OTHER_LINES = 6, TRACE_LINES = 3 };
 
 static void find_why_nothing(struct error *why, const struct run_notes *notes, int wait_status) {
     struct library driver;
@@ -50,7 +51,8 @@ static bool is_free_or_ours(const char *path) {
 }
 
 // Also when it is empty, so that an earlier run's is not taken for this one's. Returns its name, or NULL.
-static const char *write_page(const struct run *run, const struct profile *profile, const char *notes) {
+static const char *write_page(const struct run *run, const struct profile *profile, const struct steps *steps,
+                              const char *notes) {
     static char name[RUN_ID_SIZE + 32] = "report.html";
     char path[PATH_MAX + sizeof name];
     (void)snprintf(path, sizeof path, "%s/%s", run->folder, name);
@@ -62,8 +64,10 @@ static const char *write_page(const struct run *run, const struct profile *profi
     struct error error;
     bool only_waits = profile_has_mpi_calls(profile) && !profile_has_metric(profile, METRIC_GPU_TIME);
     struct export_request request = {
-        EXPORT_HTML,
-        .page = {.reading = {.metric = only_waits ? METRIC_HOST_TIME : METRIC_GPU_TIME}, .notes = notes}};
+        EXPORT_HTML, .page = {.reading = {.metric = only_waits ? METRIC_HOST_TIME : METRIC_GPU_TIME},
+                              .notes = notes,
+                              .steps = steps,
+                              .reads_source = !run->hides_source}};
     if (export_replace(path, profile, &request, &error) == 0)
         return name;
     bool had_earlier = is_free_or_ours(path) && unlink(path) == 0;
@@ -82,6 +86,7 @@ static void print_next_steps(const struct run *run, size_t processes, const char
         end = *folder == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, folder, 1);
     stpcpy(end, plain ? "" : "'");
     text_make_printable(word);
+    (void)fprintf(stderr, "\nFor every table:\n  cuflame summary %s --all", word);
     (void)fprintf(stderr, "\nSaved %zu %s in %s.", processes, processes == 1 ? "profile" : "profiles", word);
     if (page)
         (void)fprintf(stderr, " For the flame graph, open this in a browser:\n  %s%s%s", word,
@@ -96,15 +101,20 @@ static void print_next_steps(const struct run *run, size_t processes, const char
 
 static int print_summary(const struct run *run, const struct profile *profile) {
     struct terminal terminal = terminal_of(stderr);
-    struct summary summary;
-    int result = summary_build(&summary, profile, DEFAULT_METRIC, NULL);
+    struct steps steps;
+    struct profile *labelled = phases_label(profile, &steps);
+    if (!labelled)
+        return -ENOMEM;
     (void)fputc('\n', stderr);
-    if (result == 0)
-        result = report_print(&terminal, profile, &summary, TOP, OTHER_TOP);
-    const char *page = write_page(run, profile, NULL);
+    int result =
+        report_write(&terminal, labelled,
+                     &(struct report_request){
+                         REPORT_BRIEF, .top = BRIEF_LINES - OTHER_LINES - (run->traces ? TRACE_LINES : 0),
+                         .reads_source = !run->hides_source, .steps = &steps});
+    const char *page = write_page(run, labelled, &steps, NULL);
     if (profile_sizes(profile).samples)
         print_next_steps(run, profile_sizes(profile).processes, page);
-    summary_free(&summary);
+    profile_free(labelled);
     return result;
 }
 
@@ -127,7 +137,7 @@ void run_report_print(const struct run *run, int wait_status) {
         find_why_nothing(&error, &notes, wait_status);
         if (!notes.failed || notes.had_no_room)
             error_print("nothing was recorded: %s", error.text);
-        write_page(run, profile, error.text);
+        write_page(run, profile, NULL, error.text);
     }
     if (result < 0)
         error_print("no summary: %s", error.text);

@@ -8,6 +8,7 @@
 #include "collector/launch/budget/sampler.h"
 #include "collector/launch/call_clock.h"
 #include "collector/launch/launch.h"
+#include "collector/sources/host/host_source.h"
 #include "collector/sources/nvml/nvml_source.h"
 #include "collector/stacks/native/native.h"
 
@@ -166,15 +167,23 @@ static void meter_round(void) {
     }
 }
 
-// NVML is read while a trace wants it. `leaving` may be NULL.
-static void switch_counters(const struct recording *leaving) {
-    bool are_wanted = false;
-    for (const struct recording *recording = newest; recording; recording = recording->older)
-        are_wanted = are_wanted || (recording != leaving && tracer_wants_readings(recording->tracer));
-    if (are_wanted)
-        nvml_source.start(&(struct error){""}); // without it the trace only lacks the counters
+static void switch_source(const struct source *source, bool is_wanted) {
+    if (is_wanted)
+        source->start(&(struct error){""}); // without it a profile only lacks detail
     else
-        nvml_source.stop();
+        source->stop();
+}
+
+// NVML is read while a trace wants it, and the host is sampled once the GPU is used. `leaving` may be NULL.
+static void switch_sources(const struct recording *leaving) {
+    bool wants_counters = false;
+    bool uses_gpu = false;
+    for (const struct recording *recording = newest; recording; recording = recording->older) {
+        wants_counters = wants_counters || (recording != leaving && tracer_wants_readings(recording->tracer));
+        uses_gpu = uses_gpu || (recording != leaving && recording->has_files);
+    }
+    switch_source(&nvml_source, wants_counters);
+    switch_source(&host_source, uses_gpu && recording_clock_is_running());
 }
 
 // Returns whether every source has given up its finished records.
@@ -193,7 +202,8 @@ static void count_records(void) {
     events_read(route_event, NULL);
     struct round round = begin_round();
     for (const struct source *const *source = sources; *source; source++) {
-        (*source)->drain(&round.sink);
+        if ((*source)->drain)
+            (*source)->drain(&round.sink);
         const char *cause = (*source)->failure ? (*source)->failure() : NULL;
         for (struct recording *recording = newest; recording && cause; recording = recording->older)
             recording_end_early(recording, cause);
@@ -237,7 +247,7 @@ static void run(bool must_flush, int64_t lag_ns) {
     count_records();
     while (has_flushed && calls.long_count)
         route_event(NULL, &calls.long_calls[--calls.long_count]);
-    switch_counters(NULL);
+    switch_sources(NULL);
     int64_t watermark_ns = watermark(flushed.unix_ns, oldest_call_ns, lag_ns);
     for (struct recording *recording = newest; recording; recording = recording->older)
         recording_update(recording, watermark_ns, flushed.recorded_ns - (flushed.unix_ns - watermark_ns));
@@ -277,7 +287,7 @@ void drain_forget(void) {
 void drain_create_files(void) {
     for (struct recording *recording = newest; recording; recording = recording->older)
         recording_create_files(recording);
-    switch_counters(NULL);
+    switch_sources(NULL);
 }
 
 void drain_push(struct recording *recording) {
@@ -288,7 +298,7 @@ void drain_push(struct recording *recording) {
 }
 
 void drain_finish(struct recording *recording, bool whole) {
-    switch_counters(recording);
+    switch_sources(recording);
     struct round round = begin_round();
     nvml_source.drain(&round.sink);
     drain_remove(recording);

@@ -4,10 +4,11 @@
 #include "collector/host/warn.h"
 #include "collector/launch/thread.h"
 #include "collector/sources/cupti/cupti_source.h"
+#include "collector/sources/host/host_source.h"
 #include "collector/sources/nvml/nvml_source.h"
 #include "collector/stacks/python/python.h"
 
-const struct source *const sources[] = {&cupti_source, &nvml_source, NULL};
+const struct source *const sources[] = {&cupti_source, &nvml_source, &host_source, NULL};
 static const struct runtime *const runtimes[] = {&python_runtime, NULL};
 static const struct adapter *const adapters[] = {&torch_backward_adapter, NULL};
 

@@ -79,6 +79,7 @@ void recording_free(struct recording *recording) {
         pusher_close(recording->pusher);
     saver_free(recording->saver);
     join_free(recording->join);
+    source_checksums_free(&recording->checksums);
     tracer_free(recording->tracer);
     gpus_free(recording->gpus);
     if (recording->whole != recording->pending)
@@ -141,6 +142,7 @@ static void close_pending(struct recording *recording, int64_t until_ns, bool co
     const struct settings *settings = &recording->settings;
     struct profile *pending = recording->pending;
     until_ns = until_ns > recording->counted_ns ? until_ns : recording->counted_ns;
+    source_checksums_update(&recording->checksums, pending);
     struct hook_list hooks = hooks_on();
     struct process process = {.id = settings->process_id,
                               .run = settings->run,
@@ -151,6 +153,7 @@ static void close_pending(struct recording *recording, int64_t until_ns, bool co
                               .end_ns = steady_clock_ns(),
                               .recorded_ns = until_ns - recording->counted_ns,
                               .hooks = hooks.text,
+                              .sources = recording->checksums.text,
                               .complete = complete};
     bool has_row = profile_add_process(pending, process) == 0;
     if (has_row)

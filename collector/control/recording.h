@@ -4,6 +4,7 @@
 
 #include "collector/control/save.h"
 #include "collector/join/join.h"
+#include "collector/join/source_checksums.h"
 #include "collector/launch/recording_clock.h"
 #include "exporters/push/pusher.h"
 
@@ -18,6 +19,7 @@ struct recording {
     struct settings settings;
     struct gpus *gpus;
     struct join *join;
+    struct source_checksums checksums;
     struct saver *saver;                // NULL unless it saves
     struct tracer *tracer;              // may be NULL
     struct profile *pending;            // what the join counts in

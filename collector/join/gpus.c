@@ -1,7 +1,7 @@
 #include "collector/join/gpus.h"
 
+#include "collector/join/stalls.h"
 #include "collector/stacks/catalog.h"
-#include "stackmerge/timeline/idle.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -34,6 +34,7 @@ struct gpus {
     struct label_fit fit;
     bool lacks_samples;
     struct idle idle;
+    struct stalls stalls;
     struct gpu_state all[MAX_GPUS];
 };
 
@@ -47,6 +48,9 @@ struct gpus *gpus_new(struct profile *profile, const struct settings *settings, 
     table_init(&gpus->label_sets, offsetof(struct label_mapping, in_profile), sizeof(struct label_mapping),
                NO_ID);
     idle_init(&gpus->idle, profile);
+    gpus->stalls.profile = profile;
+    gpus->idle.divide = stalls_divide;
+    gpus->idle.divider = &gpus->stalls;
     return gpus;
 }
 
@@ -58,6 +62,7 @@ void gpus_free(struct gpus *gpus) {
     table_clear(&gpus->label_sets);
     label_fit_free(&gpus->fit);
     idle_free(&gpus->idle);
+    stalls_free(&gpus->stalls);
     free(gpus);
 }
 

@@ -53,6 +53,7 @@ void launch_end(struct launching_thread *thread, bool awaits_record) {
     if (thread->decision.is_recorded) {
         if (call_role_queues_work(call->role))
             correlation_note_return(call->correlation_id, call->end_ns);
+        atomic_store_explicit(&thread->call_end_ns, call->end_ns, memory_order_relaxed);
         call->kind = EVENT_CALL;
         call->awaits_record = awaits_record;
         if (thread->host_call_frame)

@@ -116,6 +116,15 @@ bool thread_is_in_call(void) {
     return thread && thread->call_name;
 }
 
+bool threads_have_called_since(int64_t since_ns) {
+    bool found = false;
+    pthread_mutex_lock(&lock);
+    for (const struct launching_thread *thread = newest; thread && !found; thread = thread->next)
+        found = thread->call_start_ns || thread->call_end_ns >= since_ns;
+    pthread_mutex_unlock(&lock);
+    return found;
+}
+
 void thread_disable(void) {
     is_disabled = true;
 }

@@ -31,6 +31,7 @@ struct launching_thread {
     struct event call; // of a launch that is not recorded, only the correlation id
     struct call_clock clock;
     _Atomic int64_t call_start_ns; // for the collector thread; 0 if there is none
+    _Atomic int64_t call_end_ns;   // of the last that was recorded
     _Atomic struct open_call open_call;
     uint64_t source_state[12]; // of the source that reports the calls; all zero at first
 
@@ -48,6 +49,8 @@ int thread_init(struct error *error);
 struct launching_thread *thread_current(void);
 // Whether the calling thread is within a CUDA call. Only after thread_init has succeeded.
 bool thread_is_in_call(void);
+// Whether any thread is in a recorded call, or has ended one since that time.
+bool threads_have_called_since(int64_t since_ns);
 // For a forked child, in which the locks that this takes may be held for ever.
 void thread_disable(void);
 

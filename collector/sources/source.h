@@ -25,10 +25,10 @@ struct source {
     // Each does nothing if it has been done. What a stopped source still holds can be drained.
     int (*start)(struct error *error);
     void (*stop)(void);
-    // Passes on what was there at the last flush, so that a flood cannot put off saving.
-    void (*drain)(const struct source_sink *sink);
 
     // The rest may be NULL.
+    // Passes on what was there at the last flush, so that a flood cannot put off saving.
+    void (*drain)(const struct source_sink *sink);
     // Returns false if it has left finished records where they were.
     bool (*flush)(enum flush flush);
     // Sees each event first. Returns true for one that it added itself, and that nothing else is to see.

@@ -54,6 +54,10 @@ void capture_init(const struct runtime *const *runtimes, void (*on_library)(cons
         look_for(*runtimes);
 }
 
+const struct runtime *capture_runtime(void) {
+    return found_runtime;
+}
+
 struct capture *capture_new(void) {
     struct capture *capture = calloc(1, sizeof *capture);
     if (!capture)

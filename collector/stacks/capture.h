@@ -11,6 +11,8 @@ struct capture;
 // Opens libunwind and looks for the runtimes, a list that ends in NULL; capture_site needs that. `on_library`
 // gets the name of the file of each native frame in a new stack, on the slow path. Safe to call again.
 void capture_init(const struct runtime *const *runtimes, void (*on_library)(const char *name));
+// NULL until one is found.
+const struct runtime *capture_runtime(void);
 // Returns NULL without memory.
 struct capture *capture_new(void);
 void capture_free(struct capture *capture);

@@ -6,7 +6,7 @@
 #include "collector/stacks/labels/label_sets.h"
 #include "stackmerge/model/profile.h"
 
-enum { MAX_RUNTIME_FRAMES = 1024, MAX_TASK_CONTEXTS = 4 };
+enum { MAX_RUNTIME_FRAMES = 1024, MAX_TASK_CONTEXTS = 4, MAX_SAMPLED_THREADS = 32 };
 
 struct runtime_frame {
     const char *raw; // the runtime's own
@@ -35,6 +35,12 @@ struct runtime_names {
     char function[512], file[4096];
 };
 
+// Where the stacks of other threads go.
+struct stack_store {
+    struct profile *profile;
+    struct table frames; // the runtime's own id_cache of that profile's frames
+};
+
 struct runtime {
     enum hook hook;
     const char *library; // how its file's name begins. A stack through that is a reason to look for it again
@@ -51,4 +57,8 @@ struct runtime {
     // now on inherit those ranges.
     void (*find_task)(struct runtime_stack *stack);
     void (*pass_on)(const uint64_t *numbers, size_t count);
+    // May be NULL. Reads the stacks of its threads while they run, the main thread's first, and returns how
+    // many. One that cannot be read is NO_ID. It must not stop them, or depend on what it reads being whole.
+    // For one thread of ours.
+    size_t (*sample)(struct stack_store *store, uint32_t stacks[MAX_SAMPLED_THREADS]);
 };

@@ -16,12 +16,12 @@ def main() -> None:
     total = torch.zeros(256, 8192, device="cuda")
 
     def load(_: int) -> torch.Tensor:
-        time.sleep(0.02)  # stands for reading and decoding
+        time.sleep(0.02)  # planted: it stands for reading and decoding
         return pinned
 
     with ThreadPoolExecutor(4) as loaders:
         for batch in (loaders.map if MENDED else map)(load, range(STEPS)):
-            inputs = batch.to("cuda", non_blocking=True)  # planted
+            inputs = batch.to("cuda", non_blocking=True)
             total += inputs @ weights
     print(float(total.mean()))
 

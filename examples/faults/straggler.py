@@ -18,8 +18,8 @@ MENDED = "--mended" in sys.argv
 
 def load(is_slow: bool) -> torch.Tensor:
     if is_slow and ON_HOST:
-        time.sleep(0.02)
-    return torch.randn(2048, 2048, device="cuda")  # planted on the host
+        time.sleep(0.02)  # planted on the host
+    return torch.randn(2048, 2048, device="cuda")
 
 
 def augment(batch: torch.Tensor) -> torch.Tensor:

@@ -103,7 +103,8 @@ int export_request_read(struct export_request *request, const struct export_word
     int frames = words->frames
                      ? parse_choice("kind of frames", words->frames, view_kind_names, VIEW_KINDS, error)
                      : VIEW_DEFAULT;
-    if (format < 0 || frames < 0)
+    int phase = phase_choice_read(words->phase, error);
+    if (format < 0 || frames < 0 || phase < 0)
         return -EINVAL;
     if (words->group_key && format == EXPORT_JSON)
         return error_set(error, -EINVAL,
@@ -113,9 +114,22 @@ int export_request_read(struct export_request *request, const struct export_word
     *request = (struct export_request){(enum export_format)format,
                                        .page = {.reading = {metric < 0 ? DEFAULT_METRIC : (enum metric)metric,
                                                             (enum view_kind)frames, words->group_key},
-                                                .notes = words->notes},
+                                                .notes = words->notes,
+                                                .phase = (enum phase_choice)phase,
+                                                .reads_source = words->reads_source},
                                        .other_metric = metric < 0 ? words->metric : NULL};
     return 0;
+}
+
+static int write_steady(FILE *out, const struct profile *profile, const struct page *page,
+                        const struct format_info *format) {
+    struct profile *labelled = page->steps ? NULL : phases_label(profile, &(struct steps){0});
+    struct profile *steady =
+        page->steps || labelled ? phases_keep_steady(page->steps ? profile : labelled) : NULL;
+    int result = steady ? format->write(out, steady, &page->reading) : -ENOMEM;
+    profile_free(steady);
+    profile_free(labelled);
+    return result;
 }
 
 int export_write(FILE *out, const struct profile *profile, const struct export_request *request) {
@@ -126,6 +140,8 @@ int export_write(FILE *out, const struct profile *profile, const struct export_r
         page.reading.metric = summary_default_metric(profile);
     if (request->format == EXPORT_HTML)
         return html_write(out, profile, &page);
+    if (page.phase == PHASE_CHOICE_STEADY && !page.diff)
+        return write_steady(out, profile, &page, &export_formats[request->format]);
     return (page.diff && request->format == EXPORT_FOLDED
                 ? folded_write_diff
                 : export_formats[request->format].write)(out, profile, &page.reading);

@@ -27,8 +27,8 @@ struct format_info {
 
 extern const struct format_info export_formats[EXPORT_FORMATS];
 
-// Formats other than HTML heed only the page's reading, whose metric may be DEFAULT_METRIC for the profile's
-// default, and folded text also its diff.
+// Formats other than HTML heed only the page's phase, steps and reading, whose metric may be DEFAULT_METRIC
+// for the profile's default, and folded text also its diff.
 struct export_request {
     enum export_format format;
     struct page page;
@@ -41,6 +41,8 @@ struct export_words {
     const char *format, *metric, *frames, *group_key;
     const char *path;  // its suffix stands in for the format
     const char *notes; // as a page's
+    const char *phase;
+    bool reads_source;
 };
 
 // The request points into the words. Returns 0 or -EINVAL.

@@ -48,7 +48,7 @@ static void write_block(FILE *out, const char *name, struct bytes packed) {
     free(packed.data);
 }
 
-int html_write(FILE *out, const struct profile *profile, const struct page *page) {
+static int write_labelled(FILE *out, const struct profile *profile, const struct page *page) {
     struct profile *outline = downsample_new(profile, &(struct downsample_shape){.max_samples = MAX_SAMPLES});
     struct bytes packed;
     int result = outline ? page_data_pack(&packed, outline, page) : -ENOMEM;
@@ -58,12 +58,26 @@ int html_write(FILE *out, const struct profile *profile, const struct page *page
     }
     bool has_kinds = !profile_has_metric(profile, METRIC_FOLDED); // or else all views are the same
     for (enum view_kind frames = 0; frames < VIEW_KINDS && result == 0 && has_kinds; frames++) {
-        if (frames != page->reading.frames && (result = page_data_pack_view(&packed, outline, frames)) == 0)
+        if (frames != page->reading.frames &&
+            (result = page_data_pack_view(&packed, outline, page, frames)) == 0)
             write_block(out, view_kind_names[frames], packed);
     }
     if (result == 0)
         write_end(out);
     profile_free(outline);
+    return result;
+}
+
+// The phases are found while the profile still has all its detail.
+int html_write(FILE *out, const struct profile *profile, const struct page *page) {
+    if (page->steps || page->diff)
+        return write_labelled(out, profile, page);
+    struct steps steps;
+    struct page with_steps = *page;
+    with_steps.steps = &steps;
+    struct profile *labelled = phases_label(profile, &steps);
+    int result = labelled ? write_labelled(out, labelled, &with_steps) : -ENOMEM;
+    profile_free(labelled);
     return result;
 }
 

@@ -29,18 +29,19 @@ static const char *colour_of(const struct call_frame *shown) {
     return shown->kind == FRAME_PYTHON && shown->is_users ? "user" : names[shown->kind];
 }
 
-static void write_frames(struct json_writer *json, const struct call_tree *tree) {
-    enum { NAME, FULL_NAME, FILE_NAME, COLOUR, LINE, VARIANTS, RANK, COLUMNS };
-    static const char *const keys[COLUMNS] = {"name", "full_name", "file", "colour",
-                                              "line", "variants",  "rank"};
+static void write_frames(struct json_writer *json, const struct call_tree *tree, struct source_text *source) {
+    enum { NAME, FULL_NAME, FILE_NAME, COLOUR, SOURCE, LINE, VARIANTS, RANK, COLUMNS };
+    static const char *const keys[COLUMNS] = {"name",   "full_name", "file",     "colour",
+                                              "source", "line",      "variants", "rank"};
     json_writer_open(json, "frames", '{');
     for (int column = 0; column < COLUMNS; column++) {
         json_writer_open(json, keys[column], '[');
         for (uint32_t id = 0; id < tree->frames.count; id++) {
             const struct call_frame *shown = call_tree_frame(tree, id);
             const char *full_name = strcmp(shown->name, shown->frame->name) != 0 ? shown->frame->name : "";
+            const char *text = column == SOURCE ? source_text_of(source, shown->frame) : NULL;
             const char *texts[] = {shown->name, full_name, shown->frame->file,
-                                   column == COLOUR ? colour_of(shown) : NULL};
+                                   column == COLOUR ? colour_of(shown) : NULL, text ? text : ""};
             const uint32_t numbers[] = {shown->frame->line, shown->variants, shown->rank};
             if (column < LINE)
                 json_writer_string(json, NULL, texts[column]);
@@ -53,14 +54,14 @@ static void write_frames(struct json_writer *json, const struct call_tree *tree)
 }
 
 static void write_view(struct json_writer *json, const char *key, const struct profile *profile,
-                       enum view_kind frames) {
+                       enum view_kind frames, struct source_text *source) {
     struct call_tree *tree = call_tree_new(profile, frames);
     json->failed = json->failed || !tree;
     if (!tree)
         return;
     json_writer_open(json, key, '{');
     json_writer_string(json, "name", view_kind_names[frames]);
-    write_frames(json, tree);
+    write_frames(json, tree, source);
     for (int is_frame = false; is_frame <= true; is_frame++) {
         json_writer_open(json, is_frame ? "node_frame" : "node_parent_distance", '[');
         for (uint32_t id = 0; id < tree->nodes.count; id++) {
@@ -139,7 +140,8 @@ static void write_sides(struct json_writer *json, const struct page *page) {
     json_writer_close(json, ']');
 }
 
-static void write_page(struct json_writer *json, const struct profile *profile, const struct page *page) {
+static void write_page(struct json_writer *json, const struct profile *profile, const struct page *page,
+                       struct source_text *source) {
     json_writer_open(json, NULL, '{');
     json_writer_string(json, "metric", profile_measure(profile, MEASURE_METRIC, page->reading.metric)->name);
     write_metrics(json, profile);
@@ -152,26 +154,30 @@ static void write_page(struct json_writer *json, const struct profile *profile, 
     write_losses(json, profile);
     write_estimate(json, NULL);
     write_sides(json, page);
-    page_rows_write(json, profile, !page->diff);
-    write_view(json, "view", profile, page->reading.frames);
+    json_writer_string(json, "phase_key", PHASE_KEY);
+    json_writer_string(json, "phase", page->phase == PHASE_CHOICE_ALL ? "all" : "steady");
+    page_rows_write(json, profile, page->diff ? NULL : page->steps, source);
+    write_view(json, "view", profile, page->reading.frames, source);
     json_writer_key(json, "profile");
     json->failed = profile_json_write_values(json->out, profile) < 0 || json->failed;
     json_writer_close(json, '}');
 }
 
-// Without `page`, the view alone.
+// With VIEW_KINDS the page, and otherwise that view alone.
 static int pack(struct bytes *packed, const struct profile *profile, const struct page *page,
                 enum view_kind frames) {
     struct memory_stream text;
+    struct source_text *source = page->reads_source ? source_text_new(profile) : NULL;
     int result = memory_stream_begin(&text);
     if (result == 0) {
         struct json_writer json = {.out = text.out};
-        if (page)
-            write_page(&json, profile, page);
+        if (frames == VIEW_KINDS)
+            write_page(&json, profile, page, source);
         else
-            write_view(&json, NULL, profile, frames);
+            write_view(&json, NULL, profile, frames, source);
         result = json_writer_finish(&json);
     }
+    source_text_free(source);
     result = memory_stream_finish(&text, result);
     if (result == 0)
         result = gzip_pack(text.data, text.size, packed);
@@ -180,9 +186,18 @@ static int pack(struct bytes *packed, const struct profile *profile, const struc
 }
 
 int page_data_pack(struct bytes *packed, const struct profile *profile, const struct page *page) {
-    return pack(packed, profile, page, page->reading.frames);
+    if (page->steps || page->diff)
+        return pack(packed, profile, page, VIEW_KINDS);
+    struct steps steps;
+    struct page with_steps = *page;
+    with_steps.steps = &steps;
+    struct profile *labelled = phases_label(profile, &steps);
+    int result = labelled ? pack(packed, labelled, &with_steps, VIEW_KINDS) : -ENOMEM;
+    profile_free(labelled);
+    return result;
 }
 
-int page_data_pack_view(struct bytes *packed, const struct profile *profile, enum view_kind frames) {
-    return pack(packed, profile, NULL, frames);
+int page_data_pack_view(struct bytes *packed, const struct profile *profile, const struct page *page,
+                        enum view_kind frames) {
+    return pack(packed, profile, page, frames);
 }

@@ -11,9 +11,14 @@ struct page {
     const char *notes;       // NULL, or lines to show with the losses; in an empty page, the reason
     const struct diff *diff; // NULL unless the profile is its `both`
     const char *side_names[DIFF_SIDES];
+    const struct steps *steps; // NULL, or those that came with the profile's phases
+    enum phase_choice phase;   // what it shows at first: by default the steady one
+    bool reads_source;         // never for a profile that someone else sent
 };
 
-// Both gzip, and return 0 or -ENOMEM. The caller frees `packed->data`.
+// These gzip, and return 0 or -ENOMEM. The caller frees `packed->data`.
 // The profile, the rows of its tables, and the view that the page shows at first.
 int page_data_pack(struct bytes *packed, const struct profile *profile, const struct page *page);
-int page_data_pack_view(struct bytes *packed, const struct profile *profile, enum view_kind frames);
+// Another view of a profile that has been packed as it is: with steps, or as a diff.
+int page_data_pack_view(struct bytes *packed, const struct profile *profile, const struct page *page,
+                        enum view_kind frames);

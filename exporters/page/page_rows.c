@@ -1,6 +1,6 @@
 #include "exporters/page/page_rows.h"
 
-#include "exporters/report/findings_text.h"
+#include "exporters/report/answer_text.h"
 #include "exporters/report/report_gpus.h"
 #include "stackmerge/analysis/ranks/job_runs.h"
 #include "stackmerge/model/coverage.h"
@@ -107,56 +107,70 @@ static void write_attempts(struct json_writer *json, const struct profile *profi
     job_runs_free(&job_runs);
 }
 
-static void write_findings(struct json_writer *json, const struct profile *profile,
-                           const struct time_uses *times) {
+static void write_sharing(struct json_writer *json, const struct profile *profile) {
     struct table uses;
-    struct findings findings = {0};
-    struct ranks ranks = {0};
     json->failed = gpu_uses_build(&uses, profile) < 0 || json->failed;
-    json->failed = json->failed || (times && (ranks_compare(&ranks, times, NULL) < 0 ||
-                                              findings_build(&findings, times, &ranks, &uses) < 0));
-    ranks_free(&ranks);
     const char *sharing = report_gpus_sharing(&uses);
     json_writer_string(json, "sharing", sharing ? sharing : "");
     table_clear(&uses);
+}
+
+static void write_source(struct json_writer *json, struct source_text *source, const struct frame *frame) {
+    const char *text = source_text_of(source, frame);
+    json_writer_string(json, "source", text ? text : "");
+}
+
+static void write_answer(struct json_writer *json, const struct answer *answer, bool is_built,
+                         struct source_text *source) {
+    struct answer_text text = {0};
+    json->failed = json->failed || (is_built && answer_describe(&text, answer) < 0);
+    json_writer_int(json, "steps", answer->steps.all_count);
+    json_writer_string(json, "steps_text", text.steps);
+    json_writer_string(json, "set_aside", text.set_aside);
+    json_writer_string(json, "no_findings", text.no_findings);
+    const struct findings *findings = &answer->findings;
     json_writer_open(json, "findings", '[');
-    for (const struct finding *finding = findings.all; finding < findings.all + findings.count; finding++) {
-        struct finding_text text = finding_describe(finding, &findings);
+    for (const struct finding *finding = findings->all; finding < findings->all + findings->count;
+         finding++) {
         json_writer_open(json, NULL, '{');
-        json_writer_string(json, "title", text.title);
-        json_writer_string(json, "line", finding->line);
+        json_writer_string(json, "title", finding->title);
+        json_writer_string(json, "line", finding->name);
+        write_source(json, source, finding->frame);
         json_writer_int(json, "row", (int32_t)finding->row);
-        json_writer_string(json, "stake", text.stake);
-        json_writer_string(json, "evidence", text.evidence);
-        json_writer_string(json, "advice", text.advice);
-        json_writer_string(json, "metric", metric_infos[text.metric].name);
+        json_writer_string(json, "stake", finding_stake(finding, findings).text);
+        json_writer_string(json, "share", finding_share(finding, findings).text);
+        json_writer_string(json, "evidence", finding->evidence);
+        json_writer_string(json, "advice", finding->advice);
+        json_writer_string(json, "metric", metric_infos[finding_kind_infos[finding->kind].metric].name);
+        json_writer_bool(json, "is_set_aside", finding->kind == FINDING_RECOMPILATION);
         json_writer_close(json, '}');
     }
     json_writer_close(json, ']');
 }
 
-void page_rows_write(struct json_writer *json, const struct profile *profile, bool with_findings) {
-    struct rows rows;
-    json->failed = rows_init(&rows, profile) < 0 || json->failed;
-    write_sample_rows(json, &rows);
-    write_scaling(json, &rows);
-    write_nests(json, &rows);
-    struct time_uses times = {0};
-    json->failed = json->failed || (with_findings && time_uses_build(&times, &rows) < 0);
-    const struct time_uses *judged = with_findings && !json->failed ? &times : NULL;
-    write_time_uses(json, profile, judged);
+void page_rows_write(struct json_writer *json, const struct profile *profile, const struct steps *steps,
+                     struct source_text *source) {
+    struct answer answer = {0};
+    struct rows *rows = &answer.rows;
+    json->failed =
+        (steps ? answer_build(&answer, profile, *steps, NULL) : rows_init(rows, profile)) < 0 || json->failed;
+    write_sample_rows(json, rows);
+    write_scaling(json, rows);
+    write_nests(json, rows);
+    write_time_uses(json, profile, steps && !json->failed ? &answer.times : NULL);
     write_attempts(json, profile);
-    write_findings(json, profile, judged);
-    time_uses_free(&times);
+    write_sharing(json, profile);
+    write_answer(json, &answer, steps != NULL, source);
     json_writer_open(json, "rows", '[');
-    for (uint32_t id = 0; id < rows.table.count; id++) {
-        const struct row *row = rows_at(&rows, id);
+    for (uint32_t id = 0; id < rows->table.count; id++) {
+        const struct row *row = rows_at(rows, id);
         json_writer_open(json, NULL, '{');
         json_writer_string(json, "table", row_kind_infos[row->kind].name);
         json_writer_string(json, "name", row->name);
         json_writer_string(json, "file", row->frame ? row->frame->file : "");
+        write_source(json, source, row->kind == ROW_RANGE ? NULL : row->frame);
         json_writer_close(json, '}');
     }
     json_writer_close(json, ']');
-    rows_free(&rows);
+    answer_free(&answer);
 }

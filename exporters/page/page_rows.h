@@ -2,7 +2,9 @@
 #pragma once
 
 #include "base/json/writer.h"
-#include "stackmerge/model/profile.h"
+#include "exporters/report/source_text.h"
+#include "stackmerge/timeline/phases/phases.h"
 
-// Adds members to the open object. Without memory it fails the stream.
-void page_rows_write(struct json_writer *json, const struct profile *profile, bool with_findings);
+// Adds members to the open object. Without `steps` there is no answer. Without memory it fails the stream.
+void page_rows_write(struct json_writer *json, const struct profile *profile, const struct steps *steps,
+                     struct source_text *source);

@@ -77,7 +77,8 @@ static void read_sources(struct reader *reader) {
             .end_ns = base + json_fields_int(fields, object, "end_ns", -base, LATEST_NS - base),
             .recorded_ns = json_fields_int(fields, object, "recorded_ns", 0, INT64_MAX),
             .complete = json_tree_is(json_tree_member(object, "complete"), IS_TRUE),
-            .hooks = json_tree_string(json_tree_member(object, "hooks"))};
+            .hooks = json_tree_string(json_tree_member(object, "hooks")),
+            .sources = json_tree_string(json_tree_member(object, "sources"))};
         check(reader, profile_add_process(reader->profile, process));
     }
     const struct json_value *gpus = list(reader, "gpus").array;

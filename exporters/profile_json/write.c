@@ -90,6 +90,8 @@ static void write_sources(struct writer *writer) {
         json_writer_bool(json, "complete", process->complete);
         if (*process->hooks)
             json_writer_string(json, "hooks", process->hooks);
+        if (*process->sources)
+            json_writer_string(json, "sources", process->sources);
         close_table(writer);
     }
     close_list(writer);

@@ -1,8 +1,8 @@
 #include "exporters/report/diff_text.h"
 
 #include "exporters/report/estimate.h"
-#include "exporters/report/findings_text.h"
 #include "exporters/report/value_text.h"
+#include "stackmerge/analysis/answer.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -42,7 +42,7 @@ static int print_table(const struct terminal *terminal, const struct diff *diff,
                                      text_of_value(diff->both, metric, values[DIFF_BEFORE]),
                                      text_of_value(diff->both, metric, values[DIFF_AFTER]),
                                      text_of_change(diff, METRIC_COUNT, table->rows[i].calls)},
-                                    table->rows[i].name};
+                                    .name = table->rows[i].name};
     }
     bool has_calls = metric != METRIC_FOLDED && metric != METRIC_COUNT;
     text_table_print(terminal, &(struct text_table){row_kind_infos[kind].heading, columns,
@@ -70,39 +70,50 @@ static const struct finding *find_kind(const struct findings *findings, enum fin
 }
 
 // The worst of each kind, on either side.
-static void print_findings(const struct terminal *terminal, const struct summary sides[DIFF_SIDES]) {
+static void print_findings(const struct terminal *terminal, const struct answer sides[DIFF_SIDES]) {
     for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++) {
         const struct finding *before = find_kind(&sides[DIFF_BEFORE].findings, kind);
         const struct finding *after = find_kind(&sides[DIFF_AFTER].findings, kind);
         if (!before && !after)
             continue;
-        bool moved = before && after && strcmp(before->line, after->line) != 0;
+        bool moved = before && after && strcmp(before->name, after->name) != 0;
         const struct finding *named = before ? before : after;
-        text_paragraph(terminal, STYLE_PLAIN, "%s at %s: %s at stake before, %s after%s%s",
-                       finding_describe(named, &sides[DIFF_BEFORE].findings).title, named->line,
+        text_paragraph(terminal, STYLE_PLAIN, "%s, at %s: %s before, %s after%s%s", named->title, named->name,
                        before ? finding_stake(before, &sides[DIFF_BEFORE].findings).text : "no finding",
                        after ? finding_stake(after, &sides[DIFF_AFTER].findings).text : "no finding",
-                       moved ? ", at " : "", moved ? after->line : "");
+                       moved ? ", at " : "", moved ? after->name : "");
     }
 }
 
 // Most fixes leave GPU time as it was, and show in these tables.
 static int print_whole_runs(const struct terminal *terminal, const struct diff *diff) {
-    struct summary sides[DIFF_SIDES] = {0};
-    int64_t active[DIFF_SIDES];
+    struct answer sides[DIFF_SIDES] = {0};
+    int64_t steady_ns[DIFF_SIDES];
     int result = 0;
     for (enum diff_side side = 0; side < DIFF_SIDES && result == 0; side++) {
-        result = summary_build(&sides[side], diff->sides[side], DEFAULT_METRIC, NULL);
-        active[side] = sides[side].findings.active_ns;
+        result = answer_build(&sides[side], diff->sides[side], diff->steps[side], NULL);
+        steady_ns[side] = sides[side].findings.steady_ns;
     }
-    if (result == 0) {
-        print_change(terminal, diff, STYLE_PLAIN, "Active time (busy, or in gaps that recur)",
-                     METRIC_GPU_TIME, active);
+    if (result == 0 && !diff->is_per_step)
+        print_change(terminal, diff, STYLE_PLAIN, "Steady phase, busy or idle", METRIC_GPU_TIME, steady_ns);
+    if (result == 0)
         print_findings(terminal, sides);
-    }
     for (enum diff_side side = 0; side < DIFF_SIDES; side++)
-        summary_free(&sides[side]);
+        answer_free(&sides[side]);
     return result;
+}
+
+static void print_steps(const struct terminal *terminal, const struct diff *diff) {
+    const struct steps *before = &diff->steps[DIFF_BEFORE];
+    const struct steps *after = &diff->steps[DIFF_AFTER];
+    if (!before->count || !after->count || (diff->has_patterns && !diff->is_per_step))
+        return;
+    print_change(terminal, diff, STYLE_BOLD, "A step", METRIC_GPU_TIME,
+                 (int64_t[]){before->median_ns, after->median_ns});
+    text_paragraph(terminal, STYLE_PLAIN, "%s steps before, %s after. The figures below are %s.",
+                   text_of_count(before->count).text, text_of_count(after->count).text,
+                   diff->is_per_step ? "for one step" : "totals; --per-step has them for one step");
+    (void)fputc('\n', terminal->out);
 }
 
 void diff_text_print_estimates(const struct terminal *terminal, const struct diff *diff) {
@@ -115,6 +126,7 @@ int diff_text_print(const struct terminal *terminal, const struct diff *diff, si
     diff_text_print_estimates(terminal, diff);
     if (diff_is_estimated(diff))
         (void)fputc('\n', terminal->out);
+    print_steps(terminal, diff);
     print_change(terminal, diff, STYLE_BOLD, metric_infos[metric].title, metric, diff->totals);
     const int64_t *host_ns = diff->values[METRIC_HOST_TIME];
     bool explains = metric == METRIC_GPU_TIME && host_ns[DIFF_BEFORE] && host_ns[DIFF_AFTER];

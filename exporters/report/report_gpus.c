@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { MAX_LISTED_GPUS = 16, MAX_SEPARATE_TABLES = 2 };
+enum { MAX_SEPARATE_TABLES = 2 };
 
 struct who {
     char text[256];
@@ -38,7 +38,9 @@ static int64_t whole_of_states(const struct gpu_use *use, const struct summary *
 }
 
 static void print_gpu(const struct terminal *terminal, const struct gpu_use *use,
-                      const struct summary *summary, int64_t origin_ns) {
+                      const struct report *report) {
+    const struct summary *summary = &report->summary;
+    int64_t origin_ns = profile_recorded_span(report->profile).start_ns;
     int64_t span = use->span_ns > use->busy_ns ? use->span_ns : use->busy_ns;
     char peak[96] = "";
     if (use->peak_bytes && use->peak_at_ns > origin_ns)
@@ -48,10 +50,14 @@ static void print_gpu(const struct terminal *terminal, const struct gpu_use *use
         (void)snprintf(peak, sizeof peak, "; memory peaked at %s", text_of_bytes(use->peak_bytes).text);
     bool is_estimated = summary->coverage < 1;
     int64_t length_ns = is_estimated && use->process ? use->process->recorded_ns : recorded_ns(use);
-    text_paragraph(terminal, STYLE_BOLD, "%s%s: busy %s%s of %s (%s from first to last operation)%s",
-                   use->name, who_is(use, summary).text, is_estimated ? "about " : "",
-                   text_of_share(use->busy_ns, recorded_ns(use)).text, text_of_duration(length_ns).text,
-                   text_of_share(use->busy_ns, span).text, peak);
+    char within[64] = "";
+    if (report->is_steady && *report->text.set_aside)
+        TEXT_APPEND(within, "in the steady phase");
+    else
+        TEXT_APPEND(within, "(%s from first to last operation)", text_of_share(use->busy_ns, span).text);
+    text_paragraph(terminal, STYLE_BOLD, "%s%s: busy %s%s of %s %s%s", use->name, who_is(use, summary).text,
+                   is_estimated ? "about " : "", text_of_share(use->busy_ns, recorded_ns(use)).text,
+                   text_of_duration(length_ns).text, within, peak);
 }
 
 const char *report_gpus_sharing(const struct table *uses) {
@@ -63,14 +69,12 @@ const char *report_gpus_sharing(const struct table *uses) {
     return NULL;
 }
 
-void report_gpus_print(const struct terminal *terminal, const struct profile *profile,
-                       const struct summary *summary) {
-    int64_t origin_ns = profile_recorded_span(profile).start_ns;
-    for (uint32_t id = 0; id < summary->gpus.count && id < MAX_LISTED_GPUS; id++)
-        print_gpu(terminal, use_at(summary, id), summary, origin_ns);
-    if (summary->gpus.count > MAX_LISTED_GPUS)
-        text_paragraph(terminal, STYLE_DIM, "and %u more; --json lists them all",
-                       summary->gpus.count - MAX_LISTED_GPUS);
+void report_gpus_print(const struct terminal *terminal, const struct report *report, size_t top) {
+    const struct summary *summary = &report->summary;
+    for (uint32_t id = 0; id < summary->gpus.count && id < top; id++)
+        print_gpu(terminal, use_at(summary, id), report);
+    if (top && summary->gpus.count > top)
+        text_paragraph(terminal, STYLE_DIM, "and %zu more; --json lists them all", summary->gpus.count - top);
     const char *sharing = report_gpus_sharing(&summary->gpus);
     if (sharing)
         text_paragraph(terminal, STYLE_PLAIN, "%s", sharing);
@@ -78,7 +82,7 @@ void report_gpus_print(const struct terminal *terminal, const struct profile *pr
 
 static void print_exposure(const struct terminal *terminal, const int64_t states[STATES], int64_t whole_ns,
                            const char *who, size_t top) {
-    static const struct text_column columns[] = {{"share", 2}, {"total", 1}, {"with waits", 0}};
+    static const struct text_column columns[] = {{"share", 2}, {"total", 1}, {"including blocked calls", 0}};
     struct exposure exposure;
     exposure_build(&exposure, states);
     struct text_row rows[STATES / 2];
@@ -89,7 +93,7 @@ static void print_exposure(const struct terminal *terminal, const int64_t states
         names[i] = exposure_name(exposure.rows[i].state);
         rows[i] = (struct text_row){{text_of_share(ns[WAITS_HIDDEN], whole_ns),
                                      text_of_duration(ns[WAITS_HIDDEN]), text_of_duration(ns[WAITS_COUNTED])},
-                                    names[i].text};
+                                    .name = names[i].text};
     }
     char heading[sizeof(struct who) + 16];
     (void)snprintf(heading, sizeof heading, "what ran%s", who);

@@ -1,8 +1,7 @@
 #include "base/decimal.h"
 #include "base/rounding.h"
 #include "exporters/profile_json/profile_json.h"
-#include "exporters/report/findings_text.h"
-#include "exporters/report/report.h"
+#include "exporters/report/report_parts.h"
 #include "stackmerge/timeline/exposure.h"
 
 enum { SUMMARY_VERSION = 1 };
@@ -45,16 +44,20 @@ static void write_totals(struct json_writer *json, const struct summary *summary
         write_folded(json, summary, part->total);
 }
 
-static void write_place(struct json_writer *json, const struct frame *frame) {
+static void write_place(struct json_writer *json, const struct report *report, const struct frame *frame) {
     if (frame && *frame->file)
         json_writer_string(json, "file", frame->file);
     if (frame && frame->line)
         json_writer_int(json, "line", frame->line);
+    const char *source = source_text_of(report->source, frame);
+    if (source)
+        json_writer_string(json, "source", source);
 }
 
-static void write_figures(struct json_writer *json, enum row_kind kind, const struct summary_row *row) {
+static void write_figures(struct json_writer *json, const struct report *report, enum row_kind kind,
+                          const struct summary_row *row) {
     int64_t total_ns = row->values[subject_time(row_kind_infos[kind].subject)];
-    write_place(json, row->frame);
+    write_place(json, report, row->frame);
     json_writer_int(json, "total_ns", total_ns);
     json_writer_int(json, "calls", row->calls);
     json_writer_int(json, "min_ns", row->durations.min);
@@ -69,8 +72,9 @@ static void write_figures(struct json_writer *json, enum row_kind kind, const st
     }
 }
 
-static void write_tables(struct json_writer *json, const struct summary *summary,
+static void write_tables(struct json_writer *json, const struct report *report,
                          const struct summary_part *part) {
+    const struct summary *summary = &report->summary;
     bool is_folded = summary->metric == METRIC_FOLDED;
     for (enum row_kind kind = 0; kind < ROW_KINDS; kind++) {
         if (kind == ROW_LEAF && !is_folded)
@@ -83,34 +87,59 @@ static void write_tables(struct json_writer *json, const struct summary *summary
             if (is_folded)
                 write_folded(json, summary, row->value);
             else
-                write_figures(json, kind, row);
+                write_figures(json, report, kind, row);
             json_writer_close(json, '}');
         }
         json_writer_close(json, ']');
     }
 }
 
-static void write_findings(struct json_writer *json, const struct summary *summary) {
-    const struct findings *findings = &summary->findings;
-    json_writer_open(json, "findings", '[');
-    for (const struct finding *finding = findings->all; finding < findings->all + findings->count;
-         finding++) {
-        struct finding_text text = finding_describe(finding, findings);
+static void write_steps(struct json_writer *json, const struct answer *answer) {
+    if (answer->steps.count) {
+        json_writer_open(json, "steps", '{');
+        json_writer_int(json, "count", answer->steps.count);
+        json_writer_int(json, "median_ns", answer->steps.median_ns);
+        json_writer_int(json, "busy_ns", answer->steps.busy_ns);
+        json_writer_close(json, '}');
+    } else {
+        json_writer_optional(json, "steps", NULL);
+    }
+    json_writer_open(json, "phases", '[');
+    for (enum phase phase = 0; phase < SHOWN_PHASES; phase++) {
+        if (!answer->phases[phase].total_ns && !answer->phases[phase].gpu_ns)
+            continue;
         json_writer_open(json, NULL, '{');
-        json_writer_string(json, "kind", finding_kind_names[finding->kind]);
-        json_writer_string(json, "name", finding->line);
-        json_writer_int(json, "stake_ns", finding->stake_ns);
-        json_writer_int(json, "count", finding->count);
-        json_writer_string(json, "title", text.title);
-        json_writer_string(json, "evidence", text.evidence);
-        json_writer_string(json, "advice", text.advice);
-        write_place(json, finding->row == NO_ID ? NULL : rows_at(&summary->rows, finding->row)->frame);
+        json_writer_string(json, "kind", phase_names[phase]);
+        json_writer_int(json, "total_ns", answer->phases[phase].total_ns);
+        json_writer_int(json, "gpu_ns", answer->phases[phase].gpu_ns);
         json_writer_close(json, '}');
     }
     json_writer_close(json, ']');
 }
 
-static void write_groups(struct json_writer *json, const struct summary *summary) {
+static void write_findings(struct json_writer *json, const struct report *report) {
+    const struct findings *findings = &report->answer.findings;
+    json_writer_open(json, "findings", '[');
+    for (const struct finding *finding = findings->all; finding < findings->all + findings->count;
+         finding++) {
+        json_writer_open(json, NULL, '{');
+        json_writer_string(json, "kind", finding_kind_infos[finding->kind].name);
+        json_writer_string(json, "name", finding->name);
+        json_writer_int(json, "stake_ns", finding->stake_ns);
+        if (findings->steps)
+            json_writer_int(json, "stake_per_step_ns", finding->stake_ns / findings->steps);
+        json_writer_int(json, "count", finding->count);
+        json_writer_string(json, "title", finding->title);
+        json_writer_string(json, "evidence", finding->evidence);
+        json_writer_string(json, "advice", finding->advice);
+        write_place(json, report, finding->frame);
+        json_writer_close(json, '}');
+    }
+    json_writer_close(json, ']');
+}
+
+static void write_groups(struct json_writer *json, const struct report *report) {
+    const struct summary *summary = &report->summary;
     json_writer_string(json, "group_by", summary->group_key);
     json_writer_open(json, "groups", '[');
     for (const struct summary_part *part = summary->groups; part < summary->groups + summary->group_count;
@@ -119,7 +148,7 @@ static void write_groups(struct json_writer *json, const struct summary *summary
         json_writer_optional(json, "value", part->label_value);
         write_totals(json, summary, part);
         json_writer_close(json, '}');
-        write_tables(json, summary, part);
+        write_tables(json, report, part);
         json_writer_close(json, '}');
     }
     json_writer_close(json, ']');
@@ -200,8 +229,8 @@ static void write_ranks(struct json_writer *json, const struct rank_comparison *
     json_writer_close(json, ']');
 }
 
-static void write_comparisons(struct json_writer *json, const struct summary *summary) {
-    const struct ranks *ranks = &summary->ranks;
+static void write_comparisons(struct json_writer *json, const struct report *report) {
+    const struct ranks *ranks = &report->answer.ranks;
     json_writer_open(json, "comparisons", '[');
     for (size_t i = 0; i < ranks->count; i++) {
         const struct rank_comparison *job = &ranks->jobs[i];
@@ -216,14 +245,14 @@ static void write_comparisons(struct json_writer *json, const struct summary *su
         json_writer_open(json, "lines", '[');
         for (size_t at = 0; at < job->line_count; at++) {
             const struct rank_line *line = &job->lines[at];
-            const struct row *row = rows_at(&summary->rows, line->row);
+            const struct row *row = rows_at(&report->answer.rows, line->row);
             json_writer_open(json, NULL, '{');
             json_writer_string(json, "name", row->name);
             json_writer_string(json, "metric",
                                metric_infos[line->use == USE_WORK ? METRIC_GPU_TIME : METRIC_IDLE].name);
             json_writer_int(json, "own_ns", rounded(line->ns));
             json_writer_int(json, "median_ns", rounded(line->median_ns));
-            write_place(json, row->frame);
+            write_place(json, report, row->frame);
             json_writer_close(json, '}');
         }
         json_writer_close(json, ']');
@@ -232,7 +261,9 @@ static void write_comparisons(struct json_writer *json, const struct summary *su
     json_writer_close(json, ']');
 }
 
-int report_write_json(FILE *out, const struct profile *profile, const struct summary *summary) {
+int report_write_json(FILE *out, const struct report *report) {
+    const struct profile *profile = report->profile;
+    const struct summary *summary = &report->summary;
     struct json_writer *json = &(struct json_writer){out, .is_pretty = true};
     json_writer_open(json, NULL, '{');
     json_writer_string(json, "format", "cuflame-summary");
@@ -243,14 +274,15 @@ int report_write_json(FILE *out, const struct profile *profile, const struct sum
     json_writer_int(json, "dropped", profile_dropped(profile));
     json_writer_close(json, '}');
     json_writer_int(json, "paused_ns", profile_paused_ns(profile));
-    write_findings(json, summary);
-    write_comparisons(json, summary);
+    write_steps(json, &report->answer);
+    write_findings(json, report);
+    write_comparisons(json, report);
     profile_json_write_losses(json, profile);
     write_processes(json, profile);
     write_gpus(json, summary);
-    write_tables(json, summary, &summary->whole);
+    write_tables(json, report, &summary->whole);
     if (summary->group_key)
-        write_groups(json, summary);
+        write_groups(json, report);
     json_writer_close(json, '}');
     return json_writer_finish(json);
 }

@@ -23,25 +23,25 @@ static struct number_text text_of_excess(double ns) {
     return number;
 }
 
-static struct words name_line(const struct summary *summary, const struct rank_line *line) {
+static struct words name_line(const struct answer *answer, const struct rank_line *line) {
     struct words words;
     (void)snprintf(words.text, sizeof words.text, "%s %.800s",
-                   line->use == USE_WORK ? "GPU work at" : "idle time before",
-                   rows_at(&summary->rows, line->row)->name);
+                   line->use == USE_WORK ? "GPU work at" : "idle time at",
+                   rows_at(&answer->rows, line->row)->name);
     return words;
 }
 
 // viewer/straggler.js has the same sentences.
-static void print_verdict(const struct terminal *terminal, const struct summary *summary,
+static void print_verdict(const struct terminal *terminal, const struct answer *answer,
                           const struct rank_comparison *job) {
-    const char *key = summary->ranks.key;
+    const char *key = answer->ranks.key;
     const struct rank *first = job->ranks;
     struct words where = {""};
     struct words others;
     size_t namesakes = 0;
-    for (size_t i = 0; i < summary->ranks.count; i++)
-        namesakes += summary->ranks.jobs[i].job == job->job;
-    if (summary->ranks.count > 1)
+    for (size_t i = 0; i < answer->ranks.count; i++)
+        namesakes += answer->ranks.jobs[i].job == job->job;
+    if (answer->ranks.count > 1)
         (void)snprintf(where.text, sizeof where.text, "%s%.200s%s%.200s", job->job ? " in job " : "",
                        job->job ? job->job : "", namesakes > 1 ? " in run " : "",
                        namesakes > 1 ? job->run : "");
@@ -50,7 +50,7 @@ static void print_verdict(const struct terminal *terminal, const struct summary 
     else
         (void)snprintf(others.text, sizeof others.text, "the median of the other %s",
                        text_of_count((int64_t)job->count - 1).text);
-    const char *measure = job->counts_idle ? "time of its own" : "GPU work";
+    const char *measure = job->counts_idle ? "" : " in GPU work";
     double excess_ns = first->own_ns - first->median_ns;
     struct number_text share = text_of_share(rounded(excess_ns), rounded(rank_active_ns(first)));
     if (!job->stragglers) {
@@ -59,15 +59,16 @@ static void print_verdict(const struct terminal *terminal, const struct summary 
     } else {
         const struct rank_line *culprit = comparison_culprit(job);
         text_paragraph(terminal, STYLE_WARNING, "Straggler%s: %s %.200s%s%s", where.text, key, first->name,
-                       culprit ? ", by its " : "", culprit ? name_line(summary, culprit).text : "");
+                       culprit ? ", by its " : "", culprit ? name_line(answer, culprit).text : "");
     }
     struct words more = {""};
     if (job->stragglers > 1)
         (void)snprintf(more.text, sizeof more.text, " %s more %s behind too.",
                        text_of_count((int64_t)job->stragglers - 1).text, job->stragglers == 2 ? "is" : "are");
-    text_paragraph(terminal, STYLE_INDENTED, "%s has %s%s more %s than %s (%s of its active time).%s",
-                   job->stragglers ? "It" : "The slowest", job->is_estimate ? "an estimated " : "",
-                   text_of_time(excess_ns).text, measure, others.text, share.text, more.text);
+    text_paragraph(terminal, STYLE_INDENTED, "%s is slower than %s by %s%s%s (%s of its active time).%s",
+                   job->stragglers ? "It" : "The slowest", others.text,
+                   job->is_estimate ? "an estimated " : "", text_of_time(excess_ns).text, measure, share.text,
+                   more.text);
 }
 
 static void print_ranks(const struct terminal *terminal, const char *key, const struct rank_comparison *job,
@@ -84,7 +85,7 @@ static void print_ranks(const struct terminal *terminal, const char *key, const 
             (struct text_row){{text_of_time(rank->own_ns), text_of_excess(rank->own_ns - rank->median_ns),
                                text_of_time(rank->ns[USE_WORK]), text_of_time(rank->ns[USE_IDLE]),
                                text_of_time(rank_waiting_ns(rank)), text_of_time(rank->ns[USE_ONE_OFF])},
-                              rank->name};
+                              .name = rank->name};
         (void)snprintf(rows[i].numbers[COLUMNS - 1].text, sizeof rows[i].numbers->text, "%.2f", rank->weight);
         is_weighted = is_weighted || rank->weight != 1;
     }
@@ -103,20 +104,20 @@ static void print_ranks(const struct terminal *terminal, const char *key, const 
 }
 
 // `names` is room for as many as `rows`.
-static void print_lines(const struct terminal *terminal, const struct summary *summary,
+static void print_lines(const struct terminal *terminal, const struct answer *answer,
                         const struct rank_comparison *job, struct text_row *rows, struct words *names,
                         size_t top) {
     static const struct text_column columns[] = {{"to median", 2}, {"own time", 1}, {"median", 0}};
     size_t shown = job->line_count < top ? job->line_count : top;
     for (size_t i = 0; i < shown; i++) {
         const struct rank_line *line = &job->lines[i];
-        names[i] = name_line(summary, line);
+        names[i] = name_line(answer, line);
         rows[i] = (struct text_row){{text_of_excess(line->ns - line->median_ns), text_of_time(line->ns),
                                      text_of_time(line->median_ns)},
-                                    names[i].text};
+                                    .name = names[i].text};
     }
     struct words heading;
-    (void)snprintf(heading.text, sizeof heading.text, "where %s %.200s differs", summary->ranks.key,
+    (void)snprintf(heading.text, sizeof heading.text, "where %s %.200s differs", answer->ranks.key,
                    job->ranks->name);
     if (shown)
         text_table_print(terminal, &(struct text_table){heading.text, columns, 3, rows, shown});
@@ -124,8 +125,8 @@ static void print_lines(const struct terminal *terminal, const struct summary *s
         text_paragraph(terminal, STYLE_DIM, "and %zu more", job->line_count - shown);
 }
 
-int report_ranks_print(const struct terminal *terminal, const struct summary *summary, size_t top) {
-    const struct ranks *ranks = &summary->ranks;
+int report_ranks_print(const struct terminal *terminal, const struct answer *answer, size_t top) {
+    const struct ranks *ranks = &answer->ranks;
     int result = 0;
     for (size_t i = 0; i < ranks->count && i < MAX_PRINTED_JOBS && result == 0; i++) {
         const struct rank_comparison *job = &ranks->jobs[i];
@@ -133,9 +134,11 @@ int report_ranks_print(const struct terminal *terminal, const struct summary *su
         struct words *names = calloc(job->line_count + 1, sizeof *names);
         result = rows && names ? 0 : -ENOMEM;
         if (result == 0) {
-            print_verdict(terminal, summary, job);
-            print_ranks(terminal, ranks->key, job, rows, top);
-            print_lines(terminal, summary, job, rows, names, top);
+            print_verdict(terminal, answer, job);
+            if (top) {
+                print_ranks(terminal, ranks->key, job, rows, top);
+                print_lines(terminal, answer, job, rows, names, top);
+            }
             (void)fputc('\n', terminal->out);
         }
         free(rows);

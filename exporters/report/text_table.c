@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-enum { GAP = 2, WANTED_NAME_WIDTH = 30, HANGING_INDENT = 2 };
+enum { GAP = 2, WANTED_NAME_WIDTH = 30, HANGING_INDENT = 2, FINDING_INDENT = 3, SHORTEST_NOTE = 16 };
 
 void text_set_style(const struct terminal *terminal, enum text_style style) {
     static const char *const codes[] = {
@@ -39,9 +39,32 @@ static size_t lay_out(const struct text_table *table, size_t room, size_t *width
     return room - used;
 }
 
+// `used` of the line's `room` is taken. The note begins at `column`, or after that.
+static void print_note(const struct terminal *terminal, const char *note, size_t used, size_t column,
+                       size_t room) {
+    column = (column > used ? column : used) + GAP + 1;
+    if (!note || !*note || column + SHORTEST_NOTE > room)
+        return;
+    (void)fprintf(terminal->out, "%*s", (int)(column - used), "");
+    text_set_style(terminal, STYLE_DIM);
+    text_print_fitted(terminal->out, note, room - column);
+    text_set_style(terminal, STYLE_PLAIN);
+}
+
+void text_print_place(const struct terminal *terminal, const char *name, const char *source) {
+    size_t room = terminal->width - FINDING_INDENT;
+    (void)fprintf(terminal->out, "%*s", FINDING_INDENT, "");
+    print_note(terminal, source, text_print_fitted(terminal->out, name, room), 0, room);
+    (void)fputc('\n', terminal->out);
+}
+
 void text_table_print(const struct terminal *terminal, const struct text_table *table) {
     size_t widths[TEXT_TABLE_MAX_COLUMNS];
     size_t name_width = lay_out(table, terminal->width, widths);
+    size_t note_column = 0;
+    for (const struct text_row *row = table->rows; row < table->rows + table->row_count; row++)
+        if (row->note && *row->note && text_width(row->name) > note_column)
+            note_column = text_width(row->name);
     (void)fputc('\n', terminal->out);
     for (size_t line = 0; line <= table->row_count; line++) {
         const struct text_row *row = line ? &table->rows[line - 1] : NULL;
@@ -51,7 +74,8 @@ void text_table_print(const struct terminal *terminal, const struct text_table *
             if (widths[c])
                 (void)fprintf(terminal->out, "%*s%*s", (int)widths[c],
                               row ? row->numbers[c].text : table->columns[c].heading, GAP, "");
-        text_print_fitted(terminal->out, row ? row->name : table->name_heading, name_width);
+        size_t used = text_print_fitted(terminal->out, row ? row->name : table->name_heading, name_width);
+        print_note(terminal, row ? row->note : NULL, used, note_column, name_width);
         if (!row)
             text_set_style(terminal, STYLE_PLAIN);
         (void)fputc('\n', terminal->out);
@@ -65,8 +89,9 @@ void text_paragraph(const struct terminal *terminal, enum text_style style, cons
     (void)vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     size_t column = 0;
+    int indent = style == STYLE_INDENTED ? FINDING_INDENT : HANGING_INDENT;
     if (style == STYLE_INDENTED) { // the space before the first word completes it
-        column = (size_t)fprintf(terminal->out, "%*s", HANGING_INDENT - 1, "");
+        column = (size_t)fprintf(terminal->out, "%*s", indent - 1, "");
         style = STYLE_PLAIN;
     }
     if (style != STYLE_PLAIN)
@@ -74,8 +99,8 @@ void text_paragraph(const struct terminal *terminal, enum text_style style, cons
     char *rest = NULL;
     for (const char *word = strtok_r(text, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
         if (column && column + 1 + text_width(word) > terminal->width) {
-            (void)fprintf(terminal->out, "\n%*s", HANGING_INDENT, "");
-            column = HANGING_INDENT;
+            (void)fprintf(terminal->out, "\n%*s", indent, "");
+            column = (size_t)indent;
         } else if (column) {
             (void)fputc(' ', terminal->out);
             column++;

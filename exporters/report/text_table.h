@@ -21,6 +21,7 @@ struct text_column {
 struct text_row {
     struct number_text numbers[TEXT_TABLE_MAX_COLUMNS];
     const char *name;
+    const char *note; // NULL, or what follows the name where there is room
 };
 
 // Numbers on the left, aligned to the right, and then one name, which takes the room that is left.
@@ -37,6 +38,8 @@ enum text_style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_WARNING, STYLE_INDEN
 // It holds until the next, on a terminal that has colour.
 void text_set_style(const struct terminal *terminal, enum text_style style);
 void text_table_print(const struct terminal *terminal, const struct text_table *table);
+// One indented line, with a name and then its source text, which may be NULL.
+void text_print_place(const struct terminal *terminal, const char *name, const char *source);
 // Prints a sentence, broken at spaces to fit. Its arguments may hold any bytes.
 __attribute__((format(printf, 3, 4))) void text_paragraph(const struct terminal *terminal,
                                                           enum text_style style, const char *format, ...);

@@ -22,7 +22,7 @@ const RATES = /** @type {const} */ (["all", "kernels", "copies", "busy", "paused
 /**
  * Buckets of different processes may lie within one another. Each is spread evenly over its time.
  * @param {Model} model
- * @param {Selection} selection its range plays no part
+ * @param {Selection} selection its range plays no part, and what it sets aside is only not lit
  * @param {Metric} metric
  * @param {(sample: number) => boolean} isLit
  * @param {Range} shown
@@ -33,18 +33,18 @@ export function activityOf(model, selection, metric, isLit, shown) {
   const { rows, sample_leaf: leaves } = model.page;
   const isUsed = new Uint8Array(sums.length);
   for (let i = 0; i < model.count; i++) {
-    if (!selection.labelSets[model.samples.labels[i]]) continue;
+    if (!selection.inAnyPhase[model.samples.labels[i]]) continue;
     const sum = sums[model.samples.bucket[i]];
     isUsed[model.samples.bucket[i]] = 1;
     sum.all += metric.values[i];
-    if (!isLit(i)) continue;
+    if (!selection.labelSets[model.samples.labels[i]] || !isLit(i)) continue;
     if (leaves[i] >= 0 && rows[leaves[i]].table === "copies") sum.copies += metric.values[i];
     else sum.kernels += metric.values[i];
   }
   for (const name of /** @type {const} */ (["busy", "paused"])) {
     const series = model.profile.series[name];
     series.value.forEach((ns, i) => {
-      if (!selection.labelSets[series.labels[i]]) return;
+      if (!selection.inAnyPhase[series.labels[i]]) return;
       isUsed[series.bucket[i]] = 1;
       sums[series.bucket[i]][name] += ns;
     });
@@ -84,8 +84,8 @@ export function activityOf(model, selection, metric, isLit, shown) {
       for (const rate of RATES) step[rate] += sums[bucket][rate] / (span.to - span.from);
   });
   const { busy } = model.profile.series;
-  const ceiling =
-    Math.max(new Set(busy.labels.filter((set) => selection.labelSets[set])).size, 1) * NS_PER_MS;
+  const lanes = new Set(busy.labels.filter((set) => selection.inAnyPhase[set]).map((set) => model.lanes[set]));
+  const ceiling = Math.max(lanes.size, 1) * NS_PER_MS;
   for (const step of steps)
     if (step.isEstimated) Object.assign(step, { ceiling, busy: Math.min(step.busy, ceiling) });
   return steps.filter((step) => step.to > shown.from && step.from < shown.to);

@@ -6,6 +6,7 @@ import { showDetails } from "./details.js";
 import { byId, fill } from "./dom.js";
 import { showFindings } from "./findings.js";
 import { Flame } from "./flame.js";
+import { foldRuns } from "./folding.js";
 import { showModel, showTotals } from "./header.js";
 import { Palette } from "./palette.js";
 import { Scene, shownTime } from "./scene.js";
@@ -35,13 +36,15 @@ export class App {
   constructor(source, data) {
     this.source = source;
     this.data = data;
-    this.address = new Address(initialState(data.model.page), source.isLive, () => {
+    this.address = new Address(initialState(data.model.page, source.isLive), source.isLive, () => {
       const state = this.address.read(this.origin());
       this.enter({ ...state, theme: this.state.theme }); // it is no step to take back
     });
     this.state = this.address.read(this.origin());
     /** @type {Scene | null} */
     this.scene = null;
+    /** @type {View | null} The view that the scene's was folded from. */
+    this.wholeView = null;
     this.isLoading = false;
     this.mustLoadAgain = false;
     this.isPaused = false;
@@ -121,7 +124,7 @@ export class App {
     const moved = oldOrigin - this.origin();
     if (range && moved)
       this.state = { ...this.state, range: { from: range.from + moved, to: range.to + moved } };
-    if (this.scene?.model !== data.model || this.scene.view !== data.view) this.show();
+    if (this.scene?.model !== data.model || this.wholeView !== data.view) this.show();
   }
 
   isDark() {
@@ -137,7 +140,10 @@ export class App {
     const { model, view } = this.data;
     const { isLive } = this.source;
     const last = this.scene;
-    const scene = new Scene(model, view, this.state, last);
+    const { unfolded, search } = this.state;
+    const foldsAlike = last && this.wholeView === view && last.state.unfolded === unfolded && last.state.search === search;
+    const scene = new Scene(model, foldsAlike ? last.view : foldRuns(view, this.state), this.state, last);
+    this.wholeView = view;
     this.scene = scene;
     if (scene.state !== this.state) this.address.write(scene.state, this.origin(), "amend");
     this.state = scene.state;

@@ -11,7 +11,7 @@ import { capitalised } from "./words.js";
 /** @import { State } from "./state.js" */
 
 /** @typedef {[string, string]} Choice A value, and its title. */
-/** @typedef {"metric" | "frames" | "direction" | "widths"} SwitchName */
+/** @typedef {"phase" | "metric" | "frames" | "direction" | "widths"} SwitchName */
 
 /** @type {Choice[]} */
 const LATEST = [
@@ -42,6 +42,7 @@ export function switchesOf({ model, metric, view, tree, state }) {
       choices: titled(["top-down", "bottom-up"]),
       chosen: tree.isBottomUp ? "bottom-up" : "top-down",
     },
+    phase: { choices: titled(model.setsAside ? ["steady", "all"] : []), chosen: state.phase },
     widths: { choices: titled(model.isDiff ? ["both", "before", "after"] : []), chosen: state.widths },
   };
 }
@@ -83,7 +84,7 @@ export class Controls {
         ),
       );
       const caption =
-        (name === "frames" || name === "widths") && make("span", { class: "soft" }, capitalised(name));
+        ["phase", "frames", "widths"].includes(name) && make("span", { class: "soft" }, capitalised(name));
       return make(
         "div",
         { class: "control" },

@@ -6,7 +6,7 @@ import { durationText, shareText } from "./words.js";
 
 /** @import { Scene } from "./scene.js" */
 
-export const EXPOSURE_RULE = "“With waits” counts a call that waits for the GPU as a host call too.";
+export const EXPOSURE_RULE = "The last column counts a call that is blocked on the GPU as a host call too.";
 
 /** @param {Scene} scene */
 export function makeExposure({ model, selection, coverage }) {
@@ -22,7 +22,7 @@ export function makeExposure({ model, selection, coverage }) {
     const times = [alone, withWaits].map((ns) => make("td", {}, durationText(ns)));
     return make("tr", {}, make("td", {}, name), share, ...times);
   });
-  const head = ["What ran", "Share", "Time", "With waits"].map((title) => make("th", {}, title));
+  const head = ["What ran", "Share", "Time", "Including blocked calls"].map((title) => make("th", {}, title));
   return make(
     "table",
     { class: "plain" },

@@ -1,10 +1,14 @@
-// The findings above the graph. Each leads to its line, in the metric that shows the fault.
+// The answer above the graph: the steps, what was set aside, and the findings. Each finding leads to its line, in
+// the metric that shows the fault.
 
 import { byId, fill, make, makeButton } from "./dom.js";
 import { rowKey } from "./rows.js";
 
 /** @import { Change } from "./app.js" */
 /** @import { Model } from "./model.js" */
+
+/** The rest have their evidence and advice in a tooltip, so that the graph stays in sight. */
+const MOST_EXPLAINED = 3;
 
 /**
  * @param {Model} model
@@ -13,20 +17,21 @@ import { rowKey } from "./rows.js";
 export function showFindings({ page }, change) {
   const items = page.findings.map((finding, i) => {
     const pick = finding.row < 0 ? "" : rowKey(page.rows[finding.row]);
-    const open = () => change({ metric: finding.metric, pick, table: "", sort: "", zoom: "", search: "" });
+    const phase = finding.is_set_aside ? "all" : "steady";
+    const open = () => change({ metric: finding.metric, phase, pick, table: "", sort: "", zoom: "", search: "" });
+    const words = `${finding.evidence} ${finding.advice}`;
     return make(
       "li",
-      {},
-      makeButton(
-        { "data-key": `finding-${i}`, title: "Show this line" },
-        open,
-        finding.title,
-        " at ",
-        make("code", {}, finding.line),
-      ),
-      make("b", {}, finding.stake),
-      make("span", { class: "soft" }, `${finding.evidence} ${finding.advice}`),
+      i < MOST_EXPLAINED ? {} : { title: words },
+      make("b", {}, `${finding.title}: ${finding.stake} (${finding.share})`),
+      makeButton({ "data-key": `finding-${i}`, title: "Show this line" }, open, finding.line),
+      finding.source !== "" && make("code", {}, finding.source),
+      i < MOST_EXPLAINED && make("p", {}, make("span", { class: "soft" }, finding.evidence), " ", finding.advice),
     );
   });
   fill(byId("findings"), ...items).hidden = !items.length;
+  fill(byId("steps"), page.steps_text).hidden = !page.steps_text;
+  fill(byId("set-aside"), page.set_aside).hidden = !page.set_aside;
+  fill(byId("no-findings"), page.no_findings).hidden = !page.no_findings;
+  byId("answer").hidden = !(items.length || page.steps_text || page.set_aside);
 }

@@ -1,6 +1,7 @@
 // The flame graph on the page: scrolling, the pointer and the keyboard.
 
 import { byId, fill, freshContext, make } from "./dom.js";
+import { foldKey } from "./folding.js";
 import { layOut } from "./layout.js";
 import { paintRow, ROW_HEIGHT } from "./paint.js";
 import { rowKey } from "./rows.js";
@@ -174,12 +175,16 @@ export class Flame {
   }
 
   /**
-   * Zooms. An operation at the end of its stack has nothing to zoom into, so it shows all that launch it instead.
+   * Zooms, or unfolds. An operation at the end of its stack has nothing to zoom into, so it shows all that launch it instead.
    * @param {Box | undefined} box
    */
   open(box) {
     if (!box || !this.shown) return;
-    const { tree, model, picked } = this.shown.scene;
+    const { tree, model, view, state, picked } = this.shown.scene;
+    if (view.isFolded(box.frame)) {
+      this.change({ unfolded: [state.unfolded, foldKey(view, box.frame)].filter(Boolean).join(".") });
+      return;
+    }
     const isOperation =
       !model.isFolded && !tree.isBottomUp && ["kernel", "copy"].includes(tree.colourOf(box));
     const leaf = isOperation ? model.page.sample_leaf[tree.samplesOf(box)[0]] : -1;
@@ -242,8 +247,8 @@ export class Flame {
     };
     if (event.key in targets) this.moveTo(targets[event.key] ?? box);
     else if (event.key === "Enter" || event.key === " ") this.open(box);
-    else if (event.key === "Backspace") this.open(zoomed.parent ?? undefined);
-    else return;
+    else if (event.key !== "Backspace") return;
+    else if (zoomed.parent) this.change({ zoom: this.shown.scene.tree.addressOf(zoomed.parent) });
     event.preventDefault();
   }
 }

@@ -74,6 +74,7 @@ const SIGN_KEYS = {
 /** @type {Record<string, Action>} */
 const LETTER_KEYS = {
   m: nextChoice("metric"),
+  p: nextChoice("phase"),
   f: nextChoice("frames"),
   b: nextChoice("direction"),
   w: nextChoice("widths"),

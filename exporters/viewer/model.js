@@ -4,8 +4,8 @@
  * The stacks as one kind of frames shows them. Node 0 is the root.
  * @typedef {object} ViewData
  * @property {string} name
- * @property {{name: string[], full_name: string[], file: string[], colour: string[], line: number[],
- *   variants: number[], rank: number[]}} frames
+ * @property {{name: string[], full_name: string[], file: string[], colour: string[], source: string[],
+ *   line: number[], variants: number[], rank: number[]}} frames
  * @property {number[]} node_parent_distance how far before the node its parent is
  * @property {number[]} node_frame
  * @property {number[]} sample_node
@@ -44,8 +44,11 @@
  * @typedef {object} FindingData
  * @property {string} title
  * @property {string} line
+ * @property {string} source that line's text, or ""
  * @property {number} row that line's, or -1
  * @property {string} stake
+ * @property {string} share
+ * @property {boolean} is_set_aside its time is
  * @property {string} evidence
  * @property {string} advice
  * @property {string} metric
@@ -56,6 +59,12 @@
  * @property {string} metric
  * @property {Record<string, {title: string, subject: number}>} metric_infos
  * @property {string[][]} state_names by state, without and with waits
+ * @property {string} phase the one to show at first: "steady" or "all"
+ * @property {string} phase_key the label of what is set aside
+ * @property {number} steps of all GPUs, or 0
+ * @property {string} steps_text
+ * @property {string} set_aside
+ * @property {string} no_findings
  * @property {FindingData[]} findings
  * @property {string} sharing a sentence, or ""
  * @property {string} group
@@ -67,7 +76,7 @@
  * @property {string} side_key
  * @property {{value: string, name: string, losses: string[], estimate: string, coverage: number}[]} sides
  *   two in a diff, and otherwise none
- * @property {{table: string, name: string, file: string}[]} rows
+ * @property {{table: string, name: string, file: string, source: string}[]} rows
  * @property {number[]} sample_line a row, or -1
  * @property {number[]} sample_leaf
  * @property {number[]} sample_site
@@ -135,6 +144,11 @@ export class Model {
     this.sides = Uint8Array.from(this.labelSets, (labels) =>
       Number(this.isDiff && labels.get(page.side_key) === page.sides[1].value),
     );
+    /** By label set. */
+    this.isSetAside = this.labelSets.map((labels) => labels.has(page.phase_key));
+    this.setsAside = this.samples.labels.some((set) => this.isSetAside[set]);
+    /** By label set: its process and GPU. */
+    this.lanes = this.labelSets.map((labels) => `${labels.get("process")}\0${labels.get("gpu")}`);
     /** @type {(Range | null)[]} */
     this.buckets = profile.buckets.start_ms.map((start, i) => {
       const width = profile.buckets.width_ms[i];

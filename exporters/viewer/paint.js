@@ -1,5 +1,6 @@
 // Drawing the flame graph's tiles.
 
+import { FOLD_MARK } from "./folding.js";
 import { changeText, growthText, printable, shareText, valueText } from "./words.js";
 
 /** @import { Tile } from "./layout.js" */
@@ -19,7 +20,8 @@ const FADED = 0.3;
  * @param {string} kind
  */
 function spellings(name, kind) {
-  if (kind === "user" || kind === "library") return [name, name.slice(name.indexOf(":") + 1)];
+  const mark = name.startsWith(FOLD_MARK) ? FOLD_MARK : "";
+  if (kind === "user" || kind === "library") return [name, mark + name.slice(name.indexOf(":") + 1)];
   return [name, name.replace(/^\[GPU\] (void )?/, "")];
 }
 
@@ -60,12 +62,11 @@ function figureOf({ model, metric, totals }, { before, after }) {
  * @param {number} y
  */
 function paintLabel(context, scene, { box, x, width }, y) {
-  const { tree } = scene;
-  const { text, left } = fit(
-    context,
-    spellings(tree.nameOf(box), tree.colourOf(box)),
-    width - 2 * PADDING - 1,
-  );
+  const { tree, view } = scene;
+  const texts = spellings(tree.nameOf(box), tree.colourOf(box));
+  const source = view.frames.source[box.frame];
+  if (source) texts.unshift(`${texts[0]}     ${source}`);
+  const { text, left } = fit(context, texts, width - 2 * PADDING - 1);
   context.fillText(text, x + PADDING, y + ROW_HEIGHT / 2);
   const figure = left > 60 ? figureOf(scene, box) : "";
   const needed = context.measureText(figure).width;

@@ -35,7 +35,7 @@ export class Scene {
     /** @param {(keyof State)[]} fields */
     const keeps = (...fields) =>
       last?.model === model && fields.every((field) => last.state[field] === state[field]) ? last : null;
-    const selecting = /** @type {const} */ (["labels", "range", "latest"]);
+    const selecting = /** @type {const} */ (["labels", "range", "latest", "phase"]);
     this.model = model;
     /** @type {View} */
     this.view = view;
@@ -45,7 +45,7 @@ export class Scene {
     /** @type {Selection} */
     this.selection =
       keeps(...selecting)?.selection ??
-      select(model, state.labels, state.range ?? (this.shown.from ? this.shown : null));
+      select(model, state.labels, state.range ?? (this.shown.from ? this.shown : null), state.phase !== "all");
     /** @type {number} Of all that is selected. */
     this.coverage = keeps(...selecting)?.coverage ?? coverageOfSelection(model, this.selection);
     /** @type {Comparison[]} */
@@ -74,7 +74,7 @@ export class Scene {
         state,
       );
     this.zoomed = this.tree.find(state.zoom);
-    if (last && last.view.name !== view.name && this.tree.addressOf(this.zoomed) !== state.zoom) {
+    if (last && last.view !== view && last.model === model && this.tree.addressOf(this.zoomed) !== state.zoom) {
       this.zoomed = counterpartOf(this.tree, state.zoom);
       this.state = { ...state, zoom: this.tree.addressOf(this.zoomed) };
     }

@@ -18,6 +18,7 @@ export function facetsOf(model) {
   const working = new Set(model.samples.labels.filter((_, i) => model.subjects[i] === SUBJECT.work));
   const keys = new Set(used.flatMap((set) => [...model.labelSets[set].keys()]));
   keys.delete(model.page.side_key);
+  keys.delete(model.page.phase_key);
   // These only repeat others, or are the Dask plugin's private ones.
   for (const key of keys.has("worker") ? ["pid", "process", "worker-id", "worker-span"] : ["pid"])
     keys.delete(key);
@@ -83,23 +84,28 @@ export function widenRange(model, range) {
  * @property {Range | null} range widened
  * @property {boolean[]} buckets
  * @property {boolean[]} labelSets
+ * @property {boolean[]} inAnyPhase the same, with those that are set aside
+ * @property {boolean} isSteady it leaves out what is set aside, of which there is some
  */
 
 /**
  * @param {Model} model
  * @param {[string, string][]} labels
  * @param {Range | null} asked
+ * @param {boolean} onlySteady
  * @returns {Selection}
  */
-export function select(model, labels, asked) {
+export function select(model, labels, asked, onlySteady = false) {
   const range = asked && widenRange(model, asked);
   const buckets = model.buckets.map((bucket) => !range || reachesInto(bucket, range));
-  const labelSets = chooseLabelSets(model, labels);
+  const inAnyPhase = chooseLabelSets(model, labels);
+  const isSteady = onlySteady && model.setsAside;
+  const labelSets = inAnyPhase.map((isChosen, set) => isChosen && !(isSteady && model.isSetAside[set]));
   const samples = new Int32Array(model.count);
   let count = 0;
   for (let i = 0; i < model.count; i++)
     if (buckets[model.samples.bucket[i]] && labelSets[model.samples.labels[i]]) samples[count++] = i;
-  return { samples: samples.subarray(0, count), range, buckets, labelSets };
+  return { samples: samples.subarray(0, count), range, buckets, labelSets, inAnyPhase, isSteady };
 }
 
 /**
@@ -141,17 +147,24 @@ export function sumBySide(model, samples, values) {
  * @param {Model} model
  * @param {Selection} selection
  */
-export function busyOf(model, { buckets, labelSets, range }) {
+export function busyOf(model, { samples, buckets, labelSets, range, isSteady }) {
   const { busy } = model.profile.series;
-  /** @type {Map<number, number>} */
-  const bySet = new Map();
+  /** @type {Map<string, {set: number, ns: number, idleNs: number}>} */
+  const lanes = new Map();
   busy.labels.forEach((set, i) => {
-    if (labelSets[set]) bySet.set(set, (bySet.get(set) ?? 0) + (buckets[busy.bucket[i]] ? busy.value[i] : 0));
+    if (!labelSets[set]) return;
+    const lane = lanes.get(model.lanes[set]) ?? { set, ns: 0, idleNs: 0 };
+    lane.ns += buckets[busy.bucket[i]] ? busy.value[i] : 0;
+    lanes.set(model.lanes[set], lane);
   });
-  const total = { ns: 0, recordedNs: 0, pairs: bySet.size };
-  for (const [set, ns] of bySet) {
+  for (const sample of isSteady ? samples : []) {
+    const lane = model.subjects[sample] === SUBJECT.gap && lanes.get(model.lanes[model.samples.labels[sample]]);
+    if (lane) lane.idleNs += model.ns[sample];
+  }
+  const total = { ns: 0, recordedNs: 0, pairs: lanes.size };
+  for (const { set, ns, idleNs } of lanes.values()) {
     const process = model.processes.get(model.labelSets[set].get("process") ?? "");
-    let recorded = process?.recorded_ns ?? 0;
+    let recorded = Math.min(process?.recorded_ns ?? 0, isSteady ? ns + idleNs : Infinity);
     if (process && range) {
       const [from, to] = [range.from, range.to].map((ms) => (ms - model.shift) * 1e6);
       recorded = Math.min(recorded, Math.min(process.end_ns, to) - Math.max(process.start_ns, from));

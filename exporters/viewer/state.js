@@ -5,7 +5,9 @@
 /**
  * @typedef {object} State
  * @property {string} metric
+ * @property {string} phase "steady" or "all"
  * @property {string} frames
+ * @property {string} unfolded the keys of the runs of library frames that are open, with dots between
  * @property {string} direction "top-down" or "bottom-up"
  * @property {string} widths in a diff: "both", "before" or "after"
  * @property {string} group a label's key, or ""
@@ -23,7 +25,9 @@
 const LABEL_PREFIX = "label.";
 const PLAIN_FIELDS = /** @type {const} */ ([
   "metric",
+  "phase",
   "frames",
+  "unfolded",
   "direction",
   "widths",
   "group",
@@ -37,13 +41,16 @@ const PLAIN_FIELDS = /** @type {const} */ ([
 ]);
 
 /**
- * @param {{metric: string, group: string, view: {name: string}}} page
+ * @param {{metric: string, phase: string, group: string, view: {name: string}}} page
+ * @param {boolean} isLive what a job is doing now shows, whatever its phase
  * @returns {State}
  */
-export function initialState(page) {
+export function initialState(page, isLive = false) {
   return {
     metric: page.metric,
+    phase: isLive ? "all" : page.phase,
     frames: page.view.name,
+    unfolded: "",
     direction: "top-down",
     widths: "both",
     group: page.group,

@@ -29,6 +29,7 @@ export function limitsOf({ model, state, selection, shown, picked, tree, zoomed 
     limits.push(["time", `latest ${elapsedText(shown.to - shown.from)}`, { latest: "" }]);
   if (state.range && selection.range)
     limits.push(["range", rangeText(model, isLive, selection.range), { range: null }]);
+  if (state.unfolded) limits.push(["unfolded", "library frames", { unfolded: "" }]);
   if (zoomed.parent) limits.push(["zoom", tree.nameOf(zoomed), { zoom: "" }]);
   if (picked >= 0) limits.push(["only", model.page.rows[picked].name, { pick: "" }]);
   return limits;
@@ -93,7 +94,8 @@ export function showStatus(scene, change, isLive) {
   fill(byId("found"), scene.matches && foundText(scene));
   fill(byId("legend"), ...legendOf(scene));
   let nothing = `Nothing here counts toward “${scene.metric.title}”.`;
-  if (!scene.selection.samples.length) nothing = "No GPU work is left by these filters.";
+  if (scene.selection.isSteady) nothing += " Phase: All adds what was set aside.";
+  else if (!scene.selection.samples.length) nothing = "No GPU work is left by these filters.";
   else if (scene.zoomed.before + scene.zoomed.after > 0)
     nothing = "This is only in the run that does not give the widths.";
   fill(byId("nothing"), nothing, chips.length > 0 && " Remove one above, or press Escape.").hidden =

@@ -21,7 +21,7 @@ const BAR_PARTS = [
 ];
 
 /** @param {RankLine} line */
-const placeWords = ({ use }) => (use === USE.work ? "GPU work at" : "idle time before");
+const placeWords = ({ use }) => (use === USE.work ? "GPU work at" : "idle time at");
 
 /**
  * As exporters/report/report_ranks.c words it.
@@ -45,8 +45,8 @@ export function verdictOf({ page }, comparisons) {
     stragglers
       ? `Straggler${where}: ${key} ${first.name}${cause}`
       : `No straggler${where}: the ${countOf(ranks.length, key)} are even.`,
-    `${stragglers ? "It" : "The slowest"} has ${isEstimate ? "an estimated " : ""}${durationText(excess)} more ` +
-      `${countsIdle ? "time of its own" : "GPU work"} than ${others} (${shareText(excess, activeOf(first))} of its ` +
+    `${stragglers ? "It" : "The slowest"} is slower than ${others} by ${isEstimate ? "an estimated " : ""}` +
+      `${durationText(excess)}${countsIdle ? "" : " in GPU work"} (${shareText(excess, activeOf(first))} of its ` +
       `active time).${more}`,
   ];
 }

@@ -176,12 +176,14 @@ export class Tables {
    * @param {number} longest
    */
   makeRow(scene, row, columns, longest) {
+    const { source } = scene.model.page.rows[row.id];
     const isPicked = row.id === scene.picked;
     const title = [row.name, row.file].filter(Boolean).map(printable).join("\n");
     const name = make(
       "button",
       { type: "button", title, "data-key": rowKey(row), "aria-pressed": String(isPicked) },
       row.name,
+      Boolean(source) && make("span", { class: "source" }, source),
     );
     const cells = columns.map((column) => make("td", { "data-column": column.id }, column.text(row)));
     addBar(cells[0], scene, row, columns[0].order(row) / longest);

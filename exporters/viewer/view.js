@@ -3,8 +3,12 @@
 /** @import { ViewData } from "./model.js" */
 
 export class View {
-  /** @param {ViewData} data */
-  constructor(data) {
+  /**
+   * @param {ViewData} data
+   * @param {number} firstFolded the frames from this one on stand for runs of library frames
+   */
+  constructor(data, firstFolded = data.frames.name.length) {
+    this.firstFolded = firstFolded;
     this.name = data.name;
     this.frames = data.frames;
     this.sampleNodes = data.sample_node;
@@ -18,6 +22,11 @@ export class View {
       this.depths[node] = this.depths[this.parents[node]] + 1;
       this.maxDepth = Math.max(this.maxDepth, this.depths[node]);
     }
+  }
+
+  /** @param {number} frame */
+  isFolded(frame) {
+    return frame >= this.firstFolded && frame < this.frames.name.length;
   }
 
   /**

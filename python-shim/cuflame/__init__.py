@@ -8,7 +8,21 @@ from ._labels import label
 from ._library import library_path
 from ._profile import Profile
 from ._recording import NotRecordingWarning, paused, profile, start, stop
-from ._summary import GPU, Comparison, Exposure, Finding, Process, Range, Rank, RankLine, Row, Summary, Totals
+from ._summary import (
+    GPU,
+    Comparison,
+    Exposure,
+    Finding,
+    Phase,
+    Process,
+    Range,
+    Rank,
+    RankLine,
+    Row,
+    Steps,
+    Summary,
+    Totals,
+)
 
 __all__ = [
     "GPU",
@@ -16,12 +30,14 @@ __all__ = [
     "Exposure",
     "Finding",
     "NotRecordingWarning",
+    "Phase",
     "Process",
     "Profile",
     "Range",
     "Rank",
     "RankLine",
     "Row",
+    "Steps",
     "Summary",
     "Totals",
     "__version__",

@@ -12,7 +12,7 @@ from ctypes import c_void_p as pointer
 from pathlib import Path
 from typing import Any
 
-BINDING_VERSION = 6
+BINDING_VERSION = 7
 NAME = "libcuflame.so"
 
 
@@ -42,8 +42,9 @@ class Grouping(Structure):
 
 
 class ExportWords(Structure):
-    _fields_ = tuple(
-        (name, c_char_p) for name in ("format", "metric", "frames", "group_key", "path", "notes")
+    _fields_ = (
+        *((name, c_char_p) for name in ("format", "metric", "frames", "group_key", "path", "notes", "phase")),
+        ("reads_source", c_bool),
     )
 
 
@@ -78,6 +79,7 @@ class PushStatus(Structure):
 SIGNATURES: dict[str, tuple[Any, ...]] = {
     "watch_labels": (c_bool, c_char_p, pointer, pointer, pointer, c_int64),
     "label_thread": (None, ctypes.c_ulong, c_char_p, c_size_t),
+    "name_file": (None, c_char_p, c_char_p),
     "check_label": (c_int, c_char_p, POINTER(Error)),
     "check_budget": (c_int, c_char_p, POINTER(Error)),
     "duration": (c_int64, c_char_p),
@@ -94,7 +96,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "free_text": (None, pointer),
     "free_profile": (None, pointer),
     "read": (c_int, c_char_p, c_size_t, POINTER(pointer), POINTER(Error)),
-    "summary": (pointer, pointer, c_size_t, c_size_t),
+    "summary": (c_int, pointer, c_size_t, c_size_t, c_char_p, c_bool, POINTER(Bytes), POINTER(Error)),
     "export": (c_int, pointer, POINTER(ExportWords), POINTER(Bytes), POINTER(Error)),
     "select": (c_int, pointer, POINTER(Selection), c_char_p, POINTER(pointer), POINTER(Error)),
     "mark_complete": (None, pointer, POINTER(c_char_p), c_size_t),

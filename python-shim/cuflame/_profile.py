@@ -12,7 +12,7 @@ import weakref
 from typing import Literal, overload
 
 from ._labels import encode
-from ._library import Bytes, ExportWords, Label, LibraryError, Selection, call, take_bytes, take_text, to_c
+from ._library import Bytes, ExportWords, Label, LibraryError, Selection, call, take_bytes, to_c
 from ._summary import Summary, read_summary
 
 END_OF_TIME_NS = 2**63 - 1
@@ -89,16 +89,19 @@ class Profile:
             raise TypeError(f"a range's name is text, not {name!r}")
         return self._part(selection_of([]), within=name)
 
-    def summary(self, top: int = 10) -> Summary:
-        """Return the totals and every row. Printed, it shows `top` rows of each table."""
-        if operator.index(top) < 1:
+    def summary(self, top: int | None = None, *, phase: str | None = None, source: bool = True) -> Summary:
+        """Return the steps, the findings, the totals and every row.
+
+        It prints as `cuflame summary` does, and with `top` as `--top`. Its totals and rows are of all phases,
+        unless `phase` is "steady". `source=False` leaves out the text of your lines.
+        """
+        if top is not None and operator.index(top) < 1:
             raise ValueError(f"top must be above 0, not {top}")
         width = max(shutil.get_terminal_size((WIDTH_WITHOUT_TERMINAL, 0)).columns, 20)
-        text = take_text(call("summary", self._held(), top, width))
-        return read_summary(
-            take_text(call("summary", self._held(), 0, 0)),
-            f"Nothing was recorded: {self.error}" if self.error else text,
+        text, data = (
+            self._make("summary", top or 0, each, to_c(phase), source).decode() for each in (width, 0)
         )
+        return read_summary(data, f"Nothing was recorded: {self.error}" if self.error else text)
 
     def stacks(self, *, metric: str = "gpu-time", frames: str = "default") -> dict[tuple[str, ...], int]:
         """Return the value of each stack, outermost frame first, as folded text has them.
@@ -112,12 +115,26 @@ class Profile:
 
     @overload
     def export(  # type: ignore[overload-overlap]
-        self, *, format: Literal["pprof"], metric: str = ..., frames: str = ..., group_by: str | None = ...
+        self,
+        *,
+        format: Literal["pprof"],
+        metric: str = ...,
+        frames: str = ...,
+        group_by: str | None = ...,
+        phase: str | None = ...,
+        source: bool = ...,
     ) -> bytes: ...
 
     @overload
     def export(
-        self, *, format: str = ..., metric: str = ..., frames: str = ..., group_by: str | None = ...
+        self,
+        *,
+        format: str = ...,
+        metric: str = ...,
+        frames: str = ...,
+        group_by: str | None = ...,
+        phase: str | None = ...,
+        source: bool = ...,
     ) -> str: ...
 
     @overload
@@ -129,6 +146,8 @@ class Profile:
         metric: str = ...,
         frames: str = ...,
         group_by: str | None = ...,
+        phase: str | None = ...,
+        source: bool = ...,
     ) -> None: ...
 
     def export(
@@ -139,20 +158,23 @@ class Profile:
         metric: str = "gpu-time",
         frames: str = "default",
         group_by: str | None = None,
+        phase: str | None = None,
+        source: bool = True,
     ) -> str | bytes | None:
         """Do as `cuflame export` does. Without a path, return the text, or for pprof the bytes."""
-        made = self._make("export", format, metric, frames, group_by, path, self.error)
+        words = map(to_c, (format, metric, frames, group_by, path, self.error, phase))
+        made = self._make("export", ExportWords(*words, source))
         if path is not None:
             return None
         return made if format and format.strip().lower() == "pprof" else made.decode()
 
     def _page_data(self, frames: str, notes: str) -> bytes:
-        return self._make("page_data", None, None, frames, None, None, notes.replace("\0", ""))
+        return self._make("page_data", ExportWords(frames=to_c(frames), notes=to_c(notes.replace("\0", ""))))
 
-    def _make(self, function: str, *words: str | os.PathLike[str] | None) -> bytes:
+    def _make(self, function: str, *arguments: object) -> bytes:
         made = Bytes()
         try:
-            call(function, self._held(), ExportWords(*map(to_c, words)), made)
+            call(function, self._held(), *arguments, made)
         except LibraryError as error:
             raise (
                 ValueError(str(error)) if error.errno == errno.EINVAL else OSError(error.errno, str(error))

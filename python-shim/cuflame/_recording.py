@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from numbers import Real
 
 from ._library import LibraryError, call, offer_to_nvtx, to_c
+from ._notebook import name_cells
 from ._profile import Profile
 
 DEFAULT_TIMEOUT_S = 60.0
@@ -68,6 +69,7 @@ def open_recording(
 ) -> int:
     """`budget` None stands for CUFLAME_BUDGET, and "" for no budget."""
     recording = ctypes.c_void_p()
+    name_cells()
     call("open", to_c(push), to_c(period), to_c(labels), to_c(budget), recording)
     offer_to_nvtx()
     return recording.value or 0
@@ -136,6 +138,7 @@ def start(
     if output == "":
         raise ValueError("the output folder's name is empty")
     try:
+        name_cells()
         call("start", to_c(output), to_c(push), to_c(budget_text(budget)))
     except LibraryError as error:
         if error.errno == errno.EALREADY:

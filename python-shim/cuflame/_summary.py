@@ -53,6 +53,8 @@ class Row:
     bytes: int
     file: str | None = None
     line: int | None = None
+    source: str | None = None
+    """The line's text, without what its strings hold."""
     live_bytes: int = 0
     """For a line that allocates: what it still holds."""
 
@@ -79,6 +81,26 @@ class Finding:
     advice: str
     file: str | None = None
     line: int | None = None
+    source: str | None = None
+    stake_per_step_ns: int | None = None
+
+
+@dataclass(frozen=True)
+class Steps:
+    """The job's repeating step. `busy_ns` is how long the GPU works in the median one."""
+
+    count: int
+    median_ns: int
+    busy_ns: int
+
+
+@dataclass(frozen=True)
+class Phase:
+    """`kind` is start-up, compilation, steady, pause or teardown. The times are added up over the GPUs."""
+
+    kind: str
+    total_ns: int
+    gpu_ns: int
 
 
 @dataclass(frozen=True)
@@ -98,7 +120,7 @@ class Rank:
 
 @dataclass(frozen=True)
 class RankLine:
-    """The straggler's GPU work at a line, or its idle time before it, beside the others' median."""
+    """The straggler's GPU work at a line, or its idle time there, beside the others' median."""
 
     name: str
     metric: str
@@ -106,6 +128,7 @@ class RankLine:
     median_ns: int
     file: str | None = None
     line: int | None = None
+    source: str | None = None
 
 
 @dataclass(frozen=True)
@@ -161,7 +184,7 @@ class Process:
 
 @dataclass(frozen=True, repr=False)
 class Summary:
-    """Rows come largest first. It prints as the tables of `cuflame summary`."""
+    """Rows come largest first. It prints as `cuflame summary` does."""
 
     totals: Totals
     losses: Mapping[str, int]
@@ -184,6 +207,8 @@ class Summary:
     comparisons: tuple[Comparison, ...] = ()
     paused_ns: int = 0
     """The time that went unrecorded, under `paused()` or another profiler."""
+    steps: Steps | None = None
+    phases: tuple[Phase, ...] = ()
 
     def __repr__(self) -> str:
         return self._text
@@ -213,6 +238,8 @@ def read_summary(json_text: str, text: str) -> Summary:
         findings=tuple(Finding(**finding) for finding in data["findings"]),
         ranges=tuple(Range(**row) for row in data["ranges"]),
         comparisons=tuple(map(read_comparison, data["comparisons"])),
+        steps=data["steps"] and Steps(**data["steps"]),
+        phases=tuple(Phase(**phase) for phase in data["phases"]),
         paused_ns=data["paused_ns"],
         coverage=data["coverage"],
         estimated=data["estimated"],

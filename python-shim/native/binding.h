@@ -13,7 +13,7 @@
 
 // Goes up with each change to what is declared here. `cuflame run` may have loaded another copy of the
 // library.
-enum { BINDING_VERSION = 6 };
+enum { BINDING_VERSION = 7 };
 
 EXPORT int cuflame_py_version(void);
 
@@ -24,6 +24,8 @@ EXPORT bool cuflame_py_watch_labels(const char *version, const char *thread, con
                                     const void *variable, int64_t hash);
 // `labels` is NULL, or `size` bytes as in that variable.
 EXPORT void cuflame_py_label_thread(pthread_t thread, const void *labels, size_t size);
+// As python_name_file.
+EXPORT void cuflame_py_name_file(const char *path, const char *name);
 EXPORT int cuflame_py_check_label(const char *key, struct error *error);
 EXPORT int cuflame_py_check_budget(const char *budget, struct error *error);
 // As parse_duration.
@@ -62,8 +64,10 @@ EXPORT void cuflame_py_free_text(char *text);
 EXPORT void cuflame_py_free_profile(struct profile *profile);
 // Without `json` the profile is empty.
 EXPORT int cuflame_py_read(const char *json, size_t size, struct profile **profile, struct error *error);
-// With `top` of 0, as JSON.
-EXPORT char *cuflame_py_summary(const struct profile *profile, size_t top, size_t width);
+// With a `width` of 0 as JSON, and with a `top` of 0 briefly. `phase` may be NULL. Fills `bytes` as the next
+// does.
+EXPORT int cuflame_py_summary(const struct profile *profile, size_t top, size_t width, const char *phase,
+                              bool reads_source, struct bytes *bytes, struct error *error);
 // Writes to `words->path`, or else fills `bytes`, whose data is freed as a text is.
 EXPORT int cuflame_py_export(const struct profile *profile, const struct export_words *words,
                              struct bytes *bytes, struct error *error);

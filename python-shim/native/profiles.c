@@ -51,18 +51,24 @@ void cuflame_py_mark_complete(struct profile *profile, const char *const *proces
         profile_mark_complete(profile, process_ids[i]);
 }
 
-char *cuflame_py_summary(const struct profile *profile, size_t top, size_t width) {
+int cuflame_py_summary(const struct profile *profile, size_t top, size_t width, const char *phase,
+                       bool reads_source, struct bytes *bytes, struct error *error) {
+    int choice = phase_choice_read(phase, error);
+    if (choice < 0)
+        return choice;
+    struct report_request request = {!width ? REPORT_JSON
+                                     : top  ? REPORT_TABLES
+                                            : REPORT_BRIEF,
+                                     (enum phase_choice)choice, top ? top : BRIEF_LINES,
+                                     .reads_source = reads_source,
+                                     .more = "summary(top=10) prints every table."};
     struct memory_stream text;
-    struct summary summary = {0};
     int result = memory_stream_begin(&text);
     if (result == 0)
-        result = summary_build(&summary, profile, DEFAULT_METRIC, NULL);
-    if (result == 0)
-        result = top ? report_print(&(struct terminal){text.out, width, false}, profile, &summary, top, top)
-                     : report_write_json(text.out, profile, &summary);
-    summary_free(&summary);
-    memory_stream_finish(&text, result);
-    return text.data;
+        result = report_write(&(struct terminal){text.out, width, false}, profile, &request);
+    result = memory_stream_finish(&text, result);
+    *bytes = (struct bytes){text.data, text.size};
+    return error_from_code(error, result);
 }
 
 int cuflame_py_export(const struct profile *profile, const struct export_words *words, struct bytes *bytes,

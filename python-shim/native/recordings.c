@@ -3,6 +3,7 @@
 #include "collector/sources/cupti/cupti_source.h"
 #include "collector/stacks/labels/thread_labels.h"
 #include "collector/stacks/python/context.h"
+#include "collector/stacks/python/frames.h"
 #include "exporters/run_folder/budget_setting.h"
 #include "python-shim/native/binding.h"
 
@@ -21,6 +22,10 @@ bool cuflame_py_watch_labels(const char *version, const char *thread, const void
 
 void cuflame_py_label_thread(pthread_t thread, const void *labels, size_t size) {
     thread_labels_assign(thread, labels, size - offsetof(struct context_labels, text));
+}
+
+void cuflame_py_name_file(const char *path, const char *name) {
+    python_name_file(path, name);
 }
 
 int cuflame_py_check_label(const char *key, struct error *error) {

@@ -170,6 +170,12 @@ static int by_value_then_name(const void *left, const void *right) {
     return strcmp(a->name, b->name);
 }
 
+static int by_gpu_time_first(const void *left, const void *right) {
+    int64_t a = ((const struct summary_row *)left)->values[METRIC_GPU_TIME];
+    int64_t b = ((const struct summary_row *)right)->values[METRIC_GPU_TIME];
+    return a != b ? (a > b ? -1 : 1) : by_value_then_name(left, right);
+}
+
 static int by_total_then_value(const void *left, const void *right) {
     const struct summary_part *a = left;
     const struct summary_part *b = right;
@@ -216,7 +222,8 @@ static int rank(struct builder *builder) {
     }
     for (size_t i = 0; i < count_tables(summary); i++) {
         struct summary_rows *table = nth_table(summary, i);
-        qsort(table->rows, table->count, sizeof *table->rows, by_value_then_name);
+        qsort(table->rows, table->count, sizeof *table->rows,
+              i % ROW_KINDS == ROW_RANGE ? by_gpu_time_first : by_value_then_name);
     }
     qsort(summary->groups, summary->group_count, sizeof *summary->groups, by_total_then_value);
     return 0;
@@ -239,14 +246,6 @@ int summary_build(struct summary *summary, const struct profile *profile, enum m
         result = rank(&builder);
     if (result == 0)
         result = gpu_uses_build(&summary->gpus, profile);
-    struct time_uses times = {0};
-    if (result == 0)
-        result = time_uses_build(&times, &summary->rows);
-    if (result == 0)
-        result = ranks_compare(&summary->ranks, &times, group_key);
-    if (result == 0)
-        result = findings_build(&summary->findings, &times, &summary->ranks, &summary->gpus);
-    time_uses_free(&times);
     for (uint32_t id = 0; id < builder.tallies.count; id++)
         durations_free(&((struct tally *)table_row(&builder.tallies, id))->row.durations);
     table_clear(&builder.tallies);
@@ -261,7 +260,6 @@ void summary_free(struct summary *summary) {
             durations_free(&table->rows[row].durations);
         free(table->rows);
     }
-    ranks_free(&summary->ranks);
     rows_free(&summary->rows);
     free(summary->groups);
     table_clear(&summary->gpus);

@@ -1,7 +1,7 @@
 // A profile boiled down to totals and ranked rows. Its strings last as long as it and the profile both do.
 #pragma once
 
-#include "stackmerge/analysis/findings/findings.h"
+#include "stackmerge/analysis/attribution/rows.h"
 #include "stackmerge/timeline/gpu_use.h"
 
 struct summary_row {
@@ -14,7 +14,7 @@ struct summary_row {
     struct durations durations;
 };
 
-// Largest value first.
+// Largest value first; but ranges by the GPU time inside them.
 struct summary_rows {
     struct summary_row *rows;
     size_t count;
@@ -50,8 +50,6 @@ struct summary {
     struct summary_part *groups; // largest first
     size_t group_count;
     struct table gpus; // of struct gpu_use
-    struct findings findings;
-    struct ranks ranks;
     struct rows rows;
 };
 

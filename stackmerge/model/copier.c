@@ -87,18 +87,11 @@ static uint32_t copy_bucket(struct copier *copier, uint32_t id) {
     return copier->buckets[id] - BIAS;
 }
 
-int copier_add_sample(struct copier *copier, uint32_t id, enum copier_detail detail) {
-    struct sample sample = *profile_sample(copier->from, id);
+static int add_sample(struct copier *copier, struct sample sample, uint32_t labels, bool keeps_stack) {
     enum frame_kind leaf = profile_leaf(copier->from, sample.subject)->kind;
-    if (detail == COPY_LIVE) {
-        sample = (struct sample){sample.bucket, sample.stack, sample.labels, sample.subject,
-                                 .values[METRIC_LIVE] = sample.values[METRIC_LIVE]};
-        detail = COPY_ALL;
-    }
     sample.bucket = copy_bucket(copier, sample.bucket);
-    if (sample.labels != NO_LABELS || copier->relabel)
-        sample.labels = detail == COPY_NEITHER ? NO_ID : copy_labels(copier, sample.labels);
-    sample.stack = detail == COPY_ALL ? copy_stack(copier, sample.stack) : NO_ID;
+    sample.labels = labels;
+    sample.stack = keeps_stack ? copy_stack(copier, sample.stack) : NO_ID;
     if (sample.stack == NO_ID)
         sample.stack = sample.subject = profile_other_stack(copier->into, leaf);
     else
@@ -112,12 +105,32 @@ int copier_add_sample(struct copier *copier, uint32_t id, enum copier_detail det
     return profile_add_sample(copier->into, &sample);
 }
 
-int copier_add_point(struct copier *copier, uint32_t id) {
-    struct point point = *profile_point(copier->from, id);
+int copier_add_sample(struct copier *copier, uint32_t id, enum copier_detail detail) {
+    struct sample sample = *profile_sample(copier->from, id);
+    if (detail == COPY_LIVE)
+        sample = (struct sample){sample.bucket, sample.stack, sample.labels, sample.subject,
+                                 .values[METRIC_LIVE] = sample.values[METRIC_LIVE]};
+    sample.stack = detail == COPY_SUBJECT ? sample.subject : sample.stack;
+    uint32_t labels = NO_LABELS;
+    if (sample.labels != NO_LABELS || copier->relabel)
+        labels = detail == COPY_NEITHER ? NO_ID : copy_labels(copier, sample.labels);
+    return add_sample(copier, sample, labels, detail != COPY_LABELS && detail != COPY_NEITHER);
+}
+
+int copier_add_relabelled(struct copier *copier, struct sample sample, uint32_t labels) {
+    return add_sample(copier, sample, labels, true);
+}
+
+int copier_add_relabelled_point(struct copier *copier, struct point point, uint32_t labels) {
     point.series = copier->measures[MEASURE_SERIES][point.series];
     point.bucket = copy_bucket(copier, point.bucket);
-    point.labels = copy_labels(copier, point.labels);
+    point.labels = labels;
     return profile_add_point(copier->into, point);
+}
+
+int copier_add_point(struct copier *copier, uint32_t id) {
+    struct point point = *profile_point(copier->from, id);
+    return copier_add_relabelled_point(copier, point, copy_labels(copier, point.labels));
 }
 
 int copier_add_process(struct copier *copier, struct process process) {

@@ -17,8 +17,8 @@ struct copier {
 };
 
 // What a sample keeps besides its values and its time. COPY_LIVE is COPY_ALL with METRIC_LIVE as its only
-// value.
-enum copier_detail { COPY_ALL, COPY_LABELS, COPY_NEITHER, COPY_LIVE };
+// value, and COPY_SUBJECT without the frames below its subject.
+enum copier_detail { COPY_ALL, COPY_LABELS, COPY_NEITHER, COPY_LIVE, COPY_SUBJECT };
 
 // `from` must not change meanwhile. Returns 0 or -ENOMEM; call copier_free after either.
 int copier_init(struct copier *copier, struct profile *into, const struct profile *from, int64_t shift_ns);
@@ -30,6 +30,9 @@ void copier_set_bucket(struct copier *copier, uint32_t id, uint32_t copy);
 // These return what adding to a profile does. A sample without its stack goes under [other].
 int copier_add_sample(struct copier *copier, uint32_t id, enum copier_detail detail);
 int copier_add_point(struct copier *copier, uint32_t id);
+// The same for a part of one, with a label set of `into`.
+int copier_add_relabelled(struct copier *copier, struct sample sample, uint32_t labels);
+int copier_add_relabelled_point(struct copier *copier, struct point point, uint32_t labels);
 int copier_add_process(struct copier *copier, struct process process);
 int copier_add_gpus_and_losses(struct copier *copier);
 int copier_add_all_but_samples(struct copier *copier);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 struct durations durations_of(int64_t ns, int64_t count) {
     int bin = ns ? 64 - __builtin_clzll((uint64_t)ns) : 0;
@@ -51,6 +52,40 @@ int durations_merge(struct durations *into, const struct durations *from) {
     double squares = into->sum_of_squares + from->sum_of_squares;
     into->sum_of_squares = squares < MAX_SUM_OF_SQUARES ? squares : MAX_SUM_OF_SQUARES;
     return 0;
+}
+
+int64_t durations_median(const struct durations *durations, int64_t mean_ns) {
+    int bin = 0;
+    for (int64_t seen = 0; bin < DURATION_BINS - 1; bin++)
+        if ((seen += durations_in_bin(durations, bin)) > durations->count / 2)
+            break;
+    int64_t low = MAX((int64_t)(1ULL << bin >> 1), durations->min);
+    int64_t high = MIN((int64_t)((1ULL << bin) - 1), durations->max);
+    return mean_ns >= low && mean_ns <= high ? mean_ns : low + (high - low) / 2;
+}
+
+struct durations durations_split(struct durations *durations, int bin) {
+    struct durations above = *durations;
+    above.bins = bin < DURATION_BINS ? above.bins >> bin << bin : 0;
+    if (!above.bins)
+        return (struct durations){0};
+    if (above.bins == durations->bins) {
+        *durations = (struct durations){0};
+        return above;
+    }
+    above.bin_counts += rank_of(durations->bins, bin);
+    above.count = 0;
+    for (int rank = 0; rank < __builtin_popcountll(above.bins); rank++)
+        above.count += above.bin_counts[rank];
+    above.min = above.count == 1 ? above.max : INT64_C(1) << (__builtin_ctzll(above.bins) - 1);
+    durations->bins ^= above.bins;
+    durations->count -= above.count;
+    durations->max = durations->count == 1 ? durations->min
+                                           : (int64_t)((1ULL << (63 - __builtin_clzll(durations->bins))) - 1);
+    durations->sum_of_squares =
+        MIN((double)durations->count * (double)durations->min * (double)durations->max, above.sum_of_squares);
+    above.sum_of_squares -= durations->sum_of_squares;
+    return above;
 }
 
 int64_t durations_deviation(const struct durations *durations, int64_t total_ns) {

@@ -21,6 +21,11 @@ struct durations durations_of(int64_t ns, int64_t count);
 // Returns 0, or -ENOMEM with `into` unchanged. `from` keeps its memory.
 int durations_merge(struct durations *into, const struct durations *from);
 int64_t durations_in_bin(const struct durations *durations, int bin);
+// As near as the bins tell: the mean, if that lies in the median's bin.
+int64_t durations_median(const struct durations *durations, int64_t mean_ns);
+// Moves those in `bin` and above to the set that it returns. Where both keep some, the limits between them
+// and their squares are estimates. Both then point into the memory that `durations` had, and own none.
+struct durations durations_split(struct durations *durations, int bin);
 // The standard deviation, given their sum.
 int64_t durations_deviation(const struct durations *durations, int64_t total_ns);
 void durations_free(struct durations *durations);

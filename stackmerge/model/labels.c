@@ -71,7 +71,9 @@ const char *profile_label_value(const struct profile *profile, uint32_t id, cons
 
 int profile_add_process(struct profile *profile, struct process process) {
     process.hooks = process.hooks ? process.hooks : "";
-    const char **texts[] = {&process.id, &process.run, &process.host, &process.command, &process.hooks};
+    process.sources = process.sources ? process.sources : "";
+    const char **texts[] = {&process.id,      &process.run,   &process.host,
+                            &process.command, &process.hooks, &process.sources};
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
         *texts[i] = profile_intern_text(profile, *texts[i]);
         if (!*texts[i])
@@ -89,6 +91,7 @@ int profile_add_process(struct profile *profile, struct process process) {
         process.complete = process.complete || row->complete;
         process.hooks =
             strlen(row->hooks) > strlen(process.hooks) ? row->hooks : process.hooks; // none goes off again
+        process.sources = strlen(row->sources) > strlen(process.sources) ? row->sources : process.sources;
     }
     *row = process;
     return 0;

@@ -17,6 +17,7 @@
 #define MARKER_TRUNCATED "[truncated]"
 #define MARKER_CAPTURED "[captured at]"
 #define MARKER_MIGRATION "[unified memory]"
+#define MARKER_HOST "[on the host]"
 #define MARKER_SPILL "[spill]"
 #define OTHER_RANGES "[other ranges]"
 #define MARKER_SEVERAL_CALLERS "[one of several backward calls]"
@@ -105,6 +106,7 @@ struct process {
     int64_t recorded_ns;      // adds up when profiles merge
     bool complete;            // it made its last save
     const char *hooks;        // the names of those that were on, with commas between; or NULL
+    const char *sources;      // a line "CHECKSUM PATH" for each of the user's source files; or NULL
 };
 
 // Samples and points refer to a GPU by the label "gpu", which holds its UUID.
@@ -243,5 +245,7 @@ bool profile_mixes_folded_counts(const struct profile *profile);
 bool profile_has_calls_or_gaps(const struct profile *profile);
 // The sum over all samples, for a metric that is never negative.
 int64_t profile_total(const struct profile *profile, enum metric metric);
+// Whether its times can be added to each other without overflow. No recording comes near that.
+bool profile_times_can_be_added(const struct profile *profile);
 // The largest of its sums: of a metric, a series, the counts of durations, or the losses.
 int64_t profile_largest_total(const struct profile *profile);

@@ -198,6 +198,13 @@ int64_t profile_total(const struct profile *profile, enum metric metric) {
     return profile->columns[MEASURE_METRIC][metric].magnitude;
 }
 
+bool profile_times_can_be_added(const struct profile *profile) {
+    int64_t largest = MAX(profile->duration_count, profile->columns[MEASURE_SERIES][SERIES_BUSY].magnitude);
+    for (enum subject subject = 0; subject < SUBJECTS; subject++)
+        largest = MAX(largest, profile_total(profile, subject_time(subject)));
+    return largest <= INT64_MAX / 32;
+}
+
 int64_t profile_largest_total(const struct profile *profile) {
     int64_t largest =
         profile->duration_count > profile->loss_total ? profile->duration_count : profile->loss_total;

@@ -14,7 +14,7 @@ static enum frame_role python_role(const struct frame *frame) {
     if (!rule_matches(PYTHON_LIBRARY_FILES, frame->file))
         return ROLE_USER;
     bool plumbing = rule_matches(PYTHON_PLUMBING_FILES, frame->file) ||
-                    rule_matches(PYTHON_PLUMBING_FUNCTIONS, frame->name);
+                    rule_matches(PYTHON_PLUMBING_FUNCTIONS, frame_function(frame));
     return plumbing ? ROLE_PLUMBING : ROLE_LIBRARY;
 }
 

@@ -1,24 +1,16 @@
 #include "stackmerge/rules/framework.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
 extern const struct framework python_framework, system_framework, cuda_framework, pytorch_framework,
     triton_framework, jax_framework, numba_framework, dask_framework, ray_framework, rapids_framework,
-    nccl_framework, mpi_framework;
+    nccl_framework, mpi_framework, cupy_framework, jupyter_framework;
 
-const struct framework *const frameworks[] = {&python_framework,
-                                              &system_framework,
-                                              &cuda_framework,
-                                              &pytorch_framework,
-                                              &triton_framework,
-                                              &jax_framework,
-                                              &numba_framework,
-                                              &dask_framework,
-                                              &ray_framework,
-                                              &rapids_framework,
-                                              &nccl_framework,
-                                              &mpi_framework,
-                                              NULL};
+const struct framework *const frameworks[] = {
+    &python_framework, &system_framework, &cuda_framework, &pytorch_framework, &triton_framework,
+    &jax_framework,    &numba_framework,  &dask_framework, &ray_framework,     &rapids_framework,
+    &nccl_framework,   &mpi_framework,    &cupy_framework, &jupyter_framework, NULL};
 
 bool rule_holds(enum rule rule, bool (*test)(const char *entry, const char *text), const char *text) {
     for (const struct framework *const *framework = frameworks; *framework; framework++)
@@ -36,10 +28,30 @@ bool rule_matches(enum rule rule, const char *text) {
     return rule_holds(rule, matches, text);
 }
 
+const char *frame_function(const struct frame *frame) {
+    const char *dot = frame->kind == FRAME_PYTHON ? strrchr(frame->name, '.') : NULL;
+    return dot ? dot + 1 : frame->name;
+}
+
 bool rule_matches_pair(enum rule rule, const struct frame *frame) {
+    const char *function = frame_function(frame);
     for (const struct framework *const *framework = frameworks; *framework; framework++)
         for (const char *const *pair = (*framework)->rules[rule]; pair && *pair; pair += 2)
-            if (matches(pair[1], frame->name) && matches(pair[0], frame->file))
+            if (matches(pair[0], frame->file) && matches(pair[1], function))
                 return true;
     return false;
+}
+
+const char *framework_advice(const struct profile *profile, uint32_t stack, enum advice kind) {
+    for (; stack != ROOT_STACK; stack = profile_stack(profile, stack)->parent) {
+        for (const struct framework *const *framework = frameworks; *framework; framework++) {
+            const char *const *advice = (*framework)->advice;
+            const char *own =
+                !advice[kind] && kind <= ADVICE_FUSE_REPLAYED ? advice[ADVICE_FUSE] : advice[kind];
+            if (own && (*framework)->files &&
+                matches((*framework)->files, profile_leaf(profile, stack)->file))
+                return own;
+        }
+    }
+    return cuda_framework.advice[kind];
 }

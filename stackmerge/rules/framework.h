@@ -31,15 +31,32 @@ enum rule {
     // By a Python frame's file and function, or "" and a range's name: these patterns come in pairs.
     GENERATED_FRAMES, // plumbing, though their file looks like the user's
     SPILLS,           // they move data out of a full GPU, or back in
+    COMPILATION,      // and autotuning. These may be native frames too, by their full names
+    WAITS_FOR_LOADER, // for the worker processes or threads that load data
+    LOADS_DATA,       // for a loader that could do it in workers
+    OPTIMIZER_STEPS,  // they run once in each step of training
+    MODEL_CALLS,      // the outermost runs a whole model, forward or backward
     RULES
 };
 
 #define PATTERNS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
+// What its user can do about a finding, in a sentence.
+enum advice {
+    ADVICE_FUSE,          // for tiny kernels. It stands in for the next two
+    ADVICE_FUSE_COMPILED, // where a compiler has fused some
+    ADVICE_FUSE_REPLAYED, // where the job replays CUDA graphs
+    ADVICE_PIN,
+    ADVICE_COMPILE_ONCE,
+    ADVICES
+};
+
 struct framework {
     const char *const *rules[RULES];
     // May be NULL. Rewrites a short name of a function in place, never to a longer one.
     void (*rename)(char *name);
+    const char *files; // a pattern for its own, by which a stack gets its advice. May be NULL
+    const char *advice[ADVICES];
 };
 
 // It ends in NULL.
@@ -49,3 +66,7 @@ extern const struct framework *const frameworks[];
 bool rule_holds(enum rule rule, bool (*test)(const char *entry, const char *text), const char *text);
 bool rule_matches(enum rule rule, const char *text);
 bool rule_matches_pair(enum rule rule, const struct frame *frame);
+// That of the innermost framework in the stack, or else the general one.
+const char *framework_advice(const struct profile *profile, uint32_t stack, enum advice kind);
+// Its name, for Python without the class.
+const char *frame_function(const struct frame *frame);

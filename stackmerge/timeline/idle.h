@@ -5,6 +5,8 @@
 //     <the late launch>;[stall];[after <line>]
 //     <the late launch>;[stall];[after a wait at <line>]
 //     [start-up]
+//
+// Those are the samples' subjects. Below a stall may follow `[on the host];<the frames that ran>`.
 #pragma once
 
 #include "stackmerge/timeline/sweep.h"
@@ -19,7 +21,20 @@
 // A gap this long is a stall.
 #define STALL_NS INT64_C(1000000)
 
+enum { MAX_STALL_PARTS = 512 };
+
+// It begins where the one before it ends.
+struct stall_part {
+    uint32_t stack;
+    int64_t end_ns;
+};
+
 struct idle {
+    // May be NULL. Fills the parts of a stall, whose stacks lie below `stack`, and returns how many; 0 if it
+    // knows none.
+    size_t (*divide)(void *divider, const struct gap *gap, uint32_t stack,
+                     struct stall_part parts[MAX_STALL_PARTS]);
+    void *divider;
     struct profile *profile;
     struct view *view; // made when first needed
     struct table stacks;
@@ -28,6 +43,6 @@ struct idle {
 void idle_init(struct idle *idle, struct profile *profile);
 void idle_free(struct idle *idle);
 // A sweep's `on_gap`, whose listener is a struct idle.
-void idle_charge(void *idle, const struct gap *gap);
+void idle_charge(void *listener, const struct gap *gap);
 // For a stack that ends in a gap.
 bool idle_is_stall(const struct profile *profile, uint32_t stack);

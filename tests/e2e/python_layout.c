@@ -15,6 +15,8 @@
 
 #include <stddef.h>
 
+_Static_assert(offsetof(PyThreadState, next) == THREAD_NEXT, "it needs a place in the table");
+
 static struct python_layout row;
 
 #define SET(field, value) printf("." #field " = %d, ", row.field = (uint16_t)(value))
@@ -56,7 +58,11 @@ static void set_frame_fields(void) {
 static void set_object_fields(void) {
     SET(thread_context, offsetof(PyThreadState, context));
     SET(object_type, offsetof(PyObject, ob_type));
+#if PY_MINOR_VERSION == 10
     SET(code_name, offsetof(PyCodeObject, co_name));
+#else
+    SET(code_name, offsetof(PyCodeObject, co_qualname));
+#endif
     SET(code_file, offsetof(PyCodeObject, co_filename));
     SET(code_first_line, offsetof(PyCodeObject, co_firstlineno));
     SET(code_line_table, offsetof(PyCodeObject, co_linetable));

@@ -15,7 +15,8 @@ def probe():
     name = f"k{next(numbers)}"
     frame, stack = sys._getframe(1), []
     while frame:
-        stack.insert(0, f"{frame.f_code.co_filename.rsplit('/')[-1]}:{frame.f_code.co_name}:{frame.f_lineno}")
+        function = getattr(frame.f_code, "co_qualname", frame.f_code.co_name).rpartition("<locals>.")[2]
+        stack.insert(0, f"{frame.f_code.co_filename.rsplit('/')[-1]}:{function}:{frame.f_lineno}")
         frame = frame.f_back
     expected[name] = stack
     gpu.spin(0.001, name=name.encode())

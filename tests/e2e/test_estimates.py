@@ -73,13 +73,14 @@ def test_a_saved_merge_is_still_an_estimate(half, tmp_path):
 
 
 def test_stakes_and_busy_time_are_marked(synchronise):
-    text = flat(cuflame("summary", synchronise).stdout)
-    assert "main:24: an estimated 271 ms at stake" in text
+    text = flat(cuflame("summary", synchronise, "--phase", "all").stdout)
+    assert re.search(r"in a loop: an estimated 271 ms \(\d+%\) synchronise.py:main:24", text)
     assert "busy about 26.5% of 1.95 s" in text
 
 
 def test_an_estimate_above_the_recorded_time_gives_no_share_above_all(tmp_path):
-    text = flat(cuflame("summary", write_estimated(tmp_path / "p.json", SYNCHRONISE, 0.02, scale=9)).stdout)
+    profile = write_estimated(tmp_path / "p.json", SYNCHRONISE, 0.02, scale=9)
+    text = flat(cuflame("summary", profile, "--all", "--phase", "all").stdout)
     assert "busy about 100.0% of 1.95 s (100.0% from first" in text
     shares = [float(share) for share in re.findall(r"([\d.]+)%", text.partition("what ran")[2])]
     assert len(shares) > 2
@@ -108,7 +109,7 @@ def test_speedscope_names_what_is_estimated(half, synchronise):
 def test_a_diff_says_which_side(synchronise):
     before = cuflame("diff", synchronise, SYNCHRONISE_MENDED)
     assert flat(before.stdout).startswith(f"{notice('2.1%', 'before')} GPU time: ")
-    assert "an estimated 271 ms at stake before" in flat(before.stdout)
+    assert "an estimated 271 ms before" in flat(before.stdout)
     assert before.stderr == ""
     after = cuflame("diff", SYNCHRONISE_MENDED, synchronise, "--format", "folded")
     assert flat(after.stderr) == notice("2.1%", "after")

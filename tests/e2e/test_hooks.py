@@ -5,7 +5,7 @@ import sys
 import pytest
 from harness import cuflame, frame_at, job_source, under
 
-HOOKS = {"python", "torch", "nvtx", "profilers", "exit"}
+HOOKS = {"python", "torch", "nvtx", "profilers", "exit", "sampler"}
 
 
 def hooks_of(recording):
@@ -13,11 +13,11 @@ def hooks_of(recording):
     return set(process["hooks"].split(","))
 
 
-@pytest.mark.parametrize("off", ["", "python", "torch", "nvtx", "profilers", "exit"])
+@pytest.mark.parametrize("off", ["", *sorted(HOOKS)])
 def test_each_goes_off_alone(stand_in, off):
     script = stand_in.script(job_source("hooks/all"))
     recording = stand_in.record(sys.executable, script, CUFLAME_HOOKS=off and f"-{off}")
-    assert hooks_of(recording) == HOOKS - {off}
+    assert hooks_of(recording) == HOOKS - {off, "sampler" if off == "python" else off}
     stacks = recording.stacks("--metric", "count")
     assert under(stacks, frame_at(script, "<module>", "# backward")) == (
         0 if off in ("python", "torch") else 2
@@ -42,4 +42,4 @@ def test_an_unknown_name_costs_one_warning_and_the_others_count(stand_in):
 
 def test_doctor_lists_those_that_are_allowed(stand_in):
     report = cuflame("doctor", env=stand_in.environment(CUFLAME_HOOKS="-torch,-mpi")).stdout
-    assert "hooks: python,nvtx,profilers,exit\n" in report
+    assert "hooks: python,nvtx,profilers,exit,sampler\n" in report

@@ -83,3 +83,11 @@ def test_an_unknown_version_gets_native_stacks_and_one_warning(stand_in):
     assert "3.9" in warning
     assert recording.totals["kernels"] == 2
     assert all("ffi_call" in stack for stack in recording.stacks("--frames", "all"))
+
+
+@pytest.mark.parametrize("seconds", [1, pytest.param(20, marks=pytest.mark.full)])
+def test_sampling_survives_threads_that_start_end_recurse_and_raise(python, stand_in, seconds):
+    recording = stand_in.record(python, HERE.parent / "jobs/sampler/soak.py", seconds)
+    assert (recording.totals["kernels"], recording.warnings) == (int(recording.process.stdout), [])
+    sampled = [stack for stack in recording.stacks("--metric", "idle") if "[on the host]" in stack]
+    assert any(stack[stack.index("[on the host]") + 1].startswith("soak.py:<module>:") for stack in sampled)

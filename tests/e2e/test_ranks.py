@@ -56,14 +56,14 @@ def findings(profile):
     ("profile", "metric", "line", "cause"),
     [
         (ON_GPU, "gpu-time", "straggler.py:augment:27", "GPU work at"),
-        (ON_HOST, "idle", "straggler.py:load:22", "idle time before"),
+        (ON_HOST, "idle", "straggler.py:load:22", "idle time at"),
     ],
 )
 def test_the_planted_rank_and_line_are_named(profile, metric, line, cause):
     comparison = compare(profile)
     straggler, lines = verdict(comparison)
     assert (comparison["by"], straggler, lines[0]) == ("rank", "1", (metric, line))
-    assert f"Straggler: rank 1, by its {cause} {line} It has " in words(profile)
+    assert f"Straggler: rank 1, by its {cause} {line} It is slower " in words(profile)
     own, waiting = column(comparison, "own_ns"), column(comparison, "waiting_ns")
     assert waiting["0"] - waiting["1"] == pytest.approx(own["1"] - own["0"], rel=0.05)
 
@@ -105,7 +105,7 @@ def test_time_in_nccl_is_waiting(write):
     assert verdict(comparison) == ("2", [("gpu-time", "job.py:step:2")])
     assert column(comparison, "own_ns") == {"2": 2800, "0": 1600, "1": 1600, "3": 1600}
     assert column(comparison, "waiting_ns") == {"2": 80, "0": 1280, "1": 1280, "3": 1280}
-    assert "1.20 s more time of its own than the median of the other 3 (41.7% of its" in words(profile)
+    assert "slower than the median of the other 3 by 1.20 s (41.7% of its" in words(profile)
 
 
 @pytest.mark.parametrize("extra_ms", [0, 300])
@@ -134,7 +134,7 @@ def test_exposed_communication_leaves_out_the_wait_for_a_straggler(write, extra_
 def test_only_a_material_excess_counts_and_an_estimate_needs_more(write, extra_ms, coverage, straggler):
     profile = write(nccl_job(2, {1: extra_ms}, coverage=coverage))
     assert compare(profile)["straggler"] == straggler
-    assert ("has an estimated" in words(profile)) == (coverage < 1)
+    assert ("by an estimated" in words(profile)) == (coverage < 1)
 
 
 def test_coming_late_to_a_collective_is_the_ranks_own_doing(write):
@@ -197,7 +197,7 @@ def test_a_worker_is_judged_by_its_gpu_work_since_it_idles_between_tasks(write):
     comparison = compare(profile)
     assert (comparison["by"], comparison["counts_idle"]) == ("worker", False)
     assert verdict(comparison) == ("b", [("gpu-time", "job.py:step:2")])
-    assert "2.00 s more GPU work than worker a" in words(profile)
+    assert "slower than worker a by 2.00 s in GPU work" in words(profile)
 
 
 @pytest.mark.parametrize(("extra", "metric"), [(kernel(2), "gpu-time"), (stall(2), "idle")])

@@ -33,11 +33,11 @@ def on_terminal(columns, arguments=("summary", GPT), meanwhile=None, **variables
 
 @pytest.mark.parametrize("columns", [40, 60, 80, 200])
 @pytest.mark.parametrize("profile", [GPT, WHOLE_RUN], ids=["work", "whole-run"])
-@pytest.mark.parametrize("options", [[], ["--histogram"]], ids=["plain", "histogram"])
+@pytest.mark.parametrize("options", [[], ["--all"], ["--histogram"]], ids=["brief", "all", "histogram"])
 def test_tables_fit_the_terminal(columns, profile, options):
     text = on_terminal(columns, ["summary", profile, *options], NO_COLOR=1)
     assert "\x1b" not in text
-    assert min(columns, 100) - 10 < max(map(len, text.splitlines())) <= columns
+    assert min(columns, 100 if options else 70) - 10 < max(map(len, text.splitlines())) <= columns
     assert "your code" in text
 
 
@@ -45,7 +45,7 @@ def test_a_histogram_has_every_call_between_its_least_and_its_most():
     def nanoseconds(number, unit):
         return float(number) * {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}[unit]
 
-    summary = json.loads(cuflame("summary", SYNCHRONISE, "--json").stdout)
+    summary = json.loads(cuflame("summary", SYNCHRONISE, "--json", "--phase", "steady").stdout)
     rows = {f"[GPU] {row['name']}": row for row in summary["kernels"] + summary["copies"]}
     rows |= {row["name"]: row for row in summary["calls"]}
     text = cuflame("summary", SYNCHRONISE, "--histogram", env=clean_environment(COLUMNS=200)).stdout
@@ -91,8 +91,8 @@ def test_pprof_is_not_written_to_a_terminal():
     assert on_terminal(80, ["export", GPT, "--format", "pprof"]).startswith("cuflame: pprof is not text")
 
 
-def test_the_summary_has_what_a_person_wants_first():
-    lines = cuflame("summary", GPT).stdout.splitlines()
+def test_all_has_every_table_that_there_are_rows_for():
+    lines = cuflame("summary", GPT, "--all").stdout.splitlines()
     assert "H100" in lines[0]
     assert "busy" in lines[0]
     assert [" ".join(line.split()) for line in lines if line.lstrip().startswith("share")] == [

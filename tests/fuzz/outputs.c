@@ -32,15 +32,13 @@ static void require_same(char *left, char *right) {
 }
 
 static char *summary_text(const struct profile *profile, const char *group_key, bool as_json) {
-    struct summary summary;
-    REQUIRE(summary_build(&summary, profile, DEFAULT_METRIC, group_key) == 0);
     struct memory_stream text;
     struct terminal terminal = {text_begin(&text), WIDTH, false};
-    int result = as_json ? report_write_json(terminal.out, profile, &summary)
-                         : report_print(&terminal, profile, &summary, TOP, TOP);
-    if (!as_json)
-        report_print_histograms(&terminal, &summary, TOP);
-    summary_free(&summary);
+    struct report_request request = {as_json ? REPORT_JSON : REPORT_HISTOGRAMS, .top = TOP,
+                                     .group_key = group_key};
+    int result = report_write(&terminal, profile, &request);
+    if (result == 0 && !as_json)
+        result = report_write(&terminal, profile, &(struct report_request){REPORT_BRIEF, .top = BRIEF_LINES});
     return text_finish(&text, result);
 }
 
@@ -67,7 +65,7 @@ static void require_folded_whole(const struct profile *profile, struct reading r
 
 static void require_equal_to_itself(const struct profile *profile, enum metric metric) {
     struct diff diff;
-    int result = diff_build(&diff, profile, profile, metric, (struct patterns){0});
+    int result = diff_build(&diff, &(struct diff_request){{profile, profile}, .metric = metric});
     REQUIRE(result == 0 || result == -EOVERFLOW);
     if (result == 0) {
         // A sum that needs the room of the fractions rounds one side before the other.

@@ -36,12 +36,15 @@ def test_the_top_finding_names_the_planted_line_and_diff_shows_the_gain(gpu, pac
     keep(mended, f"{example}-mended")
     planted.assert_nothing_lost()
     top = planted.summary["findings"][0]
-    assert (top["kind"], top["name"]) == (kind, frame_at(script, "main", "# planted"))
+    assert (top["kind"], top["name"]) == (
+        kind,
+        frame_at(script, "load" if example == "starved" else "main", "# planted"),
+    )
     left = sum(finding["stake_ns"] for finding in mended.summary["findings"] if finding["kind"] == kind)
     assert left < top["stake_ns"] / 2
     report = " ".join(cuflame("diff", planted.folder, mended.folder).stdout.split())
     print(report[:700])
-    assert re.search(rf"{top['title']} at {re.escape(top['name'])}: [^:]* at stake before", report)
+    assert re.search(rf"{top['title']}, at {re.escape(top['name'])}: [^:]* before", report)
 
 
 def test_a_job_that_keeps_the_gpu_busy_gets_no_finding(gpu):

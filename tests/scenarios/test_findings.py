@@ -4,7 +4,7 @@ import json
 import sys
 
 import pytest
-from harness import cuflame, frame_at, job_source
+from harness import Recording, cuflame, frame_at, job_source
 
 
 def findings_of(*inputs):
@@ -12,14 +12,16 @@ def findings_of(*inputs):
     return [(finding["kind"], finding["name"]) for finding in summary["findings"]]
 
 
-def test_a_wait_is_a_finding_only_if_the_gpu_idles_after_it(cuda):
+def test_host_code_is_a_finding_only_if_the_gpu_idles_meanwhile(cuda):
     script = cuda.script(job_source("findings/waits"))
     planted, mended = (cuda.record(sys.executable, script, word).folder for word in ("waits", "goes-on"))
     line = frame_at(script, "<module>", "# planted")
-    assert findings_of(planted)[0] == ("synchronise", line)
+    slow = frame_at(script, "<module>", "time.sleep")
+    assert findings_of(planted) == [("starved", slow)]
+    assert f"If {line} did not wait for the GPU" in Recording(planted).summary["findings"][0]["advice"]
     assert findings_of(mended) == []
     report = " ".join(cuflame("diff", planted, mended).stdout.split())
-    assert f"Synchronise in a loop at {line}: " in report
+    assert f"The GPU waits for the host, at {slow}: " in report
     assert f"cuCtxSynchronize at {line}" in report
 
 
@@ -47,4 +49,4 @@ def test_warming_up_is_no_finding_however_many_processes_do_it(cuda):
     warm_ups = [cuda.record(sys.executable, script, 4).folder for _ in range(3)]
     assert findings_of(*warm_ups) == []
     steady = cuda.record(sys.executable, script, 8).folder
-    assert findings_of(steady, *warm_ups) == [("starved", frame_at(script, "<module>", "# stalls"))]
+    assert findings_of(steady, *warm_ups) == [("starved", frame_at(script, "<module>", "time.sleep"))]

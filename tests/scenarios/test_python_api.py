@@ -4,7 +4,7 @@ import json
 import signal
 import sys
 
-from harness import Recording, execute, job_source
+from harness import Recording, execute, job_source, need
 
 
 def check(cuda, source, **variables):
@@ -18,7 +18,7 @@ def test_a_block_waits_for_its_kernels_and_gives_typed_data(cuda):
         cuda,
         job_source("python_api/block"),
     )
-    assert "in 21 kernels" in result.stdout
+    assert "20 steps of" in result.stdout
     assert Recording(cuda.folder / "saved.json").totals["kernels"] == 21
     assert sorted(path.name for path in cuda.folder.iterdir()) == ["job.py", "saved.json"]
 
@@ -94,3 +94,9 @@ def test_a_child_forked_within_a_block_leaves_it(cuda):
         cuda,
         job_source("python_api/fork"),
     )
+
+
+def test_a_notebooks_cells_have_their_numbers(stand_in):
+    need("IPython")
+    result = stand_in.run_python(job_source("python_api/cells"), IPYTHONDIR=stand_in.folder)
+    assert result.stdout == "['Cell In[2]:early:2', 'Cell In[4]:late:2']\n"

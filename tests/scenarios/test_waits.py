@@ -30,11 +30,19 @@ def test_a_sleep_before_a_launch_is_idle_time_at_that_launch(cuda):
     recording.assert_nothing_lost()
 
 
-def test_a_stall_names_the_lines_before_and_after_it(cuda):
+def test_a_stall_names_the_line_that_ran_meanwhile(cuda):
     script = cuda.script(job_source("waits/stall"))
     summary = cuda.record(sys.executable, script).summary
+    line = frame_at(script, "<module>", "time.sleep")
+    assert by_name(summary["gaps"])[f"idle while the host ran {line}"]["calls"] == 5
+    assert (summary["findings"][0]["name"], summary["findings"][0]["count"]) == (line, 5)
+
+
+def test_without_the_sampler_a_stall_names_the_lines_before_and_after_it(cuda):
+    script = cuda.script(job_source("waits/stall"))
+    summary = cuda.record(sys.executable, script, CUFLAME_HOOKS="-sampler").summary
     first, second = frame_at(script, "launch", "# first"), frame_at(script, "<module>", "# second")
-    gap = by_name(summary["gaps"])[f"stalls after {first}, before {second}"]
+    gap = by_name(summary["gaps"])[f"idle after {first}, until {second}"]
     assert gap["calls"] == 5
     assert gap["min_ns"] > 20 * MS
     finding = summary["findings"][0]

@@ -137,7 +137,8 @@ TEST(a_diff_knows_each_sides) {
     struct profile *after = mixed_profile();
     add_kernel(before, "f;k", 1);
     struct diff diff;
-    assert_int_equal(diff_build(&diff, before, after, METRIC_GPU_TIME, (struct patterns){0}), 0);
+    assert_int_equal(diff_build(&diff, &(struct diff_request){{before, after}, .metric = METRIC_GPU_TIME}),
+                     0);
     assert_true(diff.coverages[DIFF_BEFORE] == 1 && diff.coverages[DIFF_AFTER] == 0.4);
     assert_true(profile_coverage(diff.both) < 1);
     diff_free(&diff);

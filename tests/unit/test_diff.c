@@ -31,7 +31,8 @@ TEST(a_file_that_only_moved_shows_no_change) {
         struct profile *before = python_job(seed, 0, "/one/job.py");
         struct profile *after = python_job(seed, (uint32_t)seed % 20, "/two/job.py");
         struct diff diff;
-        assert_int_equal(diff_build(&diff, before, after, METRIC_GPU_TIME, (struct patterns){0}), 0);
+        assert_int_equal(
+            diff_build(&diff, &(struct diff_request){{before, after}, .metric = METRIC_GPU_TIME}), 0);
         assert_int_equal(diff.tables[ROW_LINE].count, 0);
         assert_int_equal(profile_sizes(diff.both).stacks, profile_sizes(after).stacks);
         diff_free(&diff);
@@ -44,7 +45,8 @@ TEST(unrelated_jobs_keep_their_totals_and_their_stacks_apart) {
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         struct profile *sides[] = {python_job(seed, 0, "job.py"), python_job(seed + SEEDS, 3, "job.py")};
         struct diff diff;
-        assert_int_equal(diff_build(&diff, sides[0], sides[1], METRIC_GPU_TIME, (struct patterns){0}), 0);
+        assert_int_equal(
+            diff_build(&diff, &(struct diff_request){{sides[0], sides[1]}, .metric = METRIC_GPU_TIME}), 0);
         assert_int_equal(profile_sizes(diff.both).samples,
                          profile_sizes(sides[0]).samples + profile_sizes(sides[1]).samples);
         int64_t change = 0;

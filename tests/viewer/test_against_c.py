@@ -15,6 +15,7 @@ from harness import (
     GPT_CHANGED,
     SYNCHRONISE,
     SYNCHRONISE_MENDED,
+    REAL_JOBS,
     TESTS,
     TORCH_JOBS,
     WHOLE_RUN,
@@ -137,7 +138,7 @@ def assert_rows_equal(rows, expected, keys=ROW_KEYS):
 @pytest.mark.parametrize(("profile", "seconds"), [(WHOLE_RUN, 15), (DEMO, 11), (COMMUNICATION, 2)])
 def test_calls_gaps_memory_ranges_and_exposed_time_equal_the_cs(tmp_path, profile, seconds):
     chance, report = random.Random(seconds), tmp_path / "report.html"
-    cuflame("export", profile, "-o", report)
+    cuflame("export", profile, "--phase", "all", "-o", report)
     queries = [random_query(chance, [], seconds, [metric]) for metric in [*HOST_METRICS] * 4]
     answers = ask(report, queries)
     assert {dict(query)["metric"] for query, answer in zip(queries, answers) if answer["tiles"]} == {
@@ -302,3 +303,16 @@ def test_the_comparison_of_whole_runs_equals_the_cs(tmp_path, profile, straggler
         ]
         profile = write_ranks(tmp_path / "p.json", ranks)
     assert assert_comparisons_equal(profile, tmp_path, [[]]) == {straggler}
+
+
+@pytest.mark.parametrize(
+    "profile", [WHOLE_RUN, REAL_JOBS / "llama-pause.json.gz", REAL_JOBS / "timm.json.gz"]
+)
+def test_the_page_opens_on_the_steady_phase_as_the_c_has_it(tmp_path, profile):
+    cuflame("export", profile, "-o", tmp_path / "report.html")
+    queries = [[("metric", metric)] for metric in ("gpu-time", "idle", "live")]
+    summary = json.loads(cuflame("summary", profile, "--json", "--phase", "steady").stdout)
+    for query, answer in zip(queries, ask(tmp_path / "report.html", queries)):
+        folded = cuflame("export", profile, "--phase", "steady", *as_options(query, "metric")).stdout
+        assert own_values(answer["tree"], "before") == parse_folded(folded), query
+        assert answer["busy"]["recordedNs"] == summary["processes"][0]["recorded_ns"]

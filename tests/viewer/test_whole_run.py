@@ -4,8 +4,7 @@ from harness import COMMUNICATION, GPT, SYNCHRONISE, SYNCHRONISE_MENDED, WHOLE_R
 
 
 def test_the_report_opens_with_the_summarys_findings(show):
-    page = show("export", WHOLE_RUN)
-    page.keep_picture("report")
+    page = show("export", WHOLE_RUN, "--phase", "all")
     (finding,) = Recording(WHOLE_RUN).summary["findings"]
     for key in ("title", "name", "evidence", "advice"):
         assert finding[key] in page.text("#findings")
@@ -15,17 +14,16 @@ def test_the_report_opens_with_the_summarys_findings(show):
 def test_a_finding_leads_to_its_line_and_the_call_that_waits(show):
     page = show("export", SYNCHRONISE)
     page.find_all("#findings button")[0].click()
-    assert page.rows("#details")[0] == ["cudaStreamSynchronize", "87.3%", "264 ms"]
+    assert page.rows("#details")[0] == ["cudaStreamSynchronize", "87.7%", "264 ms"]
     drawn = {box["name"] for box in page.boxes()}
     assert drawn >= {"synchronise.py:main:24", "at::item", "cudaStreamSynchronize"}
     assert "synchronise.py:main:20" not in drawn
 
 
 def test_idle_time_and_memory_are_drawn_at_their_lines(show):
-    page = show("export", SYNCHRONISE)
+    page = show("export", SYNCHRONISE, "--phase", "all")
     page.click("Idle time", "#switches")
     assert "234 ms" in page.hover(page.box("[after a wait at synchronise.py:main:24]"))
-    page.keep_picture("idle")
     page.click("Idle", "#tabs")
     assert [row[0] for row in page.rows()] == [row["name"] for row in Recording(SYNCHRONISE).summary["gaps"]]
     page.click("Held", "#switches")
@@ -33,7 +31,7 @@ def test_idle_time_and_memory_are_drawn_at_their_lines(show):
 
 
 def test_a_range_can_be_picked_and_exposed_time_is_shown_both_ways(show):
-    page = show("export", COMMUNICATION)
+    page = show("export", COMMUNICATION, "--phase", "all")
     page.click("What ran", "#tabs")
     assert ["only NCCL", "9.2%", "224 ms", "6.10 ms"] in page.rows()
     page.click("Ranges", "#tabs")

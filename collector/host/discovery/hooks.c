@@ -9,7 +9,7 @@
 
 #define SEPARATORS ", \t\r\n"
 
-static const char *const names[HOOKS] = {"python", "torch", "nvtx", "mpi", "profilers", "exit"};
+static const char *const names[HOOKS] = {"python", "torch", "nvtx", "mpi", "profilers", "exit", "sampler"};
 static _Atomic unsigned on;
 
 // Sets a bit for each that is allowed. Of two words for one hook, the later holds.

@@ -34,7 +34,7 @@ static struct {
     _Alignas(CACHE_LINE) atomic_int walks;
 } counters[COUNTERS];
 
-static atomic_bool armed, closed;
+static atomic_bool armed, is_set, closed;
 static pthread_t closer;
 static pid_t owner;
 
@@ -78,6 +78,7 @@ static int register_closer(void *unused) {
     python.release(result);
     python.release(function);
     python.release(module);
+    is_set = result != NULL;
     if (result)
         return 0;
     if (python.error_matches(*python.ordinary_exception)) {
@@ -93,6 +94,10 @@ void finalization_guard_arm(void) {
     if (!atomic_load_explicit(&armed, memory_order_relaxed) && !atomic_exchange(&armed, true) &&
         python.add_pending_call(register_closer, NULL) != 0)
         atomic_store(&armed, false);
+}
+
+bool finalization_guard_is_set(void) {
+    return is_set;
 }
 
 static atomic_int *counter_of(const void *walker) {

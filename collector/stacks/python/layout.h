@@ -6,6 +6,8 @@
 
 #define PYTHON_VERSIONS "3.10 to 3.14"
 
+enum { THREAD_NEXT = 8, OWNED_BY_GENERATOR = 1 }; // in every version
+
 struct python_layout {
     uint16_t minor, free_threaded; // which CPython 3 this row is for
 
@@ -16,7 +18,8 @@ struct python_layout {
     uint16_t first_shim_owner; // a value: frames with this owner or a higher one lie on the C stack
 
     uint16_t object_type;
-    uint16_t code_name, code_file, code_first_line, code_line_table, code_version;
+    uint16_t code_name; // the qualified one, from 3.11 on
+    uint16_t code_file, code_first_line, code_line_table, code_version;
     uint16_t code_instructions, code_first_traceable, code_copies;
     uint16_t bytes_size, bytes_data;
     uint16_t text_length, text_hash, text_state, text_ascii_data, text_data;

@@ -1,21 +1,21 @@
 #include "collector/stacks/python/python.h"
 
 #include "base/hash.h"
-#include "base/utf8.h"
 #include "collector/host/warn.h"
 #include "collector/stacks/python/context.h"
 #include "collector/stacks/python/fields.h"
 #include "collector/stacks/python/finalization_guard.h"
+#include "collector/stacks/python/frames.h"
 #include "collector/stacks/python/layout.h"
-#include "collector/stacks/python/line_table.h"
 #include "collector/stacks/python/task.h"
+#include "collector/stacks/python/threads.h"
 
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { OWNED_BY_GENERATOR = 1, CODE_TAG_BITS = 3, FINGERPRINT_END_BYTES = 64, CODE_UNIT = 2 };
+enum { FINGERPRINT_END_BYTES = 64 };
 
 static atomic_bool warned;
 static const struct python_layout *_Atomic found_layout;
@@ -39,6 +39,7 @@ static bool python_find(void) {
     const struct python_layout *layout = python_layout_for(version);
     if (layout && this_thread_state && code_type && finalization_guard_init()) {
         python_task_init();
+        python_threads_init(layout, code_type);
         atomic_store(&found_layout, layout);
     } else if (!atomic_exchange(&warned, true))
         warn_user("no Python frames: cuflame reads CPython " PYTHON_VERSIONS ", and this is %.*s",
@@ -46,25 +47,11 @@ static bool python_find(void) {
     return atomic_load(&found_layout);
 }
 
-struct text {
-    const char *data;
-    size_t length, width; // in characters; in bytes a character
-};
-
-static struct text text_of(const struct python_layout *layout, const char *object) {
-    uint32_t state = (uint32_t)int_at(object, layout->text_state) >> layout->text_kind_bit;
-    bool compact = state & 8;
-    bool ascii = state & 16;
-    const char *data = compact ? object + (ascii ? layout->text_ascii_data : layout->text_data)
-                               : pointer_at(object, layout->text_data);
-    return (struct text){data, data ? (size_t)long_at(object, layout->text_length) : 0, state & 7};
-}
-
 static uint64_t hash_text(const struct python_layout *layout, uint64_t hash, const char *object) {
     int64_t cached = long_at(object, layout->text_hash);
     if (cached != -1)
         return hash_mix(hash, (uint64_t)cached);
-    struct text text = text_of(layout, object);
+    struct python_text text = python_text_of(layout, object);
     return hash_bytes(hash, text.data, text.length * text.width);
 }
 
@@ -86,8 +73,7 @@ static uint64_t hash_code(const struct python_layout *layout, const char *code) 
 }
 
 static const char *code_of(const struct python_layout *layout, const char *frame) {
-    const char *tagged = pointer_at(frame, layout->frame_code);
-    const char *code = tagged ? tagged - ((uintptr_t)tagged & CODE_TAG_BITS) : NULL;
+    const char *code = python_frame_code(layout, frame);
     return code && pointer_at(code, layout->object_type) == code_type ? code : NULL;
 }
 
@@ -165,49 +151,20 @@ static void python_end(struct runtime_stack *stack) {
         finalization_guard_leave(stack);
 }
 
-static void copy_text(const struct python_layout *layout, const char *object, char *out, size_t size) {
-    struct text text = text_of(layout, object);
-    size_t length = 0;
-    for (size_t i = 0; i < text.length && length + UTF8_MAX_BYTES < size; i++) {
-        uint32_t code = ((const uint8_t *)text.data)[i];
-        if (text.width == 2)
-            code = ((const uint16_t *)text.data)[i];
-        else if (text.width == 4)
-            code = ((const uint32_t *)text.data)[i];
-        length += utf8_write(code ? code : UTF8_REPLACEMENT, out + length);
-    }
-    out[length] = '\0';
-}
-
-static int64_t instruction_of(const struct python_layout *layout, const char *frame, const char *code) {
-    if (!layout->code_instructions)
-        return int_at(frame, layout->frame_instruction);
-    intptr_t first = (intptr_t)(code + layout->code_instructions);
-    // A free-threaded thread may run its own copy of the instructions. The copies' array starts with its
-    // length.
-    int32_t copy = layout->code_copies ? int_at(frame, layout->frame_copy_index) : 0;
-    if (copy > 0)
-        first = long_at(pointer_at(code, layout->code_copies), (1 + (size_t)copy) * sizeof(void *));
-    return (long_at(frame, layout->frame_instruction) - first) / CODE_UNIT;
-}
-
 static bool python_describe(const struct runtime_frame *from, struct runtime_names *names,
                             struct frame *frame) {
     const struct python_layout *layout = atomic_load(&found_layout);
     const char *code = code_of(layout, from->raw);
-    int64_t instruction = instruction_of(layout, from->raw, code);
-    if (layout->code_first_traceable && from->raw[layout->frame_owner] != OWNED_BY_GENERATOR &&
-        instruction < int_at(code, layout->code_first_traceable))
-        return false;
-    copy_text(layout, pointer_at(code, layout->code_name), names->function, sizeof names->function);
-    copy_text(layout, pointer_at(code, layout->code_file), names->file, sizeof names->file);
-    const char *table = pointer_at(code, layout->code_line_table);
-    uint32_t line = (layout->code_instructions ? line_table_find : line_table_find_310)(
-        (const uint8_t *)table + layout->bytes_data, (size_t)long_at(table, layout->bytes_size),
-        int_at(code, layout->code_first_line), instruction);
-    *frame = (struct frame){names->function, names->file, line, FRAME_PYTHON};
-    return true;
+    size_t copy = python_frame_copy_offset(layout, from->raw);
+    const char *first =
+        copy ? pointer_at(pointer_at(code, layout->code_copies), copy) : code + layout->code_instructions;
+    struct python_code parts = {code, pointer_at(code, layout->code_name),
+                                pointer_at(code, layout->code_file),
+                                pointer_at(code, layout->code_line_table)};
+    return python_frame_describe(layout, from->raw, python_frame_instruction(layout, from->raw, first), parts,
+                                 names, frame);
 }
 
-const struct runtime python_runtime = {HOOK_PYTHON, "libpython3",    python_find,      python_begin,
-                                       python_end,  python_describe, python_find_task, python_task_pass_on};
+const struct runtime python_runtime = {HOOK_PYTHON,      "libpython3",        python_find,
+                                       python_begin,     python_end,          python_describe,
+                                       python_find_task, python_task_pass_on, python_threads_sample};

@@ -82,7 +82,7 @@ class Tab:
 
     async def report(self) -> str:
         outline = await self.store.outline(SAVED_SAMPLES, (0, 0), selection_of(self.running()))
-        return await asyncio.to_thread(lambda: outline.export(format="html"))
+        return await asyncio.to_thread(lambda: outline.export(format="html", source=False))
 
 
 class Handler(RequestHandler):

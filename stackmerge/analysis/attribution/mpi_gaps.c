@@ -72,8 +72,8 @@ static struct cell *cell_of(struct fitter *fitter, struct side *side, uint32_t i
     const struct sample *sample = profile_sample(profile, id);
     const struct sample_use *use = &fitter->uses->by_sample[id];
     bool is_call = side == &fitter->calls;
-    uint64_t kind =
-        is_call ? fitter->uses->repeats.shapes[sample->subject] : (uint64_t)use->gap * TIME_USES + use->use;
+    uint64_t kind = is_call ? fitter->uses->repeats.places[sample->subject].shape
+                            : (uint64_t)use->gap * TIME_USES + use->use;
     struct place place = {profile_label_value(profile, sample->labels, "process"),
                           .gpu = is_call ? NULL : profile_label_value(profile, sample->labels, "gpu")};
     struct cell key = {table_intern(&side->kinds, &kind), .place = table_intern(&side->places, &place)};

@@ -1,11 +1,7 @@
 #include "stackmerge/analysis/attribution/repeats.h"
 
-#include "base/hash.h"
-
 #include <errno.h>
 #include <stdlib.h>
-
-enum { MIN_REPEATS = 5 };
 
 struct tally {
     uint64_t shape;
@@ -17,7 +13,7 @@ struct tally {
 static struct tally *tally_of(struct table *tallies, const struct repeats *repeats,
                               const struct profile *profile, const struct sample *sample) {
     uint32_t row =
-        table_intern(tallies, &(struct tally){repeats->shapes[sample->subject],
+        table_intern(tallies, &(struct tally){repeats->places[sample->subject].shape,
                                               profile_label_value(profile, sample->labels, "process"), 0});
     return row == NO_ID ? NULL : table_row(tallies, row);
 }
@@ -31,16 +27,10 @@ static int64_t times_seen(const struct profile *profile, const struct sample *sa
 
 int repeats_count(struct repeats *repeats, const struct profile *profile) {
     struct profile_sizes sizes = profile_sizes(profile);
-    *repeats = (struct repeats){calloc(sizes.stacks, sizeof *repeats->shapes),
+    *repeats = (struct repeats){stack_places_new(profile),
                                 calloc((size_t)sizes.samples + 1, sizeof *repeats->recurs)};
-    if (!repeats->shapes || !repeats->recurs)
+    if (!repeats->places || !repeats->recurs)
         return -ENOMEM;
-    for (uint32_t id = ROOT_STACK + 1; id < sizes.stacks; id++) {
-        const struct stack *stack = profile_stack(profile, id);
-        uint64_t above = repeats->shapes[stack->parent];
-        repeats->shapes[id] =
-            profile_leaf(profile, id)->kind == FRAME_RANGE ? above : hash_mix(above, stack->frame);
-    }
     struct table tallies;
     table_init(&tallies, offsetof(struct tally, count), sizeof(struct tally), NO_ID);
     int result = 0;
@@ -63,6 +53,6 @@ int repeats_count(struct repeats *repeats, const struct profile *profile) {
 }
 
 void repeats_free(struct repeats *repeats) {
-    free(repeats->shapes);
+    free(repeats->places);
     free(repeats->recurs);
 }

@@ -2,11 +2,11 @@
 // copies weights, but from each stack only a few times.
 #pragma once
 
-#include "stackmerge/model/profile.h"
+#include "stackmerge/timeline/phases/stack_places.h"
 
 struct repeats {
-    uint64_t *shapes; // by stack: a hash of it without its ranges, which may be named by the step
-    bool *recurs;     // by sample
+    struct stack_place *places; // by stack
+    bool *recurs;               // by sample
 };
 
 // Returns 0 or -ENOMEM; call repeats_free after either.

@@ -27,6 +27,8 @@ static void gather_facts(struct rows *rows) {
         const struct frame *leaf = profile_leaf(profile, id);
         struct stack_facts *above = &rows->by_stack[profile_stack(profile, id)->parent];
         rows->by_stack[id].range = leaf->kind == FRAME_RANGE ? id : above->range;
+        rows->by_stack[id].host =
+            leaf->kind == FRAME_MARKER && strcmp(leaf->name, MARKER_HOST) == 0 ? id : above->host;
         rows->by_stack[id].role = leaf->kind == FRAME_CALL ? call_role_of(leaf->name) : CALL_IGNORED;
         above->is_pageable = above->is_pageable || frame_is_pageable_copy(leaf);
     }
@@ -65,13 +67,44 @@ static uint32_t intern(struct rows *rows, enum row_kind kind, const char *name, 
     return id;
 }
 
+uint32_t rows_of_frame(struct rows *rows, uint32_t frame) {
+    return intern(rows, ROW_LINE, view_name(rows->view, frame), profile_frame(rows->profile, frame));
+}
+
+bool rows_only_enters_library(const struct rows *rows, uint32_t launch, uint32_t user_frame) {
+    enum { DEEP = 4 };
+    size_t below = 0;
+    for (; launch != ROOT_STACK; launch = profile_stack(rows->profile, launch)->parent) {
+        if (profile_stack(rows->profile, launch)->frame == user_frame)
+            return below >= DEEP;
+        below += profile_leaf(rows->profile, launch)->kind == FRAME_PYTHON;
+    }
+    return false;
+}
+
+// The user's innermost line that ran during a stall. Where there is none, or it only enters the library that
+// runs the loop, that library's function.
+static uint32_t find_host_frame(const struct rows *rows, const struct sample *sample) {
+    uint32_t marker = rows->by_stack[sample->stack].host;
+    uint32_t library = NO_ID;
+    for (uint32_t at = sample->stack; marker && at != marker; at = profile_stack(rows->profile, at)->parent) {
+        uint32_t frame = profile_stack(rows->profile, at)->frame;
+        if (view_is_users(rows->view, frame))
+            return library != NO_ID && rows_only_enters_library(rows, sample->subject, frame) ? library
+                                                                                              : frame;
+        library = frame;
+    }
+    return library;
+}
+
 // `*by_stack` says whether the stack alone decides it.
 static uint32_t find_line(struct rows *rows, const struct sample *sample, bool *by_stack) {
     static const char *const roots[] = {MARKER_UNATTRIBUTED, MARKER_OTHER, MARKER_SPILL, MARKER_MIGRATION};
     const struct profile *profile = rows->profile;
-    uint32_t frame = view_user_frame(rows->view, sample->subject);
+    uint32_t frame = find_host_frame(rows, sample);
+    frame = frame == NO_ID ? view_user_frame(rows->view, sample->subject) : frame;
     if (frame != NO_ID)
-        return intern(rows, ROW_LINE, view_name(rows->view, frame), profile_frame(profile, frame));
+        return rows_of_frame(rows, frame);
     for (size_t i = 0; i < sizeof roots / sizeof *roots; i++)
         if (profile_stack_is_under(profile, sample->subject, roots[i]))
             return intern(rows, ROW_LINE, roots[i], NULL);
@@ -102,14 +135,17 @@ static uint32_t find_call_site(struct rows *rows, uint32_t stack, struct row lin
     return intern(rows, ROW_CALL_SITE, name, line.frame);
 }
 
-static uint32_t find_gap(struct rows *rows, uint32_t stack, struct row line) {
+static uint32_t find_gap(struct rows *rows, const struct sample *sample, struct row line) {
+    uint32_t stack = sample->subject;
     const struct frame *leaf = profile_leaf(rows->profile, stack);
     const char *after = leaf->kind == FRAME_AFTER_WAIT ? "after a wait at" : "after";
     char name[1024];
-    if (leaf->kind == FRAME_IDLE)
+    if (rows->by_stack[sample->stack].host)
+        (void)snprintf(name, sizeof name, "idle while the host ran %.600s", line.name);
+    else if (leaf->kind == FRAME_IDLE)
         (void)snprintf(name, sizeof name, "launch gaps before %.600s", line.name);
     else if (idle_is_stall(rows->profile, stack))
-        (void)snprintf(name, sizeof name, "stalls %s %.400s, before %.400s", after, leaf->name, line.name);
+        (void)snprintf(name, sizeof name, "idle %s %.400s, until %.400s", after, leaf->name, line.name);
     else {
         (void)snprintf(name, sizeof name, "launch gaps %s %.600s", after, leaf->name);
         return intern(rows, ROW_GAP, name, leaf);
@@ -140,7 +176,7 @@ static bool find_rows(struct rows *rows, const struct sample *sample, struct sam
     if (subject == SUBJECT_CALL)
         found->site = find_call_site(rows, sample->subject, line);
     if (subject == SUBJECT_GAP)
-        found->leaf = find_gap(rows, sample->subject, line);
+        found->leaf = find_gap(rows, sample, line);
     else if (subject == SUBJECT_RANGE)
         found->leaf = rows_of_range(rows, sample->subject);
     else
@@ -153,7 +189,8 @@ static bool find_rows(struct rows *rows, const struct sample *sample, struct sam
 }
 
 int rows_of_sample(struct rows *rows, const struct sample *sample, struct sample_rows *found) {
-    struct stack_facts *facts = &rows->by_stack[sample->subject];
+    struct stack_facts *facts =
+        &rows->by_stack[rows->by_stack[sample->stack].host ? sample->stack : sample->subject];
     if (!facts->has_rows) {
         bool by_stack = true;
         facts->rows = (struct sample_rows){NO_ID, NO_ID, NO_ID};

@@ -7,13 +7,13 @@
 #include "stackmerge/view/view.h"
 
 enum row_kind {
-    ROW_LINE,       // the innermost frame of the user's code, or else a name in brackets
-    ROW_KERNEL,     // by short name
-    ROW_COPY,       // with memsets
-    ROW_LEAF,       // the innermost frame of folded text
-    ROW_CALL_SITE,  // a call at one line
-    ROW_CALL,       // at any
-    ROW_GAP,        // by its kind and the lines around it
+    ROW_LINE,      // the innermost frame of the user's code, or else a name in brackets; in a stall, what ran
+    ROW_KERNEL,    // by short name
+    ROW_COPY,      // with memsets
+    ROW_LEAF,      // the innermost frame of folded text
+    ROW_CALL_SITE, // a call at one line
+    ROW_CALL,      // at any
+    ROW_GAP,       // by its kind and the lines around it
     ROW_ALLOCATION, // this table's rows are lines
     ROW_RANGE,
     ROW_KINDS
@@ -41,6 +41,7 @@ struct sample_rows {
 struct stack_facts {
     struct sample_rows rows;
     uint32_t range; // the innermost stack that ends in a range and is this one or above it, or ROOT_STACK
+    uint32_t host;  // the same for MARKER_HOST
     enum call_role role; // if it ends in a call
     bool is_pageable, allocates, has_rows;
 };
@@ -60,6 +61,12 @@ void rows_free(struct rows *rows);
 int rows_of_sample(struct rows *rows, const struct sample *sample, struct sample_rows *found);
 // For a stack that ends in a range. NO_ID without memory.
 uint32_t rows_of_range(struct rows *rows, uint32_t stack);
+
+// The line that this frame is. NO_ID without memory.
+uint32_t rows_of_frame(struct rows *rows, uint32_t frame);
+// Whether a launch lies so deep in a library below the user's frame, as below trainer.fit(), that the frame
+// says little about it.
+bool rows_only_enters_library(const struct rows *rows, uint32_t launch, uint32_t user_frame);
 
 static inline const struct row *rows_at(const struct rows *rows, uint32_t id) {
     return table_row(&rows->table, id);

@@ -1,5 +1,6 @@
 #include "stackmerge/analysis/diff/diff.h"
 
+#include "stackmerge/analysis/diff/common_detail.h"
 #include "stackmerge/analysis/diff/moved_lines.h"
 #include "stackmerge/model/copier.h"
 #include "stackmerge/model/coverage.h"
@@ -19,39 +20,41 @@ enum diff_side diff_side_of(const char *value) {
 static size_t relabel(struct label *labels, size_t count, const void *side) {
     size_t kept = 0;
     for (size_t i = 0; i < count && kept < MAX_LABELS - 1; i++)
-        if (strcmp(labels[i].key, "process") != 0 && strcmp(labels[i].key, "pid") != 0)
+        if (strcmp(labels[i].key, "process") != 0 && strcmp(labels[i].key, "pid") != 0 &&
+            strcmp(labels[i].key, PHASE_KEY) != 0)
             labels[kept++] = labels[i];
     labels[kept] = (struct label){DIFF_KEY, side};
     return kept + 1;
 }
 
 // Makes the copier give each earlier frame the line that it has in the later run.
-static int follow_lines(const struct diff *diff, struct copier *copier) {
-    const struct profile *before = diff->sides[DIFF_BEFORE];
+static int follow_lines(struct copier *copier, const struct profile *after) {
+    const struct profile *before = copier->from;
     uint32_t count = profile_sizes(before).frames;
     uint32_t *frames = calloc(count, sizeof *frames);
-    int result = frames ? moved_lines_follow(diff->both, before, diff->sides[DIFF_AFTER], frames) : -ENOMEM;
+    int result = frames ? moved_lines_follow(copier->into, before, after, frames) : -ENOMEM;
     for (uint32_t id = 0; id < count && result == 0; id++)
         copier_set_frame(copier, id, frames[id]);
     free(frames);
     return result;
 }
 
-static int add_side(struct diff *diff, enum diff_side side) {
-    const struct profile *from = diff->sides[side];
+static int add_side(struct diff *diff, struct profile *const *alike, enum diff_side side, bool is_steady) {
+    const struct profile *from = alike[side];
     struct profile_sizes sizes = profile_sizes(from);
     struct copier copier;
     int result = copier_init(&copier, diff->both, from, 0);
     copier.relabel = relabel;
     copier.relabelling = diff_side_names[side];
     if (result == 0 && side == DIFF_BEFORE)
-        result = follow_lines(diff, &copier);
-    diff->coverages[side] = profile_coverage(from);
+        result = follow_lines(&copier, alike[DIFF_AFTER]);
+    diff->coverages[side] = profile_coverage(diff->sides[side]);
     uint32_t timeless = profile_intern_bucket(diff->both, (struct bucket){.coverage = diff->coverages[side]});
     for (uint32_t id = 0; id < sizes.buckets && result == 0; id++)
         copier_set_bucket(&copier, id, timeless);
     for (uint32_t id = 0; id < sizes.samples && result == 0; id++)
-        result = copier_add_sample(&copier, id, COPY_ALL);
+        if (!is_steady || phase_of(from, profile_sample(from, id)->labels) == PHASE_STEADY)
+            result = copier_add_sample(&copier, id, COPY_ALL);
     if (result == 0)
         result = copier_add_gpus_and_losses(&copier);
     copier_free(&copier);
@@ -80,6 +83,11 @@ static int by_largest_change(const void *left, const void *right) {
     return strcmp(((const struct diff_row *)left)->name, ((const struct diff_row *)right)->name);
 }
 
+int64_t diff_scale(const struct diff *diff, enum diff_side side, int64_t value) {
+    int64_t steps = diff->is_per_step ? diff->steps[side].all_count : 1;
+    return value / steps + (value % steps > steps / 2);
+}
+
 static int compare_rows(struct diff *diff, enum row_kind kind) {
     const struct summary *summary = &diff->summary;
     struct diff_rows *table = &diff->tables[kind];
@@ -89,14 +97,14 @@ static int compare_rows(struct diff *diff, enum row_kind kind) {
     for (const struct summary_part *part = summary->groups; part < summary->groups + summary->group_count;
          part++) {
         enum diff_side side = diff_side_of(part->label_value);
-        diff->totals[side] = part->total;
+        diff->totals[side] = diff_scale(diff, side, part->total);
         for (enum metric metric = 0; metric < METRICS; metric++)
-            diff->values[metric][side] = part->values[metric];
+            diff->values[metric][side] = diff_scale(diff, side, part->values[metric]);
         for (size_t i = 0; i < part->tables[kind].count; i++) {
             const struct summary_row *row = &part->tables[kind].rows[i];
             table->rows[row->id].name = row->name;
-            table->rows[row->id].values[side] = row->value;
-            table->rows[row->id].calls[side] = row->calls;
+            table->rows[row->id].values[side] = diff_scale(diff, side, row->value);
+            table->rows[row->id].calls[side] = diff_scale(diff, side, row->calls);
         }
     }
     for (uint32_t id = 0; id < summary->rows.table.count; id++)
@@ -106,17 +114,27 @@ static int compare_rows(struct diff *diff, enum row_kind kind) {
     return 0;
 }
 
-int diff_build(struct diff *diff, const struct profile *before, const struct profile *after,
-               enum metric metric, struct patterns patterns) {
-    *diff = (struct diff){
-        .sides = {before, after}, .both = profile_new(NULL), .has_patterns = patterns.count > 0};
-    int result = diff->both ? add_side(diff, DIFF_AFTER) : -ENOMEM;
+int diff_build(struct diff *diff, const struct diff_request *request) {
+    const struct profile *before = request->sides[DIFF_BEFORE];
+    const struct profile *after = request->sides[DIFF_AFTER];
+    *diff = (struct diff){{before, after},
+                          {request->steps[DIFF_BEFORE], request->steps[DIFF_AFTER]},
+                          request->is_per_step,
+                          profile_new(NULL),
+                          .has_patterns = request->patterns.count > 0};
+    struct profile *alike[DIFF_SIDES] = {common_detail_keep(before, after),
+                                         common_detail_keep(after, before)};
+    int result = diff->both && alike[DIFF_BEFORE] && alike[DIFF_AFTER]
+                     ? add_side(diff, alike, DIFF_AFTER, request->is_steady)
+                     : -ENOMEM;
     if (result == 0)
-        result = add_side(diff, DIFF_BEFORE);
-    if (result == 0 && patterns.count)
-        result = keep_matching(diff, patterns);
+        result = add_side(diff, alike, DIFF_BEFORE, request->is_steady);
+    profile_free(alike[DIFF_BEFORE]);
+    profile_free(alike[DIFF_AFTER]);
+    if (result == 0 && diff->has_patterns)
+        result = keep_matching(diff, request->patterns);
     if (result == 0)
-        result = summary_build(&diff->summary, diff->both, metric, DIFF_KEY);
+        result = summary_build(&diff->summary, diff->both, request->metric, DIFF_KEY);
     for (enum row_kind kind = 0; kind < ROW_KINDS && result == 0; kind++)
         result = compare_rows(diff, kind);
     return result;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "stackmerge/analysis/summary.h"
+#include "stackmerge/timeline/phases/phases.h"
 #include "stackmerge/view/pattern.h"
 
 enum diff_side { DIFF_BEFORE, DIFF_AFTER, DIFF_SIDES };
@@ -21,8 +22,19 @@ struct diff_rows {
     size_t count;
 };
 
+struct diff_request {
+    const struct profile *sides[DIFF_SIDES]; // with their phases as labels. They must outlive the diff
+    struct steps steps[DIFF_SIDES];
+    enum metric metric;
+    struct patterns patterns; // they see both sides with the later one's lines
+    bool is_steady;           // only that phase is compared
+    bool is_per_step;         // and the totals and rows are those of one step. Both sides have steps
+};
+
 struct diff {
     const struct profile *sides[DIFF_SIDES];
+    struct steps steps[DIFF_SIDES];
+    bool is_per_step;
     struct profile *both; // their samples without times, and with the earlier's lines where they are now
     double coverages[DIFF_SIDES];
     bool has_patterns;
@@ -32,10 +44,10 @@ struct diff {
     struct diff_rows tables[ROW_KINDS]; // each by its summary_table_metric
 };
 
-// The two must outlive it. The patterns see both with the later one's lines. Returns 0, -ENOMEM or
-// -EOVERFLOW; call diff_free after any.
-int diff_build(struct diff *diff, const struct profile *before, const struct profile *after,
-               enum metric metric, struct patterns patterns);
+// Returns 0, -ENOMEM or -EOVERFLOW; call diff_free after any.
+int diff_build(struct diff *diff, const struct diff_request *request);
+// One side's value as the diff has it: for one step, if it is per step.
+int64_t diff_scale(const struct diff *diff, enum diff_side side, int64_t value);
 void diff_free(struct diff *diff);
 // Whether either side's total is an estimate.
 bool diff_is_estimated(const struct diff *diff);

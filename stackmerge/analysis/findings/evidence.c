@@ -1,13 +1,17 @@
 #include "stackmerge/analysis/findings/evidence.h"
 
 #include "stackmerge/rules/frame_role.h"
+#include "stackmerge/rules/framework.h"
 #include "stackmerge/timeline/idle.h"
+#include "stackmerge/timeline/phases/phases.h"
 
 #include <errno.h>
+#include <string.h>
 
 struct gatherer {
     struct evidence *evidence;
     struct rows *rows;
+    const struct sample *whole; // of which a part is being noted
     bool failed;
 };
 
@@ -31,11 +35,29 @@ static void note(struct gatherer *gatherer, const char *line, uint32_t row, enum
     totals->count += sample->durations.count;
     totals->ns += ns;
     totals->bytes += sample->values[symptom == SYMPTOM_ALLOCATIONS ? METRIC_ALLOC : METRIC_BYTES];
-    if (ns >= totals->detail_ns) {
+    if (symptom == SYMPTOM_STALLS || symptom == SYMPTOM_HOST_STALLS)
+        gatherer->failed = durations_merge(&totals->durations, &sample->durations) < 0 || gatherer->failed;
+    if (ns >= totals->longest_ns) {
+        totals->longest = gatherer->whole;
+        totals->longest_ns = ns;
         totals->detail = detail;
-        totals->detail_ns = ns;
-        totals->follows_wait = profile_leaf(profile, sample->subject)->kind == FRAME_AFTER_WAIT;
     }
+}
+
+// Without samples of the host, a stall within a library's loop is named by the function that ended it.
+static void note_stall(struct gatherer *gatherer, const struct sample *sample, const char *line,
+                       uint32_t row) {
+    struct rows *rows = gatherer->rows;
+    const char *before = profile_leaf(rows->profile, sample->subject)->name;
+    if (strcmp(before, line) == 0 &&
+        rows_only_enters_library(rows, sample->subject, view_user_frame(rows->view, sample->subject))) {
+        const uint32_t *frames;
+        size_t depth = view_stack(rows->view, sample->subject, &frames);
+        while (depth > 1 && profile_frame(rows->profile, frames[depth - 1])->kind != FRAME_PYTHON)
+            depth--;
+        line = view_name(rows->view, frames[depth - 1]);
+    }
+    note(gatherer, line, row, SYMPTOM_STALLS, sample, before);
 }
 
 static void note_gap(struct gatherer *gatherer, const struct sample *sample, const char *line, uint32_t row) {
@@ -47,14 +69,18 @@ static void note_gap(struct gatherer *gatherer, const struct sample *sample, con
     const struct stack_facts *facts = &gatherer->rows->by_stack[call];
     bool is_stall = idle_is_stall(profile, sample->subject);
     gatherer->evidence->late_ns += sample->values[METRIC_IDLE];
+    if (gatherer->rows->by_stack[sample->stack].host) {
+        note(gatherer, line, row, SYMPTOM_HOST_STALLS, sample, leaf->name);
+        return;
+    }
     if (is_stall)
-        note(gatherer, line, row, SYMPTOM_STALLS, sample, leaf->name);
+        note_stall(gatherer, sample, line, row);
     else if (facts->is_pageable)
         note(gatherer, line, row, SYMPTOM_PAGEABLE_GAPS, sample, NULL);
     if (leaf->kind == FRAME_AFTER_WAIT)
         note(gatherer, leaf->name, NO_ID, is_stall ? SYMPTOM_STALLS_AFTER_WAIT : SYMPTOM_GAPS_AFTER_WAIT,
              sample, NULL);
-    else if (!is_stall && facts->role == CALL_LAUNCH)
+    else if (!is_stall && (facts->role == CALL_LAUNCH || (facts->role == CALL_COPY && !facts->is_pageable)))
         note(gatherer, line, row, SYMPTOM_LAUNCH_GAPS, sample, NULL);
 }
 
@@ -63,6 +89,7 @@ static void note_call(struct gatherer *gatherer, const struct sample *sample, co
     struct rows *rows = gatherer->rows;
     const struct stack_facts *facts = &rows->by_stack[sample->subject];
     const char *name = profile_leaf(rows->profile, sample->subject)->name;
+    gatherer->evidence->replays_graphs |= facts->role == CALL_REPLAY;
     if (facts->is_pageable)
         note(gatherer, line, row, SYMPTOM_PAGEABLE_CALLS, sample, name);
     if (facts->role == CALL_ALLOCATE || facts->role == CALL_FREE) {
@@ -78,19 +105,20 @@ static void note_call(struct gatherer *gatherer, const struct sample *sample, co
 static void note_sample(struct gatherer *gatherer, const struct time_uses *uses, uint32_t id) {
     struct rows *rows = gatherer->rows;
     const struct sample_use *use = &uses->by_sample[id];
-    struct sample own = *profile_sample(rows->profile, id);
+    gatherer->whole = profile_sample(rows->profile, id);
+    struct sample own = *gatherer->whole;
     const struct sample *sample = &own;
     const struct frame *leaf = profile_leaf(rows->profile, sample->subject);
     struct sample_rows found = {NO_ID, NO_ID, NO_ID};
     gatherer->failed = gatherer->failed || rows_of_sample(rows, sample, &found) < 0;
     if (frame_kind_subject(leaf->kind) == SUBJECT_GAP && use->use != USE_NONE && use->use != USE_ONE_OFF) {
         int64_t waiting_ns = use->use == USE_IDLE ? use->mpi_ns : use->ns;
-        gatherer->evidence->waiting_ns += waiting_ns;
         own.values[METRIC_IDLE] -= waiting_ns;
         if (waiting_ns && waiting_ns == use->ns)
             return;
     }
-    if (found.line == NO_ID || !uses->repeats.recurs[id])
+    if (found.line == NO_ID || !uses->repeats.recurs[id] ||
+        phase_of(rows->profile, own.labels) != PHASE_STEADY)
         return;
     const char *line = rows_at(rows, found.line)->name;
     const char *name = rows_at(rows, found.leaf)->name;
@@ -108,11 +136,24 @@ static void note_sample(struct gatherer *gatherer, const struct time_uses *uses,
 int evidence_gather(struct evidence *evidence, const struct time_uses *uses) {
     *evidence = (struct evidence){0};
     table_init(&evidence->lines, sizeof(const char *), sizeof(struct line_evidence), NO_ID);
-    struct gatherer gatherer = {evidence, uses->rows, false};
+    struct gatherer gatherer = {evidence, uses->rows, NULL, false};
     for (uint32_t id = 0, count = profile_sizes(uses->rows->profile).samples; id < count && !gatherer.failed;
          id++)
         note_sample(&gatherer, uses, id);
+    for (uint32_t id = 0; id < uses->rows->table.count; id++) {
+        const struct row *row = rows_at(uses->rows, id);
+        evidence->has_fused_kernels |= row->kind == ROW_KERNEL && rule_matches(FUSED_KERNELS, row->name);
+    }
     return gatherer.failed ? -ENOMEM : 0;
+}
+
+void evidence_free(struct evidence *evidence) {
+    for (uint32_t id = 0; id < evidence->lines.count; id++) {
+        struct line_evidence *line = table_row(&evidence->lines, id);
+        for (enum symptom symptom = 0; symptom < SYMPTOMS; symptom++)
+            durations_free(&line->symptoms[symptom].durations);
+    }
+    table_clear(&evidence->lines);
 }
 
 const struct line_evidence *evidence_of(const struct evidence *evidence, const struct rows *rows,

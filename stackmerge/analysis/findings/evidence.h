@@ -1,4 +1,4 @@
-// What each line of the user's code does again and again. Warming up leaves no evidence, nor does waiting for
+// What each line does again and again in the steady phase. Waiting leaves no evidence if it is for
 // other ranks.
 #pragma once
 
@@ -7,9 +7,10 @@
 enum symptom {
     SYMPTOM_WAITS,             // calls that block
     SYMPTOM_GAPS_AFTER_WAIT,   // at the line of the wait
-    SYMPTOM_STALLS_AFTER_WAIT, // the same
-    SYMPTOM_STALLS,            // at the line that ended them
-    SYMPTOM_LAUNCH_GAPS,       // before kernels, and not after a wait
+    SYMPTOM_STALLS_AFTER_WAIT, // the same, where the host was not sampled
+    SYMPTOM_STALLS,            // those too, at the line that ended them
+    SYMPTOM_HOST_STALLS,       // at the line that ran meanwhile
+    SYMPTOM_LAUNCH_GAPS,       // before kernels, memsets and copies that do not block; not after a wait
     SYMPTOM_KERNELS,
     SYMPTOM_COMMUNICATION,
     SYMPTOM_PAGEABLE_COPIES,
@@ -22,11 +23,11 @@ enum symptom {
 
 struct symptom_totals {
     int64_t count, ns, bytes;
-    struct time_span span; // in whole buckets
-    // The name that goes with its longest sample: the call, the copy, the kernel or the line before.
-    const char *detail;
-    int64_t detail_ns;
-    bool follows_wait; // that sample does
+    struct time_span span;      // in whole buckets
+    struct durations durations; // of stalls
+    const struct sample *longest;
+    int64_t longest_ns;
+    const char *detail; // the name that goes with that: the call, the copy, the kernel or the line before
 };
 
 struct line_evidence {
@@ -38,11 +39,17 @@ struct line_evidence {
 struct evidence {
     struct table lines; // of struct line_evidence
     int64_t late_ns;    // all recurring gaps that a late launch ended
-    int64_t waiting_ns; // gaps that no line is to blame for
+    bool replays_graphs, has_fused_kernels;
 };
 
-// Returns 0 or -ENOMEM; call table_clear on the lines after either.
+// Returns 0 or -ENOMEM; call evidence_free after either.
 int evidence_gather(struct evidence *evidence, const struct time_uses *uses);
+void evidence_free(struct evidence *evidence);
+
+static inline const struct line_evidence *evidence_at(const struct evidence *evidence, uint32_t id) {
+    return table_row(&evidence->lines, id);
+}
+
 // NULL if there is none.
 const struct line_evidence *evidence_of(const struct evidence *evidence, const struct rows *rows,
                                         const char *line);

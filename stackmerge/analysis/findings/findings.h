@@ -1,8 +1,10 @@
-// The faults that a profile gives evidence of, ranked by the time that fixing each could save.
-// docs/findings.md has the rules.
+// The faults that a profile's steady phase gives evidence of, ranked by the time that fixing each could save.
+// Each kind has a file here, with its rule and its words. docs/findings.md has the rules too.
 #pragma once
 
+#include "base/text.h"
 #include "stackmerge/analysis/ranks/ranks.h"
+#include "stackmerge/timeline/phases/phases.h"
 
 enum finding_kind {
     FINDING_SYNCHRONISE,
@@ -11,22 +13,27 @@ enum finding_kind {
     FINDING_STARVED,
     FINDING_CHURN,
     FINDING_COMMUNICATION,
+    FINDING_RECOMPILATION,
     FINDING_KINDS
 };
 
-// Its strings last as long as the rows do.
+struct finding_kind_info {
+    const char *name;   // for programs
+    enum metric metric; // whose flame graph shows it
+};
+
+extern const struct finding_kind_info finding_kind_infos[FINDING_KINDS];
+
+// Its pointers last as long as the rows do.
 struct finding {
     enum finding_kind kind;
+    const char *title;
     int64_t stake_ns;
-    uint32_t row;          // its line's, or NO_ID
-    const char *line;      // that line's name
-    const char *detail;    // the call that waits, the copy, the line before a stall or the kernel; or NULL
-    const char *free_line; // for churn, the line with the longest frees
-    int64_t count;         // of waits, copies, kernels, stalls or allocations
-    int64_t ns;            // the time that those took
-    int64_t bytes;
-    size_t other_lines; // that it stands for too
-    bool has_straggler; // and the wait for it is no part of the stake
+    int64_t count;                   // of waits, copies, kernels, stalls, allocations or compilations
+    uint32_t row;                    // of the line that has its samples, or NO_ID
+    const char *name;                // that line's, or that of a library's function below it
+    const struct frame *frame;       // of that name, or NULL
+    char evidence[768], advice[512]; // printable
 };
 
 enum { MAX_FINDINGS = 5 };
@@ -34,10 +41,15 @@ enum { MAX_FINDINGS = 5 };
 struct findings {
     struct finding all[MAX_FINDINGS];
     size_t count;
-    int64_t active_ns; // what the stakes are a share of: the GPUs' time, without start-up and single stalls
+    int64_t steady_ns, steps; // of all GPUs
     bool are_estimates;
 };
 
-// `uses` is a table of struct gpu_use. Returns 0 or -ENOMEM.
+// The profile has its phases as labels. `steps` is 0 if it has none. Returns 0 or -ENOMEM.
 int findings_build(struct findings *findings, const struct time_uses *times, const struct ranks *ranks,
-                   const struct table *uses);
+                   int64_t steps);
+
+// Such as "80.1 ms a step", or "an estimated 1.20 s".
+struct number_text finding_stake(const struct finding *finding, const struct findings *all);
+// Of the time that it is part of, such as "46%".
+struct number_text finding_share(const struct finding *finding, const struct findings *all);

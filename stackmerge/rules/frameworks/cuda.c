@@ -10,4 +10,11 @@ const struct framework cuda_framework = {.rules = {
     [ENTRY_POINTS] = PATTERNS("cublas[A-Z]*", "cudnn[A-Z]*", "cufft[A-Z]*", "curand[A-Z]*", "cusolver[A-Z]*",
         "cusparse[A-Z]*", "cutensor[A-Z]*"),
     [VERSIONED_NAMESPACES] = PATTERNS("cub::CUB_[0-9]*::*", "thrust::THRUST_[0-9]*::*"),
+    [COMPILATION] = PATTERNS("*", "cudnnFind*", "*", "*cudnn_frontend::time_sorted_plan*"),
+}, .advice = {
+    [ADVICE_FUSE] = "Batch or fuse them, or replay them as a CUDA graph.",
+    [ADVICE_FUSE_COMPILED] = "Give each more work, or replay them as a CUDA graph.",
+    [ADVICE_FUSE_REPLAYED] = "Batch or fuse them, or make them part of what the job already replays.",
+    [ADVICE_PIN] = "Copy from or to pinned memory, without blocking.",
+    [ADVICE_COMPILE_ONCE] = "Define the kernel once, outside the loop, and keep its arguments' types the same.",
 }};

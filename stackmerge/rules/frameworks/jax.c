@@ -7,4 +7,13 @@ const struct framework jax_framework = {.rules = {
     [OPERATORS] = PATTERNS("xla::gpu::*Thunk::ExecuteOnStream"),
     [ENTRY_POINTS] = PATTERNS("stream_executor::gpu::CudaStream::Mem*"),
     [FUSED_KERNELS] = PATTERNS("*_fusion", "*_fusion_[0-9]*"),
+    [COMPILATION] = PATTERNS("*/jax/_src/compiler.py", "*", "*/jax/_src/interpreters/mlir.py", "*",
+        "*/jax/_src/interpreters/partial_eval.py", "trace_to_jaxpr", "*/jax/_src/interpreters/pxla.py", "compile",
+        "*/jax/_src/interpreters/partial_eval.py", "trace_to_jaxpr_dynamic", "*/jax/_src/interpreters/pxla.py", "lower*",
+        "*/jax/_src/interpreters/partial_eval.py", "trace_to_jaxpr_nocache",
+        "*", "*xla::*Autotun*", "*", "*xla::gpu::GpuCompiler::*"),
+}, .files = "*-packages/jax*/*", .advice = {
+    [ADVICE_FUSE] = "Move these operations into one function under jax.jit, and loops into jax.lax.scan.",
+    [ADVICE_COMPILE_ONCE] = "Pad the inputs to a few fixed shapes, and call jax.jit once, outside the loop. "
+        "JAX_EXPLAIN_CACHE_MISSES=1 says what changes.",
 }};

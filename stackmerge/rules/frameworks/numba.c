@@ -4,4 +4,5 @@
 const struct framework numba_framework = {.rules = {
     [PYTHON_PLUMBING_FILES] = PATTERNS("*/numba/cuda/cudadrv/*", "*/numba/cuda/dispatcher.py"),
     [KERNEL_SCOPES] = PATTERNS("__main__::", "_3clocals_3e::"),
+    [COMPILATION] = PATTERNS("*/numba/*/dispatcher.py", "compile", "*/numba/*/compiler.py", "*"),
 }};

@@ -50,4 +50,23 @@ const struct framework pytorch_framework = {.rules = {
     [BACKWARD_THREADS] = PATTERNS("pt_autograd_*"),
     [COLLECTIVE_THREADS] = PATTERNS("pt_gloo_*"),
     [GENERATED_FRAMES] = PATTERNS("<string>", "launcher"),
-}, .rename = rename_function};
+    [COMPILATION] = PATTERNS("*/torch/_dynamo/convert_frame.py", "*", "*/torch/_inductor/compile_fx.py", "*compile*",
+        "*/torch/_inductor/codecache.py", "load*", "*/torch/_inductor/async_compile.py", "*",
+        "*/torch/_inductor/runtime/benchmarking.py", "*", "*/torch/_inductor/runtime/triton_heuristics.py", "*tun*",
+        "*/torch/_inductor/runtime/triton_heuristics.py", "*precompile*", "*/torch/utils/cpp_extension.py", "*",
+        "*/libtorch_cuda.so", "*at::native::*_plans*"),
+    [WAITS_FOR_LOADER] = PATTERNS("*/torch/utils/data/dataloader.py", "_get_data"),
+    [LOADS_DATA] = PATTERNS("*/torch/utils/data/dataloader.py", "_next_data"),
+    [OPTIMIZER_STEPS] = PATTERNS("*/torch/optim/*", "step"),
+    [MODEL_CALLS] = PATTERNS("*/torch/nn/modules/module.py", "_wrapped_call_impl",
+        "*/torch/nn/modules/module.py", "_call_impl", "*/torch/autograd/__init__.py", "*"),
+}, .rename = rename_function, .files = "*-packages/torch/*", .advice = {
+    [ADVICE_FUSE] = "Use larger batches, or torch.compile(mode=\"reduce-overhead\"), which fuses kernels and replays "
+        "them as a CUDA graph.",
+    [ADVICE_FUSE_COMPILED] = "Use larger batches, or give torch.compile mode=\"reduce-overhead\", which replays a "
+        "CUDA graph.",
+    [ADVICE_FUSE_REPLAYED] = "These run outside the part that is replayed. Move them into it, or use larger batches.",
+    [ADVICE_PIN] = "Use pin_memory=True in the DataLoader or Tensor.pin_memory(), and copy with non_blocking=True.",
+    [ADVICE_COMPILE_ONCE] = "Pad the inputs to a few fixed shapes, or give torch.compile dynamic=True. "
+        "TORCH_LOGS=recompiles says what changes.",
+}};

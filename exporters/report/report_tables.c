@@ -1,9 +1,8 @@
-#include "exporters/report/estimate.h"
-#include "exporters/report/findings_text.h"
+// Every table of a summary, for a person.
 #include "exporters/report/histogram_text.h"
 #include "exporters/report/losses.h"
-#include "exporters/report/report.h"
 #include "exporters/report/report_gpus.h"
+#include "exporters/report/report_parts.h"
 #include "exporters/report/report_ranks.h"
 #include "exporters/report/value_text.h"
 #include "stackmerge/rules/frame_role.h"
@@ -55,25 +54,35 @@ struct printer {
     const struct terminal *terminal;
     const struct profile *profile;
     const struct summary *summary;
-    size_t top, other_top;
+    const struct report *report;
+    size_t top;
 };
 
 static int print_rows(const struct printer *printer, const char *heading, enum row_kind kind,
                       const struct summary_rows *ranked, const struct summary_part *part) {
-    size_t top = row_kind_infos[kind].subject == SUBJECT_WORK ? printer->top : printer->other_top;
+    size_t top = printer->top;
     size_t shown = ranked->count < top ? ranked->count : top;
     if (!shown)
         return 0;
     struct text_row *rows = calloc(shown, sizeof *rows);
-    if (!rows)
+    char (*notes)[256] = calloc(shown, sizeof *notes);
+    if (!rows || !notes) {
+        free(rows);
+        free(notes);
         return -ENOMEM;
+    }
     enum metric metric = summary_table_metric(printer->summary, kind);
     int64_t rest = 0;
     for (size_t i = 0; i < ranked->count; i++) {
-        if (i < shown)
-            rows[i] = format_row(printer->profile, &ranked->rows[i], kind, metric, part->values[metric]);
-        else
+        if (i >= shown) {
             rest += ranked->rows[i].value;
+            continue;
+        }
+        rows[i] = format_row(printer->profile, &ranked->rows[i], kind, metric, part->values[metric]);
+        const char *source =
+            kind == ROW_RANGE ? NULL : source_text_of(printer->report->source, ranked->rows[i].frame);
+        TEXT_APPEND(notes[i], "%s", source ? source : "");
+        rows[i].note = notes[i];
     }
     text_table_print(printer->terminal,
                      &(struct text_table){heading, layouts[kind].columns, layouts[kind].count, rows, shown});
@@ -82,6 +91,7 @@ static int print_rows(const struct printer *printer, const char *heading, enum r
                        kind == ROW_RANGE ? "" : ", with ",
                        kind == ROW_RANGE ? "" : text_of_share(rest, part->values[metric]).text);
     free(rows);
+    free(notes);
     return 0;
 }
 
@@ -98,7 +108,7 @@ static void print_moved(const struct terminal *terminal, const char *what, struc
                        text_of_bytes(moved.bytes).text, text_of_duration(moved.ns).text);
 }
 
-static void print_totals(const struct terminal *terminal, const struct profile *profile,
+void report_print_totals(const struct terminal *terminal, const struct report *report,
                          const struct summary_part *part) {
     const struct summary_totals *totals = &part->totals;
     text_paragraph(terminal, STYLE_PLAIN, "%s of GPU time in %s %s, %s %s (%s) and %s %s",
@@ -109,22 +119,11 @@ static void print_totals(const struct terminal *terminal, const struct profile *
                    plural(totals->memsets.count, "memset", "memsets"));
     print_moved(terminal, MARKER_MIGRATION, totals->migrations);
     print_moved(terminal, MARKER_SPILL, totals->spills);
-    if (totals->calls.count)
+    if (totals->calls.count && report->request->form != REPORT_BRIEF)
         text_paragraph(terminal, STYLE_PLAIN, "%s of host time in %s %s %s, and %s of idle time",
                        text_of_duration(totals->calls.ns).text, text_of_count(totals->calls.count).text,
-                       profile_has_mpi_calls(profile) ? "CUDA and MPI" : "CUDA",
+                       profile_has_mpi_calls(report->profile) ? "CUDA and MPI" : "CUDA",
                        plural(totals->calls.count, "call", "calls"), text_of_duration(totals->idle_ns).text);
-}
-
-static void print_findings(const struct terminal *terminal, const struct findings *findings) {
-    for (size_t i = 0; i < findings->count; i++) {
-        struct finding_text text = finding_describe(&findings->all[i], findings);
-        text_paragraph(terminal, STYLE_WARNING, "%zu. %s at %s: %s", i + 1, text.title, findings->all[i].line,
-                       text.stake);
-        text_paragraph(terminal, STYLE_INDENTED, "%s %s", text.evidence, text.advice);
-    }
-    if (findings->count)
-        (void)fputc('\n', terminal->out);
 }
 
 static int print_groups(const struct printer *printer, const struct summary *summary) {
@@ -146,38 +145,38 @@ static int print_groups(const struct printer *printer, const struct summary *sum
         (void)fputc('\n', printer->terminal->out);
         text_paragraph(printer->terminal, STYLE_BOLD, "== %s ==", name);
         free(name);
-        print_totals(printer->terminal, printer->profile, &summary->groups[i]);
+        report_print_totals(printer->terminal, printer->report, &summary->groups[i]);
         result = print_tables(printer, &summary->groups[i]);
     }
     return result;
 }
 
-int report_print(const struct terminal *terminal, const struct profile *profile,
-                 const struct summary *summary, size_t top, size_t other_top) {
-    if (estimate_print(terminal, summary->coverage, NULL))
-        (void)fputc('\n', terminal->out);
-    print_findings(terminal, &summary->findings);
-    if (report_ranks_print(terminal, summary, top) < 0)
+int report_print_tables(const struct terminal *terminal, const struct report *report) {
+    enum { MOST_GPUS = 16, BRIEF_TOP = 10 };
+    const struct summary *summary = &report->summary;
+    size_t top = report->request->form == REPORT_BRIEF ? BRIEF_TOP : report->request->top;
+    report_print_answer(terminal, report, MAX_FINDINGS);
+    if (report_ranks_print(terminal, &report->answer, top) < 0)
         return -ENOMEM;
-    report_gpus_print(terminal, profile, summary);
+    report_gpus_print(terminal, report, MOST_GPUS);
     if (summary->metric == METRIC_FOLDED)
         text_paragraph(terminal, STYLE_BOLD, "Folded stacks: %s in all, of unknown unit",
-                       text_of_value(profile, METRIC_FOLDED, summary->whole.total).text);
+                       text_of_value(report->profile, METRIC_FOLDED, summary->whole.total).text);
     else
-        print_totals(terminal, profile, &summary->whole);
-    struct printer printer = {terminal, profile, summary, top, other_top};
+        report_print_totals(terminal, report, &summary->whole);
+    struct printer printer = {terminal, report->profile, summary, report, top};
     int result =
         summary->group_key ? print_groups(&printer, summary) : print_tables(&printer, &summary->whole);
-    report_gpus_print_exposure(terminal, summary, other_top);
-    losses_print(terminal, profile, NULL, true);
+    report_gpus_print_exposure(terminal, summary, top);
+    losses_print(terminal, report->answer.rows.profile, NULL, true);
     return result;
 }
 
-void report_print_histograms(const struct terminal *terminal, const struct summary *summary, size_t top) {
+void report_print_histograms(const struct terminal *terminal, const struct report *report) {
     static const enum row_kind kinds[] = {ROW_KERNEL, ROW_COPY, ROW_CALL, ROW_RANGE};
     for (size_t k = 0; k < sizeof kinds / sizeof *kinds; k++) {
-        const struct summary_rows *table = &summary->whole.tables[kinds[k]];
-        for (size_t i = 0; i < table->count && i < top; i++) {
+        const struct summary_rows *table = &report->summary.whole.tables[kinds[k]];
+        for (size_t i = 0; i < table->count && i < report->request->top; i++) {
             char title[512];
             (void)snprintf(title, sizeof title, "%s%s",
                            kinds[k] == ROW_CALL    ? ""

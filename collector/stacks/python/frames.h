@@ -1,0 +1,37 @@
+// From one of CPython's frames to its function, file and line. The objects may be the real ones, or copies.
+#pragma once
+
+#include "collector/stacks/python/fields.h"
+#include "collector/stacks/python/layout.h"
+#include "collector/stacks/runtime.h"
+
+struct python_text {
+    const char *data;
+    size_t length, width; // in characters; in bytes a character
+};
+
+// A code object, and those that it points to.
+struct python_code {
+    const char *object, *name, *file, *line_table;
+};
+
+// For a str.
+struct python_text python_text_of(const struct python_layout *layout, const char *object);
+// A free-threaded thread may run its own copy of the instructions. Returns where the code's array of copies
+// points to that, or 0 if the frame runs the original.
+size_t python_frame_copy_offset(const struct python_layout *layout, const char *frame);
+// `first` is the address of the first instruction.
+int64_t python_frame_instruction(const struct python_layout *layout, const char *frame, const char *first);
+// As a runtime's describe.
+bool python_frame_describe(const struct python_layout *layout, const char *raw, int64_t instruction,
+                           struct python_code code, struct runtime_names *names, struct frame *frame);
+
+// From now on frames of the file at `path` have this name for it, as a notebook's cell does. Both are copied.
+void python_name_file(const char *path, const char *name);
+
+// It may be another kind of object.
+static inline const char *python_frame_code(const struct python_layout *layout, const char *frame) {
+    enum { TAG_BITS = 3 };
+    const char *tagged = pointer_at(frame, layout->frame_code);
+    return tagged ? tagged - ((uintptr_t)tagged & TAG_BITS) : NULL;
+}

@@ -1,0 +1,95 @@
+#include "exporters/report/answer_text.h"
+
+#include "base/prefix.h"
+#include "stackmerge/timeline/gpu_use.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+// The script or the module, where the command is an interpreter's.
+static void name_program(char *name, size_t size, const char *command) {
+    char words[1024];
+    (void)snprintf(words, sizeof words, "%s", command);
+    char *rest = NULL;
+    const char *chosen = strtok_r(words, " ", &rest);
+    for (const char *last = chosen, *word; last && (word = strtok_r(NULL, " ", &rest)); last = word) {
+        if (fnmatch("*.py", word, 0) == 0 || (strcmp(last, "-m") == 0 && strstr(chosen, "python"))) {
+            chosen = word;
+            break;
+        }
+    }
+    (void)snprintf(name, size, "%s", chosen && *basename(chosen) ? basename(chosen) : "The job");
+}
+
+static void describe_job(struct answer_text *text, const struct profile *profile, const struct table *uses) {
+    if (!uses->count)
+        return;
+    const struct gpu_use *use = table_row(uses, 0);
+    name_program(text->job, sizeof text->job / 2, use->process ? use->process->command : "");
+    if (profile_sizes(profile).gpus > 1)
+        TEXT_APPEND(text->job, " on %u GPUs", profile_sizes(profile).gpus);
+    else
+        TEXT_APPEND(text->job, " on %s %.100s", starts_with(use->name, "NVIDIA") ? "an" : "a", use->name);
+}
+
+static void describe_steps(struct answer_text *text, struct steps steps, int64_t lanes) {
+    TEXT_APPEND(text->steps, "%s steps of %s", text_of_count(steps.count).text,
+                text_of_duration(steps.median_ns).text);
+    if (llabs(steps.mean_ns - steps.median_ns) > steps.median_ns / 10)
+        TEXT_APPEND(text->steps, " (the median; the mean is %s)", text_of_duration(steps.mean_ns).text);
+    TEXT_APPEND(text->steps, ". %s GPU works %s of a step.", lanes > 1 ? "The median" : "The",
+                text_of_rough_share(steps.busy_ns, steps.median_ns).text);
+    if (steps.between_ns / steps.count >= steps.median_ns / 20)
+        TEXT_APPEND(text->steps, " Other work between steps takes %s in all.",
+                    text_of_duration(steps.between_ns).text);
+}
+
+static void describe_set_aside(struct answer_text *text, const struct answer *answer, int64_t lanes) {
+    int64_t gpu_ns = 0;
+    for (enum phase phase = 0; phase < SHOWN_PHASES; phase++) {
+        const struct phase_total *total = &answer->phases[phase];
+        gpu_ns += total->gpu_ns;
+        if (phase == PHASE_STEADY || (total->total_ns < MILLISECOND * lanes && !total->gpu_ns))
+            continue;
+        struct number_text time = text_of_duration(total->total_ns / lanes);
+        int64_t pauses = (total->gaps + lanes - 1) / lanes;
+        TEXT_APPEND(text->set_aside, "%s",
+                    *text->set_aside ? ", "
+                    : lanes > 1      ? "Set aside, on average: "
+                                     : "Set aside: ");
+        if (phase != PHASE_PAUSE)
+            TEXT_APPEND(text->set_aside, "%s of %s", time.text, phase_names[phase]);
+        else if (pauses <= 1)
+            TEXT_APPEND(text->set_aside, "one pause of %s", time.text);
+        else
+            TEXT_APPEND(text->set_aside, "%s in %s pauses", time.text, text_of_count(pauses).text);
+        if (phase == PHASE_PAUSE && answer->pause_row != NO_ID)
+            TEXT_APPEND(text->set_aside, " (%sat %.300s)", pauses > 1 ? "mostly " : "",
+                        rows_at(&answer->rows, answer->pause_row)->name);
+    }
+    if (*text->set_aside)
+        TEXT_APPEND(text->set_aside, ".");
+    int64_t aside_ns = gpu_ns - answer->phases[PHASE_STEADY].gpu_ns;
+    if (aside_ns && aside_ns >= gpu_ns / 20)
+        TEXT_APPEND(text->set_aside, " That holds %s of the GPU time.",
+                    text_of_rough_share(aside_ns, gpu_ns).text);
+}
+
+int answer_describe(struct answer_text *text, const struct answer *answer) {
+    const struct profile *profile = answer->rows.profile;
+    *text = (struct answer_text){0};
+    struct table uses;
+    int result = gpu_uses_build(&uses, profile);
+    describe_job(text, profile, &uses);
+    int64_t lanes = MAX(uses.count, 1);
+    table_clear(&uses);
+    if (answer->steps.count)
+        describe_steps(text, answer->steps, lanes);
+    describe_set_aside(text, answer, lanes);
+    if (answer->steps.count && !answer->findings.count && ranks_held_up_ns(&answer->ranks) <= 0)
+        TEXT_APPEND(text->no_findings,
+                    "No findings: no single cause keeps the GPU waiting for 10%% of the time.");
+    return result;
+}

@@ -1,0 +1,14 @@
+// An answer's first sentences, for the terminal and the page. Each is "" where there is nothing to say.
+#pragma once
+
+#include "stackmerge/analysis/answer.h"
+
+struct answer_text {
+    char job[256];       // "train.py on an NVIDIA H100"
+    char steps[256];     // "35 steps of 143 ms. The GPU works 81% of a step."
+    char set_aside[768]; // "Set aside: 6.10 s of start-up, ..."
+    char no_findings[96];
+};
+
+// Returns 0 or -ENOMEM. The text is printable.
+int answer_describe(struct answer_text *text, const struct answer *answer);

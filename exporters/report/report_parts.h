@@ -1,0 +1,27 @@
+// What report_write is made of. Functions that return int return 0 or -ENOMEM.
+#pragma once
+
+#include "exporters/report/answer_text.h"
+#include "exporters/report/report.h"
+#include "exporters/report/source_text.h"
+#include "stackmerge/analysis/summary.h"
+
+struct report {
+    const struct report_request *request;
+    struct answer answer;
+    struct answer_text text;
+    const struct profile *profile; // the phase that the tables are of
+    struct summary summary;        // of that
+    bool is_steady;
+    struct source_text *source;
+};
+
+int report_write_json(FILE *out, const struct report *report);
+int report_print_brief(const struct terminal *terminal, const struct report *report);
+int report_print_tables(const struct terminal *terminal, const struct report *report);
+void report_print_histograms(const struct terminal *terminal, const struct report *report);
+
+// The steps, what was set aside, and the findings, of which the first `explained` with evidence and advice.
+void report_print_answer(const struct terminal *terminal, const struct report *report, size_t explained);
+void report_print_totals(const struct terminal *terminal, const struct report *report,
+                         const struct summary_part *part);

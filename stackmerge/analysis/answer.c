@@ -1,0 +1,44 @@
+#include "stackmerge/analysis/answer.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+static int find_pause_row(struct answer *answer) {
+    const struct profile *profile = answer->rows.profile;
+    int64_t *paused_ns = calloc((size_t)answer->rows.table.count + 1, sizeof *paused_ns);
+    if (!paused_ns)
+        return -ENOMEM;
+    for (uint32_t id = 0; id < profile_sizes(profile).samples; id++) {
+        const struct sample *sample = profile_sample(profile, id);
+        uint32_t row = answer->times.by_sample[id].line;
+        if (row == NO_ID || !answer->rows.by_stack[sample->stack].host ||
+            phase_of(profile, sample->labels) != PHASE_PAUSE)
+            continue;
+        paused_ns[row] += sample->values[METRIC_IDLE];
+        if (paused_ns[row] > answer->phases[PHASE_PAUSE].total_ns / 2)
+            answer->pause_row = row;
+    }
+    free(paused_ns);
+    return 0;
+}
+
+int answer_build(struct answer *answer, const struct profile *profile, struct steps steps,
+                 const char *rank_key) {
+    *answer = (struct answer){.steps = steps, .pause_row = NO_ID};
+    phases_total(profile, answer->phases);
+    int result = rows_init(&answer->rows, profile);
+    if (result == 0)
+        result = time_uses_build(&answer->times, &answer->rows);
+    if (result == 0)
+        result = ranks_compare(&answer->ranks, &answer->times, rank_key);
+    if (result == 0)
+        result = findings_build(&answer->findings, &answer->times, &answer->ranks, steps.all_count);
+    return result < 0 ? result : find_pause_row(answer);
+}
+
+void answer_free(struct answer *answer) {
+    ranks_free(&answer->ranks);
+    time_uses_free(&answer->times);
+    rows_free(&answer->rows);
+    *answer = (struct answer){0};
+}

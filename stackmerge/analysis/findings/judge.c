@@ -1,0 +1,84 @@
+#include "stackmerge/analysis/findings/judge.h"
+
+#include "base/rounding.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+// Of the steady time: the least that is worth a finding, and the least over which it must keep happening.
+#define MIN_STAKE 0.1
+#define MIN_SPAN 0.2
+
+struct finding judge_finding_at(const struct judge *judge, enum finding_kind kind, const char *title,
+                                const struct line_evidence *line, enum symptom symptom) {
+    const struct row *row = line->row == NO_ID ? NULL : rows_at(judge->rows, line->row);
+    return (struct finding){
+        kind,      title,      .count = line->symptoms[symptom].count,
+        line->row, line->name, .frame = row && row->name == line->name ? row->frame : NULL};
+}
+
+struct number_text judge_how_often(const struct judge *judge, int64_t count) {
+    int64_t steps = judge->findings->steps;
+    bool is_per_step = steps && count >= steps - steps / 5;
+    count = is_per_step ? (count + steps / 2) / steps : count;
+    struct number_text often;
+    (void)snprintf(often.text, sizeof often.text, "%.20s%s%s",
+                   count == 1 ? "once" : text_of_count(count).text, count == 1 ? "" : " times",
+                   is_per_step ? " a step" : "");
+    return often;
+}
+
+void judge_say_stalls(const struct judge *judge, struct finding *finding,
+                      const struct symptom_totals *stalls) {
+    TEXT_APPEND(finding->evidence, "The GPU sits idle");
+    if (stalls->count)
+        TEXT_APPEND(finding->evidence, " %s, typically for %s,", judge_how_often(judge, stalls->count).text,
+                    text_of_duration(durations_median(&stalls->durations, stalls->ns / stalls->count)).text);
+}
+
+int64_t judge_without_churn(const struct judge *judge, int64_t gaps_ns) {
+    return part_of(gaps_ns, 1 - judge->churn_share);
+}
+
+bool judge_is_worth_saying(const struct judge *judge, int64_t stake_ns) {
+    return stake_ns >= MILLISECOND && (double)stake_ns >= MIN_STAKE * (double)judge->findings->steady_ns;
+}
+
+static bool goes_on(const struct judge *judge, struct time_span span) {
+    uint32_t lanes =
+        judge->gpus.count ? judge->gpus.count : MAX(profile_sizes(judge->rows->profile).processes, 1);
+    return !span.end_ns ||
+           (double)(span.end_ns - span.start_ns) * lanes >= MIN_SPAN * (double)judge->findings->steady_ns;
+}
+
+// Communication is time in which the GPU works, so it has no cause in common with the others.
+static bool have_one_cause(const struct finding *a, const struct finding *b) {
+    return strcmp(a->name, b->name) == 0 && a->kind != FINDING_COMMUNICATION &&
+           b->kind != FINDING_COMMUNICATION;
+}
+
+void judge_offer(struct judge *judge, const struct finding *finding, struct time_span span) {
+    struct findings *findings = judge->findings;
+    if (!judge_is_worth_saying(judge, finding->stake_ns) || !goes_on(judge, span))
+        return;
+    size_t at = 0;
+    while (at < findings->count && !have_one_cause(&findings->all[at], finding))
+        at++;
+    // A pageable copy also blocks, and leaves the GPU idle. Pinning is the nearer fix.
+    if (at < findings->count &&
+        (findings->all[at].kind == FINDING_PAGEABLE || findings->all[at].stake_ns >= finding->stake_ns))
+        return;
+    findings->count += at == findings->count && at < MAX_FINDINGS;
+    for (; at > 0 && findings->all[at - 1].stake_ns < finding->stake_ns; at--)
+        if (at < MAX_FINDINGS)
+            findings->all[at] = findings->all[at - 1];
+    if (at < MAX_FINDINGS)
+        findings->all[at] = *finding;
+}
+
+void symptom_totals_add(struct symptom_totals *sum, const struct symptom_totals *totals) {
+    sum->count += totals->count;
+    sum->ns += totals->ns;
+    if (totals->span.end_ns)
+        time_span_stretch(&sum->span, totals->span.start_ns, totals->span.end_ns);
+}

@@ -1,0 +1,38 @@
+// What the kinds of finding share.
+#pragma once
+
+#include "stackmerge/analysis/findings/evidence.h"
+#include "stackmerge/analysis/findings/findings.h"
+
+struct judge {
+    struct findings *findings;
+    const struct time_uses *times;
+    const struct ranks *ranks;
+    struct rows *rows;
+    struct evidence evidence;
+    struct table gpus;  // of struct gpu_use
+    double churn_share; // of the gaps, what allocating and freeing explain
+};
+
+// Each offers its findings, and returns 0 or -ENOMEM. Churn comes first.
+int judge_churn(struct judge *judge);
+int judge_pageable_copies(struct judge *judge);
+int judge_waits(struct judge *judge);
+int judge_host_stalls(struct judge *judge);
+int judge_launches(struct judge *judge);
+int judge_communication(struct judge *judge);
+int judge_recompilation(struct judge *judge);
+
+struct finding judge_finding_at(const struct judge *judge, enum finding_kind kind, const char *title,
+                                const struct line_evidence *line, enum symptom symptom);
+// Such as "once a step", "12 times a step" or "25 times".
+struct number_text judge_how_often(const struct judge *judge, int64_t count);
+// Adds such as "The GPU sits idle once a step, typically for 80.1 ms".
+void judge_say_stalls(const struct judge *judge, struct finding *finding,
+                      const struct symptom_totals *stalls);
+// What is left of the time of some gaps, once allocating and freeing have had their share.
+int64_t judge_without_churn(const struct judge *judge, int64_t gaps_ns);
+bool judge_is_worth_saying(const struct judge *judge, int64_t stake_ns);
+// Keeps it if it is worth saying, goes on for long enough, and its line has no larger one.
+void judge_offer(struct judge *judge, const struct finding *finding, struct time_span span);
+void symptom_totals_add(struct symptom_totals *sum, const struct symptom_totals *totals);

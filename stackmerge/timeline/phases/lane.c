@@ -1,0 +1,120 @@
+#include "stackmerge/timeline/phases/lane.h"
+
+#include "stackmerge/rules/call_role.h"
+#include "stackmerge/timeline/idle.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int compare_names(const char *a, const char *b) {
+    return a == b ? 0 : a && b ? strcmp(a, b) : a ? -1 : 1;
+}
+
+static int by_lane_then_time(const void *left, const void *right) {
+    const struct lane_sample *a = left;
+    const struct lane_sample *b = right;
+    int order =
+        a->process != b->process ? compare_names(a->process, b->process) : compare_names(a->gpu, b->gpu);
+    if (order || a->start_ns != b->start_ns)
+        return order ? order : a->start_ns < b->start_ns ? -1 : 1;
+    return a->id < b->id ? -1 : 1;
+}
+
+struct lane_sample *lane_samples_new(const struct profile *profile, size_t *count) {
+    uint32_t all = profile_sizes(profile).samples;
+    struct lane_sample *samples = calloc((size_t)all + 1, sizeof *samples);
+    if (!samples)
+        return NULL;
+    *count = 0;
+    for (uint32_t id = 0; id < all; id++) {
+        const struct sample *sample = profile_sample(profile, id);
+        const struct bucket *bucket = profile_bucket(profile, sample->bucket);
+        enum subject subject = profile_subject(profile, sample);
+        if (bucket->width_ns)
+            samples[(*count)++] =
+                (struct lane_sample){profile_label_value(profile, sample->labels, "process"),
+                                     profile_label_value(profile, sample->labels, "gpu"),
+                                     bucket->start_ns,
+                                     id,
+                                     NO_ID,
+                                     NO_ID,
+                                     subject,
+                                     subject == SUBJECT_GAP && idle_is_stall(profile, sample->subject),
+                                     PHASE_STEADY,
+                                     PHASE_STEADY,
+                                     DURATION_BINS,
+                                     0};
+    }
+    qsort(samples, *count, sizeof *samples, by_lane_then_time);
+    return samples;
+}
+
+// NO_ID without memory.
+static uint32_t add_to(struct table *tallies, uint64_t key, const struct lane *lane,
+                       const struct lane_sample *at) {
+    uint32_t id = table_intern(tallies, &key);
+    if (id == NO_ID)
+        return id;
+    struct tally *tally = table_row(tallies, id);
+    const struct sample *sample = lane_values(lane, at);
+    if (!tally->buckets) {
+        const struct frame *leaf = profile_leaf(lane->profile, sample->subject);
+        *tally = (struct tally){.key = key,
+                                .first_ns = at->start_ns,
+                                .unit = NO_ID,
+                                .kind = leaf->kind,
+                                .is_stall = at->is_stall,
+                                .is_wait =
+                                    leaf->kind == FRAME_CALL && call_role_of(leaf->name) == CALL_SYNCHRONISE,
+                                .in_model = lane->places[sample->subject].in_model,
+                                .in_optimizer = lane->places[sample->subject].in_optimizer};
+    }
+    tally->buckets += !tally->buckets || tally->last_ns != at->start_ns;
+    tally->last_ns = at->start_ns;
+    tally->count += sample->durations.count;
+    tally->ns += lane_ns(lane, at);
+    return id;
+}
+
+static int tally_sites(struct lane *lane) {
+    for (struct lane_sample *at = lane->samples; at < lane->end; at++) {
+        const struct sample *sample = lane_values(lane, at);
+        // A stall is the same whatever came before it.
+        uint32_t site =
+            at->is_stall ? profile_stack(lane->profile, sample->subject)->parent : sample->subject;
+        if (!lane->places[sample->stack].compiles &&
+            (at->site = add_to(&lane->sites, lane->places[site].shape, lane, at)) == NO_ID)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+static int tally_units(struct lane *lane) {
+    for (struct lane_sample *at = lane->samples; at < lane->end; at++) {
+        uint64_t unit = lane->places[lane_values(lane, at)->subject].unit;
+        if (unit && at->site != NO_ID && at->subject == SUBJECT_WORK &&
+            lane_site(lane, at)->count >= MIN_REPEATS && add_to(&lane->units, unit, lane, at) == NO_ID)
+            return -ENOMEM;
+    }
+    for (struct lane_sample *at = lane->samples; at < lane->end; at++)
+        if (at->site != NO_ID)
+            at->unit = lane_site(lane, at)->unit =
+                table_find(&lane->units, &lane->places[lane_values(lane, at)->subject].unit);
+    return 0;
+}
+
+int lane_init(struct lane *lane, const struct profile *profile, const struct stack_place *places,
+              struct lane_sample *samples, const struct lane_sample *end) {
+    *lane = (struct lane){profile, places, samples, .end = samples};
+    table_init(&lane->sites, sizeof(uint64_t), sizeof(struct tally), NO_ID);
+    table_init(&lane->units, sizeof(uint64_t), sizeof(struct tally), NO_ID);
+    while (lane->end < end && lane->end->process == samples->process && lane->end->gpu == samples->gpu)
+        lane->end++;
+    return tally_sites(lane) < 0 ? -ENOMEM : tally_units(lane);
+}
+
+void lane_free(struct lane *lane) {
+    table_clear(&lane->sites);
+    table_clear(&lane->units);
+}

@@ -1,0 +1,169 @@
+// Gives each sample its phase, lane by lane.
+#include "stackmerge/timeline/phases/phases.h"
+
+#include "stackmerge/timeline/gpu_use.h"
+#include "stackmerge/timeline/idle.h"
+#include "stackmerge/timeline/phases/long_stalls.h"
+#include "stackmerge/timeline/phases/loop.h"
+#include "stackmerge/timeline/phases/phase_copy.h"
+#include "stackmerge/timeline/phases/step_time.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+// What is shorter is a single launch in a loop.
+#define SHORTEST_STEP_NS (MILLISECOND / 10)
+
+static bool is_gap(const struct lane *lane, const struct lane_sample *at, const char *name) {
+    const struct frame *leaf = profile_leaf(lane->profile, lane_values(lane, at)->subject);
+    return leaf->kind == FRAME_IDLE && strcmp(leaf->name, name) == 0;
+}
+
+// At either end of the loop, what does not go on through it is set aside.
+static enum phase phase_by_time(const struct lane *lane, const struct lane_sample *at) {
+    const struct loop *loop = &lane->loop;
+    const struct tally *site = lane_site(lane, at);
+    if (!loop->steps || at->start_ns < loop->first_ns)
+        return loop->steps ? PHASE_START_UP : PHASE_STEADY;
+    // In so short a loop, time cannot tell them from it.
+    if (loop->warm_ns >= loop->last_ns && at->start_ns <= loop->last_ns)
+        return PHASE_STEADY;
+    bool is_rare = site->count < MIN_REPEATS - at->is_stall;
+    if (at->start_ns <= loop->warm_ns && (is_rare || site->last_ns <= loop->warm_ns))
+        return PHASE_START_UP;
+    bool is_after =
+        at->start_ns > loop->last_ns || (at->start_ns == loop->last_ns && !lane_in_step(lane, at));
+    return is_after && (is_rare || site->first_ns >= loop->last_ns) ? PHASE_TEARDOWN : PHASE_STEADY;
+}
+
+// A second loop of some weight is no start-up or teardown. Nor is a job that only compiles set aside whole.
+static void keep_heavy_ends(const struct lane *lane) {
+    int64_t kernel_ns[PHASES] = {0};
+    bool has_steady_work = false;
+    for (const struct lane_sample *at = lane->samples; at < lane->end; at++) {
+        const struct tally *site = lane_site(lane, at);
+        if (site && site->kind == FRAME_KERNEL && site->count >= MIN_REPEATS)
+            kernel_ns[at->phase] += lane_ns(lane, at);
+        has_steady_work = has_steady_work || (at->subject == SUBJECT_WORK && at->phase == PHASE_STEADY);
+    }
+    for (struct lane_sample *at = lane->samples; at < lane->end; at++) {
+        const struct tally *site = lane_site(lane, at);
+        if (site ? kernel_ns[at->phase] > kernel_ns[PHASE_STEADY] / 2 && site->count >= MIN_REPEATS
+                 : at->subject == SUBJECT_WORK && !has_steady_work)
+            at->phase = PHASE_STEADY;
+    }
+}
+
+// A gap in which the launch was already queued has no stack, so it goes with most of its bucket's work.
+static void place_queued_gaps(const struct lane *lane) {
+    for (struct lane_sample *first = lane->samples, *end = first; first < lane->end; first = end) {
+        int64_t counts[PHASES] = {0};
+        enum phase most = PHASE_STEADY;
+        for (; end < lane->end && end->start_ns == first->start_ns; end++)
+            counts[end->phase] += lane_values(lane, end)->values[METRIC_COUNT];
+        for (enum phase phase = 0; phase < PHASES; phase++)
+            most = counts[phase] > counts[most] ? phase : most;
+        for (struct lane_sample *at = first; at < end; at++)
+            at->phase = counts[most] && is_gap(lane, at, IDLE_QUEUED) ? most : at->phase;
+    }
+}
+
+static int place_samples(struct lane *lane) {
+    const struct loop *loop = &lane->loop;
+    for (struct lane_sample *at = lane->samples; at < lane->end; at++) {
+        at->phase = at->site == NO_ID ? PHASE_COMPILATION : PHASE_STEADY;
+        at->long_phase = PHASE_STEADY;
+        at->long_bin = DURATION_BINS;
+        at->long_ns = 0;
+    }
+    if (long_stalls_find(lane) < 0)
+        return -ENOMEM;
+    for (struct lane_sample *at = lane->samples; at < lane->end; at++) {
+        if (at->phase == PHASE_STEADY)
+            at->phase = is_gap(lane, at, IDLE_START_UP)          ? PHASE_START_UP
+                        : is_gap(lane, at, IDLE_NO_LATER_LAUNCH) ? PHASE_TEARDOWN
+                                                                 : phase_by_time(lane, at);
+        else if (loop->steps && at->start_ns > loop->warm_ns && at->start_ns <= loop->last_ns)
+            at->phase = PHASE_RECOMPILATION;
+    }
+    keep_heavy_ends(lane);
+    place_queued_gaps(lane);
+    return 0;
+}
+
+// Without its busy time, as in a part that is chosen by thread, a lane is not whole and has no steps.
+static int judge_lane(struct lane *lane, const struct table *uses, struct steps *steps) {
+    uint32_t use = table_find(uses, &(struct gpu_use){lane->samples->process, .uuid = lane->samples->gpu});
+    int64_t busy_ns = use == NO_ID ? 0 : ((const struct gpu_use *)table_row(uses, use))->busy_ns;
+    int64_t gpu_ns = 0;
+    for (const struct lane_sample *at = lane->samples; at < lane->end; at++)
+        gpu_ns += lane_values(lane, at)->values[METRIC_GPU_TIME];
+    if ((busy_ns > 0 && loop_find(lane) < 0) || place_samples(lane) < 0)
+        return -ENOMEM;
+    if (busy_ns <= 0 || !lane->loop.steps)
+        return 0;
+    if (step_time_measure(lane, gpu_ns > busy_ns ? (double)gpu_ns / (double)busy_ns : 1, steps) < 0)
+        return -ENOMEM;
+    if (steps->median_ns >= SHORTEST_STEP_NS)
+        return 0;
+    *steps = (struct steps){0};
+    lane->loop = (struct loop){0};
+    return place_samples(lane);
+}
+
+static int by_median(const void *left, const void *right) {
+    const struct steps *a = left;
+    const struct steps *b = right;
+    return (a->median_ns > b->median_ns) - (a->median_ns < b->median_ns);
+}
+
+// The job has steps if the lanes with most of its GPU time have.
+static int judge_lanes(const struct profile *profile, struct lane_sample *samples, size_t count,
+                       struct steps *steps) {
+    struct table uses;
+    int result = gpu_uses_build(&uses, profile);
+    struct stack_place *places = stack_places_new(profile);
+    struct steps *found = calloc((size_t)uses.count + 1, sizeof *found);
+    result = places && found ? result : -ENOMEM;
+    size_t lanes = 0;
+    int64_t all_count = 0;
+    int64_t stepping_ns = 0;
+    struct loop loop = {0};
+    for (struct lane_sample *first = samples; first < samples + count && result == 0;) {
+        struct lane lane;
+        result = lane_init(&lane, profile, places, first, samples + count);
+        if (!first->gpu && first > samples && first[-1].process == first->process)
+            lane.loop = loop;
+        if (result == 0)
+            result = judge_lane(&lane, &uses, &found[lanes]);
+        for (; first < lane.end; first++)
+            stepping_ns += found[lanes].count ? lane_values(&lane, first)->values[METRIC_GPU_TIME] : 0;
+        all_count += found[lanes].count;
+        lanes += found[lanes].count > 0;
+        loop = lane.loop;
+        lane_free(&lane);
+    }
+    if (result == 0 && lanes && stepping_ns >= profile_total(profile, METRIC_GPU_TIME) / 2) {
+        qsort(found, lanes, sizeof *found, by_median);
+        *steps = found[lanes / 2];
+        steps->all_count = all_count;
+    }
+    free(found);
+    free(places);
+    table_clear(&uses);
+    return result;
+}
+
+struct profile *phases_label(const struct profile *profile, struct steps *steps) {
+    *steps = (struct steps){0};
+    size_t count = 0;
+    struct lane_sample *samples = lane_samples_new(profile, &count);
+    if (!profile_has_calls_or_gaps(profile) || !profile_times_can_be_added(profile))
+        count = 0;
+    struct profile *labelled = samples && judge_lanes(profile, samples, count, steps) == 0
+                                   ? phase_copy_new(profile, samples, count)
+                                   : NULL;
+    free(samples);
+    return labelled;
+}

@@ -1,0 +1,122 @@
+#include "stackmerge/timeline/phases/step_time.h"
+
+#include "base/rounding.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+// A stall this long that comes in few steps, as a checkpoint's does, lies between steps.
+#define LONG_STALL_NS (100 * MILLISECOND)
+
+enum { RARE = 10 };
+
+struct site_time {
+    double ns, count;
+};
+
+struct stretch {
+    double actual_ns, expected_ns;
+};
+
+struct timer {
+    const struct lane *lane;
+    double overlap;
+    struct site_time *sites;
+    struct stretch *stretches;
+};
+
+static double steady_ns(const struct timer *timer, const struct lane_sample *at) {
+    bool is_work = at->subject == SUBJECT_WORK;
+    if (at->phase != PHASE_STEADY || !(is_work || at->subject == SUBJECT_GAP))
+        return 0;
+    return (double)(lane_ns(timer->lane, at) - at->long_ns) / (is_work ? timer->overlap : 1);
+}
+
+static bool is_in_step(const struct lane *lane, const struct lane_sample *at) {
+    const struct tally *site = lane_site(lane, at);
+    return site && lane_in_step(lane, at) &&
+           !(site->is_stall && site->count < lane->loop.steps / RARE &&
+             site->ns > site->count * LONG_STALL_NS);
+}
+
+static int by_pace(const void *left, const void *right) {
+    const struct stretch *a = left;
+    const struct stretch *b = right;
+    double difference = a->actual_ns * b->expected_ns - b->actual_ns * a->expected_ns;
+    return (difference > 0) - (difference < 0);
+}
+
+// The median over stretches of at least a step, as a factor of the mean.
+static double median_pace(const struct timer *timer, double mean_ns, bool with_gaps) {
+    const struct lane *lane = timer->lane;
+    struct stretch *last = timer->stretches;
+    *last = (struct stretch){0};
+    double left_ns = 0;
+    for (const struct lane_sample *at = lane->samples; at < lane->end; at++) {
+        if (last->expected_ns >= mean_ns && at > lane->samples && at->start_ns != at[-1].start_ns)
+            *++last = (struct stretch){0};
+        const struct durations *durations = &lane_values(lane, at)->durations;
+        if (!durations->count || at->phase != PHASE_STEADY || at->long_bin < DURATION_BINS ||
+            !is_in_step(lane, at) ||
+            !(at->subject == SUBJECT_WORK || (with_gaps && at->subject == SUBJECT_GAP)))
+            continue;
+        double count = (double)durations->count;
+        double ns = steady_ns(timer, at);
+        if (at->subject == SUBJECT_GAP) // its time may lie in other buckets and stacks
+            ns = MIN(MAX(ns, (double)durations->max + (count - 1) * (double)durations->min),
+                     (double)durations->min + (count - 1) * (double)durations->max);
+        double expected_ns = count * timer->sites[at->site].ns / timer->sites[at->site].count;
+        last->actual_ns += ns;
+        last->expected_ns += expected_ns;
+        left_ns += expected_ns / 2;
+    }
+    last += last->expected_ns > 0;
+    qsort(timer->stretches, (size_t)(last - timer->stretches), sizeof *last, by_pace);
+    for (const struct stretch *at = timer->stretches; at < last; at++)
+        if ((left_ns -= at->expected_ns) <= 0)
+            return at->actual_ns / at->expected_ns;
+    return 1;
+}
+
+int step_time_measure(const struct lane *lane, double overlap, struct steps *steps) {
+    struct timer timer = {lane, overlap, calloc((size_t)lane->sites.count + 1, sizeof *timer.sites),
+                          calloc((size_t)(lane->end - lane->samples) + 1, sizeof *timer.stretches)};
+    int result = timer.sites && timer.stretches ? 0 : -ENOMEM;
+    double between_ns = 0;
+    double queued_ns = 0;
+    double operations[2] = {0}; // between steps, and in them
+    for (const struct lane_sample *at = lane->samples; at < lane->end && result == 0; at++) {
+        double ns = steady_ns(&timer, at);
+        double count = at->phase == PHASE_STEADY ? (double)lane_values(lane, at)->durations.count : 0;
+        operations[is_in_step(lane, at)] += at->subject == SUBJECT_WORK ? count : 0;
+        if (is_in_step(lane, at)) {
+            timer.sites[at->site].ns += ns;
+            timer.sites[at->site].count += count;
+        } else if (at->subject == SUBJECT_GAP && !lane->places[lane_values(lane, at)->subject].unit) {
+            queued_ns += ns;
+        } else {
+            between_ns += ns;
+        }
+    }
+    double count = (double)lane->loop.steps;
+    double busy_ns = 0;
+    double mean_ns = queued_ns * operations[true] / MAX(operations[false] + operations[true], 1) / count;
+    for (uint32_t id = 0; id < lane->sites.count && result == 0; id++) {
+        const struct tally *site = table_row(&lane->sites, id);
+        // There is no gap before the first step.
+        double ns =
+            timer.sites[id].ns / (site->is_stall && timer.sites[id].count == count - 1 ? count - 1 : count);
+        mean_ns += ns;
+        busy_ns += frame_kind_is_operation(site->kind) ? ns : 0;
+    }
+    if (result == 0) {
+        int64_t median_ns = rounded(mean_ns * median_pace(&timer, mean_ns, true));
+        busy_ns *= median_pace(&timer, busy_ns, false);
+        *steps = (struct steps){lane->loop.steps, median_ns,           MIN(rounded(busy_ns), median_ns),
+                                rounded(mean_ns), rounded(between_ns), lane->loop.steps};
+    }
+    free(timer.sites);
+    free(timer.stretches);
+    return result;
+}

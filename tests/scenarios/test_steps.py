@@ -1,0 +1,56 @@
+"""Steps, phases and the host code behind stalls, in programs that use no framework."""
+
+import sys
+
+import pytest
+from harness import MS, TESTS, frame_at, job_source
+
+
+def gpu_ms(summary):
+    return {phase["kind"]: round(phase["gpu_ns"] / MS, -1) for phase in summary["phases"]}
+
+
+@pytest.mark.parametrize("shape", ["plain", "accumulates", "inner-loop", "evaluates", "warms-up", "pauses"])
+def test_the_step_is_found_in_any_shape_of_loop(stand_in, shape):
+    summary = stand_in.record_python(job_source("steps/loop", shape=shape)).summary
+    assert summary["steps"]["count"] == 40
+    assert summary["steps"]["busy_ns"] == pytest.approx(40 * MS, rel=0.02)
+    steady_ms = 1600 + {"evaluates": 1000, "warms-up": 320}.get(shape, 0)
+    assert gpu_ms(summary).items() >= {"start-up": 60, "steady": steady_ms, "teardown": 60}.items()
+    paused_ns = sum(phase["total_ns"] for phase in summary["phases"] if phase["kind"] == "pause")
+    assert (paused_ns > 900 * MS) == (shape == "pauses")
+
+
+def test_one_long_stall_among_short_ones_is_a_pause(cuda):
+    summary = cuda.record_python(job_source("steps/one_long_stall")).summary
+    assert summary["findings"] == []
+    assert summary["steps"]["count"] == 8
+    assert [phase["total_ns"] > 1900 * MS for phase in summary["phases"] if phase["kind"] == "pause"] == [
+        True
+    ]
+
+
+def test_a_job_without_steps_keeps_all_its_work(stand_in):
+    source = "import time; gpu.attach(); gpu.spin(50); time.sleep(0.4); gpu.spin(300); gpu.synchronise()"
+    summary = stand_in.record_python(source).summary
+    assert (summary["steps"], summary["findings"], gpu_ms(summary)["steady"]) == (None, [], 350)
+
+
+@pytest.mark.parametrize("slow", ["mine", "library"])
+def test_under_a_framework_a_stall_names_the_users_line_or_else_the_librarys_function(cuda, slow):
+    library = cuda.folder / "site-packages/trainer.py"
+    library.parent.mkdir()
+    library.write_text((TESTS / "jobs/steps/trainer.py").read_text())
+    script = cuda.script(job_source("steps/framework", slow=slow))
+    (finding,) = cuda.record(sys.executable, script, library.parent).summary["findings"]
+    method = "Data.__getitem__" if sys.version_info >= (3, 11) else "__getitem__"
+    expected = (
+        frame_at(script, method, "# planted") if slow == "mine" else frame_at(library, "decode", "# slow")
+    )
+    assert (finding["kind"], finding["name"]) == ("starved", expected)
+
+
+def test_without_the_sampler_a_wait_that_could_hide_its_stall_is_the_finding(cuda):
+    script = cuda.script(job_source("findings/waits"))
+    (finding,) = cuda.record(sys.executable, script, "waits", CUFLAME_HOOKS="-sampler").summary["findings"]
+    assert (finding["kind"], finding["name"]) == ("synchronise", frame_at(script, "<module>", "# planted"))
