@@ -27,7 +27,7 @@ void histogram_print(const struct terminal *terminal, const char *title, const s
         memset(bars[bin], length ? '#' : '.', length ? length : count > 0);
         rows[bin - first] = (struct text_row){
             {text_of_duration(bin_start(bin)), text_of_duration(bin_start(bin + 1)), text_of_count(count)},
-            bars[bin]};
+            .name = bars[bin]};
     }
     text_table_print(terminal, &(struct text_table){title, columns, 3, rows, (size_t)(end - first)});
 }

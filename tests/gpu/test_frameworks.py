@@ -74,7 +74,7 @@ def test_a_transformer_is_recognisable_in_flamegraph_pl(gpu):
         picture = draw(cuflame("export", recording.folder, "--frames", frames).stdout)
         drawn = int(re.search(r"<title>all \(([\d,]+) ns", picture)[1].replace(",", ""))
         assert drawn == totals["kernel_ns"] + totals["copy_ns"] + totals["memset_ns"]
-    for landmark in ("torch_jobs.py:step", "transformer.py:_sa_block", "linear.py:forward", "AddmmBackward0"):
+    for landmark in ("torch_jobs.py:step", "_sa_block:", "Linear.forward:", "AddmmBackward0"):
         assert landmark in picture
     assert "_PyEval" not in picture
     backward = {stack: ns for stack, ns in recording.stacks().items() if "autograd backward" in stack}
