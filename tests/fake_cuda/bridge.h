@@ -1,4 +1,44 @@
 // What the stand-in's driver tells its CUPTI. See docs/testing.md for what the pair does, and its faults.
+//
+// Faults, by environment variable:
+//   FAKE_CUDA_DROP_EVERY=N
+//       Drops every Nth record
+//   FAKE_CUDA_SPOIL_EVERY=N
+//       Gives every Nth record impossible times
+//   FAKE_CUDA_SILENT_EVERY=N
+//       Makes no callback for every Nth launch
+//   FAKE_CUDA_FATAL_AFTER=N
+//       CUPTI shuts down after N operations
+//   FAKE_CUDA_NO_RECORDS_AFTER=N
+//       Records stop after N operations, without a word
+//   FAKE_CUDA_LATE_BUFFER=1
+//       Asks for a buffer just after a client's last flush, as a launch that is under way can make CUPTI do.
+//       With 2 it asks the second client, once the first is recording again
+//   FAKE_CUDA_LATE_WRITE=1
+//       Writes once more to a buffer that a forced flush gave back, as such a launch does
+//   FAKE_CUDA_QUEUE_MS=N
+//       A launch blocks while its stream has over N ms of work queued
+//   FAKE_CUDA_DAWDLE_MS=N
+//       Forced flushes and registering for buffers take N ms
+//   FAKE_CUDA_BUFFER_PER_THREAD=1
+//       Each thread gets buffers of its own
+//   FAKE_CUDA_SIGTERM_AT=N
+//       SIGTERM comes within the Nth launch, while CUPTI holds its lock
+//   FAKE_CUDA_DESCRIPTORS=1
+//       Keeps two descriptors, and writes to one at each flush
+//   FAKE_CUDA_FIRST_ID, FAKE_CUDA_ID_STEP
+//       Where correlation ids start, and how fast they are used up
+//   FAKE_CUDA_NO_MIGRATION=1
+//       CUPTI refuses to report migrations of unified memory
+//   FAKE_CUDA_NVML=fails, hangs
+//       What the stand-in libnvidia-ml.so.1 does as it starts. Otherwise it reports steady traffic, with
+//       NVLink on device 0 only
+//   FAKE_CUDA_NVML=mig
+//       The devices are MIG instances
+//   FAKE_CUDA_VERSION, FAKE_CUPTI_VERSION
+//       The driver's CUDA version, such as 12040; CUPTI's, such as 26
+//   FAKE_CUDA_CAPABILITY
+//       The devices' compute capability, such as 70
 #pragma once
 
 #include <cupti.h>

@@ -1,5 +1,5 @@
 // Tells a job's steady work from what is set aside: start-up, compilation, single pauses and teardown.
-// docs/steps.md has the rules.
+// docs/findings.md has the rules.
 #pragma once
 
 #include "base/error.h"
