@@ -65,7 +65,8 @@ static struct role role_of(struct stalls *stalls, const struct path *path, size_
         enum frame_role kind = frame_role(frame, frame->name);
         *role = (struct role){path->ids[place], true, kind == ROLE_USER, kind == ROLE_PLUMBING,
                               rule_matches_pair(COMPILATION, frame) ||
-                                  rule_matches_pair(WAITS_FOR_LOADER, frame)};
+                                  rule_matches_pair(WAITS_FOR_LOADER, frame) ||
+                                  rule_matches_pair(WAITS_FOR_THREAD, frame)};
     }
     return *role;
 }
@@ -132,9 +133,9 @@ static void take_sample(void *context, const struct profile *store, uint32_t gen
     if (stack == NO_ID)
         return;
     // Each moment goes to the nearest sample.
-    struct stall_part *last = division->count ? &division->parts[division->count - 1] : NULL;
-    if (!last || (last->stack != stack && division->count < MAX_STALL_PARTS)) {
-        if (last)
+    struct stall_part *last = &division->parts[division->count ? division->count - 1 : 0];
+    if (!division->count || (last->stack != stack && division->count < MAX_STALL_PARTS)) {
+        if (division->count)
             last->end_ns = division->last_ns + (sample->time_ns - division->last_ns) / 2;
         division->parts[division->count++] = (struct stall_part){stack, division->gap->end_ns};
     }

@@ -14,7 +14,8 @@ static void name_program(char *name, size_t size, const char *command) {
     (void)snprintf(words, sizeof words, "%s", command);
     char *rest = NULL;
     const char *chosen = strtok_r(words, " ", &rest);
-    for (const char *last = chosen, *word; last && (word = strtok_r(NULL, " ", &rest)); last = word) {
+    for (const char *last = chosen, *word = strtok_r(NULL, " ", &rest); last && word;
+         last = word, word = strtok_r(NULL, " ", &rest)) {
         if (fnmatch("*.py", word, 0) == 0 || (strcmp(last, "-m") == 0 && strstr(chosen, "python"))) {
             chosen = word;
             break;
@@ -88,8 +89,11 @@ int answer_describe(struct answer_text *text, const struct answer *answer) {
     if (answer->steps.count)
         describe_steps(text, answer->steps, lanes);
     describe_set_aside(text, answer, lanes);
+    if (!answer->steps.count && *text->set_aside && *text->job)
+        TEXT_APPEND(text->steps, "No repeating step was found.");
     if (answer->steps.count && !answer->findings.count && ranks_held_up_ns(&answer->ranks) <= 0)
-        TEXT_APPEND(text->no_findings,
-                    "No findings: no single cause keeps the GPU waiting for 10%% of the time.");
+        TEXT_APPEND(
+            text->no_findings,
+            "No findings: in the steady phase, no single cause keeps the GPU waiting for 10%% of the time.");
     return result;
 }

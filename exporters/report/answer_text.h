@@ -7,7 +7,7 @@ struct answer_text {
     char job[256];       // "train.py on an NVIDIA H100"
     char steps[256];     // "35 steps of 143 ms. The GPU works 81% of a step."
     char set_aside[768]; // "Set aside: 6.10 s of start-up, ..."
-    char no_findings[96];
+    char no_findings[128];
 };
 
 // Returns 0 or -ENOMEM. The text is printable.

@@ -89,13 +89,20 @@ static void print_findings(const struct terminal *terminal, const struct answer 
 static int print_whole_runs(const struct terminal *terminal, const struct diff *diff) {
     struct answer sides[DIFF_SIDES] = {0};
     int64_t steady_ns[DIFF_SIDES];
+    int64_t outside_ns[DIFF_SIDES];
     int result = 0;
     for (enum diff_side side = 0; side < DIFF_SIDES && result == 0; side++) {
         result = answer_build(&sides[side], diff->sides[side], diff->steps[side], NULL);
+        outside_ns[side] = diff->steps[side].between_ns + sides[side].phases[PHASE_PAUSE].total_ns;
         steady_ns[side] = sides[side].findings.steady_ns;
     }
     if (result == 0 && !diff->is_per_step)
         print_change(terminal, diff, STYLE_PLAIN, "Steady phase, busy or idle", METRIC_GPU_TIME, steady_ns);
+    // A guard on the median step sees neither.
+    if (result == 0 && diff->steps[DIFF_BEFORE].count && diff->steps[DIFF_AFTER].count &&
+        (outside_ns[DIFF_BEFORE] || outside_ns[DIFF_AFTER]))
+        print_change(terminal, diff, STYLE_PLAIN, "Between steps and in pauses, in all", METRIC_GPU_TIME,
+                     outside_ns);
     if (result == 0)
         print_findings(terminal, sides);
     for (enum diff_side side = 0; side < DIFF_SIDES; side++)
@@ -112,7 +119,8 @@ static void print_steps(const struct terminal *terminal, const struct diff *diff
                  (int64_t[]){before->median_ns, after->median_ns});
     text_paragraph(terminal, STYLE_PLAIN, "%s steps before, %s after. The figures below are %s.",
                    text_of_count(before->count).text, text_of_count(after->count).text,
-                   diff->is_per_step ? "for one step" : "totals; --per-step has them for one step");
+                   diff->is_per_step ? "the steady phase's, divided by its steps"
+                                     : "totals; --per-step has them for one step");
     (void)fputc('\n', terminal->out);
 }
 

@@ -76,8 +76,8 @@ static char *read_if_same(const char *path, uint32_t checksum) {
 static char *find_code(const struct file *file) {
     char *code = read_if_same(file->path, file->checksum);
     char here[PATH_MAX];
-    const char *rest = getcwd(here, sizeof here) ? file->path : "";
-    for (; !code && (rest = strchr(rest, '/')); rest++) {
+    const char *rest = getcwd(here, sizeof here) ? strchr(file->path, '/') : NULL;
+    for (; !code && rest; rest = strchr(rest + 1, '/')) {
         char path[2 * PATH_MAX];
         (void)snprintf(path, sizeof path, "%s%s", here, rest);
         code = read_if_same(path, file->checksum);
@@ -97,8 +97,10 @@ const char *source_text_of(struct source_text *source, const struct frame *frame
         file->code = find_code(file);
     file->is_settled = true;
     const char *line = file->code;
-    for (uint32_t number = 1; line && number < frame->line; number++)
-        line = (line = strchr(line, '\n')) ? line + 1 : NULL;
+    for (uint32_t number = 1; line && number < frame->line; number++) {
+        const char *end = strchr(line, '\n');
+        line = end ? end + 1 : NULL;
+    }
     if (!line)
         return NULL;
     line += strspn(line, " \t\f");

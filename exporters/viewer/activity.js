@@ -84,7 +84,9 @@ export function activityOf(model, selection, metric, isLit, shown) {
       for (const rate of RATES) step[rate] += sums[bucket][rate] / (span.to - span.from);
   });
   const { busy } = model.profile.series;
-  const lanes = new Set(busy.labels.filter((set) => selection.inAnyPhase[set]).map((set) => model.lanes[set]));
+  const lanes = new Set(
+    busy.labels.filter((set) => selection.inAnyPhase[set]).map((set) => model.lanes[set]),
+  );
   const ceiling = Math.max(lanes.size, 1) * NS_PER_MS;
   for (const step of steps)
     if (step.isEstimated) Object.assign(step, { ceiling, busy: Math.min(step.busy, ceiling) });

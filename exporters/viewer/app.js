@@ -141,7 +141,8 @@ export class App {
     const { isLive } = this.source;
     const last = this.scene;
     const { unfolded, search } = this.state;
-    const foldsAlike = last && this.wholeView === view && last.state.unfolded === unfolded && last.state.search === search;
+    const foldsAlike =
+      last && this.wholeView === view && last.state.unfolded === unfolded && last.state.search === search;
     const scene = new Scene(model, foldsAlike ? last.view : foldRuns(view, this.state), this.state, last);
     this.wholeView = view;
     this.scene = scene;

@@ -143,10 +143,13 @@ export function columnsOf(scene, table) {
   if (metric.isLevel && table !== "ranges") return [share, own];
   const isRange = table === "ranges";
   const { steps } = model.page;
-  const isPerStep = steps > 0 && scene.state.phase !== "all" && !scene.selection.range && !scene.state.labels.length;
+  const isPerStep =
+    steps > 0 && scene.state.phase !== "all" && !scene.selection.range && !scene.state.labels.length;
   const columns = [
     share,
-    ...(isPerStep && metric.unit === "ns" ? [column("step", "A step", (row) => row.value[0] / steps, durationText)] : []),
+    ...(isPerStep && metric.unit === "ns"
+      ? [column("step", "A step", (row) => row.value[0] / steps, durationText)]
+      : []),
     ...(isRange || metric.name === "alloc" ? [own] : []),
     column(
       "total",

@@ -18,7 +18,8 @@ export function showFindings({ page }, change) {
   const items = page.findings.map((finding, i) => {
     const pick = finding.row < 0 ? "" : rowKey(page.rows[finding.row]);
     const phase = finding.is_set_aside ? "all" : "steady";
-    const open = () => change({ metric: finding.metric, phase, pick, table: "", sort: "", zoom: "", search: "" });
+    const open = () =>
+      change({ metric: finding.metric, phase, pick, table: "", sort: "", zoom: "", search: "" });
     const words = `${finding.evidence} ${finding.advice}`;
     return make(
       "li",
@@ -26,7 +27,8 @@ export function showFindings({ page }, change) {
       make("b", {}, `${finding.title}: ${finding.stake} (${finding.share})`),
       makeButton({ "data-key": `finding-${i}`, title: "Show this line" }, open, finding.line),
       finding.source !== "" && make("code", {}, finding.source),
-      i < MOST_EXPLAINED && make("p", {}, make("span", { class: "soft" }, finding.evidence), " ", finding.advice),
+      i < MOST_EXPLAINED &&
+        make("p", {}, make("span", { class: "soft" }, finding.evidence), " ", finding.advice),
     );
   });
   fill(byId("findings"), ...items).hidden = !items.length;

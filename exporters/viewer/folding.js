@@ -36,7 +36,9 @@ function findFolds(view, unfolded, search) {
     hasMatch[node] = hasMatch[parents[node]] | (matches?.[nodeFrames[node]] ?? 0);
   }
   return above.map((start, node) =>
-    depths[node] - depths[start] >= SHORTEST_RUN && !hasMatch[node] && !isUnfolded[nodeFrames[node]] ? start : -1,
+    depths[node] - depths[start] >= SHORTEST_RUN && !hasMatch[node] && !isUnfolded[nodeFrames[node]]
+      ? start
+      : -1,
   );
 }
 
@@ -87,7 +89,8 @@ export function foldRuns(view, { unfolded, search }) {
   }
   const [ends, within] = [new Int32Array(parents.length), new Int32Array(parents.length)];
   for (let node = 1; node < parents.length; node++) {
-    if (asFrame[node]) within[node] = descend((goesOn(node) ? within : ends)[parents[node]], nodeFrames[node]);
+    if (asFrame[node])
+      within[node] = descend((goesOn(node) ? within : ends)[parents[node]], nodeFrames[node]);
     ends[node] =
       asEnd[node] && folds[node] >= 0 ? descend(ends[folds[node]], boxFrame(nodeFrames[node])) : within[node];
   }

@@ -45,7 +45,12 @@ export class Scene {
     /** @type {Selection} */
     this.selection =
       keeps(...selecting)?.selection ??
-      select(model, state.labels, state.range ?? (this.shown.from ? this.shown : null), state.phase !== "all");
+      select(
+        model,
+        state.labels,
+        state.range ?? (this.shown.from ? this.shown : null),
+        state.phase !== "all",
+      );
     /** @type {number} Of all that is selected. */
     this.coverage = keeps(...selecting)?.coverage ?? coverageOfSelection(model, this.selection);
     /** @type {Comparison[]} */
@@ -74,7 +79,12 @@ export class Scene {
         state,
       );
     this.zoomed = this.tree.find(state.zoom);
-    if (last && last.view !== view && last.model === model && this.tree.addressOf(this.zoomed) !== state.zoom) {
+    if (
+      last &&
+      last.view !== view &&
+      last.model === model &&
+      this.tree.addressOf(this.zoomed) !== state.zoom
+    ) {
       this.zoomed = counterpartOf(this.tree, state.zoom);
       this.state = { ...state, zoom: this.tree.addressOf(this.zoomed) };
     }

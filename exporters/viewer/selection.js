@@ -158,7 +158,8 @@ export function busyOf(model, { samples, buckets, labelSets, range, isSteady }) 
     lanes.set(model.lanes[set], lane);
   });
   for (const sample of isSteady ? samples : []) {
-    const lane = model.subjects[sample] === SUBJECT.gap && lanes.get(model.lanes[model.samples.labels[sample]]);
+    const lane =
+      model.subjects[sample] === SUBJECT.gap && lanes.get(model.lanes[model.samples.labels[sample]]);
     if (lane) lane.idleNs += model.ns[sample];
   }
   const total = { ns: 0, recordedNs: 0, pairs: lanes.size };

@@ -114,7 +114,8 @@ export function describeBox(scene, box) {
     Boolean(files[box.frame]) &&
       make("div", { class: "place" }, files[box.frame], lines[box.frame] > 0 && `:${lines[box.frame]}`),
     Boolean(scene.view.frames.source[box.frame]) && make("code", {}, scene.view.frames.source[box.frame]),
-    scene.view.isFolded(box.frame) && make("div", { class: "place" }, "The last of a run of library frames. Click to see them all."),
+    scene.view.isFolded(box.frame) &&
+      make("div", { class: "place" }, "The last of a run of library frames. Click to see them all."),
     makeFacts(factsOf(scene, { value: [box.before, box.after], ns, calls, bytes }, coverages)),
     ...makeNotices(model, coverages),
     !name.includes(fullName) && make("div", { class: "full-name" }, fullName, others),

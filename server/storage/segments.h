@@ -7,6 +7,11 @@
 //     2, ...  four times as long as the level below, as one bucket
 //
 // A sample belongs to the interval in which its bucket starts, and a bucket that is wider stays so.
+//
+// Every step replaces rows by their sum in one transaction, so a kill changes no total. To coarsen is to
+// delete children. No clock decides when to roll, so late deltas and old profiles take the same path. A
+// query copies the packed segments that it needs from one snapshot, and ends its transaction before it
+// unpacks them, so it neither blocks a writer nor makes SQLite's log grow.
 #pragma once
 
 #include "base/gzip.h"

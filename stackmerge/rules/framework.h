@@ -33,6 +33,7 @@ enum rule {
     SPILLS,           // they move data out of a full GPU, or back in
     COMPILATION,      // and autotuning. These may be native frames too, by their full names
     WAITS_FOR_LOADER, // for the worker processes or threads that load data
+    WAITS_FOR_THREAD, // or for a process
     LOADS_DATA,       // for a loader that could do it in workers
     OPTIMIZER_STEPS,  // they run once in each step of training
     MODEL_CALLS,      // the outermost runs a whole model, forward or backward

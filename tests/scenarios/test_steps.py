@@ -22,7 +22,9 @@ def test_the_step_is_found_in_any_shape_of_loop(stand_in, shape):
 
 
 def test_one_long_stall_among_short_ones_is_a_pause(cuda):
-    summary = cuda.record_python(job_source("steps/one_long_stall")).summary
+    summary = cuda.record_python(
+        job_source("steps/one_long_stall", steps=8, kernel_ms=125, paused=[3], pause_s=2)
+    ).summary
     assert summary["findings"] == []
     assert summary["steps"]["count"] == 8
     assert [phase["total_ns"] > 1900 * MS for phase in summary["phases"] if phase["kind"] == "pause"] == [
@@ -54,3 +56,25 @@ def test_without_the_sampler_a_wait_that_could_hide_its_stall_is_the_finding(cud
     script = cuda.script(job_source("findings/waits"))
     (finding,) = cuda.record(sys.executable, script, "waits", CUFLAME_HOOKS="-sampler").summary["findings"]
     assert (finding["kind"], finding["name"]) == ("synchronise", frame_at(script, "<module>", "# planted"))
+
+
+@pytest.mark.parametrize(("kernel_ms", "functions"), [(20, ["read", "log"]), (330, ["read"])])
+def test_lines_that_share_a_stall_are_one_finding_only_if_each_is_slight(stand_in, kernel_ms, functions):
+    script = stand_in.script(job_source("steps/shared_stall", kernel_ms=kernel_ms, shape="lines"))
+    findings = stand_in.record(sys.executable, script).summary["findings"]
+    assert {each["name"] for each in findings} == {frame_at(script, name, f"# {name}") for name in functions}
+    assert all("once a step" in each["evidence"] for each in findings)
+    assert ("in the same stalls" in findings[0]["evidence"]) == (len(functions) == 1)
+
+
+def test_a_wait_for_another_thread_says_so(stand_in):
+    summary = stand_in.record_python(job_source("steps/shared_stall", kernel_ms=5, shape="queue")).summary
+    assert "another thread" in summary["findings"][0]["advice"]
+
+
+def test_a_few_long_stalls_are_pauses_with_all_their_time(stand_in):
+    source = job_source("steps/one_long_stall", steps=40, kernel_ms=10, paused=[20, 21, 30], pause_s=0.4)
+    (pauses,) = [
+        phase for phase in stand_in.record_python(source).summary["phases"] if phase["kind"] == "pause"
+    ]
+    assert pauses["total_ns"] > 1150 * MS

@@ -145,7 +145,6 @@ def test_tables_sort_and_a_kernel_shows_who_launches_it(show):
     bars = [bar.get_attribute("title") for bar in page.find_all("#details .histogram i")]
     assert sum(int(bar.split()[-2].replace(",", "")) for bar in bars) == 1600
     page.press("t")
-    page.keep_picture("kernel")
 
     page.press("ESCAPE")
     page.click_box("[GPU] reduce_kernel<sum_functor>")

@@ -1,6 +1,10 @@
 // Which launches are recorded under a budget. A window is a run of consecutive launches that are recorded. It
 // is not a span of time: a program runs slower in one, so by time it would hold too few of them. For the
 // launching threads, except where noted.
+//
+// Threads that launch side by side have windows of their own: in a shared one they would overtake the thread
+// that it slows. Records that CUPTI makes of other launches meanwhile are thrown away, and count only as
+// cost.
 #pragma once
 
 #include "collector/launch/budget/plan.h"

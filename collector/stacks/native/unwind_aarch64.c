@@ -1,6 +1,8 @@
 // Steps by eh_frame.c, and notes each word that it reads. libunwind would not do here: it reads the stack
 // past any accessor, and Debian 12's stops at a function that signs its return address, as all of Ubuntu's
 // do.
+//
+// Here libunwind reads past any accessor, so eh_frame.c follows .eh_frame itself.
 #include "collector/stacks/native/unwind.h"
 
 #include "collector/stacks/native/eh_frame.h"

@@ -3,6 +3,9 @@
 // - No read leaves the stack.
 // - libunwind's own address check never runs. That goes through a pipe which it keeps open, and so reads and
 //   writes the host's files if the host has closed its descriptors and reused the numbers.
+//
+// libunwind reads through an accessor of ours, which notes each stack word. That also keeps it from checking
+// addresses through a pipe, which would write into the program's files if it had reused those descriptors.
 #include "collector/stacks/native/unwind.h"
 
 #include "collector/host/discovery/discovery.h"

@@ -83,7 +83,9 @@ static uint32_t find_frame(const struct python_layout *layout, struct stack_stor
         (uintptr_t)parts.file,
         (uintptr_t)parts.line_table,
         (uint64_t)int_at(code, layout->code_version ? layout->code_version : layout->code_first_line)};
-    uint64_t hash = hash_bytes(0, key, sizeof key);
+    uint64_t hash = 0;
+    for (size_t i = 0; i < sizeof key / sizeof *key; i++)
+        hash = hash_mix(hash, key[i]);
     uint32_t id = id_cache_find(&store->frames, hash);
     if (id != NO_ID)
         return id;

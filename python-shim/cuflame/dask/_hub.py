@@ -1,6 +1,7 @@
 """The plugin on the scheduler: it stores the workers' deltas, and adds them to Dask's own profile.
 
 Workers keep no history. So their memory and event loops are spared, and a query builds one tree.
+Fine Performance Metrics are added here too, because a worker that reports an unknown span is shut down.
 """
 
 from __future__ import annotations

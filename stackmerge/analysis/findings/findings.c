@@ -54,5 +54,7 @@ struct number_text finding_share(const struct finding *finding, const struct fin
     // Two estimates need not agree.
     int64_t whole_ns = finding->kind == FINDING_RECOMPILATION ? all->steady_ns + finding->stake_ns
                                                               : MAX(all->steady_ns, finding->stake_ns);
-    return text_of_rough_share(finding->stake_ns, whole_ns);
+    struct number_text share = text_of_rough_share(finding->stake_ns, whole_ns);
+    TEXT_APPEND(share.text, " of the time");
+    return share;
 }

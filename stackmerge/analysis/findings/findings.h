@@ -51,5 +51,5 @@ int findings_build(struct findings *findings, const struct time_uses *times, con
 
 // Such as "80.1 ms a step", or "an estimated 1.20 s".
 struct number_text finding_stake(const struct finding *finding, const struct findings *all);
-// Of the time that it is part of, such as "46%".
+// Of the time that it is part of, such as "46% of the time".
 struct number_text finding_share(const struct finding *finding, const struct findings *all);

@@ -1,10 +1,12 @@
 // Stalls, by the code that the host ran meanwhile. The lines under one function of the user's are one cause.
+// So are lines that are too slight by themselves, if they share their stalls.
 #include "stackmerge/analysis/findings/judge.h"
 #include "stackmerge/rules/framework.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 struct suspect {
     const struct line_evidence *line;
@@ -12,7 +14,7 @@ struct suspect {
     const struct frame *function; // the outermost of the user's that is not the launch's too, or else its own
     uint32_t caller;              // the user's innermost frame, or NO_ID
     bool is_apart;                // from the launch's functions
-    bool waits_for_loader, loads_data, is_judged;
+    bool waits_for_loader, waits_for_thread, loads_data, is_judged;
 };
 
 // The time that a line spends in a library's function.
@@ -41,6 +43,7 @@ static struct suspect suspect_of(const struct rows *rows, const struct line_evid
          at = profile_stack(profile, at)->parent) {
         const struct frame *frame = profile_leaf(profile, at);
         suspect.waits_for_loader |= rule_matches_pair(WAITS_FOR_LOADER, frame);
+        suspect.waits_for_thread |= rule_matches_pair(WAITS_FOR_THREAD, frame);
         suspect.loads_data |= rule_matches_pair(LOADS_DATA, frame);
         if (!view_is_users(rows->view, profile_stack(profile, at)->frame))
             continue;
@@ -98,12 +101,15 @@ static int find_callee(const struct judge *judge, const struct suspect *suspect,
 }
 
 static void advise(const struct judge *judge, const struct suspect *suspect, struct finding *finding) {
-    if (suspect->waits_for_loader || suspect->loads_data) {
-        TEXT_APPEND(
-            finding->advice, "%s",
-            suspect->waits_for_loader
-                ? "Raise the DataLoader's num_workers, or make each sample cheaper to load."
-                : "Give the DataLoader worker processes with num_workers, or do this work ahead of time.");
+    const char *advice =
+        suspect->waits_for_loader ? "Raise the DataLoader's num_workers, or make each sample cheaper to load."
+        : suspect->loads_data
+            ? "Give the DataLoader worker processes with num_workers, or do this work ahead of time."
+        : suspect->waits_for_thread
+            ? "It waits for another thread or process. Speed that up, or add more of them."
+            : NULL;
+    if (advice) {
+        TEXT_APPEND(finding->advice, "%s", advice);
         return;
     }
     TEXT_APPEND(finding->advice,
@@ -118,7 +124,7 @@ static void advise(const struct judge *judge, const struct suspect *suspect, str
 }
 
 static int describe(const struct judge *judge, const struct suspect *suspect,
-                    const struct symptom_totals *all, struct finding *finding) {
+                    const struct symptom_totals *all, bool by_stall, struct finding *finding) {
     const struct rows *rows = judge->rows;
     uint32_t callee;
     if (find_callee(judge, suspect, &callee) < 0)
@@ -140,31 +146,56 @@ static int describe(const struct judge *judge, const struct suspect *suspect,
         TEXT_APPEND(finding->evidence, ", within %.300s", view_name(rows->view, suspect->caller));
     TEXT_APPEND(finding->evidence, ".");
     if (suspect->stalls->ns < all->ns - all->ns / 10)
-        TEXT_APPEND(finding->evidence, " Other lines under %.200s have %s of that.", suspect->function->name,
+        TEXT_APPEND(finding->evidence, " Other lines %s%.200s have %s of that.",
+                    by_stall ? "in the same stalls" : "under ", by_stall ? "" : suspect->function->name,
                     text_of_rough_share(all->ns - suspect->stalls->ns, all->ns).text);
     advise(judge, suspect, finding);
     return 0;
 }
 
 // In a function that launches too, such as the training loop's, a line that matters by itself stays apart.
-static int judge_cause(struct judge *judge, struct suspect *head, const struct suspect *end) {
+static bool is_with(const struct judge *judge, const struct suspect *head, const struct suspect *other,
+                    bool by_stall) {
+    if (other == head || other->is_judged)
+        return other == head;
+    return by_stall ? other->stalls->longest->subject == head->stalls->longest->subject
+                    : is_same_function(other->function, head->function) &&
+                          (other->is_apart || !judge_is_worth_saying(judge, other->stalls->ns));
+}
+
+// A stall is counted only under the line that has most of it.
+static int64_t count_stalls_like(const struct profile *profile, const struct sample *longest) {
+    int64_t count = 0;
+    for (uint32_t id = 0; id < profile_sizes(profile).samples; id++) {
+        const struct sample *sample = profile_sample(profile, id);
+        if (sample->subject == longest->subject && phase_of(profile, sample->labels) == PHASE_STEADY)
+            count += sample->durations.count;
+    }
+    return count;
+}
+
+static int judge_cause(struct judge *judge, struct suspect *head, const struct suspect *end, bool by_stall) {
     struct symptom_totals all = {0};
+    for (const struct suspect *at = head; at < end; at++)
+        if (is_with(judge, head, at, by_stall))
+            symptom_totals_add(&all, at->stalls);
+    if (!judge_is_worth_saying(judge, judge_without_churn(judge, all.ns)))
+        return 0;
     int result = 0;
     for (struct suspect *at = head; at < end && result == 0; at++) {
-        if (at > head && (at->is_judged || !is_same_function(at->function, head->function) ||
-                          (!at->is_apart && judge_is_worth_saying(judge, at->stalls->ns))))
-            continue;
-        at->is_judged = true;
-        symptom_totals_add(&all, at->stalls);
-        result = durations_merge(&all.durations, &at->stalls->durations);
+        if (is_with(judge, head, at, by_stall)) {
+            at->is_judged = true;
+            result = durations_merge(&all.durations, &at->stalls->durations);
+        }
     }
+    if (!all.count || all.ns / all.count > all.durations.max)
+        all.count = count_stalls_like(judge->rows->profile, head->stalls->longest);
     const char *title =
         head->waits_for_loader ? "The GPU waits for DataLoader workers" : "The GPU waits for the host";
     struct finding finding = judge_finding_at(judge, FINDING_STARVED, title, head->line, SYMPTOM_HOST_STALLS);
     finding.stake_ns = judge_without_churn(judge, all.ns);
     finding.count = all.count;
-    if (result == 0 && judge_is_worth_saying(judge, finding.stake_ns) &&
-        (result = describe(judge, head, &all, &finding)) == 0)
+    if (result == 0 && (result = describe(judge, head, &all, by_stall, &finding)) == 0)
         judge_offer(judge, &finding, all.span);
     durations_free(&all.durations);
     return result;
@@ -190,8 +221,10 @@ int judge_host_stalls(struct judge *judge) {
     }
     qsort(suspects, (size_t)(end - suspects), sizeof *suspects, by_longest);
     int result = 0;
-    for (struct suspect *head = suspects; head < end && head - suspects < MAX_CAUSES && result == 0; head++)
-        result = head->is_judged ? 0 : judge_cause(judge, head, end);
+    const struct suspect *last = suspects + MIN(end - suspects, MAX_CAUSES);
+    for (int by_stall = false; by_stall <= true; by_stall++)
+        for (struct suspect *head = suspects; head < last && result == 0; head++)
+            result = head->is_judged ? 0 : judge_cause(judge, head, end, by_stall);
     free(suspects);
     return result;
 }

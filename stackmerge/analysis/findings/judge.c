@@ -31,9 +31,13 @@ struct number_text judge_how_often(const struct judge *judge, int64_t count) {
 void judge_say_stalls(const struct judge *judge, struct finding *finding,
                       const struct symptom_totals *stalls) {
     TEXT_APPEND(finding->evidence, "The GPU sits idle");
-    if (stalls->count)
-        TEXT_APPEND(finding->evidence, " %s, typically for %s,", judge_how_often(judge, stalls->count).text,
-                    text_of_duration(durations_median(&stalls->durations, stalls->ns / stalls->count)).text);
+    if (!stalls->count)
+        return;
+    // A line may have only a part of each stall.
+    int64_t mean_ns = stalls->ns / stalls->count;
+    int64_t median_ns = stalls->durations.count ? durations_median(&stalls->durations, mean_ns) : mean_ns;
+    TEXT_APPEND(finding->evidence, " %s, typically for %s,", judge_how_often(judge, stalls->count).text,
+                text_of_duration(MIN(median_ns, mean_ns)).text);
 }
 
 int64_t judge_without_churn(const struct judge *judge, int64_t gaps_ns) {

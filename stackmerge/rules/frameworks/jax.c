@@ -14,6 +14,6 @@ const struct framework jax_framework = {.rules = {
         "*", "*xla::*Autotun*", "*", "*xla::gpu::GpuCompiler::*"),
 }, .files = "*-packages/jax*/*", .advice = {
     [ADVICE_FUSE] = "Move these operations into one function under jax.jit, and loops into jax.lax.scan.",
-    [ADVICE_COMPILE_ONCE] = "Pad the inputs to a few fixed shapes, and call jax.jit once, outside the loop. "
-        "JAX_EXPLAIN_CACHE_MISSES=1 says what changes.",
+    [ADVICE_COMPILE_ONCE] = ("Pad the inputs to a few fixed shapes, and call jax.jit once, outside the loop. "
+        "JAX_EXPLAIN_CACHE_MISSES=1 says what changes."),
 }};

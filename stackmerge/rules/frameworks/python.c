@@ -13,4 +13,7 @@ const struct framework python_framework = {.rules = {
     [PYTHON_PLUMBING_FUNCTIONS] = PATTERNS("*wrapper*", "*wrapped*", "decorate_*", "inner", "_fn", "fn",
         "<lambda>", "<listcomp>", "<genexpr>"),
     [NATIVE_PLUMBING_FUNCTIONS] = PATTERNS("pybind11::*"),
+    [GENERATED_FRAMES] = PATTERNS("<string>", "__init__"), // a dataclass's
+    [WAITS_FOR_THREAD] = PATTERNS("*/lib*/python3.*/queue.py", "get", "*/lib*/python3.*/multiprocessing/queues.py", "get",
+        "*/lib*/python3.*/concurrent/futures/_base.py", "result"),
 }};

@@ -61,12 +61,12 @@ const struct framework pytorch_framework = {.rules = {
     [MODEL_CALLS] = PATTERNS("*/torch/nn/modules/module.py", "_wrapped_call_impl",
         "*/torch/nn/modules/module.py", "_call_impl", "*/torch/autograd/__init__.py", "*"),
 }, .rename = rename_function, .files = "*-packages/torch/*", .advice = {
-    [ADVICE_FUSE] = "Use larger batches, or torch.compile(mode=\"reduce-overhead\"), which fuses kernels and replays "
-        "them as a CUDA graph.",
-    [ADVICE_FUSE_COMPILED] = "Use larger batches, or give torch.compile mode=\"reduce-overhead\", which replays a "
-        "CUDA graph.",
+    [ADVICE_FUSE] = ("Use larger batches, or torch.compile(mode=\"reduce-overhead\"), which fuses kernels and replays "
+        "them as a CUDA graph."),
+    [ADVICE_FUSE_COMPILED] = ("Use larger batches, or give torch.compile mode=\"reduce-overhead\", which replays a "
+        "CUDA graph."),
     [ADVICE_FUSE_REPLAYED] = "These run outside the part that is replayed. Move them into it, or use larger batches.",
     [ADVICE_PIN] = "Use pin_memory=True in the DataLoader or Tensor.pin_memory(), and copy with non_blocking=True.",
-    [ADVICE_COMPILE_ONCE] = "Pad the inputs to a few fixed shapes, or give torch.compile dynamic=True. "
-        "TORCH_LOGS=recompiles says what changes.",
+    [ADVICE_COMPILE_ONCE] = ("Pad the inputs to a few fixed shapes, or give torch.compile dynamic=True. "
+        "TORCH_LOGS=recompiles says what changes."),
 }};

@@ -35,8 +35,10 @@ static void conclude(struct usual *usual, const struct tally *site, int64_t step
     for (int64_t longer = 0; bin > 0 && longer < wanted;)
         longer += durations_in_bin(&usual->durations, --bin);
     usual->first_long_bin = bin ? MIN(bin + FAR_LONGER, DURATION_BINS) : 0;
-    if (bin && site->count)
-        usual->ns = durations_median(&usual->durations, site->ns / site->count);
+    struct durations rest = usual->durations;
+    durations_split(&rest, usual->first_long_bin);
+    if (rest.count && site->count)
+        usual->ns = durations_median(&rest, site->ns / site->count);
 }
 
 // Only the longest is known exactly.
@@ -77,8 +79,8 @@ static struct run spanned_by(struct run run, struct lane_sample **ending) {
 static void take_time(struct run span, const struct lane_sample *ending, int64_t ns) {
     uint32_t stack = lane_values(span.lane, ending)->stack;
     for (int doubt = 0; doubt < 4; doubt++) {
-        for (struct lane_sample **next = span.end; next > span.first && ns;) {
-            struct lane_sample *at = *--next;
+        for (struct lane_sample **next = span.first; next < span.end && ns; next++) {
+            struct lane_sample *at = *next;
             const struct sample *sample = lane_values(span.lane, at);
             if (at->phase != PHASE_STEADY ||
                 doubt != 2 * (sample->stack != stack) + (sample->durations.count > 0))

@@ -1,9 +1,10 @@
 import time
 
 import gpu
+from given import kernel_ms, pause_s, paused, steps
 
 gpu.attach()
-for step in range(8):
-    gpu.spin(125)
+for step in range(steps):
+    gpu.spin(kernel_ms)
     gpu.synchronise()
-    time.sleep(2 if step == 3 else 0.002)
+    time.sleep(pause_s if step in paused else 0.002)

@@ -1,5 +1,12 @@
 // Gives CUPTI to another tool in the process as that starts, and takes it back when it has finished. Its
 // calls of CUPTI come here first.
+//
+// A call that starts something makes cuflame wait for its records and unsubscribe. Once the tool has
+// switched its records off and fetched them, cuflame subscribes again. A tool's cuptiFinalize only undoes
+// its own settings, since a graph that was recorded can fail once CUPTI is gone. A launch on another thread
+// can leave one tool's buffer in CUPTI, which would swallow the other's records, so each change begins by
+// fetching it. CUPTI also gives a buffer back in a forced flush and then writes a launch's record to it; a
+// sleep of 2 ms first lets a preempted launch end.
 #pragma once
 
 #include "base/error.h"
