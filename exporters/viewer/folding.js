@@ -55,7 +55,7 @@ export function foldRuns(view, { unfolded, search }) {
   const frames = structuredClone(view.frames);
   /** @type {ViewData} */
   const data = { name: view.name, frames, node_parent_distance: [0], node_frame: [0], sample_node: [] };
-  /** @type {Map<number, number>} */
+  /** @type {Map<number, number>[]} */
   const [boxFrames, known] = [new Map(), new Map()];
   /** @param {number} last */
   const boxFrame = (last) => {
