@@ -141,6 +141,6 @@ def starving():
 
     gpu.attach()
     for _ in range(10):
-        time.sleep(0.03)
-        gpu.driver.cuLaunchKernel(*gpu.launch_arguments(1))  # the starved line
+        time.sleep(0.03)  # the starved line
+        gpu.driver.cuLaunchKernel(*gpu.launch_arguments(1))
         gpu.synchronise()

@@ -54,7 +54,7 @@ def test_spills_waits_idle_time_and_memory_reach_dask(connect):
         return cuflame.dask.collect(client).summary()
 
     # One before each launch. Whether a stall follows a wait depends on how the thread was scheduled.
-    wait_for(lambda: sum(row.calls for row in summary().gaps if row.name.startswith("stalls")) == 10)
+    wait_for(lambda: sum(row.calls for row in summary().gaps if row.name.startswith("idle ")) == 10)
     found = summary()
     assert (found.totals.spills, found.totals.spill_bytes, found.totals.live_bytes) == (1, 2 * MIB, 2 * MIB)
     assert found.findings[0].name == frame_at(Path(tasks.__file__), "starving", "# the starved line")
