@@ -18,7 +18,7 @@ const MOST_PARTNERS = 12;
 const PARTNERS = [
   { tables: ["kernels", "copies"], ofLine: "Launches", ofOther: "Launched by" },
   { tables: ["calls"], ofLine: "Calls", ofOther: "Called from" },
-  { tables: ["gaps"], ofLine: "Gaps that it ends", ofOther: "Ended by" },
+  { tables: ["gaps"], ofLine: "Its gaps", ofOther: "Charged to" },
 ];
 
 /**

@@ -89,5 +89,5 @@ def test_an_unknown_version_gets_native_stacks_and_one_warning(stand_in):
 def test_sampling_survives_threads_that_start_end_recurse_and_raise(python, stand_in, seconds):
     recording = stand_in.record(python, HERE.parent / "jobs/sampler/soak.py", seconds)
     assert (recording.totals["kernels"], recording.warnings) == (int(recording.process.stdout), [])
-    sampled = [stack for stack in recording.stacks("--metric", "idle") if "[on the host]" in stack]
-    assert any(stack[stack.index("[on the host]") + 1].startswith("soak.py:<module>:") for stack in sampled)
+    lines = [";".join(stack) for stack in recording.stacks("--metric", "idle")]
+    assert any("[on the host];soak.py:<module>:" in line for line in lines)

@@ -27,8 +27,10 @@ static void gather_facts(struct rows *rows) {
         const struct frame *leaf = profile_leaf(profile, id);
         struct stack_facts *above = &rows->by_stack[profile_stack(profile, id)->parent];
         rows->by_stack[id].range = leaf->kind == FRAME_RANGE ? id : above->range;
+        uint32_t parent = profile_stack(profile, id)->parent;
+        const struct frame *caller = profile_leaf(profile, parent);
         rows->by_stack[id].host =
-            leaf->kind == FRAME_MARKER && strcmp(leaf->name, MARKER_HOST) == 0 ? id : above->host;
+            caller->kind == FRAME_MARKER && strcmp(caller->name, MARKER_HOST) == 0 ? parent : above->host;
         rows->by_stack[id].role = leaf->kind == FRAME_CALL ? call_role_of(leaf->name) : CALL_IGNORED;
         above->is_pageable = above->is_pageable || frame_is_pageable_copy(leaf);
     }

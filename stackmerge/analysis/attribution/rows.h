@@ -41,7 +41,7 @@ struct sample_rows {
 struct stack_facts {
     struct sample_rows rows;
     uint32_t range; // the innermost stack that ends in a range and is this one or above it, or ROOT_STACK
-    uint32_t host;  // the same for MARKER_HOST
+    uint32_t host;  // the stack above it that ends in MARKER_HOST, or ROOT_STACK
     enum call_role role; // if it ends in a call
     bool is_pageable, allocates, has_rows;
 };
