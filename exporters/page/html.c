@@ -48,7 +48,7 @@ static void write_block(FILE *out, const char *name, struct bytes packed) {
     free(packed.data);
 }
 
-static int write_labelled(FILE *out, const struct profile *profile, const struct page *page) {
+static int write_labelled(void *out, const struct profile *profile, const struct page *page) {
     struct profile *outline = downsample_new(profile, &(struct downsample_shape){.max_samples = MAX_SAMPLES});
     struct bytes packed;
     int result = outline ? page_data_pack(&packed, outline, page) : -ENOMEM;
@@ -70,15 +70,7 @@ static int write_labelled(FILE *out, const struct profile *profile, const struct
 
 // The phases are found while the profile still has all its detail.
 int html_write(FILE *out, const struct profile *profile, const struct page *page) {
-    if (page->steps || page->diff)
-        return write_labelled(out, profile, page);
-    struct steps steps;
-    struct page with_steps = *page;
-    with_steps.steps = &steps;
-    struct profile *labelled = phases_label(profile, &steps);
-    int result = labelled ? write_labelled(out, labelled, &with_steps) : -ENOMEM;
-    profile_free(labelled);
-    return result;
+    return page_write_with_phases(write_labelled, out, profile, page);
 }
 
 void html_write_live(FILE *out) {

@@ -185,16 +185,25 @@ static int pack(struct bytes *packed, const struct profile *profile, const struc
     return result;
 }
 
-int page_data_pack(struct bytes *packed, const struct profile *profile, const struct page *page) {
+int page_write_with_phases(page_writer *write, void *into, const struct profile *profile,
+                           const struct page *page) {
     if (page->steps || page->diff)
-        return pack(packed, profile, page, VIEW_KINDS);
+        return write(into, profile, page);
     struct steps steps;
     struct page with_steps = *page;
     with_steps.steps = &steps;
     struct profile *labelled = phases_label(profile, &steps);
-    int result = labelled ? pack(packed, labelled, &with_steps, VIEW_KINDS) : -ENOMEM;
+    int result = labelled ? write(into, labelled, &with_steps) : -ENOMEM;
     profile_free(labelled);
     return result;
+}
+
+static int pack_page(void *packed, const struct profile *profile, const struct page *page) {
+    return pack(packed, profile, page, VIEW_KINDS);
+}
+
+int page_data_pack(struct bytes *packed, const struct profile *profile, const struct page *page) {
+    return page_write_with_phases(pack_page, packed, profile, page);
 }
 
 int page_data_pack_view(struct bytes *packed, const struct profile *profile, const struct page *page,

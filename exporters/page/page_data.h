@@ -16,6 +16,12 @@ struct page {
     bool reads_source;         // never for a profile that someone else sent
 };
 
+typedef int page_writer(void *into, const struct profile *profile, const struct page *page);
+// Calls `write` with the phases as labels and the steps in the page, unless it is a diff's. Returns what that
+// does, or -ENOMEM.
+int page_write_with_phases(page_writer *write, void *into, const struct profile *profile,
+                           const struct page *page);
+
 // These gzip, and return 0 or -ENOMEM. The caller frees `packed->data`.
 // The profile, the rows of its tables, and the view that the page shows at first.
 int page_data_pack(struct bytes *packed, const struct profile *profile, const struct page *page);

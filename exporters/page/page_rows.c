@@ -123,7 +123,8 @@ static void write_source(struct json_writer *json, struct source_text *source, c
 static void write_answer(struct json_writer *json, const struct answer *answer, bool is_built,
                          struct source_text *source) {
     struct answer_text text = {0};
-    json->failed = json->failed || (is_built && answer_describe(&text, answer) < 0);
+    if (is_built && !json->failed)
+        answer_describe(&text, answer);
     json_writer_int(json, "steps", answer->steps.all_count);
     json_writer_string(json, "steps_text", text.steps);
     json_writer_string(json, "set_aside", text.set_aside);

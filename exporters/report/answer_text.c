@@ -78,14 +78,10 @@ static void describe_set_aside(struct answer_text *text, const struct answer *an
                     text_of_rough_share(aside_ns, gpu_ns).text);
 }
 
-int answer_describe(struct answer_text *text, const struct answer *answer) {
-    const struct profile *profile = answer->rows.profile;
+void answer_describe(struct answer_text *text, const struct answer *answer) {
     *text = (struct answer_text){0};
-    struct table uses;
-    int result = gpu_uses_build(&uses, profile);
-    describe_job(text, profile, &uses);
-    int64_t lanes = MAX(uses.count, 1);
-    table_clear(&uses);
+    describe_job(text, answer->rows.profile, &answer->gpus);
+    int64_t lanes = MAX(answer->gpus.count, 1);
     if (answer->steps.count)
         describe_steps(text, answer->steps, lanes);
     describe_set_aside(text, answer, lanes);
@@ -95,5 +91,4 @@ int answer_describe(struct answer_text *text, const struct answer *answer) {
         TEXT_APPEND(
             text->no_findings,
             "No findings: in the steady phase, no single cause keeps the GPU waiting for 10%% of the time.");
-    return result;
 }

@@ -10,5 +10,5 @@ struct answer_text {
     char no_findings[128];
 };
 
-// Returns 0 or -ENOMEM. The text is printable.
-int answer_describe(struct answer_text *text, const struct answer *answer);
+// The text is printable.
+void answer_describe(struct answer_text *text, const struct answer *answer);

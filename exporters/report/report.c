@@ -26,10 +26,10 @@ int report_write(const struct terminal *terminal, const struct profile *profile,
     report.profile = report.is_steady ? steady : whole;
     report.source = request->reads_source ? source_text_new(profile) : NULL;
     int result = report.profile ? answer_build(&report.answer, whole, steps, request->group_key) : -ENOMEM;
-    if (result == 0)
-        result = answer_describe(&report.text, &report.answer);
-    if (result == 0)
+    if (result == 0) {
+        answer_describe(&report.text, &report.answer);
         result = summary_build(&report.summary, report.profile, DEFAULT_METRIC, request->group_key);
+    }
     if (result == 0)
         result = write_form(terminal, &report);
     summary_free(&report.summary);

@@ -34,12 +34,23 @@ static void write_notes(char *notes, size_t size, const struct query *query, con
         notes[length - 1] = '\0';
 }
 
-static int render_page(struct answer *answer, const struct profile *profile, const struct query *query) {
-    struct downsample_shape shape = {LIVE_SAMPLES, query->wanted.focus.start_ns, query->wanted.focus.end_ns,
-                                     NULL};
-    struct profile *outline = downsample_new(profile, &shape);
-    int result = outline ? page_data_pack(&answer->body, outline, &query->request.page) : -ENOMEM;
+struct live_page {
+    struct bytes *body;
+    struct downsample_shape shape;
+};
+
+static int pack_outline(void *context, const struct profile *profile, const struct page *page) {
+    const struct live_page *live = context;
+    struct profile *outline = downsample_new(profile, &live->shape);
+    int result = outline ? page_data_pack(live->body, outline, page) : -ENOMEM;
     profile_free(outline);
+    return result;
+}
+
+static int render_page(struct answer *answer, const struct profile *profile, const struct query *query) {
+    struct live_page live = {&answer->body,
+                             {LIVE_SAMPLES, query->wanted.focus.start_ns, query->wanted.focus.end_ns, NULL}};
+    int result = page_write_with_phases(pack_outline, &live, profile, &query->request.page);
     answer->type = "application/json";
     answer_add_header(answer, "Content-Encoding", "gzip");
     return result;

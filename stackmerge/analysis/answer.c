@@ -1,5 +1,7 @@
 #include "stackmerge/analysis/answer.h"
 
+#include "stackmerge/timeline/gpu_use.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
@@ -28,17 +30,23 @@ int answer_build(struct answer *answer, const struct profile *profile, struct st
     phases_total(profile, answer->phases);
     int result = rows_init(&answer->rows, profile);
     if (result == 0)
+        result = gpu_uses_build(&answer->gpus, profile);
+    if (result == 0)
         result = time_uses_build(&answer->times, &answer->rows);
     if (result == 0)
         result = ranks_compare(&answer->ranks, &answer->times, rank_key);
     if (result == 0)
-        result = findings_build(&answer->findings, &answer->times, &answer->ranks, steps.all_count);
+        result =
+            findings_build(&answer->findings, &answer->times, &answer->ranks,
+                           (struct steady_phase){answer->phases[PHASE_STEADY].total_ns, steps.all_count,
+                                                 steps.between_ns * answer->gpus.count, answer->gpus.count});
     return result < 0 ? result : find_pause_row(answer);
 }
 
 void answer_free(struct answer *answer) {
     ranks_free(&answer->ranks);
     time_uses_free(&answer->times);
+    table_clear(&answer->gpus);
     rows_free(&answer->rows);
     *answer = (struct answer){0};
 }

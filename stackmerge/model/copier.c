@@ -31,6 +31,21 @@ void copier_free(struct copier *copier) {
     free(copier->frames);
 }
 
+int copier_begin(struct copier *copier, const struct profile *from) {
+    *copier = (struct copier){.into = profile_new(NULL)};
+    return copier->into ? copier_init(copier, copier->into, from, 0) : -ENOMEM;
+}
+
+struct profile *copier_finish(struct copier *copier, int result) {
+    if (result == 0)
+        result = copier_add_gpus_and_losses(copier);
+    copier_free(copier);
+    if (result == 0)
+        return copier->into;
+    profile_free(copier->into);
+    return NULL;
+}
+
 void copier_set_frame(struct copier *copier, uint32_t id, uint32_t copy) {
     copier->frames[id] = copy + BIAS;
 }

@@ -23,6 +23,10 @@ enum copier_detail { COPY_ALL, COPY_LABELS, COPY_NEITHER, COPY_LIVE, COPY_SUBJEC
 // `from` must not change meanwhile. Returns 0 or -ENOMEM; call copier_free after either.
 int copier_init(struct copier *copier, struct profile *into, const struct profile *from, int64_t shift_ns);
 void copier_free(struct copier *copier);
+// The same into a new profile, but call copier_finish after either. If `result` is 0, that adds the GPUs and
+// the losses and returns the copy. On any failure it returns NULL.
+int copier_begin(struct copier *copier, const struct profile *from);
+struct profile *copier_finish(struct copier *copier, int result);
 // Before anything that refers to it is added, these say what a frame or a bucket of `from` is to be in
 // `into`.
 void copier_set_frame(struct copier *copier, uint32_t id, uint32_t copy);

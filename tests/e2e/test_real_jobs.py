@@ -123,6 +123,13 @@ def test_compilation_and_autotuning_are_set_aside(name):
     )
 
 
+@pytest.mark.parametrize("name", ["generate", "generate-graphs"])
+def test_loading_a_model_and_warming_it_up_are_set_aside(name):
+    folded = cuflame("export", path_of(name), "--phase", "steady", "--metric", "idle").stdout
+    lines = {stack.split(";")[1] for stack in folded.splitlines() if stack.startswith("generate.py")}
+    assert lines == {frame_at(JOBS / "generate.py", "main", ".tolist()")}
+
+
 def test_compilation_that_recurs_is_a_finding():
     (finding,) = summary_of("lengths")["findings"]
     assert (finding["kind"], finding["name"]) == (

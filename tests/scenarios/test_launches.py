@@ -186,8 +186,7 @@ def test_a_process_that_is_killed_with_a_full_queue_loses_two_seconds_at_most(jo
     source = job_source("launches/full_queue", how=how)
     recording = jobs.record(source, status=-signal.SIGTERM)
     print(recording.totals)
-    # Kernels spin by the GPU's clock and are timed by the host's, so they may come out a little short.
-    assert 1990 * MS <= recording.totals["kernel_ns"] <= 4200 * MS
+    assert 2000 * MS <= recording.totals["kernel_ns"] <= 4200 * MS
     assert recording.summary["gpus"][0]["busy_ns"] >= 1000 * MS
     assert losses(recording) == {}
 

@@ -21,6 +21,32 @@ def test_the_step_is_found_in_any_shape_of_loop(stand_in, shape):
     assert (paused_ns > 900 * MS) == (shape == "pauses")
 
 
+def test_a_loop_that_takes_turns_with_the_steps_is_no_part_of_them(stand_in):
+    summary = stand_in.record_python(job_source("steps/two_loops", shape="in-turns")).summary
+    assert summary["steps"]["count"] == 75
+    assert summary["steps"]["busy_ns"] == pytest.approx(30 * MS, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    "shape", ["starved-first", "starved-last", "model-starved-last", "loads-then-starved-first"]
+)
+def test_a_starved_loop_that_outlasts_the_steps_is_not_set_aside(stand_in, shape):
+    module = stand_in.folder / "site-packages/torch/nn/modules/module.py"
+    module.parent.mkdir(parents=True)
+    module.write_text("def _call_impl(forward, argument): forward(argument)")
+    script = stand_in.script(job_source("steps/two_loops", shape=shape))
+    (finding,) = stand_in.record(sys.executable, script, module.parent).summary["findings"]
+    assert (finding["kind"], finding["name"]) == ("starved", frame_at(script, "starve", "# planted"))
+    assert "a step" not in finding["evidence"]
+
+
+def test_loading_weights_is_start_up_however_long_it_takes(stand_in):
+    summary = stand_in.record_python(job_source("steps/two_loops", shape="loads")).summary
+    assert summary["findings"] == []
+    assert summary["phases"][0]["kind"] == "start-up"
+    assert summary["phases"][0]["total_ns"] > 2900 * MS
+
+
 def test_one_long_stall_among_short_ones_is_a_pause(cuda):
     summary = cuda.record_python(
         job_source("steps/one_long_stall", steps=8, kernel_ms=125, paused=[3], pause_s=2)
@@ -65,6 +91,21 @@ def test_lines_that_share_a_stall_are_one_finding_only_if_each_is_slight(stand_i
     assert {each["name"] for each in findings} == {frame_at(script, name, f"# {name}") for name in functions}
     assert all("once a step" in each["evidence"] for each in findings)
     assert ("in the same stalls" in findings[0]["evidence"]) == (len(functions) == 1)
+
+
+@pytest.mark.parametrize(
+    ("shape", "expected"),
+    [
+        ("even", {"read": "once a step", "log": "once a step"}),
+        ("saves", {"read": "once a step", "save": "6 times"}),
+    ],
+)
+def test_a_line_is_counted_in_each_stall_that_it_shares(stand_in, shape, expected):
+    script = stand_in.script(job_source("steps/shared_stall", kernel_ms=20, shape=shape))
+    findings = stand_in.record(sys.executable, script).summary["findings"]
+    evidence = {each["name"]: each["evidence"] for each in findings}
+    for name, often in expected.items():
+        assert f"idle {often}," in evidence[frame_at(script, name, f"# {name}")]
 
 
 def test_a_wait_for_another_thread_says_so(stand_in):

@@ -1,6 +1,7 @@
 #include "stackmerge/analysis/diff/common_detail.h"
 
 #include "stackmerge/model/copier.h"
+#include "stackmerge/rules/familiar_name.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -55,7 +56,7 @@ static int drop_classes(struct copier *copier) {
         char *name = strdup(frame.name);
         if (!name)
             return -ENOMEM;
-        memmove(name + start, name + start + length, strlen(name + start + length) + 1);
+        name_cut(name + start, name + start + length);
         frame.name = name;
         copier_set_frame(copier, id, profile_intern_frame(copier->into, frame));
         free(name);
@@ -64,9 +65,8 @@ static int drop_classes(struct copier *copier) {
 }
 
 struct profile *common_detail_keep(const struct profile *profile, const struct profile *other) {
-    struct profile *copy = profile_new(NULL);
-    struct copier copier = {0};
-    int result = copy ? copier_init(&copier, copy, profile, 0) : -ENOMEM;
+    struct copier copier;
+    int result = copier_begin(&copier, profile);
     if (result == 0 && !has_classes(other))
         result = drop_classes(&copier);
     bool keeps_host = has_host_samples(other);
@@ -74,11 +74,5 @@ struct profile *common_detail_keep(const struct profile *profile, const struct p
         bool is_gap = profile_subject(profile, profile_sample(profile, id)) == SUBJECT_GAP;
         result = copier_add_sample(&copier, id, is_gap && !keeps_host ? COPY_SUBJECT : COPY_ALL);
     }
-    if (result == 0)
-        result = copier_add_gpus_and_losses(&copier);
-    copier_free(&copier);
-    if (result == 0)
-        return copy;
-    profile_free(copy);
-    return NULL;
+    return copier_finish(&copier, result);
 }

@@ -31,7 +31,7 @@ int judge_churn(struct judge *judge) {
         ns = own->ns + part_of(frees.ns, (double)own->count / (double)allocations.count);
         finding.stake_ns = MIN(ns, evidence->late_ns);
         TEXT_APPEND(finding.evidence, "This line calls %.100s %s", own->detail,
-                    judge_how_often(judge, own->count).text);
+                    judge_how_often(judge, &finding, own->count).text);
         if (own->bytes)
             TEXT_APPEND(finding.evidence, ", for %s each", text_of_bytes(own->bytes / own->count).text);
         TEXT_APPEND(finding.evidence, ". With its free at %.400s, each takes %s.", freer->name,

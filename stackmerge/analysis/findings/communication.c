@@ -42,7 +42,7 @@ int judge_communication(struct judge *judge) {
     double held_up_ns = ranks_held_up_ns(judge->ranks);
     finding.stake_ns = exposed_ns - part_of(exposed_ns, held_up_ns / (double)exposed_ns);
     finding.count = all.count;
-    TEXT_APPEND(finding.evidence, "A collective runs %s", judge_how_often(judge, all.count).text);
+    TEXT_APPEND(finding.evidence, "A collective runs %s", judge_how_often(judge, &finding, all.count).text);
     if (lines > 1)
         TEXT_APPEND(finding.evidence, ", here and on %zu more %s", lines - 1, lines == 2 ? "line" : "lines");
     TEXT_APPEND(finding.evidence, ". For %s of that time the GPU computes nothing%s.",

@@ -2,7 +2,6 @@
 
 #include "stackmerge/analysis/findings/judge.h"
 #include "stackmerge/model/coverage.h"
-#include "stackmerge/timeline/gpu_use.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -22,23 +21,18 @@ static int (*const judges[])(struct judge *judge) = {
     judge_launches, judge_communication,   judge_recompilation};
 
 int findings_build(struct findings *findings, const struct time_uses *times, const struct ranks *ranks,
-                   int64_t steps) {
+                   struct steady_phase steady) {
     const struct profile *profile = times->rows->profile;
-    struct phase_total totals[SHOWN_PHASES];
-    phases_total(profile, totals);
-    *findings = (struct findings){.steady_ns = totals[PHASE_STEADY].total_ns,
-                                  .steps = steps,
-                                  .are_estimates = profile_coverage(profile) < 1};
+    *findings = (struct findings){
+        .steady_ns = steady.total_ns, .steps = steady.steps, .are_estimates = profile_coverage(profile) < 1};
     if (!profile_times_can_be_added(profile) || !profile_has_calls_or_gaps(profile))
         return 0;
-    struct judge judge = {findings, times, ranks, .rows = times->rows};
-    int result = gpu_uses_build(&judge.gpus, profile);
-    if (result == 0)
-        result = evidence_gather(&judge.evidence, times);
+    struct judge judge = {
+        findings, times, ranks, .rows = times->rows, .lanes = steady.lanes, .between_ns = steady.between_ns};
+    int result = evidence_gather(&judge.evidence, times);
     for (size_t i = 0; i < sizeof judges / sizeof *judges && result == 0; i++)
         result = judges[i](&judge);
     evidence_free(&judge.evidence);
-    table_clear(&judge.gpus);
     return result;
 }
 

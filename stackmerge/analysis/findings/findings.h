@@ -45,9 +45,16 @@ struct findings {
     bool are_estimates;
 };
 
-// The profile has its phases as labels. `steps` is 0 if it has none. Returns 0 or -ENOMEM.
+// Of all GPUs. `steps` is 0 if there are none, and a lane is one process's use of one GPU.
+struct steady_phase {
+    int64_t total_ns, steps;
+    int64_t between_ns; // what is part of no step
+    uint32_t lanes;
+};
+
+// The profile has its phases as labels. Returns 0 or -ENOMEM.
 int findings_build(struct findings *findings, const struct time_uses *times, const struct ranks *ranks,
-                   int64_t steps);
+                   struct steady_phase steady);
 
 // Such as "80.1 ms a step", or "an estimated 1.20 s".
 struct number_text finding_stake(const struct finding *finding, const struct findings *all);

@@ -163,15 +163,26 @@ static bool is_with(const struct judge *judge, const struct suspect *head, const
                           (other->is_apart || !judge_is_worth_saying(judge, other->stalls->ns));
 }
 
-// A stall is counted only under the line that has most of it.
-static int64_t count_stalls_like(const struct profile *profile, const struct sample *longest) {
-    int64_t count = 0;
-    for (uint32_t id = 0; id < profile_sizes(profile).samples; id++) {
+// A stall is counted only under the line that has most of it, which is chance where two have about half. So
+// a cause is taken to be in all stalls at its launch, if it has more time than its own can hold, or if those
+// are of the usual length there.
+static int count_shared_stalls(const struct profile *profile, uint32_t subject, struct symptom_totals *own) {
+    struct durations all = {0};
+    int64_t all_ns = 0;
+    int result = 0;
+    for (uint32_t id = 0; id < profile_sizes(profile).samples && result == 0; id++) {
         const struct sample *sample = profile_sample(profile, id);
-        if (sample->subject == longest->subject && phase_of(profile, sample->labels) == PHASE_STEADY)
-            count += sample->durations.count;
+        if (sample->subject == subject && phase_of(profile, sample->labels) == PHASE_STEADY) {
+            all_ns += sample->values[METRIC_IDLE];
+            result = durations_merge(&all, &sample->durations);
+        }
     }
-    return count;
+    int64_t mean_ns = all_ns / MAX(all.count, 1);
+    if (!own->count || own->ns / own->count > own->durations.max ||
+        durations_median(&own->durations, mean_ns) < 2 * durations_median(&all, mean_ns))
+        own->count = MAX(own->count, all.count);
+    durations_free(&all);
+    return result;
 }
 
 static int judge_cause(struct judge *judge, struct suspect *head, const struct suspect *end, bool by_stall) {
@@ -188,8 +199,8 @@ static int judge_cause(struct judge *judge, struct suspect *head, const struct s
             result = durations_merge(&all.durations, &at->stalls->durations);
         }
     }
-    if (!all.count || all.ns / all.count > all.durations.max)
-        all.count = count_stalls_like(judge->rows->profile, head->stalls->longest);
+    if (result == 0)
+        result = count_shared_stalls(judge->rows->profile, head->stalls->longest->subject, &all);
     const char *title =
         head->waits_for_loader ? "The GPU waits for DataLoader workers" : "The GPU waits for the host";
     struct finding finding = judge_finding_at(judge, FINDING_STARVED, title, head->line, SYMPTOM_HOST_STALLS);

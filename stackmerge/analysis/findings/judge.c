@@ -17,9 +17,11 @@ struct finding judge_finding_at(const struct judge *judge, enum finding_kind kin
         line->row, line->name, .frame = row && row->name == line->name ? row->frame : NULL};
 }
 
-struct number_text judge_how_often(const struct judge *judge, int64_t count) {
+struct number_text judge_how_often(const struct judge *judge, const struct finding *finding, int64_t count) {
     int64_t steps = judge->findings->steps;
-    bool is_per_step = steps && count >= steps - steps / 5;
+    // Otherwise it may all be in another loop, between the steps.
+    bool is_in_steps = finding->stake_ns > judge->between_ns;
+    bool is_per_step = steps && is_in_steps && count >= steps - steps / 5;
     count = is_per_step ? (count + steps / 2) / steps : count;
     struct number_text often;
     (void)snprintf(often.text, sizeof often.text, "%.20s%s%s",
@@ -36,7 +38,8 @@ void judge_say_stalls(const struct judge *judge, struct finding *finding,
     // A line may have only a part of each stall.
     int64_t mean_ns = stalls->ns / stalls->count;
     int64_t median_ns = stalls->durations.count ? durations_median(&stalls->durations, mean_ns) : mean_ns;
-    TEXT_APPEND(finding->evidence, " %s, typically for %s,", judge_how_often(judge, stalls->count).text,
+    TEXT_APPEND(finding->evidence, " %s, typically for %s,",
+                judge_how_often(judge, finding, stalls->count).text,
                 text_of_duration(MIN(median_ns, mean_ns)).text);
 }
 
@@ -49,8 +52,7 @@ bool judge_is_worth_saying(const struct judge *judge, int64_t stake_ns) {
 }
 
 static bool goes_on(const struct judge *judge, struct time_span span) {
-    uint32_t lanes =
-        judge->gpus.count ? judge->gpus.count : MAX(profile_sizes(judge->rows->profile).processes, 1);
+    uint32_t lanes = judge->lanes ? judge->lanes : MAX(profile_sizes(judge->rows->profile).processes, 1);
     return !span.end_ns ||
            (double)(span.end_ns - span.start_ns) * lanes >= MIN_SPAN * (double)judge->findings->steady_ns;
 }

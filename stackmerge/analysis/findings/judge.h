@@ -10,7 +10,8 @@ struct judge {
     const struct ranks *ranks;
     struct rows *rows;
     struct evidence evidence;
-    struct table gpus;  // of struct gpu_use
+    uint32_t lanes;
+    int64_t between_ns;
     double churn_share; // of the gaps, what allocating and freeing explain
 };
 
@@ -25,8 +26,8 @@ int judge_recompilation(struct judge *judge);
 
 struct finding judge_finding_at(const struct judge *judge, enum finding_kind kind, const char *title,
                                 const struct line_evidence *line, enum symptom symptom);
-// Such as "once a step", "12 times a step" or "25 times".
-struct number_text judge_how_often(const struct judge *judge, int64_t count);
+// Such as "once a step", "12 times a step" or "25 times". The finding has its stake already.
+struct number_text judge_how_often(const struct judge *judge, const struct finding *finding, int64_t count);
 // Adds such as "The GPU sits idle once a step, typically for 80.1 ms".
 void judge_say_stalls(const struct judge *judge, struct finding *finding,
                       const struct symptom_totals *stalls);

@@ -78,7 +78,8 @@ int judge_launches(struct judge *judge) {
         TEXT_APPEND(finding.evidence, "This line launches");
     TEXT_APPEND(finding.evidence,
                 " a kernel %s. Each runs for %s on average, and the GPU then waits %s for the next.",
-                judge_how_often(judge, kernels.count).text, text_of_duration(kernels.ns / kernels.count).text,
+                judge_how_often(judge, &finding, kernels.count).text,
+                text_of_duration(kernels.ns / kernels.count).text,
                 text_of_duration(gaps.ns / kernels.count).text);
     enum advice advice = evidence->replays_graphs      ? ADVICE_FUSE_REPLAYED
                          : evidence->has_fused_kernels ? ADVICE_FUSE_COMPILED

@@ -19,7 +19,8 @@ int judge_pageable_copies(struct judge *judge) {
                                copies->ns + line->symptoms[SYMPTOM_PAGEABLE_GAPS].ns);
         TEXT_APPEND(finding.evidence, "This line copies %s %s, at %s, and blocks the host meanwhile.",
                     text_of_bytes(copies->bytes / copies->count).text,
-                    judge_how_often(judge, copies->count).text, text_of_rate(copies->bytes, copies->ns).text);
+                    judge_how_often(judge, &finding, copies->count).text,
+                    text_of_rate(copies->bytes, copies->ns).text);
         TEXT_APPEND(finding.advice, "%s",
                     framework_advice(judge->rows->profile, copies->longest->subject, ADVICE_PIN));
         judge_offer(judge, &finding, copies->span);

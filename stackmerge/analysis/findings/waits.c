@@ -22,7 +22,7 @@ static void judge_wait(struct judge *judge, const struct line_evidence *line) {
     TEXT_APPEND(
         finding.evidence,
         "This line blocks in %.400s %s. Each time, the GPU runs out of work until the host catches up.",
-        waits->detail, judge_how_often(judge, waits->count).text);
+        waits->detail, judge_how_often(judge, &finding, waits->count).text);
     TEXT_APPEND(finding.advice, "Keep results on the GPU, and read them less often.");
     judge_offer(judge, &finding, waits->span);
 }

@@ -7,6 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+// Where weights are loaded, their copies outlast the kernels that cast them by more than this.
+enum { LOADING_COPY_FACTOR = 10 };
+
 static int compare_names(const char *a, const char *b) {
     return a == b ? 0 : a && b ? strcmp(a, b) : a ? -1 : 1;
 }
@@ -93,8 +96,8 @@ static int tally_sites(struct lane *lane) {
 static int tally_units(struct lane *lane) {
     for (struct lane_sample *at = lane->samples; at < lane->end; at++) {
         uint64_t unit = lane->places[lane_values(lane, at)->subject].unit;
-        if (unit && at->site != NO_ID && at->subject == SUBJECT_WORK &&
-            lane_site(lane, at)->count >= MIN_REPEATS && add_to(&lane->units, unit, lane, at) == NO_ID)
+        if (unit && at->subject == SUBJECT_WORK && site_recurs(lane_site(lane, at)) &&
+            add_to(&lane->units, unit, lane, at) == NO_ID)
             return -ENOMEM;
     }
     for (struct lane_sample *at = lane->samples; at < lane->end; at++)
@@ -104,6 +107,22 @@ static int tally_units(struct lane *lane) {
     return 0;
 }
 
+// A bucket without GPU work is like the one before it.
+static void tally_computing(const struct lane *lane) {
+    bool computes = false;
+    for (struct lane_sample *first = lane->samples, *end = first; first < lane->end; first = end) {
+        int64_t kernel_ns = 0;
+        int64_t copy_ns = 0;
+        for (; end < lane->end && end->start_ns == first->start_ns; end++)
+            if (end->subject == SUBJECT_WORK && site_recurs(lane_site(lane, end)))
+                *(lane_site(lane, end)->kind == FRAME_KERNEL ? &kernel_ns : &copy_ns) += lane_ns(lane, end);
+        computes = kernel_ns || copy_ns ? kernel_ns > copy_ns / LOADING_COPY_FACTOR : computes;
+        for (struct lane_sample *at = first; at < end && computes; at++)
+            if (at->site != NO_ID)
+                lane_site(lane, at)->computing_ns += lane_ns(lane, at);
+    }
+}
+
 int lane_init(struct lane *lane, const struct profile *profile, const struct stack_place *places,
               struct lane_sample *samples, const struct lane_sample *end) {
     *lane = (struct lane){profile, places, samples, .end = samples};
@@ -111,7 +130,10 @@ int lane_init(struct lane *lane, const struct profile *profile, const struct sta
     table_init(&lane->units, sizeof(uint64_t), sizeof(struct tally), NO_ID);
     while (lane->end < end && lane->end->process == samples->process && lane->end->gpu == samples->gpu)
         lane->end++;
-    return tally_sites(lane) < 0 ? -ENOMEM : tally_units(lane);
+    if (tally_sites(lane) < 0)
+        return -ENOMEM;
+    tally_computing(lane);
+    return tally_units(lane);
 }
 
 void lane_free(struct lane *lane) {

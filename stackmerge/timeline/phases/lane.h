@@ -31,6 +31,9 @@ struct tally {
     // How far it ever gets from the pace of the unit that steps are counted by, as a share of the whole run.
     double drift;
     int64_t seen;
+    uint32_t shared_buckets; // of its buckets, those in which that unit runs too
+    int64_t last_shared_ns;
+    int64_t computing_ns; // of a site's time, that in buckets which do more than copy
 };
 
 // Where the steps lie, by the starts of buckets. `warm_ns` is that in which the second begins.
@@ -61,6 +64,10 @@ static inline struct tally *lane_site(const struct lane *lane, const struct lane
 
 static inline struct tally *lane_unit(const struct lane *lane, const struct lane_sample *at) {
     return at->unit == NO_ID ? NULL : table_row(&lane->units, at->unit);
+}
+
+static inline bool site_recurs(const struct tally *site) {
+    return site && site->count >= MIN_REPEATS;
 }
 
 static inline bool lane_in_step(const struct lane *lane, const struct lane_sample *at) {

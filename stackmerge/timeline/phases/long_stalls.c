@@ -13,7 +13,7 @@ enum { FAR_LONGER = 2 };
 
 // The stalls at one site, or in which the host ran one line.
 struct usual {
-    struct durations durations; // after warming up
+    struct durations durations; // after warming up, or in a loop that ends before that
     int first_long_bin;
     int64_t ns; // of one that is not long
 };
@@ -24,6 +24,10 @@ static int bin_of(int64_t ns) {
 
 static bool is_warming_up(const struct loop *loop, const struct lane_sample *at) {
     return loop->steps && at->start_ns <= loop->warm_ns && at->start_ns < loop->last_ns;
+}
+
+static bool is_of_earlier_loop(const struct loop *loop, const struct tally *site) {
+    return site_recurs(site) && site->last_ns <= loop->warm_ns;
 }
 
 // What happens MIN_REPEATS times is usual, however long it takes. So is what most of a few steps have.
@@ -159,10 +163,13 @@ int long_stalls_find(struct lane *lane) {
     for (struct lane_sample *at = lane->samples; at < lane->end && result == 0; at++) {
         if (at->is_stall)
             *all.end++ = at;
-        if (!at->is_stall || at->site == NO_ID || is_warming_up(&lane->loop, at))
+        if (!at->is_stall || at->site == NO_ID)
+            continue;
+        bool is_early = is_warming_up(&lane->loop, at);
+        if (is_early && !is_of_earlier_loop(&lane->loop, lane_site(lane, at)))
             continue;
         result = durations_merge(&usuals[at->site].durations, &lane_values(lane, at)->durations);
-        if (result == 0 && line_of(lane, at) > lane->sites.count)
+        if (result == 0 && !is_early && line_of(lane, at) > lane->sites.count)
             result = durations_merge(&usuals[line_of(lane, at)].durations, &lane_values(lane, at)->durations);
     }
     for (uint32_t id = 0; id < count && usuals; id++) {

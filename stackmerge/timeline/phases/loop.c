@@ -59,7 +59,11 @@ static int choose_anchor(struct search *search) {
 }
 
 // Within the bucket the anchor goes from `before` to `after`, as shares of its whole.
-static void follow(struct tally *tally, int64_t count, double before, double after) {
+static void follow(struct tally *tally, int64_t start_ns, int64_t count, double before, double after) {
+    if (after > before) {
+        tally->shared_buckets += !tally->shared_buckets || tally->last_shared_ns != start_ns;
+        tally->last_shared_ns = start_ns;
+    }
     if (!count)
         return;
     tally->drift = MAX(tally->drift, before - (double)tally->seen / (double)tally->count);
@@ -88,9 +92,9 @@ static void measure_drift(const struct search *search) {
         for (; at < end; at++) {
             int64_t count = lane_values(lane, at)->durations.count;
             if (at->site != NO_ID)
-                follow(lane_site(lane, at), count, before, after);
+                follow(lane_site(lane, at), at->start_ns, count, before, after);
             if (is_recurring_work(lane, at))
-                follow(lane_unit(lane, at), count, before, after);
+                follow(lane_unit(lane, at), at->start_ns, count, before, after);
         }
     }
 }
@@ -107,7 +111,7 @@ static bool runs_singly(const struct tally *site) {
 }
 
 static bool is_everywhere(const struct search *search, const struct tally *tally) {
-    return tally->buckets >= EVERYWHERE * search->anchor->buckets;
+    return tally->shared_buckets >= EVERYWHERE * search->anchor->shared_buckets;
 }
 
 static bool is_near(double count, int64_t to) {
@@ -210,19 +214,17 @@ static int64_t count_optimizer_steps(const struct search *search, int64_t runs) 
     for (int64_t accumulated = 1; accumulated <= MAX_ACCUMULATED && runs / accumulated >= MIN_REPEATS;
          accumulated++) {
         int64_t steps = (runs + accumulated / 2) / accumulated;
-        int64_t all_ns = 0;
-        int64_t fitting_ns = 0;
+        bool all_fit = true;
         int64_t exact = steps;
         for (const struct tally *site = search->sites; site < search->sites + search->count; site++) {
             if (!site->in_optimizer || site->kind != FRAME_KERNEL || site->count < MIN_REPEATS ||
                 site->drift > FIRST_STEPS_DRIFT)
                 continue;
             int64_t times = times_in(site->count, steps);
-            all_ns += site->ns + 1;
-            fitting_ns += times ? site->ns + 1 : 0;
+            all_fit = all_fit && times;
             exact = times == 1 && accumulated > 1 ? site->count : exact;
         }
-        if (fitting_ns == all_ns)
+        if (all_fit)
             return exact;
     }
     return runs;

@@ -62,7 +62,8 @@ static int add_sample(struct phase_copier *copy, const struct lane_sample *at) {
     return result < 0 ? result : add_part(copy, at, rest, at->phase);
 }
 
-// A bucket without work of its own is busy only with that of the one before it, as under a long kernel.
+// What to divide the point by, with their sum added to `*whole`. NULL leaves it steady, as in a bucket that
+// is busy only with a long kernel from the one before.
 static const int64_t *weights_of(const struct phase_copier *copy, const struct point *point, int64_t *whole) {
     const struct profile *from = copy->copier.from;
     uint32_t row = table_find(&copy->shares,
@@ -101,12 +102,11 @@ static int add_point(struct phase_copier *copy, uint32_t id) {
 struct profile *phase_copy_new(const struct profile *profile, const struct lane_sample *samples,
                                size_t count) {
     struct profile_sizes sizes = profile_sizes(profile);
-    struct profile *labelled = profile_new(NULL);
     struct phase_copier copy = {.labels = calloc(sizes.label_sets, sizeof *copy.labels)};
     const struct lane_sample **by_id =
         (const struct lane_sample **)calloc((size_t)sizes.samples + 1, sizeof *by_id);
     table_init(&copy.shares, offsetof(struct shares, work_ns), sizeof(struct shares), NO_ID);
-    int result = labelled && copy.labels && by_id ? copier_init(&copy.copier, labelled, profile, 0) : -ENOMEM;
+    int result = copy.labels && by_id ? copier_begin(&copy.copier, profile) : -ENOMEM;
     for (size_t i = 0; i < count && result == 0; i++)
         by_id[samples[i].id] = &samples[i];
     for (uint32_t id = 0; id < sizes.samples && result == 0; id++)
@@ -115,14 +115,8 @@ struct profile *phase_copy_new(const struct profile *profile, const struct lane_
         result = add_point(&copy, id);
     for (uint32_t id = 0; id < sizes.processes && result == 0; id++)
         result = copier_add_process(&copy.copier, *profile_process(profile, id));
-    if (result == 0)
-        result = copier_add_gpus_and_losses(&copy.copier);
-    copier_free(&copy.copier);
     table_clear(&copy.shares);
     free(copy.labels);
     free((void *)by_id);
-    if (result == 0)
-        return labelled;
-    profile_free(labelled);
-    return NULL;
+    return copier_finish(&copy.copier, result);
 }

@@ -4,7 +4,6 @@
 #include "stackmerge/timeline/gpu_use.h"
 #include "stackmerge/timeline/phases/phases.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -45,9 +44,8 @@ static int copy_processes(struct copier *copier, bool sets_aside) {
 
 struct profile *phases_keep_steady(const struct profile *profile) {
     struct profile_sizes sizes = profile_sizes(profile);
-    struct profile *steady = profile_new(NULL);
-    struct copier copier = {0};
-    int result = steady ? copier_init(&copier, steady, profile, 0) : -ENOMEM;
+    struct copier copier;
+    int result = copier_begin(&copier, profile);
     bool sets_aside = false;
     for (uint32_t id = 0; id < sizes.samples && result == 0; id++) {
         if (phase_of(profile, profile_sample(profile, id)->labels) == PHASE_STEADY)
@@ -60,13 +58,7 @@ struct profile *phases_keep_steady(const struct profile *profile) {
             result = copier_add_point(&copier, id);
     if (result == 0)
         result = copy_processes(&copier, sets_aside);
-    if (result == 0)
-        result = copier_add_gpus_and_losses(&copier);
-    copier_free(&copier);
-    if (result == 0)
-        return steady;
-    profile_free(steady);
-    return NULL;
+    return copier_finish(&copier, result);
 }
 
 static struct phase_total *total_of(struct phase_total *totals, const struct profile *profile,

@@ -11,9 +11,12 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 // What is shorter is a single launch in a loop.
 #define SHORTEST_STEP_NS (MILLISECOND / 10)
+// Setting a model up on the GPU, layer by layer, stalls for less.
+#define SHORTEST_STARVING_NS SECOND
 
 static bool is_gap(const struct lane *lane, const struct lane_sample *at, const char *name) {
     const struct frame *leaf = profile_leaf(lane->profile, lane_values(lane, at)->subject);
@@ -37,20 +40,38 @@ static enum phase phase_by_time(const struct lane *lane, const struct lane_sampl
     return is_after && (is_rare || site->first_ns >= loop->last_ns) ? PHASE_TEARDOWN : PHASE_STEADY;
 }
 
-// A second loop of some weight is no start-up or teardown. Nor is a job that only compiles set aside whole.
+// Weights are loaded and saved by loops too, but those do little besides copying.
+static bool is_of_computing_loop(const struct tally *site) {
+    return site_recurs(site) && site->computing_ns >= site->ns / 2;
+}
+
+// A model stalls within itself while it warms up, as when it plans a kernel for each new shape.
+static bool is_starving(const struct lane *lane, const struct lane_sample *at) {
+    const struct stack_place *place = &lane->places[lane_values(lane, at)->stack];
+    bool is_within_model = place->in_model && (!place->host_line || place->host_line == place->launch_line);
+    return at->is_stall && !is_within_model && is_of_computing_loop(lane_site(lane, at));
+}
+
+// A second loop of some weight is no start-up or teardown: one that the host starves has little kernel time,
+// but lasts long. Nor is a job that only compiles set aside whole.
 static void keep_heavy_ends(const struct lane *lane) {
     int64_t kernel_ns[PHASES] = {0};
+    int64_t stall_ns[PHASES] = {0};
     bool has_steady_work = false;
     for (const struct lane_sample *at = lane->samples; at < lane->end; at++) {
         const struct tally *site = lane_site(lane, at);
-        if (site && site->kind == FRAME_KERNEL && site->count >= MIN_REPEATS)
+        if (site_recurs(site) && site->kind == FRAME_KERNEL)
             kernel_ns[at->phase] += lane_ns(lane, at);
+        if (is_starving(lane, at))
+            stall_ns[at->phase] += lane_ns(lane, at) - at->long_ns;
         has_steady_work = has_steady_work || (at->subject == SUBJECT_WORK && at->phase == PHASE_STEADY);
     }
+    int64_t steady_ns = kernel_ns[PHASE_STEADY] + stall_ns[PHASE_STEADY];
     for (struct lane_sample *at = lane->samples; at < lane->end; at++) {
         const struct tally *site = lane_site(lane, at);
-        if (site ? kernel_ns[at->phase] > kernel_ns[PHASE_STEADY] / 2 && site->count >= MIN_REPEATS
-                 : at->subject == SUBJECT_WORK && !has_steady_work)
+        bool is_heavy = kernel_ns[at->phase] > kernel_ns[PHASE_STEADY] / 2 ||
+                        stall_ns[at->phase] > MAX(steady_ns / 2, SHORTEST_STARVING_NS);
+        if (site ? is_heavy && is_of_computing_loop(site) : at->subject == SUBJECT_WORK && !has_steady_work)
             at->phase = PHASE_STEADY;
     }
 }
@@ -157,10 +178,10 @@ static int judge_lanes(const struct profile *profile, struct lane_sample *sample
 
 struct profile *phases_label(const struct profile *profile, struct steps *steps) {
     *steps = (struct steps){0};
+    if (!profile_has_calls_or_gaps(profile) || !profile_times_can_be_added(profile))
+        return phase_copy_new(profile, NULL, 0);
     size_t count = 0;
     struct lane_sample *samples = lane_samples_new(profile, &count);
-    if (!profile_has_calls_or_gaps(profile) || !profile_times_can_be_added(profile))
-        count = 0;
     struct profile *labelled = samples && judge_lanes(profile, samples, count, steps) == 0
                                    ? phase_copy_new(profile, samples, count)
                                    : NULL;

@@ -32,6 +32,7 @@ static struct stack_place descend(struct stack_place place, uint32_t frame, enum
     if (place.in_call)
         return place;
     place.in_call = kind == FRAME_CALL;
+    place.launch_line = facts.is_users ? frame : place.launch_line;
     if (place.in_model)
         return place;
     if (facts.is_line || (place.in_call && !place.unit))

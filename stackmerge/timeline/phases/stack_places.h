@@ -11,7 +11,8 @@ struct stack_place {
     // The shape of the part of a step that it belongs to: the outermost call of a model, or else the
     // innermost line of Python or native function of the user's, or else the CUDA call.
     uint64_t unit;
-    uint32_t host_line; // in a stall, the user's innermost frame that ran; or 0
+    uint32_t launch_line; // the user's innermost frame above the CUDA call; or 0
+    uint32_t host_line;   // in a stall, the user's innermost frame that ran; or 0
     bool in_model, in_optimizer, in_call, in_host;
     bool compiles;
 };
