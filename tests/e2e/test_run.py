@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -125,7 +126,9 @@ def test_a_folder_means_its_latest_run(stand_in):
         result = cuflame(
             "run", *DRIVER_API, "ratio", threads, env=stand_in.environment(), cwd=stand_in.folder
         )
-        assert f"in {20 * threads} kernels" in result.stderr
+        # What it prints is of the steady phase, which may lack the first step.
+        (kernels,) = re.findall(r"in (\d+) kernels", result.stderr)
+        assert 20 * (threads - 1) < int(kernels) <= 20 * threads
     folder = stand_in.folder / "cuflame-out"
     assert Recording(folder).totals["kernels"] == 40
     assert "1 profile of older runs" in cuflame("summary", folder).stderr

@@ -123,7 +123,8 @@ def test_nor_can_requests_that_do_not_wait_for_their_answers(server):
         for _ in range(4):  # most of the room, so that it takes fewer requests
             stack.enter_context(begin_post(server, 32 * MIB)).sendall(bytes(31 * MIB))
         client = stack.enter_context(socket.create_connection(("127.0.0.1", server.port), timeout=60))
-        pool.submit(client.sendall, b"GET /healthz HTTP/1.1\r\n\r\n" * (MIB // 2))
+        # Enough also if the last post is still being read, and is refused first.
+        pool.submit(client.sendall, b"GET /healthz HTTP/1.1\r\n\r\n" * (2 * MIB))
         answers = client.makefile("rb").read()
     assert_busy(answers[answers.rindex(b"HTTP/1.1") :])
 
