@@ -80,6 +80,7 @@ def test_a_spell_of_each_fault(connect, seconds):
     )
 
 
+@pytest.mark.full
 def test_a_task_that_holds_the_gil_past_the_timeout(connect):
     client = register(connect())
     client.submit(tasks.launch, "first").result()

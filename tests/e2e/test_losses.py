@@ -82,7 +82,7 @@ def test_a_long_run_keeps_a_bounded_and_even_history(stand_in):
     assert (set(widths), 250 < len(widths) <= 256) == ({250, 500}, True)
 
 
-@pytest.mark.parametrize("multiplier", ["ranges", "graph"])
+@pytest.mark.parametrize("multiplier", ["ranges", pytest.param("graph", marks=pytest.mark.full)])
 def test_stacks_that_multiply_leave_room_for_a_later_line(stand_in, multiplier):
     script = stand_in.script(job_source("losses/multiplying", multiplier=multiplier))
     recording = stand_in.record(sys.executable, script)

@@ -9,7 +9,9 @@ SWITCHES = 10_000
 OUT_OF_REACH = "the budget cannot be kept"
 
 
-@pytest.mark.parametrize("pattern", PATTERNS)
+@pytest.mark.parametrize(
+    "pattern", [pytest.param(each, marks=() if each == "rare" else pytest.mark.full) for each in PATTERNS]
+)
 def test_estimates_are_close_and_say_that_they_are_estimates(cuda, pattern):
     exact, exact_work = record(cuda, pattern, 0.5)
     estimated, work = record(cuda, pattern, 5, budget=5)
@@ -34,6 +36,7 @@ def test_estimates_are_close_and_say_that_they_are_estimates(cuda, pattern):
         assert {row["name"]: row["calls"] for row in summary["kernels"]}["wide"] == work["cycles"]
 
 
+@pytest.mark.full
 def test_it_survives_ten_thousand_switches_from_four_threads_and_no_edge_spoils_a_graph(cuda):
     recording, work = record(cuda, "threads", SWITCHES, budget=10)
     print(work, recording.summary["coverage"], recording.summary["processes"])

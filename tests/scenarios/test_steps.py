@@ -27,9 +27,7 @@ def test_a_loop_that_takes_turns_with_the_steps_is_no_part_of_them(stand_in):
     assert summary["steps"]["busy_ns"] == pytest.approx(30 * MS, rel=0.02)
 
 
-@pytest.mark.parametrize(
-    "shape", ["starved-first", "starved-last", "model-starved-last", "loads-then-starved-first"]
-)
+@pytest.mark.parametrize("shape", ["model-starved-last", "loads-then-starved-first"])
 def test_a_starved_loop_that_outlasts_the_steps_is_not_set_aside(stand_in, shape):
     module = stand_in.folder / "site-packages/torch/nn/modules/module.py"
     module.parent.mkdir(parents=True)

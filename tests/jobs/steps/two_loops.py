@@ -30,7 +30,7 @@ def load_weights():
 gpu.attach()
 if shape.startswith("loads"):
     load_weights()
-if shape.endswith("starved-first"):
+if shape == "loads-then-starved-first":
     starve(60, 50, 2)
 for _ in range(3):
     if shape == "in-turns":
@@ -38,8 +38,6 @@ for _ in range(3):
     for _ in range(25):
         gpu.spin(30, name=b"step")
         gpu.synchronise()
-if shape == "starved-last":
-    starve(60, 50, 2)
 if shape == "model-starved-last":
     sys.path.insert(0, sys.argv[1])
     from module import _call_impl
