@@ -43,7 +43,7 @@ if not sys.version.startswith("3.10"):  # which can crash by itself as a daemon 
     threading.Thread(target=keep_churning, daemon=True).start()
 deadline = time.monotonic() + float(sys.argv[1])
 turns = 0
-while time.monotonic() < deadline:
+while turns < 3 or time.monotonic() < deadline:  # stalls lie between launches
     threads = [threading.Thread(target=churn, args=(turns * 8 + number,)) for number in range(8)]
     for thread in threads:
         thread.start()
