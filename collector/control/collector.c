@@ -67,7 +67,7 @@ bool collector_lock_for(const struct recording *recording) {
     struct error ignored;
     if (collector_lock(NO_TIME_LIMIT, &ignored) < 0)
         return false;
-    if (!recording || recording->owner == getpid()) // only now: an exit frees it
+    if (!recording || recording->owner == getpid())
         return true;
     lock_release();
     return false;
@@ -232,10 +232,8 @@ void collector_close_at_exit(int64_t limit_ns) {
     if (!recording || !run_within(finish_all, &(struct task_data){.caller = pthread_self()}, true,
                                   MIN(limit_ns, MAX_TASK_WAIT_NS)))
         return;
-    for (struct recording *older; recording; recording = older) {
-        older = recording->older;
-        recording_free(recording);
-    }
+    for (; recording; recording = recording->older)
+        recording_abandon(recording);
 }
 
 // If it comes too late and the process is still there, the exec has failed, and nobody else would reopen.

@@ -74,6 +74,12 @@ struct recording *recording_new(const struct settings *settings, struct error *e
     return NULL;
 }
 
+void recording_abandon(struct recording *recording) {
+    if (recording->pusher)
+        (void)pusher_await_end(recording->pusher);
+    tracer_remove_unsaved(recording->tracer);
+}
+
 void recording_free(struct recording *recording) {
     if (recording->pusher)
         pusher_close(recording->pusher);

@@ -42,6 +42,8 @@ struct recording {
 struct recording *recording_new(const struct settings *settings, struct error *error);
 // Waits for the pusher's last flush.
 void recording_free(struct recording *recording);
+// In its place at exit. It frees nothing, since a signal handler that exits may have interrupted malloc.
+void recording_abandon(struct recording *recording);
 // After recording_finish: the whole profile, or NULL, for the caller to free.
 struct profile *recording_take(struct recording *recording);
 // Saves the empty profile, so that a process which then dies is known to have used the GPU.

@@ -34,11 +34,15 @@ struct tracer *tracer_new(const struct settings *settings, const struct profile 
     return NULL;
 }
 
+void tracer_remove_unsaved(struct tracer *tracer) {
+    if (tracer && !tracer->saved)
+        trace_writer_remove(tracer->writer);
+}
+
 void tracer_free(struct tracer *tracer) {
     if (!tracer)
         return;
-    if (!tracer->saved)
-        trace_writer_remove(tracer->writer);
+    tracer_remove_unsaved(tracer);
     trace_writer_free(tracer->writer);
     free(tracer);
 }

@@ -13,6 +13,8 @@ struct tracer;
 // ask for no trace or there is no memory.
 struct tracer *tracer_new(const struct settings *settings, const struct profile *profile, int64_t start_ns);
 // A process that never used the GPU leaves no profile, and so no trace either.
+void tracer_remove_unsaved(struct tracer *tracer);
+// Does that too.
 void tracer_free(struct tracer *tracer);
 // Once the process uses CUDA: names the GPUs.
 void tracer_discover_gpus(struct tracer *tracer);

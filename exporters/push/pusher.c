@@ -315,7 +315,7 @@ void pusher_finish(struct pusher *pusher) {
     pthread_mutex_unlock(&pusher->lock);
 }
 
-void pusher_close(struct pusher *pusher) {
+bool pusher_await_end(struct pusher *pusher) {
     pusher_finish(pusher);
     struct timespec until =
         clock_deadline(atomic_load(&pusher->deadline_ns) - clock_ns(CLOCK_MONOTONIC) + JOIN_GRACE_NS);
@@ -326,7 +326,11 @@ void pusher_close(struct pusher *pusher) {
     struct pusher_status status = pusher->status;
     pthread_mutex_unlock(&pusher->lock);
     warn_of_undelivered(pusher, &status);
-    if (!ended) {
+    return ended;
+}
+
+void pusher_close(struct pusher *pusher) {
+    if (!pusher_await_end(pusher)) {
         pthread_detach(pusher->thread);
         return;
     }

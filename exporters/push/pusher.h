@@ -1,6 +1,6 @@
 // Sends a recording to a receiver, delta by delta, from a thread of its own. docs/push.md has the protocol.
 // One delta is under way at a time, and is sent again unchanged until the receiver answers for it. Whatever
-// is added meanwhile merges into the next. Any thread may call these, and only pusher_flush and pusher_close
+// is added meanwhile merges into the next. Any thread may call these, and only pusher_flush and the last two
 // wait.
 #pragma once
 
@@ -29,5 +29,7 @@ struct pusher_status pusher_status(struct pusher *pusher);
 void pusher_flush(struct pusher *pusher);
 // Begins the last flush, which ends within three seconds. Add nothing afterwards.
 void pusher_finish(struct pusher *pusher);
-// Waits for the last flush, and frees it.
+// Waits for the last flush, and says whether its thread has ended. Allocates and frees nothing.
+bool pusher_await_end(struct pusher *pusher);
+// The same, and then frees it.
 void pusher_close(struct pusher *pusher);

@@ -83,6 +83,11 @@ def test_a_native_signal_handler_may_exit_at_any_moment(stand_in):
         execute(command, env=stand_in.environment(), cwd=stand_in.folder, status=signal.SIGALRM, timeout=60)
 
 
+def test_a_native_signal_handler_may_exit_within_malloc(stand_in):
+    command = [sys.executable, stand_in.script(job_source("python_api/signal_exit_in_malloc"))]
+    execute(command, env=stand_in.environment(), cwd=stand_in.folder, status=signal.SIGALRM, timeout=60)
+
+
 def test_a_pause_that_begins_before_cuda_does(cuda):
     recording = cuda.record_python(job_source("python_api/early_pause"))
     assert [row["name"] for row in recording.summary["kernels"]] == ["after"]
