@@ -326,15 +326,16 @@ bool pusher_await_end(struct pusher *pusher) {
     struct pusher_status status = pusher->status;
     pthread_mutex_unlock(&pusher->lock);
     warn_of_undelivered(pusher, &status);
+    if (ended)
+        pthread_join(pusher->thread, NULL);
+    else
+        pthread_detach(pusher->thread);
     return ended;
 }
 
 void pusher_close(struct pusher *pusher) {
-    if (!pusher_await_end(pusher)) {
-        pthread_detach(pusher->thread);
+    if (!pusher_await_end(pusher))
         return;
-    }
-    pthread_join(pusher->thread, NULL);
     history_free(&pusher->pending);
     free(pusher);
 }

@@ -29,7 +29,7 @@ struct pusher_status pusher_status(struct pusher *pusher);
 void pusher_flush(struct pusher *pusher);
 // Begins the last flush, which ends within three seconds. Add nothing afterwards.
 void pusher_finish(struct pusher *pusher);
-// Waits for the last flush, and says whether its thread has ended. Allocates and frees nothing.
+// Waits for the last flush, and says whether its thread has ended. It frees nothing, and may be called once.
 bool pusher_await_end(struct pusher *pusher);
-// The same, and then frees it.
+// In place of that: does the same, and then frees it.
 void pusher_close(struct pusher *pusher);

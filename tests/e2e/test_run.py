@@ -126,9 +126,10 @@ def test_a_folder_means_its_latest_run(stand_in):
         result = cuflame(
             "run", *DRIVER_API, "ratio", threads, env=stand_in.environment(), cwd=stand_in.folder
         )
-        # What it prints is of the steady phase, which may lack the first step.
+        # The steady phase, which it prints, may lack either end.
         (kernels,) = re.findall(r"in (\d+) kernels", result.stderr)
-        assert 20 * (threads - 1) < int(kernels) <= 20 * threads
+        assert 0 < int(kernels) <= 20 * threads
+        assert "Saved 1 profile in" in result.stderr
     folder = stand_in.folder / "cuflame-out"
     assert Recording(folder).totals["kernels"] == 40
     assert "1 profile of older runs" in cuflame("summary", folder).stderr
