@@ -76,6 +76,7 @@ class ViewerPage:
 
     def click(self, text, within="body"):
         self.driver.execute_script(in_page("button"), text, within).click()
+        wait_for(lambda: not self.find_all("body.loading"))  # other frames, with which all is drawn anew
 
     def choose(self, menu, text):
         from selenium.webdriver.support.select import Select
