@@ -38,6 +38,11 @@ def test_a_starved_loop_that_outlasts_the_steps_is_not_set_aside(stand_in, shape
     assert "a step" not in finding["evidence"]
 
 
+def test_a_loop_with_much_kernel_time_is_kept_though_it_mostly_copies(stand_in):
+    findings = stand_in.record_python(job_source("steps/copying_loop")).summary["findings"]
+    assert findings[0]["kind"] == "pageable"
+
+
 def test_loading_weights_is_start_up_however_long_it_takes(stand_in):
     summary = stand_in.record_python(job_source("steps/two_loops", shape="loads")).summary
     assert summary["findings"] == []

@@ -69,9 +69,10 @@ static void keep_heavy_ends(const struct lane *lane) {
     int64_t steady_ns = kernel_ns[PHASE_STEADY] + stall_ns[PHASE_STEADY];
     for (struct lane_sample *at = lane->samples; at < lane->end; at++) {
         const struct tally *site = lane_site(lane, at);
-        bool is_heavy = kernel_ns[at->phase] > kernel_ns[PHASE_STEADY] / 2 ||
-                        stall_ns[at->phase] > MAX(steady_ns / 2, SHORTEST_STARVING_NS);
-        if (site ? is_heavy && is_of_computing_loop(site) : at->subject == SUBJECT_WORK && !has_steady_work)
+        bool is_heavy = kernel_ns[at->phase] > kernel_ns[PHASE_STEADY] / 2 && site_recurs(site);
+        bool is_starved =
+            stall_ns[at->phase] > MAX(steady_ns / 2, SHORTEST_STARVING_NS) && is_of_computing_loop(site);
+        if (site ? is_heavy || is_starved : at->subject == SUBJECT_WORK && !has_steady_work)
             at->phase = PHASE_STEADY;
     }
 }
