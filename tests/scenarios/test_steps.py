@@ -27,27 +27,42 @@ def test_a_loop_that_takes_turns_with_the_steps_is_no_part_of_them(stand_in):
     assert summary["steps"]["busy_ns"] == pytest.approx(30 * MS, rel=0.02)
 
 
-@pytest.mark.parametrize("shape", ["model-starved-last", "loads-then-starved-first"])
-def test_a_starved_loop_that_outlasts_the_steps_is_not_set_aside(stand_in, shape):
+def record_two_loops(stand_in, shape):
     module = stand_in.folder / "site-packages/torch/nn/modules/module.py"
     module.parent.mkdir(parents=True)
-    module.write_text("def _call_impl(forward, argument): forward(argument)")
+    module.write_text((TESTS / "jobs/steps/module.py").read_text())
     script = stand_in.script(job_source("steps/two_loops", shape=shape))
-    (finding,) = stand_in.record(sys.executable, script, module.parent).summary["findings"]
+    return script, stand_in.record(sys.executable, script, module.parent).summary
+
+
+@pytest.mark.parametrize("shape", ["model-starved-last", "loads-then-starved-first"])
+def test_a_starved_loop_that_outlasts_the_steps_is_not_set_aside(stand_in, shape):
+    script, summary = record_two_loops(stand_in, shape)
+    (finding,) = summary["findings"]
     assert (finding["kind"], finding["name"]) == ("starved", frame_at(script, "starve", "# planted"))
     assert "a step" not in finding["evidence"]
 
 
-def test_a_loop_with_much_kernel_time_is_kept_though_it_mostly_copies(stand_in):
-    findings = stand_in.record_python(job_source("steps/copying_loop")).summary["findings"]
+@pytest.mark.parametrize("shape", ["other-model-first", "other-model-last"])
+def test_nor_is_one_that_stalls_within_a_model(stand_in, shape):
+    _, summary = record_two_loops(stand_in, shape)
+    assert [finding["kind"] for finding in summary["findings"]] == ["starved"]
+
+
+@pytest.mark.parametrize("kernel_ms", [0.9, 0.05])
+def test_nor_is_one_that_copies_more_than_the_gpu_holds(stand_in, kernel_ms):
+    findings = stand_in.record_python(job_source("steps/copying_loop", kernel_ms=kernel_ms)).summary[
+        "findings"
+    ]
     assert findings[0]["kind"] == "pageable"
 
 
-def test_loading_weights_is_start_up_however_long_it_takes(stand_in):
-    summary = stand_in.record_python(job_source("steps/two_loops", shape="loads")).summary
+@pytest.mark.parametrize("shape", ["loads", "loads-then-computes", "model-warms-up"])
+def test_loading_weights_and_warming_up_are_start_up_however_long_they_take(stand_in, shape):
+    _, summary = record_two_loops(stand_in, shape)
     assert summary["findings"] == []
     assert summary["phases"][0]["kind"] == "start-up"
-    assert summary["phases"][0]["total_ns"] > 2900 * MS
+    assert summary["phases"][0]["total_ns"] > 2700 * MS
 
 
 def test_one_long_stall_among_short_ones_is_a_pause(cuda):

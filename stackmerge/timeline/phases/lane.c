@@ -9,6 +9,8 @@
 
 // Where weights are loaded, their copies outlast the kernels that cast them by more than this.
 enum { LOADING_COPY_FACTOR = 10 };
+// And they fit the memory that the process has, though they may be cast to half their size on the way.
+enum { LOADING_BYTES_FACTOR = 2 };
 
 static int compare_names(const char *a, const char *b) {
     return a == b ? 0 : a && b ? strcmp(a, b) : a ? -1 : 1;
@@ -61,22 +63,23 @@ static uint32_t add_to(struct table *tallies, uint64_t key, const struct lane *l
         return id;
     struct tally *tally = table_row(tallies, id);
     const struct sample *sample = lane_values(lane, at);
-    if (!tally->buckets) {
+    if (!tally->is_described) {
         const struct frame *leaf = profile_leaf(lane->profile, sample->subject);
         *tally = (struct tally){.key = key,
                                 .first_ns = at->start_ns,
                                 .unit = NO_ID,
                                 .kind = leaf->kind,
+                                .is_described = true,
                                 .is_stall = at->is_stall,
                                 .is_wait =
                                     leaf->kind == FRAME_CALL && call_role_of(leaf->name) == CALL_SYNCHRONISE,
                                 .in_model = lane->places[sample->subject].in_model,
                                 .in_optimizer = lane->places[sample->subject].in_optimizer};
     }
-    tally->buckets += !tally->buckets || tally->last_ns != at->start_ns;
     tally->last_ns = at->start_ns;
     tally->count += sample->durations.count;
     tally->ns += lane_ns(lane, at);
+    tally->bytes += sample->values[METRIC_BYTES];
     return id;
 }
 
@@ -107,16 +110,28 @@ static int tally_units(struct lane *lane) {
     return 0;
 }
 
+static bool rules_out_loading(const struct lane *lane, const struct tally *site) {
+    int64_t peak = lane->use.peak_bytes;
+    return site->kind == FRAME_KERNEL ? site->in_model
+                                      : peak > 0 && site->bytes / LOADING_BYTES_FACTOR > peak;
+}
+
 // A bucket without GPU work is like the one before it.
 static void tally_computing(const struct lane *lane) {
     bool computes = false;
     for (struct lane_sample *first = lane->samples, *end = first; first < lane->end; first = end) {
         int64_t kernel_ns = 0;
         int64_t copy_ns = 0;
-        for (; end < lane->end && end->start_ns == first->start_ns; end++)
-            if (end->subject == SUBJECT_WORK && site_recurs(lane_site(lane, end)))
-                *(lane_site(lane, end)->kind == FRAME_KERNEL ? &kernel_ns : &copy_ns) += lane_ns(lane, end);
-        computes = kernel_ns || copy_ns ? kernel_ns > copy_ns / LOADING_COPY_FACTOR : computes;
+        bool is_no_loading = false;
+        for (; end < lane->end && end->start_ns == first->start_ns; end++) {
+            const struct tally *site = lane_site(lane, end);
+            if (end->subject == SUBJECT_WORK && site_recurs(site)) {
+                *(site->kind == FRAME_KERNEL ? &kernel_ns : &copy_ns) += lane_ns(lane, end);
+                is_no_loading = is_no_loading || rules_out_loading(lane, site);
+            }
+        }
+        if (kernel_ns || copy_ns)
+            computes = is_no_loading || kernel_ns > copy_ns / LOADING_COPY_FACTOR;
         for (struct lane_sample *at = first; at < end && computes; at++)
             if (at->site != NO_ID)
                 lane_site(lane, at)->computing_ns += lane_ns(lane, at);
@@ -124,8 +139,11 @@ static void tally_computing(const struct lane *lane) {
 }
 
 int lane_init(struct lane *lane, const struct profile *profile, const struct stack_place *places,
-              struct lane_sample *samples, const struct lane_sample *end) {
+              const struct table *uses, struct lane_sample *samples, const struct lane_sample *end) {
     *lane = (struct lane){profile, places, samples, .end = samples};
+    uint32_t use = table_find(uses, &(struct gpu_use){samples->process, .uuid = samples->gpu});
+    if (use != NO_ID)
+        lane->use = *(const struct gpu_use *)table_row(uses, use);
     table_init(&lane->sites, sizeof(uint64_t), sizeof(struct tally), NO_ID);
     table_init(&lane->units, sizeof(uint64_t), sizeof(struct tally), NO_ID);
     while (lane->end < end && lane->end->process == samples->process && lane->end->gpu == samples->gpu)

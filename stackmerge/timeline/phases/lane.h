@@ -1,6 +1,7 @@
 // One process's samples on one GPU, in the order of time, and what is found out about them.
 #pragma once
 
+#include "stackmerge/timeline/gpu_use.h"
 #include "stackmerge/timeline/phases/phases.h"
 #include "stackmerge/timeline/phases/stack_places.h"
 
@@ -21,19 +22,18 @@ struct lane_sample {
 // Of all samples with one shape, or of all recurring GPU work in one unit. Compilation is left out.
 struct tally {
     uint64_t key;
-    int64_t count, ns;
+    int64_t count, ns, bytes;
     int64_t first_ns, last_ns; // the starts of buckets
-    uint32_t buckets;          // how many it is in
     uint32_t unit;             // of a site
     enum frame_kind kind;      // of a site's subject
-    bool is_stall, is_wait, in_model, in_optimizer;
+    bool is_described, is_stall, is_wait, in_model, in_optimizer;
     bool in_step; // of a unit
     // How far it ever gets from the pace of the unit that steps are counted by, as a share of the whole run.
     double drift;
     int64_t seen;
     uint32_t shared_buckets; // of its buckets, those in which that unit runs too
     int64_t last_shared_ns;
-    int64_t computing_ns; // of a site's time, that in buckets which do more than copy
+    int64_t computing_ns; // of a site's time, that in buckets which do more than load or save
 };
 
 // Where the steps lie, by the starts of buckets. `warm_ns` is that in which the second begins.
@@ -46,6 +46,7 @@ struct lane {
     const struct profile *profile;
     const struct stack_place *places;
     struct lane_sample *samples, *end;
+    struct gpu_use use;        // all zero if the profile has none
     struct table sites, units; // of struct tally
     struct loop loop;
 };
@@ -55,7 +56,7 @@ struct lane {
 struct lane_sample *lane_samples_new(const struct profile *profile, size_t *count);
 // Takes the lane that begins at `samples`, before `end`. Returns 0 or -ENOMEM; call lane_free after either.
 int lane_init(struct lane *lane, const struct profile *profile, const struct stack_place *places,
-              struct lane_sample *samples, const struct lane_sample *end);
+              const struct table *uses, struct lane_sample *samples, const struct lane_sample *end);
 void lane_free(struct lane *lane);
 
 static inline struct tally *lane_site(const struct lane *lane, const struct lane_sample *at) {

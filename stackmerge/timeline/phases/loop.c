@@ -29,7 +29,7 @@ static struct tally *unit_at(const struct lane *lane, uint32_t id) {
 }
 
 static bool is_recurring_work(const struct lane *lane, const struct lane_sample *at) {
-    return at->subject == SUBJECT_WORK && at->unit != NO_ID && lane_site(lane, at)->count >= MIN_REPEATS;
+    return at->subject == SUBJECT_WORK && at->unit != NO_ID && site_recurs(lane_site(lane, at));
 }
 
 // Copies do not count: loading the weights may take longer than all the steps.
@@ -155,7 +155,7 @@ static struct agreement agree(const struct search *search, size_t *first, site_t
 static bool is_anchors_kernel(const struct search *search, const struct tally *site) {
     // With so few calls of a model, its layers would pass for steps.
     return site->unit == search->anchor_id && site->kind == FRAME_KERNEL &&
-           (site->count >= MIN_REPEATS || site->in_model);
+           (site_recurs(site) || site->in_model);
 }
 
 static bool is_anchors_single(const struct search *search, const struct tally *site) {
@@ -163,8 +163,7 @@ static bool is_anchors_single(const struct search *search, const struct tally *s
 }
 
 static bool is_models_kernel(const struct search *search, const struct tally *site) {
-    return search->anchor->in_model && site->in_model && site->kind == FRAME_KERNEL &&
-           site->count >= MIN_REPEATS;
+    return search->anchor->in_model && site->in_model && site->kind == FRAME_KERNEL && site_recurs(site);
 }
 
 static bool is_models_single(const struct search *search, const struct tally *site) {
@@ -178,7 +177,7 @@ static int64_t count_anchor_runs(const struct search *search) {
     size_t models = 0;
     const struct tally *longest = NULL;
     for (const struct tally *site = search->sites; site < search->sites + search->count; site++) {
-        own += is_anchors_kernel(search, site) && site->count >= MIN_REPEATS;
+        own += is_anchors_kernel(search, site) && site_recurs(site);
         models += is_models_kernel(search, site);
         if (is_anchors_single(search, site) && (!longest || site->ns > longest->ns))
             longest = site;
@@ -217,7 +216,7 @@ static int64_t count_optimizer_steps(const struct search *search, int64_t runs) 
         bool all_fit = true;
         int64_t exact = steps;
         for (const struct tally *site = search->sites; site < search->sites + search->count; site++) {
-            if (!site->in_optimizer || site->kind != FRAME_KERNEL || site->count < MIN_REPEATS ||
+            if (!site->in_optimizer || site->kind != FRAME_KERNEL || !site_recurs(site) ||
                 site->drift > FIRST_STEPS_DRIFT)
                 continue;
             int64_t times = times_in(site->count, steps);
@@ -232,7 +231,7 @@ static int64_t count_optimizer_steps(const struct search *search, int64_t runs) 
 
 static bool is_single_operation(const struct search *search, const struct tally *site) {
     (void)search;
-    return frame_kind_is_operation(site->kind) && site->count >= MIN_REPEATS && runs_singly(site);
+    return frame_kind_is_operation(site->kind) && site_recurs(site) && runs_singly(site);
 }
 
 static bool is_single_break(const struct search *search, const struct tally *site) {

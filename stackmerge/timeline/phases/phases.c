@@ -1,7 +1,6 @@
 // Gives each sample its phase, lane by lane.
 #include "stackmerge/timeline/phases/phases.h"
 
-#include "stackmerge/timeline/gpu_use.h"
 #include "stackmerge/timeline/idle.h"
 #include "stackmerge/timeline/phases/long_stalls.h"
 #include "stackmerge/timeline/phases/loop.h"
@@ -45,36 +44,45 @@ static bool is_of_computing_loop(const struct tally *site) {
     return site_recurs(site) && site->computing_ns >= site->ns / 2;
 }
 
-// A model stalls within itself while it warms up, as when it plans a kernel for each new shape.
-static bool is_starving(const struct lane *lane, const struct lane_sample *at) {
+// A model stalls within itself while it warms up, as when it plans a kernel for each new shape. The steps
+// then launch from the same lines.
+static bool is_warming_up(const struct lane *lane, const struct lane_sample *at, const bool *is_steady_line) {
     const struct stack_place *place = &lane->places[lane_values(lane, at)->stack];
-    bool is_within_model = place->in_model && (!place->host_line || place->host_line == place->launch_line);
-    return at->is_stall && !is_within_model && is_of_computing_loop(lane_site(lane, at));
+    return at->phase == PHASE_START_UP && place->in_model && is_steady_line[place->last_line] &&
+           (!place->host_line || place->host_line == place->launch_line);
 }
 
-// A second loop of some weight is no start-up or teardown: one that the host starves has little kernel time,
-// but lasts long. Nor is a job that only compiles set aside whole.
-static void keep_heavy_ends(const struct lane *lane) {
-    int64_t kernel_ns[PHASES] = {0};
-    int64_t stall_ns[PHASES] = {0};
+// A second loop of some weight is no start-up or teardown: one that the host or its copies starve has little
+// kernel time, but lasts long. Nor is a job that only compiles set aside whole.
+static int keep_heavy_ends(const struct lane *lane) {
+    bool *is_steady_line = calloc(profile_sizes(lane->profile).frames, sizeof *is_steady_line);
+    if (!is_steady_line)
+        return -ENOMEM;
     bool has_steady_work = false;
+    for (const struct lane_sample *at = lane->samples; at < lane->end; at++)
+        if (at->subject == SUBJECT_WORK && at->phase == PHASE_STEADY)
+            has_steady_work = is_steady_line[lane->places[lane_values(lane, at)->subject].last_line] = true;
+    int64_t kernel_ns[PHASES] = {0};
+    int64_t starved_ns[PHASES] = {0};
     for (const struct lane_sample *at = lane->samples; at < lane->end; at++) {
         const struct tally *site = lane_site(lane, at);
-        if (site_recurs(site) && site->kind == FRAME_KERNEL)
+        if (!(at->phase == PHASE_STEADY ? site_recurs(site) : is_of_computing_loop(site)))
+            continue;
+        if (site->kind == FRAME_KERNEL)
             kernel_ns[at->phase] += lane_ns(lane, at);
-        if (is_starving(lane, at))
-            stall_ns[at->phase] += lane_ns(lane, at) - at->long_ns;
-        has_steady_work = has_steady_work || (at->subject == SUBJECT_WORK && at->phase == PHASE_STEADY);
+        else if (at->subject == SUBJECT_WORK || (at->is_stall && !is_warming_up(lane, at, is_steady_line)))
+            starved_ns[at->phase] += lane_ns(lane, at) - at->long_ns;
     }
-    int64_t steady_ns = kernel_ns[PHASE_STEADY] + stall_ns[PHASE_STEADY];
+    free(is_steady_line);
+    int64_t steady_ns = kernel_ns[PHASE_STEADY] + starved_ns[PHASE_STEADY];
     for (struct lane_sample *at = lane->samples; at < lane->end; at++) {
         const struct tally *site = lane_site(lane, at);
-        bool is_heavy = kernel_ns[at->phase] > kernel_ns[PHASE_STEADY] / 2 && site_recurs(site);
-        bool is_starved =
-            stall_ns[at->phase] > MAX(steady_ns / 2, SHORTEST_STARVING_NS) && is_of_computing_loop(site);
-        if (site ? is_heavy || is_starved : at->subject == SUBJECT_WORK && !has_steady_work)
+        bool is_heavy = kernel_ns[at->phase] > kernel_ns[PHASE_STEADY] / 2 ||
+                        starved_ns[at->phase] > MAX(steady_ns / 2, SHORTEST_STARVING_NS);
+        if (site ? is_heavy && is_of_computing_loop(site) : at->subject == SUBJECT_WORK && !has_steady_work)
             at->phase = PHASE_STEADY;
     }
+    return 0;
 }
 
 // A gap in which the launch was already queued has no stack, so it goes with most of its bucket's work.
@@ -109,15 +117,15 @@ static int place_samples(struct lane *lane) {
         else if (loop->steps && at->start_ns > loop->warm_ns && at->start_ns <= loop->last_ns)
             at->phase = PHASE_RECOMPILATION;
     }
-    keep_heavy_ends(lane);
+    if (keep_heavy_ends(lane) < 0)
+        return -ENOMEM;
     place_queued_gaps(lane);
     return 0;
 }
 
 // Without its busy time, as in a part that is chosen by thread, a lane is not whole and has no steps.
-static int judge_lane(struct lane *lane, const struct table *uses, struct steps *steps) {
-    uint32_t use = table_find(uses, &(struct gpu_use){lane->samples->process, .uuid = lane->samples->gpu});
-    int64_t busy_ns = use == NO_ID ? 0 : ((const struct gpu_use *)table_row(uses, use))->busy_ns;
+static int judge_lane(struct lane *lane, struct steps *steps) {
+    int64_t busy_ns = lane->use.busy_ns;
     int64_t gpu_ns = 0;
     for (const struct lane_sample *at = lane->samples; at < lane->end; at++)
         gpu_ns += lane_values(lane, at)->values[METRIC_GPU_TIME];
@@ -154,11 +162,11 @@ static int judge_lanes(const struct profile *profile, struct lane_sample *sample
     struct loop loop = {0};
     for (struct lane_sample *first = samples; first < samples + count && result == 0;) {
         struct lane lane;
-        result = lane_init(&lane, profile, places, first, samples + count);
+        result = lane_init(&lane, profile, places, &uses, first, samples + count);
         if (!first->gpu && first > samples && first[-1].process == first->process)
             lane.loop = loop;
         if (result == 0)
-            result = judge_lane(&lane, &uses, &found[lanes]);
+            result = judge_lane(&lane, &found[lanes]);
         for (; first < lane.end; first++)
             stepping_ns += found[lanes].count ? lane_values(&lane, first)->values[METRIC_GPU_TIME] : 0;
         all_count += found[lanes].count;

@@ -29,6 +29,7 @@ static struct stack_place descend(struct stack_place place, uint32_t frame, enum
     place.compiles = place.compiles || facts.compiles;
     place.in_host = place.in_host || facts.is_host;
     place.host_line = place.in_host && facts.is_users ? frame : place.host_line;
+    place.last_line = facts.is_line && !place.in_host ? frame : place.last_line;
     if (place.in_call)
         return place;
     place.in_call = kind == FRAME_CALL;

@@ -13,6 +13,7 @@ struct stack_place {
     uint64_t unit;
     uint32_t launch_line; // the user's innermost frame above the CUDA call; or 0
     uint32_t host_line;   // in a stall, the user's innermost frame that ran; or 0
+    uint32_t last_line;   // anyone's innermost line that launched, or that captured a graph's node; or 0
     bool in_model, in_optimizer, in_call, in_host;
     bool compiles;
 };
