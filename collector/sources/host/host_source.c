@@ -83,7 +83,9 @@ static void *sample_threads(void *unused) {
         if (tick % TICKS_A_CHECK == 0) {
             int64_t before_ns = used_ns;
             used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-            period_ns = MAX(PERIOD_NS, (period_ns + (used_ns - before_ns) / TICKS_A_CHECK * CPU_SHARE) / 2);
+            // It slows down at once, and speeds up by halves.
+            int64_t needed_ns = (used_ns - before_ns) / TICKS_A_CHECK * CPU_SHARE;
+            period_ns = MAX(PERIOD_NS, MAX(needed_ns, (period_ns + needed_ns) / 2));
         }
     }
     pthread_mutex_unlock(&lock);
