@@ -45,10 +45,10 @@ folder(collector/settings USES collector/host exporters/push)
 
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ${optimises_across_files})
 
-folder(collector/stacks WITH labels native symbols USES collector/host LINKS libunwind_headers libiberty
-    EXCEPT ${unused_variants})
+folder(collector/stacks WITH labels native symbols USES collector/host stackmerge/rules
+    LINKS libunwind_headers libiberty EXCEPT ${unused_variants})
 folder(collector/stacks/python USES collector/stacks)
-folder(collector/launch WITH budget ranges ticks USES collector/stacks stackmerge/rules EXCEPT ${unused_variants})
+folder(collector/launch WITH budget ranges ticks USES collector/stacks EXCEPT ${unused_variants})
 folder(collector/adapters USES collector/launch)
 folder(collector/adapters/mpi USES collector/adapters)
 folder(collector/adapters/mpi/preload USES collector/adapters/mpi OBJECT)

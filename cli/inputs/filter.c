@@ -5,6 +5,7 @@
 #include "cli/console/options.h"
 #include "cli/inputs/inputs.h"
 #include "cli/inputs/trace_inputs.h"
+#include "stackmerge/model/task_notes.h"
 #include "stackmerge/view/selection.h"
 
 #include <errno.h>
@@ -121,7 +122,8 @@ static int check_range(const struct profile *profile, const char *name, struct e
         const struct frame *frame = profile_frame(profile, id);
         if (pattern_names_range(name, frame))
             return 0;
-        if (frame->kind == FRAME_RANGE && strcmp(frame->name, OTHER_RANGES) != 0 && count++ <= MAX_NAMED)
+        if (frame->kind == FRAME_RANGE && task_note_of(frame) == TASK_NOTES &&
+            strcmp(frame->name, OTHER_RANGES) != 0 && count++ <= MAX_NAMED)
             error_set(error, 0, "%s%s%.60s", count > 1 ? error->text : "", count > 1 ? ", " : "",
                       count > MAX_NAMED ? "and more" : frame->name);
     }

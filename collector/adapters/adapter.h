@@ -4,6 +4,7 @@
 
 #include "collector/host/discovery/hooks.h"
 #include "collector/launch/ranges/names.h"
+#include "collector/stacks/labels/thread_labels.h"
 #include "stackmerge/rules/call_role.h"
 
 // One that puts itself into a library. Others, such as NVTX's, are called by theirs, and need only
@@ -29,6 +30,8 @@ void adapter_push_scope(const char *domain, const char *name);
 void adapter_pop_scope(const char *domain);
 uint64_t adapter_start_scope(const char *domain, const char *name);
 void adapter_end_scope(uint64_t id);
+// Counts a scope that has just ended and held no work, with these labels alone. It takes a lock.
+void adapter_note_scope(const char *name, int64_t ns, const struct sized_labels *labels);
 // A copy that lasts for ever.
 const char *adapter_keep_name(const char *name);
 

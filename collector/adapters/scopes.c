@@ -1,10 +1,12 @@
 // The scopes of adapter.h.
 #include "collector/adapters/adapter.h"
 
+#include "base/background_thread.h"
 #include "collector/host/slow_path.h"
 #include "collector/host/steady_clock.h"
 #include "collector/launch/launch.h"
 #include "collector/launch/recording_clock.h"
+#include "collector/stacks/catalog.h"
 
 // Of ranges that were started and have not ended, the oldest give way to new ones past about this many.
 enum { STARTED_SLOTS = 4096, PROBES = 8 };
@@ -62,6 +64,24 @@ static void finish(struct event event) {
     event.end_ns = steady_clock_ns();
     event.site.epoch = (uint16_t)launch_epoch_now();
     events_add(&event);
+}
+
+void adapter_note_scope(const char *name, int64_t ns, const struct sized_labels *labels) {
+    if (!recording_clock_is_running())
+        return;
+    sigset_t signals;
+    slow_path_enter(&signals);
+    uint16_t set =
+        label_sets_add(NO_LABELS, (const struct context_labels *)labels->labels, labels->text_size);
+    uint32_t stack = profile_push_frame(catalog_lock(), ROOT_STACK, (struct frame){name, "", 0, FRAME_RANGE});
+    catalog_unlock();
+    slow_path_leave(&signals);
+    if (stack != NO_ID && !(set & LABELS_CUT))
+        finish((struct event){.kind = EVENT_RANGE,
+                              .start_ns = steady_clock_ns() - ns,
+                              .site = {stack, set, 0},
+                              .thread = (uint32_t)current_thread_id(),
+                              .device = NO_DEVICE});
 }
 
 void adapter_push_scope(const char *domain, const char *name) {

@@ -146,7 +146,7 @@ static uint32_t launch_of(struct join *join, const struct operation *operation, 
                                     arrival->launch.site.stack);
     }
     return arrival->found == CORRELATION_FOUND
-               ? stack_resolver_stack(join->resolver, ROOT_STACK, arrival->launch.site.stack)
+               ? stack_resolver_site(join->resolver, arrival->launch.site)
                : profile_push_marker(join->profile, ROOT_STACK, MARKER_UNATTRIBUTED);
 }
 
@@ -242,7 +242,7 @@ static void sweep_call(struct join *join, const struct event *event, uint32_t st
 
 static uint32_t stack_of_event(struct join *join, const struct event *event) {
     enum frame_kind leaf = event->kind == EVENT_RANGE ? FRAME_RANGE : FRAME_CALL;
-    uint32_t stack = stack_resolver_stack(join->resolver, ROOT_STACK, event->site.stack);
+    uint32_t stack = stack_resolver_site(join->resolver, event->site);
     return stack == NO_ID || profile_leaf(join->profile, stack)->kind != leaf
                ? profile_other_stack(join->profile, leaf)
                : stack;

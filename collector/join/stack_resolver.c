@@ -4,6 +4,7 @@
 #include "collector/launch/ranges/names.h"
 #include "collector/stacks/catalog.h"
 #include "collector/stacks/symbols/symbolizer.h"
+#include "stackmerge/model/task_notes.h"
 #include "stackmerge/rules/frame_role.h"
 
 #include <stdio.h>
@@ -138,13 +139,13 @@ static struct frame catalog_frame(uint32_t id) {
     return frame;
 }
 
-static bool is_spill(const struct profile *profile, const struct path *path) {
-    bool found = false;
-    for (size_t i = 0; i < path->depth && !found; i++)
-        found = frame_is_spill(profile_frame(profile, path->frames[i]));
-    for (size_t i = 0; i < path->range_count && !found; i++) {
-        struct frame range = catalog_frame(path->ranges[i]);
-        found = frame_is_spill(&range);
+static enum move move_of(const struct profile *profile, const struct path *path) {
+    enum move found = MOVE_NONE;
+    for (size_t i = 0; i < path->depth + path->range_count; i++) {
+        struct frame frame = i < path->depth ? *profile_frame(profile, path->frames[i])
+                                             : catalog_frame(path->ranges[i - path->depth]);
+        enum move move = frame_move(&frame);
+        found = move > found ? move : found;
     }
     return found;
 }
@@ -180,8 +181,9 @@ static uint32_t resolve(struct stack_resolver *resolver, uint32_t stack, uint32_
         return NO_ID;
     if (own->depth)
         name_launch(profile, own);
-    if (stack == ROOT_STACK && is_spill(profile, own))
-        stack = profile_push_marker(profile, stack, MARKER_SPILL);
+    enum move move = stack == ROOT_STACK ? move_of(profile, own) : MOVE_NONE;
+    if (move)
+        stack = profile_push_marker(profile, stack, move_markers[move]);
     for (size_t i = 0; i < own->range_count; i++)
         resolver->lacked_ranges =
             resolver->lacked_ranges || strcmp(catalog_frame(own->ranges[i]).file, CUT_RANGES) == 0;
@@ -224,6 +226,23 @@ uint32_t stack_resolver_stack(struct stack_resolver *resolver, uint32_t root, ui
     }
     resolver->lacked_ranges = resolved->lacks_ranges;
     return resolved->in_profile;
+}
+
+uint32_t stack_resolver_site(struct stack_resolver *resolver, struct launch_site site) {
+    struct profile *profile = resolver->profile;
+    uint32_t stack = stack_resolver_stack(resolver, ROOT_STACK, site.stack);
+    if (stack == NO_ID || !profile_stack_is_under(profile, stack, MARKER_TRANSFER))
+        return stack;
+    const char *peer = profile_label_value(catalog_lock(), site.labels & LABELS_ID, PEER_KEY);
+    catalog_unlock();
+    if (!peer)
+        return stack;
+    char name[300];
+    (void)snprintf(name, sizeof name, "[%s]", peer);
+    uint32_t root =
+        profile_push_marker(profile, profile_push_marker(profile, ROOT_STACK, MARKER_TRANSFER), name);
+    uint32_t with_peer = stack_resolver_stack(resolver, root, site.stack);
+    return with_peer == NO_ID ? stack : with_peer;
 }
 
 bool stack_resolver_lacked_ranges(const struct stack_resolver *resolver) {

@@ -1,7 +1,9 @@
 // Turns the catalog's stacks into a profile's: it names their frames, puts each range where it was opened,
-// gives a launch the runtime's name, and puts spills under their root. For the collector thread.
+// gives a launch the runtime's name, and puts spills and transfers under their roots. For the collector
+// thread.
 #pragma once
 
+#include "collector/launch/correlation.h"
 #include "stackmerge/model/profile.h"
 
 struct stack_resolver;
@@ -11,6 +13,8 @@ struct stack_resolver *stack_resolver_new(struct profile *profile);
 void stack_resolver_free(struct stack_resolver *resolver);
 // The id in the profile of the catalog's stack, put below the profile's `root`. NO_ID if it found no room.
 uint32_t stack_resolver_stack(struct stack_resolver *resolver, uint32_t root, uint32_t catalog_stack);
+// The same at the profile's root, where a transfer has its peer as a frame.
+uint32_t stack_resolver_site(struct stack_resolver *resolver, struct launch_site site);
 // The same, for the stack that captured a graph's node. Every stack that replays gets its own copy of each,
 // so they have a cap, past which a new one is NO_ID.
 uint32_t stack_resolver_capture(struct stack_resolver *resolver, uint32_t replay, uint32_t catalog_stack);

@@ -1,6 +1,7 @@
 #include "collector/join/stalls.h"
 
 #include "collector/sources/host/host_source.h"
+#include "stackmerge/model/task_notes.h"
 #include "stackmerge/rules/frame_role.h"
 #include "stackmerge/rules/framework.h"
 
@@ -13,6 +14,8 @@ struct role {
     uint32_t frame; // the key
     bool is_known, is_users, is_plumbing;
     bool ends_stack; // it says what the thread is doing, and what lies below would only vary
+    bool runs_task;
+    enum move move;
 };
 
 struct path {
@@ -28,6 +31,12 @@ struct division {
     struct stall_part *parts;
     size_t count;
     int64_t last_ns;
+};
+
+// What a worker's thread is doing. It is at work if any of this is set.
+struct errand {
+    bool runs_task;
+    enum move move;
 };
 
 static void read_python_frames(struct path *path, const struct profile *profile, uint32_t stack) {
@@ -63,10 +72,15 @@ static struct role role_of(struct stalls *stalls, const struct path *path, size_
     if (!role->is_known) {
         const struct frame *frame = path->frames[place];
         enum frame_role kind = frame_role(frame, frame->name);
-        *role = (struct role){path->ids[place], true, kind == ROLE_USER, kind == ROLE_PLUMBING,
+        *role = (struct role){path->ids[place],
+                              true,
+                              kind == ROLE_USER,
+                              kind == ROLE_PLUMBING,
                               rule_matches_pair(COMPILATION, frame) ||
                                   rule_matches_pair(WAITS_FOR_LOADER, frame) ||
-                                  rule_matches_pair(WAITS_FOR_THREAD, frame)};
+                                  rule_matches_pair(WAITS_FOR_THREAD, frame),
+                              rule_matches_pair(RUNS_TASK, frame),
+                              frame_move(frame)};
     }
     return *role;
 }
@@ -93,6 +107,40 @@ static uint32_t push_frames(struct stalls *stalls, uint32_t stack, const struct 
         stack = profile_push_frame(stalls->profile, stack, *host->frames[place]);
     }
     return stack;
+}
+
+static struct errand errand_of(struct stalls *stalls, const struct path *path) {
+    struct errand errand = {false, MOVE_NONE};
+    for (size_t place = 0; place < path->depth; place++) {
+        struct role role = role_of(stalls, path, place);
+        errand = (struct errand){errand.runs_task || role.runs_task, MAX(errand.move, role.move)};
+    }
+    return errand;
+}
+
+static bool is_workers_launch(const struct profile *profile, const struct gap *gap,
+                              const struct path *launch) {
+    if (!profile_label_value(profile, gap->labels, WORKER_KEY))
+        return false;
+    for (size_t place = 0; place < launch->depth; place++)
+        if (rule_matches_pair(RUNS_TASK, launch->frames[place]))
+            return true;
+    return stack_move(profile, gap->stack) != MOVE_NONE;
+}
+
+// A worker's tasks, spills and transfers run on different threads, and wait for each other. So if the thread
+// that went on to launch has nothing to do, the cause is any other that has. Returns whether there is one.
+static bool find_busy_thread(struct stalls *stalls, const struct profile *store,
+                             const struct host_sample *sample, struct path *host) {
+    for (uint32_t thread = 0; thread < sample->count; thread++) {
+        if (sample->stacks[thread] == NO_ID)
+            continue;
+        read_python_frames(host, store, sample->stacks[thread]);
+        struct errand errand = errand_of(stalls, host);
+        if (errand.runs_task || errand.move)
+            return true;
+    }
+    return false;
 }
 
 // The thread that matters is the one that went on to launch. Its stack is the most like the launch's.
@@ -124,11 +172,21 @@ static void take_sample(void *context, const struct profile *store, uint32_t gen
     if (!is_whole && (!most || best > 0))
         return;
     read_python_frames(&host, store, sample->stacks[best]);
+    struct errand errand = errand_of(stalls, &host);
+    const char *marker = move_markers[errand.move];
+    if (!errand.runs_task && !marker && is_workers_launch(stalls->profile, division->gap, &launch)) {
+        bool is_busy = find_busy_thread(stalls, store, sample, &host);
+        if (!is_busy && (!is_whole || sample->count == MAX_SAMPLED_THREADS))
+            return;
+        marker = is_busy ? move_markers[errand_of(stalls, &host).move] : MARKER_BETWEEN_TASKS;
+        most = 0;
+    }
+    if (!marker && !host.depth)
+        return;
     uint32_t known = profile_sizes(stalls->profile).stacks;
-    uint32_t stack =
-        host.depth ? push_frames(stalls, profile_push_marker(stalls->profile, division->stack, MARKER_HOST),
-                                 &host, most / 2)
-                   : NO_ID;
+    uint32_t stack = profile_push_marker(stalls->profile, division->stack, MARKER_HOST);
+    stack = marker ? profile_push_marker(stalls->profile, stack, marker)
+                   : push_frames(stalls, stack, &host, most / 2);
     stalls->added_stacks += profile_sizes(stalls->profile).stacks - known;
     if (stack == NO_ID)
         return;

@@ -4,9 +4,10 @@
 #include "base/prefix.h"
 #include "collector/host/slow_path.h"
 #include "collector/stacks/id_cache.h"
-#include "collector/stacks/labels/label_sets.h"
+#include "collector/stacks/labels/thread_labels.h"
 #include "collector/stacks/native/native.h"
 #include "collector/stacks/symbols/modules.h"
+#include "stackmerge/rules/framework.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -18,6 +19,7 @@ struct capture {
     struct native_cache *native;
     struct table seen;
     const char *forwarded_call;
+    bool helps_tasks;              // the thread is a library's own, which works for whoever calls that
     const struct runtime *runtime; // NULL until one is found
     struct runtime_stack runtime_stack;
     struct runtime_names names;
@@ -137,6 +139,8 @@ static void notice_libraries(struct capture *capture, size_t native_count) {
     }
     if (!capture->runtime)
         walk_runtime(capture);
+    for (size_t i = 0; i < native_count && !capture->runtime_stack.frame_count && !capture->helps_tasks; i++)
+        capture->helps_tasks = rule_matches(TASK_HELPER_FILES, capture->addresses[i].module);
 }
 
 static uint32_t learn_stack(struct capture *capture, const struct native_stack *native, uint32_t root,
@@ -164,14 +168,14 @@ static uint32_t learn_stack(struct capture *capture, const struct native_stack *
     return id;
 }
 
-static uint16_t add_labels(struct capture *capture, uint16_t base) {
-    const struct runtime_stack *runtime_stack = &capture->runtime_stack;
-    uint64_t hash = hash_mix(runtime_stack->labels->hash, base);
+static uint16_t add_labels(struct capture *capture, uint16_t base, const struct context_labels *labels,
+                           size_t text_size) {
+    uint64_t hash = hash_mix(labels->hash, base);
     uint32_t id = id_cache_find(&capture->seen, hash);
     if (id == NO_ID) {
         sigset_t signals;
         slow_path_enter(&signals);
-        id = label_sets_add(base, runtime_stack->labels, runtime_stack->label_text_size);
+        id = label_sets_add(base, labels, text_size);
         id_cache_note(&capture->seen, MAX_SEEN, hash, id);
         slow_path_leave(&signals);
     }
@@ -188,8 +192,13 @@ struct site capture_site(struct capture *capture, struct site base, const char *
     struct site site = {native->memo.id, base.labels};
     if (site.stack == NO_ID)
         site.stack = learn_stack(capture, native, base.stack, call, hash);
-    if (capture->runtime_stack.labels)
-        site.labels = add_labels(capture, base.labels);
+    const struct runtime_stack *own = &capture->runtime_stack;
+    const struct sized_labels *task = capture->helps_tasks ? thread_labels_of_sole_task() : NULL;
+    if (own->labels)
+        site.labels = add_labels(capture, base.labels, own->labels, own->label_text_size);
+    else if (task)
+        site.labels =
+            add_labels(capture, base.labels, (const struct context_labels *)task->labels, task->text_size);
     if (capture->runtime)
         capture->runtime->release(&capture->runtime_stack);
     return site;

@@ -6,6 +6,7 @@
 #include "stackmerge/model/coverage.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static void write_sample_rows(struct json_writer *json, struct rows *rows) {
     enum { LINE, LEAF, SITE, SUBJECT, COLUMNS };
@@ -107,6 +108,27 @@ static void write_attempts(struct json_writer *json, const struct profile *profi
     job_runs_free(&job_runs);
 }
 
+// The parts are empty if there are no tasks.
+static void write_tasks(struct json_writer *json, const struct profile *profile, const struct tasks *tasks) {
+    json_writer_bool(json, "tasks_lead", tasks->lead);
+    json_writer_open(json, "sample_part", '[');
+    for (uint32_t id = 0; tasks->count && id < profile_sizes(profile).samples; id++)
+        json_writer_int(json, NULL, task_part_of(profile, profile_sample(profile, id)));
+    json_writer_close(json, ']');
+    json_writer_open(json, "submitters", '[');
+    for (size_t i = 0; i < tasks->count; i++) {
+        const struct frame *line = tasks->all[i].submitter;
+        if (!line)
+            continue;
+        json_writer_open(json, NULL, '{');
+        json_writer_string(json, "task", task_name(&tasks->all[i]));
+        json_writer_string(json, "file", basename(line->file));
+        json_writer_int(json, "line", line->line);
+        json_writer_close(json, '}');
+    }
+    json_writer_close(json, ']');
+}
+
 static void write_sharing(struct json_writer *json, const struct profile *profile) {
     struct table uses;
     json->failed = gpu_uses_build(&uses, profile) < 0 || json->failed;
@@ -143,7 +165,7 @@ static void write_answer(struct json_writer *json, const struct answer *answer, 
         json_writer_string(json, "evidence", finding->evidence);
         json_writer_string(json, "advice", finding->advice);
         json_writer_string(json, "metric", metric_infos[finding_kind_infos[finding->kind].metric].name);
-        json_writer_bool(json, "is_set_aside", finding->kind == FINDING_RECOMPILATION);
+        json_writer_bool(json, "is_set_aside", finding->aside_ns > 0);
         json_writer_close(json, '}');
     }
     json_writer_close(json, ']');
@@ -160,6 +182,7 @@ void page_rows_write(struct json_writer *json, const struct profile *profile, co
     write_nests(json, rows);
     write_time_uses(json, profile, steps && !json->failed ? &answer.times : NULL);
     write_attempts(json, profile);
+    write_tasks(json, profile, &answer.tasks);
     write_sharing(json, profile);
     write_answer(json, &answer, steps != NULL, source);
     json_writer_open(json, "rows", '[');

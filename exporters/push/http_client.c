@@ -87,7 +87,8 @@ static bool make_request(struct http_client *client) {
     // An option that is not taken could send the delta elsewhere, or to stdout.
     const char *authorities = getenv("SSL_CERT_FILE");
     if (!easy || curl.set(easy, CURLOPT_URL, target->url) ||
-        (*target->socket && curl.set(easy, CURLOPT_UNIX_SOCKET_PATH, target->socket)) ||
+        (*target->socket == '/' && curl.set(easy, CURLOPT_UNIX_SOCKET_PATH, target->socket)) ||
+        (*target->socket == '@' && curl.set(easy, CURLOPT_ABSTRACT_UNIX_SOCKET, target->socket + 1)) ||
         (target->is_local && (curl.set(easy, CURLOPT_PROXY, "") || curl.set(easy, CURLOPT_NOPROXY, "*"))) ||
         (authorities && *authorities && curl.set(easy, CURLOPT_CAINFO, authorities)) ||
         // libcurl would send a request again, unasked, if a kept connection closed without an answer.

@@ -45,10 +45,12 @@ int push_token_check(const char *token, struct error *error) {
 
 static int read_socket(struct push_target *target, const char *path, struct error *error) {
     path += starts_with(path, "//") ? 2 : 0;
-    if (*path != '/' || strlen(path) >= sizeof target->socket)
-        return error_set(error, -EINVAL,
-                         "a socket to push to needs an absolute path of under %zu bytes, not \"%s\"",
-                         sizeof target->socket, path);
+    if ((*path != '/' && *path != '@') || strlen(path) >= sizeof target->socket)
+        return error_set(
+            error, -EINVAL,
+            "a socket to push to needs an absolute path of under %zu bytes, or @ and an abstract "
+            "name, not \"%s\"",
+            sizeof target->socket, path);
     (void)snprintf(target->socket, sizeof target->socket, "%s", path);
     (void)snprintf(target->shown, sizeof target->shown, "unix:%s", path);
     (void)snprintf(target->url, sizeof target->url, "http://localhost" ROUTE);

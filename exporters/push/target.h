@@ -15,7 +15,7 @@ enum { MAX_PUSH_URL = 2048, MAX_PUSH_TOKEN = 8192, MAX_PUSH_NAME = 160 };
 struct push_target {
     char url[MAX_PUSH_URL];   // of the route
     char shown[MAX_PUSH_URL]; // for messages: without password and query
-    char socket[108];         // a Unix socket's path, or ""
+    char socket[108];         // a Unix socket's path, or @ and its abstract name, or ""
     char token[MAX_PUSH_TOKEN];
     bool is_local; // no proxy could reach it
     int64_t period_ns;

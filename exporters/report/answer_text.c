@@ -24,11 +24,24 @@ static void name_program(char *name, size_t size, const char *command) {
     (void)snprintf(name, size, "%s", chosen && *basename(chosen) ? basename(chosen) : "The job");
 }
 
-static void describe_job(struct answer_text *text, const struct profile *profile, const struct table *uses) {
+static bool has_workers(const struct profile *profile) {
+    for (uint32_t id = 0; id < profile_sizes(profile).label_sets; id++)
+        if (profile_label_value(profile, id, WORKER_KEY))
+            return true;
+    return false;
+}
+
+static void describe_job(struct answer_text *text, const struct answer *answer) {
+    const struct profile *profile = answer->rows.profile;
+    const struct table *uses = &answer->gpus;
     if (!uses->count)
         return;
     const struct gpu_use *use = table_row(uses, 0);
-    name_program(text->job, sizeof text->job / 2, use->process ? use->process->command : "");
+    uint32_t workers = profile_sizes(profile).processes;
+    if (answer->tasks.lead && has_workers(profile))
+        TEXT_APPEND(text->job, "%u worker%s", workers, workers == 1 ? "" : "s");
+    else
+        name_program(text->job, sizeof text->job / 2, use->process ? use->process->command : "");
     if (profile_sizes(profile).gpus > 1)
         TEXT_APPEND(text->job, " on %u GPUs", profile_sizes(profile).gpus);
     else
@@ -45,6 +58,16 @@ static void describe_steps(struct answer_text *text, struct steps steps, int64_t
     if (steps.between_ns / steps.count >= steps.median_ns / 20)
         TEXT_APPEND(text->steps, " Other work between steps takes %s in all.",
                     text_of_duration(steps.between_ns).text);
+}
+
+static void describe_tasks(struct answer_text *text, const struct answer *answer, int64_t lanes) {
+    const struct phase_total *steady = &answer->phases[PHASE_STEADY];
+    if (answer->tasks.runs)
+        TEXT_APPEND(text->steps, "%s task%s used the GPU. ", text_of_count(answer->tasks.runs).text,
+                    answer->tasks.runs == 1 ? "" : "s");
+    TEXT_APPEND(text->steps, "%s %s of the time.",
+                lanes > 1 ? "A worker keeps its GPU busy" : "The GPU works",
+                text_of_rough_share(steady->total_ns - steady->idle_ns, steady->total_ns).text);
 }
 
 static void describe_set_aside(struct answer_text *text, const struct answer *answer, int64_t lanes) {
@@ -80,12 +103,16 @@ static void describe_set_aside(struct answer_text *text, const struct answer *an
 
 void answer_describe(struct answer_text *text, const struct answer *answer) {
     *text = (struct answer_text){0};
-    describe_job(text, answer->rows.profile, &answer->gpus);
+    describe_job(text, answer);
     int64_t lanes = MAX(answer->gpus.count, 1);
     if (answer->steps.count)
         describe_steps(text, answer->steps, lanes);
+    else if (answer->tasks.lead && answer->phases[PHASE_STEADY].idle_ns && answer->gpus.count &&
+             ((const struct gpu_use *)table_row(&answer->gpus, 0))->busy_ns)
+        describe_tasks(text, answer, lanes);
+    text->says_busy = *text->steps;
     describe_set_aside(text, answer, lanes);
-    if (!answer->steps.count && *text->set_aside && *text->job)
+    if (!*text->steps && *text->set_aside && *text->job)
         TEXT_APPEND(text->steps, "No repeating step was found.");
     if (answer->steps.count && !answer->findings.count && ranks_held_up_ns(&answer->ranks) <= 0)
         TEXT_APPEND(

@@ -31,7 +31,10 @@ int report_write(const struct terminal *terminal, const struct profile *profile,
         result = summary_build(&report.summary, report.profile, DEFAULT_METRIC, request->group_key);
     }
     if (result == 0)
+        result = tasks_build(&report.tasks, report.profile, false);
+    if (result == 0)
         result = write_form(terminal, &report);
+    tasks_free(&report.tasks);
     summary_free(&report.summary);
     answer_free(&report.answer);
     source_text_free(report.source);

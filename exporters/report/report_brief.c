@@ -77,14 +77,17 @@ static void print_rows(const struct terminal *terminal, const struct report *rep
 
 static int print_within(const struct terminal *terminal, const struct report *report, struct room room) {
     report_print_answer(terminal, report, room.explained);
-    int result = report_ranks_print(terminal, &report->answer, room.rows > FEWEST_ROWS ? room.rows - 1 : 0);
-    report_gpus_print(terminal, report,
-                      report->answer.steps.count && report->is_steady ? 0
-                                                                      : MAX(MIN(room.rows, MOST_GPUS), 1));
+    bool has_tasks = report->tasks.lead;
+    int result = report_ranks_print(terminal, &report->answer,
+                                    room.rows > FEWEST_ROWS && !has_tasks ? room.rows - 1 : 0);
+    bool says_busy = report->is_steady && report->text.says_busy;
+    report_gpus_print(terminal, report, says_busy ? 0 : MAX(MIN(room.rows, MOST_GPUS), 1));
     report_print_totals(terminal, report, &report->summary.whole);
+    if (has_tasks && result == 0)
+        result = report_print_tasks(terminal, report, room.rows + 2, false);
     print_rows(terminal, report, ROW_LINE, room.rows);
     print_rows(terminal, report, ROW_KERNEL, room.rows);
-    print_rows(terminal, report, ROW_COPY, room.rows / 2);
+    print_rows(terminal, report, ROW_COPY, has_tasks ? 0 : room.rows / 2);
     if (profile_has_mpi_calls(report->profile))
         print_rows(terminal, report, ROW_CALL_SITE, room.rows);
     if (report->request->more && report->summary.whole.calls) {

@@ -34,6 +34,7 @@ static void write_totals(struct json_writer *json, const struct summary *summary
     write_tally(json, totals->memsets, "memsets", "memset_ns", "memset_bytes");
     write_tally(json, totals->migrations, "migrations", "migration_ns", "migration_bytes");
     write_tally(json, totals->spills, "spills", "spill_ns", "spill_bytes");
+    write_tally(json, totals->transfers, "transfers", "transfer_ns", "transfer_bytes");
     write_tally(json, totals->calls, "host_calls", "host_ns", NULL);
     write_tally(json, totals->allocations, "allocations", NULL, "alloc_bytes");
     json_writer_int(json, "live_bytes", totals->live_bytes);
@@ -92,6 +93,36 @@ static void write_tables(struct json_writer *json, const struct report *report,
         }
         json_writer_close(json, ']');
     }
+}
+
+static void write_tasks(struct json_writer *json, const struct report *report) {
+    const struct tasks *tasks = &report->tasks;
+    json_writer_open(json, "tasks", '[');
+    for (const struct task_row *task = tasks->all; task < tasks->all + tasks->count; task++) {
+        json_writer_open(json, NULL, '{');
+        json_writer_string(json, "name", task_name(task));
+        json_writer_int(json, "total_ns", task->gpu_ns);
+        json_writer_int(json, "runs", task->runs);
+        json_writer_int(json, "run_ns", task->run_ns);
+        json_writer_int(json, "idle_ns", task->idle_ns);
+        json_writer_int(json, "spill_ns", task->moves[MOVE_SPILL].ns);
+        json_writer_int(json, "spill_bytes", task->moves[MOVE_SPILL].bytes);
+        json_writer_int(json, "transfer_ns", task->moves[MOVE_TRANSFER].ns);
+        json_writer_int(json, "transfer_bytes", task->moves[MOVE_TRANSFER].bytes);
+        write_place(json, report, task->submitter);
+        json_writer_close(json, '}');
+    }
+    json_writer_close(json, ']');
+    json_writer_open(json, "peers", '[');
+    for (const struct task_row *peer = tasks->peers; peer < tasks->peers + tasks->peer_count; peer++) {
+        json_writer_open(json, NULL, '{');
+        json_writer_string(json, "name", peer->name);
+        json_writer_int(json, "total_ns", peer->gpu_ns);
+        json_writer_int(json, "calls", peer->moves[MOVE_TRANSFER].count);
+        json_writer_int(json, "bytes", peer->moves[MOVE_TRANSFER].bytes);
+        json_writer_close(json, '}');
+    }
+    json_writer_close(json, ']');
 }
 
 static void write_steps(struct json_writer *json, const struct answer *answer) {
@@ -280,6 +311,7 @@ int report_write_json(FILE *out, const struct report *report) {
     profile_json_write_losses(json, profile);
     write_processes(json, profile);
     write_gpus(json, summary);
+    write_tasks(json, report);
     write_tables(json, report, &summary->whole);
     if (summary->group_key)
         write_groups(json, report);

@@ -12,6 +12,7 @@ struct report {
     struct answer_text text;
     const struct profile *profile; // the phase that the tables are of
     struct summary summary;        // of that
+    struct tasks tasks;            // too
     bool is_steady;
     struct source_text *source;
 };
@@ -23,5 +24,7 @@ void report_print_histograms(const struct terminal *terminal, const struct repor
 
 // The steps, what was set aside, and the findings, of which the first `explained` with evidence and advice.
 void report_print_answer(const struct terminal *terminal, const struct report *report, size_t explained);
+// The first `top` tasks, or peers of transfers.
+int report_print_tasks(const struct terminal *terminal, const struct report *report, size_t top, bool peers);
 void report_print_totals(const struct terminal *terminal, const struct report *report,
                          const struct summary_part *part);

@@ -104,8 +104,9 @@ static int print_tables(const struct printer *printer, const struct summary_part
 
 static void print_moved(const struct terminal *terminal, const char *what, struct summary_tally moved) {
     if (moved.count)
-        text_paragraph(terminal, STYLE_PLAIN, "Of that, %s moved %s in %s", what,
-                       text_of_bytes(moved.bytes).text, text_of_duration(moved.ns).text);
+        text_paragraph(terminal, STYLE_PLAIN, "Of that, %s moved %s in %s, at %s", what,
+                       text_of_bytes(moved.bytes).text, text_of_duration(moved.ns).text,
+                       text_of_rate(moved.bytes, moved.ns).text);
 }
 
 void report_print_totals(const struct terminal *terminal, const struct report *report,
@@ -119,6 +120,7 @@ void report_print_totals(const struct terminal *terminal, const struct report *r
                    plural(totals->memsets.count, "memset", "memsets"));
     print_moved(terminal, MARKER_MIGRATION, totals->migrations);
     print_moved(terminal, MARKER_SPILL, totals->spills);
+    print_moved(terminal, MARKER_TRANSFER, totals->transfers);
     if (totals->calls.count && report->request->form != REPORT_BRIEF)
         text_paragraph(terminal, STYLE_PLAIN, "%s of host time in %s %s %s, and %s of idle time",
                        text_of_duration(totals->calls.ns).text, text_of_count(totals->calls.count).text,
@@ -165,8 +167,12 @@ int report_print_tables(const struct terminal *terminal, const struct report *re
     else
         report_print_totals(terminal, report, &summary->whole);
     struct printer printer = {terminal, report->profile, summary, report, top};
-    int result =
-        summary->group_key ? print_groups(&printer, summary) : print_tables(&printer, &summary->whole);
+    int result = summary->group_key ? print_groups(&printer, summary)
+                                    : report_print_tasks(terminal, report, top, false);
+    if (result == 0 && !summary->group_key)
+        result = print_tables(&printer, &summary->whole);
+    if (result == 0)
+        result = report_print_tasks(terminal, report, top, true);
     report_gpus_print_exposure(terminal, summary, top);
     losses_print(terminal, report->answer.rows.profile, NULL, true);
     return result;

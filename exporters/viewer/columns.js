@@ -17,11 +17,12 @@ import {
 /** @import { Scene } from "./scene.js" */
 
 /**
+ * @template [R=Row]
  * @typedef {object} Column
  * @property {string} id
  * @property {string} title
- * @property {(row: Row) => number} order
- * @property {(row: Row) => string} text
+ * @property {(row: R) => number} order
+ * @property {(row: R) => string} text
  */
 
 /**
@@ -36,6 +37,7 @@ export const TABLES = {
   calls: { title: "Calls by name", heading: "Call", subject: SUBJECT.call },
   gaps: { title: "Idle", heading: "Gap", subject: SUBJECT.gap },
   ranges: { title: "Ranges", heading: "Range" },
+  tasks: { title: "Tasks", heading: "Task" },
   exposure: { title: "What ran", heading: "" },
   leaves: { title: "Innermost frames", heading: "Frame" },
 };
@@ -48,17 +50,19 @@ export function tablesOf({ page, profile, isFolded }) {
   if (isFolded) return ["leaves"];
   const more = new Set(page.rows.map(({ table }) => table));
   if (profile.series.states.value.length) more.add("exposure");
-  return Object.keys(TABLES).filter((name, i) => i < 3 || (more.has(name) && name !== "leaves"));
+  const names = Object.keys(TABLES).filter((name, i) => i < 3 || (more.has(name) && name !== "leaves"));
+  return page.tasks_lead ? ["tasks", ...names] : page.sample_part.length ? [...names, "tasks"] : names;
 }
 
 /**
+ * @template [R=Row]
  * @param {string} id
  * @param {string} title
- * @param {(row: Row) => number} order
+ * @param {(row: R) => number} order
  * @param {(value: number) => string} spell
- * @returns {Column}
+ * @returns {Column<R>}
  */
-const column = (id, title, order, spell) => ({
+export const column = (id, title, order, spell) => ({
   id,
   title,
   order,
@@ -176,17 +180,18 @@ export function columnsOf(scene, table) {
 
 /**
  * The first `count` in the column's order, largest first unless `rising`. Without a column, by name.
- * @param {Row[]} rows
- * @param {Column | undefined} by
+ * @template {{name: string}} R
+ * @param {R[]} rows
+ * @param {Column<R> | undefined} by
  * @param {boolean} rising
  * @param {number} count
  */
 export function firstRows(rows, by, rising, count) {
   const sign = rising ? 1 : -1;
-  /** @type {(a: Row, b: Row) => number} */
+  /** @type {(a: R, b: R) => number} */
   const byName = (a, b) => Number(a.name > b.name) - Number(a.name < b.name);
   if (!by) return [...rows].sort((a, b) => sign * byName(a, b)).slice(0, count);
-  /** @param {Row} row */
+  /** @param {R} row */
   const place = (row) => (Number.isNaN(by.order(row)) ? Infinity : sign * by.order(row));
   // Sorting plain numbers first is far quicker, where there are very many rows.
   const last = rows.length > count ? new Float64Array(rows.map(place)).sort()[count - 1] : Infinity;

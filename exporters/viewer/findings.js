@@ -19,7 +19,7 @@ export function showFindings({ page }, change) {
     const pick = finding.row < 0 ? "" : rowKey(page.rows[finding.row]);
     const phase = finding.is_set_aside ? "all" : "steady";
     const open = () =>
-      change({ metric: finding.metric, phase, pick, table: "", sort: "", zoom: "", search: "" });
+      change({ metric: finding.metric, phase, pick, table: "lines", sort: "", zoom: "", search: "" });
     const words = `${finding.evidence} ${finding.advice}`;
     return make(
       "li",

@@ -66,6 +66,9 @@
  * @property {string} set_aside
  * @property {string} no_findings
  * @property {FindingData[]} findings
+ * @property {boolean} tasks_lead
+ * @property {number[]} sample_part what it is to its task; empty if there are no tasks
+ * @property {{task: string, file: string, line: number}[]} submitters
  * @property {string} sharing a sentence, or ""
  * @property {string} group
  * @property {string} notes

@@ -20,7 +20,9 @@ export function facetsOf(model) {
   keys.delete(model.page.side_key);
   keys.delete(model.page.phase_key);
   // These only repeat others, or are the Dask plugin's private ones.
-  for (const key of keys.has("worker") ? ["pid", "process", "worker-id", "worker-span"] : ["pid"])
+  for (const key of keys.has("worker")
+    ? ["pid", "process", "worker-id", "worker-peer", "worker-span"]
+    : ["pid"])
     keys.delete(key);
   /** @param {string} key */
   const place = (key) =>

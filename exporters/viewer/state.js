@@ -41,7 +41,7 @@ const PLAIN_FIELDS = /** @type {const} */ ([
 ]);
 
 /**
- * @param {{metric: string, phase: string, group: string, view: {name: string}}} page
+ * @param {{metric: string, phase: string, group: string, tasks_lead: boolean, view: {name: string}}} page
  * @param {boolean} isLive what a job is doing now shows, whatever its phase
  * @returns {State}
  */
@@ -53,7 +53,7 @@ export function initialState(page, isLive = false) {
     unfolded: "",
     direction: "top-down",
     widths: "both",
-    group: page.group,
+    group: page.group || (page.tasks_lead ? "task" : ""),
     search: "",
     zoom: "",
     pick: "",

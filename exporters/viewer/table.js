@@ -6,6 +6,7 @@ import { EXPOSURE_RULE, makeExposure } from "./exposure.js";
 import { binStart, binsInUse, makeHistogram } from "./histogram.js";
 import { TIME_METRICS } from "./model.js";
 import { histogramsOf, rowKey, tally, tallyRanges } from "./rows.js";
+import { makeTaskRow, TASKS_RULE, tallyTasks, taskColumns } from "./tasks.js";
 import { countText, durationText, printable } from "./words.js";
 
 /** @import { Change } from "./app.js" */
@@ -38,6 +39,17 @@ export function scopeText({ tree, zoomed, state }) {
     state.search && `in stacks that match “${state.search}”`,
   ].filter(Boolean);
   return limits.length ? `Only ${limits.join(", ")}` : "";
+}
+
+/**
+ * None for sorting by name.
+ * @template {{id: string}} C
+ * @param {C[]} columns
+ * @param {string} sort
+ */
+function sortedBy(columns, sort) {
+  const asked = sort.replace(/^-/, "");
+  return asked === "name" ? undefined : (columns.find(({ id }) => id === asked) ?? columns[0]);
 }
 
 export class Tables {
@@ -92,12 +104,12 @@ export class Tables {
       fill(byId("table"), makeExposure(scene));
       return;
     }
+    if (table === "tasks") return this.showTasks(scene);
     const rule = table === "lines" && "Work counts toward the innermost line of your code.";
     fill(byId("table-scope"), scopeText(scene) || rule);
 
     const columns = columnsOf(scene, table);
-    const asked = state.sort.replace(/^-/, "");
-    const by = asked === "name" ? undefined : (columns.find(({ id }) => id === asked) ?? columns[0]);
+    const by = sortedBy(columns, state.sort);
     const timed = table === "ranges" ? scene.selection.samples : listed;
     const all =
       table === "ranges"
@@ -116,13 +128,7 @@ export class Tables {
       if (histograms[i]) line.append(make("td", {}, makeHistogram(histograms[i], bins)));
       return line;
     });
-    const head = make(
-      "tr",
-      {},
-      ...[{ id: "name", title: TABLES[table].heading }, ...columns].map((each) =>
-        this.makeHeading(each, by?.id ?? "name", state.sort),
-      ),
-    );
+    const head = this.makeHead(table, columns, by, state.sort);
     if (histograms.length)
       head.append(
         make(
@@ -132,19 +138,54 @@ export class Tables {
           make("span", {}, durationText(binStart(bins.end))),
         ),
       );
+    this.fill(scene, head, body, all.length);
+  }
+
+  /** @param {Scene} scene */
+  showTasks(scene) {
+    const { sort } = scene.state;
+    const all = tallyTasks(scene);
+    const columns = taskColumns(all);
+    const by = sortedBy(columns, sort);
+    const total = all.reduce((sum, { ns }) => sum + ns, 0);
+    const body = firstRows(all, by, sort.startsWith("-"), this.limit).map((task) =>
+      makeTaskRow(scene, task, columns, total, this.change),
+    );
+    fill(byId("table-scope"), TASKS_RULE);
+    this.fill(scene, this.makeHead("tasks", columns, by, sort), body, all.length);
+  }
+
+  /**
+   * @param {string} table
+   * @param {{id: string, title: string}[]} columns
+   * @param {{id: string} | undefined} by
+   * @param {string} sort
+   */
+  makeHead(table, columns, by, sort) {
+    const all = [{ id: "name", title: TABLES[table].heading }, ...columns];
+    return make("tr", {}, ...all.map((each) => this.makeHeading(each, by?.id ?? "name", sort)));
+  }
+
+  /**
+   * @param {Scene} scene
+   * @param {HTMLElement} head
+   * @param {HTMLElement[]} body
+   * @param {number} count of all rows
+   */
+  fill(scene, head, body, count) {
     const more =
-      all.length > rows.length &&
+      count > body.length &&
       makeButton(
         { class: "more", "data-key": "more" },
         () => {
           this.limit *= 4;
           this.show(scene);
         },
-        `Show more of ${countText(all.length)}`,
+        `Show more of ${countText(count)}`,
       );
     fill(
       byId("table"),
-      rows.length
+      body.length
         ? make("table", {}, make("thead", {}, head), make("tbody", {}, ...body))
         : make("p", { class: "soft" }, "None here."),
       more,
@@ -153,19 +194,19 @@ export class Tables {
 
   /**
    * @param {{id: string, title: string}} column
-   * @param {string} sortedBy
+   * @param {string} sortedId
    * @param {string} sort
    */
-  makeHeading({ id, title }, sortedBy, sort) {
+  makeHeading({ id, title }, sortedId, sort) {
     const isRising = sort.startsWith("-");
-    const risesNext = id === sortedBy ? !isRising : id === "name";
+    const risesNext = id === sortedId ? !isRising : id === "name";
     const button = makeButton(
       { "data-key": `sort-${id}` },
       () => this.change({ sort: risesNext ? `-${id}` : id }),
       title,
     );
     const heading = make("th", { "data-column": id }, button);
-    if (id === sortedBy) heading.setAttribute("aria-sort", isRising ? "ascending" : "descending");
+    if (id === sortedId) heading.setAttribute("aria-sort", isRising ? "ascending" : "descending");
     return heading;
   }
 

@@ -13,6 +13,7 @@ from ._summary import (
     Comparison,
     Exposure,
     Finding,
+    Peer,
     Phase,
     Process,
     Range,
@@ -21,6 +22,7 @@ from ._summary import (
     Row,
     Steps,
     Summary,
+    Task,
     Totals,
 )
 
@@ -30,6 +32,7 @@ __all__ = [
     "Exposure",
     "Finding",
     "NotRecordingWarning",
+    "Peer",
     "Phase",
     "Process",
     "Profile",
@@ -39,6 +42,7 @@ __all__ = [
     "Row",
     "Steps",
     "Summary",
+    "Task",
     "Totals",
     "__version__",
     "label",

@@ -65,6 +65,23 @@ def check_key(key: str) -> None:
         raise ValueError(str(error)) from None
 
 
+class Within:
+    """Swaps only cuflame's own labels. The user's may outlast a step of a generator, or an actor's call."""
+
+    def __init__(self, labels: Labels) -> None:
+        self.labels = labels
+
+    def __enter__(self) -> None:
+        self.outer = current.get()
+        is_plain = not self.outer.users and not self.labels.users
+        self.inner = self.labels if is_plain else Labels(self.outer.users, self.labels.ours)
+        current.set(self.inner)
+
+    def __exit__(self, *_: object) -> None:
+        now = current.get()
+        current.set(self.outer if now is self.inner else Labels(now.users, self.outer.ours))
+
+
 class Labelling(AbstractContextManager):  # type: ignore[type-arg]
     def __init__(self, labels: Mapping[str, str]) -> None:
         self.labels = labels

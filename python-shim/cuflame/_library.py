@@ -12,7 +12,7 @@ from ctypes import c_void_p as pointer
 from pathlib import Path
 from typing import Any
 
-BINDING_VERSION = 7
+BINDING_VERSION = 8
 NAME = "libcuflame.so"
 
 
@@ -38,7 +38,11 @@ class FlameShape(Structure):
 
 
 class Grouping(Structure):
-    _fields_ = (("first_key", c_char_p), ("second_key", c_char_p), ("by_time", c_bool))
+    _fields_ = (("keys", c_char_p * 3), ("by_time", c_bool))
+
+
+class Frame(Structure):
+    _fields_ = (("name", c_char_p), ("file", c_char_p), ("line", c_uint32), ("kind", c_int))
 
 
 class ExportWords(Structure):
@@ -79,6 +83,8 @@ class PushStatus(Structure):
 SIGNATURES: dict[str, tuple[Any, ...]] = {
     "watch_labels": (c_bool, c_char_p, pointer, pointer, pointer, c_int64),
     "label_thread": (None, ctypes.c_ulong, c_char_p, c_size_t),
+    "set_sole_task": (None, c_char_p),
+    "note_task": (None, c_int, c_int64, c_char_p),
     "name_file": (None, c_char_p, c_char_p),
     "check_label": (c_int, c_char_p, POINTER(Error)),
     "check_budget": (c_int, c_char_p, POINTER(Error)),
@@ -105,6 +111,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "new_store": (pointer, c_uint32),
     "free_store": (None, pointer),
     "store_add": (c_int, pointer, c_char_p, c_size_t, c_int64, POINTER(pointer), POINTER(Error)),
+    "store_note": (c_int, pointer, c_int, POINTER(Selection), POINTER(Frame), POINTER(Error)),
     "stored": (pointer, pointer),
     "max_delta_bytes": (c_size_t,),
     "live_page": (pointer,),
@@ -168,6 +175,12 @@ def call(name: str, *arguments: object) -> Any:
     if code < 0:
         raise LibraryError(-code, error.text.decode(errors="replace"))
     return None
+
+
+@functools.cache
+def holding_the_gil(name: str) -> Any:
+    """For a brief function. Where other threads want the GIL, getting it back would take milliseconds."""
+    return ctypes.PYFUNCTYPE(*SIGNATURES[name])(ctypes.cast(functions()[name], pointer).value or 0)
 
 
 def to_c(text: str | os.PathLike[str] | None) -> bytes | None:

@@ -169,7 +169,8 @@ class Profile:
         return made if format and format.strip().lower() == "pprof" else made.decode()
 
     def _page_data(self, frames: str, notes: str) -> bytes:
-        return self._make("page_data", ExportWords(frames=to_c(frames), notes=to_c(notes.replace("\0", ""))))
+        words = ExportWords(frames=to_c(frames), group_key=b"task", notes=to_c(notes.replace("\0", "")))
+        return self._make("page_data", words)
 
     def _make(self, function: str, *arguments: object) -> bytes:
         made = Bytes()

@@ -10,7 +10,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Totals:
-    """`unattributed`, `other`, migrations and spills are among the counted operations; `dropped` are not."""
+    """`unattributed`, `other`, migrations, spills and transfers are counted operations; `dropped` are not."""
 
     kernels: int
     kernel_ns: int
@@ -35,6 +35,9 @@ class Totals:
     allocations: int = 0
     alloc_bytes: int = 0
     live_bytes: int = 0
+    transfers: int = 0
+    transfer_ns: int = 0
+    transfer_bytes: int = 0
 
     @property
     def gpu_ns(self) -> int:
@@ -83,6 +86,37 @@ class Finding:
     line: int | None = None
     source: str | None = None
     stake_per_step_ns: int | None = None
+
+
+@dataclass(frozen=True)
+class Task:
+    """A Dask prefix or a Ray function. `total_ns` is GPU time, with that of its spills and transfers.
+
+    `run_ns` is how long its `runs` took on the workers. `file` and `line` are the client's that submitted it.
+    """
+
+    name: str
+    total_ns: int
+    runs: int
+    run_ns: int
+    idle_ns: int
+    spill_ns: int
+    spill_bytes: int
+    transfer_ns: int
+    transfer_bytes: int
+    file: str | None = None
+    line: int | None = None
+    source: str | None = None
+
+
+@dataclass(frozen=True)
+class Peer:
+    """The copies of the transfers to or from one worker."""
+
+    name: str
+    total_ns: int
+    calls: int
+    bytes: int
 
 
 @dataclass(frozen=True)
@@ -209,6 +243,8 @@ class Summary:
     """The time that went unrecorded, under `paused()` or another profiler."""
     steps: Steps | None = None
     phases: tuple[Phase, ...] = ()
+    tasks: tuple[Task, ...] = ()
+    peers: tuple[Peer, ...] = ()
 
     def __repr__(self) -> str:
         return self._text
@@ -240,6 +276,8 @@ def read_summary(json_text: str, text: str) -> Summary:
         comparisons=tuple(map(read_comparison, data["comparisons"])),
         steps=data["steps"] and Steps(**data["steps"]),
         phases=tuple(Phase(**phase) for phase in data["phases"]),
+        tasks=tuple(Task(**task) for task in data["tasks"]),
+        peers=tuple(Peer(**peer) for peer in data["peers"]),
         paused_ns=data["paused_ns"],
         coverage=data["coverage"],
         estimated=data["estimated"],

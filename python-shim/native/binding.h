@@ -4,16 +4,18 @@
 
 #include "collector/control/main_recording.h"
 #include "collector/host/export.h"
+#include "collector/stacks/labels/thread_labels.h"
 #include "exporters/formats/export.h"
 #include "exporters/receive/store.h"
 #include "python-shim/native/query_json.h"
 #include "stackmerge/history/downsample.h"
+#include "stackmerge/model/task_notes.h"
 
 #include <pthread.h>
 
 // Goes up with each change to what is declared here. `cuflame run` may have loaded another copy of the
 // library.
-enum { BINDING_VERSION = 7 };
+enum { BINDING_VERSION = 8 };
 
 EXPORT int cuflame_py_version(void);
 
@@ -24,6 +26,10 @@ EXPORT bool cuflame_py_watch_labels(const char *version, const char *thread, con
                                     const void *variable, int64_t hash);
 // `labels` is NULL, or `size` bytes as in that variable.
 EXPORT void cuflame_py_label_thread(pthread_t thread, const void *labels, size_t size);
+// As thread_labels_set_sole_task.
+EXPORT void cuflame_py_set_sole_task(const struct sized_labels *labels);
+// What it is about took `ns`, and has just ended.
+EXPORT void cuflame_py_note_task(enum task_note note, int64_t ns, const struct sized_labels *labels);
 // As python_name_file.
 EXPORT void cuflame_py_name_file(const char *path, const char *name);
 EXPORT int cuflame_py_check_label(const char *key, struct error *error);
@@ -85,6 +91,9 @@ EXPORT struct store *cuflame_py_new_store(uint32_t size);
 EXPORT void cuflame_py_free_store(struct store *store);
 EXPORT int cuflame_py_store_add(struct store *store, const char *body, size_t size, int64_t shift_ns,
                                 struct profile **added, struct error *error);
+// The note has the labels and the time of `about`. `caller` is a Python frame above it, or NULL.
+EXPORT int cuflame_py_store_note(struct store *store, enum task_note note, const struct selection *about,
+                                 const struct frame *caller, struct error *error);
 // It is the store's, and lasts until the next addition.
 EXPORT const struct profile *cuflame_py_stored(const struct store *store);
 EXPORT size_t cuflame_py_max_delta_bytes(void);

@@ -125,6 +125,29 @@ int cuflame_py_store_add(struct store *store, const char *body, size_t size, int
     return store_add(store, body, size, shift_ns, added, error);
 }
 
+int cuflame_py_store_note(struct store *store, enum task_note note, const struct selection *about,
+                          const struct frame *caller, struct error *error) {
+    struct profile *made = profile_new(NULL);
+    if (!made)
+        return error_from_code(error, -ENOMEM);
+    uint32_t above =
+        caller ? profile_push_frame(made, ROOT_STACK,
+                                    (struct frame){caller->name, caller->file, caller->line, FRAME_PYTHON})
+               : ROOT_STACK;
+    struct timing timing = {
+        profile_bucket_at(made, about->from_ns, 0),
+        profile_push_frame(made, above, (struct frame){task_note_names[note], "", 0, FRAME_RANGE}),
+        profile_intern_labels(made, about->labels, about->label_count),
+        SUBJECT_RANGE,
+        about->to_ns - about->from_ns,
+        .weight = 1};
+    int result = timing.stack == NO_ID ? -ENOMEM : profile_add_timing(made, &timing);
+    if (result == 0)
+        result = history_add(&store->history, made, 0);
+    profile_free(made);
+    return error_from_code(error, result);
+}
+
 const struct profile *cuflame_py_stored(const struct store *store) {
     return store->history.profile;
 }

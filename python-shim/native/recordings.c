@@ -1,7 +1,7 @@
 // Recording, for the Python package.
 #include "base/parse.h"
+#include "collector/adapters/adapter.h"
 #include "collector/sources/cupti/cupti_source.h"
-#include "collector/stacks/labels/thread_labels.h"
 #include "collector/stacks/python/context.h"
 #include "collector/stacks/python/frames.h"
 #include "exporters/run_folder/budget_setting.h"
@@ -22,6 +22,14 @@ bool cuflame_py_watch_labels(const char *version, const char *thread, const void
 
 void cuflame_py_label_thread(pthread_t thread, const void *labels, size_t size) {
     thread_labels_assign(thread, labels, size - offsetof(struct context_labels, text));
+}
+
+void cuflame_py_set_sole_task(const struct sized_labels *labels) {
+    thread_labels_set_sole_task(labels);
+}
+
+void cuflame_py_note_task(enum task_note note, int64_t ns, const struct sized_labels *labels) {
+    adapter_note_scope(task_note_names[note], ns, labels);
 }
 
 void cuflame_py_name_file(const char *path, const char *name) {

@@ -36,14 +36,17 @@ int answer_build(struct answer *answer, const struct profile *profile, struct st
     if (result == 0)
         result = ranks_compare(&answer->ranks, &answer->times, rank_key);
     if (result == 0)
+        result = tasks_build(&answer->tasks, profile, true);
+    if (result == 0)
         result =
-            findings_build(&answer->findings, &answer->times, &answer->ranks,
+            findings_build(&answer->findings, &answer->times, &answer->ranks, &answer->tasks,
                            (struct steady_phase){answer->phases[PHASE_STEADY].total_ns, steps.all_count,
                                                  steps.between_ns * answer->gpus.count, answer->gpus.count});
     return result < 0 ? result : find_pause_row(answer);
 }
 
 void answer_free(struct answer *answer) {
+    tasks_free(&answer->tasks);
     ranks_free(&answer->ranks);
     time_uses_free(&answer->times);
     table_clear(&answer->gpus);

@@ -9,6 +9,7 @@ struct answer {
     struct phase_total phases[SHOWN_PHASES];
     struct table gpus;  // of struct gpu_use
     uint32_t pause_row; // the line that the host ran for most of the pauses, or NO_ID
+    struct tasks tasks; // in the steady phase
     struct findings findings;
     struct ranks ranks; // compared over the whole profile
     struct rows rows;

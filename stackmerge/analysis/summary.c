@@ -103,6 +103,8 @@ static void add_to_totals(struct summary_totals *totals, const struct builder *b
         add_work(&totals->migrations, values);
     else if (profile_stack_is_under(profile, sample->subject, MARKER_SPILL))
         add_work(&totals->spills, values);
+    else if (profile_stack_is_under(profile, sample->subject, MARKER_TRANSFER))
+        add_work(&totals->transfers, values);
     if (kind == FRAME_CALL)
         add_to_tally(&totals->calls, sample->durations.count, values[METRIC_HOST_TIME], 0);
     if (builder->summary->rows.by_stack[sample->subject].allocates)

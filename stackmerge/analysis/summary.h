@@ -26,7 +26,7 @@ struct summary_tally {
 
 struct summary_totals {
     struct summary_tally kernels, copies, memsets;
-    struct summary_tally migrations, spills; // among those
+    struct summary_tally migrations, spills, transfers; // among those
     struct summary_tally calls, allocations;
     int64_t idle_ns, live_bytes;
     int64_t unattributed, other; // operations under these two markers

@@ -19,6 +19,8 @@
 #define MARKER_MIGRATION "[unified memory]"
 #define MARKER_HOST "[on the host]"
 #define MARKER_SPILL "[spill]"
+#define MARKER_TRANSFER "[transfer]"
+#define MARKER_BETWEEN_TASKS "[between tasks]"
 #define OTHER_RANGES "[other ranges]"
 #define MARKER_SEVERAL_CALLERS "[one of several backward calls]"
 

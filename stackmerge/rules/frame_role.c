@@ -30,8 +30,19 @@ static enum frame_role native_role(const struct frame *frame, const char *name) 
     return plumbing ? ROLE_PLUMBING : ROLE_USER;
 }
 
-bool frame_is_spill(const struct frame *frame) {
-    return (frame->kind == FRAME_PYTHON || frame->kind == FRAME_RANGE) && rule_matches_pair(SPILLS, frame);
+const char *const move_markers[MOVES] = {[MOVE_TRANSFER] = MARKER_TRANSFER, [MOVE_SPILL] = MARKER_SPILL};
+
+enum move frame_move(const struct frame *frame) {
+    if ((frame->kind == FRAME_PYTHON || frame->kind == FRAME_RANGE) && rule_matches_pair(SPILLS, frame))
+        return MOVE_SPILL;
+    bool is_code = frame->kind == FRAME_PYTHON || frame->kind == FRAME_NATIVE;
+    return is_code && rule_matches_pair(TRANSFERS, frame) ? MOVE_TRANSFER : MOVE_NONE;
+}
+
+enum move stack_move(const struct profile *profile, uint32_t stack) {
+    return profile_stack_is_under(profile, stack, MARKER_SPILL)      ? MOVE_SPILL
+           : profile_stack_is_under(profile, stack, MARKER_TRANSFER) ? MOVE_TRANSFER
+                                                                     : MOVE_NONE;
 }
 
 // As in "all_reduce" or "oneShotAllReduce", but not in "small_reduce".

@@ -19,8 +19,16 @@ enum collective_role {
     COLLECTIVE_WITHIN, // that work is itself part of one
 };
 
-// Whether work below the frame moves Dask's or cuDF's data out of a full GPU, or back in.
-bool frame_is_spill(const struct frame *frame);
+// Why data moves, where no line asked for it.
+enum move { MOVE_NONE, MOVE_TRANSFER, MOVE_SPILL, MOVES };
+
+// The roots of such work; NULL for MOVE_NONE.
+extern const char *const move_markers[MOVES];
+
+// That of the work below the frame. Of two in one stack, the greater holds.
+enum move frame_move(const struct frame *frame);
+// By the stack's root.
+enum move stack_move(const struct profile *profile, uint32_t stack);
 // Whether it is a kernel that exchanges data between GPUs, as NCCL's do.
 bool frame_is_communication(const struct frame *frame);
 enum collective_role frame_collective_role(const struct frame *frame);

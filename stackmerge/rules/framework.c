@@ -4,13 +4,14 @@
 #include <string.h>
 
 extern const struct framework python_framework, system_framework, cuda_framework, pytorch_framework,
-    triton_framework, jax_framework, numba_framework, dask_framework, ray_framework, rapids_framework,
-    nccl_framework, mpi_framework, cupy_framework, jupyter_framework;
+    triton_framework, jax_framework, numba_framework, dask_framework, dask_cuda_framework, ray_framework,
+    rapids_framework, nccl_framework, mpi_framework, cupy_framework, jupyter_framework;
 
 const struct framework *const frameworks[] = {
-    &python_framework, &system_framework, &cuda_framework, &pytorch_framework, &triton_framework,
-    &jax_framework,    &numba_framework,  &dask_framework, &ray_framework,     &rapids_framework,
-    &nccl_framework,   &mpi_framework,    &cupy_framework, &jupyter_framework, NULL};
+    &python_framework,    &system_framework, &cuda_framework,    &pytorch_framework,
+    &triton_framework,    &jax_framework,    &numba_framework,   &dask_framework,
+    &dask_cuda_framework, &ray_framework,    &rapids_framework,  &nccl_framework,
+    &mpi_framework,       &cupy_framework,   &jupyter_framework, NULL};
 
 bool rule_holds(enum rule rule, bool (*test)(const char *entry, const char *text), const char *text) {
     for (const struct framework *const *framework = frameworks; *framework; framework++)

@@ -9,7 +9,9 @@ enum rule {
     // By the path of a frame's file.
     PYTHON_LIBRARY_FILES,  // the user did not write them
     PYTHON_PLUMBING_FILES, // of those, the ones that only pass calls on
+    TASK_RUNNER_FILES,     // and the ones that hand a task on to the library that does its work
     NATIVE_LIBRARY_FILES,
+    TASK_HELPER_FILES, // their own threads work for a caller who waits meanwhile
     // By a function's short name. See enum frame_role.
     PYTHON_PLUMBING_FUNCTIONS, // within a library
     NATIVE_PLUMBING_FUNCTIONS, // also in the user's own program, into which they are linked
@@ -31,6 +33,8 @@ enum rule {
     // By a Python frame's file and function, or "" and a range's name: these patterns come in pairs.
     GENERATED_FRAMES, // plumbing, though their file looks like the user's
     SPILLS,           // they move data out of a full GPU, or back in
+    TRANSFERS,        // they move it to or from another worker. These may be native frames too
+    RUNS_TASK,        // for a worker
     COMPILATION,      // and autotuning. These may be native frames too, by their full names
     WAITS_FOR_LOADER, // for the worker processes or threads that load data
     WAITS_FOR_THREAD, // or for a process
@@ -49,6 +53,7 @@ enum advice {
     ADVICE_FUSE_REPLAYED, // where the job replays CUDA graphs
     ADVICE_PIN,
     ADVICE_COMPILE_ONCE,
+    ADVICE_SPILL_LESS,
     ADVICES
 };
 

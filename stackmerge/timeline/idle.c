@@ -143,3 +143,8 @@ bool idle_is_stall(const struct profile *profile, uint32_t stack) {
     const struct frame *above = profile_leaf(profile, profile_stack(profile, stack)->parent);
     return above->kind == FRAME_IDLE && strcmp(above->name, IDLE_STALL) == 0;
 }
+
+bool idle_is_between_tasks(const struct profile *profile, uint32_t stack) {
+    const struct frame *leaf = profile_leaf(profile, stack);
+    return leaf->kind == FRAME_MARKER && strcmp(leaf->name, MARKER_BETWEEN_TASKS) == 0;
+}

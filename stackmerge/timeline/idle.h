@@ -6,7 +6,8 @@
 //     <the late launch>;[stall];[after a wait at <line>]
 //     [start-up]
 //
-// Those are the samples' subjects. Below a stall may follow `[on the host];<the frames that ran>`.
+// Those are the samples' subjects. Below a stall may follow `[on the host];<the frames that ran>`. In a
+// worker, [spill], [transfer] or [between tasks] may stand for those.
 #pragma once
 
 #include "stackmerge/timeline/sweep.h"
@@ -46,3 +47,5 @@ void idle_free(struct idle *idle);
 void idle_charge(void *listener, const struct gap *gap);
 // For a stack that ends in a gap.
 bool idle_is_stall(const struct profile *profile, uint32_t stack);
+// For a sample's whole stack: whether a worker had no task on any thread.
+bool idle_is_between_tasks(const struct profile *profile, uint32_t stack);

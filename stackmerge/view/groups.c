@@ -11,6 +11,8 @@ static int add_sample(struct table *groups, const struct profile *profile, const
     key.kind = frame_kind_subject(key.kind) == SUBJECT_GAP ? FRAME_IDLE : key.kind;
     if (profile_stack_is_under(profile, sample->subject, MARKER_SPILL))
         key.moved_by = "spill";
+    else if (profile_stack_is_under(profile, sample->subject, MARKER_TRANSFER))
+        key.moved_by = "transfer";
     else if (profile_stack_is_under(profile, sample->subject, MARKER_MIGRATION))
         key.moved_by = "migration";
     for (size_t i = 0; i < MAX_GROUP_KEYS && grouping->keys[i]; i++)

@@ -5,7 +5,7 @@
 #include "stackmerge/model/coverage.h"
 #include "stackmerge/view/selection.h"
 
-enum { MAX_GROUP_KEYS = 2 };
+enum { MAX_GROUP_KEYS = 3 };
 
 struct grouping {
     const char *keys[MAX_GROUP_KEYS]; // NULL where unused
@@ -15,8 +15,9 @@ struct grouping {
 // Its strings are the profile's.
 struct group {
     const char *label_values[MAX_GROUP_KEYS]; // NULL where the samples have no such label
-    const char *moved_by; // "spill" or "migration" for what lies under those roots; otherwise NULL
-    uint32_t bucket;      // TIMELESS unless they are grouped by time
+    const char
+        *moved_by;   // "spill", "transfer" or "migration" for what lies under those roots; otherwise NULL
+    uint32_t bucket; // TIMELESS unless they are grouped by time
     enum frame_kind kind; // of the leaf, with FRAME_IDLE for every gap
     int64_t values[METRICS];
     struct coverage_tally coverage;

@@ -177,6 +177,10 @@ bool view_is_users(const struct view *view, uint32_t frame) {
     return view->frames[frame].role == ROLE_USER;
 }
 
+bool view_is_operator(const struct view *view, uint32_t frame) {
+    return view->frames[frame].role == ROLE_OPERATOR;
+}
+
 bool view_is_plumbing(const struct view *view, uint32_t frame) {
     return view->frames[frame].role == ROLE_PLUMBING;
 }
@@ -184,7 +188,7 @@ bool view_is_plumbing(const struct view *view, uint32_t frame) {
 uint32_t view_operator_frame(struct view *view, uint32_t stack) {
     const uint32_t *frames;
     for (size_t depth = view_stack(view, stack, &frames); depth && !view_is_users(view, frames[depth - 1]);)
-        if (view->frames[frames[--depth]].role == ROLE_OPERATOR)
+        if (view_is_operator(view, frames[--depth]))
             return frames[depth];
     return NO_ID;
 }

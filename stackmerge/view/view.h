@@ -31,6 +31,8 @@ const char *view_name(const struct view *view, uint32_t frame);
 // The name without the "[GPU] " or "[range] ".
 const char *view_bare_name(const struct view *view, uint32_t frame);
 bool view_is_users(const struct view *view, uint32_t frame);
+// Whether it names a library's operation, as at::addmm does.
+bool view_is_operator(const struct view *view, uint32_t frame);
 // Whether the default view hides it wherever it stands.
 bool view_is_plumbing(const struct view *view, uint32_t frame);
 // The innermost frame that names a library's operation, such as at::item, if no user's frame lies within it.

@@ -144,7 +144,7 @@ def replay_an_hour(path, body):
         {key: value for key, value in delta.items() if key not in ("base_s", "sender", "sequence")}
     )
     with socket.socket(socket.AF_UNIX) as connection:
-        connection.connect(path)
+        connection.connect("\0" + path)
         for second in range(3600):
             text = f'{{"base_s":{delta["base_s"] - 3600 + second},{head[1:]}'.encode()
             connection.sendall(

@@ -2,7 +2,9 @@
 
 import asyncio
 import ctypes
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 
 def launch(name, ms=1, count=1, wait=True):
@@ -119,21 +121,77 @@ def relay_of(worker):
 
 
 class OnDevice:
-    """Spilling it copies it to the host, as it does a CuPy array."""
+    """Spilling or sending it copies it to the host and back, as it does a CuPy array."""
 
-    def __init__(self):
+    def __init__(self, size=2 << 20, data=None):
         import gpu
 
         gpu.attach()
-        self.address = gpu.made_by("cuMemAlloc_v2", ctypes.c_size_t(2 << 20))
+        self.size = size
+        self.address = gpu.made_by("cuMemAlloc_v2", ctypes.c_size_t(size))
+        if data:
+            gpu.call("cuMemcpyHtoDAsync_v2", self.address, data, ctypes.c_size_t(size), None)
+
+    def __sizeof__(self):
+        return self.size
 
     def __reduce__(self):
         import gpu
 
         gpu.attach()
-        host = ctypes.create_string_buffer(2 << 20)
-        gpu.call("cuMemcpyDtoH_v2", host, self.address, ctypes.c_size_t(2 << 20))
-        return bytes, (host.raw,)
+        host = ctypes.create_string_buffer(self.size)
+        gpu.call("cuMemcpyDtoH_v2", host, self.address, ctypes.c_size_t(self.size))
+        return OnDevice, (self.size, host.raw)
+
+
+def using(*_, ms=1):
+    launch("use", ms)
+
+
+def tiny(_):
+    import gpu
+
+    gpu.attach()
+    gpu.spin(0.005)
+
+
+def compiling(folder, _):
+    import sys
+
+    sys.path.append(folder)
+    import compiler
+
+    compiler.compile_kernel(0.05)
+    launch("built", 2)
+
+
+pool = ThreadPoolExecutor(1)
+
+
+def with_threads(name):
+    from multiprocessing.pool import ThreadPool
+
+    def nested():
+        inner = threading.Thread(target=launch, args=[f"{name}_nested"])
+        inner.start()
+        inner.join()
+
+    thread = threading.Thread(target=nested)
+    thread.start()
+    thread.join()
+    pool.submit(launch, f"{name}_pooled").result()
+    with_threads.other = getattr(with_threads, "other", None) or ThreadPool(1)
+    with_threads.other.map(launch, [f"{name}_mapped"])
+
+
+def on_a_librarys_thread(library, name, event=None):
+    import gpu
+
+    gpu.attach()
+    if event:
+        event.wait()
+    launch_there = ctypes.CDLL(library).launch_on_own_thread
+    assert launch_there(gpu.context, gpu.kernel(name.encode())) == 0
 
 
 def starving():

@@ -4,7 +4,8 @@ import asyncio
 import gzip
 import http.client
 import json
-import shutil
+import os
+import signal
 import socket
 import time
 from contextlib import suppress
@@ -24,8 +25,6 @@ FAULTS = ["down", "slow", "500", "losing replies"]
 
 def spoil(fault, dask_worker):
     """Puts the fault into the worker's receiver, and leaves `dask_worker.mend` to take it out."""
-    from tornado.netutil import bind_unix_socket
-
     relay = tasks.relay_of(dask_worker)
     options = relay.server.request_callback.wildcard_router.rules[0].target_kwargs
 
@@ -43,7 +42,9 @@ def spoil(fault, dask_worker):
         options["forward"] = relay.forward
         if fault == "down":
             relay.server._stopped = False
-            relay.server.add_socket(bind_unix_socket(relay.socket))
+            listener = socket.create_server("\0" + relay.socket, family=socket.AF_UNIX)
+            listener.setblocking(False)
+            relay.server.add_socket(listener)
 
     options["forward"], dask_worker.mend = forward, mend
     if fault == "down":
@@ -93,7 +94,7 @@ def test_a_task_that_holds_the_gil_past_the_timeout(connect):
 def post(path, body, **headers):
     connection = http.client.HTTPConnection("localhost")
     connection.sock = socket.socket(socket.AF_UNIX)
-    connection.sock.connect(path)
+    connection.sock.connect("\0" + path)
     with suppress(BrokenPipeError):  # refused before it was all sent
         connection.request("POST", "/v1/deltas", body, headers)
     response = connection.getresponse()
@@ -138,12 +139,30 @@ def test_bad_deltas_are_refused_and_counted(connect):
     assert shown(client) == {("heavy", "blur")}
 
 
-def test_the_socket_may_be_cleaned_away(connect):
-    client = register(connect())
-    (folder,) = client.run(lambda dask_worker: tasks.relay_of(dask_worker).folder).values()
-    shutil.rmtree(folder)
+def test_a_worker_that_is_killed_leaves_nothing_behind(connect, cuda):
+    temporary = cuda.folder / "tmp"
+    temporary.mkdir()
+    client = register(connect(env={"TMPDIR": str(temporary)}))
     client.submit(tasks.heavy).result()
-    wait_for(lambda: metrics(client, "gpu_operations") == 1)
+    assert kernels(client) == {"blur": 1}
+    ((address, pid),) = client.run(os.getpid).items()
+    os.kill(pid, signal.SIGKILL)
+    wait_for(lambda: set(client.nthreads()) - {address})
+    assert list(temporary.rglob("*cuflame*")) == []
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
+def test_another_user_cannot_post_to_the_socket(connect):
+    client = register(connect())
+    (path,) = client.run(lambda dask_worker: tasks.relay_of(dask_worker).socket).values()
+    good = (TESTS / "samples/delta-v1.json").read_bytes()
+    os.seteuid(65534)
+    try:
+        with pytest.raises(ConnectionError):
+            post(path, good)
+    finally:
+        os.seteuid(0)
+    assert kernels(client) == {}
 
 
 def test_unregistering_while_a_worker_is_still_starting(connect):
@@ -169,7 +188,7 @@ def test_a_workers_clock_may_be_wrong(connect, monkeypatch):
 def test_a_feature_that_dask_lacks_switches_off_alone(connect, monkeypatch):
     client = connect()
     client.run(lambda dask_worker: dask_worker.executors.pop("actor").shutdown())
-    monkeypatch.setattr("cuflame.dask._internals.add_fine_metrics", None)
+    monkeypatch.setattr("cuflame.dask._internals.scheduler.add_fine_metrics", None)
     register(client).submit(tasks.heavy).result()
     assert shown(client) == {("heavy", "blur")}
     (status,) = cuflame.dask.status(client).values()

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import warnings
+from pathlib import Path
 
 import pytest
 import tasks
@@ -51,12 +52,12 @@ def test_registering_twice_and_unregistering(connect):
     client.unregister_scheduler_plugin("again")
     assert assert_all_agree(client)[0] == 1
     (path,) = client.run(lambda dask_worker: tasks.relay_of(dask_worker).socket).values()
-    assert os.stat(path).st_mode & 0o777 == 0o600
+    assert path in Path("/proc/net/unix").read_text()
 
     client.unregister_scheduler_plugin("cuflame")
     client.submit(tasks.launch, "unseen").result()
     assert (shown(client), metrics(client, "gpu_seconds"), kernels(client)) == (set(), 0, {"blur": 1})
-    assert not os.path.exists(os.path.dirname(path))
+    assert path not in Path("/proc/net/unix").read_text()
     (threads,) = client.run(lambda: os.popen(f"cat /proc/{os.getpid()}/task/*/comm").read()).values()
     assert "cuflame" not in threads
 

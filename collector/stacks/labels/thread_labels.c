@@ -14,6 +14,7 @@ struct assignment {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct assignment *assignments;
 static _Atomic uint32_t version;
+static const struct sized_labels *_Atomic sole_task;
 
 static struct assignment **link_to(pthread_t thread) {
     struct assignment **link = &assignments;
@@ -41,6 +42,14 @@ void thread_labels_assign(pthread_t thread, const struct context_labels *labels,
 
 uint32_t thread_labels_version(void) {
     return atomic_load_explicit(&version, memory_order_relaxed);
+}
+
+void thread_labels_set_sole_task(const struct sized_labels *labels) {
+    atomic_store(&sole_task, labels);
+}
+
+const struct sized_labels *thread_labels_of_sole_task(void) {
+    return atomic_load(&sole_task);
 }
 
 uint16_t thread_labels_add(uint16_t base) {

@@ -9,20 +9,24 @@ from __future__ import annotations
 import asyncio
 import errno
 import time
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import fields
 from http import HTTPStatus
+from typing import Any
 
 from distributed import Scheduler
 
 from .._library import LibraryError, call
+from .._patches import Patches
 from .._profile import selection_of
-from . import _internals as internals
 from ._bootstrap import OPERATION, pickled_worker_plugin
+from ._internals import logger
+from ._internals import scheduler as internals
 from ._metrics import Metrics
+from ._notes import Notes
 from ._status import NO_ANSWER, WorkerStatus
 from ._store import TASK, WORKER, WORKER_ID, Store
-from ._tab import PAGE, ROUTE, Handler, Tab
+from ._tab import Query, Tab, add_tab
 from ._trees import (
     ALL_KEY,
     KEY_PREFIX,
@@ -50,11 +54,21 @@ class Hub:
         self.scheduler = scheduler
         self.store = Store()
         self.metrics = Metrics()
-        self.patches = internals.Patches()
+        self.patches = Patches(logger)
         self.tab = Tab(self.store, lambda: self.of_workers(None), lambda: self.ask(scheduler.workers))
+        self.notes = Notes(scheduler, self.store, self.ask)
         self.changing = asyncio.Lock()
         self.attached = False
-        internals.take_deltas(scheduler, self.take_delta)
+        questions: dict[str, Callable[..., Any]] = {
+            "delta": self.take_delta,
+            "time": lambda: time.time(),
+            # For a worker's own dashboard.
+            "tree": self.tree_for_worker,
+            "activity": lambda address, start, stop: internals.activity_of(scheduler, address, start, stop),
+            "page_data": lambda address, query: self.tab.data(Query(*query), self.of_workers([address])),
+            "report": self.report_for_worker,
+        }
+        internals.take_questions(scheduler, questions)
 
     @classmethod
     def of(cls, scheduler: Scheduler) -> Hub:
@@ -65,6 +79,7 @@ class Hub:
 
     def teardown(self) -> None:
         """The scheduler calls this as it closes."""
+        self.patches.undo()
         self.metrics.unregister()
         self.store.close()
 
@@ -81,10 +96,8 @@ class Hub:
                 internals.extend_profile(self.patches, self.scheduler, self.extend_profile)
             with self.patches.feature("GPU keys on the Profile page"):
                 internals.extend_activity(self.patches, self.scheduler, self.extend_activity)
-            with self.patches.feature("the Kernels tab"):
-                self.tab.surround = internals.add_page(
-                    self.patches, self.scheduler, PAGE, (ROUTE, Handler, {"tab": self.tab})
-                )
+            add_tab(self.patches, self.scheduler, self.tab)
+            self.notes.watch(self.patches)
             with self.patches.feature("unregistering"):
                 internals.after_unregistering(self.patches, self.scheduler, detach_if_last)
             with self.patches.feature("GPU figures in /metrics"):
@@ -100,7 +113,6 @@ class Hub:
             if self.attached:
                 await internals.remove_from_workers(self.scheduler, NAME)
                 self.patches.undo()
-                self.tab.surround = None
                 self.metrics.unregister()
                 self.attached = False
 
@@ -121,6 +133,8 @@ class Hub:
                 prefix = self.metrics.add(group)
                 with self.patches.feature("GPU figures in Fine Performance Metrics"):
                     internals.add_fine_metrics(self.scheduler, prefix, group)
+                if group.is_work:
+                    await self.notes.take_work(group)
         return int(HTTPStatus.NO_CONTENT), ""
 
     async def ask(self, addresses: Iterable[str]) -> dict[str, WorkerStatus]:
@@ -158,21 +172,30 @@ class Hub:
         ids = [internals.worker_id(self.scheduler, address) for address in self.present(addresses)]
         return [(WORKER_ID, worker_id) for worker_id in ids or [""]]
 
-    async def extend_profile(self, host: Tree, query: internals.ProfileQuery) -> Tree:
-        addresses = self.present(query.workers)
-        pending = sum(status.pending for status in (await self.ask(addresses)).values())
+    async def gpu_trees(self, query: internals.ProfileQuery) -> Callable[[list[str]], Awaitable[Tree]]:
+        """Have the workers send what they have. Return what builds the tree of some of them."""
+        pending = sum(status.pending for status in (await self.ask(self.present(query.workers))).values())
         task, interval = of_task(query.key), internals.sampling_interval()
         note = describe_missing(self.metrics.losses, pending)
 
-        async def extend(tree: Tree, workers: list[str]) -> Tree:
+        def build(workers: list[str]) -> Awaitable[Tree]:
             selection = selection_of([*task, *self.of_workers(workers)], query.start, query.stop)
-            return graft(
-                tree, await self.store.flame(selection, lambda nodes: gpu_tree(nodes, interval, note))
-            )
+            return self.store.flame(selection, lambda nodes: gpu_tree(nodes, interval, note))
 
+        return build
+
+    async def extend_profile(self, host: Tree, query: internals.ProfileQuery) -> Tree:
+        build = await self.gpu_trees(query)
         if query.merge_workers:
-            return await extend(host, addresses)
-        return {address: await extend(tree, [address]) for address, tree in host.items()}
+            return graft(host, await build(self.present(query.workers)))
+        return {address: graft(tree, await build([address])) for address, tree in host.items()}
+
+    async def tree_for_worker(self, address: str, key: Any, start: float | None, stop: float | None) -> Tree:
+        build = await self.gpu_trees(internals.ProfileQuery([address], key, start, stop))
+        return await build([address])
+
+    async def report_for_worker(self, address: str) -> bytes:
+        return (await self.tab.report(self.of_workers([address]))).encode()
 
     async def extend_activity(self, host: Tree, query: internals.ProfileQuery) -> Tree:
         interval, cycle = internals.sampling_interval(), internals.sampling_cycle(query)

@@ -2,13 +2,31 @@
 
 from __future__ import annotations
 
+import os
+import socket
+import struct
 from collections.abc import Awaitable, Callable
+from typing import Any
 
+from tornado.httpserver import HTTPServer
+from tornado.iostream import IOStream
 from tornado.web import Application, RequestHandler, stream_request_body
 
 Forward = Callable[["bytes | None"], Awaitable["tuple[int, str]"]]
 
 NO_LIMIT = 2**62
+
+
+class PrivateServer(HTTPServer):
+    """An abstract socket has no permissions, so this hangs up on other users."""
+
+    def handle_stream(self, stream: IOStream, address: Any) -> None:
+        credentials = stream.socket.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, struct.calcsize("iII"))
+        _, user, _ = struct.unpack("iII", credentials)
+        if user == os.geteuid():
+            super().handle_stream(stream, address)
+        else:
+            stream.close()
 
 
 @stream_request_body

@@ -5,32 +5,25 @@ goes on, unread, over Dask's own comms. The pusher hears the scheduler's answer,
 from __future__ import annotations
 
 import asyncio
-import os
-import shutil
-import tempfile
+import socket
 import time
+import uuid
 from collections.abc import Mapping
-from contextlib import suppress
 from http import HTTPStatus
 from typing import Any, ClassVar
 
 from distributed import Worker
-from tornado.httpserver import HTTPServer
-from tornado.ioloop import PeriodicCallback
-from tornado.netutil import bind_unix_socket
 
 from .._library import PushStatus, call
 from .._recording import open_recording, wait_for_launched
-from . import _internals as internals
 from ._background import Background
-from ._receiver import receiver
+from ._internals import worker as internals
+from ._receiver import PrivateServer, receiver
 
-MAX_FOLDER_BYTES = 80  # a socket's whole path must be under 108
 WAIT_FOR_KERNELS_S = 1.0
 WAIT_FOR_SCHEDULER_S = 2.0
 POLL_S = 0.005
 CLOCK_PERIOD_S = 10
-SOCKET_PERIOD_S = 5
 
 
 class Relay:
@@ -46,9 +39,9 @@ class Relay:
         self.recording = 0
         # It serves all who ask before it begins.
         self.next_flush: asyncio.Future[tuple[PushStatus, bool]] | None = None
-        self.folder: str | None = None
-        self.server = HTTPServer(receiver(self.forward, call("max_delta_bytes")))
-        self.socket_watch = PeriodicCallback(self.restore_socket, SOCKET_PERIOD_S * 1000)
+        # It is in the abstract namespace, so a worker that is killed leaves nothing behind.
+        self.socket = f"cuflame-{uuid.uuid4().hex}"
+        self.server = PrivateServer(receiver(self.forward, call("max_delta_bytes")))
         self.background = Background("cuflame-relay")
         self.opening = asyncio.ensure_future(self.open(period, budget, labels))
 
@@ -72,32 +65,23 @@ class Relay:
         return self
 
     async def open(self, period: float, budget: str | None, labels: Mapping[str, str]) -> None:
-        short = len(os.fsencode(tempfile.gettempdir())) < MAX_FOLDER_BYTES
-        self.folder = tempfile.mkdtemp(prefix="cuflame-", dir=None if short else "/tmp")
-        self.socket = os.path.join(self.folder, "socket")
-        self.server.add_socket(bind_unix_socket(self.socket, mode=0o600))
-        self.socket_watch.start()
+        listener = socket.socket(socket.AF_UNIX)
+        listener.bind("\0" + self.socket)
+        listener.listen()
+        listener.setblocking(False)
+        self.server.add_socket(listener)
         text = ",".join(f"{key}={value}" for key, value in labels.items())
 
         def open_in_background() -> None:
-            self.recording = open_recording(budget, f"unix:{self.socket}", f"{period:.3f}s", text)
+            self.recording = open_recording(budget, f"unix:@{self.socket}", f"{period:.3f}s", text)
 
         await self.background.run(open_in_background)
-
-    def restore_socket(self) -> None:
-        """Cleaners of /tmp remove it. The folder is made anew, so that it is nobody else's."""
-        if self.folder and not os.path.exists(self.socket):
-            with suppress(OSError):
-                os.rmdir(self.folder)
-            with suppress(OSError):  # the pusher's failures are in the status
-                os.mkdir(self.folder, 0o700)
-                self.server.add_socket(bind_unix_socket(self.socket, mode=0o600))
 
     async def check_skew(self) -> None:
         """Moves only as far as a round trip proves. Dask's own estimate jumps when an event loop stalls."""
         if time.monotonic() >= self.skew_due:
             asked = time.time()
-            there = await internals.scheduler_time(self.workers[0])
+            there = await internals.ask_scheduler(self.workers[0], "time")
             self.skew = min(max(self.skew, there - time.time()), there - asked)
             self.skew_due = time.monotonic() + CLOCK_PERIOD_S
 
@@ -105,7 +89,7 @@ class Relay:
         """None stands for a body that was too large to read."""
         try:
             await self.check_skew()
-            code, text = await internals.send_delta(self.workers[0], body, self.skew)
+            code, text = await internals.ask_scheduler(self.workers[0], "delta", body=body, skew=self.skew)
         except Exception as error:
             if not internals.has_scheduler(self.workers[0]):
                 return HTTPStatus.NO_CONTENT, ""  # the store has gone with it
@@ -164,8 +148,5 @@ class Relay:
             await self.background.run(self.close_recording)
         finally:
             self.background.close(self.close_recording)
-            self.socket_watch.stop()
             self.server.stop()
-            if self.folder:
-                shutil.rmtree(self.folder, ignore_errors=True)
         await self.server.close_all_connections()

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import ctypes
 import json
+import time
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
-from .._library import FlameShape, Grouping, OutlineShape, Selection, call, take_text
+from .._labels import encode
+from .._library import FlameShape, Frame, Grouping, OutlineShape, Selection, call, take_text
 from .._profile import Profile, selection_of
+from .._tasks import Note
 from ._background import Background
 
 T = TypeVar("T")
 
 # Label sets share what comes first by key, so the span, which has the most values, is named to come last.
-TASK, WORKER, WORKER_ID, SPAN = "task", "worker", "worker-id", "worker-span"
+TASK, WORKER, WORKER_ID, PEER, SPAN = "task", "worker", "worker-id", "worker-peer", "worker-span"
 NO_TASK = "[no task]"
 
 SAMPLES = 500_000
@@ -23,9 +26,16 @@ MAX_NODES = 10_000  # Dask lays the tree out on the scheduler's event loop
 MAX_SKEW_S = 10**9
 
 
+class Line(NamedTuple):
+    function: str
+    file: str
+    number: int
+
+
 class Group(NamedTuple):
     task: str | None
     span: str | None
+    worker_id: str | None
     start_ns: int
     width_ns: int
     kind: str
@@ -91,7 +101,7 @@ class Store:
             delta = ctypes.c_void_p()
             call("store_add", self.address, body, len(body), shift_ns, delta)
             try:
-                by_task = Grouping(TASK.encode(), SPAN.encode(), False)
+                by_task = Grouping((TASK.encode(), SPAN.encode(), WORKER_ID.encode()), False)
                 return groups_of(delta.value, selection_of([]), by_task) if delta.value else None
             finally:
                 call("free_profile", delta)
@@ -101,13 +111,27 @@ class Store:
         finally:
             self.additions += 1
 
-    async def outline(self, max_samples: int, focus_ns: tuple[int, int], running: Selection) -> Profile:
-        """Return all of it, with as much detail in time as fits, and without the plugin's private labels."""
-        private = (ctypes.c_char_p * 3)(WORKER_ID.encode(), SPAN.encode(), None)
+    async def note(
+        self, what: Note, labels: list[tuple[str, str]], seconds: float, line: Line | None = None
+    ) -> None:
+        """Of so many seconds up to now."""
+        now = time.time()
+        about = selection_of(labels, now - seconds, now)
+        frame = line and Frame(encode(line.function), line.file.encode(errors="replace"), line.number)
+        await self.run(lambda _: call("store_note", self.address, what, about, frame))
+        self.additions += 1
+
+    async def outline(
+        self, max_samples: int, focus_ns: tuple[int, int], running: Selection, only: Selection | None
+    ) -> Profile:
+        """Return it with as much detail in time as fits, and without the plugin's private labels."""
+        private = (ctypes.c_char_p * 4)(WORKER_ID.encode(), PEER.encode(), SPAN.encode(), None)
 
         def copy(stored: int) -> Profile:
+            part = Profile()._part(only, stored) if only else None
             address = ctypes.c_void_p()
-            call("outline", stored, OutlineShape(max_samples, *focus_ns, private), running, address)
+            shape = OutlineShape(max_samples, *focus_ns, private)
+            call("outline", part._held() if part else stored, shape, running, address)
             return Profile()._adopt(address.value)
 
         return await self.run(copy)
@@ -137,7 +161,7 @@ class Store:
         return await self.run(build)
 
     async def timeline(self, selection: Selection, convert: Callable[[list[Group]], T]) -> T:
-        by_time = Grouping(TASK.encode(), None, True)
+        by_time = Grouping((TASK.encode(),), True)
 
         def build(stored: int) -> T:
             return convert([group for group in groups_of(stored, selection, by_time).rows if group.is_work])

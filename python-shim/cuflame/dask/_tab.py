@@ -1,16 +1,19 @@
-"""The Kernels tab of the dashboard: the viewer, and the data that it keeps asking for. It only reads."""
+"""The Kernels tab of a dashboard: the viewer, and the data that it keeps asking for. It only reads."""
 
 from __future__ import annotations
 
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from tornado.web import HTTPError, RequestHandler
 
 from .._library import call, take_text
-from .._profile import selection_of
+from .._patches import Patches
+from .._profile import Profile, selection_of
+from ._internals import dashboard
+from ._plot import colour_boxes, name_boxes
 from ._status import NO_ANSWER, WorkerStatus
 from ._store import Store
 
@@ -25,11 +28,20 @@ STATUS_PERIOD_S = 10  # asking makes each worker send a delta
 MAX_REASONS = 3
 LATEST_MS = 2**42
 
+Labelled = list[tuple[str, str]]
+
 
 class Query(NamedTuple):
     frames: str
     from_ms: int
     to_ms: int
+
+
+class Source(Protocol):
+    surround: Callable[[str], str] | None  # with Dask's own menu; None while unregistered
+
+    async def data(self, query: Query) -> bytes: ...
+    async def report(self) -> str: ...
 
 
 def describe_workers(statuses: dict[str, WorkerStatus]) -> str:
@@ -44,15 +56,17 @@ def describe_workers(statuses: dict[str, WorkerStatus]) -> str:
 
 
 class Tab:
+    """The scheduler's. With `only`, a worker's labels, it answers for that worker's own tab."""
+
     def __init__(
         self,
         store: Store,
-        running: Callable[[], list[tuple[str, str]]],
+        running: Callable[[], Labelled],
         ask_workers: Callable[[], Awaitable[dict[str, WorkerStatus]]],
     ) -> None:
         """`running` gives the labels of the workers that are there now."""
         self.store, self.running, self.ask_workers = store, running, ask_workers
-        self.surround: Callable[[str], str] | None = None  # with Dask's own menu; None while unregistered
+        self.surround: Callable[[str], str] | None = None
         self.one_at_a_time = asyncio.Lock()  # so that deltas never queue behind many pages
         self.last: tuple[object, bytes] = (None, b"")
         self.notes = ""
@@ -71,23 +85,54 @@ class Tab:
             await asyncio.wait([self.asking], timeout=0.25)
         return self.notes
 
+    async def data(self, query: Query, only: Labelled | None = None) -> bytes:
+        notes, running = "" if only else await self.fresh_notes(), self.running()
+        async with self.one_at_a_time:
+            key = (query, only, notes, running, self.store.additions)
+            if key != self.last[0]:
+                outline = await self.outline(LIVE_SAMPLES, (query.from_ms * 10**6, query.to_ms * 10**6), only)
+                self.last = (key, await asyncio.to_thread(outline._page_data, query.frames, notes))
+            return self.last[1]
+
+    async def report(self, only: Labelled | None = None) -> str:
+        async with self.one_at_a_time:
+            outline = await self.outline(SAVED_SAMPLES, (0, 0), only)
+            return await asyncio.to_thread(lambda: outline.export(format="html", source=False))
+
+    async def outline(self, samples: int, focus_ns: tuple[int, int], only: Labelled | None) -> Profile:
+        part = selection_of(only) if only else None
+        return await self.store.outline(samples, focus_ns, selection_of(self.running()), part)
+
+
+class WorkerTab:
+    """A worker keeps no history, so it asks the scheduler for its own part."""
+
+    def __init__(self, ask: Callable[..., Awaitable[Any]]) -> None:
+        self.ask = ask
+        self.surround: Callable[[str], str] | None = None
+
     async def data(self, query: Query) -> bytes:
-        notes, running = await self.fresh_notes(), self.running()
-        key = (query, notes, running, self.store.additions)
-        if key != self.last[0]:
-            focus = (query.from_ms * 10**6, query.to_ms * 10**6)
-            outline = await self.store.outline(LIVE_SAMPLES, focus, selection_of(running))
-            self.last = (key, await asyncio.to_thread(outline._page_data, query.frames, notes))
-        return self.last[1]
+        return bytes(await self.ask("page_data", query=tuple(query)))
 
     async def report(self) -> str:
-        outline = await self.store.outline(SAVED_SAMPLES, (0, 0), selection_of(self.running()))
-        return await asyncio.to_thread(lambda: outline.export(format="html", source=False))
+        return bytes(await self.ask("report")).decode()
+
+
+def add_tab(patches: Patches, server: Any, tab: Source) -> None:
+    """Also marks the GPU's part of the Profile page."""
+    if not dashboard.dashboard_of(server):
+        return
+    with patches.feature("the Kernels tab"):
+        route = (ROUTE, Handler, {"tab": tab, "turn": asyncio.Lock()})
+        tab.surround = dashboard.add_page(patches, server, PAGE, route)
+        patches.undoings.append(lambda: setattr(tab, "surround", None))
+    with patches.feature("marking the GPU's part of the Profile page"):
+        dashboard.extend_plots(patches, colour_boxes, name_boxes)
 
 
 class Handler(RequestHandler):
-    def initialize(self, tab: Tab) -> None:
-        self.tab = tab
+    def initialize(self, tab: Source, turn: asyncio.Lock) -> None:
+        self.tab, self.turn = tab, turn
         self.is_abandoned = False
 
     def on_connection_close(self) -> None:
@@ -112,7 +157,7 @@ class Handler(RequestHandler):
         elif part == "viewer":
             self.write(take_text(call("live_page")))
         else:
-            async with self.tab.one_at_a_time:
+            async with self.turn:  # so that a page that has given up meanwhile costs nothing
                 if not self.is_abandoned:
                     await self.write_stored(part)
 

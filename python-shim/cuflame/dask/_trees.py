@@ -17,6 +17,7 @@ ROOT = "[GPU] device time (overlaps host time)"
 ESTIMATED_ROOT = "[GPU] estimated device time (overlaps host time)"
 KEY_PREFIX = "[GPU] "
 ALL_KEY = KEY_PREFIX + "all"
+KIND = "gpu"  # in the description of each of our nodes: "root", "task", or its frame's kind
 OPERATIONS = ("kernel", "copy", "memset")
 
 HARMLESS_BRACKETS = str.maketrans("<>", "\u2039\u203a")
@@ -34,11 +35,13 @@ def tooltips_escape() -> bool:
 
 
 def describe(node: Node, caller: Node | None) -> dict[str, Any]:
-    """Dask colours by file. Its "line" is source text, but a delta must not make us open a file."""
+    """Its "line" is source text, but a delta must not make us open a file."""
     noun = ("call" if node.kind in OPERATIONS else "GPU operation") + "s" * (node.operations != 1)
     line = f"{node.operations:,} {noun}, {format_time(node.ns / 1e9 / max(node.operations, 1))} each"
     if node.size:
         line += f", {format_bytes(node.size)} in all"
+    if node.size and node.ns and node.kind in ("marker", "copy") and node.parent > 0:
+        line += f", at {node.size / node.ns:.3g} GB/s"
     if node.kind in OPERATIONS and caller:
         where = f"{os.path.basename(caller.file)}:{caller.line}" if caller.line else caller.file
         line += f", from {caller.name} ({where})"
@@ -46,7 +49,8 @@ def describe(node: Node, caller: Node | None) -> dict[str, Any]:
     texts = {"filename": filename, "name": node.name, "line": line}
     if not tooltips_escape():
         texts = {key: text.translate(HARMLESS_BRACKETS) for key, text in texts.items()}
-    return {**texts, "line_number": node.line}
+    kind = "root" if node.parent < 0 else "task" if node.parent == 0 else node.kind
+    return {**texts, "line_number": node.line, KIND: kind}
 
 
 def describe_missing(losses: Mapping[str, int], pending_workers: int) -> str:

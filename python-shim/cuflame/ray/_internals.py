@@ -5,25 +5,15 @@ feature is tried on its own, and one that fails costs a warning and nothing else
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 from .._labels import Labels
+from .._patches import Patches
 from ._tasks import labelled
 
-logger = logging.getLogger("cuflame")
-failed: set[str] = set()
-
-
-@contextmanager
-def feature(name: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        if name not in failed:
-            failed.add(name)
-            logger.warning("cuflame: %s does not work here: %s: %s", name, type(error).__name__, error)
+patches = Patches(logging.getLogger("cuflame"))
+feature = patches.feature
 
 
 def this_worker() -> Any:

@@ -7,28 +7,18 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any
 
-from .._labels import Labels, current
-
-
-class Within:
-    """Swaps only cuflame's own labels. The user's may outlast a step of a generator, or an actor's call."""
-
-    def __init__(self, labels: Labels) -> None:
-        self.labels = labels
-
-    def __enter__(self) -> None:
-        self.outer = current.get()
-        self.inner = Labels(self.outer.users, self.labels.ours) if self.outer.users else self.labels
-        current.set(self.inner)
-
-    def __exit__(self, *_: object) -> None:
-        now = current.get()
-        current.set(self.outer if now is self.inner else Labels(now.users, self.outer.ours))
+from .._labels import Labels, Within
+from .._tasks import Run
 
 
 async def awaited(labels: Labels, step: Awaitable[Any]) -> Any:
     with Within(labels):
         return await step
+
+
+async def completed(labels: Labels, coroutine: Awaitable[Any]) -> Any:
+    with Run(labels):
+        return await awaited(labels, coroutine)
 
 
 def called(labels: Labels, step: Callable[..., Any], *arguments: Any) -> Any:
@@ -40,8 +30,9 @@ def called(labels: Labels, step: Callable[..., Any], *arguments: Any) -> Any:
 def stepped(labels: Labels, generator: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
     sent = None
     try:
-        while True:
-            sent = yield called(labels, generator.send, sent)
+        with Run(labels):
+            while True:
+                sent = yield called(labels, generator.send, sent)
     except StopIteration as end:
         return end.value
     finally:
@@ -51,8 +42,9 @@ def stepped(labels: Labels, generator: Generator[Any, Any, Any]) -> Generator[An
 async def stepped_async(labels: Labels, generator: AsyncGenerator[Any, Any]) -> AsyncGenerator[Any, Any]:
     sent = None
     try:
-        while True:
-            sent = yield await awaited(labels, generator.asend(sent))
+        with Run(labels):
+            while True:
+                sent = yield await awaited(labels, generator.asend(sent))
     except StopAsyncIteration:
         return
     finally:
@@ -60,7 +52,7 @@ async def stepped_async(labels: Labels, generator: AsyncGenerator[Any, Any]) -> 
 
 
 FOLLOWERS: dict[type, Callable[[Labels, Any], Any]] = {
-    CoroutineType: awaited,
+    CoroutineType: completed,
     GeneratorType: stepped,
     AsyncGeneratorType: stepped_async,
 }
@@ -69,9 +61,10 @@ FOLLOWERS: dict[type, Callable[[Labels, Any], Any]] = {
 def labelled(function: Callable[..., Any], labels: Labels) -> Callable[..., Any]:
     @functools.wraps(function)
     def run(*arguments: Any, **options: Any) -> Any:
-        with Within(labels):
+        with Run(labels) as this, Within(labels):
             result = function(*arguments, **options)
-        follow = FOLLOWERS.get(type(result))
+            follow = FOLLOWERS.get(type(result))
+            this.counts = not follow
         return follow(labels, result) if follow else result
 
     return run

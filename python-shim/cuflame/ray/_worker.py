@@ -11,6 +11,7 @@ import re
 
 from .._labels import Labels, why_labels_are_unread
 from .._library import NAME, call, functions, offer_to_nvtx, path_of_the_one_copy
+from .._threads import pass_labels_to_threads
 from . import _internals as internals
 from ._internals import feature
 
@@ -69,3 +70,5 @@ def set_up_once() -> None:
             if reason := why_labels_are_unread():
                 raise RuntimeError(reason)
             internals.label_tasks(labels_of)
+        with feature("labelling a task's threads"):
+            pass_labels_to_threads(internals.patches)

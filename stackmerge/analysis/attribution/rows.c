@@ -1,5 +1,8 @@
 #include "stackmerge/analysis/attribution/rows.h"
 
+#include "base/text.h"
+#include "stackmerge/analysis/attribution/library_call.h"
+#include "stackmerge/model/task_notes.h"
 #include "stackmerge/rules/frame_role.h"
 #include "stackmerge/timeline/idle.h"
 
@@ -26,7 +29,8 @@ static void gather_facts(struct rows *rows) {
     for (uint32_t id = ROOT_STACK + 1; id < sizes.stacks; id++) {
         const struct frame *leaf = profile_leaf(profile, id);
         struct stack_facts *above = &rows->by_stack[profile_stack(profile, id)->parent];
-        rows->by_stack[id].range = leaf->kind == FRAME_RANGE ? id : above->range;
+        rows->by_stack[id].range =
+            leaf->kind == FRAME_RANGE && task_note_of(leaf) == TASK_NOTES ? id : above->range;
         uint32_t parent = profile_stack(profile, id)->parent;
         const struct frame *caller = profile_leaf(profile, parent);
         rows->by_stack[id].host =
@@ -101,7 +105,8 @@ static uint32_t find_host_frame(const struct rows *rows, const struct sample *sa
 
 // `*by_stack` says whether the stack alone decides it.
 static uint32_t find_line(struct rows *rows, const struct sample *sample, bool *by_stack) {
-    static const char *const roots[] = {MARKER_UNATTRIBUTED, MARKER_OTHER, MARKER_SPILL, MARKER_MIGRATION};
+    static const char *const roots[] = {MARKER_UNATTRIBUTED, MARKER_OTHER, MARKER_SPILL, MARKER_TRANSFER,
+                                        MARKER_MIGRATION};
     const struct profile *profile = rows->profile;
     uint32_t frame = find_host_frame(rows, sample);
     frame = frame == NO_ID ? view_user_frame(rows->view, sample->subject) : frame;
@@ -115,12 +120,18 @@ static uint32_t find_line(struct rows *rows, const struct sample *sample, bool *
     for (size_t i = 0; i < depth; i++)
         if (strcmp(view_name(rows->view, shown[i]), MARKER_SEVERAL_CALLERS) == 0)
             return intern(rows, ROW_LINE, MARKER_SEVERAL_CALLERS, NULL);
+    *by_stack = false;
+    char name[512] = "";
+    const char *task = profile_label_value(profile, sample->labels, TASK_KEY);
+    if (task) {
+        library_call_name(rows->view, profile, sample->subject, name, sizeof name / 2);
+        TEXT_APPEND(name, "%s[task %.200s]", *name ? " " : "", task);
+        return intern(rows, ROW_LINE, name, NULL);
+    }
     const char *thread = profile_label_value(profile, sample->labels, "thread");
     bool has_root = depth && profile_frame(profile, *shown)->kind == FRAME_NATIVE;
-    char name[256];
     (void)snprintf(name, sizeof name, "[%.200s, on thread %s]",
                    has_root ? view_name(rows->view, *shown) : "library code", thread ? thread : "?");
-    *by_stack = false;
     return intern(rows, ROW_LINE, name, NULL);
 }
 
@@ -142,7 +153,9 @@ static uint32_t find_gap(struct rows *rows, const struct sample *sample, struct 
     const struct frame *leaf = profile_leaf(rows->profile, stack);
     const char *after = leaf->kind == FRAME_AFTER_WAIT ? "after a wait at" : "after";
     char name[1024];
-    if (rows->by_stack[sample->stack].host)
+    if (idle_is_between_tasks(rows->profile, sample->stack))
+        (void)snprintf(name, sizeof name, "idle between tasks");
+    else if (rows->by_stack[sample->stack].host)
         (void)snprintf(name, sizeof name, "idle while the host ran %.600s", line.name);
     else if (leaf->kind == FRAME_IDLE)
         (void)snprintf(name, sizeof name, "launch gaps before %.600s", line.name);
@@ -169,7 +182,7 @@ static bool find_rows(struct rows *rows, const struct sample *sample, struct sam
         found->leaf = intern(rows, subject == SUBJECT_GAP ? ROW_GAP : ROW_LEAF, name, leaf);
         return found->leaf != NO_ID;
     }
-    if (subject == SUBJECT_WORK && !frame_kind_is_operation(leaf->kind))
+    if ((subject == SUBJECT_WORK && !frame_kind_is_operation(leaf->kind)) || task_note_of(leaf) != TASK_NOTES)
         return true;
     found->line = find_line(rows, sample, by_stack);
     if (found->line == NO_ID)

@@ -8,6 +8,11 @@
 #include <errno.h>
 #include <string.h>
 
+#define SMALL_TASK_GPU_NS MILLISECOND
+#define SMALL_TASK_RUN_NS (20 * MILLISECOND)
+
+enum { MIN_SMALL_RUNS = 20 };
+
 struct gatherer {
     struct evidence *evidence;
     struct rows *rows;
@@ -102,6 +107,44 @@ static void note_call(struct gatherer *gatherer, const struct sample *sample, co
     }
 }
 
+static bool find_small_tasks(struct evidence *evidence, const struct tasks *tasks) {
+    table_init(&evidence->small_tasks, sizeof(const char *), sizeof(struct small_task), NO_ID);
+    for (size_t i = 0; i < tasks->count; i++) {
+        const struct task_row *row = &tasks->all[i];
+        if (row->runs < MIN_SMALL_RUNS || row->moves[MOVE_NONE].ns / row->runs >= SMALL_TASK_GPU_NS ||
+            row->run_ns / row->runs >= SMALL_TASK_RUN_NS)
+            continue;
+        uint32_t id = table_intern(&evidence->small_tasks, (const void *)&row->name);
+        if (id == NO_ID)
+            return false;
+        ((struct small_task *)table_row(&evidence->small_tasks, id))->row = row;
+    }
+    return true;
+}
+
+// Returns whether the sample is now accounted for.
+static bool note_for_task(struct gatherer *gatherer, const struct time_uses *uses, uint32_t id) {
+    const struct profile *profile = gatherer->rows->profile;
+    const struct sample *sample = profile_sample(profile, id);
+    enum task_part part = task_part_of(profile, sample);
+    const char *task = profile_label_value(profile, sample->labels, TASK_KEY);
+    uint32_t row = table_find(&gatherer->evidence->small_tasks, (const void *)&task);
+    if (row == NO_ID || (part != PART_OWN && part != PART_BETWEEN) || stack_move(profile, sample->subject) ||
+        phase_of(profile, sample->labels) != PHASE_STEADY)
+        return part != PART_OWN;
+    uint32_t line = uses->by_sample[id].line;
+    const struct frame *frame = line == NO_ID ? NULL : rows_at(gatherer->rows, line)->frame;
+    if (gatherer->rows->by_stack[sample->stack].host && frame && frame_role(frame, frame->name) == ROLE_USER)
+        return false;
+    struct small_task *small = table_row(&gatherer->evidence->small_tasks, row);
+    *(part == PART_OWN ? &small->gaps_ns : &small->between_ns) += sample->values[METRIC_IDLE];
+    if (sample->values[METRIC_GPU_TIME] > small->busiest_ns) {
+        small->busiest = id;
+        small->busiest_ns = sample->values[METRIC_GPU_TIME];
+    }
+    return part != PART_OWN || profile_subject(profile, sample) == SUBJECT_GAP;
+}
+
 static void note_sample(struct gatherer *gatherer, const struct time_uses *uses, uint32_t id) {
     struct rows *rows = gatherer->rows;
     const struct sample_use *use = &uses->by_sample[id];
@@ -133,13 +176,14 @@ static void note_sample(struct gatherer *gatherer, const struct time_uses *uses,
         note(gatherer, line, found.line, SYMPTOM_PAGEABLE_COPIES, sample, name);
 }
 
-int evidence_gather(struct evidence *evidence, const struct time_uses *uses) {
+int evidence_gather(struct evidence *evidence, const struct time_uses *uses, const struct tasks *tasks) {
     *evidence = (struct evidence){0};
     table_init(&evidence->lines, sizeof(const char *), sizeof(struct line_evidence), NO_ID);
-    struct gatherer gatherer = {evidence, uses->rows, NULL, false};
+    struct gatherer gatherer = {evidence, uses->rows, NULL, !find_small_tasks(evidence, tasks)};
     for (uint32_t id = 0, count = profile_sizes(uses->rows->profile).samples; id < count && !gatherer.failed;
          id++)
-        note_sample(&gatherer, uses, id);
+        if (!note_for_task(&gatherer, uses, id))
+            note_sample(&gatherer, uses, id);
     for (uint32_t id = 0; id < uses->rows->table.count; id++) {
         const struct row *row = rows_at(uses->rows, id);
         evidence->has_fused_kernels |= row->kind == ROW_KERNEL && rule_matches(FUSED_KERNELS, row->name);
@@ -154,6 +198,7 @@ void evidence_free(struct evidence *evidence) {
             durations_free(&line->symptoms[symptom].durations);
     }
     table_clear(&evidence->lines);
+    table_clear(&evidence->small_tasks);
 }
 
 const struct line_evidence *evidence_of(const struct evidence *evidence, const struct rows *rows,

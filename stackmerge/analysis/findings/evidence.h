@@ -1,7 +1,9 @@
 // What each line does again and again in the steady phase. Waiting leaves no evidence if it is for
-// other ranks.
+// other ranks. Nor does what belongs to a worker's spilling, its transfers or its small tasks, which have
+// findings of their own.
 #pragma once
 
+#include "stackmerge/analysis/attribution/tasks.h"
 #include "stackmerge/analysis/attribution/time_use.h"
 
 enum symptom {
@@ -36,14 +38,25 @@ struct line_evidence {
     struct symptom_totals symptoms[SYMPTOMS];
 };
 
+// One that is over so soon that handing it out takes longer than its kernels.
+struct small_task {
+    const char *name; // the key
+    const struct task_row *row;
+    int64_t gaps_ns;    // before its launches, but for stalls at the user's own lines
+    int64_t between_ns; // before its runs
+    uint32_t busiest;   // a sample of its work
+    int64_t busiest_ns;
+};
+
 struct evidence {
-    struct table lines; // of struct line_evidence
-    int64_t late_ns;    // all recurring gaps that a late launch ended
+    struct table lines;       // of struct line_evidence
+    struct table small_tasks; // of struct small_task
+    int64_t late_ns;          // all recurring gaps that a late launch ended
     bool replays_graphs, has_fused_kernels;
 };
 
 // Returns 0 or -ENOMEM; call evidence_free after either.
-int evidence_gather(struct evidence *evidence, const struct time_uses *uses);
+int evidence_gather(struct evidence *evidence, const struct time_uses *uses, const struct tasks *tasks);
 void evidence_free(struct evidence *evidence);
 
 static inline const struct line_evidence *evidence_at(const struct evidence *evidence, uint32_t id) {

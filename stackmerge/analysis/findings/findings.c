@@ -14,22 +14,25 @@ const struct finding_kind_info finding_kind_infos[FINDING_KINDS] = {
     [FINDING_CHURN] = {"churn", METRIC_HOST_TIME},
     [FINDING_COMMUNICATION] = {"communication", METRIC_GPU_TIME},
     [FINDING_RECOMPILATION] = {"recompilation", METRIC_IDLE},
+    [FINDING_SPILLING] = {"spilling", METRIC_GPU_TIME},
+    [FINDING_TRANSFERS] = {"transfers", METRIC_GPU_TIME},
+    [FINDING_SMALL_CHUNKS] = {"small-chunks", METRIC_IDLE},
 };
 
 static int (*const judges[])(struct judge *judge) = {
-    judge_churn,    judge_pageable_copies, judge_waits,        judge_host_stalls,
-    judge_launches, judge_communication,   judge_recompilation};
+    judge_churn,        judge_pageable_copies, judge_waits,          judge_host_stalls,
+    judge_launches,     judge_communication,   judge_recompilation,  judge_moves,
+    judge_small_chunks, judge_idle_workers,    judge_compiling_tasks};
 
 int findings_build(struct findings *findings, const struct time_uses *times, const struct ranks *ranks,
-                   struct steady_phase steady) {
+                   const struct tasks *tasks, struct steady_phase steady) {
     const struct profile *profile = times->rows->profile;
     *findings = (struct findings){
         .steady_ns = steady.total_ns, .steps = steady.steps, .are_estimates = profile_coverage(profile) < 1};
     if (!profile_times_can_be_added(profile) || !profile_has_calls_or_gaps(profile))
         return 0;
-    struct judge judge = {
-        findings, times, ranks, .rows = times->rows, .lanes = steady.lanes, .between_ns = steady.between_ns};
-    int result = evidence_gather(&judge.evidence, times);
+    struct judge judge = {findings, times, ranks, tasks, times->rows, steady, .churn_share = 0};
+    int result = evidence_gather(&judge.evidence, times, tasks);
     for (size_t i = 0; i < sizeof judges / sizeof *judges && result == 0; i++)
         result = judges[i](&judge);
     evidence_free(&judge.evidence);
@@ -46,8 +49,7 @@ struct number_text finding_stake(const struct finding *finding, const struct fin
 
 struct number_text finding_share(const struct finding *finding, const struct findings *all) {
     // Two estimates need not agree.
-    int64_t whole_ns = finding->kind == FINDING_RECOMPILATION ? all->steady_ns + finding->stake_ns
-                                                              : MAX(all->steady_ns, finding->stake_ns);
+    int64_t whole_ns = MAX(all->steady_ns + finding->aside_ns, finding->stake_ns);
     struct number_text share = text_of_rough_share(finding->stake_ns, whole_ns);
     TEXT_APPEND(share.text, " of the time");
     return share;

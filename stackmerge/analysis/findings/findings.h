@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "stackmerge/analysis/attribution/tasks.h"
 #include "stackmerge/analysis/ranks/ranks.h"
 #include "stackmerge/timeline/phases/phases.h"
 
@@ -14,6 +15,9 @@ enum finding_kind {
     FINDING_CHURN,
     FINDING_COMMUNICATION,
     FINDING_RECOMPILATION,
+    FINDING_SPILLING,
+    FINDING_TRANSFERS,
+    FINDING_SMALL_CHUNKS,
     FINDING_KINDS
 };
 
@@ -33,6 +37,7 @@ struct finding {
     uint32_t row;                    // of the line that has its samples, or NO_ID
     const char *name;                // that line's, or that of a library's function below it
     const struct frame *frame;       // of that name, or NULL
+    int64_t aside_ns;                // of the stake, what lies outside the steady phase
     char evidence[768], advice[512]; // printable
 };
 
@@ -54,7 +59,7 @@ struct steady_phase {
 
 // The profile has its phases as labels. Returns 0 or -ENOMEM.
 int findings_build(struct findings *findings, const struct time_uses *times, const struct ranks *ranks,
-                   struct steady_phase steady);
+                   const struct tasks *tasks, struct steady_phase steady);
 
 // Such as "80.1 ms a step", or "an estimated 1.20 s".
 struct number_text finding_stake(const struct finding *finding, const struct findings *all);

@@ -17,10 +17,23 @@ struct finding judge_finding_at(const struct judge *judge, enum finding_kind kin
         line->row, line->name, .frame = row && row->name == line->name ? row->frame : NULL};
 }
 
+struct finding judge_finding_of(const struct judge *judge, enum finding_kind kind, const char *title,
+                                uint32_t sample) {
+    uint32_t id = judge->times->by_sample[sample].line;
+    const struct row *row = id == NO_ID ? &(struct row){.name = MARKER_OTHER} : rows_at(judge->rows, id);
+    return (struct finding){kind, title, .row = id, row->name, row->frame};
+}
+
+void judge_say_submitter(struct finding *finding, const struct task_row *task) {
+    if (task->submitter)
+        TEXT_APPEND(finding->evidence, " (submitted at %.100s:%u)", basename(task->submitter->file),
+                    task->submitter->line);
+}
+
 struct number_text judge_how_often(const struct judge *judge, const struct finding *finding, int64_t count) {
     int64_t steps = judge->findings->steps;
     // Otherwise it may all be in another loop, between the steps.
-    bool is_in_steps = finding->stake_ns > judge->between_ns;
+    bool is_in_steps = finding->stake_ns > judge->steady.between_ns;
     bool is_per_step = steps && is_in_steps && count >= steps - steps / 5;
     count = is_per_step ? (count + steps / 2) / steps : count;
     struct number_text often;
@@ -52,7 +65,8 @@ bool judge_is_worth_saying(const struct judge *judge, int64_t stake_ns) {
 }
 
 static bool goes_on(const struct judge *judge, struct time_span span) {
-    uint32_t lanes = judge->lanes ? judge->lanes : MAX(profile_sizes(judge->rows->profile).processes, 1);
+    uint32_t lanes =
+        judge->steady.lanes ? judge->steady.lanes : MAX(profile_sizes(judge->rows->profile).processes, 1);
     return !span.end_ns ||
            (double)(span.end_ns - span.start_ns) * lanes >= MIN_SPAN * (double)judge->findings->steady_ns;
 }

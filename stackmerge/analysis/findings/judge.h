@@ -8,10 +8,10 @@ struct judge {
     struct findings *findings;
     const struct time_uses *times;
     const struct ranks *ranks;
+    const struct tasks *tasks;
     struct rows *rows;
+    struct steady_phase steady;
     struct evidence evidence;
-    uint32_t lanes;
-    int64_t between_ns;
     double churn_share; // of the gaps, what allocating and freeing explain
 };
 
@@ -23,9 +23,18 @@ int judge_host_stalls(struct judge *judge);
 int judge_launches(struct judge *judge);
 int judge_communication(struct judge *judge);
 int judge_recompilation(struct judge *judge);
+int judge_moves(struct judge *judge);
+int judge_small_chunks(struct judge *judge);
+int judge_idle_workers(struct judge *judge);
+int judge_compiling_tasks(struct judge *judge);
 
 struct finding judge_finding_at(const struct judge *judge, enum finding_kind kind, const char *title,
                                 const struct line_evidence *line, enum symptom symptom);
+// For the line that this sample is in.
+struct finding judge_finding_of(const struct judge *judge, enum finding_kind kind, const char *title,
+                                uint32_t sample);
+// Adds such as " (submitted at job.py:main:12)", if that is known.
+void judge_say_submitter(struct finding *finding, const struct task_row *task);
 // Such as "once a step", "12 times a step" or "25 times". The finding has its stake already.
 struct number_text judge_how_often(const struct judge *judge, const struct finding *finding, int64_t count);
 // Adds such as "The GPU sits idle once a step, typically for 80.1 ms".

@@ -61,7 +61,8 @@ static int offer(struct judge *judge, const struct compiler *compiler) {
                               compiler->totals.count,
                               row,
                               rows_at(rows, row)->name,
-                              .frame = rows_at(rows, row)->frame};
+                              rows_at(rows, row)->frame,
+                              .aside_ns = compiler->totals.ns};
     TEXT_APPEND(finding.evidence,
                 "After the first steps, this line compiles at least %s more times, for %s in all.",
                 text_of_count(finding.count).text, text_of_duration(finding.stake_ns).text);
@@ -87,7 +88,7 @@ int judge_recompilation(struct judge *judge) {
             result = table_intern(&marks, &mark) == NO_ID ? -ENOMEM : 0;
     }
     // A long history has few buckets. Then it must be in all but the first.
-    int64_t lanes = MAX(judge->lanes, 1);
+    int64_t lanes = MAX(judge->steady.lanes, 1);
     int64_t needed = MIN(MIN_REPEATS * lanes, MAX(FEWEST_TIMES * lanes, marks.count - lanes));
     for (uint32_t id = 0; id < sizes.samples && result == 0; id++) {
         const struct sample *sample = profile_sample(profile, id);

@@ -1,6 +1,7 @@
 #include "stackmerge/analysis/ranks/job_runs.h"
 
 #include "base/prefix.h"
+#include "stackmerge/model/task_notes.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -66,7 +67,7 @@ static void find_members(struct finder *finder, const struct profile *profile, u
             return;
         struct member *member = member_at(finder, by_labels[labels] - 1);
         const struct process *process = profile_find_process(profile, key.process_id);
-        const char *worker = profile_label_value(profile, labels, "worker");
+        const char *worker = profile_label_value(profile, labels, WORKER_KEY);
         member->process =
             process ? *process : (struct process){.run = "", .command = "", .end_ns = INT64_MAX};
         if (!member->is_worker && (worker || !member->place))

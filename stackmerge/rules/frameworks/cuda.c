@@ -17,4 +17,5 @@ const struct framework cuda_framework = {.rules = {
     [ADVICE_FUSE_REPLAYED] = "Batch or fuse them, or make them part of what the job already replays.",
     [ADVICE_PIN] = "Copy from or to pinned memory, without blocking.",
     [ADVICE_COMPILE_ONCE] = "Define the kernel once, outside the loop, and keep its arguments' types the same.",
+    [ADVICE_SPILL_LESS] = "Give the workers more GPU memory, or keep less data alive at once.",
 }};

@@ -1,6 +1,7 @@
 #include "stackmerge/timeline/phases/long_stalls.h"
 
 #include "base/rounding.h"
+#include "stackmerge/timeline/idle.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -100,9 +101,13 @@ static void take_time(struct run span, const struct lane_sample *ending, int64_t
 // A line that usually takes long makes no pause, whichever launch comes after it.
 static void judge(struct run run, struct lane_sample **ending, const struct usual *usual,
                   const struct usual *of_line) {
+    static const struct usual never = {0};
     struct lane_sample *at = *ending;
     const struct loop *loop = &run.lane->loop;
     const struct durations *durations = &lane_values(run.lane, at)->durations;
+    // However often a worker is left without tasks, that is up to its client.
+    if (idle_is_between_tasks(run.lane->profile, lane_values(run.lane, at)->stack))
+        usual = of_line = &never;
     bool is_early = is_warming_up(loop, at);
     int first_bin = is_early
                         ? usual->first_long_bin

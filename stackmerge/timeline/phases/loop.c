@@ -1,5 +1,7 @@
 #include "stackmerge/timeline/phases/loop.h"
 
+#include "stackmerge/model/task_notes.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -313,7 +315,7 @@ static bool can_count(const struct search *search) {
         const struct sample *sample = lane_values(lane, at);
         if (profile_bucket(lane->profile, sample->bucket)->coverage < 1 ||
             (at->unit == search->anchor_id && !search->anchor->in_model &&
-             profile_label_value(lane->profile, sample->labels, "task")))
+             profile_label_value(lane->profile, sample->labels, TASK_KEY)))
             return false;
     }
     return true;

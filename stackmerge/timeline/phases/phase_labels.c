@@ -84,6 +84,7 @@ void phases_total(const struct profile *profile, struct phase_total totals[SHOWN
         const struct sample *sample = profile_sample(profile, id);
         struct phase_total *total = total_of(totals, profile, sample->labels);
         total->gpu_ns += sample->values[METRIC_GPU_TIME];
+        total->idle_ns += sample->values[METRIC_IDLE];
         total->total_ns +=
             sample->values[METRIC_IDLE] + (has_busy_time ? 0 : sample->values[METRIC_GPU_TIME]);
         total->gaps += profile_subject(profile, sample) == SUBJECT_GAP ? sample->durations.count : 0;

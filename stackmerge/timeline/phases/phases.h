@@ -45,7 +45,7 @@ struct profile *phases_keep_steady(const struct profile *profile);
 
 // Added up over the processes and GPUs.
 struct phase_total {
-    int64_t total_ns, gpu_ns;
+    int64_t total_ns, gpu_ns, idle_ns;
     int64_t gaps; // how many
 };
 

@@ -1,0 +1,57 @@
+"""Changes to another library's objects, each of which may fail on its own, and can be undone."""
+
+from __future__ import annotations
+
+import functools
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+Wrapper = Callable[..., Any]
+
+
+class Patches:
+    def __init__(self, logger: logging.Logger) -> None:
+        self.logger = logger
+        self.undoings: list[Callable[[], object]] = []
+        self.warnings: dict[str, str] = {}  # by feature
+
+    @contextmanager
+    def feature(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            warning = f"{name} does not work here: {error!r}"
+            if name not in self.warnings:
+                self.logger.warning("cuflame: %s", warning)
+            self.warnings[name] = warning
+        else:
+            self.warnings.pop(name, None)
+
+    def wrap(self, owner: Any, name: str, around: Wrapper, *, as_handler: bool = True) -> None:
+        """Have calls of the method, also as one of Dask's comm handlers, go to `around(original, ...)`."""
+        original = getattr(owner, name)
+        active = True
+
+        @functools.wraps(original)
+        def wrapper(*arguments: Any, **options: Any) -> Any:
+            return around(original, *arguments, **options) if active else original(*arguments, **options)
+
+        def replace(old: Any, new: Any) -> None:
+            if getattr(owner, name) == old:  # or else somebody has wrapped ours
+                setattr(owner, name, new)
+            handlers = getattr(owner, "handlers", {}) if as_handler else {}
+            handlers.update({operation: new for operation, handler in handlers.items() if handler == old})
+
+        def undo() -> None:
+            nonlocal active
+            active = False
+            replace(wrapper, original)
+
+        replace(original, wrapper)
+        self.undoings.append(undo)
+
+    def undo(self) -> None:
+        while self.undoings:
+            self.undoings.pop()()

@@ -1,0 +1,31 @@
+"""Counts a dask-cuda worker's spilled and transferred bytes, with nothing of cuflame's."""
+
+
+def device_bytes(value):
+    if isinstance(value, (dict, list, tuple)):
+        return sum(map(device_bytes, value.values() if isinstance(value, dict) else value))
+    return value.nbytes if hasattr(value, "__cuda_array_interface__") else 0
+
+
+def begin(dask_worker):
+    sizes, spilled = dask_worker.sizes, dask_worker.spilled = {}, []
+    mover = dask_worker.data.device_host_func
+    dump, load = mover.dump, mover.load
+
+    def counted(value):
+        spilled.append(device_bytes(value))
+        return value
+
+    class Sizing(type(dask_worker.data)):
+        def __setitem__(self, key, value):
+            sizes[key] = device_bytes(value)
+            super().__setitem__(key, value)
+
+    mover.dump, mover.load = lambda value: dump(counted(value)), lambda stored: counted(load(stored))
+    dask_worker.data.__class__ = Sizing
+
+
+def read(dask_worker):
+    """The bytes that were spilled or fetched back, and those that were sent or received."""
+    logs = (*dask_worker.transfer_outgoing_log, *dask_worker.transfer_incoming_log)
+    return sum(dask_worker.spilled), sum(dask_worker.sizes[key] for entry in logs for key in entry["keys"])

@@ -1,0 +1,42 @@
+"""dask-cuda, with two workers and an RMM pool."""
+
+import os
+import sys
+
+import dask
+import device_counts
+import pytest
+from clusters import assert_all_agree, register
+from distributed import Client
+from harness import TESTS, need
+
+import cuflame.dask
+
+pytestmark = pytest.mark.gpu
+
+
+@pytest.mark.parametrize("spills", [True, False])
+def test_spills_and_transfers_are_exact_and_have_their_tasks(spills, monkeypatch):
+    need("dask_cuda")
+    monkeypatch.setattr(sys, "path", [*sys.path, str(TESTS / "gpu/jobs")])
+    import dask_cuda_arrays as job
+
+    settings = dask.config.set({"distributed.diagnostics.computations.nframes": 1})
+    with settings, job.start_cluster(spills) as cluster, Client(cluster) as client:
+        client.wait_for_workers(2)
+        register(client).run(device_counts.begin)
+        job.work()
+        job.work()
+        profile = cuflame.dask.collect(client)
+        if folder := os.environ.get("CUFLAME_TEST_KEEP"):
+            profile.export(f"{folder}/dask-cuda{'' if spills else '-fixed'}.json")
+        counted = tuple(map(sum, zip(*client.run(device_counts.read).values())))
+        summary = profile.summary()
+        print(counted, summary, sep="\n")
+        assert (summary.totals.spill_bytes, summary.totals.transfer_bytes) == counted
+        assert_all_agree(client)
+    assert (
+        sum(task.total_ns for task in summary.tasks if task.name == "[no task]") < summary.totals.gpu_ns / 20
+    )
+    kinds = [finding.kind for finding in summary.findings]
+    assert kinds[:1] == ["spilling"] if spills else "spilling" not in kinds
