@@ -25,6 +25,12 @@ export function zoom(x, y, done) {
   });
 }
 
+// What is written on the boxes.
+export function bokehNames() {
+  const [view] = Bokeh.index.query((each) => each.model.name === "cuflame-names");
+  return [...view.glyph.text];
+}
+
 // The flame graph's boxes, and where on the screen each one's middle is.
 export function bokehBoxes() {
   const isFlame = (view) => view.model.renderers?.[0]?.data_source?.data.line_number;
@@ -39,6 +45,7 @@ export function bokehBoxes() {
     left: data.left[i],
     right: data.right[i],
     level: data.bottom[i],
+    colour: data.color[i],
     x: corner.left + view.frame.x_scale.compute((data.left[i] + data.right[i]) / 2),
     y: corner.top + view.frame.y_scale.compute(data.bottom[i] + 0.5),
   }));

@@ -78,8 +78,12 @@ static void print_rows(const struct terminal *terminal, const struct report *rep
 static int print_within(const struct terminal *terminal, const struct report *report, struct room room) {
     report_print_answer(terminal, report, room.explained);
     bool has_tasks = report->tasks.lead;
-    int result = report_ranks_print(terminal, &report->answer,
-                                    room.rows > FEWEST_ROWS && !has_tasks ? room.rows - 1 : 0);
+    // Workers take whatever tasks there are, so it is no news that they are even.
+    bool compares = !has_tasks;
+    for (size_t i = 0; i < report->answer.ranks.count; i++)
+        compares = compares || report->answer.ranks.jobs[i].stragglers;
+    size_t ranks = room.rows > FEWEST_ROWS && !has_tasks ? room.rows - 1 : 0;
+    int result = compares ? report_ranks_print(terminal, &report->answer, ranks) : 0;
     bool says_busy = report->is_steady && report->text.says_busy;
     report_gpus_print(terminal, report, says_busy ? 0 : MAX(MIN(room.rows, MOST_GPUS), 1));
     report_print_totals(terminal, report, &report->summary.whole);

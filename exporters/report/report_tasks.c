@@ -8,8 +8,6 @@
 
 enum { SHARE, TOTAL, RUNS, EACH, IDLE, SPILL, TRANSFER, COLUMNS };
 
-static const struct text_column task_columns[COLUMNS] = {
-    {"share", 6}, {"total", 5}, {"runs", 1}, {"each", 2}, {"idle", 0}, {"spill", 4}, {"transfer", 3}};
 static const struct text_column peer_columns[] = {{"total", 3}, {"copies", 0}, {"bytes", 2}, {"rate", 1}};
 
 struct note {
@@ -25,7 +23,7 @@ static struct text_row format_task(const struct report *report, const struct tas
     const struct frame *line = task->submitter;
     const char *source = source_text_of(report->source, line);
     if (line)
-        TEXT_APPEND(note->text, "from %.100s:%u   %s", basename(line->file), line->line,
+        TEXT_APPEND(note->text, "from %.100s:%u%s%s", basename(line->file), line->line, source ? "   " : "",
                     source ? source : "");
     return (struct text_row){
         {text_of_share(task->gpu_ns, report->tasks.gpu_ns), text_of_duration(task->gpu_ns),
@@ -43,9 +41,14 @@ static struct text_row format_peer(const struct task_row *peer) {
                              .name = peer->name};
 }
 
-// Spills and transfers have their columns only if there are any.
-static size_t count_columns(const struct summary_totals *totals) {
-    return totals->transfers.count ? COLUMNS : totals->spills.count ? TRANSFER : SPILL;
+// Spills and transfers have their columns only if there are any. Returns how many are left.
+static size_t drop_unused(struct text_column *columns, struct text_row *rows, size_t count,
+                          const struct summary_totals *totals) {
+    size_t last = totals->spills.count ? TRANSFER : SPILL;
+    columns[last] = columns[TRANSFER];
+    for (size_t i = 0; i < count; i++)
+        rows[i].numbers[last] = rows[i].numbers[TRANSFER];
+    return last + (totals->transfers.count > 0);
 }
 
 int report_print_tasks(const struct terminal *terminal, const struct report *report, size_t top, bool peers) {
@@ -59,11 +62,13 @@ int report_print_tasks(const struct terminal *terminal, const struct report *rep
     int result = rows && notes ? 0 : -ENOMEM;
     for (size_t i = 0; i < shown && result == 0; i++)
         rows[i] = peers ? format_peer(&tasks->peers[i]) : format_task(report, &tasks->all[i], &notes[i]);
-    struct text_table table = {"task", task_columns, count_columns(&report->summary.whole.totals), rows,
+    struct text_column columns[COLUMNS] = {{"share", 6}, {"total", 5}, {"runs", 1},    {"each", 2},
+                                           {"idle", 0},  {"spill", 4}, {"transfer", 3}};
+    struct text_table table = {"transfer", peer_columns, sizeof peer_columns / sizeof *peer_columns, rows,
                                shown};
-    if (peers)
-        table = (struct text_table){"transfer", peer_columns, sizeof peer_columns / sizeof *peer_columns,
-                                    rows, shown};
+    if (result == 0 && !peers)
+        table = (struct text_table){
+            "task", columns, drop_unused(columns, rows, shown, &report->summary.whole.totals), rows, shown};
     if (result == 0)
         text_table_print(terminal, &table);
     if (result == 0 && shown < count && report->request->form != REPORT_BRIEF)

@@ -35,10 +35,9 @@ def sized(labels: Labels) -> bytes | None:
     return kept.get(labels)
 
 
-def note(what: Note, labels: Labels, began_ns: int) -> None:
-    """`began_ns` is by time.monotonic_ns."""
+def note(what: Note, labels: Labels, ns: int) -> None:
     if known := sized(labels):
-        holding_the_gil("note_task")(what, time.monotonic_ns() - began_ns, known)
+        holding_the_gil("note_task")(what, ns, known)
 
 
 class Run:
@@ -60,7 +59,7 @@ class Run:
             running.remove(self.known)
             self.tell()
         if self.counts:
-            note(Note.RUN, self.labels, self.began_ns)
+            note(Note.RUN, self.labels, time.monotonic_ns() - self.began_ns)
 
     @staticmethod
     def tell() -> None:

@@ -60,7 +60,8 @@ struct binding_status {
     bool is_recording, lost_cupti;
 };
 
-// These two are for a recording that pushes.
+// These three are for a recording that pushes.
+EXPORT void cuflame_py_set_period(struct recording *recording, int64_t period_ns);
 EXPORT void cuflame_py_push(struct recording *recording);
 EXPORT void cuflame_py_status(struct recording *recording, struct binding_status *status);
 

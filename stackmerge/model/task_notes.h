@@ -12,7 +12,7 @@
 // python-shim/cuflame/_tasks.py has these too.
 enum task_note {
     NOTE_RUN,       // of one task
-    NOTE_FETCH,     // of its inputs, from another worker
+    NOTE_FETCH,     // a worker had nothing to run while data was on its way
     NOTE_SUBMITTED, // by the client's line that is the frame above
     // A worker had nothing to run while tasks waited.
     NOTE_STARVED,

@@ -6,6 +6,7 @@ and the scheduler are processes of their own. Each figure is set against the sam
 
 import argparse
 import asyncio
+import gc
 import json
 import os
 import random
@@ -65,16 +66,28 @@ def load(seconds):
 
 
 def watch_loop():
-    """Times each callback of the event loop: by the clock, so that waiting for the GIL counts too."""
+    """Times each callback of the event loop: by the clock, so that waiting for the GIL counts too.
+
+    Python's garbage collector is left out. It holds a scheduler's loop as long without the plugin.
+    """
     if not hasattr(asyncio.Handle, "longest"):
         run, loop_thread = asyncio.Handle._run, threading.get_ident()
 
+        collecting = [0.0, 0.0]  # the seconds so far, and the latest start
+
+        def time_collection(phase, _):
+            if phase == "stop":
+                collecting[0] += time.perf_counter() - collecting[1]
+            collecting[1] = time.perf_counter()
+
         def timed(handle):
-            began = time.perf_counter()
+            began = time.perf_counter() - collecting[0]
             run(handle)
             if threading.get_ident() == loop_thread:
-                asyncio.Handle.longest = max(asyncio.Handle.longest, time.perf_counter() - began)
+                took = time.perf_counter() - collecting[0] - began
+                asyncio.Handle.longest = max(asyncio.Handle.longest, took)
 
+        gc.callbacks.append(time_collection)
         asyncio.Handle._run, asyncio.Handle.longest = timed, 0
     longest, asyncio.Handle.longest = asyncio.Handle.longest, 0
     return longest * 1000

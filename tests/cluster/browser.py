@@ -34,6 +34,18 @@ class ProfilePage:
         (menu,) = self.driver.execute_script(in_page("findDeep"), "select")
         Select(menu).select_by_visible_text(key)
 
+    def choose_once_there(self, key):
+        self.box("[GPU] device time (overlaps host time)")
+        wait_for(
+            lambda: any(
+                key in menu.text for menu in self.driver.execute_script(in_page("findDeep"), "select")
+            )
+        )
+        self.choose(key)
+
+    def drawn_names(self):
+        return self.driver.execute_script(in_page("bokehNames"))
+
     def tooltip(self, box):
         from selenium.webdriver.common.actions.action_builder import ActionBuilder
 

@@ -9,7 +9,6 @@ import signal
 import socket
 import time
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 import tasks
@@ -168,7 +167,7 @@ def test_another_user_cannot_post_to_the_socket(connect):
 def test_unregistering_while_a_worker_is_still_starting(connect):
     async def add_and_remove_at_once(plugin, dask_worker):
         await asyncio.gather(dask_worker.plugin_add(plugin, "cuflame"), dask_worker.plugin_remove("cuflame"))
-        return [(task / "comm").read_text() for task in Path("/proc/self/task").iterdir()]
+        return os.popen(f"cat /proc/{os.getpid()}/task/*/comm").readlines()
 
     (threads,) = connect().run(add_and_remove_at_once, pickled_worker_plugin(1)).values()
     assert "cuflame\n" not in threads

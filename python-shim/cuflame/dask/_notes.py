@@ -15,8 +15,8 @@ from ._internals import scheduler as internals
 from ._status import WorkerStatus
 from ._store import TASK, WORKER, WORKER_ID, Group, Line, Store
 
-LOOK_PERIOD_S = 0.1
-LOOKS_A_NOTE = 10
+LOOK_PERIOD_S = 0.2
+LOOKS_A_NOTE = 5
 MAX_LOOK_S = 1.0  # after a longer hold of the event loop, nothing is known of the time between
 
 

@@ -22,7 +22,7 @@ NO_TASK = "[no task]"
 
 SAMPLES = 500_000
 MAX_DEPTH = 96  # Dask silently drops a tree that is some hundred deep, and cuts its own at 100
-MAX_NODES = 10_000  # Dask lays the tree out on the scheduler's event loop
+MAX_NODES = 2000  # Dask lays the tree out on the scheduler's event loop
 MAX_SKEW_S = 10**9
 
 

@@ -84,6 +84,7 @@ class WorkerHalf:
             if reason := why_labels_are_unread():
                 raise RuntimeError(reason)
             internals.label_tasks(self.patches, self.worker, self.labels_of)
+            internals.time_tasks(self.patches, self.worker, self.labels_of)
         with self.patches.feature("telling actors apart"):
             internals.label_actors(self.patches, self.worker, self.labels_of)
         with self.patches.feature("giving transfers to their tasks"):

@@ -111,7 +111,7 @@ static bool find_small_tasks(struct evidence *evidence, const struct tasks *task
     table_init(&evidence->small_tasks, sizeof(const char *), sizeof(struct small_task), NO_ID);
     for (size_t i = 0; i < tasks->count; i++) {
         const struct task_row *row = &tasks->all[i];
-        if (row->runs < MIN_SMALL_RUNS || row->moves[MOVE_NONE].ns / row->runs >= SMALL_TASK_GPU_NS ||
+        if (row->runs < MIN_SMALL_RUNS || row->gpu_ns / row->runs >= SMALL_TASK_GPU_NS ||
             row->run_ns / row->runs >= SMALL_TASK_RUN_NS)
             continue;
         uint32_t id = table_intern(&evidence->small_tasks, (const void *)&row->name);

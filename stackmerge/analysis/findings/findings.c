@@ -36,6 +36,7 @@ int findings_build(struct findings *findings, const struct time_uses *times, con
     for (size_t i = 0; i < sizeof judges / sizeof *judges && result == 0; i++)
         result = judges[i](&judge);
     evidence_free(&judge.evidence);
+    judge_drop_slight(&judge);
     return result;
 }
 

@@ -96,6 +96,15 @@ void judge_offer(struct judge *judge, const struct finding *finding, struct time
         findings->all[at] = *finding;
 }
 
+void judge_drop_slight(struct judge *judge) {
+    struct findings *findings = judge->findings;
+    double whole_ns = (double)findings->steady_ns;
+    for (size_t i = 0; i < findings->count; i++)
+        whole_ns += (double)findings->all[i].aside_ns;
+    while (findings->count > 1 && (double)findings->all[findings->count - 1].stake_ns < MIN_STAKE * whole_ns)
+        findings->count--;
+}
+
 void symptom_totals_add(struct symptom_totals *sum, const struct symptom_totals *totals) {
     sum->count += totals->count;
     sum->ns += totals->ns;

@@ -45,4 +45,6 @@ int64_t judge_without_churn(const struct judge *judge, int64_t gaps_ns);
 bool judge_is_worth_saying(const struct judge *judge, int64_t stake_ns);
 // Keeps it if it is worth saying, goes on for long enough, and its line has no larger one.
 void judge_offer(struct judge *judge, const struct finding *finding, struct time_span span);
+// Where findings lie outside the steady phase, the others must be worth saying beside that time too.
+void judge_drop_slight(struct judge *judge);
 void symptom_totals_add(struct symptom_totals *sum, const struct symptom_totals *totals);

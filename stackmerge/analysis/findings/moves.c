@@ -13,7 +13,8 @@ struct toll {
     int64_t longest_ns;
 };
 
-// While a worker fetches a task's inputs, no thread of it need be running. Its notes bound that time.
+// A gap that ends in a transfer may also be a wait for the peer to compute. The workers' notes say how much
+// was for the data itself.
 struct waiting {
     int64_t steady_ns, paused_ns, fetching_ns;
 };
@@ -48,7 +49,6 @@ static void say_tasks(struct finding *finding, const struct tasks *tasks, enum m
 static struct finding finding_of(const struct judge *judge, enum finding_kind kind, const char *title,
                                  const struct toll *toll) {
     struct finding finding = judge_finding_of(judge, kind, title, toll->longest);
-    finding.stake_ns = toll->copies.ns + toll->gaps_ns;
     finding.count = toll->copies.count;
     return finding;
 }
@@ -56,6 +56,7 @@ static struct finding finding_of(const struct judge *judge, enum finding_kind ki
 static void offer_spilling(struct judge *judge, const struct toll *toll) {
     const struct profile *profile = judge->rows->profile;
     struct finding finding = finding_of(judge, FINDING_SPILLING, "Data spills out of GPU memory", toll);
+    finding.stake_ns = toll->copies.ns + toll->gaps_ns;
     TEXT_APPEND(finding.evidence, "%s went out to the host and %s came back, at %s.",
                 text_of_bytes(toll->outward_bytes).text,
                 text_of_bytes(toll->copies.bytes - toll->outward_bytes).text,
@@ -69,14 +70,14 @@ static void offer_spilling(struct judge *judge, const struct toll *toll) {
 
 static void offer_transfers(struct judge *judge, const struct toll *toll, struct waiting waiting) {
     struct finding finding = finding_of(judge, FINDING_TRANSFERS, "Workers wait for each other's data", toll);
+    waiting.steady_ns += toll->gaps_ns;
     int64_t waited_ns = MIN(waiting.steady_ns + waiting.paused_ns, waiting.fetching_ns);
-    finding.stake_ns += waited_ns;
+    finding.stake_ns = toll->copies.ns + waited_ns;
     finding.aside_ns = MAX(waited_ns - waiting.steady_ns, 0);
     TEXT_APPEND(finding.evidence,
                 "Sending and receiving copies %s on the GPUs, at %s, and keeps them waiting for %s more.",
                 text_of_bytes(toll->copies.bytes).text,
-                text_of_rate(toll->copies.bytes, toll->copies.ns).text,
-                text_of_duration(finding.stake_ns - toll->copies.ns).text);
+                text_of_rate(toll->copies.bytes, toll->copies.ns).text, text_of_duration(waited_ns).text);
     say_tasks(&finding, judge->tasks, MOVE_TRANSFER, toll->copies.ns);
     TEXT_APPEND(finding.advice, "Choose chunks or partitions that need less rechunking and shuffling.");
     if (toll->outward_bytes > toll->copies.bytes / 4)

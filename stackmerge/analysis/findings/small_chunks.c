@@ -20,7 +20,7 @@ int judge_small_chunks(struct judge *judge) {
         const struct small_task *task = table_row(tasks, id);
         worst = worst && lost_ns(worst) >= lost_ns(task) ? worst : task;
         all.idle_ns += lost_ns(task);
-        all.gpu_ns += task->row->moves[MOVE_NONE].ns;
+        all.gpu_ns += task->row->gpu_ns;
         all.runs += task->row->runs;
     }
     if (!worst || !worst->busiest_ns || all.idle_ns <= all.gpu_ns)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
@@ -11,8 +10,9 @@ from dask.utils import key_split
 
 from ..._labels import Labels, current
 from ..._patches import Patches, Wrapper
-from ..._tasks import Note, Run, note
+from ..._tasks import Run
 from ..._threads import carrying_labels
+from .._waiting import Waiting
 
 
 class Owner(NamedTuple):
@@ -70,12 +70,22 @@ def needer_of(worker: Any, keys: Collection[Any]) -> Owner:
 
 
 def label_tasks(patches: Patches, worker: Any, labels_of: LabelsOf) -> None:
-    async def count(original: Wrapper, key: Any, **options: Any) -> Any:
-        with Run(labels_of(Owner(key_split(key)))):
+    run_labelled(patches, worker, "execute", lambda key, **_: labels_of(maker_of(worker, key)))
+
+
+def time_tasks(patches: Patches, worker: Any, labels_of: LabelsOf) -> None:
+    waiting = Waiting()
+
+    async def execute(original: Wrapper, key: Any, **options: Any) -> Any:
+        with Run(labels_of(Owner(key_split(key)))), waiting.running():
             return await original(key, **options)
 
-    patches.wrap(worker, "execute", count)
-    run_labelled(patches, worker, "execute", lambda key, **_: labels_of(maker_of(worker, key)))
+    async def fetch(original: Wrapper, /, *arguments: Any, **options: Any) -> Any:
+        with waiting.fetching(options.get("total_nbytes", 0), labels_of(Owner())):
+            return await original(*arguments, **options)
+
+    patches.wrap(worker, "execute", execute)
+    patches.wrap(worker, "gather_dep", fetch)
 
 
 def label_actors(patches: Patches, worker: Any, labels_of: LabelsOf) -> None:
@@ -104,15 +114,6 @@ def label_transfers(patches: Patches, worker: Any, labels_of: LabelsOf) -> None:
     def of_copying(who_has: dict[Any, Any], **_: Any) -> Labels:
         return labels_of(maker_of(worker, largest(worker, who_has)) if who_has else Owner())
 
-    async def time_fetch(original: Wrapper, /, *arguments: Any, **options: Any) -> Any:
-        began_ns = time.monotonic_ns()
-        try:
-            return await original(*arguments, **options)
-        finally:
-            with patches.feature("timing transfers"):
-                note(Note.FETCH, labels_of(Owner()), began_ns)
-
-    patches.wrap(worker, "gather_dep", time_fetch)
     run_labelled(patches, worker, "gather_dep", of_fetch)
     run_labelled(patches, worker, "get_data", of_sending)
     run_labelled(patches, worker, "gather", of_copying)
