@@ -34,9 +34,16 @@ class Patches:
         original = getattr(owner, name)
         active = True
 
-        @functools.wraps(original)
+        def inner() -> Any:
+            """Workers of one process wrap the same things, and leave in any order."""
+            nonlocal original
+            while undone := getattr(original, "__dict__", {}).get("cuflame_undone"):
+                original = undone()
+            return original
+
+        @functools.wraps(inner())
         def wrapper(*arguments: Any, **options: Any) -> Any:
-            return around(original, *arguments, **options) if active else original(*arguments, **options)
+            return around(inner(), *arguments, **options) if active else inner()(*arguments, **options)
 
         def replace(old: Any, new: Any) -> None:
             if getattr(owner, name) == old:  # or else somebody has wrapped ours
@@ -47,9 +54,10 @@ class Patches:
         def undo() -> None:
             nonlocal active
             active = False
-            replace(wrapper, original)
+            vars(wrapper)["cuflame_undone"] = inner
+            replace(wrapper, inner())
 
-        replace(original, wrapper)
+        replace(getattr(owner, name), wrapper)
         self.undoings.append(undo)
 
     def undo(self) -> None:

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import contextvars
 import enum
+import os
 import struct
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from ._labels import Labels
 from ._library import holding_the_gil
@@ -25,8 +29,10 @@ class Note(enum.IntEnum):
 
 # Launching threads may read these until the process ends.
 kept: dict[bytes, bytes] = {}
+this_run: contextvars.ContextVar[Run | None] = contextvars.ContextVar("cuflame_run", default=None)
 running: list[bytes | None] = []
 lock = threading.RLock()  # the collector of garbage may close a generator, and end its run, anywhere
+os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
 
 
 def sized(labels: Labels) -> bytes | None:
@@ -46,9 +52,11 @@ class Run:
     def __init__(self, labels: Labels) -> None:
         self.labels = labels
         self.counts = True
+        self.threads: set[int] | None = set()  # that it has started; None once it is over
 
     def __enter__(self) -> Run:
         self.began_ns, self.known = time.monotonic_ns(), sized(self.labels)
+        this_run.set(self)
         with lock:
             running.append(self.known)
             self.tell()
@@ -58,8 +66,28 @@ class Run:
         with lock:
             running.remove(self.known)
             self.tell()
+            threads, self.threads = self.threads or (), None
+            for thread in threads:
+                holding_the_gil("label_thread")(thread, None, 0)
         if self.counts:
             note(Note.RUN, self.labels, time.monotonic_ns() - self.began_ns)
+
+    @contextmanager
+    def owning_this_thread(self, labels: Labels) -> Iterator[None]:
+        """Only until the run ends, since a thread that outlasts it may go on to serve other tasks."""
+        thread = threading.get_ident()
+        this_run.set(self)
+        with lock:
+            if self.threads is not None:
+                self.threads.add(thread)
+                holding_the_gil("label_thread")(thread, labels, len(labels))
+        try:
+            yield
+        finally:
+            with lock:
+                if self.threads is not None:
+                    self.threads.remove(thread)
+                    holding_the_gil("label_thread")(thread, None, 0)
 
     @staticmethod
     def tell() -> None:

@@ -8,6 +8,7 @@
 #define WORKER_KEY "worker"
 // Within a transfer: "to ADDRESS" or "from ADDRESS". It becomes a frame under MARKER_TRANSFER.
 #define PEER_KEY "worker-peer"
+#define MARKER_TO_CLIENT "[to the client]"
 
 // python-shim/cuflame/_tasks.py has these too.
 enum task_note {

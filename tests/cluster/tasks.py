@@ -2,6 +2,7 @@
 
 import asyncio
 import ctypes
+import queue
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -155,14 +156,16 @@ def tiny(_):
     gpu.spin(0.005)
 
 
-def compiling(folder, _):
+def compiling(folder, times):
     import sys
 
     sys.path.append(folder)
     import compiler
 
-    compiler.compile_kernel(0.05)
-    launch("built", 2)
+    for _ in range(times):
+        compiler.compile_kernel(0.05)
+        launch("built", 2)
+    launch("built", 20)
 
 
 pool = ThreadPoolExecutor(1)
@@ -182,6 +185,32 @@ def with_threads(name):
     pool.submit(launch, f"{name}_pooled").result()
     with_threads.other = getattr(with_threads, "other", None) or ThreadPool(1)
     with_threads.other.map(launch, [f"{name}_mapped"])
+
+
+def served(name):
+    """The first call starts a thread that serves all of them."""
+    if not hasattr(served, "requests"):
+        served.requests = queue.Queue()
+
+        def serve():
+            while True:
+                launch(served.requests.get())
+                served.requests.task_done()
+
+        threading.Thread(target=serve, daemon=True).start()
+    served.requests.put(name)
+    served.requests.join()
+
+
+def wrap_threads_as_sentry_does():
+    start = threading.Thread.start
+
+    def wrapped_start(thread):
+        function = getattr(thread.run, "__func__", thread.run)
+        thread.run = lambda: function(thread)
+        start(thread)
+
+    threading.Thread.start = wrapped_start
 
 
 def on_a_librarys_thread(library, name, event=None):

@@ -1,10 +1,12 @@
 """Clusters of every shape, and workers that come and go."""
 
+import logging
 import os
 import signal
 import socket
 import subprocess
 import sys
+import traceback
 import warnings
 from pathlib import Path
 
@@ -15,6 +17,7 @@ from distributed import Client
 from harness import execute, job_source, need, wait_for
 
 import cuflame.dask
+from cuflame._patches import Patches
 
 HEAVY, LIGHT = ("heavy", "blur"), ("light", "sharpen")
 
@@ -175,3 +178,20 @@ def test_the_period_grows_with_the_cluster_unless_one_is_given(connect, monkeypa
     )
     wait_for(lambda: metrics(client, "gpu_operations") == 500)
     assert (metrics(client, "deltas", outcome="accepted") <= 4) == (given is None)
+
+
+def test_patches_that_are_undone_in_any_order_do_not_pile_up():
+    class Owner:
+        def depth(self):
+            return len(traceback.extract_stack())
+
+    plain = Owner().depth()
+    alive = []
+    for _ in range(20):
+        alive.append(Patches(logging.getLogger()))
+        alive[-1].wrap(Owner, "depth", lambda original, owner: original(owner))
+        if len(alive) > 1:
+            alive.pop(0).undo()
+    assert Owner().depth() == plain + 2
+    alive.pop().undo()
+    assert Owner().depth() == plain

@@ -104,14 +104,27 @@ def test_a_spill_for_want_of_host_memory_is_the_latest_tasks(connect):
     assert [(task.name, task.spill_bytes) for task in summary_of(client).tasks] == [("make", 2 * MIB)]
 
 
-def test_threads_belong_to_the_task_that_starts_them_or_gives_them_work(connect):
-    client = register(connect())
+@pytest.mark.parametrize("other_tool", ["none", "earlier", "later"])
+def test_threads_belong_to_the_task_that_starts_them_or_gives_them_work(connect, other_tool):
+    client = connect()
+    for step in ("earlier", "register", "later"):
+        if step == "register":
+            register(client)
+        elif step == other_tool:
+            client.run(tasks.wrap_threads_as_sentry_does)
     for name in ("one", "two"):
         client.submit(tasks.with_threads, name, key=f"{name}-1").result()
     client.run(tasks.with_threads, "stray")
     owners = {"one": "one", "two": "two", "stray": "[no task]"}
     kinds = ("nested", "pooled", "mapped")
     assert shown(client) == {(task, f"{name}_{kind}") for name, task in owners.items() for kind in kinds}
+
+
+def test_a_thread_that_outlasts_its_task_is_that_tasks_no_more(connect):
+    client = register(connect())
+    for name in ("first", "second"):
+        client.submit(tasks.served, name, key=f"{name}-1").result()
+    assert shown(client) == {("first", "first"), ("[no task]", "second")}
 
 
 def test_a_librarys_own_thread_works_for_the_only_task_that_runs(connect):
@@ -204,15 +217,38 @@ def test_a_worker_that_starves_while_tasks_wait_is_a_finding(connect, why):
 
 
 @only_on_the_stand_in
-def test_a_task_that_compiles_in_each_run_is_a_finding(connect, cuda):
+def test_tasks_that_wait_for_a_slow_reader_are_not_too_small(connect, cuda):
+    reader = cuda.folder / "site-packages/reader.py"
+    reader.parent.mkdir()
+    reader.write_text("import time\ndef read(_): time.sleep(0.06)")
+    client = register(connect(threads_per_worker=1))
+    client.run(lambda: sys.path.append(str(reader.parent)))
+    read = client.submit(getattr, client.submit(import_module, "reader"), "read")
+    wait(client.map(tasks.tiny, [client.submit(operator.call, read, number) for number in range(30)]))
+    assert [(each.kind, each.name) for each in summary_of(client).findings] == [
+        ("starved", "reader.py:read:2")
+    ]
+
+
+@only_on_the_stand_in
+def test_a_backlog_that_needs_no_gpu_starves_no_worker(connect):
+    client = register(connect(n_workers=2, threads_per_worker=1))
+    wait(client.map(tasks.using, range(8), ms=200))
+    wait(client.map(time.sleep, [0.1] * 25, workers=[*client.nthreads()][:1], pure=False))
+    assert summary_of(client).findings == ()
+
+
+@only_on_the_stand_in
+@pytest.mark.parametrize("in_each_run", [True, False])
+def test_a_task_that_compiles_in_each_run_is_a_finding_and_a_warm_up_is_not(connect, cuda, in_each_run):
     compiler = cuda.folder / "site-packages/cupy/cuda/compiler.py"
     compiler.parent.mkdir(parents=True)
     compiler.write_text("from time import sleep\ndef compile_kernel(seconds): sleep(seconds)")
     client = register(connect(threads_per_worker=1))
-    wait(client.map(tasks.compiling, [str(compiler.parent)] * 20, range(20)))
-    finding = summary_of(client).findings[0]
-    assert (finding.kind, finding.file) == ("recompilation", tasks.__file__)
-    assert "in 20 runs" in finding.evidence
+    times = [1] * 20 if in_each_run else [20] + [0] * 19
+    wait(client.map(tasks.compiling, [str(compiler.parent)] * 20, times, pure=False))
+    found = [each for each in summary_of(client).findings if each.kind == "recompilation"]
+    assert ["in 20 runs" in each.evidence for each in found] == [True] * in_each_run
 
 
 @only_on_the_stand_in

@@ -29,6 +29,7 @@ class Notes:
     ) -> None:
         self.scheduler, self.store, self.ask = scheduler, store, ask
         self.gpu_workers: set[str] = set()  # the ids of those that have sent work
+        self.gpu_prefixes: set[str] = set()
         self.is_recording: dict[str, bool] = {}  # by id, of others that have starved
         # By prefix: its latest line, and the ids of the workers for which that is stored.
         self.submitters: dict[str, tuple[Line, set[str]]] = {}
@@ -49,6 +50,8 @@ class Notes:
         if not group.worker_id:
             return
         self.gpu_workers.add(group.worker_id)
+        if group.task and len(self.gpu_prefixes) < MAX_NOTED:
+            self.gpu_prefixes.add(group.task)
         line, noted = self.submitters.get(group.task or "", (None, set()))
         if group.task and line and group.worker_id not in noted:
             noted.add(group.worker_id)
@@ -61,7 +64,7 @@ class Notes:
                 await asyncio.sleep(LOOK_PERIOD_S)
                 took, last = min(time.monotonic() - last, MAX_LOOK_S), time.monotonic()
                 with patches.feature("finding workers that starve"):
-                    for each in internals.starving_workers(self.scheduler, self.gpu_workers):
+                    for each in internals.starving_workers(self.scheduler, self.gpu_prefixes):
                         self.starved[each] += round(took * 1000)
             with patches.feature("noting workers that starve"):
                 await self.store_starvation()

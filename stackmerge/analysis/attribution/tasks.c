@@ -29,8 +29,7 @@ static void add_work(struct task_row *row, enum task_part part, const struct sam
     row->moves[part].bytes += sample->values[METRIC_BYTES];
 }
 
-// The name of the frame under MARKER_TRANSFER, or else that marker's.
-static const char *peer_of(const struct profile *profile, uint32_t stack) {
+const char *task_peer_of(const struct profile *profile, uint32_t stack) {
     while (profile_stack(profile, stack)->depth > 2)
         stack = profile_stack(profile, stack)->parent;
     bool is_peer = profile_leaf(profile, stack)->kind == FRAME_MARKER;
@@ -64,7 +63,7 @@ static int add_sample(struct table *tasks, struct table *peers, const struct pro
     add_work(row, part, sample);
     if (part != PART_TRANSFER)
         return 0;
-    row = row_of(peers, peer_of(profile, sample->subject));
+    row = row_of(peers, task_peer_of(profile, sample->subject));
     if (row)
         add_work(row, part, sample);
     return row ? 0 : -ENOMEM;

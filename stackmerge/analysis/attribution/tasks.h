@@ -19,6 +19,9 @@ enum task_part {
 
 enum task_part task_part_of(const struct profile *profile, const struct sample *sample);
 
+// For a stack under MARKER_TRANSFER: the name of its peer's frame, or else that marker's.
+const char *task_peer_of(const struct profile *profile, uint32_t stack);
+
 struct moved {
     int64_t count, ns, bytes;
 };

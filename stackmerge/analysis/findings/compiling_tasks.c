@@ -3,6 +3,7 @@
 #include "stackmerge/analysis/findings/judge.h"
 
 #include <errno.h>
+#include <sys/param.h>
 
 // With a shape of 0, the task's runs in that process.
 struct tally {
@@ -11,6 +12,7 @@ struct tally {
     int64_t count, ns;
     uint32_t longest; // a sample
     int64_t longest_ns;
+    int64_t longest_run_ns;
 };
 
 static struct tally *tally_of(struct table *tallies, struct tally key) {
@@ -32,6 +34,7 @@ static int count_sample(const struct judge *judge, struct table *tallies, uint32
     if (!tally)
         return -ENOMEM;
     tally->count += sample->durations.count;
+    tally->longest_run_ns = MAX(tally->longest_run_ns, sample->durations.max);
     tally->ns += sample->values[METRIC_IDLE];
     if (sample->values[METRIC_IDLE] >= tally->longest_ns) {
         tally->longest = id;
@@ -68,14 +71,16 @@ int judge_compiling_tasks(struct judge *judge) {
     for (uint32_t id = 0; id < tallies.count; id++) {
         const struct tally *tally = table_row(&tallies, id);
         uint32_t row = table_find(&tallies, &(struct tally){tally->process, .task = tally->task});
-        int64_t runs = row == NO_ID ? 0 : ((const struct tally *)table_row(&tallies, row))->count;
-        if (!tally->shape || runs < MIN_REPEATS || tally->count < MIN_REPEATS || tally->count < runs / 2)
+        const struct tally *runs = row == NO_ID ? &(struct tally){0} : table_row(&tallies, row);
+        // What one run could hold may be a warm-up, which compiles many kernels from one loop.
+        if (!tally->shape || runs->count < MIN_REPEATS || tally->count < MAX(MIN_REPEATS, runs->count / 2) ||
+            runs->longest_run_ns > tally->ns / 2)
             continue;
         all.count += tally->count - 1;
         all.ns += tally->ns - tally->ns / tally->count;
         if (!worst || tally->ns > worst->ns) {
             worst = tally;
-            worst_runs = runs;
+            worst_runs = runs->count;
         }
     }
     if (result == 0 && worst)

@@ -7,8 +7,10 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define SMALL_TASK_GPU_NS MILLISECOND
+// And the gaps before it: longer ones come from other tasks, such as those that read its data.
 #define SMALL_TASK_RUN_NS (20 * MILLISECOND)
 
 enum { MIN_SMALL_RUNS = 20 };
@@ -112,7 +114,7 @@ static bool find_small_tasks(struct evidence *evidence, const struct tasks *task
     for (size_t i = 0; i < tasks->count; i++) {
         const struct task_row *row = &tasks->all[i];
         if (row->runs < MIN_SMALL_RUNS || row->gpu_ns / row->runs >= SMALL_TASK_GPU_NS ||
-            row->run_ns / row->runs >= SMALL_TASK_RUN_NS)
+            MAX(row->run_ns, row->idle_ns) / row->runs >= SMALL_TASK_RUN_NS)
             continue;
         uint32_t id = table_intern(&evidence->small_tasks, (const void *)&row->name);
         if (id == NO_ID)

@@ -21,7 +21,7 @@ static void offer(struct judge *judge, const struct worker *worst, const struct 
                               NO_ID,
                               worst->name,
                               .aside_ns = all->ns};
-    bool is_paused = all->paused_ns > all->ns / 2;
+    bool is_paused = worst->paused_ns > worst->ns / 2;
     TEXT_APPEND(finding.evidence, "For %s this worker %s.", text_of_duration(worst->ns).text,
                 is_paused ? "was paused for want of host memory, and tasks waited"
                           : "had no task, and others had more than they could run");
@@ -57,9 +57,9 @@ int judge_idle_workers(struct judge *judge) {
         struct worker *worker = table_row(&workers, row);
         int64_t ns = sample->values[METRIC_RANGE_TIME];
         worker->ns += ns;
+        worker->paused_ns += note == NOTE_PAUSED ? ns : 0;
         worst = worker->ns > worst.ns ? *worker : worst;
         all.ns += ns;
-        all.paused_ns += note == NOTE_PAUSED ? ns : 0;
         all.notes += sample->durations.count;
     }
     if (result == 0 && worst.ns >= SHORTEST_NS && judge->tasks->count)

@@ -87,6 +87,13 @@ static void offer_transfers(struct judge *judge, const struct toll *toll, struct
     judge_offer(judge, &finding, (struct time_span){0});
 }
 
+// The client takes results, and scatters data with no peer.
+static bool is_with_client(const struct profile *profile, uint32_t stack) {
+    const char *peer = stack_move(profile, stack) == MOVE_TRANSFER ? task_peer_of(profile, stack) : "";
+    return strcmp(peer, MARKER_TO_CLIENT) == 0 ||
+           (strcmp(peer, MARKER_TRANSFER) == 0 && strstr(profile_leaf(profile, stack)->name, "HtoD"));
+}
+
 int judge_moves(struct judge *judge) {
     const struct profile *profile = judge->rows->profile;
     struct toll tolls[MOVES] = {0};
@@ -94,6 +101,8 @@ int judge_moves(struct judge *judge) {
     for (uint32_t id = 0; id < profile_sizes(profile).samples; id++) {
         const struct sample *sample = profile_sample(profile, id);
         enum task_part part = task_part_of(profile, sample);
+        if (part == PART_TRANSFER && is_with_client(profile, sample->subject))
+            continue;
         enum phase phase = part == PART_OWN ? PHASES : phase_of(profile, sample->labels);
         if ((part == PART_SPILL || part == PART_TRANSFER) && phase == PHASE_STEADY)
             add_sample(&tolls[part], profile, id);

@@ -1,4 +1,7 @@
 // The functions that take the place of MPI's. calls.cmake lists them.
+// Each call is here in each spelling: C, mpif.h and `use mpi`, and `use mpi_f08`. Its arguments go as machine
+// words to the PMPI entry of the same spelling, so no MPI's headers are needed, and Fortran's MPI_IN_PLACE
+// stays Fortran's. libcuflame.so is opened at the first call, so mpirun and shells record nothing.
 #include "collector/adapters/mpi/preload/forward.h"
 
 // There is no table, so the loader has nothing to relocate in the many processes that never call one.

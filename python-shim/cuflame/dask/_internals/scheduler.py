@@ -99,16 +99,16 @@ def watch_submissions(patches: Patches, scheduler: Any, tell: Callable[[set[str]
     patches.wrap(scheduler, "_create_taskstate_from_graph", around)
 
 
-def starving_workers(scheduler: Any, gpu_workers: set[str]) -> Iterator[tuple[str, bool]]:
+def starving_workers(scheduler: Any, gpu_prefixes: set[str]) -> Iterator[tuple[str, bool]]:
     """The addresses of those that run nothing while tasks wait, and whether each is paused.
 
-    Tasks that wait at a worker count only if its id is in `gpu_workers`.
+    Tasks that wait at a worker count only if their prefix is in `gpu_prefixes`.
     """
     workers = list(scheduler.workers.values())
     has_backlog = any(
-        len(each.processing) - len(each.long_running) > each.nthreads
+        sum(count for prefix, count in each.task_prefix_count.items() if prefix in gpu_prefixes)
+        > each.nthreads
         for each in workers
-        if each.server_id in gpu_workers
     )
     for each in workers:
         if each.status.name == "paused":

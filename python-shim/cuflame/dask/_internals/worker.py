@@ -12,6 +12,7 @@ from ..._labels import Labels, current
 from ..._patches import Patches, Wrapper
 from ..._tasks import Run
 from ..._threads import carrying_labels
+from .._store import TASK
 from .._waiting import Waiting
 
 
@@ -92,11 +93,14 @@ def label_actors(patches: Patches, worker: Any, labels_of: LabelsOf) -> None:
     def of_method(actor: Any, function: str, **_: Any) -> Labels:
         return labels_of(Owner(key_split(f"{key_split(actor)}.{function}"), maker_of(worker, actor).span))
 
-    def submit(original: Wrapper, function: Wrapper, /, *arguments: Any, **options: Any) -> Any:
-        carrying = carrying_labels(function)
-        with Setting(labels_of(Owner())):  # the pool may start a thread
-            return original(carrying, *arguments, **options)
+    async def count(original: Wrapper, /, *arguments: Any, **options: Any) -> Any:
+        with Run(labels_of(Owner(current.get().ours.get(TASK)))):
+            return await original(*arguments, **options)
 
+    def submit(original: Wrapper, function: Wrapper, /, *arguments: Any, **options: Any) -> Any:
+        return original(carrying_labels(function), *arguments, **options)
+
+    patches.wrap(worker, "actor_execute", count)
     run_labelled(patches, worker, "actor_execute", of_method)
     patches.wrap(worker.executors["actor"], "submit", submit)
 
