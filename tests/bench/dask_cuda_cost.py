@@ -5,7 +5,6 @@ CUPTI cannot be taken out of a worker again, so two clusters take turns, and onl
 
 import argparse
 import random
-import statistics
 import sys
 import time
 from contextlib import ExitStack
@@ -37,7 +36,7 @@ def time_work(client):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=20)
+    parser.add_argument("--seconds", type=float, default=400, help="of rounds, which differ by some 12%%")
     parser.add_argument("--fixed", action="store_true", help="with no spilling")
     options = parser.parse_args()
     with ExitStack() as stack:
@@ -50,15 +49,16 @@ def main():
             client.wait_for_workers(2)
             time_work(client)  # compiles the kernels
         times = {bare: [], plugged: []}
-        for _ in range(options.rounds):
+        end = time.monotonic() + options.seconds
+        while time.monotonic() < end:
             for client in random.sample(clients, 2):
                 times[client].append(time_work(client))
-        runs = sum(task.runs for task in cuflame.dask.collect(plugged).summary().tasks)
-    slowdown = interval([a / b - 1 for a, b in zip(times[plugged], times[bare])])
-    for name, client in (("without", bare), ("with", plugged)):
-        print(f"{name} the plugin:", *(f"{seconds:.2f}" for seconds in times[client]))
-    print(f"{statistics.median(times[bare]):.2f} s and {runs // (options.rounds + 1)} tasks a round")
-    print(f"slower by {describe(slowdown, '%', 100)} in {options.rounds} rounds")
+            print(
+                f"{times[bare][-1]:.2f} s without the plugin, {times[plugged][-1]:.2f} s with it", flush=True
+            )
+        assert cuflame.dask.collect(plugged).summary().tasks, "it did not record"
+        slowdown = interval([a / b - 1 for a, b in zip(times[plugged], times[bare])])
+        print(f"slower by {describe(slowdown, '%', 100)} in {len(times[bare])} rounds", flush=True)
     return slowdown[0] > TARGET
 
 

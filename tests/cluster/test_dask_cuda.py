@@ -1,5 +1,6 @@
 """dask-cuda, with two workers and an RMM pool."""
 
+import gc
 import os
 import sys
 
@@ -8,7 +9,7 @@ import device_counts
 import pytest
 from clusters import assert_all_agree, register
 from distributed import Client
-from harness import TESTS, need
+from harness import TESTS, need, wait_for
 
 import cuflame.dask
 
@@ -27,6 +28,9 @@ def test_spills_and_transfers_are_exact_and_have_their_tasks(spills, monkeypatch
         register(client).run(device_counts.begin)
         job.work()
         job.work()
+        # dask-cuda fetches spilled data back in order to release it, after the client has its results.
+        gc.collect()
+        wait_for(lambda: not any(client.run(lambda dask_worker: len(dask_worker.state.tasks)).values()))
         profile = cuflame.dask.collect(client)
         if folder := os.environ.get("CUFLAME_TEST_KEEP"):
             profile.export(f"{folder}/dask-cuda{'' if spills else '-fixed'}.json")

@@ -12,7 +12,7 @@ import pytest
 import tasks
 from chromium import chromium
 from clusters import post, register
-from harness import DASK_JOBS, TORCH_JOBS, frame_at, wait_for
+from harness import DASK_JOBS, REAL_JOBS, TORCH_JOBS, frame_at, wait_for
 from made_up import HOSTILE
 from viewer_page import ViewerPage
 
@@ -79,7 +79,6 @@ def test_the_tab_with_a_real_gpus_profile(connect):
         page = ViewerPage(driver).open(client.dashboard_link.replace("/status", "/kernels"))
         page.click("Kernels")
         page.choose("group", "worker")
-        page.keep_picture("tab")
         page.choose("label.task", "train")
         page.press("/", "sgemm")
         train = cuflame.dask.collect(client, key="train")
@@ -99,6 +98,25 @@ def test_the_tab_with_a_real_gpus_profile(connect):
         assert page.facts("#totals")["Kernels"] == f"{752_081 + 13_328:,}"
         page.choose("latest", "latest 30 s")
         assert page.facts("#totals")["Kernels"] == "13,328"
+
+
+@pytest.mark.parametrize("cuda", ["stand-in"], indirect=True)
+def test_the_tab_leads_with_the_tasks_of_a_dask_cuda_job(connect):
+    client = register(connect())
+    post(client, (REAL_JOBS / "dask-cuda-fixed.json.gz").read_bytes())
+    expected = cuflame.dask.collect(client).summary().tasks
+    with chromium(1440, 1250) as driver:
+        page = ViewerPage(driver).open(client.dashboard_link.replace("/status", "/kernels"))
+        page.keep_picture("tab")
+        assert page.box("task=qr")["y"] < page.box("[transfer]")["y"]
+        rows = page.rows()
+        assert [(row[0].split("from ")[0], row[3]) for row in rows[:5]] == [
+            (task.name, str(task.runs)) for task in expected[:5]
+        ]
+        page.find_all('[data-key="task-qr"]')[0].click()
+        qr = cuflame.dask.collect(client, key="qr").summary().totals.kernels
+        assert (page.facts("#totals")["Kernels"], len(page.rows())) == (f"{qr:,}", len(rows))
+        assert page.errors() == []
 
 
 def test_the_tab_and_the_summary_name_the_worker_with_more_work(connect):
