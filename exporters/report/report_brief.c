@@ -8,6 +8,7 @@
 #include "stackmerge/rules/frame_role.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 enum { MOST_ROWS = 6, FEWEST_ROWS = 3, MOST_GPUS = 4 };
@@ -79,7 +80,8 @@ static int print_within(const struct terminal *terminal, const struct report *re
     report_print_answer(terminal, report, room.explained);
     bool has_tasks = report->tasks.lead;
     // Workers take whatever tasks there are, so it is no news that they are even.
-    bool compares = !has_tasks;
+    bool compares =
+        !has_tasks || !report->answer.ranks.count || strcmp(report->answer.ranks.key, WORKER_KEY) != 0;
     for (size_t i = 0; i < report->answer.ranks.count; i++)
         compares = compares || report->answer.ranks.jobs[i].stragglers;
     size_t ranks = room.rows > FEWEST_ROWS && !has_tasks ? room.rows - 1 : 0;

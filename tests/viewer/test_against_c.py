@@ -56,7 +56,7 @@ def as_options(query, *wanted):
     for name, value in query:
         if name.startswith("label."):
             options += ["--label", f"{name.removeprefix('label.')}={value}"]
-        elif name in ("from", "to", *wanted):
+        elif name in ("from", "to", *wanted) and value != "":
             options += [names.get(name, f"--{name}"), value]
     return options
 
@@ -74,7 +74,7 @@ def own_values(box, side, path=()):
 def top_down(stacks, query):
     if ("direction", "bottom-up") not in query:
         return stacks
-    lead = "group" in dict(query)
+    lead = bool(dict(query).get("group"))
     return {(*stack[:lead], *stack[lead:][::-1]): value for stack, value in stacks.items()}
 
 
@@ -105,7 +105,7 @@ def case(request, tmp_path):
 def test_the_graph_equals_folded_text(case):
     profile, report, labels, seconds, chance = case
     queries = [
-        random_query(chance, labels, seconds) + [("group", labels[0][0])] * (i % 3 == 0)
+        random_query(chance, labels, seconds) + [("group", labels[0][0] if i % 3 == 0 else "")]
         for i in range(QUERIES)
     ]
     answers = ask(report, queries)
@@ -279,7 +279,7 @@ def assert_comparisons_equal(profile, tmp_path, queries):
                     [theirs[key] for key in ("name", "own_ns", "median_ns")], abs=1
                 ), query
             stragglers.add(job["straggler"])
-        text = " ".join(cuflame("summary", profile, *options).stdout.split())
+        text = " ".join(cuflame("summary", profile, "--all", *options).stdout.split())
         assert " ".join(answer["verdict"]).replace("µ", "u") in text, query
     return stragglers
 
