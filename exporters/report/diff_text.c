@@ -3,6 +3,7 @@
 #include "exporters/report/estimate.h"
 #include "exporters/report/value_text.h"
 #include "stackmerge/analysis/answer.h"
+#include "stackmerge/rules/framework.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -62,27 +63,48 @@ static void print_change(const struct terminal *terminal, const struct diff *dif
                    text_of_growth(values[DIFF_BEFORE], values[DIFF_AFTER]).text);
 }
 
-static const struct finding *find_kind(const struct findings *findings, enum finding_kind kind) {
-    for (size_t i = 0; i < findings->count; i++)
-        if (findings->all[i].kind == kind)
-            return &findings->all[i];
-    return NULL;
+static bool have_one_function(const struct finding *a, const struct finding *b) {
+    return a->frame && b->frame && strcmp(frame_function(a->frame), frame_function(b->frame)) == 0 &&
+           strcmp(basename(a->frame->file), basename(b->frame->file)) == 0;
 }
 
-// The worst of each kind, on either side.
+// A line may have moved, or another become the worst of its kind. But each function that starves the GPU is a
+// cause of its own.
+static bool are_alike(const struct finding *a, const struct finding *b, bool exactly) {
+    return a->kind == b->kind &&
+           (exactly ? strcmp(a->name, b->name) == 0 : a->kind != FINDING_STARVED || have_one_function(a, b));
+}
+
+static void print_finding(const struct terminal *terminal, const struct answer sides[DIFF_SIDES],
+                          const struct finding *before, const struct finding *after) {
+    const struct finding *named = before ? before : after;
+    bool moved = after && strcmp(named->name, after->name) != 0;
+    text_paragraph(terminal, STYLE_PLAIN, "%s, at %s: %s before, %s after%s%s", named->title, named->name,
+                   before ? finding_stake(before, &sides[DIFF_BEFORE].findings).text : "no finding",
+                   after ? finding_stake(after, &sides[DIFF_AFTER].findings).text : "no finding",
+                   moved ? ", at " : "", moved ? after->name : "");
+}
+
 static void print_findings(const struct terminal *terminal, const struct answer sides[DIFF_SIDES]) {
-    for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++) {
-        const struct finding *before = find_kind(&sides[DIFF_BEFORE].findings, kind);
-        const struct finding *after = find_kind(&sides[DIFF_AFTER].findings, kind);
-        if (!before && !after)
-            continue;
-        bool moved = before && after && strcmp(before->name, after->name) != 0;
-        const struct finding *named = before ? before : after;
-        text_paragraph(terminal, STYLE_PLAIN, "%s, at %s: %s before, %s after%s%s", named->title, named->name,
-                       before ? finding_stake(before, &sides[DIFF_BEFORE].findings).text : "no finding",
-                       after ? finding_stake(after, &sides[DIFF_AFTER].findings).text : "no finding",
-                       moved ? ", at " : "", moved ? after->name : "");
+    const struct findings *before = &sides[DIFF_BEFORE].findings;
+    const struct findings *after = &sides[DIFF_AFTER].findings;
+    const struct finding *partners[MAX_FINDINGS] = {0};
+    bool is_taken[MAX_FINDINGS] = {0};
+    for (int exactly = true; exactly >= false; exactly--) {
+        for (size_t i = 0; i < before->count; i++) {
+            for (size_t j = 0; j < after->count && !partners[i]; j++) {
+                if (!is_taken[j] && are_alike(&before->all[i], &after->all[j], exactly)) {
+                    partners[i] = &after->all[j];
+                    is_taken[j] = true;
+                }
+            }
+        }
     }
+    for (size_t i = 0; i < before->count; i++)
+        print_finding(terminal, sides, &before->all[i], partners[i]);
+    for (size_t j = 0; j < after->count; j++)
+        if (!is_taken[j])
+            print_finding(terminal, sides, NULL, &after->all[j]);
 }
 
 // Most fixes leave GPU time as it was, and show in these tables.

@@ -36,3 +36,10 @@ def test_all_work_has_a_task_and_a_name():
     names = [line["name"] for line in summary["lines"]]
     assert {"cupy.linalg.qr [task qr]", "cupy.linalg.svd [task svd]", "[transfer]"} <= set(names)
     assert not any("library code" in name for name in names)
+
+
+def test_a_diff_pairs_each_starved_line_with_itself():
+    sides = [REAL_JOBS / f"dask-cuda-{name}.json.gz" for name in ("old", "fixed")]
+    text = " ".join(cuflame("diff", *sides).stdout.split())
+    assert "at [spill]: 4.47 s in all before, no finding after" in text
+    assert "load:23: 2.03 s in all before, 2.42 s in all after, at dask_cuda_arrays.py:load:24" in text

@@ -69,7 +69,7 @@ def test_actors_are_labelled_by_class_and_method(cuda):
     assert job.kernels("task") == {
         ("plain_init", "__init__"): 2,
         ("plain_step", "step"): 6,
-        ("plain_thread", None): 2,
+        ("plain_thread", "step"): 2,
         ("plain_static", "static"): 1,
         ("plain_items", "items"): 2,
         ("threaded_left", "left"): 10,

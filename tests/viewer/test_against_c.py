@@ -105,7 +105,7 @@ def case(request, tmp_path):
 def test_the_graph_equals_folded_text(case):
     profile, report, labels, seconds, chance = case
     queries = [
-        random_query(chance, labels, seconds) + [("group", labels[0][0] if i % 3 == 0 else "")]
+        [*random_query(chance, labels, seconds), ("group", labels[0][0] if i % 3 == 0 else "")]
         for i in range(QUERIES)
     ]
     answers = ask(report, queries)
@@ -116,7 +116,7 @@ def test_the_graph_equals_folded_text(case):
         )
         assert top_down(own_values(answer["tree"], "before"), query) == folded, query
         assert_tiles_nest(answer["tiles"])
-    kept = [parse_qsl(answer["hash"][1:]) for answer in answers]
+    kept = [parse_qsl(answer["hash"][1:], keep_blank_values=True) for answer in answers]
     assert ask(report, kept) == answers
 
 

@@ -27,8 +27,10 @@ static int (*const judges[])(struct judge *judge) = {
 int findings_build(struct findings *findings, const struct time_uses *times, const struct ranks *ranks,
                    const struct tasks *tasks, struct steady_phase steady) {
     const struct profile *profile = times->rows->profile;
-    *findings = (struct findings){
-        .steady_ns = steady.total_ns, .steps = steady.steps, .are_estimates = profile_coverage(profile) < 1};
+    *findings = (struct findings){.steady_ns = steady.total_ns,
+                                  .steps = steady.steps,
+                                  .are_estimates = profile_coverage(profile) < 1,
+                                  .are_sums = steady.lanes > 1};
     if (!profile_times_can_be_added(profile) || !profile_has_calls_or_gaps(profile))
         return 0;
     struct judge judge = {findings, times, ranks, tasks, times->rows, steady, .churn_share = 0};
@@ -44,7 +46,9 @@ struct number_text finding_stake(const struct finding *finding, const struct fin
     struct number_text stake;
     (void)snprintf(stake.text, sizeof stake.text, "%s%.14s%s", all->are_estimates ? "an estimated " : "",
                    text_of_duration(finding->stake_ns / MAX(all->steps, 1)).text,
-                   all->steps ? " a step" : "");
+                   all->steps      ? " a step"
+                   : all->are_sums ? " in all"
+                                   : "");
     return stake;
 }
 

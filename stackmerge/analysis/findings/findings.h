@@ -46,8 +46,8 @@ enum { MAX_FINDINGS = 5 };
 struct findings {
     struct finding all[MAX_FINDINGS];
     size_t count;
-    int64_t steady_ns, steps; // of all GPUs
-    bool are_estimates;
+    int64_t steady_ns, steps;     // of all GPUs
+    bool are_estimates, are_sums; // the second: over several GPUs or processes
 };
 
 // Of all GPUs. `steps` is 0 if there are none, and a lane is one process's use of one GPU.

@@ -36,9 +36,9 @@ static void add_sample(struct toll *toll, const struct profile *profile, uint32_
 static void say_tasks(struct finding *finding, const struct tasks *tasks, enum move move, int64_t all_ns) {
     const struct task_row *worst = NULL;
     for (size_t i = 0; i < tasks->count; i++)
-        if (tasks->all[i].name && tasks->all[i].moves[move].ns > (worst ? worst->moves[move].ns : 0))
+        if (tasks->all[i].moves[move].ns > (worst ? worst->moves[move].ns : 0))
             worst = &tasks->all[i];
-    if (!worst)
+    if (!worst || !worst->name)
         return;
     TEXT_APPEND(finding->evidence, " The task %.200s", worst->name);
     judge_say_submitter(finding, worst);
@@ -74,8 +74,7 @@ static void offer_transfers(struct judge *judge, const struct toll *toll, struct
     int64_t waited_ns = MIN(waiting.steady_ns + waiting.paused_ns, waiting.fetching_ns);
     finding.stake_ns = toll->copies.ns + waited_ns;
     finding.aside_ns = MAX(waited_ns - waiting.steady_ns, 0);
-    TEXT_APPEND(finding.evidence,
-                "Sending and receiving copies %s on the GPUs, at %s, and keeps them waiting for %s more.",
+    TEXT_APPEND(finding.evidence, "The GPUs copy %s out and in for this, at %s, and wait for another %s.",
                 text_of_bytes(toll->copies.bytes).text,
                 text_of_rate(toll->copies.bytes, toll->copies.ns).text, text_of_duration(waited_ns).text);
     say_tasks(&finding, judge->tasks, MOVE_TRANSFER, toll->copies.ns);
