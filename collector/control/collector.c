@@ -321,14 +321,6 @@ void collector_push(struct recording *recording) {
     run(push, &(struct task_data){.recording = recording});
 }
 
-static void set_push_period(struct task_data *data) {
-    data->recording->settings.push.period_ns = data->period_ns;
-}
-
-void collector_set_push_period(struct recording *recording, int64_t period_ns) {
-    run(set_push_period, &(struct task_data){.recording = recording, .period_ns = period_ns});
-}
-
 static void pause_all(struct task_data *unused) {
     (void)unused;
     stop_recording(COLLECTOR_PAUSED);

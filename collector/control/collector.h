@@ -58,8 +58,6 @@ uint64_t collector_fence(struct recording *sealed);
 bool collector_has_passed(uint64_t fence);
 // Lets the pusher send what the recording has counted.
 void collector_push(struct recording *recording);
-// From its next push on.
-void collector_set_push_period(struct recording *recording, int64_t period_ns);
 
 // Gives CUPTI up until as many resumes have come. Recordings stay open, and can be opened.
 void collector_pause(void);

@@ -11,7 +11,6 @@
 struct task_data {
     struct recording *recording;
     uint64_t fence;
-    int64_t period_ns;
     bool has_passed;
     pthread_t caller;
     const char *cause; // lasts for ever

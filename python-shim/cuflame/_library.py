@@ -97,7 +97,6 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "close": (pointer, pointer),
     "pause": (None,),
     "resume": (c_int, POINTER(Error)),
-    "set_period": (None, pointer, c_int64),
     "push": (None, pointer),
     "status": (None, pointer, POINTER(PushStatus)),
     "free_text": (None, pointer),

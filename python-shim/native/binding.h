@@ -60,8 +60,7 @@ struct binding_status {
     bool is_recording, lost_cupti;
 };
 
-// These three are for a recording that pushes.
-EXPORT void cuflame_py_set_period(struct recording *recording, int64_t period_ns);
+// These two are for a recording that pushes.
 EXPORT void cuflame_py_push(struct recording *recording);
 EXPORT void cuflame_py_status(struct recording *recording, struct binding_status *status);
 

@@ -118,13 +118,6 @@ int cuflame_py_resume(struct error *error) {
     return result;
 }
 
-void cuflame_py_set_period(struct recording *recording, int64_t period_ns) {
-    if (!collector_lock_for(recording))
-        return;
-    collector_set_push_period(recording, period_ns);
-    lock_release();
-}
-
 void cuflame_py_push(struct recording *recording) {
     if (!collector_lock_for(recording))
         return;

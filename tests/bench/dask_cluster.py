@@ -61,7 +61,7 @@ def hold_of(client, action):
     return client.run_on_scheduler(watch_loop)
 
 
-def measure(client, seconds):
+def measure(client, seconds, period):
     def fetch_tab():
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with direct.open(client.dashboard_link.replace("/status", "/kernels/data")) as response:
@@ -74,7 +74,7 @@ def measure(client, seconds):
                 time.sleep(0.1)
 
     def register():
-        client.register_plugin(cuflame.dask.GPUProfiler())
+        client.register_plugin(cuflame.dask.GPUProfiler(period=period))
 
     queries = {
         "Client.profile()": client.profile,
@@ -113,6 +113,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workers", type=int, default=64)
     parser.add_argument("--seconds", type=int, default=20, help="of a spell")
+    parser.add_argument("--period", default="1s", help="the plugin's")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         file = f"{folder}/scheduler.json"
@@ -132,7 +133,7 @@ def main():
         try:
             with Client(scheduler_file=file, timeout=300) as client:
                 client.wait_for_workers(options.workers)
-                return measure(client, options.seconds)
+                return measure(client, options.seconds, options.period)
         finally:
             for process in processes:
                 process.kill()

@@ -167,19 +167,6 @@ def test_a_scheduler_preload_under_a_dashboard_prefix(cuda):
     assert "cuflame:" not in "".join(logs)
 
 
-@pytest.mark.parametrize(("given", "expected"), [(None, 4), ("500ms", 0.5)])
-def test_the_period_grows_with_the_cluster_unless_one_is_given(connect, monkeypatch, given, expected):
-    client = register(connect(), period=given)
-    monkeypatch.setattr("cuflame.dask._hub.DELTAS_A_SECOND", 0.25)
-    client.run(lambda dask_worker: setattr(tasks.relay_of(dask_worker), "skew_due", 0))
-    client.submit(tasks.launch, "busy", 10, 500, wait=False).result()
-    wait_for(
-        lambda: [*client.run(lambda dask_worker: tasks.relay_of(dask_worker).period).values()] == [expected]
-    )
-    wait_for(lambda: metrics(client, "gpu_operations") == 500)
-    assert (metrics(client, "deltas", outcome="accepted") <= 4) == (given is None)
-
-
 def test_patches_that_are_undone_in_any_order_do_not_pile_up():
     class Owner:
         def depth(self):

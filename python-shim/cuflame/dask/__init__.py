@@ -28,20 +28,9 @@ __all__ = ["GPUProfiler", "WorkerStatus", "collect", "dask_setup", "status"]
 MIN_PERIOD_S, MAX_PERIOD_S = 0.1, 3600
 
 
-def period_in_seconds(period: str | float | timedelta) -> float:
-    try:
-        seconds = (seconds_in(period) if isinstance(period, str) else None) or float(parse_timedelta(period))
-    except (KeyError, ValueError, TypeError, IndexError):
-        seconds = 0
-    if not MIN_PERIOD_S <= seconds <= MAX_PERIOD_S:
-        raise ValueError(f"the period {period!r} is not a time from 100ms to 60m, such as '2s'")
-    return seconds
-
-
 class GPUProfiler(SchedulerPlugin):
     """Records on every worker, present and future, and reports to the scheduler once a `period`.
 
-    That is a second by default, and longer beyond 12 workers, so that the scheduler's load stays low.
     `budget` is the percentage by which it may slow a worker, in place of the worker's CUFLAME_BUDGET.
     Registering it again changes nothing. `client.unregister_scheduler_plugin("cuflame")` ends it.
     """
@@ -49,10 +38,16 @@ class GPUProfiler(SchedulerPlugin):
     name = NAME
     idempotent = True
 
-    def __init__(
-        self, *, period: str | float | timedelta | None = None, budget: float | str | None = None
-    ) -> None:
-        self._period = None if period is None else period_in_seconds(period)
+    def __init__(self, *, period: str | float | timedelta = "1s", budget: float | str | None = None) -> None:
+        try:
+            seconds = (seconds_in(period) if isinstance(period, str) else None) or float(
+                parse_timedelta(period)
+            )
+        except (KeyError, ValueError, TypeError, IndexError):
+            seconds = 0
+        if not MIN_PERIOD_S <= seconds <= MAX_PERIOD_S:
+            raise ValueError(f"the period {period!r} is not a time from 100ms to 60m, such as '2s'")
+        self._period = seconds
         self._budget = budget_text(budget)
 
     async def start(self, scheduler: Scheduler) -> None:

@@ -40,7 +40,6 @@ from ._trees import (
 
 NAME = "cuflame"
 ANSWER_TIMEOUT_S = 5.0
-DELTAS_A_SECOND, LONGEST_PERIOD_S = 12, 10  # unless a period is given, it grows with the cluster
 CYCLES_SHOWN = 1000  # as many as Dask keeps by default
 
 
@@ -60,11 +59,9 @@ class Hub:
         self.notes = Notes(scheduler, self.store, self.ask)
         self.changing = asyncio.Lock()
         self.attached = False
-        self.fixed_period: float | None = None
         questions: dict[str, Callable[..., Any]] = {
             "delta": self.take_delta,
             "time": lambda: time.time(),
-            "period": self.period,
             # For a worker's own dashboard.
             "tree": self.tree_for_worker,
             "activity": lambda address, start, stop: internals.activity_of(scheduler, address, start, stop),
@@ -86,12 +83,7 @@ class Hub:
         self.metrics.unregister()
         self.store.close()
 
-    def period(self) -> float:
-        return self.fixed_period or min(
-            max(len(self.scheduler.workers) / DELTAS_A_SECOND, 1), LONGEST_PERIOD_S
-        )
-
-    async def attach(self, period: float | None, budget: str | None, plugin_class: type) -> None:
+    async def attach(self, period: float, budget: str | None, plugin_class: type) -> None:
         async def detach_if_last() -> None:
             if not any(isinstance(plugin, plugin_class) for plugin in self.scheduler.plugins.values()):
                 await self.detach()
@@ -99,7 +91,7 @@ class Hub:
         async with self.changing:
             if self.attached:
                 return
-            self.attached, self.fixed_period = True, period
+            self.attached = True
             with self.patches.feature("GPU stacks in Dask's profile"):
                 internals.extend_profile(self.patches, self.scheduler, self.extend_profile)
             with self.patches.feature("GPU keys on the Profile page"):
@@ -110,7 +102,7 @@ class Hub:
                 internals.after_unregistering(self.patches, self.scheduler, detach_if_last)
             with self.patches.feature("GPU figures in /metrics"):
                 self.metrics.register()
-            await internals.add_to_workers(self.scheduler, NAME, pickled_worker_plugin(self.period(), budget))
+            await internals.add_to_workers(self.scheduler, NAME, pickled_worker_plugin(period, budget))
         # Workers without a GPU are normal, as long as some have one.
         statuses = list((await self.ask(self.scheduler.workers)).values())
         if statuses and not any(status.recording for status in statuses):

@@ -9,7 +9,6 @@ import socket
 import time
 import uuid
 from collections.abc import Mapping
-from contextlib import suppress
 from http import HTTPStatus
 from typing import Any, ClassVar
 
@@ -37,8 +36,6 @@ class Relay:
         self.workers: list[Worker] = []
         self.refused = 0
         self.skew, self.skew_due = 0.0, 0.0
-        self.period = period
-        self.period_check: asyncio.Future[None] | None = None
         self.recording = 0
         # It serves all who ask before it begins.
         self.next_flush: asyncio.Future[tuple[PushStatus, bool]] | None = None
@@ -87,20 +84,6 @@ class Relay:
             there = await internals.ask_scheduler(self.workers[0], "time")
             self.skew = min(max(self.skew, there - time.time()), there - asked)
             self.skew_due = time.monotonic() + CLOCK_PERIOD_S
-            self.period_check = asyncio.ensure_future(self.check_period())
-
-    async def check_period(self) -> None:
-        """The delta must not wait for this: a flush that waits for that delta may have the thread."""
-
-        def tell(period: float) -> None:
-            if self.recording:
-                call("set_period", self.recording, int(period * 1e9))
-
-        with suppress(Exception):  # the old period holds until the next check
-            period = await internals.ask_scheduler(self.workers[0], "period")
-            if period != self.period:
-                await self.background.run(lambda: tell(period))
-                self.period = period
 
     async def forward(self, body: bytes | None) -> tuple[int, str]:
         """None stands for a body that was too large to read."""
