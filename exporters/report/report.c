@@ -30,11 +30,13 @@ int report_write(const struct terminal *terminal, const struct profile *profile,
         answer_describe(&report.text, &report.answer);
         result = summary_build(&report.summary, report.profile, DEFAULT_METRIC, request->group_key);
     }
-    if (result == 0)
-        result = tasks_build(&report.tasks, report.profile, false);
+    struct tasks of_all_phases = {0};
+    report.tasks = report.is_steady ? &report.answer.tasks : &of_all_phases;
+    if (result == 0 && !report.is_steady)
+        result = tasks_build(&of_all_phases, whole, false);
     if (result == 0)
         result = write_form(terminal, &report);
-    tasks_free(&report.tasks);
+    tasks_free(&of_all_phases);
     summary_free(&report.summary);
     answer_free(&report.answer);
     source_text_free(report.source);

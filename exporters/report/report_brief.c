@@ -78,7 +78,7 @@ static void print_rows(const struct terminal *terminal, const struct report *rep
 
 static int print_within(const struct terminal *terminal, const struct report *report, struct room room) {
     report_print_answer(terminal, report, room.explained);
-    bool has_tasks = report->tasks.lead;
+    bool has_tasks = report->tasks->lead;
     // Workers take whatever tasks there are, so it is no news that they are even.
     bool compares =
         !has_tasks || !report->answer.ranks.count || strcmp(report->answer.ranks.key, WORKER_KEY) != 0;

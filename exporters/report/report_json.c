@@ -15,8 +15,8 @@ static void write_folded(struct json_writer *json, const struct summary *summary
 }
 
 // A key is NULL for a figure that is left out.
-static void write_tally(struct json_writer *json, struct summary_tally tally, const char *count,
-                        const char *ns, const char *bytes) {
+static void write_tally(struct json_writer *json, struct work_tally tally, const char *count, const char *ns,
+                        const char *bytes) {
     json_writer_int(json, count, tally.count);
     if (ns)
         json_writer_int(json, ns, tally.ns);
@@ -96,7 +96,7 @@ static void write_tables(struct json_writer *json, const struct report *report,
 }
 
 static void write_tasks(struct json_writer *json, const struct report *report) {
-    const struct tasks *tasks = &report->tasks;
+    const struct tasks *tasks = report->tasks;
     json_writer_open(json, "tasks", '[');
     for (const struct task_row *task = tasks->all; task < tasks->all + tasks->count; task++) {
         json_writer_open(json, NULL, '{');

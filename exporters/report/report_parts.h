@@ -12,7 +12,7 @@ struct report {
     struct answer_text text;
     const struct profile *profile; // the phase that the tables are of
     struct summary summary;        // of that
-    struct tasks tasks;            // too
+    const struct tasks *tasks;     // too
     bool is_steady;
     struct source_text *source;
 };

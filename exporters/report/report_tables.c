@@ -102,7 +102,7 @@ static int print_tables(const struct printer *printer, const struct summary_part
     return result;
 }
 
-static void print_moved(const struct terminal *terminal, const char *what, struct summary_tally moved) {
+static void print_moved(const struct terminal *terminal, const char *what, struct work_tally moved) {
     if (moved.count)
         text_paragraph(terminal, STYLE_PLAIN, "Of that, %s moved %s in %s, at %s", what,
                        text_of_bytes(moved.bytes).text, text_of_duration(moved.ns).text,

@@ -26,7 +26,7 @@ static struct text_row format_task(const struct report *report, const struct tas
         TEXT_APPEND(note->text, "from %.100s:%u%s%s", basename(line->file), line->line, source ? "   " : "",
                     source ? source : "");
     return (struct text_row){
-        {text_of_share(task->gpu_ns, report->tasks.gpu_ns), text_of_duration(task->gpu_ns),
+        {text_of_share(task->gpu_ns, report->tasks->gpu_ns), text_of_duration(task->gpu_ns),
          task->runs ? text_of_count(task->runs) : time_or_dash(0),
          time_or_dash(task->runs ? task->gpu_ns / task->runs : 0), time_or_dash(task->idle_ns),
          time_or_dash(task->moves[MOVE_SPILL].ns), time_or_dash(task->moves[MOVE_TRANSFER].ns)},
@@ -35,7 +35,7 @@ static struct text_row format_task(const struct report *report, const struct tas
 }
 
 static struct text_row format_peer(const struct task_row *peer) {
-    struct moved moved = peer->moves[MOVE_TRANSFER];
+    struct work_tally moved = peer->moves[MOVE_TRANSFER];
     return (struct text_row){{text_of_duration(moved.ns), text_of_count(moved.count),
                               text_of_bytes(moved.bytes), text_of_rate(moved.bytes, moved.ns)},
                              .name = peer->name};
@@ -52,7 +52,7 @@ static size_t drop_unused(struct text_column *columns, struct text_row *rows, si
 }
 
 int report_print_tasks(const struct terminal *terminal, const struct report *report, size_t top, bool peers) {
-    const struct tasks *tasks = &report->tasks;
+    const struct tasks *tasks = report->tasks;
     size_t count = peers ? tasks->peer_count : tasks->count;
     size_t shown = MIN(count, top);
     if (!shown)

@@ -79,37 +79,27 @@ static int add_to_row(struct builder *builder, uint32_t part, enum row_kind tabl
     return durations_merge(&row->durations, &sample->durations);
 }
 
-static void add_to_tally(struct summary_tally *tally, int64_t count, int64_t ns, int64_t bytes) {
-    tally->count += count;
-    tally->ns += ns;
-    tally->bytes += bytes;
-}
-
-static void add_work(struct summary_tally *tally, const int64_t *values) {
-    add_to_tally(tally, values[METRIC_COUNT], values[METRIC_GPU_TIME], values[METRIC_BYTES]);
-}
-
 static void add_to_totals(struct summary_totals *totals, const struct builder *builder) {
     const struct profile *profile = builder->profile;
     const struct sample *sample = builder->sample;
     const int64_t *values = sample->values;
     enum frame_kind kind = profile_leaf(profile, sample->subject)->kind;
     if (frame_kind_is_operation(kind))
-        add_work(kind == FRAME_KERNEL ? &totals->kernels
-                 : kind == FRAME_COPY ? &totals->copies
-                                      : &totals->memsets,
-                 values);
+        work_tally_add_operations(kind == FRAME_KERNEL ? &totals->kernels
+                                  : kind == FRAME_COPY ? &totals->copies
+                                                       : &totals->memsets,
+                                  values);
     if (profile_stack_is_under(profile, sample->subject, MARKER_MIGRATION))
-        add_work(&totals->migrations, values);
+        work_tally_add_operations(&totals->migrations, values);
     else if (profile_stack_is_under(profile, sample->subject, MARKER_SPILL))
-        add_work(&totals->spills, values);
+        work_tally_add_operations(&totals->spills, values);
     else if (profile_stack_is_under(profile, sample->subject, MARKER_TRANSFER))
-        add_work(&totals->transfers, values);
+        work_tally_add_operations(&totals->transfers, values);
     if (kind == FRAME_CALL)
-        add_to_tally(&totals->calls, sample->durations.count, values[METRIC_HOST_TIME], 0);
+        work_tally_add(&totals->calls, sample->durations.count, values[METRIC_HOST_TIME], 0);
     if (builder->summary->rows.by_stack[sample->subject].allocates)
-        add_to_tally(&totals->allocations, sample->durations.count, values[METRIC_HOST_TIME],
-                     values[METRIC_ALLOC]);
+        work_tally_add(&totals->allocations, sample->durations.count, values[METRIC_HOST_TIME],
+                       values[METRIC_ALLOC]);
     totals->idle_ns += values[METRIC_IDLE];
     totals->live_bytes += values[METRIC_LIVE];
     totals->unattributed +=

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "stackmerge/analysis/attribution/rows.h"
+#include "stackmerge/analysis/attribution/work_tally.h"
 #include "stackmerge/timeline/gpu_use.h"
 
 struct summary_row {
@@ -20,14 +21,10 @@ struct summary_rows {
     size_t count;
 };
 
-struct summary_tally {
-    int64_t count, ns, bytes;
-};
-
 struct summary_totals {
-    struct summary_tally kernels, copies, memsets;
-    struct summary_tally migrations, spills, transfers; // among those
-    struct summary_tally calls, allocations;
+    struct work_tally kernels, copies, memsets;
+    struct work_tally migrations, spills, transfers; // among those
+    struct work_tally calls, allocations;
     int64_t idle_ns, live_bytes;
     int64_t unattributed, other; // operations under these two markers
 };

@@ -24,9 +24,7 @@ enum task_part task_part_of(const struct profile *profile, const struct sample *
 
 static void add_work(struct task_row *row, enum task_part part, const struct sample *sample) {
     row->gpu_ns += sample->values[METRIC_GPU_TIME];
-    row->moves[part].count += sample->values[METRIC_COUNT];
-    row->moves[part].ns += sample->values[METRIC_GPU_TIME];
-    row->moves[part].bytes += sample->values[METRIC_BYTES];
+    work_tally_add_operations(&row->moves[part], sample->values);
 }
 
 const char *task_peer_of(const struct profile *profile, uint32_t stack) {

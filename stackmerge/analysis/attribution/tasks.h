@@ -2,6 +2,7 @@
 // profile's.
 #pragma once
 
+#include "stackmerge/analysis/attribution/work_tally.h"
 #include "stackmerge/model/task_notes.h"
 #include "stackmerge/rules/frame_role.h"
 
@@ -22,14 +23,10 @@ enum task_part task_part_of(const struct profile *profile, const struct sample *
 // For a stack under MARKER_TRANSFER: the name of its peer's frame, or else that marker's.
 const char *task_peer_of(const struct profile *profile, uint32_t stack);
 
-struct moved {
-    int64_t count, ns, bytes;
-};
-
 struct task_row {
     const char *name; // the key: NULL for no task. Of a peer, its frame's
     int64_t gpu_ns;   // with that of the moves
-    struct moved moves[MOVES];
+    struct work_tally moves[MOVES];
     int64_t idle_ns; // of the gaps that its launches ended, but for those between tasks
     int64_t runs, run_ns;
     const struct frame *submitter; // the client's line, or NULL

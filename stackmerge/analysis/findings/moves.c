@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 struct toll {
-    struct moved copies;
+    struct work_tally copies;
     int64_t gaps_ns;
     int64_t outward_bytes;
     uint32_t longest; // of the samples of copies
@@ -22,9 +22,7 @@ struct waiting {
 static void add_sample(struct toll *toll, const struct profile *profile, uint32_t id) {
     const struct sample *sample = profile_sample(profile, id);
     toll->gaps_ns += sample->values[METRIC_IDLE];
-    toll->copies.count += sample->values[METRIC_COUNT];
-    toll->copies.ns += sample->values[METRIC_GPU_TIME];
-    toll->copies.bytes += sample->values[METRIC_BYTES];
+    work_tally_add_operations(&toll->copies, sample->values);
     if (strstr(profile_leaf(profile, sample->subject)->name, "DtoH"))
         toll->outward_bytes += sample->values[METRIC_BYTES];
     if (sample->values[METRIC_GPU_TIME] > toll->longest_ns) {

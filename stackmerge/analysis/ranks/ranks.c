@@ -4,6 +4,7 @@
 #include "stackmerge/analysis/ranks/job_runs.h"
 #include "stackmerge/analysis/ranks/rank_weights.h"
 #include "stackmerge/model/coverage.h"
+#include "stackmerge/model/task_notes.h"
 
 #include <errno.h>
 #include <math.h>
@@ -20,7 +21,7 @@
 #define TOO_BRIEF 0.1
 
 // The last only if it is asked for.
-static const char *const keys[] = {"rank", "worker", "host"};
+static const char *const keys[] = {"rank", WORKER_KEY, "host"};
 
 enum { WORKER = 1, KEYS = sizeof keys / sizeof *keys };
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from dask.utils import key_split
@@ -27,24 +27,16 @@ class Owner(NamedTuple):
 LabelsOf = Callable[[Owner], Labels]
 
 
-def labelled(patches: Patches, method: str, find_labels: Callable[[], Labels]) -> AbstractContextManager[Any]:
-    with patches.feature(f"labelling {method}"):
-        return Setting(find_labels())
-    return nullcontext()
-
-
-class Setting(AbstractContextManager):  # type: ignore[type-arg]
+@contextmanager
+def labelled(patches: Patches, method: str, find_labels: Callable[[], Labels]) -> Iterator[None]:
     """Dask passes a coroutine's context on to the threads that it uses, and asyncio to whatever it awaits."""
-
-    def __init__(self, labels: Labels) -> None:
-        self.labels = labels
-
-    def __enter__(self) -> None:
-        self.outer = current.get()
-        current.set(self.labels)
-
-    def __exit__(self, *_: object) -> None:
-        current.set(self.outer)
+    outer = current.get()
+    with patches.feature(f"labelling {method}"):
+        current.set(find_labels())
+    try:
+        yield
+    finally:
+        current.set(outer)
 
 
 def run_labelled(patches: Patches, owner: Any, method: str, find_labels: Callable[..., Labels]) -> None:
