@@ -38,6 +38,15 @@ def mpi(line):
     return [f"job.py:step:{line}", ("call", "MPI_Allreduce", "", 0)]
 
 
+def runs(count):
+    """A step that counts its task's runs."""
+    return [("range", "[task run]", "", 0)], 900, count
+
+
+def spill():
+    return [("marker", "[spill]", "", 0), LAUNCH, ("copy", "memcpy DtoH", "", 0)]
+
+
 def plain_gap(name):
     return [("idle", name, "", 0)]
 
@@ -53,6 +62,7 @@ class Process:
     gpus: int = 1
     complete: bool = True
     coverage: float = 1
+    tasks: dict = field(default_factory=dict)  # more steps, by their task
 
 
 def rank(number, *steps, job=None, **more):
@@ -64,16 +74,19 @@ def worker(name, *steps, **more):
 
 
 def metric_of(stack):
-    return {"call": "host-time", "idle": "idle", "after": "idle"}.get(frame_of(stack[-1])[0], "gpu-time")
+    by_kind = {"call": "host-time", "idle": "idle", "after": "idle", "range": "range-time"}
+    return by_kind.get(frame_of(stack[-1])[0], "gpu-time")
 
 
 def work_of(process, name):
-    timed = [(second, step) for second in process.seconds for step in process.steps]
-    timed += [(process.seconds[0], (*step, 1)) for step in process.once]
-    for second, (stack, ms, *count) in timed:
+    steps = [({}, step) for step in process.steps]
+    steps += [({"task": task}, step) for task, own in process.tasks.items() for step in own]
+    timed = [(second, *step) for second in process.seconds for step in steps]
+    timed += [(process.seconds[0], {}, (*step, 1)) for step in process.once]
+    for second, task, (stack, ms, *count) in timed:
         gpus = [{"gpu": f"GPU-{name}-{gpu}"} for gpu in range(process.gpus)]
-        for gpu in [{}] if metric_of(stack) == "host-time" else gpus:
-            labels = {"process": name} | gpu | process.labels
+        for gpu in [{}] if metric_of(stack) in ("host-time", "range-time") else gpus:
+            labels = {"process": name} | gpu | process.labels | task
             yield Work(
                 stack, round(ms * MS), (*count, STEPS)[0], 0, second * 1000, 1000, labels, process.coverage
             )
@@ -83,7 +96,7 @@ def write_ranks(path, processes):
     work = [each for i, process in enumerate(processes) for each in work_of(process, str(i)) if each.ns]
     profile = json.loads(write_profile(path, work).read_text())
     metrics = [metric_of(each.stack) for each in work]
-    for name in ("gpu-time", "host-time", "idle"):
+    for name in ("gpu-time", "host-time", "idle", "range-time"):
         values = [each.ns * (metric == name) for each, metric in zip(work, metrics)]
         profile["metrics"][name] = {"unit": "ns", "value": values}
     profile["metrics"]["count"]["value"] = [
@@ -113,6 +126,24 @@ def nccl_job(count, extra_ms, job=None, **more):
         )
         for n in range(count)
     ]
+
+
+def random_pool(chance):
+    """Workers with different tasks, some of which never end, and with spills, restarts and late starts."""
+
+    def steps_of_task(scale):
+        steps = [
+            (stack, chance.uniform(0, 60) * scale) for stack in (kernel(1), kernel(2), spill(), stall(1))
+        ]
+        return [*chance.sample(steps, 3), *[runs(chance.randint(1, 5))] * (chance.random() < 0.8)]
+
+    processes = []
+    for _ in range(6):
+        labels = {"worker": str(chance.randrange(4)), "job": "a", "host": chance.choice("xyz")}
+        tasks = {task: steps_of_task(chance.choice([1, 1, 5])) for task in chance.sample("abcd", 3)}
+        seconds = range(chance.choice([0, 0, 1, 5]), chance.choice([6, 8, 8]))
+        processes.append(Process(labels, [(kernel(3), 20)], seconds, tasks=tasks))
+    return processes
 
 
 def random_job(chance):

@@ -24,11 +24,18 @@ static void name_program(char *name, size_t size, const char *command) {
     (void)snprintf(name, size, "%s", chosen && *basename(chosen) ? basename(chosen) : "The job");
 }
 
-static bool has_workers(const struct profile *profile) {
-    for (uint32_t id = 0; id < profile_sizes(profile).label_sets; id++)
-        if (profile_label_value(profile, id, WORKER_KEY))
-            return true;
-    return false;
+// Several may share a process. Without memory it is 0.
+static uint32_t count_workers(const struct profile *profile) {
+    struct table names;
+    table_init(&names, sizeof(const char *), sizeof(const char *), NO_ID);
+    bool fits = true;
+    for (uint32_t id = 0; id < profile_sizes(profile).label_sets && fits; id++) {
+        const char *name = profile_label_value(profile, id, WORKER_KEY);
+        fits = !name || table_intern(&names, (const void *)&name) != NO_ID;
+    }
+    uint32_t count = fits ? names.count : 0;
+    table_clear(&names);
+    return count;
 }
 
 static void describe_job(struct answer_text *text, const struct answer *answer) {
@@ -37,8 +44,8 @@ static void describe_job(struct answer_text *text, const struct answer *answer) 
     if (!uses->count)
         return;
     const struct gpu_use *use = table_row(uses, 0);
-    uint32_t workers = profile_sizes(profile).processes;
-    if (answer->tasks.lead && has_workers(profile))
+    uint32_t workers = answer->tasks.lead ? count_workers(profile) : 0;
+    if (workers)
         TEXT_APPEND(text->job, "%u worker%s", workers, workers == 1 ? "" : "s");
     else
         name_program(text->job, sizeof text->job / 2, use->process ? use->process->command : "");
@@ -62,8 +69,12 @@ static void describe_steps(struct answer_text *text, struct steps steps, int64_t
 
 static void describe_tasks(struct answer_text *text, const struct answer *answer, int64_t lanes) {
     const struct phase_total *steady = &answer->phases[PHASE_STEADY];
-    if (answer->tasks.runs)
-        TEXT_APPEND(text->steps, "%s task%s used the GPU. ", text_of_count(answer->tasks.runs).text,
+    int64_t kinds = 0;
+    for (size_t i = 0; i < answer->tasks.count; i++)
+        kinds += answer->tasks.all[i].runs > 0;
+    if (kinds)
+        TEXT_APPEND(text->steps, "%s kind%s of task used the GPU, in %s run%s. ", text_of_count(kinds).text,
+                    kinds == 1 ? "" : "s", text_of_count(answer->tasks.runs).text,
                     answer->tasks.runs == 1 ? "" : "s");
     TEXT_APPEND(text->steps, "%s %s of the time.",
                 lanes > 1 ? "A worker keeps its GPU busy" : "The GPU works",

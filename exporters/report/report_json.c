@@ -271,6 +271,7 @@ static void write_comparisons(struct json_writer *json, const struct report *rep
         json_writer_string(json, "run", job->run);
         json_writer_optional(json, "straggler", job->stragglers ? job->ranks->name : NULL);
         json_writer_bool(json, "counts_idle", job->counts_idle);
+        json_writer_bool(json, "by_task", job->by_task);
         json_writer_int(json, "left_out", (int64_t)job->too_brief);
         write_ranks(json, job);
         json_writer_open(json, "lines", '[');

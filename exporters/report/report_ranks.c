@@ -48,9 +48,9 @@ static void print_verdict(const struct terminal *terminal, const struct answer *
     if (job->count == 2)
         (void)snprintf(others.text, sizeof others.text, "%s %.200s", key, job->ranks[1].name);
     else
-        (void)snprintf(others.text, sizeof others.text, "the median of the other %s",
-                       text_of_count((int64_t)job->count - 1).text);
-    const char *measure = job->counts_idle ? "" : " in GPU work";
+        (void)snprintf(others.text, sizeof others.text, "the %sother %s",
+                       job->by_task ? "" : "median of the ", text_of_count((int64_t)job->count - 1).text);
+    const char *measure = job->by_task ? " at the same tasks" : job->counts_idle ? "" : " in GPU work";
     double excess_ns = first->own_ns - first->median_ns;
     struct number_text share = text_of_share(rounded(excess_ns), rounded(rank_active_ns(first)));
     if (!job->stragglers) {
@@ -73,9 +73,10 @@ static void print_verdict(const struct terminal *terminal, const struct answer *
 
 static void print_ranks(const struct terminal *terminal, const char *key, const struct rank_comparison *job,
                         struct text_row *rows, size_t top) {
-    static const struct text_column columns[] = {{"own time", 6}, {"to median", 5}, {"GPU work", 3},
-                                                 {"idle", 2},     {"waiting", 4},   {"one-off", 0},
-                                                 {"weight", 1}};
+    const struct text_column columns[] = {{"own time", 6}, {job->by_task ? "to others" : "to median", 5},
+                                          {"GPU work", 3}, {"idle", 2},
+                                          {"waiting", 4},  {"one-off", 0},
+                                          {"weight", 1}};
     enum { COLUMNS = sizeof columns / sizeof *columns };
     size_t shown = job->count < top ? job->count : top;
     bool is_weighted = false;
@@ -107,7 +108,9 @@ static void print_ranks(const struct terminal *terminal, const char *key, const 
 static void print_lines(const struct terminal *terminal, const struct answer *answer,
                         const struct rank_comparison *job, struct text_row *rows, struct words *names,
                         size_t top) {
-    static const struct text_column columns[] = {{"to median", 2}, {"own time", 1}, {"median", 0}};
+    const struct text_column columns[] = {{job->by_task ? "to others" : "to median", 2},
+                                          {"own time", 1},
+                                          {job->by_task ? "others" : "median", 0}};
     size_t shown = job->line_count < top ? job->line_count : top;
     for (size_t i = 0; i < shown; i++) {
         const struct rank_line *line = &job->lines[i];

@@ -109,6 +109,11 @@
 
 /** What a sample counts, as in stackmerge/model/vocabulary.h. */
 export const SUBJECT = { work: 0, call: 1, gap: 2, range: 3 };
+/** As in stackmerge/analysis/attribution/time_use.h. */
+export const USE = { none: 0, work: 1, idle: 2, oneOff: 3, queued: 4, collective: 5 };
+/** As in stackmerge/analysis/attribution/tasks.h. */
+export const PART = { own: 0, transfer: 1, spill: 2, between: 3, run: 4 };
+export const TASK_KEY = "task";
 /** By subject: the metric that its durations add up to. */
 export const TIME_METRICS = ["gpu-time", "host-time", "idle", "range-time"];
 
@@ -202,4 +207,16 @@ export class Model {
       return `${this.gpuNames.get(value)} (${value.slice(0, 12)})`;
     return value || `[no ${key}]`;
   }
+}
+
+/**
+ * The map's value for the key, which is `fresh` if it had none.
+ * @template Key, Value
+ * @param {Map<Key, Value>} map
+ * @param {Key} key
+ * @param {Value} fresh
+ */
+export function entryOf(map, key, fresh) {
+  if (!map.has(key)) map.set(key, fresh);
+  return /** @type {Value} */ (map.get(key));
 }

@@ -2,10 +2,13 @@
 // is, is for stackmerge/analysis/attribution/time_use.c to say.
 
 import { coverageOfSelection } from "./coverage.js";
+import { entryOf, USE } from "./model.js";
 import { select } from "./selection.js";
+import { compareByTask, countRuns, sumOf } from "./task_rates.js";
 import { compareLabels } from "./words.js";
 
 /** @import { Model, Range } from "./model.js" */
+/** @import { Excess } from "./task_rates.js" */
 
 /**
  * Its times are its sums, divided by its weight.
@@ -15,7 +18,8 @@ import { compareLabels } from "./words.js";
  * @property {number[]} ns by use
  * @property {Map<number, number>} cells by row and use, and not divided
  * @property {number} own
- * @property {number} median of the others' own time
+ * @property {number} median of the others' own time; by task, their time for its tasks
+ * @property {Excess} [excess] only by task, and not divided
  * @property {boolean} straggles
  */
 
@@ -35,12 +39,11 @@ import { compareLabels } from "./words.js";
  * @property {number} tooBrief
  * @property {boolean} isEstimate
  * @property {boolean} countsIdle
+ * @property {boolean} byTask
  * @property {number} stragglers
  * @property {RankLine[]} lines where the first differs, if it straggles
  */
 
-/** As in stackmerge/analysis/attribution/time_use.h. */
-export const USE = { none: 0, work: 1, idle: 2, oneOff: 3, queued: 4, collective: 5 };
 const USES = Object.keys(USE).length;
 const RANK_KEYS = ["rank", "worker", "host"];
 const RANK_RULES = { stray: 0.01, nearly: 0.03, tooBrief: 0.1 };
@@ -57,18 +60,6 @@ const excessShare = (rank) => (rank.own > rank.median ? (rank.own - rank.median)
 function medianOf(values) {
   const sorted = Float64Array.from(values).sort();
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
-}
-
-/**
- * The map's value for the key, which is `fresh` if it had none.
- * @template Key, Value
- * @param {Map<Key, Value>} map
- * @param {Key} key
- * @param {Value} fresh
- */
-function entryOf(map, key, fresh) {
-  if (!map.has(key)) map.set(key, fresh);
-  return /** @type {Value} */ (map.get(key));
 }
 
 /**
@@ -181,8 +172,9 @@ function sumLanes({ page, ns: times, samples }, lanes, ownByBucket) {
  * @param {Model} model
  * @param {Lane[][]} lanesByRank
  * @param {boolean} isPool
+ * @param {Map<string, number>} runs
  */
-function weighRanks(model, lanesByRank, isPool) {
+function weighRanks(model, lanesByRank, isPool, runs) {
   const ownByBucket = new Float64Array(model.buckets.length);
   const ranks = lanesByRank.map((lanes) => sumLanes(model, lanes, ownByBucket));
   const hasCollectives = ranks.some(({ ns }) => ns[USE.collective] > 0);
@@ -195,15 +187,17 @@ function weighRanks(model, lanesByRank, isPool) {
     );
   for (const stay of stays) stay.to = Math.min(stay.to, endNs / 1e6 + model.shift);
   const presence = presenceOf(model, stays, ownByBucket);
+  const excesses = isPool && !hasCollectives ? compareByTask(model, lanesByRank, runs) : null;
   let at = 0;
   for (const [i, rank] of ranks.entries()) {
+    rank.excess = excesses?.[i];
     for (const end = at + lanesByRank[i].length; at < end; at++) rank.weight += presence[at];
     const whole = Math.round(rank.weight);
     if (Math.abs(rank.weight - whole) < RANK_RULES.nearly * whole) rank.weight = whole;
     rank.ns = rank.ns.map((ns) => ns / rank.weight);
   }
   const least = RANK_RULES.tooBrief * medianOf(ranks.map(({ weight }) => weight));
-  return { ranks: ranks.filter(({ weight }) => weight > least), hasCollectives };
+  return { ranks: ranks.filter(({ weight }) => weight > least), hasCollectives, byTask: excesses !== null };
 }
 
 /**
@@ -211,21 +205,28 @@ function weighRanks(model, lanesByRank, isPool) {
  * @param {boolean} countsIdle
  */
 function findStragglers(comparison, countsIdle) {
-  const { ranks, isEstimate } = comparison;
+  const { ranks, isEstimate, byTask } = comparison;
+  /** @param {Rank} rank */
+  const excessOf = ({ excess, weight }) => sumOf([...(excess?.lines.values() ?? [])]) / weight;
   for (const rank of ranks) rank.own = rank.ns[USE.work] + (countsIdle ? rank.ns[USE.idle] : 0);
-  ranks.sort((a, b) => b.own - a.own || compareLabels(a.name, b.name));
+  ranks.sort(
+    (a, b) =>
+      Math.round(excessOf(b)) - Math.round(excessOf(a)) || b.own - a.own || compareLabels(a.name, b.name),
+  );
   Object.assign(comparison, { countsIdle, stragglers: 0 });
   const addedNs = ranks.reduce(
     (most, { own, weight }) => Math.max(most, own * (1 - weight / Math.ceil(weight))),
     0,
   );
-  const leastNs = Math.max(LEAST_EXCESS.ns, Math.min(addedNs, LEAST_EXCESS.doubtNs));
+  const leastNs = Math.max(LEAST_EXCESS.ns, byTask ? 0 : Math.min(addedNs, LEAST_EXCESS.doubtNs));
   const [upper, lower] = [(ranks.length - 2) >> 1, (ranks.length - 1) >> 1];
   for (const [i, rank] of ranks.entries()) {
-    rank.median = (ranks[upper + Number(upper >= i)].own + ranks[lower + Number(lower >= i)].own) / 2;
+    rank.median = byTask
+      ? rank.own - excessOf(rank)
+      : (ranks[upper + Number(upper >= i)].own + ranks[lower + Number(lower >= i)].own) / 2;
     rank.straggles =
       comparison.stragglers === i &&
-      rank.own - rank.median >= leastNs &&
+      rank.own - rank.median >= Math.max(leastNs, (rank.excess?.doubt ?? 0) / rank.weight) &&
       excessShare(rank) >= (isEstimate ? LEAST_EXCESS.estimated : LEAST_EXCESS.exact);
     comparison.stragglers += Number(rank.straggles);
   }
@@ -242,7 +243,9 @@ function differingLines({ ranks, countsIdle }) {
     .filter((cell) => countsIdle || cell % USES === USE.work)
     .map((cell) => {
       const [ns, ...others] = ranks.map((rank) => (rank.cells.get(cell) ?? 0) / rank.weight);
-      return { row: Math.floor(cell / USES), use: cell % USES, ns, median: medianOf(others) };
+      const [row, { excess, weight }] = [Math.floor(cell / USES), ranks[0]];
+      const median = excess ? ns - (ns && (excess.lines.get(row) ?? 0)) / weight : medianOf(others);
+      return { row, use: cell % USES, ns, median };
     })
     .filter(({ ns, median }) => Math.abs(ns - median) >= LEAST_EXCESS.line * activeOf(ranks[0]))
     .sort((a, b) => b.ns - b.median - (a.ns - a.median));
@@ -252,16 +255,17 @@ function differingLines({ ranks, countsIdle }) {
  * @param {Model} model
  * @param {Map<string, Map<string, Lane>>} members
  * @param {{key: string, job?: string, run: string, isEstimate: boolean}} about
+ * @param {Map<string, number>} runs
  * @returns {Comparison[]} one, or none without two ranks
  */
-function compareJob(model, members, about) {
+function compareJob(model, members, about, runs) {
   const lanesByRank = [...members.values()].map((byPlace) => {
     const lanes = [...byPlace.values()];
     const mostWork = lanes.reduce((most, { work }) => Math.max(most, work), 0);
     return lanes.filter(({ work }) => work >= RANK_RULES.stray * mostWork);
   });
   const isPool = about.key === "worker" || !lanesByRank.flat().some(({ hasRank }) => hasRank);
-  const { ranks, hasCollectives } = weighRanks(model, lanesByRank, isPool);
+  const { ranks, hasCollectives, byTask } = weighRanks(model, lanesByRank, isPool, runs);
   if (ranks.length < 2) return [];
   /** @type {Comparison} */
   const comparison = {
@@ -269,6 +273,7 @@ function compareJob(model, members, about) {
     ranks,
     tooBrief: members.size - ranks.length,
     countsIdle: false,
+    byTask,
     stragglers: 0,
     lines: [],
   };
@@ -297,8 +302,9 @@ export function compareRanks(model, labels, range, wantedKey) {
     );
     const jobs = lanesByJob(model, selection.samples, key);
     const isEstimate = coverageOfSelection(model, selection) < 1;
+    const runs = countRuns(model, selection.samples, key);
     const found = [...jobs].flatMap(([attempt, members]) =>
-      compareJob(model, members, { key, ...model.page.attempts[attempt], isEstimate }),
+      compareJob(model, members, { key, ...model.page.attempts[attempt], isEstimate }, runs),
     );
     if (found.length)
       return found.sort(

@@ -1,7 +1,8 @@
 // The ranks side by side: a verdict, a bar for each, and the lines at which the straggler differs.
 
 import { byId, fill, make, makeButton } from "./dom.js";
-import { activeOf, USE, waitingOf } from "./ranks.js";
+import { USE } from "./model.js";
+import { activeOf, waitingOf } from "./ranks.js";
 import { rowKey } from "./rows.js";
 import { capitalised, changeText, countOf, countText, durationText, printable, shareText } from "./words.js";
 
@@ -29,7 +30,7 @@ const placeWords = ({ use }) => (use === USE.work ? "GPU work at" : "idle time a
  * @param {Comparison[]} comparisons the first is meant
  */
 export function verdictOf({ page }, comparisons) {
-  const [{ key, job, run, ranks, stragglers, lines, countsIdle, isEstimate }, ...rest] = comparisons;
+  const [{ key, job, run, ranks, stragglers, lines, countsIdle, byTask, isEstimate }, ...rest] = comparisons;
   const [first] = ranks;
   const where =
     (job !== undefined && rest.length ? ` in job ${job}` : "") +
@@ -37,8 +38,11 @@ export function verdictOf({ page }, comparisons) {
   const culprit = lines[0]?.ns > lines[0]?.median ? lines[0] : null;
   const cause = culprit ? `, by its ${placeWords(culprit)} ${page.rows[culprit.row].name}` : "";
   const others =
-    ranks.length === 2 ? `${key} ${ranks[1].name}` : `the median of the other ${countText(ranks.length - 1)}`;
+    ranks.length === 2
+      ? `${key} ${ranks[1].name}`
+      : `the ${byTask ? "" : "median of the "}other ${countText(ranks.length - 1)}`;
   const excess = first.own - first.median;
+  const measure = byTask ? " at the same tasks" : countsIdle ? "" : " in GPU work";
   const more =
     stragglers > 1 ? ` ${countText(stragglers - 1)} more ${stragglers === 2 ? "is" : "are"} behind too.` : "";
   return [
@@ -46,7 +50,7 @@ export function verdictOf({ page }, comparisons) {
       ? `Straggler${where}: ${key} ${first.name}${cause}`
       : `No straggler${where}: the ${countOf(ranks.length, key)} are even.`,
     `${stragglers ? "It" : "The slowest"} is slower than ${others} by ${isEstimate ? "an estimated " : ""}` +
-      `${durationText(excess)}${countsIdle ? "" : " in GPU work"} (${shareText(excess, activeOf(first))} of its ` +
+      `${durationText(excess)}${measure} (${shareText(excess, activeOf(first))} of its ` +
       `active time).${more}`,
   ];
 }
@@ -94,12 +98,13 @@ export class Straggler {
     panel.hidden = !comparisons.length;
     if (panel.hidden) return;
     const [comparison] = comparisons;
-    const { key, ranks, stragglers, tooBrief } = comparison;
+    const { key, ranks, stragglers, tooBrief, byTask } = comparison;
     const [title, evidence] = verdictOf(model, comparisons);
     panel.classList.toggle("uneven", stragglers > 0);
     panel.open = this.isOpen ?? stragglers > 0;
     fill(byId("verdict"), make("b", {}, title), " ", make("span", { class: "soft" }, evidence));
-    const legend = [...BAR_PARTS, ["median", "median of the others"]].map(([name, text]) =>
+    const mark = byTask ? "the others' time for its tasks" : "median of the others";
+    const legend = [...BAR_PARTS, ["median", mark]].map(([name, text]) =>
       make("span", {}, make("i", { class: `swatch ${name}` }), text),
     );
     const notes = [
@@ -139,7 +144,7 @@ export class Straggler {
    * @param {Comparison} comparison
    */
   makeBars(scene, comparison) {
-    const { key, ranks, countsIdle } = comparison;
+    const { key, ranks, countsIdle, byTask } = comparison;
     const longest = ranks.reduce((most, rank) => Math.max(most, activeOf(rank)), 0);
     const isCut = ranks.length > MOST_BARS && !this.showsAll;
     const middle = Math.max(ranks.length >> 1, MOST_BARS - 3);
@@ -162,7 +167,7 @@ export class Straggler {
           {},
           makeButton(attributes, choose, rank.name, place && make("span", { class: "soft" }, place)),
         ),
-        make("td", {}, makeRankBar(rank, longest, ranks[0].median)),
+        make("td", {}, makeRankBar(rank, longest, (byTask ? rank : ranks[0]).median)),
         make("td", {}, durationText(rank.own)),
         make("td", {}, changeText("ns", rank.own - rank.median)),
       );
@@ -178,7 +183,8 @@ export class Straggler {
         toggle,
         isCut ? `Show all ${countText(ranks.length)}` : "Show fewer",
       );
-    return makeRankTable([capitalised(key), all, countsIdle ? "Own time" : "GPU work", "To median"], rows);
+    const titles = [countsIdle ? "Own time" : "GPU work", byTask ? "To others" : "To median"];
+    return makeRankTable([capitalised(key), all, ...titles], rows);
   }
 
   /**
@@ -186,7 +192,7 @@ export class Straggler {
    * @param {Comparison} comparison
    */
   makeLines(scene, comparison) {
-    const { key, ranks, lines } = comparison;
+    const { key, ranks, lines, byTask } = comparison;
     const rows = lines.slice(0, MOST_DIFFERENCES).map((line) => {
       const row = scene.model.page.rows[line.row];
       const open = () =>
@@ -217,7 +223,8 @@ export class Straggler {
         ...figures.map((figure) => make("td", {}, figure)),
       );
     });
-    return makeRankTable([`Where ${key} ${ranks[0].name} differs`, "To median", "Own time", "Median"], rows);
+    const titles = byTask ? ["To others", "Own time", "Others"] : ["To median", "Own time", "Median"];
+    return makeRankTable([`Where ${key} ${ranks[0].name} differs`, ...titles], rows);
   }
 }
 

@@ -2,7 +2,7 @@
 
 import { column } from "./columns.js";
 import { make } from "./dom.js";
-import { SUBJECT } from "./model.js";
+import { PART, SUBJECT, TASK_KEY } from "./model.js";
 import { select } from "./selection.js";
 import { countText, durationText, printable, shareText } from "./words.js";
 
@@ -10,10 +10,7 @@ import { countText, durationText, printable, shareText } from "./words.js";
 /** @import { Column } from "./columns.js" */
 /** @import { Scene } from "./scene.js" */
 
-export const TASK_KEY = "task";
 export const TASKS_RULE = "GPU time includes a task's spills and transfers. A click shows that task alone.";
-
-const PART = { own: 0, transfer: 1, spill: 2, between: 3, run: 4 };
 
 /**
  * @typedef {object} Task

@@ -177,6 +177,7 @@ class Comparison:
     left_out: int
     ranks: tuple[Rank, ...]
     lines: tuple[RankLine, ...]
+    by_task: bool = False
 
 
 @dataclass(frozen=True)

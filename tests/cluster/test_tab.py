@@ -119,11 +119,11 @@ def test_the_tab_leads_with_the_tasks_of_a_dask_cuda_job(connect):
         assert page.errors() == []
 
 
-def test_the_tab_and_the_summary_name_the_worker_with_more_work(connect):
+def test_the_tab_and_the_summary_name_the_worker_that_is_slower_at_the_same_task(connect):
     client = register(connect(n_workers=2))
     fast, slow = client.scheduler_info()["workers"]
-    for worker, task in [(fast, tasks.light), (slow, tasks.light), (slow, tasks.heavy), (fast, tasks.light)]:
-        client.gather(client.map(task, range(10), workers=[worker], pure=False))
+    for worker, count, ms in [(fast, 20, 10), (slow, 5, 40)] * 2:
+        client.gather(client.map(tasks.using, range(count), ms=ms, workers=[worker], pure=False))
     (comparison,) = cuflame.dask.collect(client).summary().comparisons
     assert (comparison.by, comparison.straggler, comparison.ranks[0].name) == ("worker", slow, slow)
     with chromium() as driver:

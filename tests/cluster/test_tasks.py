@@ -56,7 +56,7 @@ def test_a_task_has_its_runs_and_its_time(connect):
     assert summary.ranges == ()
     text = str(summary)
     assert text.startswith("2 workers on ")
-    assert "6 tasks used the GPU" in text
+    assert "1 kind of task used the GPU, in 6 runs." in text
     assert text.index("  task\n") < text.index("  your code\n")
 
 

@@ -19,6 +19,8 @@ from made_up_ranks import (
     nccl_job,
     plain_gap,
     rank,
+    runs,
+    spill,
     stall,
     worker,
     write_ranks,
@@ -198,6 +200,44 @@ def test_a_worker_is_judged_by_its_gpu_work_since_it_idles_between_tasks(write):
     assert (comparison["by"], comparison["counts_idle"]) == ("worker", False)
     assert verdict(comparison) == ("b", [("gpu-time", "job.py:step:2")])
     assert "slower than worker a by 2.00 s in GPU work" in words(profile)
+
+
+BLUR = {"blur": [(kernel(1), 200), runs(10)]}
+
+
+@pytest.mark.parametrize(
+    "tasks",
+    [
+        {"blur": [(kernel(1), 800), runs(40)]},
+        BLUR | {"fit": [(kernel(2), 600), runs(1)]},
+        {"blur": [*BLUR["blur"], (spill(), 600)]},
+    ],
+    ids=["more runs", "another task", "spills"],
+)
+def test_a_worker_is_no_straggler_for_the_work_that_it_was_given(write, tasks):
+    comparison = compare(write([worker("a", tasks=BLUR), worker("b", tasks=tasks)]))
+    assert (comparison["by_task"], comparison["straggler"]) == (True, None)
+    assert column(comparison, "own_ns") == column(comparison, "median_ns") == {"a": 800, "b": 3200}
+
+
+def test_a_run_that_goes_on_makes_no_straggler(write):
+    workers = [
+        worker(name, tasks={"fit": [(kernel(1), ms), runs(1)]}, seconds=range(1))
+        for name, ms in [("a", 500), ("b", 900)]
+    ]
+    assert compare(write(workers))["straggler"] is None
+
+
+def test_a_slow_worker_straggles_though_it_takes_fewer_tasks(write):
+    slow = worker("slow", tasks={"blur": [(kernel(1), 100), (kernel(2), 50), runs(2)]})
+    profile = write([worker("a", tasks=BLUR), worker("b", tasks=BLUR), slow])
+    comparison = compare(profile)
+    assert verdict(comparison) == ("slow", [("gpu-time", "job.py:step:1"), ("gpu-time", "job.py:step:2")])
+    assert [(line["own_ns"], line["median_ns"]) for line in comparison["lines"]] == [
+        (400 * MS, 160 * MS),
+        (200 * MS, 0),
+    ]
+    assert "slower than the other 2 by 440 ms at the same tasks" in words(profile)
 
 
 @pytest.mark.parametrize(("extra", "metric"), [(kernel(2), "gpu-time"), (stall(2), "idle")])

@@ -25,7 +25,18 @@ from harness import (
     parse_folded,
 )
 from made_up import random_work, write_estimated, write_profile
-from made_up_ranks import EVEN, ON_GPU, ON_HOST, kernel, mpi, random_job, rank, stall, write_ranks
+from made_up_ranks import (
+    EVEN,
+    ON_GPU,
+    ON_HOST,
+    kernel,
+    mpi,
+    random_job,
+    random_pool,
+    rank,
+    stall,
+    write_ranks,
+)
 
 QUERIES = 12
 METRICS = ["gpu-time", "count", "bytes"]
@@ -265,8 +276,8 @@ def assert_comparisons_equal(profile, tmp_path, queries):
         expected = json.loads(cuflame("summary", profile, "--json", *options).stdout)["comparisons"]
         assert len(answer["comparisons"]) == len(expected), query
         for shown, job in zip(answer["comparisons"], expected):
-            facts = [shown["key"], shown.get("job"), shown["countsIdle"], shown["tooBrief"]]
-            assert facts == [job[key] for key in ("by", "job", "counts_idle", "left_out")], query
+            facts = [shown["key"], shown.get("job"), shown["countsIdle"], shown["byTask"], shown["tooBrief"]]
+            assert facts == [job[key] for key in ("by", "job", "counts_idle", "by_task", "left_out")], query
             for ours, theirs in zip(shown["ranks"], job["ranks"], strict=True):
                 _, work, idle, one_off, *waiting = ours["ns"]
                 keys = ["own_ns", "median_ns", "work_ns", "idle_ns", "one_off_ns", "waiting_ns"]
@@ -285,11 +296,12 @@ def assert_comparisons_equal(profile, tmp_path, queries):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_the_comparison_of_made_up_ranks_equals_the_cs(tmp_path, seed):
+@pytest.mark.parametrize("make", [random_job, random_pool])
+def test_the_comparison_of_made_up_ranks_equals_the_cs(tmp_path, make, seed):
     chance = random.Random(seed)
     labels = [("task", "a"), ("job", "a"), ("job", "b")]
     queries = [[], [("group", "host")], *(random_query(chance, labels, 8) for _ in range(QUERIES))]
-    profile = write_ranks(tmp_path / "p.json", random_job(chance))
+    profile = write_ranks(tmp_path / "p.json", make(chance))
     assert assert_comparisons_equal(profile, tmp_path, queries) - {None}
 
 

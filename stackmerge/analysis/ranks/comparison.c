@@ -1,5 +1,7 @@
 #include "stackmerge/analysis/ranks/comparison.h"
 
+#include "base/rounding.h"
+
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
@@ -45,6 +47,13 @@ static int by_own_time(const void *left, const void *right) {
     return a->own_ns != b->own_ns ? rising(b->own_ns, a->own_ns) : strverscmp(a->name, b->name);
 }
 
+static int by_excess_over_others(const void *left, const void *right) {
+    const struct rank *a = left;
+    const struct rank *b = right;
+    int order = rising((double)rounded(b->excess_ns), (double)rounded(a->excess_ns));
+    return order ? order : by_own_time(left, right);
+}
+
 static void find_stragglers(struct rank_comparison *comparison, bool counts_idle) {
     struct rank *ranks = comparison->ranks;
     size_t count = comparison->count;
@@ -54,18 +63,20 @@ static void find_stragglers(struct rank_comparison *comparison, bool counts_idle
         double whole = (double)(int64_t)ranks[i].weight;
         whole += whole < ranks[i].weight;
         double doubt_ns = MIN(ranks[i].own_ns * (1 - ranks[i].weight / whole), MAX_DOUBT_NS);
-        least_ns = MAX(least_ns, doubt_ns);
+        least_ns = comparison->by_task ? least_ns : MAX(least_ns, doubt_ns);
     }
-    qsort(ranks, count, sizeof *ranks, by_own_time);
+    qsort(ranks, count, sizeof *ranks, comparison->by_task ? by_excess_over_others : by_own_time);
     comparison->counts_idle = counts_idle;
     comparison->stragglers = 0;
     size_t upper = (count - 2) / 2; // the middle of the others
     size_t lower = (count - 1) / 2;
     for (size_t i = 0; i < count; i++) {
         struct rank *rank = &ranks[i];
-        rank->median_ns = (ranks[upper + (upper >= i)].own_ns + ranks[lower + (lower >= i)].own_ns) / 2;
+        rank->median_ns = comparison->by_task
+                              ? rank->own_ns - rank->excess_ns
+                              : (ranks[upper + (upper >= i)].own_ns + ranks[lower + (lower >= i)].own_ns) / 2;
         rank->straggles =
-            comparison->stragglers == i && rank->own_ns - rank->median_ns >= least_ns &&
+            comparison->stragglers == i && rank->own_ns - rank->median_ns >= MAX(least_ns, rank->doubt_ns) &&
             rank_excess_share(rank) >= (comparison->is_estimate ? MIN_ESTIMATED_EXCESS : MIN_EXCESS);
         comparison->stragglers += rank->straggles;
     }
@@ -97,6 +108,16 @@ static struct rank_line compare_line(const struct rank_comparison *comparison, c
                               median_of(others + 1, comparison->count - 1)};
 }
 
+// Only the first rank's cell is needed, since it has its excess.
+static struct rank_line compare_line_by_task(const struct rank *first, const struct rank_cell *cells,
+                                             size_t count) {
+    struct rank_cell own = {0};
+    for (size_t i = 0; i < count; i++)
+        own = cells[i].rank == first->id ? cells[i] : own;
+    return (struct rank_line){cells->row, cells->use, own.ns / first->weight,
+                              (own.ns - own.excess_ns) / first->weight};
+}
+
 static int find_lines(struct rank_comparison *comparison, const struct table *table, uint32_t ids) {
     struct rank_cell *cells = calloc((size_t)table->count + 1, sizeof *cells);
     double *values = calloc(ids + comparison->count, sizeof *values);
@@ -112,7 +133,9 @@ static int find_lines(struct rank_comparison *comparison, const struct table *ta
             end++;
         if (cells[first].use == USE_IDLE && !comparison->counts_idle)
             continue;
-        struct rank_line line = compare_line(comparison, &cells[first], end - first, values, values + ids);
+        struct rank_line line =
+            comparison->by_task ? compare_line_by_task(comparison->ranks, &cells[first], end - first)
+                                : compare_line(comparison, &cells[first], end - first, values, values + ids);
         if (fabs(line.ns - line.median_ns) >= MIN_LINE_DIFFERENCE * rank_active_ns(comparison->ranks))
             comparison->lines[comparison->line_count++] = line;
     }

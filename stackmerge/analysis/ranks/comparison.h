@@ -9,7 +9,9 @@ struct rank {
     uint32_t id;   // its place before they were sorted
     double weight; // 2 for two GPUs, 0.5 for half the job
     double ns[TIME_USES];
-    double own_ns, median_ns; // the median is of the others
+    double own_ns, median_ns; // the median is of the others; by task, it is their time for its tasks
+    // Only by task: its own time beyond that, and the longest run that may be missing from its count.
+    double excess_ns, doubt_ns;
     bool straggles;
 };
 
@@ -23,7 +25,7 @@ struct rank_line {
 // The same, as a row of a table.
 struct rank_cell {
     uint32_t row, use, rank; // the key
-    double ns;               // not divided by the weight
+    double ns, excess_ns;    // not divided by the weight
 };
 
 struct rank_comparison {
@@ -32,6 +34,7 @@ struct rank_comparison {
     size_t count;
     size_t too_brief; // ranks that are left out
     bool is_pool;     // they take tasks as they come
+    bool by_task;     // they are compared as task_rates.h says
     bool has_collectives, is_estimate;
     bool counts_idle;        // own time has idle time as well as GPU work
     size_t stragglers;       // 0 unless the first is one

@@ -1,8 +1,10 @@
 #include "stackmerge/analysis/ranks/ranks.h"
 
 #include "base/rounding.h"
+#include "stackmerge/analysis/attribution/tasks.h"
 #include "stackmerge/analysis/ranks/job_runs.h"
 #include "stackmerge/analysis/ranks/rank_weights.h"
+#include "stackmerge/analysis/ranks/task_rates.h"
 #include "stackmerge/model/coverage.h"
 #include "stackmerge/model/task_notes.h"
 
@@ -48,12 +50,18 @@ struct lane {
     bool has_rank;
 };
 
+// How often a process ran a task.
+struct runs {
+    const char *process, *member, *task; // the key
+    int64_t count;
+};
+
 struct sorter {
     const struct time_uses *uses;
     const struct profile *profile;
     const char *key;
     struct job_runs job_runs;
-    struct table jobs, members, lanes;
+    struct table jobs, members, lanes, runs;
     uint32_t *lane_by_labels;  // plus 1
     uint32_t *earlier_samples; // by sample: the one before it in its job, plus 1
 };
@@ -94,6 +102,27 @@ static bool add_lane(struct sorter *sorter, uint32_t labels) {
     return true;
 }
 
+static struct runs runs_key(const struct sorter *sorter, uint32_t labels) {
+    return (struct runs){profile_label_value(sorter->profile, labels, "process"),
+                         profile_label_value(sorter->profile, labels, sorter->key),
+                         profile_label_value(sorter->profile, labels, TASK_KEY), 0};
+}
+
+static int count_runs(struct sorter *sorter) {
+    table_truncate(&sorter->runs, 0);
+    for (uint32_t id = 0, count = profile_sizes(sorter->profile).samples; id < count; id++) {
+        const struct sample *sample = profile_sample(sorter->profile, id);
+        if (task_note_of(profile_leaf(sorter->profile, sample->stack)) != NOTE_RUN)
+            continue;
+        struct runs key = runs_key(sorter, sample->labels);
+        uint32_t row = table_intern(&sorter->runs, &key);
+        if (row == NO_ID)
+            return -ENOMEM;
+        ((struct runs *)table_row(&sorter->runs, row))->count += sample->durations.count;
+    }
+    return 0;
+}
+
 static int sort_samples(struct sorter *sorter) {
     const struct profile *profile = sorter->profile;
     struct profile_sizes sizes = profile_sizes(profile);
@@ -117,7 +146,7 @@ static int sort_samples(struct sorter *sorter) {
         lane->work_ns += use->use == USE_WORK ? (double)use->ns : 0;
         member->most_work_ns = lane->work_ns > member->most_work_ns ? lane->work_ns : member->most_work_ns;
     }
-    return 0;
+    return count_runs(sorter);
 }
 
 // One job's lanes, each with its stay, and its sums.
@@ -128,7 +157,22 @@ struct tally {
     size_t lane_count;
     double *own_by_bucket;
     struct table cells; // of struct rank_cell
+    struct task_rates rates;
 };
+
+// Spills and transfers depend on where the data lay, so they say nothing of a worker's speed. A task's runs
+// go with the first of its work.
+static int add_task_work(const struct sorter *sorter, const struct sample *sample, struct rank_cell work,
+                         struct task_rates *rates) {
+    struct runs key = runs_key(sorter, sample->labels);
+    if (!key.task || task_part_of(sorter->profile, sample) != PART_OWN)
+        return 0;
+    uint32_t row = table_find(&sorter->runs, &key);
+    struct runs *runs = row == NO_ID ? &key : table_row(&sorter->runs, row);
+    int64_t count = runs->count;
+    runs->count = 0;
+    return task_rates_add(rates, key.task, work, count);
+}
 
 static int add_samples(const struct sorter *sorter, const struct job *job, struct tally *tally) {
     for (uint32_t link = job->last_sample; link; link = sorter->earlier_samples[link - 1]) {
@@ -143,9 +187,12 @@ static int add_samples(const struct sorter *sorter, const struct job *job, struc
         tally->comparison->has_collectives |= rank->ns[USE_COLLECTIVE] > 0;
         if (use->use != USE_WORK && use->use != USE_IDLE)
             continue;
-        tally->own_by_bucket[profile_sample(sorter->profile, link - 1)->bucket] += ns;
-        uint32_t cell = table_intern(&tally->cells, &(struct rank_cell){use->line, use->use, rank->id, 0});
-        if (cell == NO_ID)
+        const struct sample *sample = profile_sample(sorter->profile, link - 1);
+        tally->own_by_bucket[sample->bucket] += ns;
+        struct rank_cell own = {use->line, use->use, rank->id, .ns = ns};
+        uint32_t cell = table_intern(&tally->cells, &own);
+        bool is_rated = use->use == USE_WORK && sorter->runs.count;
+        if (cell == NO_ID || (is_rated && add_task_work(sorter, sample, own, &tally->rates) < 0))
             return -ENOMEM;
         ((struct rank_cell *)table_row(&tally->cells, cell))->ns += ns;
     }
@@ -230,6 +277,7 @@ static int compare_job(const struct sorter *sorter, const struct job *job,
                           .own_by_bucket = calloc((size_t)buckets + job->ranks, sizeof(double))};
     table_init(&tally.cells, offsetof(struct rank_cell, rank) + sizeof(uint32_t), sizeof(struct rank_cell),
                NO_ID);
+    task_rates_init(&tally.rates, job->ranks);
     int result = comparison->ranks && tally.lanes && tally.stays && tally.own_by_bucket ? 0 : -ENOMEM;
     if (result == 0) {
         find_lanes(sorter, job, &tally);
@@ -237,8 +285,12 @@ static int compare_job(const struct sorter *sorter, const struct job *job,
     }
     if (result == 0)
         weigh(sorter, &tally, tally.own_by_bucket + buckets);
+    comparison->by_task = comparison->is_pool && !comparison->has_collectives && tally.rates.has_runs;
+    if (result == 0 && comparison->by_task)
+        task_rates_compare(&tally.rates, comparison, &tally.cells);
     if (result == 0 && comparison->count > 1)
         result = comparison_judge(comparison, &tally.cells, job->ranks);
+    task_rates_free(&tally.rates);
     table_clear(&tally.cells);
     free((void *)tally.lanes);
     free(tally.stays);
@@ -309,6 +361,7 @@ int ranks_compare(struct ranks *ranks, const struct time_uses *uses, const char 
     table_init(&sorter.jobs, offsetof(struct job, ranks), sizeof(struct job), NO_ID);
     table_init(&sorter.members, offsetof(struct member, id), sizeof(struct member), NO_ID);
     table_init(&sorter.lanes, offsetof(struct lane, work_ns), sizeof(struct lane), NO_ID);
+    table_init(&sorter.runs, offsetof(struct runs, count), sizeof(struct runs), NO_ID);
     int result = sorter.lane_by_labels && sorter.earlier_samples ? 0 : -ENOMEM;
     if (result == 0 && ranks_are_several(profile))
         result = job_runs_find(&sorter.job_runs, profile);
@@ -321,6 +374,7 @@ int ranks_compare(struct ranks *ranks, const struct time_uses *uses, const char 
     table_clear(&sorter.jobs);
     table_clear(&sorter.members);
     table_clear(&sorter.lanes);
+    table_clear(&sorter.runs);
     free(sorter.lane_by_labels);
     free(sorter.earlier_samples);
     return result;
