@@ -111,12 +111,13 @@ static void read_frames(struct reader *reader) {
     struct json_column files = column(reader, "frames", "file", count);
     struct json_column lines = column(reader, "frames", "line", count);
     new_map(reader, &reader->frames, count);
+    profile_reserve(reader->profile, (struct profile_sizes){.frames = (uint32_t)count});
     for (size_t i = 0; i < reader->frames.count && going(reader); i++) {
         struct frame frame = {string_at(reader, names, i), string_at(reader, files, i),
                               (uint32_t)json_fields_int_at(&reader->fields, lines, i, 0, UINT32_MAX),
                               FRAME_TEXT};
         const char *kind_name = string_at(reader, kinds, i);
-        for (enum frame_kind kind = 0; kind < FRAME_KINDS; kind++)
+        for (enum frame_kind kind = 0; kind < FRAME_KINDS && frame.kind == FRAME_TEXT; kind++)
             if (strcmp(kind_name, frame_kind_names[kind]) == 0)
                 frame.kind = kind;
         reader->frames.ids[i] = profile_intern_frame(reader->profile, frame);
@@ -128,6 +129,7 @@ static void read_stacks(struct reader *reader) {
     size_t count = json_tree_length(parents.array);
     struct json_column frames = column(reader, "stacks", "frame", count);
     new_map(reader, &reader->stacks, count + 1);
+    profile_reserve(reader->profile, (struct profile_sizes){.stacks = (uint32_t)count});
     for (size_t i = 0; i + 1 < reader->stacks.count && going(reader); i++) {
         uint32_t parent = reader->stacks.ids[json_fields_index_at(&reader->fields, parents, i, i + 1)];
         uint32_t id =

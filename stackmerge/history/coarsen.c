@@ -1,10 +1,14 @@
 // Keeping a profile's history bounded, by joining its buckets.
+#include "base/hash.h"
 #include "stackmerge/model/profile_internal.h"
 
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+
+enum { SAMPLES_COUNTED = 1 << 15 };
 
 static int64_t end_of(const struct bucket *bucket) {
     return bucket->start_ns + bucket->width_ns;
@@ -65,6 +69,33 @@ static int compare_to_holder(const void *key, const void *member) {
     return bucket->start_ns < holder->start_ns ? -1 : bucket->start_ns >= end_of(holder);
 }
 
+// The one of the `kept` that holds the profile's bucket, or NULL if that has no time.
+static const struct bucket *holder_of(const struct profile *profile, uint32_t id, const struct bucket *kept,
+                                      size_t count) {
+    return id == TIMELESS
+               ? NULL
+               : bsearch(profile_bucket(profile, id), kept, count, sizeof *kept, compare_to_holder);
+}
+
+// How many samples the `kept` buckets would have. Of a large profile it counts those of some stacks.
+static size_t estimate_samples(const struct profile *profile, const struct bucket *kept, size_t count) {
+    uint32_t one_in = 1 + profile->samples.count / SAMPLES_COUNTED;
+    struct table keys;
+    table_init(&keys, profile->samples.key_size, profile->samples.key_size, NO_ID);
+    for (uint32_t id = 0; id < profile->samples.count; id++) {
+        const struct sample *sample = profile_sample(profile, id);
+        if (hash_mix(sample->stack, sample->labels) % one_in)
+            continue;
+        const struct bucket *holder = holder_of(profile, sample->bucket, kept, count);
+        uint32_t key[] = {holder ? (uint32_t)(holder - kept) : NO_ID, sample->stack, sample->labels,
+                          sample->subject};
+        (void)table_intern(&keys, key); // too low an estimate only costs another round
+    }
+    size_t samples = (size_t)keys.count * one_in;
+    table_clear(&keys);
+    return samples;
+}
+
 // Fills `next`, a copy of the profile without values, with the profile's values in the `kept` buckets.
 static int refill(struct profile *next, const struct profile *profile, const struct bucket *kept,
                   size_t count) {
@@ -72,8 +103,7 @@ static int refill(struct profile *next, const struct profile *profile, const str
     int result = map && table_reserve(&next->buckets, (uint32_t)count + 1) ? 0 : -ENOMEM;
     for (uint32_t id = 0; id < profile->buckets.count && result == 0; id++) {
         struct bucket bucket = *profile_bucket(profile, id);
-        const struct bucket *holder =
-            id == TIMELESS ? NULL : bsearch(&bucket, kept, count, sizeof *kept, compare_to_holder);
+        const struct bucket *holder = holder_of(profile, id, kept, count);
         if (holder)
             bucket = (struct bucket){holder->start_ns, holder->width_ns, bucket.coverage};
         map[id] = profile_intern_bucket(next, bucket);
@@ -101,6 +131,7 @@ static int rebucket(struct profile *profile, const struct bucket *kept, size_t c
     profile_zero_magnitudes(&next, MEASURE_SERIES);
     next.duration_count = 0;
     next.sample_limit = NO_ID; // there can only be fewer than before
+    profile_reserve(&next, (struct profile_sizes){.samples = profile->samples.count});
     int result = refill(&next, profile, kept, count);
     next.sample_limit = profile->sample_limit;
     profile_clear_values(result < 0 ? &next : profile);
@@ -109,7 +140,7 @@ static int rebucket(struct profile *profile, const struct bucket *kept, size_t c
     return result;
 }
 
-int profile_coarsen(struct profile *profile, uint32_t max_buckets, enum coarsening how) {
+int profile_coarsen_to_fit(struct profile *profile, struct coarsening_goal goal, enum coarsening how) {
     size_t timed = profile->buckets.count - 1;
     if (timed < 2)
         return 0;
@@ -119,14 +150,23 @@ int profile_coarsen(struct profile *profile, uint32_t max_buckets, enum coarseni
     if (kept && costs) {
         memcpy(kept, profile_bucket(profile, 1), timed * sizeof *kept);
         size_t count = keep_outermost(kept, timed);
-        // Unix time up to 2^63 ns is covered by three of the widest buckets, so this may end above the goal.
-        for (size_t before = 0; count > max_buckets && count != before;) {
-            before = count;
-            count = join_cheapest(kept, count, max_buckets, how, costs);
+        for (uint32_t buckets = goal.max_buckets;; buckets = MAX(buckets / 2, goal.min_buckets)) {
+            // Unix time up to 2^63 ns is covered by three of the widest buckets, so this may end above the
+            // goal.
+            for (size_t before = 0; count > buckets && count != before;) {
+                before = count;
+                count = join_cheapest(kept, count, buckets, how, costs);
+            }
+            if (buckets <= goal.min_buckets || estimate_samples(profile, kept, count) <= goal.samples)
+                break;
         }
         result = count == timed ? 0 : rebucket(profile, kept, count);
     }
     free(kept);
     free(costs);
     return result;
+}
+
+int profile_coarsen(struct profile *profile, uint32_t max_buckets, enum coarsening how) {
+    return profile_coarsen_to_fit(profile, (struct coarsening_goal){max_buckets, max_buckets, 0}, how);
 }

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum { MIN_BUCKETS = 8, STACKS_PER_SAMPLE = 2, TEXT_BYTES_PER_SAMPLE = 64 };
 
@@ -36,9 +37,14 @@ static int64_t weight_of(const struct profile *profile, uint32_t id) {
                                        : sample->values[subject_time(profile_subject(profile, sample))];
 }
 
-static int by_heaviest(const void *left, const void *right, void *profile) {
-    int64_t a = weight_of(profile, *(const uint32_t *)left);
-    int64_t b = weight_of(profile, *(const uint32_t *)right);
+struct weighed {
+    int64_t weight;
+    uint32_t id;
+};
+
+static int by_heaviest(const void *left, const void *right) {
+    int64_t a = ((const struct weighed *)left)->weight;
+    int64_t b = ((const struct weighed *)right)->weight;
     return (a < b) - (a > b);
 }
 
@@ -54,12 +60,13 @@ static int copy_leanly(struct copier *lean, uint32_t id) {
 
 static int copy_heaviest_first(struct copier *copier, struct profile *from, uint32_t goal) {
     uint32_t count = profile_sizes(from).samples;
-    uint32_t *order = calloc((size_t)count + 1, sizeof *order);
+    struct weighed *order = calloc((size_t)count + 1, sizeof *order);
     if (!order)
         return -ENOMEM;
     for (uint32_t id = 0; id < count; id++)
-        order[id] = id;
-    qsort_r(order, count, sizeof *order, by_heaviest, from);
+        order[id] = (struct weighed){weight_of(from, id), id};
+    qsort(order, count, sizeof *order, by_heaviest);
+    profile_reserve(copier->into, (struct profile_sizes){.samples = goal});
     struct stable_labels stable;
     struct copier lean = {0};
     int result = stable_labels_init(&stable, from);
@@ -70,10 +77,10 @@ static int copy_heaviest_first(struct copier *copier, struct profile *from, uint
     for (uint32_t i = 0; i < count && result == 0; i++) {
         uint32_t size = size_of(copier->into);
         if (size < goal - goal / 8)
-            result = copier_add_sample(copier, order[i], size < goal - goal / 4 ? COPY_ALL : COPY_LABELS);
+            result = copier_add_sample(copier, order[i].id, size < goal - goal / 4 ? COPY_ALL : COPY_LABELS);
         else
-            result = size < goal ? copy_leanly(&lean, order[i])
-                                 : copier_add_sample(copier, order[i], COPY_NEITHER);
+            result = size < goal ? copy_leanly(&lean, order[i].id)
+                                 : copier_add_sample(copier, order[i].id, COPY_NEITHER);
     }
     copier_free(&lean);
     stable_labels_free(&stable);
@@ -104,8 +111,10 @@ int history_shrink(struct history *history, uint32_t size) {
         struct profile_sizes sizes = profile_sizes(history->profile);
         if (sizes.samples + sizes.points <= goal && buckets <= history->max_buckets)
             break;
-        buckets = buckets / 2 > MIN_BUCKETS ? buckets / 2 : MIN_BUCKETS;
-        result = profile_coarsen(history->profile, buckets, COARSEN_BY_AGE);
+        buckets = MAX(buckets / 2, MIN_BUCKETS);
+        result = profile_coarsen_to_fit(history->profile,
+                                        (struct coarsening_goal){buckets, MIN_BUCKETS, goal}, COARSEN_BY_AGE);
+        buckets = MIN(buckets, profile_sizes(history->profile).buckets - 1);
     }
     if (result == 0 && size_of(history->profile) > goal)
         result = prune(history, goal);

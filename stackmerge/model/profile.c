@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { MAX_PROCESSES = 1 << 20, MAX_POINTS = 1 << 24, MAX_PIECES = 256 };
 
@@ -63,6 +64,12 @@ struct profile *profile_new(const struct profile_limits *limits) {
     return profile;
 }
 
+void profile_reserve(struct profile *profile, struct profile_sizes sizes) {
+    (void)table_reserve(&profile->frames, MIN(sizes.frames, profile->frames.limit));
+    (void)table_reserve(&profile->stacks, MIN(sizes.stacks, profile->stacks.limit));
+    (void)table_reserve(&profile->samples, MIN(sizes.samples, profile->sample_limit));
+}
+
 static void clear_samples(struct profile *profile) {
     for (uint32_t id = 0; id < profile->samples.count; id++) {
         struct sample *sample = table_row(&profile->samples, id);
@@ -108,7 +115,9 @@ const char *profile_intern_text(struct profile *profile, const char *text) {
 
 uint32_t profile_intern_frame(struct profile *profile, struct frame frame) {
     frame.name = profile_intern_text(profile, frame.name);
-    frame.file = profile_intern_text(profile, frame.file);
+    if (!profile->recent_file || strcmp(frame.file, profile->recent_file) != 0)
+        profile->recent_file = profile_intern_text(profile, frame.file);
+    frame.file = profile->recent_file;
     return frame.name && frame.file ? table_intern(&profile->frames, &frame) : NO_ID;
 }
 
@@ -119,6 +128,11 @@ uint32_t profile_find_stack(const struct profile *profile, uint32_t parent, uint
 uint32_t profile_intern_stack(struct profile *profile, uint32_t parent, uint32_t frame) {
     if (parent == NO_ID || frame == NO_ID)
         return NO_ID;
+    // A stack that is met again is mostly met in the order of its making, which spares the index's cache
+    // misses.
+    const struct stack *next = parent + 1 < profile->stacks.count ? profile_stack(profile, parent + 1) : NULL;
+    if (next && next->parent == parent && next->frame == frame)
+        return parent + 1;
     const struct stack *above = profile_stack(profile, parent);
     struct stack stack = {parent, frame, above->depth + 1, above->depth ? above->outermost : frame};
     uint32_t id = stack.depth <= MAX_STACK_DEPTH ? table_intern(&profile->stacks, &stack) : NO_ID;

@@ -184,6 +184,12 @@ enum coarsening {
 // Joins buckets until none overlap and at most `max_buckets` >= 2 are left. Totals stay as they are, and so
 // do all ids but those of buckets, samples and points. After a failure nothing has changed.
 int profile_coarsen(struct profile *profile, uint32_t max_buckets, enum coarsening how);
+// It goes on halving `max_buckets`, down to `min_buckets`, until about `samples` would be left.
+struct coarsening_goal {
+    uint32_t max_buckets, min_buckets, samples;
+};
+
+int profile_coarsen_to_fit(struct profile *profile, struct coarsening_goal goal, enum coarsening how);
 
 struct profile_sizes {
     uint32_t frames, stacks, label_sets, buckets, samples, points, processes, gpus;
@@ -192,6 +198,8 @@ struct profile_sizes {
 };
 
 struct profile_sizes profile_sizes(const struct profile *profile);
+// Only for speed: makes room for so many frames, stacks and samples in all, if there is memory.
+void profile_reserve(struct profile *profile, struct profile_sizes sizes);
 const struct frame *profile_frame(const struct profile *profile, uint32_t id);
 const struct stack *profile_stack(const struct profile *profile, uint32_t id);
 // The frame that a stack ends in. ROOT_STACK has a nameless marker.

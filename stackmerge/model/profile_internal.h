@@ -21,6 +21,7 @@ struct column {
 
 struct profile {
     struct string_table strings;
+    const char *recent_file; // of the last frame, which the next mostly shares
     struct table frames, stacks, label_sets, buckets, samples, points, processes, gpus;
     uint32_t sample_limit;
     uint32_t other_stacks[FRAME_KINDS];

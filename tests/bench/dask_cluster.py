@@ -1,8 +1,9 @@
 """What the plugin costs the scheduler of 64 workers, on the stand-in. It exits with 1 if a target is missed.
 
 Each worker is a process. It runs a task a second, which launches from 25 stacks, so that its deltas are at
-least as large as a dask-cuda worker's. Spells with and without the plugin take turns. The workers run at the
-lowest priority, so that on a small machine the scheduler has a core when it wants one.
+least as large as a dask-cuda worker's. Spells with and without the plugin take turns, once the store is full:
+from then on it has to make room, about once in a spell. The workers run at the lowest priority, so that on a
+small machine the scheduler has a core when it wants one.
 """
 
 import argparse
@@ -22,7 +23,7 @@ from distributed import Client, wait
 import cuflame.dask
 
 KINDS, STACKS_A_TASK, TASKS_A_SECOND = 20, 25, 1
-ROUNDS, SETTLE_S = 3, 5
+ROUNDS, SETTLE_S, FILL_S = 3, 5, 100
 TARGET_CORE_SHARE, TARGET_HOLD_MS = 0.1, 50
 
 
@@ -83,8 +84,11 @@ def measure(client, seconds, period):
         "collect()": lambda: cuflame.dask.collect(client),
         "unregistering": lambda: client.unregister_scheduler_plugin("cuflame"),
     }
-    for _ in range(3):
+    under_load(client, SETTLE_S)
+    register()
+    for _ in range(FILL_S // SETTLE_S):
         under_load(client, SETTLE_S)
+    client.unregister_scheduler_plugin("cuflame")
     open_profile_page()  # Bokeh's first page is slow
     bare, added, holds = [], [], {}
     for _ in range(ROUNDS):
@@ -99,20 +103,20 @@ def measure(client, seconds, period):
         added.append(share - bare[-1])
         found |= {name: hold_of(client, query) for name, query in queries.items()}
         holds = {name: max(ms, holds.get(name, 0)) for name, ms in found.items()}
-    print(f"without the plugin: {statistics.median(bare):.1%} of a core")
-    print(f"with it: {statistics.median(added):.1%} more ({min(added):.1%} to {max(added):.1%})")
+    print(f"without the plugin: {statistics.mean(bare):.1%} of a core")
+    print(f"with it: {statistics.mean(added):.1%} more ({min(added):.1%} to {max(added):.1%})")
     for name, ms in holds.items():
         print(f"  longest hold, {name}: {ms:.0f} ms")
     kernels = cuflame.dask.collect(client).summary().totals.kernels
-    tasks = ROUNDS * (seconds + SETTLE_S) * TASKS_A_SECOND * len(client.nthreads())
+    tasks = (FILL_S + ROUNDS * (seconds + SETTLE_S)) * TASKS_A_SECOND * len(client.nthreads())
     assert kernels == tasks * STACKS_A_TASK, kernels
-    return statistics.median(added) > TARGET_CORE_SHARE or max(holds.values()) >= TARGET_HOLD_MS
+    return statistics.mean(added) > TARGET_CORE_SHARE or max(holds.values()) >= TARGET_HOLD_MS
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workers", type=int, default=64)
-    parser.add_argument("--seconds", type=int, default=20, help="of a spell")
+    parser.add_argument("--seconds", type=int, default=40, help="of a spell")
     parser.add_argument("--period", default="1s", help="the plugin's")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

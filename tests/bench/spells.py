@@ -11,11 +11,11 @@ SETTLE_S = 0.03  # buffers and caches need some hundreds of launches
 FIRST_SETTLE_S = 1.5  # the budget has to find the rate of launches
 
 
-def interval(values):
-    """The median, and the ends of its 95% interval, by the bootstrap."""
+def interval(values, statistic=statistics.median):
+    """The statistic, and the ends of its 95% interval, by the bootstrap."""
     draw = random.Random(0)
-    medians = sorted(statistics.median(draw.choices(values, k=len(values))) for _ in range(RESAMPLES))
-    return statistics.median(values), medians[RESAMPLES // 40], medians[-RESAMPLES // 40]
+    drawn = sorted(statistic(draw.choices(values, k=len(values))) for _ in range(RESAMPLES))
+    return statistic(values), drawn[RESAMPLES // 40], drawn[-RESAMPLES // 40]
 
 
 def describe(figures, unit, scale=1, places=1):

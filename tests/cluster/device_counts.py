@@ -1,5 +1,7 @@
 """Counts a dask-cuda worker's spilled and transferred bytes, with nothing of cuflame's."""
 
+import gc
+
 
 def device_bytes(value):
     if isinstance(value, (dict, list, tuple)):
@@ -25,7 +27,21 @@ def begin(dask_worker):
     dask_worker.data.__class__ = Sizing
 
 
-def read(dask_worker):
-    """The bytes that were spilled or fetched back, and those that were sent or received."""
-    logs = (*dask_worker.transfer_outgoing_log, *dask_worker.transfer_incoming_log)
-    return sum(dask_worker.spilled), sum(dask_worker.sizes[key] for entry in logs for key in entry["keys"])
+def take_from_worker(dask_worker):
+    logs = (dask_worker.transfer_outgoing_log, dask_worker.transfer_incoming_log)
+    transferred = sum(dask_worker.sizes[key] for log in logs for entry in log for key in entry["keys"])
+    spilled = sum(dask_worker.spilled)
+    for each in (*logs, dask_worker.spilled):
+        each.clear()
+    return spilled, transferred
+
+
+def take(client):
+    """The bytes that were spilled or fetched back since the last call, and those sent or received."""
+    return tuple(map(sum, zip(*client.run(take_from_worker).values())))
+
+
+def has_released_all(client):
+    """dask-cuda fetches spilled data back in order to release it, after the client has its results."""
+    gc.collect()
+    return not any(client.run(lambda dask_worker: len(dask_worker.state.tasks)).values())

@@ -1,6 +1,5 @@
 """dask-cuda, with two workers and an RMM pool."""
 
-import gc
 import os
 import sys
 
@@ -28,13 +27,11 @@ def test_spills_and_transfers_are_exact_and_have_their_tasks(spills, monkeypatch
         register(client).run(device_counts.begin)
         job.work()
         job.work()
-        # dask-cuda fetches spilled data back in order to release it, after the client has its results.
-        gc.collect()
-        wait_for(lambda: not any(client.run(lambda dask_worker: len(dask_worker.state.tasks)).values()))
+        wait_for(lambda: device_counts.has_released_all(client))
         profile = cuflame.dask.collect(client)
         if folder := os.environ.get("CUFLAME_TEST_KEEP"):
             profile.export(f"{folder}/dask-cuda{'' if spills else '-fixed'}.json")
-        counted = tuple(map(sum, zip(*client.run(device_counts.read).values())))
+        counted = device_counts.take(client)
         summary = profile.summary()
         print(counted, summary, sep="\n")
         assert (summary.totals.spill_bytes, summary.totals.transfer_bytes) == counted
@@ -43,4 +40,5 @@ def test_spills_and_transfers_are_exact_and_have_their_tasks(spills, monkeypatch
         sum(task.total_ns for task in summary.tasks if task.name == "[no task]") < summary.totals.gpu_ns / 20
     )
     kinds = [finding.kind for finding in summary.findings]
+    assert not any(comparison.straggler for comparison in summary.comparisons)
     assert kinds[:1] == ["spilling"] if spills else "spilling" not in kinds

@@ -58,9 +58,12 @@ def test_time_that_is_dated_ahead_coarsens_before_the_present(serve):
         for second in [*range(-40, 0, 4), *range(10**7, 10**7 + 600, 4)]:
             server.post(sender.delta(second, now))
         server.fold()
-        ranges = [{"from": now + second, "to": now + second + 1} for second in (-40, 10**7 + 520)]
-        present, future = (len(seconds_of(server.export(**words))) for words in ranges)
-        assert future > present == 1
+
+        def width_at(second):
+            return len(seconds_of(server.export(**{"from": now + second, "to": now + second + 1})))
+
+        wait_for(lambda: width_at(10**7 + 520) > 1)  # the cap is applied after the inbox is empty
+        assert width_at(-40) == 1
 
 
 def test_labels_without_end_cost_neither_the_steady_ones_nor_what_is_still_stored(serve, tmp_path):

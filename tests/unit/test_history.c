@@ -51,6 +51,26 @@ TEST(a_history_stays_bounded_and_exact_and_keeps_what_is_heavy) {
     history_free(&history);
 }
 
+TEST(coarsening_to_fit_halves_the_buckets_no_more_than_it_must) {
+    enum { BUCKETS = 64, FITTING = 16 };
+    // Of the larger, it counts only some stacks.
+    for (uint32_t stacks = 10; stacks <= 2000; stacks *= 200) {
+        struct profile *profile = profile_new(NULL);
+        for (uint32_t i = 0; i < stacks * BUCKETS; i++) {
+            char path[32];
+            (void)snprintf(path, sizeof path, "f%u;k", i % stacks);
+            struct sample sample = {profile_bucket_at(profile, BUCKET_NS * (i / stacks), 0),
+                                    stack_from(profile, path), .values[METRIC_COUNT] = 1};
+            assert_int_equal(profile_add_sample(profile, &sample), 0);
+        }
+        struct coarsening_goal goal = {BUCKETS / 2, 2, stacks * FITTING * 3 / 2};
+        assert_int_equal(profile_coarsen_to_fit(profile, goal, COARSEN_EVENLY), 0);
+        assert_int_equal(profile_sizes(profile).samples, stacks * FITTING);
+        assert_int_equal(total_of(profile, METRIC_COUNT), stacks * BUCKETS);
+        profile_free(profile);
+    }
+}
+
 TEST(a_merge_that_would_overflow_adds_nothing) {
     struct profile *into = profile_new(NULL);
     struct profile *from = profile_new(NULL);
@@ -193,6 +213,7 @@ TEST(an_outline_fits_and_is_exact_for_its_range) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_history_stays_bounded_and_exact_and_keeps_what_is_heavy),
+        cmocka_unit_test(coarsening_to_fit_halves_the_buckets_no_more_than_it_must),
         cmocka_unit_test(a_merge_that_would_overflow_adds_nothing),
         cmocka_unit_test(a_reset_profile_records_as_a_new_one_does),
         cmocka_unit_test(parts_by_time_and_by_label_add_up_to_the_whole),

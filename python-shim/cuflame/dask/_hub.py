@@ -40,6 +40,7 @@ from ._trees import (
 
 NAME = "cuflame"
 ANSWER_TIMEOUT_S = 5.0
+GATHER_S_A_WORKER, MAX_GATHER_S = 0.004, 0.25
 CYCLES_SHOWN = 1000  # as many as Dask keeps by default
 
 
@@ -120,7 +121,8 @@ class Hub:
         try:
             if body is None:
                 raise LibraryError(errno.EFBIG, f"over the limit of {call('max_delta_bytes') >> 20} MiB")
-            delta = await self.store.add(bytes(body), skew)
+            gather_s = min(len(self.scheduler.workers) * GATHER_S_A_WORKER, MAX_GATHER_S)
+            delta = await self.store.add(bytes(body), skew, gather_s)
         except LibraryError as error:
             self.metrics.deltas["refused"] += 1
             too_large = error.errno == errno.EFBIG

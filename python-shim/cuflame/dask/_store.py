@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import ctypes
 import json
 import time
@@ -24,6 +25,9 @@ SAMPLES = 500_000
 MAX_DEPTH = 96  # Dask silently drops a tree that is some hundred deep, and cuts its own at 100
 MAX_NODES = 2000  # Dask lays the tree out on the scheduler's event loop
 MAX_SKEW_S = 10**9
+
+EVERYTHING = selection_of([])
+BY_TASK = Grouping((TASK.encode(), SPAN.encode(), WORKER_ID.encode()), False)
 
 
 class Line(NamedTuple):
@@ -55,6 +59,9 @@ class Groups(NamedTuple):
     losses: dict[str, int]
 
 
+Outcome = Groups | Exception | None
+
+
 class Node(NamedTuple):
     parent: int
     kind: str
@@ -81,6 +88,8 @@ class Store:
         self.background = Background("cuflame-store")
         self.closed = False
         self.additions = 0
+        self.batch: list[tuple[bytes, int]] = []
+        self.batch_added: asyncio.Future[list[Outcome]]
 
     def close(self) -> None:
         if not self.closed:
@@ -93,23 +102,37 @@ class Store:
             raise RuntimeError("the scheduler is closing")
         return await self.background.run(lambda: function(call("stored", self.address)))
 
-    async def add(self, body: bytes, skew: float) -> Groups | None:
-        """Return the delta by task and span, or None for a repeat. Raise LibraryError for a bad one."""
-        shift_ns = int(skew * 1e9) if abs(skew) < MAX_SKEW_S else 0
+    async def add(self, body: bytes, skew: float, gather_s: float) -> Groups | None:
+        """Return the delta by task and span, or None for a repeat. Raise LibraryError for a bad one.
 
-        def add_in_background(_: int) -> Groups | None:
-            delta = ctypes.c_void_p()
-            call("store_add", self.address, body, len(body), shift_ns, delta)
-            try:
-                by_task = Grouping((TASK.encode(), SPAN.encode(), WORKER_ID.encode()), False)
-                return groups_of(delta.value, selection_of([]), by_task) if delta.value else None
-            finally:
-                call("free_profile", delta)
+        Deltas that arrive within `gather_s` go in together: waking the thread for each costs twice as much.
+        """
+        if not self.batch:
+            self.batch_added = asyncio.ensure_future(self.add_batch(gather_s))
+        place = len(self.batch)
+        self.batch.append((body, int(skew * 1e9) if abs(skew) < MAX_SKEW_S else 0))
+        outcome = (await asyncio.shield(self.batch_added))[place]
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
 
+    async def add_batch(self, gather_s: float) -> list[Outcome]:
+        await asyncio.sleep(gather_s)
+        batch, self.batch = self.batch, []
         try:
-            return await self.run(add_in_background)
+            return await self.run(lambda _: [self.add_in_background(*each) for each in batch])
         finally:
             self.additions += 1
+
+    def add_in_background(self, body: bytes, shift_ns: int) -> Outcome:
+        delta = ctypes.c_void_p()
+        try:
+            call("store_add", self.address, body, len(body), shift_ns, delta)
+            return groups_of(delta.value, EVERYTHING, BY_TASK) if delta.value else None
+        except Exception as error:
+            return error
+        finally:
+            call("free_profile", delta)
 
     async def note(
         self, what: Note, labels: list[tuple[str, str]], seconds: float, line: Line | None = None
