@@ -63,7 +63,9 @@ def write_profile(path, work, losses=None, **process):
             frame = number(frames, (*(number(strings, text) for text in (kind, name, file)), line))
             stack = 1 + number(stacks, (stack, frame))
         labels = {"process": process["id"]} | each.labels
-        label_set = tuple(number(strings, text) for pair in labels.items() for text in pair)
+        label_set = tuple(
+            number(strings, text) for pair in labels.items() if pair[1] is not None for text in pair
+        )
         samples.append(
             (
                 number(buckets, (each.start_ms, each.width_ms, each.coverage)),

@@ -12,8 +12,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-// A thread that passes this starts afresh.
-enum { MAX_SEEN = 1 << 16 };
+// A stack takes two. A thread that passes this starts afresh.
+enum { MAX_SEEN = 1 << 17 };
 
 struct capture {
     struct native_cache *native;
@@ -143,15 +143,12 @@ static void notice_libraries(struct capture *capture, size_t native_count) {
         capture->helps_tasks = rule_matches(TASK_HELPER_FILES, capture->addresses[i].module);
 }
 
-static uint32_t learn_stack(struct capture *capture, const struct native_stack *native, uint32_t root,
-                            const char *call, uint64_t hash) {
-    sigset_t signals;
-    slow_path_enter(&signals);
+static uint32_t add_to_catalog(struct capture *capture, const struct native_stack *native, uint32_t root,
+                               const char *call) {
     for (size_t i = 0; i < native->frame_count; i++)
         capture->addresses[i].pc =
             native->frames[i].pc - 1; // in the call, which may be a function's last instruction
     modules_locate(capture->addresses, native->frame_count);
-    uint64_t own_hash = capture->runtime_stack.hash;
     notice_libraries(capture, native->frame_count);
 
     struct profile *catalog = catalog_lock();
@@ -161,9 +158,42 @@ static uint32_t learn_stack(struct capture *capture, const struct native_stack *
     if (id == NO_ID)
         id = profile_other_stack(catalog, FRAME_MARKER);
     catalog_unlock();
+    return id;
+}
 
-    if (capture->runtime_stack.hash == own_hash)
+// Of the runtime's frames as they read, whichever code objects they run.
+static uint64_t hash_descriptions(struct capture *capture) {
+    const struct runtime_stack *stack = &capture->runtime_stack;
+    uint64_t hash = stack->truncated;
+    for (size_t i = 0; i < stack->frame_count; i++) {
+        struct frame frame = {"", "", 0, FRAME_MARKER};
+        (void)capture->runtime->describe(&stack->frames[i], &capture->names, &frame);
+        hash = hash_bytes(hash_bytes(hash, frame.name, strlen(frame.name)), frame.file, strlen(frame.file));
+        hash = hash_mix(hash, (uint64_t)frame.line << 1 | (stack->frames[i].entry != 0));
+    }
+    return hash;
+}
+
+static uint64_t hash_site(const struct native_stack *native, uint32_t root, uint64_t runtime_hash,
+                          const char *call) {
+    return hash_mix(hash_mix(native->hash + root, runtime_hash), (uintptr_t)call);
+}
+
+// Dask and Ray unpickle a script's function anew for each task, so a stack that seems new often reads as a
+// known one does. That spares the search through every loaded library, and two locks.
+static uint32_t learn_stack(struct capture *capture, const struct native_stack *native, uint32_t root,
+                            const char *call, uint64_t hash) {
+    sigset_t signals;
+    slow_path_enter(&signals);
+    uint64_t own_hash = capture->runtime_stack.hash;
+    uint64_t as_read = hash_site(native, root, hash_descriptions(capture), call);
+    uint32_t id = id_cache_find(&capture->seen, as_read);
+    if (id == NO_ID)
+        id = add_to_catalog(capture, native, root, call);
+    if (capture->runtime_stack.hash == own_hash) {
+        id_cache_note(&capture->seen, MAX_SEEN, as_read, id);
         id_cache_note(&capture->seen, MAX_SEEN, hash, id);
+    }
     slow_path_leave(&signals);
     return id;
 }
@@ -185,8 +215,7 @@ static uint16_t add_labels(struct capture *capture, uint16_t base, const struct 
 struct site capture_site(struct capture *capture, struct site base, const char *call) {
     struct native_stack *native = native_capture(capture->native);
     walk_runtime(capture);
-    uint64_t hash =
-        hash_mix(hash_mix(native->hash + base.stack, capture->runtime_stack.hash), (uintptr_t)call);
+    uint64_t hash = hash_site(native, base.stack, capture->runtime_stack.hash, call);
     if (native->memo.hash != hash || native->memo.id == NO_ID)
         native->memo = (struct cached_id){hash, id_cache_find(&capture->seen, hash)};
     struct site site = {native->memo.id, base.labels};

@@ -16,18 +16,23 @@ class Patches:
         self.logger = logger
         self.undoings: list[Callable[[], object]] = []
         self.warnings: dict[str, str] = {}  # by feature
+        self.logged: set[str] = set()
 
     @contextmanager
     def feature(self, name: str) -> Iterator[None]:
         try:
             yield
         except Exception as error:
-            warning = f"{name} does not work here: {error!r}"
-            if name not in self.warnings:
-                self.logger.warning("cuflame: %s", warning)
-            self.warnings[name] = warning
+            self.warn(name, error)
         else:
             self.warnings.pop(name, None)
+
+    def warn(self, feature: str, error: Exception) -> None:
+        """The log gets it once, even if the feature works in between."""
+        self.warnings[feature] = f"{feature} does not work here: {error!r}"
+        if feature not in self.logged:
+            self.logged.add(feature)
+            self.logger.warning("cuflame: %s", self.warnings[feature])
 
     def wrap(self, owner: Any, name: str, around: Wrapper, *, as_handler: bool = True) -> None:
         """Have calls of the method, also as one of Dask's comm handlers, go to `around(original, ...)`."""

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from harness import MS, SYNCHRONISE, Recording, clean_environment, cuflame, job_source
-from made_up import HOSTILE
+from made_up import HOSTILE, Work, write_profile
 from made_up_ranks import (
     EVEN,
     GLOO,
@@ -218,6 +218,18 @@ def test_a_worker_is_no_straggler_for_the_work_that_it_was_given(write, tasks):
     comparison = compare(write([worker("a", tasks=BLUR), worker("b", tasks=tasks)]))
     assert (comparison["by_task"], comparison["straggler"]) == (True, None)
     assert column(comparison, "own_ns") == column(comparison, "median_ns") == {"a": 800, "b": 3200}
+
+
+@pytest.mark.parametrize("starved", "abc")
+def test_the_schedulers_note_on_a_worker_does_not_split_the_pool(write, starved):
+    profile = write([worker(name, tasks=BLUR) for name in "abc"])
+    content = json.loads(profile.read_text())
+    for process in content["processes"]:
+        process["run"] = process["id"]  # as without a launcher
+    profile.write_text(json.dumps(content))
+    note = Work([("range", "[worker starved]", "", 0)], 0, labels={"process": None, "worker": starved})
+    noted = write_profile(profile.with_name("note.json"), [note])
+    assert len(compare(profile, noted)["ranks"]) == 3
 
 
 def test_a_run_that_goes_on_makes_no_straggler(write):

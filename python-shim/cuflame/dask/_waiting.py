@@ -17,7 +17,7 @@ FIRST_NS_A_BYTE = 1.0
 
 
 class Waiting:
-    """For the worker's event loop alone."""
+    """For the worker's event loop alone. Each task runs within it."""
 
     def __init__(self) -> None:
         self.tasks = 0
@@ -27,15 +27,13 @@ class Waiting:
     def idle_ns(self) -> int:
         return self.earlier_idle_ns + (0 if self.tasks else time.monotonic_ns() - self.idle_since_ns)
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
+    def __enter__(self) -> None:
         self.earlier_idle_ns = self.idle_ns()
         self.tasks += 1
-        try:
-            yield
-        finally:
-            self.tasks -= 1
-            self.idle_since_ns = time.monotonic_ns()
+
+    def __exit__(self, *_: object) -> None:
+        self.tasks -= 1
+        self.idle_since_ns = time.monotonic_ns()
 
     @contextmanager
     def fetching(self, size: int, labels: Labels) -> Iterator[None]:

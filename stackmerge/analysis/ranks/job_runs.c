@@ -57,7 +57,9 @@ static int64_t *entry(struct finder *finder, uintptr_t a, uintptr_t b) {
 static void find_members(struct finder *finder, const struct profile *profile, uint32_t *by_labels) {
     for (uint32_t id = 0; id < profile_sizes(profile).samples && !finder->failed; id++) {
         uint32_t labels = profile_sample(profile, id)->labels;
-        if (by_labels[labels])
+        // The scheduler's notes name a worker but no process, so they would take that worker's place.
+        if (by_labels[labels] ||
+            task_note_of(profile_leaf(profile, profile_sample(profile, id)->stack)) != TASK_NOTES)
             continue;
         struct member key = {profile_label_value(profile, labels, "process"),
                              .job = profile_label_value(profile, labels, "job")};

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 from dask.utils import key_split
@@ -27,22 +26,26 @@ class Owner(NamedTuple):
 LabelsOf = Callable[[Owner], Labels]
 
 
-@contextmanager
-def labelled(patches: Patches, method: str, find_labels: Callable[[], Labels]) -> Iterator[None]:
-    """Dask passes a coroutine's context on to the threads that it uses, and asyncio to whatever it awaits."""
+def set_labels(patches: Patches, method: str, find_labels: Callable[[], Labels]) -> Labels:
+    """Return those to set back. This runs several times a task, so it does without context managers.
+
+    Dask passes a coroutine's context on to the threads that it uses, and asyncio to whatever it awaits.
+    """
     outer = current.get()
-    with patches.feature(f"labelling {method}"):
-        current.set(find_labels())
     try:
-        yield
-    finally:
-        current.set(outer)
+        current.set(find_labels())
+    except Exception as error:
+        patches.warn(f"labelling {method}", error)
+    return outer
 
 
 def run_labelled(patches: Patches, owner: Any, method: str, find_labels: Callable[..., Labels]) -> None:
     async def around(original: Wrapper, /, *arguments: Any, **options: Any) -> Any:
-        with labelled(patches, method, lambda: find_labels(*arguments, **options)):
+        outer = set_labels(patches, method, lambda: find_labels(*arguments, **options))
+        try:
             return await original(*arguments, **options)
+        finally:
+            current.set(outer)
 
     patches.wrap(owner, method, around)
 
@@ -70,7 +73,7 @@ def time_tasks(patches: Patches, worker: Any, labels_of: LabelsOf) -> None:
     waiting = Waiting()
 
     async def execute(original: Wrapper, key: Any, **options: Any) -> Any:
-        with Run(labels_of(Owner(key_split(key)))), waiting.running():
+        with Run(labels_of(Owner(key_split(key)))), waiting:
             return await original(key, **options)
 
     async def fetch(original: Wrapper, /, *arguments: Any, **options: Any) -> Any:
@@ -132,8 +135,11 @@ def label_spills(patches: Patches, worker: Any, labels_of: LabelsOf) -> None:
         return labels_of(latest)
 
     def handle(original: Wrapper, /, *events: Any) -> None:
-        with labelled(patches, "handle_stimulus", lambda: of_event(events[0] if events else None)):
+        outer = set_labels(patches, "handle_stimulus", lambda: of_event(events[0] if events else None))
+        try:
             original(*events)
+        finally:
+            current.set(outer)
 
     def of_pressure(*_: Any) -> Labels:
         return labels_of(next(iter(running_tasks(worker).values()), latest))
