@@ -33,9 +33,9 @@ static const struct options options = {
                             {"help", no_argument, NULL, 'h'},
                             {0}},
     "usage: cuflame diff BEFORE AFTER [--per-step] [--fail-above PERCENT] [-o FILE]\n\n"
-    "Shows how a step changed, and which findings, lines, kernels, calls and gaps\n"
-    "changed most. Lines that only moved still match. Each side is a run's folder, a\n"
-    "saved profile or a folded file.\n\n"
+    "Shows how a step changed, and which findings, lines, modules, kernels, calls and\n"
+    "gaps changed most. Lines that only moved still match. Each side is a run's\n"
+    "folder, a saved profile or a folded file.\n\n"
     "  --fail-above PERCENT  exit with 1 if the total grew by more; errors give 2, as\n"
     "                        does missing work that could change the answer\n"
     "  --per-step            compare one steady step. --fail-above then judges its\n"
@@ -48,7 +48,7 @@ static const struct options options = {
     "                        the tables. Folded text has two counts, for flamegraph.pl\n"
     "  --metric M            gpu-time (the default), count, bytes, host-time, idle,\n"
     "                        alloc or live\n"
-    "  --frames F            default, python, native or all, as for export\n"
+    "  --frames F            default, python, native, all or modules, as for export\n"
     "  --top N               rows in each table (default 10)\n" FILTER_HELP TIME_HELP};
 
 struct comparison {

@@ -43,6 +43,7 @@ static const struct options options = {
     "           python     every Python frame\n"
     "           native     every native frame\n"
     "           all        both, with full C++ names\n"
+    "           modules    a model's modules, with repeated layers folded\n"
     "  --group-by KEY      keep the values of this label apart, such as task or gpu\n"
     "  --phase steady      leave out start-up, compilation, pauses and teardown. A\n"
     "                      page holds them anyway, and with `all` opens on them\n"

@@ -43,3 +43,13 @@ function(folder path)
     endforeach()
     target_link_libraries(${target} PRIVATE ${_LINKS})
 endfunction()
+
+# Compiles the FILE in that folder into its library, as the string NAME.
+function(embed_text path file name)
+    string(REPLACE / _ target ${path})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${path}/${file})
+    file(READ ${PROJECT_SOURCE_DIR}/${path}/${file} hex HEX)
+    string(REGEX REPLACE "(..)" "0x\\1," bytes "${hex}")
+    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/${name}.c CONTENT "const char ${name}[] = {${bytes}0};\n")
+    target_sources(${target} PRIVATE ${PROJECT_BINARY_DIR}/${name}.c)
+endfunction()

@@ -11,9 +11,9 @@ add_executable(driver_api ${here}/scenarios/programs/driver_api.c)
 target_link_libraries(driver_api PRIVATE fake_driver Threads::Threads)
 set_target_properties(driver_api PROPERTIES SKIP_BUILD_RPATH ON)
 
-add_library(torch_python SHARED ${here}/fake_torch/engine.c)
-target_link_libraries(torch_python PRIVATE fake_driver Threads::Threads)
-set_target_properties(torch_python PROPERTIES SKIP_BUILD_RPATH ON C_VISIBILITY_PRESET default)
+add_library(launching_blas SHARED ${here}/scenarios/programs/blas.c)
+target_link_libraries(launching_blas PRIVATE fake_driver ${CMAKE_DL_LIBS})
+set_target_properties(launching_blas PROPERTIES SKIP_BUILD_RPATH ON C_VISIBILITY_PRESET default)
 
 add_library(cudf SHARED ${here}/scenarios/programs/cudf.c)
 target_link_libraries(cudf PRIVATE fake_driver Threads::Threads)
@@ -31,7 +31,7 @@ target_link_libraries(clock_step PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(profilers clock_step PROPERTIES
     C_VISIBILITY_PRESET default COMPILE_OPTIONS "-Wno-unused-parameter;-Wno-missing-prototypes")
 
-set_target_properties(bare_client clock_step cudf driver_api profilers ranges torch_python PROPERTIES
+set_target_properties(bare_client clock_step cudf driver_api profilers ranges launching_blas PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
 
 add_executable(traced_ranges ${here}/scenarios/programs/traced_ranges.c)

@@ -15,7 +15,7 @@ static atomic_bool is_settled[HOOKS]; // it is in place, or is not to be tried a
 
 // `has_library` says that there is no point in trying again.
 static void install(const struct adapter *adapter, bool has_library) {
-    bool is_allowed = hook_is_allowed(adapter->hook);
+    bool is_allowed = hook_is_allowed(adapter->hook) && (!adapter->applies || adapter->applies());
     bool is_on = is_allowed && adapter->install();
     if (is_on)
         hook_note_on(adapter->hook);
@@ -59,6 +59,35 @@ int adapter_link(void) {
 void adapter_unlink(int link) {
     if (link != NOT_LINKED && thread_current())
         links_leave(link);
+}
+
+uint32_t adapter_forward_origin(void) {
+    struct launching_thread *thread =
+        recording_clock_is_running() && !sampler_has_budget() ? thread_current() : NULL;
+    return thread ? insertion_new(capture_runtime_stack(thread->capture), AFTER_BACKWARD) : 0;
+}
+
+uint32_t adapter_swap_origin(uint32_t origin) {
+    struct launching_thread *thread = thread_current();
+    return thread ? capture_swap_origin(thread->capture, origin) : 0;
+}
+
+uint32_t adapter_recall(uint64_t hash, uint32_t (*learn)(const void *context), const void *context) {
+    struct launching_thread *thread = thread_current();
+    uint32_t id = thread ? capture_cache_find(thread->capture, hash) : 0;
+    if (id == NO_ID) {
+        sigset_t signals;
+        slow_path_enter(&signals);
+        id = learn(context);
+        capture_cache_note(thread->capture, hash, id);
+        slow_path_leave(&signals);
+    }
+    return id;
+}
+
+struct adapter_state *adapter_state(void) {
+    struct launching_thread *thread = thread_current();
+    return thread ? &thread->adapters : NULL;
 }
 
 // An error handler may leave a call by an exception or a longjmp. The next call that is no deeper on the

@@ -3,7 +3,9 @@
 #pragma once
 
 #include "collector/host/discovery/hooks.h"
+#include "collector/launch/adapter_state.h"
 #include "collector/launch/ranges/names.h"
+#include "collector/stacks/insertion.h"
 #include "collector/stacks/labels/thread_labels.h"
 #include "stackmerge/rules/call_role.h"
 
@@ -14,7 +16,8 @@ struct adapter {
     const char *library; // the name of its file. A new stack through that is a reason to try again
     // Checks what it assumes, and returns whether it is in place. It runs on the slow path, on any thread.
     bool (*install)(void);
-    const char *failure; // the warning, if the library is there and that fails
+    const char *failure;   // the warning, if the library is there and that fails
+    bool (*applies)(void); // may be NULL. If not, it stays off without a word
 };
 
 // Tries each of the list, which ends in NULL and lasts for ever.
@@ -30,6 +33,11 @@ void adapter_push_scope(const char *domain, const char *name);
 void adapter_pop_scope(const char *domain);
 uint64_t adapter_start_scope(const char *domain, const char *name);
 void adapter_end_scope(uint64_t id);
+// A scope that is no range, and only gives the work within it an origin: an insertion, or 0. Pop it as any.
+void adapter_push_origin(const char *domain, uint32_t origin);
+// Says what the scope that was just pushed hands to other GPUs. If it adds a node to a graph, that counts at
+// each replay.
+void adapter_note_traffic(struct traffic traffic);
 // Counts a scope that has just ended and held no work, with these labels alone. It takes a lock.
 void adapter_note_scope(const char *name, int64_t ns, const struct sized_labels *labels);
 // A copy that lasts for ever.
@@ -39,6 +47,16 @@ const char *adapter_keep_name(const char *name);
 // threads are workers. The second takes the result of the first.
 int adapter_link(void);
 void adapter_unlink(int link);
+
+// The present stack, as the origin of work that a backward pass will do for it. 0 while nothing records, and
+// under a budget.
+uint32_t adapter_forward_origin(void);
+// Gives the thread's work that origin from now on, and returns the one before.
+uint32_t adapter_swap_origin(uint32_t origin);
+// What `learn` returned when this thread first asked with that hash. It runs on the slow path.
+uint32_t adapter_recall(uint64_t hash, uint32_t (*learn)(const void *context), const void *context);
+// The thread's own, all zero at first. NULL without memory.
+struct adapter_state *adapter_state(void);
 
 // Times a blocking call on the host, unless the first returns false: nothing records, or it lies within
 // another. `name` lasts for ever. `frame` is an address in the stack frame that passes the call on.

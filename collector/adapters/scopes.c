@@ -8,6 +8,9 @@
 #include "collector/launch/recording_clock.h"
 #include "collector/stacks/catalog.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 // Of ranges that were started and have not ended, the oldest give way to new ones past about this many.
 enum { STARTED_SLOTS = 4096, PROBES = 8 };
 
@@ -54,6 +57,8 @@ static struct event event_of(const struct launching_thread *thread, const struct
     return (struct event){.kind = EVENT_RANGE,
                           .start_ns = range->start_ns,
                           .site = range->site,
+                          .bytes = (uint64_t)range->traffic.bytes,
+                          .bus_bytes = range->traffic.bus_bytes,
                           .thread = thread->id,
                           .device = NO_DEVICE};
 }
@@ -90,12 +95,53 @@ void adapter_push_scope(const char *domain, const char *name) {
         open_range(thread, (struct open_range){.domain = domain}, name);
 }
 
+void adapter_push_origin(const char *domain, uint32_t origin) {
+    struct launching_thread *thread = thread_current();
+    struct open_range *scope =
+        thread ? open_ranges_add(&thread->ranges, (struct open_range){.domain = domain, .is_origin = true},
+                                 capture_find_task(thread->capture))
+               : NULL;
+    if (scope)
+        scope->outer_origin = capture_swap_origin(thread->capture, origin);
+}
+
+void adapter_note_traffic(struct traffic traffic) {
+    struct launching_thread *thread = thread_current();
+    if (!thread || !thread->ranges.count || thread->ranges.too_deep)
+        return;
+    thread->ranges.all[thread->ranges.count - 1].traffic = traffic;
+    thread->last_node = 0;
+}
+
+static void give_to_node(const struct launching_thread *thread, struct traffic traffic) {
+    char numbers[64];
+    (void)snprintf(numbers, sizeof numbers, "%" PRId64 " %" PRId64, traffic.bytes, traffic.bus_bytes);
+    sigset_t signals;
+    slow_path_enter(&signals);
+    uint32_t stack = profile_push_frame(catalog_lock(), thread->last_node_stack,
+                                        (struct frame){MARKER_TRAFFIC, numbers, 0, FRAME_MARKER});
+    catalog_unlock();
+    slow_path_leave(&signals);
+    if (stack != NO_ID)
+        events_add(&(struct event){.kind = EVENT_NODE,
+                                   .address = thread->last_node,
+                                   .site.stack = stack,
+                                   .correlation_id = thread->call.correlation_id});
+}
+
 void adapter_pop_scope(const char *domain) {
     struct launching_thread *thread = thread_current();
     struct open_range range;
-    if (thread &&
-        open_ranges_pop(&thread->ranges, domain, capture_find_task(thread->capture)->contexts[0], &range))
-        finish(event_of(thread, &range));
+    if (!thread ||
+        !open_ranges_pop(&thread->ranges, domain, capture_find_task(thread->capture)->contexts[0], &range))
+        return;
+    if (range.is_origin)
+        capture_swap_origin(thread->capture, range.outer_origin);
+    if (range.traffic.bytes && thread->last_node) {
+        give_to_node(thread, range.traffic);
+        range.traffic = (struct traffic){0};
+    }
+    finish(event_of(thread, &range));
 }
 
 // NULL if other threads keep changing the slots.

@@ -1,5 +1,7 @@
 #include "collector/control/plugins.h"
 
+#include "collector/adapters/torch/annotator.h"
+#include "collector/adapters/torch/autograd.h"
 #include "collector/adapters/torch/backward.h"
 #include "collector/host/warn.h"
 #include "collector/launch/thread.h"
@@ -10,7 +12,8 @@
 
 const struct source *const sources[] = {&cupti_source, &nvml_source, &host_source, NULL};
 static const struct runtime *const runtimes[] = {&python_runtime, NULL};
-static const struct adapter *const adapters[] = {&torch_backward_adapter, NULL};
+static const struct adapter *const adapters[] = {&torch_backward_adapter, &torch_autograd_adapter,
+                                                 &torch_modules_adapter, &torch_inductor_adapter, NULL};
 
 int plugins_init(struct error *error) {
     static bool has_checked_hooks;

@@ -181,16 +181,25 @@ static struct span candidates(const struct object *object, const char *name) {
     return (struct span){first, last + (first != 0)};
 }
 
-const ElfW(Sym) * object_function(const struct object *object, const char *name) {
+static const ElfW(Sym) * find_symbol(const struct object *object, const char *name, int type) {
     if (!object->symbols || !object->names)
         return NULL;
     struct span span = candidates(object, name);
     for (const ElfW(Sym) *symbol = object->symbols + span.first; symbol < object->symbols + span.end;
          symbol++)
-        if (symbol->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
+        if (symbol->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) == type &&
             strcmp(object->names + symbol->st_name, name) == 0)
             return symbol;
     return NULL;
+}
+
+const ElfW(Sym) * object_function(const struct object *object, const char *name) {
+    return find_symbol(object, name, STT_FUNC);
+}
+
+const void *object_variable(const struct object *object, const char *name) {
+    const ElfW(Sym) *symbol = find_symbol(object, name, STT_OBJECT);
+    return symbol ? (const void *)(object->base + symbol->st_value) : NULL;
 }
 
 static bool take_definition(const struct object *object, void *context) {

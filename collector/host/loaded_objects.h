@@ -28,6 +28,7 @@ int object_access(const struct object *object, const void *address, size_t size)
 bool object_write(const struct object *object, const void *word, uintptr_t value);
 // Its definition of the function, or NULL.
 const ElfW(Sym) * object_function(const struct object *object, const char *name);
+const void *object_variable(const struct object *object, const char *name);
 
 // Stops when `visit` returns true, and returns whether it did. No object is unloaded meanwhile, and the
 // loader lets one thread in at a time.

@@ -11,6 +11,7 @@
 #include "stackmerge/rules/frame_role.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum { MAX_NAME_BYTES = 32 << 20, RECENT_NAMES = 4096 };
 
@@ -20,6 +21,7 @@ enum { MAX_NAME_BYTES = 32 << 20, RECENT_NAMES = 4096 };
 #define BLOCKED_NS INT64_C(100000)
 
 #define PAGEABLE_CALL "[pageable]"
+#define NO_BUS_BYTES "[no bus bytes]"
 
 struct leaf {
     uint32_t name, kind; // the key
@@ -178,6 +180,26 @@ static uint32_t as_pageable(struct profile *profile, uint32_t stack) {
     return own == NO_ID ? stack : own;
 }
 
+// A sample with message bytes has bus bytes for all of those, or for none.
+static void count_traffic(struct join *join, const struct timed *timed, struct traffic traffic) {
+    if (!traffic.bytes || !timed->weight)
+        return;
+    struct profile *profile = join->profile;
+    bool has_bus = traffic.bus_bytes > 0;
+    uint32_t stack = profile_push_frame(
+        profile, timed->stack, (struct frame){MARKER_MESSAGE, has_bus ? "" : NO_BUS_BYTES, 0, FRAME_MARKER});
+    struct sparse_value values[] = {{METRIC_MESSAGE_BYTES, 0, traffic.bytes * timed->weight},
+                                    {METRIC_BUS_BYTES, 0, traffic.bus_bytes * timed->weight}};
+    struct sample sample = {profile_bucket_at(profile, MAX(timed->start_ns, join->start_ns), 0),
+                            stack,
+                            timed->labels,
+                            stack,
+                            .sparse = values,
+                            .sparse_count = 1 + has_bus};
+    if (stack == NO_ID || profile_add_sample(profile, &sample) < 0)
+        (void)profile_add_loss(profile, LOSS_EVENTS, 1);
+}
+
 void join_operation(struct join *join, const struct operation *operation, const struct arrival *arrived) {
     struct profile *profile = join->profile;
     struct arrival arrival = *arrived;
@@ -207,6 +229,8 @@ void join_operation(struct join *join, const struct operation *operation, const 
         NULL};
     if (!count_timed(join, &timed, SUBJECT_WORK))
         return;
+    if (operation->node)
+        count_traffic(join, &timed, stack_resolver_traffic(join->resolver));
     if (lacks_ranges)
         (void)profile_add_loss(profile, LOSS_RANGE_CUT, 1);
     if ((labels.is_cut || (arrival.launch.site.labels & LABELS_CUT)) && timed.labels != NO_ID)
@@ -250,10 +274,10 @@ static uint32_t stack_of_event(struct join *join, const struct event *event) {
 
 static void count_event(struct join *join, const struct event *event, uint32_t stack, uint32_t labels) {
     bool is_call = event->kind == EVENT_CALL;
-    count_timed(join,
-                &(struct timed){event->start_ns, event->end_ns, stack, labels,
-                                is_call ? event->sampling.weight : 1, NULL, event},
-                is_call ? SUBJECT_CALL : SUBJECT_RANGE);
+    struct timed timed = {
+        event->start_ns, event->end_ns, stack, labels, is_call ? event->sampling.weight : 1, NULL, event};
+    if (count_timed(join, &timed, is_call ? SUBJECT_CALL : SUBJECT_RANGE) && !is_call)
+        count_traffic(join, &timed, (struct traffic){(int64_t)event->bytes, event->bus_bytes});
 }
 
 static void count_copy_call(void *argument, const struct event *call, bool is_pageable) {

@@ -1,6 +1,7 @@
 #include "collector/join/stack_resolver.h"
 
 #include "base/prefix.h"
+#include "collector/join/stack_path.h"
 #include "collector/launch/ranges/names.h"
 #include "collector/stacks/catalog.h"
 #include "collector/stacks/symbols/symbolizer.h"
@@ -11,7 +12,6 @@
 #include <stdlib.h>
 
 enum {
-    MAX_RANGES = 128,   // of a thread and of the caller whose backward pass it runs
     RUNTIME_FRAMES = 4, // the runtime's function is among so many above the driver's
     MAX_RESOLVED = 1 << 20,
     MAX_CAPTURE_NODES = 200000,
@@ -21,22 +21,17 @@ enum {
 struct resolved {
     uint32_t root, in_catalog; // the key
     uint32_t in_profile;
+    uint32_t traffic;
     bool lacks_ranges;
-};
-
-// The profile's frames, outermost first, and apart from them the catalog's ranges.
-struct path {
-    uint32_t frames[MAX_STACK_DEPTH];
-    uint32_t ranges[MAX_RANGES];
-    size_t depth, range_count;
 };
 
 struct stack_resolver {
     struct profile *profile;
     struct symbolizer *symbolizer;
     struct table resolved;
-    struct path own, opening;
+    struct stack_path own, opening;
     uint32_t capture_nodes, range_nodes; // of the profile
+    uint32_t traffic;
     bool lacked_ranges;
 };
 
@@ -62,21 +57,9 @@ void stack_resolver_free(struct stack_resolver *resolver) {
     free(resolver);
 }
 
-// Returns whether every frame found room.
-static bool read_path(struct stack_resolver *resolver, uint32_t stack, struct path *path) {
-    const struct profile *catalog = catalog_lock();
-    size_t depth = profile_stack(catalog, stack)->depth;
-    for (const struct stack *at = profile_stack(catalog, stack); at->depth;
-         at = profile_stack(catalog, at->parent))
-        path->frames[at->depth - 1] = at->frame;
-    path->depth = path->range_count = 0;
-    for (size_t i = 0; i < depth; i++) {
-        if (profile_frame(catalog, path->frames[i])->kind != FRAME_RANGE)
-            path->frames[path->depth++] = path->frames[i];
-        else if (path->range_count < MAX_RANGES)
-            path->ranges[path->range_count++] = path->frames[i];
-    }
-    catalog_unlock();
+// Its frames become the profile's. Returns whether all found room.
+static bool read_path(struct stack_resolver *resolver, uint32_t stack, struct stack_path *path) {
+    stack_path_read(path, stack);
     for (size_t i = 0; i < path->depth; i++) {
         path->frames[i] = symbolizer_frame(resolver->symbolizer, path->frames[i]);
         if (path->frames[i] == NO_ID)
@@ -85,7 +68,7 @@ static bool read_path(struct stack_resolver *resolver, uint32_t stack, struct pa
     return true;
 }
 
-static size_t next_python(const struct profile *profile, const struct path *path, size_t from) {
+static size_t next_python(const struct profile *profile, const struct stack_path *path, size_t from) {
     while (from < path->depth && profile_frame(profile, path->frames[from])->kind != FRAME_PYTHON)
         from++;
     return from;
@@ -93,8 +76,8 @@ static size_t next_python(const struct profile *profile, const struct path *path
 
 // How many of its frames the stack shares with the one that opened a range. The interpreter's native frames
 // differ with what a line calls, so those count only below the last Python frame.
-static size_t shared_depth(const struct profile *profile, const struct path *own,
-                           const struct path *opening) {
+static size_t shared_depth(const struct profile *profile, const struct stack_path *own,
+                           const struct stack_path *opening) {
     size_t i = 0;
     size_t j = 0;
     for (;; i++, j++) {
@@ -115,7 +98,7 @@ static size_t shared_depth(const struct profile *profile, const struct path *own
 }
 
 // A callback for the runtime's launches would cost each 0.2 us, and its function is on the stack anyway.
-static void name_launch(struct profile *profile, struct path *path) {
+static void name_launch(struct profile *profile, struct stack_path *path) {
     uint32_t *call = &path->frames[path->depth - 1];
     if (profile_frame(profile, *call)->kind != FRAME_CALL ||
         !starts_with(profile_frame(profile, *call)->name, "cuLaunch"))
@@ -139,7 +122,7 @@ static struct frame catalog_frame(uint32_t id) {
     return frame;
 }
 
-static enum move move_of(const struct profile *profile, const struct path *path) {
+static enum move move_of(const struct profile *profile, const struct stack_path *path) {
     enum move found = MOVE_NONE;
     for (size_t i = 0; i < path->depth + path->range_count; i++) {
         struct frame frame = i < path->depth ? *profile_frame(profile, path->frames[i])
@@ -150,11 +133,21 @@ static enum move move_of(const struct profile *profile, const struct path *path)
     return found;
 }
 
-// Keeps what the tables go by: the ranges, the user's innermost line, and the call.
+static bool tables_go_by(const struct frame *frame) {
+    return frame->kind == FRAME_MODULE ||
+           (frame->kind == FRAME_MARKER &&
+            (strcmp(frame->name, MARKER_FORWARD) == 0 || strcmp(frame->name, MARKER_RECOMPUTED) == 0));
+}
+
+// Keeps what the tables go by: the modules and the backward pass, the user's innermost line, the ranges, and
+// the call.
 static uint32_t resolve_briefly(struct stack_resolver *resolver, uint32_t stack) {
     struct profile *profile = resolver->profile;
-    const struct path *own = &resolver->own;
+    const struct stack_path *own = &resolver->own;
     stack = profile_push_marker(profile, stack, MARKER_TRUNCATED);
+    for (size_t i = 0; i < own->depth; i++)
+        if (tables_go_by(profile_frame(profile, own->frames[i])))
+            stack = profile_intern_stack(profile, stack, own->frames[i]);
     size_t user = own->depth;
     while (user && profile_frame(profile, own->frames[user - 1])->kind != FRAME_PYTHON)
         user--;
@@ -176,7 +169,7 @@ static uint32_t resolve_briefly(struct stack_resolver *resolver, uint32_t stack)
 
 static uint32_t resolve(struct stack_resolver *resolver, uint32_t stack, uint32_t catalog_stack) {
     struct profile *profile = resolver->profile;
-    struct path *own = &resolver->own;
+    struct stack_path *own = &resolver->own;
     if (!read_path(resolver, catalog_stack, own))
         return NO_ID;
     if (own->depth)
@@ -211,6 +204,7 @@ static uint32_t resolve(struct stack_resolver *resolver, uint32_t stack, uint32_
 
 uint32_t stack_resolver_stack(struct stack_resolver *resolver, uint32_t root, uint32_t catalog_stack) {
     resolver->lacked_ranges = false;
+    resolver->traffic = NO_ID;
     if (resolver->resolved.count == MAX_RESOLVED)
         table_clear(&resolver->resolved);
     uint32_t known = resolver->resolved.count;
@@ -223,7 +217,9 @@ uint32_t stack_resolver_stack(struct stack_resolver *resolver, uint32_t root, ui
     if (row == known) {
         resolved->in_profile = resolve(resolver, root, catalog_stack);
         resolved->lacks_ranges = resolver->lacked_ranges;
+        resolved->traffic = resolver->own.traffic;
     }
+    resolver->traffic = resolved->traffic;
     resolver->lacked_ranges = resolved->lacks_ranges;
     return resolved->in_profile;
 }
@@ -247,6 +243,14 @@ uint32_t stack_resolver_site(struct stack_resolver *resolver, struct launch_site
 
 bool stack_resolver_lacked_ranges(const struct stack_resolver *resolver) {
     return resolver->lacked_ranges;
+}
+
+struct traffic stack_resolver_traffic(const struct stack_resolver *resolver) {
+    if (resolver->traffic == NO_ID)
+        return (struct traffic){0};
+    char *rest;
+    int64_t bytes = strtoll(catalog_frame(resolver->traffic).file, &rest, 10);
+    return (struct traffic){bytes, strtoll(rest, NULL, 10)};
 }
 
 uint32_t stack_resolver_capture(struct stack_resolver *resolver, uint32_t replay, uint32_t catalog_stack) {

@@ -3,6 +3,7 @@
 // thread.
 #pragma once
 
+#include "collector/launch/adapter_state.h"
 #include "collector/launch/correlation.h"
 #include "stackmerge/model/profile.h"
 
@@ -20,3 +21,5 @@ uint32_t stack_resolver_site(struct stack_resolver *resolver, struct launch_site
 uint32_t stack_resolver_capture(struct stack_resolver *resolver, uint32_t replay, uint32_t catalog_stack);
 // Whether the stack that was last asked for had no room for the ranges that were open.
 bool stack_resolver_lacked_ranges(const struct stack_resolver *resolver);
+// What the graph's node that was last asked for hands to other GPUs.
+struct traffic stack_resolver_traffic(const struct stack_resolver *resolver);

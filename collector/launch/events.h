@@ -35,7 +35,8 @@ struct event {
     int64_t start_ns, end_ns; // Unix time
     union {
         uint64_t address;
-        int64_t inner_ns; // of an MPI call: how long the CUDA calls within it took
+        int64_t inner_ns;  // of an MPI call: how long the CUDA calls within it took
+        int64_t bus_bytes; // of a range: with `bytes`, its struct traffic
     };
     uint64_t bytes;
     union {

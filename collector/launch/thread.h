@@ -39,6 +39,11 @@ struct launching_thread {
     uintptr_t host_call_frame; // an address on the stack; 0 if there is none
     struct event host_call;
 
+    struct adapter_state adapters;
+    // The last node that one of its launches has added to a graph, and that launch's stack.
+    uint64_t last_node;
+    uint32_t last_node_stack;
+
     struct launching_thread *next, *previous;
     struct open_ranges ranges;
 };

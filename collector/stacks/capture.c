@@ -12,13 +12,14 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-// A stack takes two. A thread that passes this starts afresh.
+// A stack takes two, and one more for each set of insertions. A thread that passes this starts afresh.
 enum { MAX_SEEN = 1 << 17 };
 
 struct capture {
     struct native_cache *native;
     struct table seen;
     const char *forwarded_call;
+    uint32_t origin;
     bool helps_tasks;              // the thread is a library's own, which works for whoever calls that
     const struct runtime *runtime; // NULL until one is found
     struct runtime_stack runtime_stack;
@@ -28,6 +29,7 @@ struct capture {
 
 static const struct runtime *const *_Atomic candidates;
 static const struct runtime *_Atomic found_runtime;
+static const struct annotator *_Atomic known_annotator;
 static void (*_Atomic library_listener)(const char *name);
 
 static void look_for(const struct runtime *runtime) {
@@ -58,6 +60,10 @@ void capture_init(const struct runtime *const *runtimes, void (*on_library)(cons
 
 const struct runtime *capture_runtime(void) {
     return found_runtime;
+}
+
+void capture_set_annotator(const struct annotator *annotator) {
+    known_annotator = annotator;
 }
 
 struct capture *capture_new(void) {
@@ -93,9 +99,11 @@ static size_t count_callback_frames(const struct code_address *addresses, size_t
     return count;
 }
 
-// The frames of a preloaded library of ours are replaced by one frame for the call that they forward.
+// Our own frames are left out. Those of a preloaded library become one frame for the call that they forward.
 static uint32_t push_native(struct profile *catalog, uint32_t stack, const struct code_address *address,
                             const char **forwarded_call) {
+    if (starts_with(basename(address->module), "libcuflame."))
+        return stack;
     if (!starts_with(basename(address->module), "libcuflame-"))
         return profile_push_frame(catalog, stack, code_address_to_frame(address));
     if (*forwarded_call)
@@ -148,7 +156,8 @@ static uint32_t add_to_catalog(struct capture *capture, const struct native_stac
     for (size_t i = 0; i < native->frame_count; i++)
         capture->addresses[i].pc =
             native->frames[i].pc - 1; // in the call, which may be a function's last instruction
-    modules_locate(capture->addresses, native->frame_count);
+    if (native->frame_count)
+        modules_locate(capture->addresses, native->frame_count);
     notice_libraries(capture, native->frame_count);
 
     struct profile *catalog = catalog_lock();
@@ -191,11 +200,48 @@ static uint32_t learn_stack(struct capture *capture, const struct native_stack *
     if (id == NO_ID)
         id = add_to_catalog(capture, native, root, call);
     if (capture->runtime_stack.hash == own_hash) {
-        id_cache_note(&capture->seen, MAX_SEEN, as_read, id);
-        id_cache_note(&capture->seen, MAX_SEEN, hash, id);
+        capture_cache_note(capture, as_read, id);
+        capture_cache_note(capture, hash, id);
     }
     slow_path_leave(&signals);
     return id;
+}
+
+static uint64_t hash_insertions(const struct capture *capture, const struct annotator *annotator,
+                                uint32_t stack) {
+    return hash_mix(annotator ? annotator->hash(&capture->runtime_stack) + 1 : 0,
+                    (uint64_t)capture->origin << 32 | stack);
+}
+
+__attribute__((noinline)) static uint32_t
+learn_insertions(struct capture *capture, const struct annotator *annotator, uint32_t stack) {
+    sigset_t signals;
+    slow_path_enter(&signals);
+    uint32_t insertions[1 + MAX_INSERTIONS] = {capture->origin};
+    size_t count = 1;
+    if (annotator)
+        count +=
+            annotator->annotate(&capture->runtime_stack, capture->origin, &capture->names, insertions + 1);
+    struct profile *catalog = catalog_lock();
+    uint32_t id = stack;
+    for (size_t i = 0; i < count; i++)
+        if (insertions[i])
+            id = profile_push_frame(catalog, id,
+                                    (struct frame){MARKER_INSERTION, "", insertions[i], FRAME_MARKER});
+    catalog_unlock();
+    id = id == NO_ID ? stack : id;
+    // The annotator may have just learned what to hash.
+    capture_cache_note(capture, hash_insertions(capture, annotator, stack), id);
+    slow_path_leave(&signals);
+    return id;
+}
+
+static uint32_t add_insertions(struct capture *capture, uint32_t stack) {
+    const struct annotator *annotator = atomic_load_explicit(&known_annotator, memory_order_acquire);
+    if (!capture->origin && (!annotator || !capture->runtime_stack.frame_count))
+        return stack;
+    uint32_t id = id_cache_find(&capture->seen, hash_insertions(capture, annotator, stack));
+    return id == NO_ID ? learn_insertions(capture, annotator, stack) : id;
 }
 
 static uint16_t add_labels(struct capture *capture, uint16_t base, const struct context_labels *labels,
@@ -206,7 +252,7 @@ static uint16_t add_labels(struct capture *capture, uint16_t base, const struct 
         sigset_t signals;
         slow_path_enter(&signals);
         id = label_sets_add(base, labels, text_size);
-        id_cache_note(&capture->seen, MAX_SEEN, hash, id);
+        capture_cache_note(capture, hash, id);
         slow_path_leave(&signals);
     }
     return (uint16_t)id;
@@ -221,6 +267,7 @@ struct site capture_site(struct capture *capture, struct site base, const char *
     struct site site = {native->memo.id, base.labels};
     if (site.stack == NO_ID)
         site.stack = learn_stack(capture, native, base.stack, call, hash);
+    site.stack = add_insertions(capture, site.stack);
     const struct runtime_stack *own = &capture->runtime_stack;
     const struct sized_labels *task = capture->helps_tasks ? thread_labels_of_sole_task() : NULL;
     if (own->labels)
@@ -231,6 +278,34 @@ struct site capture_site(struct capture *capture, struct site base, const char *
     if (capture->runtime)
         capture->runtime->release(&capture->runtime_stack);
     return site;
+}
+
+uint32_t capture_runtime_stack(struct capture *capture) {
+    static const struct native_stack no_frames;
+    walk_runtime(capture);
+    if (!capture->runtime)
+        return ROOT_STACK;
+    uint64_t hash = hash_site(&no_frames, ROOT_STACK, capture->runtime_stack.hash, NULL);
+    uint32_t stack = id_cache_find(&capture->seen, hash);
+    if (stack == NO_ID)
+        stack = learn_stack(capture, &no_frames, ROOT_STACK, NULL, hash);
+    stack = add_insertions(capture, stack);
+    capture->runtime->release(&capture->runtime_stack);
+    return stack;
+}
+
+uint32_t capture_swap_origin(struct capture *capture, uint32_t origin) {
+    uint32_t before = capture->origin;
+    capture->origin = origin;
+    return before;
+}
+
+uint32_t capture_cache_find(const struct capture *capture, uint64_t hash) {
+    return id_cache_find(&capture->seen, hash);
+}
+
+void capture_cache_note(struct capture *capture, uint64_t hash, uint32_t id) {
+    id_cache_note(&capture->seen, MAX_SEEN, hash, id);
 }
 
 void capture_set_forwarded_call(struct capture *capture, const char *call) {

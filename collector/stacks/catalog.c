@@ -3,8 +3,9 @@
 #include <errno.h>
 #include <pthread.h>
 
-#define SHARED_LIMITS \
-    .string_bytes = 32 << 20, .frames = 250000, .stacks = 1000000, .buckets = 4000, .samples = 250000
+#define SHARED_LIMITS                                                                          \
+    .string_bytes = 32 << 20, .frames = 250000, .stacks = MAX_CATALOG_STACKS, .buckets = 4000, \
+    .samples = 250000
 
 const struct profile_limits catalog_limits = {SHARED_LIMITS, .label_sets = 16000}; // below LABELS_CUT
 // A profile's sets have the process's and the GPU's labels too.

@@ -6,6 +6,8 @@
 
 #include "stackmerge/model/profile.h"
 
+enum { MAX_CATALOG_STACKS = 1000000 };
+
 // The caps on what one process records, here and in each of its profiles.
 extern const struct profile_limits catalog_limits, recording_limits;
 

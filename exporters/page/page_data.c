@@ -21,7 +21,8 @@ static const char *colour_of(const struct call_frame *shown) {
         [FRAME_MARKER] = "marker", [FRAME_PYTHON] = "library", [FRAME_NATIVE] = "native",
         [FRAME_CALL] = "call",     [FRAME_KERNEL] = "kernel",  [FRAME_COPY] = "copy",
         [FRAME_MEMSET] = "copy",   [FRAME_TEXT] = "text",      [FRAME_RANGE] = "range",
-        [FRAME_IDLE] = "idle",     [FRAME_AFTER] = "idle",     [FRAME_AFTER_WAIT] = "idle"};
+        [FRAME_IDLE] = "idle",     [FRAME_AFTER] = "idle",     [FRAME_AFTER_WAIT] = "idle",
+        [FRAME_MODULE] = "module"};
     if (shown->kind == FRAME_TEXT && starts_with(shown->name, GPU_PREFIX))
         return starts_with(shown->name, GPU_PREFIX "memcpy ") || strcmp(shown->name, GPU_PREFIX "memset") == 0
                    ? "copy"

@@ -4,6 +4,7 @@
 #include "exporters/report/report_gpus.h"
 #include "stackmerge/analysis/ranks/job_runs.h"
 #include "stackmerge/model/coverage.h"
+#include "stackmerge/rules/frame_role.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +22,30 @@ static void write_sample_rows(struct json_writer *json, struct rows *rows) {
             const uint32_t values[] = {found.line, found.leaf, found.site,
                                        profile_subject(rows->profile, sample)};
             json_writer_int(json, NULL, (int32_t)values[column]); // -1 for none
+        }
+        json_writer_close(json, ']');
+    }
+}
+
+// Each is empty if it would be the same for all.
+static void write_model_parts(struct json_writer *json, struct rows *rows) {
+    enum { LAYER, BACKWARD, COLLECTIVE, COLUMNS };
+    static const char *const keys[COLUMNS] = {"sample_layer", "sample_backward", "sample_collective"};
+    const struct profile *profile = rows->profile;
+    bool is_used[COLUMNS] = {rows->modules.nodes.count > 0, false,
+                             profile_has_metric(profile, METRIC_MESSAGE_BYTES)};
+    for (uint32_t id = 0; id < profile_sizes(profile).samples && !json->failed; id++)
+        is_used[BACKWARD] = is_used[BACKWARD] || rows->parts[profile_sample(profile, id)->subject].backward;
+    for (int column = 0; column < COLUMNS; column++) {
+        json_writer_open(json, keys[column], '[');
+        for (uint32_t id = 0; is_used[column] && id < profile_sizes(profile).samples && !json->failed; id++) {
+            const struct sample *sample = profile_sample(profile, id);
+            struct sample_rows found = {0};
+            json->failed = rows_of_sample(rows, sample, &found) < 0;
+            json_writer_int(json, NULL,
+                            column == LAYER      ? (int32_t)found.layer
+                            : column == BACKWARD ? rows->parts[sample->subject].backward != 0
+                                                 : sample_is_collective(profile, sample));
         }
         json_writer_close(json, ']');
     }
@@ -178,6 +203,7 @@ void page_rows_write(struct json_writer *json, const struct profile *profile, co
     json->failed =
         (steps ? answer_build(&answer, profile, *steps, NULL) : rows_init(rows, profile)) < 0 || json->failed;
     write_sample_rows(json, rows);
+    write_model_parts(json, rows);
     write_scaling(json, rows);
     write_nests(json, rows);
     write_time_uses(json, profile, steps && !json->failed ? &answer.times : NULL);
@@ -191,8 +217,11 @@ void page_rows_write(struct json_writer *json, const struct profile *profile, co
         json_writer_open(json, NULL, '{');
         json_writer_string(json, "table", row_kind_infos[row->kind].name);
         json_writer_string(json, "name", row->name);
-        json_writer_string(json, "file", row->frame ? row->frame->file : "");
-        write_source(json, source, row->kind == ROW_RANGE ? NULL : row->frame);
+        json_writer_string(json, "file", row->frame ? row->frame->file : row->note ? row->note : "");
+        if (row->note)
+            json_writer_string(json, "source", row->note);
+        else
+            write_source(json, source, row->kind == ROW_RANGE ? NULL : row->frame);
         json_writer_close(json, '}');
     }
     json_writer_close(json, ']');

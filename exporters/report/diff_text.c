@@ -164,7 +164,8 @@ int diff_text_print(const struct terminal *terminal, const struct diff *diff, si
         print_change(terminal, diff, STYLE_PLAIN, metric_infos[more].title, more, diff->values[more]);
     int result = explains && !diff->has_patterns ? print_whole_runs(terminal, diff) : 0;
     for (enum row_kind kind = 0; kind < ROW_KINDS && result == 0; kind++) {
-        bool is_asked = summary_table_metric(&diff->summary, kind) == metric && kind != ROW_ALLOCATION;
+        bool is_asked = summary_table_metric(&diff->summary, kind) == metric && kind != ROW_ALLOCATION &&
+                        kind != ROW_MODULE;
         if (is_asked || (explains && (kind == ROW_CALL_SITE || kind == ROW_GAP)))
             result = print_table(terminal, diff, kind, top);
     }

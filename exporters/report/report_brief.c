@@ -54,7 +54,9 @@ static void print_rows(const struct terminal *terminal, const struct report *rep
     const struct summary_part *whole = &report->summary.whole;
     const struct summary_rows *table = &whole->tables[kind];
     int64_t steps = report->is_steady ? report->answer.steps.all_count : 0;
-    const struct text_column columns[] = {{"share", 2}, {steps ? "a step" : "total", 1}, {"calls", 0}};
+    bool has_backward = report_shows_backward(whole, kind);
+    const struct text_column columns[] = {
+        {"share", 2}, {steps ? "a step" : "total", 1}, {has_backward ? "backward" : "calls", 0}};
     struct text_row rows[MOST_ROWS];
     char notes[MOST_ROWS][256];
     int64_t total = whole->values[summary_table_metric(&report->summary, kind)];
@@ -63,17 +65,18 @@ static void print_rows(const struct terminal *terminal, const struct report *rep
         const struct summary_row *row = &table->rows[shown];
         if (row->value < total / (kind == ROW_COPY ? 20 : 200) && (shown || kind == ROW_COPY))
             break;
-        const char *source = kind == ROW_LINE ? source_text_of(report->source, row->frame) : NULL;
+        const char *source =
+            kind == ROW_LINE || kind == ROW_LAYER ? report_row_note(report, kind, row) : NULL;
         (void)snprintf(notes[shown], sizeof *notes, "%s", source ? source : "");
         rows[shown] =
             (struct text_row){{text_of_share(row->value, total), text_of_duration(row->value / MAX(steps, 1)),
-                               text_of_count(row->calls)},
+                               has_backward ? report_backward_share(row) : text_of_count(row->calls)},
                               row->name,
                               notes[shown]};
     }
     if (shown)
-        text_table_print(terminal, &(struct text_table){row_kind_infos[kind].heading, columns, steps ? 2 : 3,
-                                                        rows, shown});
+        text_table_print(terminal, &(struct text_table){row_kind_infos[kind].heading, columns,
+                                                        steps && !has_backward ? 2 : 3, rows, shown});
 }
 
 static int print_within(const struct terminal *terminal, const struct report *report, struct room room) {
@@ -91,9 +94,12 @@ static int print_within(const struct terminal *terminal, const struct report *re
     report_print_totals(terminal, report, &report->summary.whole);
     if (has_tasks && result == 0)
         result = report_print_tasks(terminal, report, room.rows + 2, false);
+    print_rows(terminal, report, ROW_LAYER, room.rows);
     print_rows(terminal, report, ROW_LINE, room.rows);
     print_rows(terminal, report, ROW_KERNEL, room.rows);
     print_rows(terminal, report, ROW_COPY, has_tasks ? 0 : room.rows / 2);
+    if (result == 0)
+        result = report_print_collectives(terminal, report, &report->summary.whole, room.rows / 2);
     if (profile_has_mpi_calls(report->profile))
         print_rows(terminal, report, ROW_CALL_SITE, room.rows);
     if (report->request->more && report->summary.whole.calls) {

@@ -2,6 +2,7 @@
 #include "base/rounding.h"
 #include "exporters/profile_json/profile_json.h"
 #include "exporters/report/report_parts.h"
+#include "stackmerge/model/module_frame.h"
 #include "stackmerge/timeline/exposure.h"
 
 enum { SUMMARY_VERSION = 1 };
@@ -38,6 +39,7 @@ static void write_totals(struct json_writer *json, const struct summary *summary
     write_tally(json, totals->calls, "host_calls", "host_ns", NULL);
     write_tally(json, totals->allocations, "allocations", NULL, "alloc_bytes");
     json_writer_int(json, "live_bytes", totals->live_bytes);
+    json_writer_int(json, "backward_ns", totals->backward_ns);
     json_writer_int(json, "idle_ns", totals->idle_ns);
     json_writer_int(json, "unattributed", totals->unattributed);
     json_writer_int(json, "other", totals->other);
@@ -55,15 +57,30 @@ static void write_place(struct json_writer *json, const struct report *report, c
         json_writer_string(json, "source", source);
 }
 
+static void write_module(struct json_writer *json, const struct frame *frame) {
+    json_writer_string(json, "model", frame->file);
+    json_writer_string(json, "class_name", module_class(frame).text);
+}
+
 static void write_figures(struct json_writer *json, const struct report *report, enum row_kind kind,
                           const struct summary_row *row) {
     int64_t total_ns = row->values[subject_time(row_kind_infos[kind].subject)];
-    write_place(json, report, row->frame);
+    if (kind == ROW_MODULE)
+        write_module(json, row->frame);
+    else
+        write_place(json, report, row->frame);
     json_writer_int(json, "total_ns", total_ns);
+    if (kind == ROW_LINE || kind == ROW_MODULE)
+        json_writer_int(json, "backward_ns", row->backward_ns);
     json_writer_int(json, "calls", row->calls);
     json_writer_int(json, "min_ns", row->durations.min);
     json_writer_int(json, "max_ns", row->durations.max);
-    json_writer_int(json, "bytes", row->values[kind == ROW_ALLOCATION ? METRIC_ALLOC : METRIC_BYTES]);
+    json_writer_int(json, "bytes",
+                    row->values[kind == ROW_ALLOCATION   ? METRIC_ALLOC
+                                : kind == ROW_COLLECTIVE ? METRIC_MESSAGE_BYTES
+                                                         : METRIC_BYTES]);
+    if (kind == ROW_COLLECTIVE && row->values[METRIC_BUS_BYTES] && !row->lacks_bus_bytes)
+        json_writer_int(json, "bus_bytes", row->values[METRIC_BUS_BYTES]);
     if (kind == ROW_ALLOCATION)
         json_writer_int(json, "live_bytes", row->values[METRIC_LIVE]);
     if (kind == ROW_RANGE) {
@@ -78,7 +95,7 @@ static void write_tables(struct json_writer *json, const struct report *report,
     const struct summary *summary = &report->summary;
     bool is_folded = summary->metric == METRIC_FOLDED;
     for (enum row_kind kind = 0; kind < ROW_KINDS; kind++) {
-        if (kind == ROW_LEAF && !is_folded)
+        if ((kind == ROW_LEAF && !is_folded) || kind == ROW_LAYER)
             continue;
         json_writer_open(json, row_kind_infos[kind].name, '[');
         for (size_t i = 0; i < part->tables[kind].count; i++) {

@@ -24,6 +24,14 @@ void report_print_histograms(const struct terminal *terminal, const struct repor
 
 // The steps, what was set aside, and the findings, of which the first `explained` with evidence and advice.
 void report_print_answer(const struct terminal *terminal, const struct report *report, size_t explained);
+// What follows a row's name: a line's source text, or what a layer is. May be NULL.
+const char *report_row_note(const struct report *report, enum row_kind kind, const struct summary_row *row);
+// Whether the table has a column for the backward pass, and its text.
+bool report_shows_backward(const struct summary_part *part, enum row_kind kind);
+struct number_text report_backward_share(const struct summary_row *row);
+// The first `top` lines that hand data to other GPUs.
+int report_print_collectives(const struct terminal *terminal, const struct report *report,
+                             const struct summary_part *part, size_t top);
 // The first `top` tasks, or peers of transfers.
 int report_print_tasks(const struct terminal *terminal, const struct report *report, size_t top, bool peers);
 void report_print_totals(const struct terminal *terminal, const struct report *report,

@@ -19,17 +19,43 @@ static const struct text_column memory_columns[] = {
 static const struct text_column range_columns[] = {
     {"GPU inside", 5}, {"total", 6}, {"count", 4}, {"mean", 3}, {"min", 0}, {"max", 1}, {"deviation", 2}};
 
+static const struct text_column backward_columns[] = {
+    {"share", 3}, {"total", 2}, {"calls", 0}, {"backward", 1}};
+static const struct text_column collective_columns[] = {
+    {"share", 1}, {"total", 3}, {"kernels", 0}, {"bytes", 4}, {"bus rate", 2}};
+
 static const struct layout {
     const struct text_column *columns;
     size_t count;
-} layouts[ROW_KINDS] = {[ROW_LINE] = {timed_columns, 3},      [ROW_KERNEL] = {timed_columns, 6},
-                        [ROW_COPY] = {timed_columns, 8},      [ROW_LEAF] = {timed_columns, 2},
-                        [ROW_CALL_SITE] = {timed_columns, 4}, [ROW_CALL] = {timed_columns, 6},
-                        [ROW_GAP] = {gap_columns, 4},         [ROW_ALLOCATION] = {memory_columns, 4},
-                        [ROW_RANGE] = {range_columns, 7}};
+} layouts[ROW_KINDS] = {[ROW_LINE] = {timed_columns, 3},
+                        [ROW_KERNEL] = {timed_columns, 6},
+                        [ROW_COPY] = {timed_columns, 8},
+                        [ROW_LEAF] = {timed_columns, 2},
+                        [ROW_CALL_SITE] = {timed_columns, 4},
+                        [ROW_CALL] = {timed_columns, 6},
+                        [ROW_GAP] = {gap_columns, 4},
+                        [ROW_ALLOCATION] = {memory_columns, 4},
+                        [ROW_RANGE] = {range_columns, 7},
+                        [ROW_LAYER] = {timed_columns, 3},
+                        [ROW_COLLECTIVE] = {collective_columns, 5}};
 
 static const char *plural(int64_t count, const char *one, const char *many) {
     return count == 1 ? one : many;
+}
+
+const char *report_row_note(const struct report *report, enum row_kind kind, const struct summary_row *row) {
+    if (kind == ROW_LAYER)
+        return rows_at(&report->summary.rows, row->id)->note;
+    return kind == ROW_RANGE ? NULL : source_text_of(report->source, row->frame);
+}
+
+bool report_shows_backward(const struct summary_part *part, enum row_kind kind) {
+    return part->totals.backward_ns && (kind == ROW_LINE || kind == ROW_LAYER);
+}
+
+struct number_text report_backward_share(const struct summary_row *row) {
+    return row->backward_ns ? text_of_rough_share(row->backward_ns, row->values[METRIC_GPU_TIME])
+                            : (struct number_text){"-"};
 }
 
 static struct text_row format_row(const struct profile *profile, const struct summary_row *row,
@@ -43,6 +69,14 @@ static struct text_row format_row(const struct profile *profile, const struct su
                     text_of_bytes(bytes), text_of_rate(bytes, row->value)}};
     if (kind == ROW_ALLOCATION)
         text.numbers[3] = text_of_bytes(row->values[METRIC_LIVE] > 0 ? row->values[METRIC_LIVE] : 0);
+    if (kind == ROW_LINE || kind == ROW_LAYER)
+        text.numbers[3] = report_backward_share(row);
+    if (kind == ROW_COLLECTIVE) {
+        bool has_rate = row->value && row->values[METRIC_BUS_BYTES] && !row->lacks_bus_bytes;
+        text.numbers[3] = text_of_bytes(row->values[METRIC_MESSAGE_BYTES]);
+        text.numbers[4] =
+            has_rate ? text_of_rate(row->values[METRIC_BUS_BYTES], row->value) : (struct number_text){"-"};
+    }
     if (kind == ROW_RANGE) {
         text.numbers[0] = text_of_duration(row->values[METRIC_GPU_TIME]);
         text.numbers[6] = text_of_duration(durations_deviation(&row->durations, row->value));
@@ -79,13 +113,14 @@ static int print_rows(const struct printer *printer, const char *heading, enum r
             continue;
         }
         rows[i] = format_row(printer->profile, &ranked->rows[i], kind, metric, part->values[metric]);
-        const char *source =
-            kind == ROW_RANGE ? NULL : source_text_of(printer->report->source, ranked->rows[i].frame);
+        const char *source = report_row_note(printer->report, kind, &ranked->rows[i]);
         TEXT_APPEND(notes[i], "%s", source ? source : "");
         rows[i].note = notes[i];
     }
+    struct layout layout =
+        report_shows_backward(part, kind) ? (struct layout){backward_columns, 4} : layouts[kind];
     text_table_print(printer->terminal,
-                     &(struct text_table){heading, layouts[kind].columns, layouts[kind].count, rows, shown});
+                     &(struct text_table){heading, layout.columns, layout.count, rows, shown});
     if (shown < ranked->count)
         text_paragraph(printer->terminal, STYLE_DIM, "and %zu more%s%s", ranked->count - shown,
                        kind == ROW_RANGE ? "" : ", with ",
@@ -97,9 +132,17 @@ static int print_rows(const struct printer *printer, const char *heading, enum r
 
 static int print_tables(const struct printer *printer, const struct summary_part *part) {
     int result = 0;
-    for (enum row_kind kind = 0; kind < ROW_KINDS && result == 0; kind++)
+    for (enum row_kind kind = 0; kind < ROW_MODULE && result == 0; kind++)
         result = print_rows(printer, row_kind_infos[kind].heading, kind, &part->tables[kind], part);
     return result;
+}
+
+int report_print_collectives(const struct terminal *terminal, const struct report *report,
+                             const struct summary_part *part, size_t top) {
+    struct summary_rows rows = part->tables[ROW_COLLECTIVE];
+    rows.count = rows.count < top ? rows.count : top;
+    return print_rows(&(struct printer){terminal, report->profile, &report->summary, report, top},
+                      row_kind_infos[ROW_COLLECTIVE].heading, ROW_COLLECTIVE, &rows, part);
 }
 
 static void print_moved(const struct terminal *terminal, const char *what, struct work_tally moved) {
@@ -135,8 +178,10 @@ static int print_groups(const struct printer *printer, const struct summary *sum
         return -ENOMEM;
     for (size_t i = 0; i < groups.count; i++) {
         const struct summary_part *part = &summary->groups[i];
-        groups.rows[i] = (struct summary_row){part->label_value ? part->label_value : "[none]",
-                                              .value = part->total, .calls = part->calls};
+        groups.rows[i] =
+            (struct summary_row){part->label_value ? part->label_value : "[none]", .value = part->total,
+                                 .calls = part->calls, .backward_ns = part->totals.backward_ns,
+                                 .values[METRIC_GPU_TIME] = part->values[METRIC_GPU_TIME]};
     }
     int result = print_rows(printer, summary->group_key, ROW_LINE, &groups, &summary->whole);
     free(groups.rows);

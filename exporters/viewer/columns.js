@@ -33,6 +33,8 @@ export const TABLES = {
   lines: { title: "Your lines", heading: "Line" },
   kernels: { title: "Kernels", heading: "Kernel", subject: SUBJECT.work },
   copies: { title: "Copies", heading: "Copy", subject: SUBJECT.work },
+  layers: { title: "Modules", heading: "Module" },
+  collectives: { title: "Collectives", heading: "Line", subject: SUBJECT.work },
   call_sites: { title: "Host calls", heading: "Call and line", subject: SUBJECT.call },
   calls: { title: "Calls by name", heading: "Call", subject: SUBJECT.call },
   gaps: { title: "Idle", heading: "Gap", subject: SUBJECT.gap },
@@ -46,11 +48,13 @@ export const TABLES = {
  * The tables that the profile has something for.
  * @param {Model} model
  */
-export function tablesOf({ page, profile, isFolded }) {
+export function tablesOf({ page, profile, isFolded, isDiff }) {
   if (isFolded) return ["leaves"];
   const more = new Set(page.rows.map(({ table }) => table));
   if (profile.series.states.value.length) more.add("exposure");
+  if (page.sample_collective.length && !isDiff) more.add("collectives");
   const names = Object.keys(TABLES).filter((name, i) => i < 3 || (more.has(name) && name !== "leaves"));
+  if (more.has("layers")) names.unshift(...names.splice(names.indexOf("layers"), 1));
   return page.tasks_lead ? ["tasks", ...names] : page.sample_part.length ? [...names, "tasks"] : names;
 }
 
@@ -116,6 +120,13 @@ function diffColumns({ model, metric: { unit } }) {
   ];
 }
 
+const COLLECTIVE_COLUMNS = [
+  column("total", "GPU time", (row) => row.ns[0], durationText),
+  column("calls", "Kernels", (row) => row.calls[0], countText),
+  column("bytes", "Bytes", (row) => row.bytes[0], bytesText),
+  column("rate", "Bus bandwidth", (row) => row.bytes[1] / row.ns[0] || NaN, rateText),
+];
+
 /** @param {Row} row */
 const deviationOf = ({ squares, ns: [ns], calls: [calls] }) =>
   Math.sqrt(Math.max(squares / calls - (ns / calls) ** 2, 0));
@@ -129,6 +140,7 @@ const deviationOf = ({ squares, ns: [ns], calls: [calls] }) =>
 export function columnsOf(scene, table) {
   const { model, metric, totals } = scene;
   if (model.isDiff) return diffColumns(scene);
+  if (table === "collectives") return COLLECTIVE_COLUMNS;
   const share = column(
     "share",
     "Share",
@@ -153,6 +165,9 @@ export function columnsOf(scene, table) {
     share,
     ...(isPerStep && metric.unit === "ns"
       ? [column("step", "A step", (row) => row.value[0] / steps, durationText)]
+      : []),
+    ...(model.page.sample_backward.length && ["lines", "layers"].includes(table)
+      ? [column("backward", "Backward", (row) => row.backward / row.value[0] || NaN, (part) => shareText(part, 1))]
       : []),
     ...(isRange || metric.name === "alloc" ? [own] : []),
     column(

@@ -83,6 +83,9 @@
  * @property {number[]} sample_line a row, or -1
  * @property {number[]} sample_leaf
  * @property {number[]} sample_site
+ * @property {number[]} sample_layer empty if there are no modules
+ * @property {number[]} sample_backward 1 if it is of a backward pass; empty if none is
+ * @property {number[]} sample_collective 1 if it is a collective's kernel or bytes; empty without such bytes
  * @property {number[]} sample_subject
  * @property {number[]} sample_scales 1 if it is scaled up where coverage is below 1; empty in an exact profile
  * @property {number[]} sample_use whose doing its time is; empty if there are no ranks to compare

@@ -4,11 +4,12 @@
 export const KIND_TITLES = {
   user: "your Python",
   library: "library Python",
+  module: "module",
   native: "native",
   call: "API call",
   kernel: "kernel",
   copy: "copy",
-  range: "NVTX range",
+  range: "range",
   idle: "idle",
 };
 

@@ -15,6 +15,7 @@ import { keyOf } from "./words.js";
  * @property {number[]} ns
  * @property {number[]} calls
  * @property {number[]} bytes
+ * @property {number} backward its part of the first side's value
  * @property {number} min
  * @property {number} max
  * @property {number} squares the sum of its durations'
@@ -31,7 +32,7 @@ export const rowKey = ({ table, name, file }) => keyOf(`${table}\0${name}\0${fil
  * @param {string} table
  */
 const rowsBySample = ({ page }, table) =>
-  table === "lines" ? page.sample_line : table === "call_sites" ? page.sample_site : page.sample_leaf;
+  ({ lines: page.sample_line, call_sites: page.sample_site, layers: page.sample_layer })[table] ?? page.sample_leaf;
 
 /**
  * The rows of the ranges that a sample is inside, each once.
@@ -76,6 +77,7 @@ function emptyRow(model, id) {
     ns: [0, 0],
     calls: [0, 0],
     bytes: [0, 0],
+    backward: 0,
     min: Infinity,
     max: 0,
     squares: 0,
@@ -83,7 +85,7 @@ function emptyRow(model, id) {
 }
 
 /**
- * The rows of these tables that the samples fall in. "lines" and "call_sites" cannot stand with another.
+ * The rows of these tables that the samples fall in. "lines", "layers" and "call_sites" cannot stand with another.
  * @param {Model} model
  * @param {Int32Array} samples
  * @param {Metric} metric
@@ -109,6 +111,7 @@ export function tally(model, samples, metric, tables) {
     if (!row) continue;
     const side = model.sides[model.samples.labels[sample]];
     row.value[side] += metric.values[sample];
+    if (model.page.sample_backward[sample] && !side) row.backward += metric.values[sample];
     row.ns[side] += model.ns[sample];
     row.calls[side] += model.calls[sample];
     row.bytes[side] += model.bytes[sample];
@@ -118,6 +121,24 @@ export function tally(model, samples, metric, tables) {
   }
   for (const row of rows) row.min = Math.min(row.min, row.max);
   return rows;
+}
+
+/**
+ * The lines that hand data to other GPUs. Their bytes are their messages', and then those on the bus, or NaN.
+ * @param {Model} model
+ * @param {Int32Array} samples
+ */
+export function tallyCollectives(model, samples) {
+  const own = samples.filter((sample) => model.page.sample_collective[sample]);
+  const rows = new Map(tally(model, own, model.metric("gpu-time"), ["lines"]).map((row) => [row.id, row]));
+  const [messages, bus] = ["message-bytes", "bus-bytes"].map((name) => model.metric(name).values);
+  for (const sample of own) {
+    const row = rows.get(model.page.sample_line[sample]);
+    if (!row || !messages[sample]) continue;
+    row.bytes[0] += messages[sample];
+    row.bytes[1] += bus[sample] || NaN;
+  }
+  return [...rows.values()];
 }
 
 /**

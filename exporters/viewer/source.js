@@ -13,7 +13,7 @@ import { View } from "./view.js";
  *   `frames` is null for the page's own choice. `focus`, in Unix time, is where a live source gives most detail.
  */
 
-export const FRAME_KINDS = ["default", "python", "native", "all"];
+export const FRAME_KINDS = ["default", "python", "native", "all", "modules"];
 const PATIENCE_MS = 60_000;
 
 /** @param {Element} block */

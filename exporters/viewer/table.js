@@ -5,7 +5,7 @@ import { byId, fill, make, makeButton } from "./dom.js";
 import { EXPOSURE_RULE, makeExposure } from "./exposure.js";
 import { binStart, binsInUse, makeHistogram } from "./histogram.js";
 import { TIME_METRICS } from "./model.js";
-import { histogramsOf, rowKey, tally, tallyRanges } from "./rows.js";
+import { histogramsOf, rowKey, tally, tallyCollectives, tallyRanges } from "./rows.js";
 import { makeTaskRow, TASKS_RULE, tallyTasks, taskColumns } from "./tasks.js";
 import { countText, durationText, printable } from "./words.js";
 
@@ -15,6 +15,12 @@ import { countText, durationText, printable } from "./words.js";
 /** @import { Scene } from "./scene.js" */
 
 const FIRST_ROWS = 25;
+/** @type {Record<string, string>} */
+const RULES = {
+  lines: "Work counts toward the innermost line of your code.",
+  layers: "Repeated layers are folded, but for one that differs from the others.",
+  collectives: "A collective's time includes waiting for the slowest rank.",
+};
 
 /**
  * A bar behind a figure. In a diff its colour is that of the change.
@@ -105,8 +111,7 @@ export class Tables {
       return;
     }
     if (table === "tasks") return this.showTasks(scene);
-    const rule = table === "lines" && "Work counts toward the innermost line of your code.";
-    fill(byId("table-scope"), scopeText(scene) || rule);
+    fill(byId("table-scope"), scopeText(scene) || (RULES[table] ?? ""));
 
     const columns = columnsOf(scene, table);
     const by = sortedBy(columns, state.sort);
@@ -114,11 +119,13 @@ export class Tables {
     const all =
       table === "ranges"
         ? tallyRanges(model, timed, listed, scene.metric)
-        : tally(model, listed, scene.metric, [table]).filter(
+        : table === "collectives"
+          ? tallyCollectives(model, listed)
+          : tally(model, listed, scene.metric, [table]).filter(
             (row) => scene.metric.name === "gpu-time" || row.value[0] > 0 || row.value[1] > 0,
           );
     const rows = firstRows(all, by, state.sort.startsWith("-"), this.limit);
-    const histograms = model.isFolded || scene.metric.isLevel ? [] : histogramsOf(model, timed, rows);
+    const histograms = model.isFolded || scene.metric.isLevel || table === "collectives" ? [] : histogramsOf(model, timed, rows);
     const bins = binsInUse(histograms);
     const longest = model.isDiff
       ? all.reduce((most, row) => Math.max(most, columns[0].order(row)), 0)

@@ -38,6 +38,7 @@ class Totals:
     transfers: int = 0
     transfer_ns: int = 0
     transfer_bytes: int = 0
+    backward_ns: int = 0
 
     @property
     def gpu_ns(self) -> int:
@@ -60,6 +61,18 @@ class Row:
     """The line's text, without what its strings hold."""
     live_bytes: int = 0
     """For a line that allocates: what it still holds."""
+    backward_ns: int = 0
+    """For a line or a module: the part of `total_ns` that its backward pass took."""
+    bus_bytes: int | None = None
+    """For a line of collectives: this over `total_ns` is its bus bandwidth."""
+
+
+@dataclass(frozen=True)
+class Module(Row):
+    """A module with all that is within it. `name` is its path in `model`, which is the outermost's class."""
+
+    model: str = ""
+    class_name: str = ""
 
 
 @dataclass(frozen=True)
@@ -246,6 +259,8 @@ class Summary:
     phases: tuple[Phase, ...] = ()
     tasks: tuple[Task, ...] = ()
     peers: tuple[Peer, ...] = ()
+    modules: tuple[Module, ...] = ()
+    collectives: tuple[Row, ...] = ()
 
     def __repr__(self) -> str:
         return self._text
@@ -266,7 +281,7 @@ def read_comparison(comparison: dict[str, Any]) -> Comparison:
 
 def read_summary(json_text: str, text: str) -> Summary:
     data = json.loads(json_text)
-    tables = ("lines", "kernels", "copies", "call_sites", "calls", "gaps", "allocations")
+    tables = ("lines", "kernels", "copies", "call_sites", "calls", "gaps", "allocations", "collectives")
     return Summary(
         totals=Totals(**data["totals"]),
         losses=data["losses"],
@@ -274,6 +289,7 @@ def read_summary(json_text: str, text: str) -> Summary:
         gpus=tuple(map(read_gpu, data["gpus"])),
         findings=tuple(Finding(**finding) for finding in data["findings"]),
         ranges=tuple(Range(**row) for row in data["ranges"]),
+        modules=tuple(Module(**row) for row in data["modules"]),
         comparisons=tuple(map(read_comparison, data["comparisons"])),
         steps=data["steps"] and Steps(**data["steps"]),
         phases=tuple(Phase(**phase) for phase in data["phases"]),

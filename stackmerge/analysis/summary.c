@@ -1,7 +1,8 @@
 #include "stackmerge/analysis/summary.h"
 
+#include "stackmerge/analysis/attribution/layer_rows.h"
 #include "stackmerge/model/coverage.h"
-#include "stackmerge/model/profile.h"
+#include "stackmerge/rules/frame_role.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -25,6 +26,7 @@ struct builder {
     struct summary *summary;
     const struct profile *profile;
     struct table tallies, groups;
+    bool has_messages;
     // The sample that is being added.
     uint32_t id;
     const struct sample *sample;
@@ -41,13 +43,20 @@ enum metric summary_table_metric(const struct summary *summary, enum row_kind ki
     enum subject subject = row_kind_infos[kind].subject;
     if (kind == ROW_ALLOCATION)
         return METRIC_ALLOC;
-    return kind == ROW_LINE || subject == metric_infos[summary->metric].subject ? summary->metric
-                                                                                : subject_time(subject);
+    return kind == ROW_LINE || kind == ROW_LAYER || subject == metric_infos[summary->metric].subject
+               ? summary->metric
+               : subject_time(subject);
 }
 
 static struct summary_part *part_at(const struct builder *builder, uint32_t part) {
     return part == WHOLE ? &builder->summary->whole
                          : &((struct group_row *)table_row(&builder->groups, part))->part;
+}
+
+static int64_t backward_ns_of(const struct builder *builder) {
+    return builder->summary->rows.parts[builder->sample->subject].backward
+               ? builder->sample->values[METRIC_GPU_TIME]
+               : 0;
 }
 
 // A sample that is only inside the row's range adds its values, and is not one of the row's calls.
@@ -69,6 +78,9 @@ static int add_to_row(struct builder *builder, uint32_t part, enum row_kind tabl
         return 0;
     tally->last_sample = builder->id + 1;
     sample_add_values(sample, row->values, METRICS);
+    row->backward_ns += backward_ns_of(builder);
+    row->lacks_bus_bytes = row->lacks_bus_bytes || (sample_find_value(sample, METRIC_MESSAGE_BYTES) &&
+                                                    !sample_find_value(sample, METRIC_BUS_BYTES));
     if (is_inside)
         return 0;
     if (table == ROW_RANGE && !row->frame)
@@ -100,12 +112,27 @@ static void add_to_totals(struct summary_totals *totals, const struct builder *b
     if (builder->summary->rows.by_stack[sample->subject].allocates)
         work_tally_add(&totals->allocations, sample->durations.count, values[METRIC_HOST_TIME],
                        values[METRIC_ALLOC]);
+    totals->backward_ns += backward_ns_of(builder);
     totals->idle_ns += values[METRIC_IDLE];
     totals->live_bytes += values[METRIC_LIVE];
     totals->unattributed +=
         profile_stack_is_under(profile, sample->subject, MARKER_UNATTRIBUTED) ? values[METRIC_COUNT] : 0;
     totals->other +=
         profile_stack_is_under(profile, sample->subject, MARKER_OTHER) ? values[METRIC_COUNT] : 0;
+}
+
+static int add_to_modules(struct builder *builder, uint32_t part) {
+    struct rows *rows = &builder->summary->rows;
+    int result = 0;
+    for (uint32_t id = layer_node_of(rows, builder->sample->subject); id != NO_ID && result == 0;) {
+        const struct module_node *node = module_tree_node(&rows->modules, id);
+        if (node->frame)
+            result = add_to_row(
+                builder, part, ROW_MODULE,
+                rows_intern(rows, ROW_MODULE, *node->path ? node->path : node->model, node->frame), false);
+        id = node->parent;
+    }
+    return result;
 }
 
 static int add_to_part(struct builder *builder, uint32_t id) {
@@ -128,8 +155,18 @@ static int add_to_part(struct builder *builder, uint32_t id) {
     if (result == 0 && rows.leaf != NO_ID)
         result = add_to_row(builder, id, (enum row_kind)rows_at(&summary->rows, rows.leaf)->kind, rows.leaf,
                             false);
-    if (result == 0 && rows.line != NO_ID && builder->subject == metric_infos[summary->metric].subject)
+    // A message has only its bytes, and gives its line no row by any other metric.
+    bool is_ranked = builder->subject == metric_infos[summary->metric].subject &&
+                     (rows.leaf != NO_ID || summary->metric > METRIC_FOLDED);
+    if (result == 0 && rows.line != NO_ID && is_ranked)
         result = add_to_row(builder, id, ROW_LINE, rows.line, false);
+    if (result == 0 && rows.layer != NO_ID && is_ranked)
+        result = add_to_row(builder, id, ROW_LAYER, rows.layer, false);
+    if (result == 0 && rows.layer != NO_ID && builder->subject == SUBJECT_WORK)
+        result = add_to_modules(builder, id);
+    if (result == 0 && rows.line != NO_ID && builder->has_messages &&
+        sample_is_collective(builder->profile, sample))
+        result = add_to_row(builder, id, ROW_COLLECTIVE, rows.line, false);
     if (result == 0 && rows.site != NO_ID)
         result = add_to_row(builder, id, ROW_CALL_SITE, rows.site, false);
     for (uint32_t range = facts[sample->subject].range;
@@ -228,7 +265,9 @@ int summary_build(struct summary *summary, const struct profile *profile, enum m
                          .folded_places = profile_measure(profile, MEASURE_METRIC, METRIC_FOLDED)->places,
                          .group_key = group_key,
                          .coverage = profile_coverage(profile)};
-    struct builder builder = {.summary = summary, .profile = profile};
+    struct builder builder = {.summary = summary,
+                              .profile = profile,
+                              .has_messages = profile_has_metric(profile, METRIC_MESSAGE_BYTES)};
     table_init(&builder.tallies, offsetof(struct tally, last_sample), sizeof(struct tally), NO_ID);
     table_init(&builder.groups, offsetof(struct group_row, part), sizeof(struct group_row), NO_ID);
     int result = rows_init(&summary->rows, profile);

@@ -11,6 +11,8 @@ struct summary_row {
     uint32_t id;               // the same in every part of one summary
     int64_t value;             // of its table's metric
     int64_t calls;
+    int64_t backward_ns;
+    bool lacks_bus_bytes;    // for some of its message bytes
     int64_t values[METRICS]; // a range has those of all that is inside it
     struct durations durations;
 };
@@ -25,7 +27,7 @@ struct summary_totals {
     struct work_tally kernels, copies, memsets;
     struct work_tally migrations, spills, transfers; // among those
     struct work_tally calls, allocations;
-    int64_t idle_ns, live_bytes;
+    int64_t backward_ns, idle_ns, live_bytes;
     int64_t unattributed, other; // operations under these two markers
 };
 

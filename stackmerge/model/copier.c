@@ -74,6 +74,10 @@ static uint32_t copy_stack(struct copier *copier, uint32_t id) {
     return copy;
 }
 
+void copier_skip_frame(struct copier *copier, uint32_t stack) {
+    copier->stacks[stack] = copy_stack(copier, profile_stack(copier->from, stack)->parent) + BIAS;
+}
+
 static uint32_t copy_labels(struct copier *copier, uint32_t id) {
     if (!copier->label_sets[id]) {
         struct label labels[MAX_LABELS];

@@ -15,6 +15,8 @@ const struct measure metric_infos[METRICS] = {
     [METRIC_LIVE] = {"live", "bytes", MERGE_SUM, "Held", SUBJECT_CALL, 0},
     [METRIC_RANGE_TIME] = {"range-time", "ns", MERGE_SUM, "Time in ranges", SUBJECT_RANGE, 0},
     [METRIC_FOLDED] = {"folded", "unknown", MERGE_SUM, "Folded counts", SUBJECT_WORK, 0},
+    [METRIC_MESSAGE_BYTES] = {"message-bytes", "bytes", MERGE_SUM, "Message bytes", SUBJECT_WORK, 0},
+    [METRIC_BUS_BYTES] = {"bus-bytes", "bytes", MERGE_SUM, "Bus bytes", SUBJECT_WORK, 0},
 };
 
 // The two times count from the start of their process's recording.

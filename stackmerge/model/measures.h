@@ -34,6 +34,9 @@ enum metric {
     // Every sample has room for those above. The others take room only where they have a value.
     DENSE_METRICS,
     METRIC_FOLDED = DENSE_METRICS, // the counts of a folded file, whose unit nobody knows
+    // Of collectives: their messages, and what those come to on each link, where that is known.
+    METRIC_MESSAGE_BYTES,
+    METRIC_BUS_BYTES,
     METRICS,
     DEFAULT_METRIC = MAX_MEASURES // in a request
 };

@@ -17,6 +17,7 @@ enum frame_kind {
     // What came before a gap: the user's line that launched the last work, or that waited for it.
     FRAME_AFTER,
     FRAME_AFTER_WAIT,
+    FRAME_MODULE, // of a neural network: see module_frame.h
     FRAME_KINDS
 };
 

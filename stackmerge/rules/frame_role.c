@@ -65,6 +65,11 @@ bool frame_is_communication(const struct frame *frame) {
     return rule_holds(COLLECTIVE_WORDS, is_word_in, name) && !rule_matches(FUSED_KERNELS, name);
 }
 
+bool sample_is_collective(const struct profile *profile, const struct sample *sample) {
+    return sample_find_value(sample, METRIC_MESSAGE_BYTES) ||
+           frame_is_communication(profile_leaf(profile, sample->subject));
+}
+
 enum collective_role frame_collective_role(const struct frame *frame) {
     if (frame->kind != FRAME_NATIVE)
         return frame_is_communication(frame) ? COLLECTIVE_WITHIN : COLLECTIVE_NONE;

@@ -31,6 +31,8 @@ enum move frame_move(const struct frame *frame);
 enum move stack_move(const struct profile *profile, uint32_t stack);
 // Whether it is a kernel that exchanges data between GPUs, as NCCL's do.
 bool frame_is_communication(const struct frame *frame);
+// Whether it counts such a kernel, or a collective's bytes.
+bool sample_is_collective(const struct profile *profile, const struct sample *sample);
 enum collective_role frame_collective_role(const struct frame *frame);
 bool frame_is_mpi_call(const struct frame *frame);
 bool profile_has_mpi_calls(const struct profile *profile);

@@ -38,7 +38,7 @@ bool rule_matches_pair(enum rule rule, const struct frame *frame) {
     const char *function = frame_function(frame);
     for (const struct framework *const *framework = frameworks; *framework; framework++)
         for (const char *const *pair = (*framework)->rules[rule]; pair && *pair; pair += 2)
-            if (matches(pair[0], frame->file) && matches(pair[1], function))
+            if (matches(pair[1], function) && matches(pair[0], frame->file))
                 return true;
     return false;
 }

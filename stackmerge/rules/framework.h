@@ -12,6 +12,8 @@ enum rule {
     TASK_RUNNER_FILES,     // and the ones that hand a task on to the library that does its work
     NATIVE_LIBRARY_FILES,
     TASK_HELPER_FILES, // their own threads work for a caller who waits meanwhile
+    CHECKPOINT_FILES,  // they run a part of the forward pass, to run it again later
+    OPTIMIZER_FILES,
     // By a function's short name. See enum frame_role.
     PYTHON_PLUMBING_FUNCTIONS, // within a library
     NATIVE_PLUMBING_FUNCTIONS, // also in the user's own program, into which they are linked
@@ -27,6 +29,12 @@ enum rule {
     // For shorter names.
     KERNEL_SCOPES,        // no patterns, but text that is left out
     VERSIONED_NAMESPACES, // the second namespace is left out
+    WRAPPED_MODULES,      // by the attribute that holds them, which is left out of a module's path
+    // By the names that JAX and XLA give.
+    HEAVIEST_OPERATIONS,  // a fusion that holds one goes by its line
+    HEAVY_OPERATIONS,     // or else by one of these
+    ENCLOSING_OPERATIONS, // they only run others
+    CONTROL_SCOPES,       // they are no modules
     // By a thread's name.
     BACKWARD_THREADS, // they launch for the thread that waits in backward(); see adapter_link
     COLLECTIVE_THREADS,
@@ -41,6 +49,9 @@ enum rule {
     LOADS_DATA,       // for a loader that could do it in workers
     OPTIMIZER_STEPS,  // they run once in each step of training
     MODEL_CALLS,      // the outermost runs a whole model, forward or backward
+    CLOSURES,         // an optimizer calls them, to run the model
+    BACKWARD_CALLS,   // they wait while the nodes of a backward pass run
+    RECOMPUTATIONS,   // they run a part of the forward pass again, unless one of the above follows
     RULES
 };
 

@@ -4,13 +4,14 @@
 #include "base/string_table.h"
 #include "stackmerge/rules/familiar_name.h"
 #include "stackmerge/rules/frame_role.h"
+#include "stackmerge/view/module_view.h"
 #include "stackmerge/view/short_name.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-const char *const view_kind_names[VIEW_KINDS] = {"default", "python", "native", "all"};
+const char *const view_kind_names[VIEW_KINDS] = {"default", "python", "native", "all", "modules"};
 
 struct shown_frame {
     char *name, *brief;
@@ -23,6 +24,7 @@ struct view {
     uint32_t frame_count;
     struct shown_frame *frames;
     struct string_table kernel_names;
+    struct module_view *modules; // only for that kind
     uint32_t path[MAX_STACK_DEPTH];
 };
 
@@ -61,7 +63,9 @@ static bool describe(struct view *view, uint32_t id) {
         familiar_name(brief, frame->kind);
     if (frame->kind == FRAME_KERNEL)
         string_table_intern(&view->kernel_names, brief);
-    view->frames[id] = (struct shown_frame){display_name(frame, view->kind, brief), brief, role};
+    char *name = view->modules ? module_view_name(view->modules, id) : NULL;
+    view->frames[id] =
+        (struct shown_frame){name ? name : display_name(frame, view->kind, brief), brief, role};
     if (!view->frames[id].name)
         free(brief);
     return view->frames[id].name != NULL;
@@ -87,7 +91,8 @@ struct view *view_new(const struct profile *profile, enum view_kind kind) {
     view->frame_count = 0;
     view->frames = NULL;
     string_table_init(&view->kernel_names, SIZE_MAX);
-    if (view_catch_up(view))
+    view->modules = kind == VIEW_MODULES ? module_view_new(profile) : NULL;
+    if ((view->modules || kind != VIEW_MODULES) && view_catch_up(view))
         return view;
     view_free(view);
     return NULL;
@@ -101,6 +106,7 @@ void view_free(struct view *view) {
         free(view->frames[id].brief);
     }
     free(view->frames);
+    module_view_free(view->modules);
     string_table_clear(&view->kernel_names);
     free(view);
 }
@@ -146,18 +152,22 @@ static size_t keep_readable(const struct view *view, uint32_t *path, size_t dept
 
 static size_t drop_kind(const struct view *view, uint32_t *path, size_t depth, enum frame_kind hidden) {
     size_t kept = 0;
-    for (size_t i = 0; i < depth; i++)
-        if (profile_frame(view->profile, path[i])->kind != hidden)
+    for (size_t i = 0; i < depth; i++) {
+        enum frame_kind kind = profile_frame(view->profile, path[i])->kind;
+        if (kind != hidden && (kind != FRAME_MODULE || hidden != FRAME_PYTHON))
             path[kept++] = path[i];
+    }
     return kept;
 }
 
 size_t view_stack(struct view *view, uint32_t stack, const uint32_t **frames) {
+    *frames = view->path;
+    if (view->modules)
+        return module_view_stack(view->modules, stack, view_user_frame(view, stack), view->path);
     const struct stack *node = profile_stack(view->profile, stack);
     size_t depth = node->depth;
     for (; node->depth; node = profile_stack(view->profile, node->parent))
         view->path[node->depth - 1] = node->frame;
-    *frames = view->path;
     if (view->kind == VIEW_DEFAULT)
         return keep_readable(view, view->path, depth);
     if (view->kind == VIEW_ALL)

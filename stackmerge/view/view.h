@@ -12,6 +12,7 @@ enum view_kind {
     VIEW_PYTHON,  // every Python frame, and no native one
     VIEW_NATIVE,  // every native frame, and no Python one
     VIEW_ALL,     // every frame, with full names
+    VIEW_MODULES, // a model's modules, with repeated layers folded, and then the operation
     VIEW_KINDS
 };
 
@@ -22,7 +23,8 @@ struct view;
 // Returns NULL without memory. No later call can fail.
 struct view *view_new(const struct profile *profile, enum view_kind kind);
 void view_free(struct view *view);
-// Call it after the profile has gained frames. Returns false without memory; then ask nothing about them.
+// Call it after the profile has gained frames; but not for VIEW_MODULES, for which it must not change.
+// Returns false without memory; then ask nothing about them.
 bool view_catch_up(struct view *view);
 // The stack's visible frames, outermost first. The array lasts until the next call.
 size_t view_stack(struct view *view, uint32_t stack, const uint32_t **frames);

@@ -11,6 +11,11 @@
 #include <internal/pycore_interpframe_structs.h>
 #endif
 
+#if PY_MINOR_VERSION > 10
+#include <internal/pycore_dict.h>
+#include <internal/pycore_object.h>
+#endif
+
 #include "collector/stacks/python/layout.h"
 
 #include <stddef.h>
@@ -86,6 +91,35 @@ static void set_object_fields(void) {
     SET(text_kind_bit, __builtin_ctz(state));
 }
 
+static void set_dict_fields(void) {
+    _Static_assert(offsetof(PyDictObject, ma_values) == offsetof(PyDictObject, ma_keys) + sizeof(void *), "");
+    SET(tuple_items, offsetof(PyTupleObject, ob_item));
+    SET(type_flags, offsetof(PyTypeObject, tp_flags));
+    SET(type_dict_offset, offsetof(PyTypeObject, tp_dictoffset));
+    SET(dict_keys, offsetof(PyDictObject, ma_keys));
+#if PY_MINOR_VERSION == 10
+    // It installs no header for these.
+    SET(keys_count, 32);
+    SET(keys_indices, 40);
+    SET(frame_locals, offsetof(PyFrameObject, f_localsplus));
+    SET(frame_globals, offsetof(PyFrameObject, f_globals));
+#else
+    _Static_assert(offsetof(PyDictKeysObject, dk_log2_index_bytes) == KEYS_INDEX_BITS, "");
+    _Static_assert(offsetof(PyDictKeysObject, dk_kind) == KEYS_KIND && !DICT_KEYS_GENERAL, "");
+    _Static_assert(Py_TPFLAGS_MANAGED_DICT == TYPE_HAS_MANAGED_DICT, "");
+    SET(keys_count, offsetof(PyDictKeysObject, dk_nentries));
+    SET(keys_indices, offsetof(PyDictKeysObject, dk_indices));
+    SET(values_items, offsetof(PyDictValues, values));
+    SET(frame_locals, offsetof(_PyInterpreterFrame, localsplus));
+    SET(frame_globals, offsetof(_PyInterpreterFrame, f_globals));
+#if PY_MINOR_VERSION < 13
+    SET(managed_dict, 3 * sizeof(void *));
+#else
+    SET(managed_dict, -MANAGED_DICT_OFFSET);
+#endif
+#endif
+}
+
 int main(void) {
     printf("{");
     SET(minor, PY_MINOR_VERSION);
@@ -94,6 +128,7 @@ int main(void) {
 #endif
     set_frame_fields();
     set_object_fields();
+    set_dict_fields();
     printf("},\n");
     const struct python_layout *known =
         python_layout_for(row.free_threaded ? PY_VERSION " free-threading build" : PY_VERSION);

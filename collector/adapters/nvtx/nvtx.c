@@ -2,6 +2,8 @@
 // the library that NVTX_INJECTION64_PATH names, and has it fill a table of functions.
 #include "base/utf8.h"
 #include "collector/adapters/adapter.h"
+#include "collector/adapters/nvtx/nccl.h"
+#include "collector/adapters/nvtx/xla.h"
 #include "collector/host/export.h"
 
 #include <errno.h>
@@ -10,6 +12,7 @@
 #include <nvtx3/nvToolsExt.h>
 
 #define UNNAMED "[unnamed]"
+#define EXTENDED_PAYLOAD 0xDFBD0009U // a type of payload
 
 static const char *from_wide(const wchar_t *wide, char text[MAX_RANGE_NAME]) {
     size_t length = 0;
@@ -33,10 +36,25 @@ static const char *named(const char *name) {
     return name && *name ? name : UNNAMED;
 }
 
+static bool is_domain(const char *domain, const char *name) {
+    return domain && strcmp(domain, name) == 0;
+}
+
+static const struct payload *payload_of(const nvtxEventAttributes_t *attributes) {
+    bool has_one = attributes && attributes->size >= offsetof(nvtxEventAttributes_t, messageType) &&
+                   (uint32_t)attributes->payloadType == EXTENDED_PAYLOAD && attributes->reserved0 > 0;
+    return has_one ? (const struct payload *)attributes->payload.ullValue : NULL;
+}
+
 // The results of pushing and popping are those that a program gets without any tool.
-static int push_in(const char *domain, const char *name) {
+static int push_in(const char *domain, const char *name, const struct payload *payload) {
     int saved_errno = errno;
-    adapter_push_scope(domain, named(name));
+    if (is_domain(domain, XLA_DOMAIN))
+        xla_push(domain, named(name), payload);
+    else
+        adapter_push_scope(domain, named(name));
+    if (is_domain(domain, NCCL_DOMAIN))
+        nccl_note_call(domain, named(name), payload);
     errno = saved_errno;
     return NVTX_NO_PUSH_POP_TRACKING;
 }
@@ -70,7 +88,7 @@ static const char *keep(const char *text) {
 }
 
 static int push_attributes_in(const char *domain, const nvtxEventAttributes_t *attributes) {
-    return push_in(domain, message_of(attributes, (char[MAX_RANGE_NAME]){0}));
+    return push_in(domain, message_of(attributes, (char[MAX_RANGE_NAME]){0}), payload_of(attributes));
 }
 
 static int push_attributes(const nvtxEventAttributes_t *attributes) {
@@ -78,11 +96,11 @@ static int push_attributes(const nvtxEventAttributes_t *attributes) {
 }
 
 static int push_text(const char *name) {
-    return push_in(NULL, name);
+    return push_in(NULL, name, NULL);
 }
 
 static int push_wide(const wchar_t *name) {
-    return push_in(NULL, from_wide(name, (char[MAX_RANGE_NAME]){0}));
+    return push_in(NULL, from_wide(name, (char[MAX_RANGE_NAME]){0}), NULL);
 }
 
 static int pop(void) {
@@ -113,8 +131,11 @@ static const char *keep_wide(const wchar_t *text) {
     return keep(from_wide(text, (char[MAX_RANGE_NAME]){0}));
 }
 
-static const char *keep_in(__attribute__((unused)) const char *domain, const char *text) {
-    return keep(text);
+static const char *keep_in(const char *domain, const char *text) {
+    int saved_errno = errno;
+    const char *kept = is_domain(domain, XLA_DOMAIN) ? xla_keep(named(text)) : keep(text);
+    errno = saved_errno;
+    return kept;
 }
 
 static const char *keep_wide_in(__attribute__((unused)) const char *domain, const wchar_t *text) {
@@ -167,7 +188,15 @@ EXPORT int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table) {
 
 // The extension for payloads opens and closes the same ranges: NCCL pushes plainly, and pops with a payload.
 // These are as in nvtxExtTypes.h and nvToolsExtPayload.h, which the toolkits of early CUDA 12 lack.
-enum { PAYLOAD_MODULE = 2, PUSH_SLOT = 3, POP_SLOT, START_SLOT, END_SLOT, WITHOUT_TOOL = -1 };
+enum {
+    PAYLOAD_MODULE = 2,
+    SCHEMA_SLOT = 0,
+    PUSH_SLOT = 3,
+    POP_SLOT,
+    START_SLOT,
+    END_SLOT,
+    WITHOUT_TOOL = -1
+};
 
 struct extension {
     uint16_t version, size, module, compatibility;
@@ -178,13 +207,15 @@ struct extension {
     } *segments;
 };
 
-// The payloads, which come last, are not read. So neither is a name within them.
+// A name within the payloads, which come last, is not read.
 static int push_payload(const char *domain) {
-    push_in(domain, NULL);
+    push_in(domain, NULL, NULL);
     return WITHOUT_TOOL;
 }
 
-static int pop_payload(const char *domain) {
+static int pop_payload(const char *domain, const struct payload *payloads, size_t count) {
+    if (count && is_domain(domain, NCCL_DOMAIN))
+        nccl_note_result(domain, payloads);
     pop_in(domain);
     return WITHOUT_TOOL;
 }
@@ -199,6 +230,7 @@ EXPORT int InitializeInjectionNvtxExtension(const struct extension *extension) {
     if (extension->module == PAYLOAD_MODULE && extension->segment_count &&
         extension->segments->slot_count > END_SLOT && adapter_start(HOOK_NVTX)) {
         intptr_t *slots = extension->segments->slots;
+        slots[SCHEMA_SLOT] = (intptr_t)payloads_register;
         slots[PUSH_SLOT] = (intptr_t)push_payload;
         slots[POP_SLOT] = (intptr_t)pop_payload;
         slots[START_SLOT] = (intptr_t)start_payload;

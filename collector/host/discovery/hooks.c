@@ -9,7 +9,8 @@
 
 #define SEPARATORS ", \t\r\n"
 
-static const char *const names[HOOKS] = {"python", "torch", "nvtx", "mpi", "profilers", "exit", "sampler"};
+static const char *const names[HOOKS] = {"python", "torch", "autograd",  "modules", "inductor",
+                                         "nvtx",   "mpi",   "profilers", "exit",    "sampler"};
 static _Atomic unsigned on;
 
 // Sets a bit for each that is allowed. Of two words for one hook, the later holds.
@@ -28,6 +29,9 @@ static int read_variable(unsigned *allowed, struct error *error) {
         else
             *allowed = is_off ? *allowed & ~(1U << hook) : *allowed | 1U << hook;
     }
+    // These build on the one for PyTorch, and read Python's frames.
+    if (!(*allowed >> HOOK_TORCH & *allowed >> HOOK_PYTHON & 1))
+        *allowed &= ~(1U << HOOK_AUTOGRAD | 1U << HOOK_MODULES | 1U << HOOK_INDUCTOR);
     return result;
 }
 

@@ -7,7 +7,19 @@
 
 #define ENV_HOOKS "CUFLAME_HOOKS"
 
-enum hook { HOOK_PYTHON, HOOK_TORCH, HOOK_NVTX, HOOK_MPI, HOOK_PROFILERS, HOOK_EXIT, HOOK_SAMPLER, HOOKS };
+enum hook {
+    HOOK_PYTHON,
+    HOOK_TORCH,
+    HOOK_AUTOGRAD,
+    HOOK_MODULES,
+    HOOK_INDUCTOR,
+    HOOK_NVTX,
+    HOOK_MPI,
+    HOOK_PROFILERS,
+    HOOK_EXIT,
+    HOOK_SAMPLER,
+    HOOKS
+};
 
 struct hook_list {
     char text[128]; // names, with commas between

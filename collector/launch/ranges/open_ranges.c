@@ -59,7 +59,7 @@ static uint32_t find_seen(const struct open_ranges *ranges, const struct task *t
                           const struct open_range *seen[MAX_RANGE_DEPTH]) {
     uint32_t count = 0;
     for (uint32_t at = 0; at < ranges->count && count < MAX_RANGE_DEPTH; at++)
-        if (is_seen(&ranges->all[at], task))
+        if (!ranges->all[at].is_origin && is_seen(&ranges->all[at], task))
             seen[count++] = &ranges->all[at];
     return count;
 }
@@ -84,7 +84,7 @@ struct open_range *open_ranges_add(struct open_ranges *ranges, struct open_range
         return NULL;
     }
     range.context = task->contexts[0];
-    if (range.context) {
+    if (range.context && !range.is_origin) {
         numbers[inherited++] = range.number = ++last_number;
         capture_pass_ranges_on(numbers, inherited);
     }

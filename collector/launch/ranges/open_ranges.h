@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/table.h"
+#include "collector/launch/adapter_state.h"
 #include "collector/launch/correlation.h"
 #include "collector/stacks/capture.h"
 
@@ -24,6 +25,9 @@ struct open_range {
     // One that a task has opened holds only the work of that task, and of those that it starts meanwhile.
     const void *context; // NULL for any other
     uint64_t number;
+    bool is_origin; // then it is no range, and has only its domain and the origin that it replaced
+    uint32_t outer_origin;
+    struct traffic traffic;
 };
 
 struct open_ranges {

@@ -89,6 +89,10 @@ static void note_node(uint64_t node, uint64_t original) {
         call_state_of(thread)->made_node = true;
         event.site = thread->decision.is_recorded ? thread->call.site
                                                   : launch_site_in_ranges(thread, thread->call_name);
+        if (call_state_of(thread)->kind && call_role_queues_work(call_state_of(thread)->kind->role)) {
+            thread->last_node = node;
+            thread->last_node_stack = event.site.stack;
+        }
     }
     events_add(&event);
 }

@@ -1,26 +1,13 @@
 #include "collector/stacks/python/finalization_guard.h"
 
 #include "base/hash.h"
+#include "collector/stacks/python/api.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
 enum { COUNTERS = 64, CACHE_LINE = 64, WAIT_STEP_US = 100, MAX_WAIT_STEPS = 20000, METH_NOARGS = 4 };
-
-// All of it is in CPython's stable ABI.
-static struct {
-    int (*add_pending_call)(int (*)(void *), void *);
-    void *(*import_module)(const char *, void *, void *, void *, int);
-    void *(*new_function)(void *, void *, void *);
-    void *(*call_method)(void *, const char *, const char *, ...);
-    void *(*build_value)(const char *, ...);
-    void (*release)(void *);
-    int (*error_matches)(void *);
-    void (*clear_error)(void);
-    void **ordinary_exception;
-} python;
 
 struct method_definition {
     const char *name;
@@ -40,18 +27,7 @@ static pid_t owner;
 
 bool finalization_guard_init(void) {
     owner = getpid();
-    python.add_pending_call = dlsym(RTLD_DEFAULT, "Py_AddPendingCall");
-    python.import_module = dlsym(RTLD_DEFAULT, "PyImport_ImportModuleLevel");
-    python.new_function = dlsym(RTLD_DEFAULT, "PyCFunction_NewEx");
-    python.call_method = dlsym(RTLD_DEFAULT, "PyObject_CallMethod");
-    python.build_value = dlsym(RTLD_DEFAULT, "Py_BuildValue");
-    python.release = dlsym(RTLD_DEFAULT, "Py_DecRef");
-    python.error_matches = dlsym(RTLD_DEFAULT, "PyErr_ExceptionMatches");
-    python.clear_error = dlsym(RTLD_DEFAULT, "PyErr_Clear");
-    python.ordinary_exception = (void **)dlsym(RTLD_DEFAULT, "PyExc_Exception");
-    return python.add_pending_call && python.import_module && python.new_function && python.call_method &&
-           python.build_value && python.release && python.error_matches && python.clear_error &&
-           python.ordinary_exception;
+    return python_api_init();
 }
 
 static void *close_gate(void *self, void *arguments) {
@@ -64,7 +40,7 @@ static void *close_gate(void *self, void *arguments) {
     for (size_t i = 0; i < COUNTERS; i++)
         for (; atomic_load(&counters[i].walks) && steps > 0; steps--)
             usleep(WAIT_STEP_US);
-    return python.build_value("");
+    return python_api.build_value("");
 }
 
 // Runs on the main thread, with the GIL.
@@ -72,27 +48,26 @@ static int register_closer(void *unused) {
     (void)unused;
     static struct method_definition definition = {"cuflame_at_exit", close_gate, METH_NOARGS, NULL};
     // PyImport_ImportModule would need the running code to have builtins.
-    void *module = python.import_module("atexit", NULL, NULL, NULL, 0);
-    void *function = module ? python.new_function(&definition, NULL, NULL) : NULL;
-    void *result = function ? python.call_method(module, "register", "O", function) : NULL;
-    python.release(result);
-    python.release(function);
-    python.release(module);
+    void *module = python_api.import_module("atexit", NULL, NULL, NULL, 0);
+    void *function = module ? python_api.new_function(&definition, NULL, NULL) : NULL;
+    void *result = function ? python_api.call_method(module, "register", "O", function) : NULL;
+    python_api.release(result);
+    python_api.release(function);
+    python_api.release(module);
     is_set = result != NULL;
     if (result)
         return 0;
-    if (python.error_matches(*python.ordinary_exception)) {
-        python.clear_error();
-        python.release(close_gate(NULL, NULL));
+    if (python_api_clear_error()) {
+        python_api.release(close_gate(NULL, NULL));
         return 0;
     }
     atomic_store(&armed, false);
-    return -1; // a KeyboardInterrupt belongs to the program
+    return -1;
 }
 
 void finalization_guard_arm(void) {
     if (!atomic_load_explicit(&armed, memory_order_relaxed) && !atomic_exchange(&armed, true) &&
-        python.add_pending_call(register_closer, NULL) != 0)
+        python_api.add_pending_call(register_closer, NULL) != 0)
         atomic_store(&armed, false);
 }
 

@@ -48,7 +48,7 @@ struct python_text python_text_of(const struct python_layout *layout, const char
     return (struct python_text){data, data ? (size_t)long_at(object, layout->text_length) : 0, state & 7};
 }
 
-static void copy_text(const struct python_layout *layout, const char *object, char *out, size_t size) {
+void python_text_copy(const struct python_layout *layout, const char *object, char *out, size_t size) {
     struct python_text text = python_text_of(layout, object);
     size_t length = 0;
     for (size_t i = 0; i < text.length && length + UTF8_MAX_BYTES < size; i++) {
@@ -74,21 +74,24 @@ int64_t python_frame_instruction(const struct python_layout *layout, const char 
     return (int64_t)((uintptr_t)pointer_at(frame, layout->frame_instruction) - (uintptr_t)first) / CODE_UNIT;
 }
 
+// Of a qualified name only the class is kept, not the functions around it.
+struct frame python_frame_named(const char *function, const char *file, uint32_t line) {
+    for (const char *inner; (inner = strstr(function, LOCALS));)
+        function = inner + strlen(LOCALS);
+    return (struct frame){function, name_of_file(file), line, FRAME_PYTHON};
+}
+
 bool python_frame_describe(const struct python_layout *layout, const char *raw, int64_t instruction,
                            struct python_code code, struct runtime_names *names, struct frame *frame) {
     if (layout->code_first_traceable && raw[layout->frame_owner] != OWNED_BY_GENERATOR &&
         instruction < int_at(code.object, layout->code_first_traceable))
         return false;
-    copy_text(layout, code.name, names->function, sizeof names->function);
-    copy_text(layout, code.file, names->file, sizeof names->file);
+    python_text_copy(layout, code.name, names->function, sizeof names->function);
+    python_text_copy(layout, code.file, names->file, sizeof names->file);
     uint32_t line = (layout->code_instructions ? line_table_find : line_table_find_310)(
         (const uint8_t *)code.line_table + layout->bytes_data,
         (size_t)long_at(code.line_table, layout->bytes_size), int_at(code.object, layout->code_first_line),
         instruction);
-    // Of a qualified name only the class is kept, not the functions around it.
-    const char *function = names->function;
-    for (const char *inner; (inner = strstr(function, LOCALS));)
-        function = inner + strlen(LOCALS);
-    *frame = (struct frame){function, name_of_file(names->file), line, FRAME_PYTHON};
+    *frame = python_frame_named(names->function, names->file, line);
     return true;
 }

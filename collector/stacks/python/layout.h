@@ -7,6 +7,16 @@
 #define PYTHON_VERSIONS "3.10 to 3.14"
 
 enum { THREAD_NEXT = 8, OWNED_BY_GENERATOR = 1 }; // in every version
+// From 3.11 on. Before, a dict's keys have their number of slots at KEYS_SIZE, and all are of the general
+// kind.
+enum { KEYS_SIZE = 8, KEYS_INDEX_BITS = 9, KEYS_KIND = 10 };
+enum {
+    TYPE_HAS_MANAGED_DICT = 1 << 4,
+    TYPE_IS_LIST = 1 << 25,
+    TYPE_IS_TUPLE = 1 << 26,
+    TYPE_IS_TEXT = 1 << 28,
+    TYPE_IS_DICT = 1 << 29
+};
 
 struct python_layout {
     uint16_t minor, free_threaded; // which CPython 3 this row is for
@@ -23,6 +33,9 @@ struct python_layout {
     uint16_t code_instructions, code_first_traceable, code_copies;
     uint16_t bytes_size, bytes_data;
     uint16_t text_length, text_hash, text_state, text_ascii_data, text_data;
+    uint16_t frame_locals, frame_globals, tuple_items, type_flags, type_dict_offset;
+    uint16_t managed_dict; // how far before an object its dict is, if its type has the flag for that
+    uint16_t dict_keys, keys_count, keys_indices, values_items;
     uint16_t text_kind_bit; // a bit number in the state: three bits of kind, then compact, then ASCII
 };
 

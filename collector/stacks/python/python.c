@@ -47,6 +47,10 @@ static bool python_find(void) {
     return atomic_load(&found_layout);
 }
 
+const struct python_layout *python_found_layout(void) {
+    return atomic_load_explicit(&found_layout, memory_order_acquire);
+}
+
 static uint64_t hash_text(const struct python_layout *layout, uint64_t hash, const char *object) {
     int64_t cached = long_at(object, layout->text_hash);
     if (cached != -1)

@@ -4,6 +4,10 @@
 // between the native ones.
 #pragma once
 
+#include "collector/stacks/python/layout.h"
 #include "collector/stacks/runtime.h"
 
 extern const struct runtime python_runtime;
+
+// NULL until it is found.
+const struct python_layout *python_found_layout(void);

@@ -5,6 +5,7 @@
 #include "collector/stacks/id_cache.h"
 #include "collector/stacks/python/finalization_guard.h"
 #include "collector/stacks/python/frames.h"
+#include "collector/stacks/python/objects.h"
 
 #include <dlfcn.h>
 #include <stdatomic.h>
@@ -19,7 +20,7 @@ enum {
     MAX_TEXT_BYTES = 4096,
     MAX_TABLE_BYTES = 1 << 18
 };
-enum { MAX_LISTED_THREADS = 1024, MAX_KNOWN_FRAMES = 1 << 16, TEXT_IS_COMPACT = 8 };
+enum { MAX_LISTED_THREADS = 1024, MAX_KNOWN_FRAMES = 1 << 16 };
 
 #define HIDDEN (NO_ID - 1)
 
@@ -42,17 +43,6 @@ void python_threads_init(const struct python_layout *layout, const char *code_ty
     newest_thread = dlsym(RTLD_DEFAULT, "PyInterpreterState_ThreadHead");
     known_code_type = code_type;
     known_layout = main_interpreter && newest_thread ? layout : NULL;
-}
-
-static bool copy_text(const struct python_layout *layout, char *into, const char *object) {
-    if (!peek(into, object, layout->text_ascii_data) ||
-        !((uint32_t)int_at(into, layout->text_state) >> layout->text_kind_bit & TEXT_IS_COMPACT))
-        return false;
-    struct python_text text = python_text_of(layout, into);
-    size_t header = (size_t)(text.data - into);
-    size_t done = layout->text_ascii_data;
-    return text.width && text.length < (MAX_TEXT_BYTES - header) / text.width &&
-           peek(into + done, object + done, header - done + text.length * text.width);
 }
 
 static bool copy_bytes(const struct python_layout *layout, char *into, const char *object) {
@@ -89,7 +79,8 @@ static uint32_t find_frame(const struct python_layout *layout, struct stack_stor
     uint32_t id = id_cache_find(&store->frames, hash);
     if (id != NO_ID)
         return id;
-    if (!copy_text(layout, copies.name, parts.name) || !copy_text(layout, copies.file, parts.file) ||
+    if (!python_peek_text(layout, copies.name, MAX_TEXT_BYTES, parts.name) ||
+        !python_peek_text(layout, copies.file, MAX_TEXT_BYTES, parts.file) ||
         !copy_bytes(layout, copies.table, parts.line_table))
         return NO_ID;
     struct frame frame;

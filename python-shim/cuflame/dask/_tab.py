@@ -168,6 +168,6 @@ class Handler(RequestHandler):
         try:
             self.write(await self.tab.data(self.read_query()))
         except ValueError:
-            raise HTTPError(400, reason="frames must be default, python, native or all") from None
+            raise HTTPError(400, reason="frames must be default, python, native, all or modules") from None
         self.set_header("Content-Type", "application/json")
         self.set_header("Content-Encoding", "gzip")

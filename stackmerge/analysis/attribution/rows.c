@@ -1,6 +1,7 @@
 #include "stackmerge/analysis/attribution/rows.h"
 
 #include "base/text.h"
+#include "stackmerge/analysis/attribution/layer_rows.h"
 #include "stackmerge/analysis/attribution/library_call.h"
 #include "stackmerge/model/task_notes.h"
 #include "stackmerge/rules/frame_role.h"
@@ -13,6 +14,7 @@
 
 const struct row_kind_info row_kind_infos[ROW_KINDS] = {
     [ROW_LINE] = {"lines", "your code", SUBJECT_WORK},
+    [ROW_LAYER] = {"layers", "module", SUBJECT_WORK},
     [ROW_KERNEL] = {"kernels", "kernel", SUBJECT_WORK},
     [ROW_COPY] = {"copies", "copy", SUBJECT_WORK},
     [ROW_LEAF] = {"leaves", "innermost frame", SUBJECT_WORK},
@@ -21,6 +23,8 @@ const struct row_kind_info row_kind_infos[ROW_KINDS] = {
     [ROW_GAP] = {"gaps", "GPU idle", SUBJECT_GAP},
     [ROW_ALLOCATION] = {"allocations", "device memory", SUBJECT_CALL},
     [ROW_RANGE] = {"ranges", "range", SUBJECT_RANGE},
+    [ROW_COLLECTIVE] = {"collectives", "collectives", SUBJECT_WORK},
+    [ROW_MODULE] = {"modules", "module", SUBJECT_WORK},
 };
 
 static void gather_facts(struct rows *rows) {
@@ -47,13 +51,14 @@ static void gather_facts(struct rows *rows) {
 
 int rows_init(struct rows *rows, const struct profile *profile) {
     *rows = (struct rows){profile, view_new(profile, VIEW_DEFAULT),
-                          .by_stack = calloc(profile_sizes(profile).stacks, sizeof *rows->by_stack)};
+                          .by_stack = calloc(profile_sizes(profile).stacks, sizeof *rows->by_stack),
+                          .parts = stack_parts_new(profile)};
     string_table_init(&rows->names, SIZE_MAX);
     table_init(&rows->table, offsetof(struct row, frame), sizeof(struct row), NO_ID);
-    if (!rows->view || !rows->by_stack)
+    if (!rows->view || !rows->by_stack || !rows->parts)
         return -ENOMEM;
     gather_facts(rows);
-    return 0;
+    return module_tree_build(&rows->modules, profile, rows->parts);
 }
 
 void rows_free(struct rows *rows) {
@@ -61,11 +66,14 @@ void rows_free(struct rows *rows) {
     string_table_clear(&rows->names);
     table_clear(&rows->table);
     free(rows->by_stack);
+    free(rows->parts);
+    module_tree_free(&rows->modules);
 }
 
-static uint32_t intern(struct rows *rows, enum row_kind kind, const char *name, const struct frame *frame) {
+uint32_t rows_intern(struct rows *rows, enum row_kind kind, const char *name, const struct frame *frame) {
     struct row row = {string_table_text(&rows->names, string_table_intern(&rows->names, name)),
-                      frame && frame->kind == FRAME_PYTHON ? frame->file : NULL, kind, frame};
+                      frame && (frame->kind == FRAME_PYTHON || kind == ROW_MODULE) ? frame->file : NULL, kind,
+                      frame, NULL};
     uint32_t known = rows->table.count;
     uint32_t id = row.name ? table_intern(&rows->table, &row) : NO_ID;
     if (id == known)
@@ -74,7 +82,7 @@ static uint32_t intern(struct rows *rows, enum row_kind kind, const char *name, 
 }
 
 uint32_t rows_of_frame(struct rows *rows, uint32_t frame) {
-    return intern(rows, ROW_LINE, view_name(rows->view, frame), profile_frame(rows->profile, frame));
+    return rows_intern(rows, ROW_LINE, view_name(rows->view, frame), profile_frame(rows->profile, frame));
 }
 
 bool rows_only_enters_library(const struct rows *rows, uint32_t launch, uint32_t user_frame) {
@@ -114,25 +122,25 @@ static uint32_t find_line(struct rows *rows, const struct sample *sample, bool *
         return rows_of_frame(rows, frame);
     for (size_t i = 0; i < sizeof roots / sizeof *roots; i++)
         if (profile_stack_is_under(profile, sample->subject, roots[i]))
-            return intern(rows, ROW_LINE, roots[i], NULL);
+            return rows_intern(rows, ROW_LINE, roots[i], NULL);
     const uint32_t *shown;
     size_t depth = view_stack(rows->view, sample->subject, &shown);
     for (size_t i = 0; i < depth; i++)
         if (strcmp(view_name(rows->view, shown[i]), MARKER_SEVERAL_CALLERS) == 0)
-            return intern(rows, ROW_LINE, MARKER_SEVERAL_CALLERS, NULL);
+            return rows_intern(rows, ROW_LINE, MARKER_SEVERAL_CALLERS, NULL);
     *by_stack = false;
     char name[512] = "";
     const char *task = profile_label_value(profile, sample->labels, TASK_KEY);
     if (task) {
         library_call_name(rows->view, profile, sample->subject, name, sizeof name / 2);
         TEXT_APPEND(name, "%s[task %.200s]", *name ? " " : "", task);
-        return intern(rows, ROW_LINE, name, NULL);
+        return rows_intern(rows, ROW_LINE, name, NULL);
     }
     const char *thread = profile_label_value(profile, sample->labels, "thread");
     bool has_root = depth && profile_frame(profile, *shown)->kind == FRAME_NATIVE;
     (void)snprintf(name, sizeof name, "[%.200s, on thread %s]",
                    has_root ? view_name(rows->view, *shown) : "library code", thread ? thread : "?");
-    return intern(rows, ROW_LINE, name, NULL);
+    return rows_intern(rows, ROW_LINE, name, NULL);
 }
 
 // A copy or a wait is named with the operator that hides it, such as at::item.
@@ -145,7 +153,7 @@ static uint32_t find_call_site(struct rows *rows, uint32_t stack, struct row lin
     (void)snprintf(name, sizeof name, "%.100s%s%s%.200s at %.600s", profile_leaf(rows->profile, stack)->name,
                    facts->is_pageable ? " (pageable)" : "", within == NO_ID ? "" : " in ",
                    within == NO_ID ? "" : view_name(rows->view, within), line.name);
-    return intern(rows, ROW_CALL_SITE, name, line.frame);
+    return rows_intern(rows, ROW_CALL_SITE, name, line.frame);
 }
 
 static uint32_t find_gap(struct rows *rows, const struct sample *sample, struct row line) {
@@ -163,13 +171,13 @@ static uint32_t find_gap(struct rows *rows, const struct sample *sample, struct 
         (void)snprintf(name, sizeof name, "idle %s %.400s, until %.400s", after, leaf->name, line.name);
     else {
         (void)snprintf(name, sizeof name, "launch gaps %s %.600s", after, leaf->name);
-        return intern(rows, ROW_GAP, name, leaf);
+        return rows_intern(rows, ROW_GAP, name, leaf);
     }
-    return intern(rows, ROW_GAP, name, line.frame);
+    return rows_intern(rows, ROW_GAP, name, line.frame);
 }
 
 uint32_t rows_of_range(struct rows *rows, uint32_t stack) {
-    return intern(rows, ROW_RANGE, profile_leaf(rows->profile, stack)->name, NULL);
+    return rows_intern(rows, ROW_RANGE, profile_leaf(rows->profile, stack)->name, NULL);
 }
 
 // Returns false without memory.
@@ -179,14 +187,19 @@ static bool find_rows(struct rows *rows, const struct sample *sample, struct sam
     const char *name = view_bare_name(rows->view, profile_stack(rows->profile, sample->subject)->frame);
     enum subject subject = frame_kind_subject(leaf->kind);
     if (leaf->kind == FRAME_TEXT || (leaf->kind == FRAME_IDLE && strcmp(name, IDLE_LAUNCH_GAP) != 0)) {
-        found->leaf = intern(rows, subject == SUBJECT_GAP ? ROW_GAP : ROW_LEAF, name, leaf);
+        found->leaf = rows_intern(rows, subject == SUBJECT_GAP ? ROW_GAP : ROW_LEAF, name, leaf);
         return found->leaf != NO_ID;
     }
-    if ((subject == SUBJECT_WORK && !frame_kind_is_operation(leaf->kind)) || task_note_of(leaf) != TASK_NOTES)
+    bool is_message = leaf->kind == FRAME_MARKER && strcmp(leaf->name, MARKER_MESSAGE) == 0;
+    if ((subject == SUBJECT_WORK && !frame_kind_is_operation(leaf->kind) && !is_message) ||
+        task_note_of(leaf) != TASK_NOTES)
         return true;
     found->line = find_line(rows, sample, by_stack);
-    if (found->line == NO_ID)
+    if (found->line == NO_ID ||
+        (rows->modules.nodes.count && (found->layer = layer_row_of(rows, sample->subject)) == NO_ID))
         return false;
+    if (is_message)
+        return true;
     struct row line = *rows_at(rows, found->line);
     if (subject == SUBJECT_CALL)
         found->site = find_call_site(rows, sample->subject, line);
@@ -195,11 +208,11 @@ static bool find_rows(struct rows *rows, const struct sample *sample, struct sam
     else if (subject == SUBJECT_RANGE)
         found->leaf = rows_of_range(rows, sample->subject);
     else
-        found->leaf = intern(rows,
-                             subject == SUBJECT_CALL      ? ROW_CALL
-                             : leaf->kind == FRAME_KERNEL ? ROW_KERNEL
-                                                          : ROW_COPY,
-                             name, leaf);
+        found->leaf = rows_intern(rows,
+                                  subject == SUBJECT_CALL      ? ROW_CALL
+                                  : leaf->kind == FRAME_KERNEL ? ROW_KERNEL
+                                                               : ROW_COPY,
+                                  name, leaf);
     return found->leaf != NO_ID && (subject != SUBJECT_CALL || found->site != NO_ID);
 }
 
@@ -208,7 +221,7 @@ int rows_of_sample(struct rows *rows, const struct sample *sample, struct sample
         &rows->by_stack[rows->by_stack[sample->stack].host ? sample->stack : sample->subject];
     if (!facts->has_rows) {
         bool by_stack = true;
-        facts->rows = (struct sample_rows){NO_ID, NO_ID, NO_ID};
+        facts->rows = IN_NO_ROWS;
         if (!find_rows(rows, sample, &facts->rows, &by_stack))
             return -ENOMEM;
         facts->has_rows = by_stack;

@@ -4,10 +4,12 @@
 
 #include "base/string_table.h"
 #include "stackmerge/rules/call_role.h"
+#include "stackmerge/view/module_tree.h"
 #include "stackmerge/view/view.h"
 
 enum row_kind {
     ROW_LINE,      // the innermost frame of the user's code, or else a name in brackets; in a stall, what ran
+    ROW_LAYER,     // a part of the model: see layer_rows.h
     ROW_KERNEL,    // by short name
     ROW_COPY,      // with memsets
     ROW_LEAF,      // the innermost frame of folded text
@@ -16,6 +18,8 @@ enum row_kind {
     ROW_GAP,       // by its kind and the lines around it
     ROW_ALLOCATION, // this table's rows are lines
     ROW_RANGE,
+    ROW_COLLECTIVE, // lines too: those that hand data to other GPUs
+    ROW_MODULE,     // each has all that is within it
     ROW_KINDS
 };
 
@@ -30,12 +34,15 @@ struct row {
     const char *name, *file; // the key, with `kind`: two Python files of one name stay apart
     uint64_t kind;
     const struct frame *frame; // one of the frames with that name, or its line's; NULL if there is none
+    const char *note;          // a layer's; otherwise NULL
 };
 
 // Ids in the table. NO_ID where the sample is in no such row.
 struct sample_rows {
-    uint32_t line, leaf, site;
+    uint32_t line, leaf, site, layer;
 };
+
+#define IN_NO_ROWS ((struct sample_rows){NO_ID, NO_ID, NO_ID, NO_ID})
 
 // What a stack's samples and its children say of it.
 struct stack_facts {
@@ -52,6 +59,8 @@ struct rows {
     struct string_table names;
     struct table table; // of struct row
     struct stack_facts *by_stack;
+    struct stack_part *parts; // by stack too
+    struct module_tree modules;
 };
 
 // Returns 0 or -ENOMEM; call rows_free after either.
@@ -62,6 +71,8 @@ int rows_of_sample(struct rows *rows, const struct sample *sample, struct sample
 // For a stack that ends in a range. NO_ID without memory.
 uint32_t rows_of_range(struct rows *rows, uint32_t stack);
 
+// Finds or adds a row. NO_ID without memory.
+uint32_t rows_intern(struct rows *rows, enum row_kind kind, const char *name, const struct frame *frame);
 // The line that this frame is. NO_ID without memory.
 uint32_t rows_of_frame(struct rows *rows, uint32_t frame);
 // Whether a launch lies so deep in a library below the user's frame, as below trainer.fit(), that the frame

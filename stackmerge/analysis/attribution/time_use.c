@@ -49,7 +49,7 @@ int time_uses_build(struct time_uses *uses, struct rows *rows) {
     for (uint32_t id = 0; id < count && result == 0; id++) {
         const struct sample *sample = profile_sample(profile, id);
         enum subject subject = profile_subject(profile, sample);
-        struct sample_rows found = {NO_ID, NO_ID, NO_ID};
+        struct sample_rows found = IN_NO_ROWS;
         result = rows_of_sample(rows, sample, &found);
         uses->by_sample[id] =
             (struct sample_use){USE_NONE, found.line, subject == SUBJECT_GAP ? found.leaf : NO_ID,

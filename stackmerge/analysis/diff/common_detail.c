@@ -1,6 +1,6 @@
 #include "stackmerge/analysis/diff/common_detail.h"
 
-#include "stackmerge/model/copier.h"
+#include "stackmerge/analysis/diff/common_origins.h"
 #include "stackmerge/rules/familiar_name.h"
 
 #include <errno.h>
@@ -70,9 +70,14 @@ struct profile *common_detail_keep(const struct profile *profile, const struct p
     if (result == 0 && !has_classes(other))
         result = drop_classes(&copier);
     bool keeps_host = has_host_samples(other);
+    bool *left_out = result == 0 ? common_origins_keep(&copier, other) : NULL;
+    result = left_out ? 0 : -ENOMEM;
     for (uint32_t id = 0; id < profile_sizes(profile).samples && result == 0; id++) {
+        if (left_out[profile_sample(profile, id)->subject])
+            continue;
         bool is_gap = profile_subject(profile, profile_sample(profile, id)) == SUBJECT_GAP;
         result = copier_add_sample(&copier, id, is_gap && !keeps_host ? COPY_SUBJECT : COPY_ALL);
     }
+    free(left_out);
     return copier_finish(&copier, result);
 }

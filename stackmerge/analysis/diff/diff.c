@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const diff_side_names[DIFF_SIDES] = {"before", "after"};
+const char *const diff_side_names[DIFF_SIDES] = {DIFF_EARLIER, DIFF_LATER};
 
 enum diff_side diff_side_of(const char *value) {
     return value && strcmp(value, diff_side_names[DIFF_AFTER]) == 0 ? DIFF_AFTER : DIFF_BEFORE;

@@ -7,8 +7,7 @@
 
 enum diff_side { DIFF_BEFORE, DIFF_AFTER, DIFF_SIDES };
 
-// The label that tells the two apart, and its values.
-#define DIFF_KEY "[side]"
+// The values of the label DIFF_KEY.
 extern const char *const diff_side_names[DIFF_SIDES];
 
 struct diff_row {

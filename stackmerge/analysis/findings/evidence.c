@@ -154,7 +154,7 @@ static void note_sample(struct gatherer *gatherer, const struct time_uses *uses,
     struct sample own = *gatherer->whole;
     const struct sample *sample = &own;
     const struct frame *leaf = profile_leaf(rows->profile, sample->subject);
-    struct sample_rows found = {NO_ID, NO_ID, NO_ID};
+    struct sample_rows found = IN_NO_ROWS;
     gatherer->failed = gatherer->failed || rows_of_sample(rows, sample, &found) < 0;
     if (frame_kind_subject(leaf->kind) == SUBJECT_GAP && use->use != USE_NONE && use->use != USE_ONE_OFF) {
         int64_t waiting_ns = use->use == USE_IDLE ? use->mpi_ns : use->ns;

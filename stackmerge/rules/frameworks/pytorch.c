@@ -60,6 +60,12 @@ const struct framework pytorch_framework = {.rules = {
     [OPTIMIZER_STEPS] = PATTERNS("*/torch/optim/*", "step"),
     [MODEL_CALLS] = PATTERNS("*/torch/nn/modules/module.py", "_wrapped_call_impl",
         "*/torch/nn/modules/module.py", "_call_impl", "*/torch/autograd/__init__.py", "*"),
+    [CLOSURES] = PATTERNS("*", "*closure*"),
+    [BACKWARD_CALLS] = PATTERNS("*/torch/autograd/graph.py", "_engine_run_backward"),
+    [RECOMPUTATIONS] = PATTERNS("*/torch/utils/checkpoint.py", "recompute_fn", "*/torch/utils/checkpoint.py", "backward"),
+    [CHECKPOINT_FILES] = PATTERNS("*/torch/utils/checkpoint.py"),
+    [OPTIMIZER_FILES] = PATTERNS("*/torch/optim/*", "*/torch/nn/utils/clip_grad.py", "*/torch/amp/grad_scaler.py"),
+    [WRAPPED_MODULES] = PATTERNS("_orig_mod", "_fsdp_wrapped_module", "_checkpoint_wrapped_module"),
 }, .rename = rename_function, .files = "*-packages/torch/*", .advice = {
     [ADVICE_FUSE] = ("Use larger batches, or torch.compile(mode=\"reduce-overhead\"), which fuses kernels and replays "
         "them as a CUDA graph."),

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "stackmerge/model/profile.h"
+#include "stackmerge/model/reading_labels.h"
 
 enum phase {
     PHASE_START_UP,
@@ -16,8 +17,7 @@ enum phase {
     PHASES
 };
 
-// The label of what is set aside. The steady phase has none.
-#define PHASE_KEY "[phase]"
+// The values of the label PHASE_KEY.
 extern const char *const phase_names[PHASES];
 
 // Which phases a user asks to see.

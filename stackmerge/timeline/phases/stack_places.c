@@ -11,13 +11,18 @@ struct frame_facts {
     bool is_line, is_users, is_host, calls_model, steps_optimizer, compiles;
 };
 
+static bool begins_origin(const struct frame *frame) {
+    return frame->kind == FRAME_MARKER &&
+           (strcmp(frame->name, MARKER_COMPILED) == 0 || strcmp(frame->name, MARKER_FORWARD) == 0);
+}
+
 static struct frame_facts facts_of(const struct profile *profile, const struct view *view, uint32_t id) {
     const struct frame *frame = profile_frame(profile, id);
     bool is_python = frame->kind == FRAME_PYTHON;
     return (struct frame_facts){is_python || view_is_users(view, id),
                                 view_is_users(view, id),
                                 frame->kind == FRAME_MARKER && strcmp(frame->name, MARKER_HOST) == 0,
-                                is_python && rule_matches_pair(MODEL_CALLS, frame),
+                                is_python ? rule_matches_pair(MODEL_CALLS, frame) : begins_origin(frame),
                                 is_python && rule_matches_pair(OPTIMIZER_STEPS, frame),
                                 (is_python || frame->kind == FRAME_NATIVE) &&
                                     rule_matches_pair(COMPILATION, frame)};

@@ -1,4 +1,4 @@
-#include "collector/adapters/torch/method_rows.h"
+#include "collector/adapters/torch/library.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -23,8 +23,8 @@ is_the_row(const struct object *object, const struct method_row *row, const char
            (object_access(object, copy.function, 1) & PROT_EXEC);
 }
 
-bool method_rows_replace(const struct object *object, const char *name, int flags, void *replacement,
-                         void *_Atomic *original) {
+static bool replace_row(const struct object *object, const char *name, int flags, void *replacement,
+                        void *_Atomic *original) {
     for (const ElfW(Phdr) *segment = object->segments; segment < object->segments_end; segment++) {
         if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W))
             continue;
@@ -42,4 +42,40 @@ bool method_rows_replace(const struct object *object, const char *name, int flag
         }
     }
     return false;
+}
+
+static bool is_library(const struct object *object) {
+    return strcmp(basename(object->path), TORCH_LIBRARY) == 0;
+}
+
+static bool has_tensor_class(const struct object *object, void *unused) {
+    (void)unused;
+    const void *const *class =
+        is_library(object) ? (const void *const *)object_variable(object, "THPVariableClass") : NULL;
+    return class && *class;
+}
+
+bool torch_is_imported(void) {
+    return objects_visit(has_tensor_class, NULL);
+}
+
+struct wrapping {
+    const char *name;
+    int flags;
+    torch_method *replacement;
+    void *_Atomic *original;
+};
+
+static bool wrap(const struct object *object, void *context) {
+    const struct wrapping *wrapping = context;
+    if (is_library(object) && !*wrapping->original)
+        replace_row(object, wrapping->name, wrapping->flags, (void *)wrapping->replacement,
+                    wrapping->original);
+    return is_library(object);
+}
+
+bool torch_wrap_method(const char *name, int flags, torch_method *replacement, void *_Atomic *original) {
+    if (!*original)
+        objects_visit(wrap, &(struct wrapping){name, flags, replacement, original});
+    return *original != NULL;
 }

@@ -1,0 +1,162 @@
+#include "collector/adapters/torch/annotator.h"
+
+#include "base/hash.h"
+#include "collector/adapters/torch/inductor.h"
+#include "collector/adapters/torch/library.h"
+#include "collector/adapters/torch/module_names.h"
+#include "collector/stacks/capture.h"
+#include "collector/stacks/python/frames.h"
+#include "collector/stacks/python/python.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+// Its first argument is the module. In _call_impl, which it calls, that may be a cell.
+#define MODULE_CALL "_wrapped_call_impl"
+#define MODULE_FILE "/torch/nn/modules/module.py"
+
+static atomic_bool names_modules, reads_compiled;
+static const char *_Atomic module_call_name; // the str in its code object
+static void *_Atomic original;
+
+// For the reader, and for module_names.h and inductor.h.
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct python_reader reader;
+
+static const char *code_field(const struct python_layout *layout, const struct runtime_frame *frame,
+                              size_t offset) {
+    return pointer_at(python_frame_code(layout, frame->raw), offset);
+}
+
+// NULL for any other frame.
+static const char *module_of(const struct python_layout *layout, const struct runtime_frame *frame,
+                             const char *call_name) {
+    return code_field(layout, frame, layout->code_name) == call_name
+               ? python_frame_field(frame->raw, layout->frame_locals)
+               : NULL;
+}
+
+static uint64_t hash_modules(const struct runtime_stack *stack) {
+    const struct python_layout *layout = python_found_layout();
+    const char *call_name = atomic_load_explicit(&module_call_name, memory_order_relaxed);
+    uint64_t hash = 0;
+    for (size_t i = 0; call_name && i < stack->frame_count; i++) {
+        const char *module = module_of(layout, &stack->frames[i], call_name);
+        if (module)
+            hash =
+                hash_mix(hash, (uintptr_t)module ^ (uintptr_t)pointer_at(module, layout->object_type) << 16);
+    }
+    return hash ? hash + module_names_generation() : 0;
+}
+
+static bool ends_with(const struct python_layout *layout, const char *object, const char *end) {
+    char text[sizeof((struct runtime_names *)NULL)->file];
+    python_text_copy(layout, object, text, sizeof text);
+    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
+}
+
+static void look_for_module_call(const struct python_layout *layout, const struct runtime_stack *stack) {
+    for (size_t i = 0; i < stack->frame_count && !module_call_name; i++) {
+        const char *name = code_field(layout, &stack->frames[i], layout->code_name);
+        if (ends_with(layout, name, MODULE_CALL) &&
+            ends_with(layout, code_field(layout, &stack->frames[i], layout->code_file), MODULE_FILE))
+            module_call_name = name;
+    }
+}
+
+// The module that made a backward node.
+static uint32_t innermost_module(uint32_t origin) {
+    const struct profile *catalog = catalog_lock();
+    uint32_t found = ROOT_STACK;
+    for (uint32_t stack = insertion_stack(origin), insertion;
+         !found && (insertion = insertion_of_frame(profile_leaf(catalog, stack)));
+         stack = profile_stack(catalog, stack)->parent)
+        if (profile_leaf(catalog, insertion_stack(insertion))->kind == FRAME_MODULE)
+            found = insertion_stack(insertion);
+    catalog_unlock();
+    return found;
+}
+
+static size_t annotate(const struct runtime_stack *stack, uint32_t origin, struct runtime_names *names,
+                       uint32_t insertions[MAX_INSERTIONS]) {
+    const struct python_layout *layout = python_found_layout();
+    if (names_modules)
+        look_for_module_call(layout, stack);
+    pthread_mutex_lock(&lock);
+    python_reader_begin(&reader, layout);
+    size_t count = 0;
+    struct named_module outer = {NULL, ROOT_STACK};
+    for (size_t i = stack->frame_count; module_call_name && i-- && count < MAX_INSERTIONS - 1;) {
+        const char *module = module_of(layout, &stack->frames[i], module_call_name);
+        uint32_t name = module ? module_names_find(&reader, module, outer) : NO_ID;
+        if (name == NO_ID)
+            continue;
+        if (name != outer.name) // a wrapper has the name of what it wraps
+            insertions[count++] = insertion_new(name, i);
+        outer = (struct named_module){module, name};
+    }
+    for (size_t i = 0; reads_compiled && i < stack->frame_count; i++) {
+        struct frame frame;
+        if (!inductor_wrote(
+                python_text_of(layout, code_field(layout, &stack->frames[i], layout->code_file))) ||
+            !python_runtime.describe(&stack->frames[i], names, &frame))
+            continue;
+        insertions[count++] = insertion_new(
+            inductor_source(&reader, pointer_at(stack->frames[i].raw, layout->frame_globals), &frame,
+                            !names_modules ? NO_ID
+                            : outer.object ? outer.name
+                                           : innermost_module(origin)),
+            i);
+        break;
+    }
+    pthread_mutex_unlock(&lock);
+    return count;
+}
+
+// Tensor._make_subclass makes each Parameter of a new model, and the FakeTensors of a compilation. It is
+// called with the GIL.
+static void *make_subclass(void *self, void *arguments, void *keywords) {
+    const struct python_layout *layout = python_found_layout();
+    enum { TYPE_NAME = 2 * sizeof(void *) }; // after a type's own type
+    void *result = ((torch_method *)atomic_load(&original))(self, arguments, keywords);
+    if (!result)
+        return NULL;
+    const char *class = pointer_at(pointer_at(result, layout->object_type), layout->object_type + TYPE_NAME);
+    if (strcmp(class, "FakeTensor") != 0)
+        module_names_outdate();
+    else if (reads_compiled)
+        return inductor_patch(result);
+    return result;
+}
+
+static bool install(atomic_bool *part) {
+    static const struct annotator annotator = {hash_modules, annotate};
+    if (!peek(&(char){0}, "", 1) ||
+        !torch_wrap_method("_make_subclass", METHOD_TAKES_TUPLE_AND_DICT | METHOD_IS_STATIC, make_subclass,
+                           &original))
+        return false;
+    *part = true;
+    capture_set_annotator(&annotator);
+    return true;
+}
+
+static bool reads_python(void) {
+    return python_found_layout() != NULL;
+}
+
+static bool install_modules(void) {
+    return install(&names_modules);
+}
+
+static bool install_inductor(void) {
+    return install(&reads_compiled);
+}
+
+const struct adapter torch_modules_adapter = {
+    HOOK_MODULES, TORCH_LIBRARY, install_modules,
+    "PyTorch's modules will have no names: this PyTorch is unknown, or process_vm_readv is forbidden",
+    reads_python};
+const struct adapter torch_inductor_adapter = {HOOK_INDUCTOR, TORCH_LIBRARY, install_inductor,
+                                               "torch.compile's kernels will have no source lines: this "
+                                               "PyTorch is unknown, or process_vm_readv is forbidden",
+                                               reads_python};

@@ -1,0 +1,121 @@
+#include "collector/adapters/torch/inductor.h"
+
+#include "base/prefix.h"
+#include "collector/host/warn.h"
+#include "collector/stacks/catalog.h"
+#include "collector/stacks/python/api.h"
+#include "stackmerge/model/module_frame.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#define FILE_START "  File \""
+#define MODULE_START "  Module \"" // as inductor_patch.py writes it
+
+extern const char inductor_patch_source[];
+
+// Its name is "c" and a hash, 52 characters in all.
+bool inductor_wrote(struct python_text file) {
+    enum { TAIL = sizeof "/" + 52 + sizeof ".py" - 2 };
+    if (file.length < TAIL)
+        return false;
+    const char *tail = file.data + (file.length - TAIL) * file.width; // low bytes come first
+    return tail[0] == '/' && tail[file.width] == 'c';
+}
+
+// Of the last stretch that begins at or before the line.
+static const char *find_traceback(struct python_reader *reader, const char *globals,
+                                  const struct frame *frame) {
+    static const char *cache_class; // it lives as long as PyTorch does
+    if (!cache_class) {
+        const char *inductor =
+            python_read_attribute(reader, python_read_item(reader, globals, "torch"), "_inductor");
+        cache_class = python_read_attribute(reader, python_read_attribute(reader, inductor, "codecache"),
+                                            "PyCodeCache");
+    }
+    const char *map =
+        python_read_item(reader, python_read_attribute(reader, cache_class, "linemaps"), frame->file);
+    const char *starts = python_read_list(reader, map, 0);
+    size_t low = 0;
+    for (size_t high = python_read_length(reader, starts); low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (python_read_number(reader, python_read_tuple(reader, starts, middle)) <= frame->line)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? python_read_tuple(reader, python_read_list(reader, map, 1), low - 1) : NULL;
+}
+
+// Ends `text` where `separator` is, and returns what follows that; or NULL.
+static char *split(char *text, const char *separator) {
+    char *at = text ? strstr(text, separator) : NULL;
+    if (at)
+        *at = '\0';
+    return at ? at + strlen(separator) : NULL;
+}
+
+// Paths begin at the module that was compiled, which has the empty one.
+static uint32_t push_module(struct profile *catalog, uint32_t stack, char *path, struct frame *base) {
+    const char *class = split(path, "\", ");
+    if (!class || (!*path && *base->name))
+        return stack;
+    if (!*base->name) {
+        uint32_t root = profile_intern_frame(catalog, module_root(*path ? "Module" : class));
+        *base = root == NO_ID ? *base : *profile_frame(catalog, root);
+        stack = profile_intern_stack(catalog, stack, root);
+    }
+    struct module_name name;
+    return *path ? profile_push_frame(catalog, stack, module_child(base, path, class, &name)) : stack;
+}
+
+static uint32_t push_line(struct profile *catalog, uint32_t stack, char *file) {
+    char *number = split(file, "\", line ");
+    const char *function = split(number, ", in ");
+    return function
+               ? profile_push_frame(catalog, stack,
+                                    python_frame_named(function, file, (uint32_t)strtoul(number, NULL, 10)))
+               : stack;
+}
+
+uint32_t inductor_source(struct python_reader *reader, const char *globals, const struct frame *frame,
+                         uint32_t module) {
+    static char text[MAX_PYTHON_TEXT];
+    if (!python_read_text(reader, find_traceback(reader, globals, frame), text, sizeof text))
+        return ROOT_STACK;
+    struct profile *catalog = catalog_lock();
+    struct frame base = *profile_leaf(catalog, module == NO_ID ? ROOT_STACK : module);
+    uint32_t marker = profile_push_marker(catalog, ROOT_STACK, MARKER_COMPILED);
+    uint32_t stack = marker;
+    for (char *line = text, *next; line; line = next) {
+        next = split(line, "\n");
+        if (starts_with(line, MODULE_START) && module != NO_ID)
+            stack = push_module(catalog, stack, line + strlen(MODULE_START), &base);
+        else if (starts_with(line, FILE_START))
+            stack = push_line(catalog, stack, line + strlen(FILE_START));
+    }
+    catalog_unlock();
+    return stack == marker ? ROOT_STACK : stack;
+}
+
+void *inductor_patch(void *result) {
+    static atomic_bool is_done;
+    if (is_done || !python_api.dict_item(python_api.modules(), "torch._inductor.codegen.wrapper") ||
+        atomic_exchange(&is_done, true))
+        return result;
+    enum { FILE_INPUT = 257 };
+    void *code = python_api.compile(inductor_patch_source, "<cuflame>", FILE_INPUT);
+    void *globals = code ? python_api.build_value("{ss}", "__name__", "cuflame") : NULL;
+    void *outcome = globals ? python_api.evaluate(code, globals, globals) : NULL;
+    python_api.release(outcome);
+    python_api.release(globals);
+    python_api.release(code);
+    if (outcome)
+        return result;
+    if (python_api_clear_error()) {
+        warn_user("this PyTorch's compiled kernels will have no modules, nor lines within CUDA graphs");
+        return result;
+    }
+    python_api.release(result);
+    return NULL;
+}

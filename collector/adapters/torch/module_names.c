@@ -1,0 +1,159 @@
+#include "collector/adapters/torch/module_names.h"
+
+#include "base/clock.h"
+#include "collector/stacks/catalog.h"
+#include "stackmerge/model/module_frame.h"
+#include "stackmerge/rules/framework.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+enum {
+    MAX_MODULES = 1 << 17,
+    MAX_WRAPPERS = 8,
+    MAX_VAIN_SEARCHES = 8, // in one generation
+    QUICK_GENERATIONS = 30,
+};
+
+// Each generation has every stack learned anew. A job that makes parameters in each step gets one this often,
+// after the first few.
+#define GENERATION_NS (10 * SECOND)
+
+struct module {
+    const char *object, *type; // the key
+    uint32_t name;
+    uint32_t search; // the last that met it
+};
+
+static _Atomic uint32_t generation;
+static atomic_bool is_outdated;
+static _Atomic int64_t next_generation_ns;
+
+static struct table modules = {
+    .key_size = offsetof(struct module, name), .row_size = sizeof(struct module), .limit = MAX_MODULES};
+static uint32_t known_generation, searches, vain_searches;
+
+void module_names_outdate(void) {
+    is_outdated = true;
+}
+
+uint32_t module_names_generation(void) {
+    if (atomic_load_explicit(&is_outdated, memory_order_relaxed)) {
+        int64_t now_ns = clock_ns(CLOCK_MONOTONIC_COARSE) + QUICK_GENERATIONS * GENERATION_NS;
+        int64_t next_ns = next_generation_ns;
+        if (now_ns >= next_ns && atomic_exchange(&is_outdated, false)) {
+            int64_t earliest_ns = now_ns - QUICK_GENERATIONS * GENERATION_NS;
+            next_generation_ns = (next_ns > earliest_ns ? next_ns : earliest_ns) + GENERATION_NS;
+            generation++;
+        }
+    }
+    return atomic_load_explicit(&generation, memory_order_relaxed);
+}
+
+// `parent` is ROOT_STACK for the outermost.
+static uint32_t intern_name(uint32_t parent, const char *attribute, const char *class) {
+    struct module_name name;
+    struct profile *catalog = catalog_lock();
+    uint32_t id = profile_push_frame(
+        catalog, ROOT_STACK,
+        parent ? module_child(profile_leaf(catalog, parent), attribute, class, &name) : module_root(class));
+    catalog_unlock();
+    return id;
+}
+
+static const char *children_of(struct python_reader *reader, const char *module) {
+    return python_read_attribute(reader, module, "_modules");
+}
+
+// NULL if it wraps none.
+static const char *wrapped_by(struct python_reader *reader, const char *module) {
+    size_t count;
+    struct python_item *children = python_read_items(reader, children_of(reader, module), &count);
+    char attribute[MAX_CLASS_NAME];
+    bool wraps = count == 1 && python_read_text(reader, children->key, attribute, sizeof attribute) &&
+                 rule_matches(WRAPPED_MODULES, attribute);
+    const char *wrapped = wraps ? children->value : NULL;
+    free(children);
+    return wrapped;
+}
+
+struct queue {
+    struct named_module *all;
+    size_t count;
+};
+
+// A module that is registered twice keeps the name that is nearest the outermost.
+static void add(struct python_reader *reader, struct queue *queue, const char *module, uint32_t parent,
+                const char *attribute) {
+    const char *chain[MAX_WRAPPERS] = {module};
+    size_t length = 1;
+    while (length < MAX_WRAPPERS && (chain[length] = wrapped_by(reader, chain[length - 1])))
+        length++;
+    char class[MAX_CLASS_NAME];
+    if (!python_read_class_name(reader, chain[length - 1], class) || strcmp(class, "NoneType") == 0)
+        return;
+    uint32_t name = intern_name(parent, attribute, class);
+    for (size_t i = 0; i < length; i++) {
+        struct module key = {chain[i], python_read_type(reader, chain[i]), name, searches};
+        uint32_t row = name == NO_ID ? NO_ID : table_intern(&modules, &key);
+        if (row == NO_ID || ((struct module *)table_row(&modules, row))->search == searches)
+            return;
+        *(struct module *)table_row(&modules, row) = key;
+    }
+    queue->all[queue->count++] = (struct named_module){chain[length - 1], name};
+}
+
+// Names all that is within `from`, and that itself if it has no name yet.
+static void search(struct python_reader *reader, struct named_module from) {
+    struct queue queue = {malloc((MAX_MODULES + 1) * sizeof *queue.all), 0};
+    searches++;
+    if (queue.all && from.name)
+        queue.all[queue.count++] = from;
+    else if (queue.all)
+        add(reader, &queue, from.object, ROOT_STACK, "");
+    for (size_t next = 0; next < queue.count; next++) {
+        struct named_module parent = queue.all[next];
+        size_t count;
+        struct python_item *children = python_read_items(reader, children_of(reader, parent.object), &count);
+        char attribute[MAX_MODULE_NAME];
+        for (size_t i = 0; i < count; i++)
+            if (python_read_text(reader, children[i].key, attribute, sizeof attribute))
+                add(reader, &queue, children[i].value, parent.name, attribute);
+        free(children);
+    }
+    free(queue.all);
+}
+
+static uint32_t recall(struct python_reader *reader, const char *module) {
+    uint32_t row = table_find(&modules, &(struct module){.object = module, python_read_type(reader, module)});
+    return row == NO_ID ? NO_ID : ((struct module *)table_row(&modules, row))->name;
+}
+
+static bool are_of_one_model(uint32_t name, uint32_t other) {
+    const struct profile *catalog = catalog_lock();
+    bool same = name != NO_ID && profile_leaf(catalog, name)->file == profile_leaf(catalog, other)->file;
+    catalog_unlock();
+    return same;
+}
+
+// A checkpoint runs a layer again with no module around it, so the outermost keeps a name that it has.
+uint32_t module_names_find(struct python_reader *reader, const char *module, struct named_module outer) {
+    uint32_t present = module_names_generation();
+    if (known_generation != present || modules.count == MAX_MODULES) {
+        table_truncate(&modules, 0);
+        known_generation = present;
+        vain_searches = 0;
+    }
+    uint32_t name = recall(reader, module);
+    if (name != NO_ID && (!outer.object || are_of_one_model(name, outer.name)))
+        return name;
+    if (!outer.object || vain_searches < MAX_VAIN_SEARCHES)
+        search(reader, outer.object ? outer : (struct named_module){module, ROOT_STACK});
+    name = recall(reader, module);
+    if (!outer.object || are_of_one_model(name, outer.name))
+        return name;
+    // It is nobody's attribute, as when forward() makes a loss function and calls it.
+    vain_searches++;
+    char class[MAX_CLASS_NAME];
+    return python_read_class_name(reader, module, class) ? intern_name(outer.name, class, "") : NO_ID;
+}

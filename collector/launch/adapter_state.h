@@ -1,0 +1,24 @@
+// What adapters keep for each of the program's threads.
+#pragma once
+
+#include <stdint.h>
+
+// In a catalog's stack, a graph's node that communicates ends in this. Its file is its traffic's two numbers.
+#define MARKER_TRAFFIC "[traffic]"
+
+enum { UNKNOWN_BUS_BYTES = -1 };
+
+// Of collectives: the sizes of their messages, and what those come to on each link.
+struct traffic {
+    int64_t bytes, bus_bytes;
+};
+
+struct adapter_state {
+    uint32_t node_origin; // of the last backward node that had one
+    // Of the XLA module that runs.
+    const char *xla_title, *xla_locations;
+    // Of NCCL's calls in the open group.
+    int nccl_groups;
+    struct traffic collectives;
+    int64_t sent, received;
+};

@@ -1,0 +1,26 @@
+// The few functions of CPython's that cuflame calls. All are in its stable ABI, and but for the first they
+// need the GIL.
+#pragma once
+
+#include <stdbool.h>
+
+extern struct python_api {
+    int (*add_pending_call)(int (*)(void *), void *);
+    void *(*import_module)(const char *, void *, void *, void *, int);
+    void *(*modules)(void);
+    void *(*dict_item)(void *, const char *);
+    void *(*new_function)(void *, void *, void *);
+    void *(*call_method)(void *, const char *, const char *, ...);
+    void *(*compile)(const char *, const char *, int);
+    void *(*evaluate)(void *, void *, void *);
+    void *(*build_value)(const char *, ...);
+    void (*release)(void *);
+    int (*error_matches)(void *);
+    void (*clear_error)(void);
+    void **ordinary_exception;
+} python_api;
+
+// Returns whether all are there.
+bool python_api_init(void);
+// Clears the error, unless it belongs to the program, as a KeyboardInterrupt does. Returns whether it did.
+bool python_api_clear_error(void);
