@@ -4,7 +4,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import ROOT, Cuda, gpu_count  # noqa: E402
+from harness import ROOT, Cuda, gpu_count, torch_python  # noqa: E402
 
 count_gpus = functools.cache(gpu_count)
 
@@ -27,6 +27,11 @@ def stand_in(tmp_path):
 @pytest.fixture
 def gpu(tmp_path):
     return Cuda(tmp_path, real=True)
+
+
+@pytest.fixture(params=["newest", pytest.param("2.4", marks=pytest.mark.full)])
+def torch(request):
+    return torch_python(request.param)
 
 
 @pytest.fixture

@@ -63,6 +63,14 @@ def need_program(name):
     return shutil.which(name) or pytest.skip(f"needs {name}")
 
 
+def torch_python(version="newest"):
+    """A Python that has PyTorch for the CPU."""
+    import pytest
+
+    path = ROOT / ".tools/torch" / version / "bin/python3"
+    return path if path.exists() else pytest.skip(f"needs PyTorch at {path}")
+
+
 def clean_environment(**more):
     ours = ("CUFLAME_", "CUDA_INJECTION", "NVTX_INJECTION", "FAKE_CUDA_", "COLUMNS", "NO_COLOR")
     ours += ("RANK", "SLURM_", "PMI_", "OMPI_COMM_", "TORCHELASTIC_")  # these would become labels
@@ -120,6 +128,13 @@ def draw(folded_text):
     result = execute(["perl", FLAMEGRAPH, "--countname", "ns"], input=folded_text)
     assert result.stderr == ""
     return result.stdout
+
+
+def keep(recording, name):
+    """Prints its findings, and copies it to CUFLAME_TEST_KEEP if that is set."""
+    if folder := os.environ.get("CUFLAME_TEST_KEEP"):
+        shutil.copytree(recording.folder, f"{folder}/{name}")
+    print(recording.process.stderr.split("\n\nshare")[0])
 
 
 class Recording:

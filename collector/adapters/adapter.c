@@ -12,10 +12,12 @@ enum { NOT_LINKED = -1 };
 
 static const struct adapter *const *_Atomic known;
 static atomic_bool is_settled[HOOKS]; // it is in place, or is not to be tried again
+static atomic_bool allowed[HOOKS];
 
 // `has_library` says that there is no point in trying again.
 static void install(const struct adapter *adapter, bool has_library) {
     bool is_allowed = hook_is_allowed(adapter->hook) && (!adapter->applies || adapter->applies());
+    allowed[adapter->hook] = is_allowed;
     bool is_on = is_allowed && adapter->install();
     if (is_on)
         hook_note_on(adapter->hook);
@@ -29,6 +31,10 @@ void adapters_install(const struct adapter *const *adapters) {
     for (known = adapters; *adapters; adapters++)
         install(*adapters, false);
     slow_path_leave(&signals);
+}
+
+bool adapter_is_allowed(enum hook hook) {
+    return atomic_load_explicit(&allowed[hook], memory_order_relaxed);
 }
 
 // A framework may be imported after recording began, but it launches something before it needs its hook.

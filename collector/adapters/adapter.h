@@ -22,6 +22,8 @@ struct adapter {
 
 // Tries each of the list, which ends in NULL and lasts for ever.
 void adapters_install(const struct adapter *const *adapters);
+// Whether CUFLAME_HOOKS allowed it when that last ran. One that is in place stays so, but is to do nothing.
+bool adapter_is_allowed(enum hook hook);
 // For capture_init.
 void adapters_note_library(const char *name);
 // Whether the hook may be used, and the functions below are ready for it.

@@ -12,6 +12,7 @@ enum rule {
     TASK_RUNNER_FILES,     // and the ones that hand a task on to the library that does its work
     NATIVE_LIBRARY_FILES,
     TASK_HELPER_FILES, // their own threads work for a caller who waits meanwhile
+    COMPILED_FILES,    // a compiler wrote them
     CHECKPOINT_FILES,  // they run a part of the forward pass, to run it again later
     OPTIMIZER_FILES,
     // By a function's short name. See enum frame_role.

@@ -4,6 +4,7 @@
 #include "base/string_table.h"
 #include "stackmerge/rules/familiar_name.h"
 #include "stackmerge/rules/frame_role.h"
+#include "stackmerge/rules/framework.h"
 #include "stackmerge/view/module_view.h"
 #include "stackmerge/view/short_name.h"
 
@@ -122,10 +123,14 @@ static bool is_named_as_kernel(const struct view *view, uint32_t frame, uint32_t
 }
 
 // For each kernel nvcc makes a host function of the same name, which calls the runtime. Nobody wrote that,
-// nor the line with which multiprocessing starts a child.
+// nor the line with which multiprocessing starts a child, nor a compiled one whose source follows.
 static enum frame_role role_within(const struct view *view, uint32_t frame, uint32_t callee, uint32_t leaf) {
     if (strcmp(view->frames[callee].brief, "spawn_main") == 0 &&
         strcmp(profile_frame(view->profile, frame)->file, "<string>") == 0)
+        return ROLE_PLUMBING;
+    if (profile_frame(view->profile, callee)->kind == FRAME_MARKER &&
+        strcmp(view->frames[callee].brief, MARKER_COMPILED) == 0 &&
+        rule_matches(COMPILED_FILES, profile_frame(view->profile, frame)->file))
         return ROLE_PLUMBING;
     bool stub = view->frames[frame].role == ROLE_USER &&
                 profile_frame(view->profile, frame)->kind == FRAME_NATIVE &&

@@ -3,6 +3,7 @@
 import asyncio
 import ctypes
 import queue
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -71,13 +72,14 @@ def labelling(count):
             gpu.spin(0.001)
 
 
-def training():
-    import fake_torch
-    import gpu
+def training(packages):
+    sys.path.append(packages)
+    import cpu_torch
 
-    gpu.attach()
-    fake_torch.forward()
-    fake_torch.backward(3)
+    cpu_torch.attach()
+    layer = cpu_torch.torch.nn.Linear(10, 10, bias=False)
+    layer._parameters["weight"] = cpu_torch.weight(on_device=True)
+    layer(cpu_torch.weight(on_device=True)).sum().backward()
 
 
 def until_told(event):

@@ -11,7 +11,7 @@ import tasks
 from clusters import ROOT, assert_all_agree, fine_metrics, gpu_stacks, kernels, metrics, register, shown
 from dask.utils import format_time
 from distributed import Event, performance_report, span, wait
-from harness import LIBRARY, MIB, Recording, frame_at, wait_for
+from harness import LIBRARY, MIB, Recording, frame_at, torch_python, wait_for
 
 import cuflame.dask
 
@@ -124,7 +124,6 @@ def test_each_launch_belongs_to_its_task(connect):
     client.gather(futures)
     client.submit(tasks.launch, "lingers", 500, wait=False, key="brief-1").result()
     client.submit(tasks.submitting).result()
-    client.submit(tasks.training).result()
     model = client.submit(tasks.Model, actor=True).result()
     model.predict().result()
     model.serve().result()
@@ -133,8 +132,6 @@ def test_each_launch_belongs_to_its_task(connect):
         *((name, name) for name in ("one", "two", "three", "four", "inner")),
         ("brief", "lingers"),
         ("submitting", "outer"),
-        ("training", "forward"),
-        ("training", "gradient"),
         ("Model", "build"),
         ("Model.predict", "predict"),
         ("Model.serve", "serve"),
@@ -219,3 +216,14 @@ def test_dasks_own_profiler_may_be_off(connect):
         client = register(connect())
         client.submit(tasks.heavy).result()
         assert shown(client, key="heavy") == {("heavy", "blur")}
+
+
+def test_a_tasks_backward_pass_and_modules_are_its_own(connect, cuda):
+    packages = torch_python().parents[1] / "lib/python{}.{}/site-packages".format(*sys.version_info)
+    if cuda.real or not packages.exists():
+        pytest.skip("needs PyTorch for the CPU, for this Python")
+    client = register(connect())
+    client.submit(tasks.training, str(packages)).result()
+    assert shown(client) == {("training", "sgemm")}
+    (module,) = cuflame.dask.collect(client).select(task="training").summary().modules
+    assert (module.name, module.total_ns, module.backward_ns) == ("Linear", 3000, 2000)

@@ -93,6 +93,11 @@ static void set_object_fields(void) {
 
 static void set_dict_fields(void) {
     _Static_assert(offsetof(PyDictObject, ma_values) == offsetof(PyDictObject, ma_keys) + sizeof(void *), "");
+    _Static_assert(offsetof(PyTypeObject, tp_dictoffset) - offsetof(PyTypeObject, tp_methods) ==
+                       TYPE_METHODS_BEFORE,
+                   "");
+    _Static_assert(
+        offsetof(PyTypeObject, tp_dictoffset) - offsetof(PyTypeObject, tp_base) == TYPE_BASE_BEFORE, "");
     SET(tuple_items, offsetof(PyTupleObject, ob_item));
     SET(type_flags, offsetof(PyTypeObject, tp_flags));
     SET(type_dict_offset, offsetof(PyTypeObject, tp_dictoffset));

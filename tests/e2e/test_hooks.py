@@ -1,11 +1,13 @@
 """CUFLAME_HOOKS switches off a way in which cuflame reaches into the program, and nothing else."""
 
-import sys
-
 import pytest
-from harness import cuflame, frame_at, job_source, under
+from harness import cuflame, frame_at, job_source, torch_python, under
 
-HOOKS = {"python", "torch", "nvtx", "profilers", "exit", "sampler"}
+HOOKS = {"python", "torch", "autograd", "modules", "inductor", "nvtx", "profilers", "exit", "sampler"}
+BUILD_ON = {
+    "torch": {"autograd", "modules", "inductor"},
+    "python": {"autograd", "modules", "inductor", "sampler"},
+}
 
 
 def hooks_of(recording):
@@ -16,12 +18,14 @@ def hooks_of(recording):
 @pytest.mark.parametrize("off", ["", *sorted(HOOKS)])
 def test_each_goes_off_alone(stand_in, off):
     script = stand_in.script(job_source("hooks/all"))
-    recording = stand_in.record(sys.executable, script, CUFLAME_HOOKS=off and f"-{off}")
-    assert hooks_of(recording) == HOOKS - {off, "sampler" if off == "python" else off}
+    recording = stand_in.record(torch_python(), script, CUFLAME_HOOKS=off and f"-{off}")
+    assert hooks_of(recording) == HOOKS - {off, *BUILD_ON.get(off, ())}
     stacks = recording.stacks("--metric", "count")
     assert under(stacks, frame_at(script, "<module>", "# backward")) == (
         0 if off in ("python", "torch") else 2
     )
+    assert bool(under(stacks, "[forward at]")) == ("autograd" in hooks_of(recording))
+    assert bool(under(stacks, "Linear")) == ("modules" in hooks_of(recording))
     assert bool(under(stacks, "[range] step")) == (off != "nvtx")
     assert (recording.totals["kernels"], recording.warnings) == (3, [])
     recording.assert_nothing_lost()
@@ -34,7 +38,9 @@ def test_without_the_exit_hook_a_sudden_exit_leaves_the_profile_incomplete(stand
 
 
 def test_an_unknown_name_costs_one_warning_and_the_others_count(stand_in):
-    recording = stand_in.record_python(job_source("hooks/all"), CUFLAME_HOOKS="-trch, -nvtx")
+    recording = stand_in.record(
+        torch_python(), stand_in.script(job_source("hooks/all")), CUFLAME_HOOKS="-trch, -nvtx"
+    )
     (warning,) = recording.warnings
     assert 'CUFLAME_HOOKS: unknown hook "trch"' in warning
     assert hooks_of(recording) == HOOKS - {"nvtx"}

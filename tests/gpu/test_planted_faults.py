@@ -1,20 +1,12 @@
 """The planted faults of examples/faults, and a job that has none."""
 
-import os
 import re
-import shutil
 import sys
 
 import pytest
-from harness import ROOT, TESTS, cuflame, frame_at, need
+from harness import ROOT, TESTS, cuflame, frame_at, keep, need
 
 pytestmark = pytest.mark.gpu
-
-
-def keep(recording, name):
-    if folder := os.environ.get("CUFLAME_TEST_KEEP"):
-        shutil.copytree(recording.folder, f"{folder}/{name}")
-    print(recording.process.stderr.split("\n\nshare")[0])
 
 
 @pytest.mark.parametrize(

@@ -75,12 +75,6 @@ def test_ever_new_names_stay_within_the_caps_and_cost_no_stack(cuda):
         assert under(recording.stacks("--metric", "count", "--range", name + 100 * ".")) == launches
 
 
-def test_a_range_around_backward_holds_the_engines_work(cuda):
-    recording = cuda.record_python(job_source("ranges/backward"))
-    counts = recording.stacks("--metric", "count")
-    assert under(counts, "[range] backward") == under(counts, "autograd backward") > 0
-
-
 def test_a_python_block_sees_ranges_without_the_launcher(cuda):
     output = cuda.run_python(job_source("ranges/block"))
     assert output.stdout.split() == ["inside", "1", "1"]

@@ -34,8 +34,10 @@ static void shorten(const char *text, char *brief) {
     } else if (starts_with(text, MODULE)) {
         const char *number = strstr(text, ",program_id=");
         (void)snprintf(brief, MAX_XLA_TEXT, "%.*s", number ? (int)(number - text) : MAX_XLA_TEXT, text);
-    } else if (*text == '\n' ? text[first_line - 1] == ']' : !strchr(text, '=')) {
+    } else if (*text == '\n' && text[first_line - 1] == ']') {
         (void)snprintf(brief, MAX_XLA_TEXT, "%s", text);
+    } else if (*text != '\n' && !strstr(text, " = ")) {
+        (void)snprintf(brief, MAX_RANGE_NAME, "%s", text);
     }
 }
 

@@ -15,7 +15,6 @@
 #define MODULE_CALL "_wrapped_call_impl"
 #define MODULE_FILE "/torch/nn/modules/module.py"
 
-static atomic_bool names_modules, reads_compiled;
 static const char *_Atomic module_call_name; // the str in its code object
 static void *_Atomic original;
 
@@ -38,7 +37,9 @@ static const char *module_of(const struct python_layout *layout, const struct ru
 
 static uint64_t hash_modules(const struct runtime_stack *stack) {
     const struct python_layout *layout = python_found_layout();
-    const char *call_name = atomic_load_explicit(&module_call_name, memory_order_relaxed);
+    const char *call_name = adapter_is_allowed(HOOK_MODULES)
+                                ? atomic_load_explicit(&module_call_name, memory_order_relaxed)
+                                : NULL;
     uint64_t hash = 0;
     for (size_t i = 0; call_name && i < stack->frame_count; i++) {
         const char *module = module_of(layout, &stack->frames[i], call_name);
@@ -80,13 +81,15 @@ static uint32_t innermost_module(uint32_t origin) {
 static size_t annotate(const struct runtime_stack *stack, uint32_t origin, struct runtime_names *names,
                        uint32_t insertions[MAX_INSERTIONS]) {
     const struct python_layout *layout = python_found_layout();
+    bool names_modules = adapter_is_allowed(HOOK_MODULES);
     if (names_modules)
         look_for_module_call(layout, stack);
     pthread_mutex_lock(&lock);
     python_reader_begin(&reader, layout);
     size_t count = 0;
     struct named_module outer = {NULL, ROOT_STACK};
-    for (size_t i = stack->frame_count; module_call_name && i-- && count < MAX_INSERTIONS - 1;) {
+    for (size_t i = stack->frame_count;
+         names_modules && module_call_name && i-- && count < MAX_INSERTIONS - 1;) {
         const char *module = module_of(layout, &stack->frames[i], module_call_name);
         uint32_t name = module ? module_names_find(&reader, module, outer) : NO_ID;
         if (name == NO_ID)
@@ -95,7 +98,7 @@ static size_t annotate(const struct runtime_stack *stack, uint32_t origin, struc
             insertions[count++] = insertion_new(name, i);
         outer = (struct named_module){module, name};
     }
-    for (size_t i = 0; reads_compiled && i < stack->frame_count; i++) {
+    for (size_t i = 0; adapter_is_allowed(HOOK_INDUCTOR) && i < stack->frame_count; i++) {
         struct frame frame;
         if (!inductor_wrote(
                 python_text_of(layout, code_field(layout, &stack->frames[i], layout->code_file))) ||
@@ -124,18 +127,16 @@ static void *make_subclass(void *self, void *arguments, void *keywords) {
     const char *class = pointer_at(pointer_at(result, layout->object_type), layout->object_type + TYPE_NAME);
     if (strcmp(class, "FakeTensor") != 0)
         module_names_outdate();
-    else if (reads_compiled)
+    else if (adapter_is_allowed(HOOK_INDUCTOR))
         return inductor_patch(result);
     return result;
 }
 
-static bool install(atomic_bool *part) {
+static bool install(void) {
     static const struct annotator annotator = {hash_modules, annotate};
     if (!peek(&(char){0}, "", 1) ||
-        !torch_wrap_method("_make_subclass", METHOD_TAKES_TUPLE_AND_DICT | METHOD_IS_STATIC, make_subclass,
-                           &original))
+        !torch_wrap_tensor_method(python_found_layout(), "_make_subclass", make_subclass, &original))
         return false;
-    *part = true;
     capture_set_annotator(&annotator);
     return true;
 }
@@ -144,19 +145,11 @@ static bool reads_python(void) {
     return python_found_layout() != NULL;
 }
 
-static bool install_modules(void) {
-    return install(&names_modules);
-}
-
-static bool install_inductor(void) {
-    return install(&reads_compiled);
-}
-
 const struct adapter torch_modules_adapter = {
-    HOOK_MODULES, TORCH_LIBRARY, install_modules,
+    HOOK_MODULES, TORCH_LIBRARY, install,
     "PyTorch's modules will have no names: this PyTorch is unknown, or process_vm_readv is forbidden",
     reads_python};
-const struct adapter torch_inductor_adapter = {HOOK_INDUCTOR, TORCH_LIBRARY, install_inductor,
+const struct adapter torch_inductor_adapter = {HOOK_INDUCTOR, TORCH_LIBRARY, install,
                                                "torch.compile's kernels will have no source lines: this "
                                                "PyTorch is unknown, or process_vm_readv is forbidden",
                                                reads_python};

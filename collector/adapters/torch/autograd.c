@@ -29,7 +29,7 @@ static uint64_t tag_of(uint64_t thread, uint64_t number) {
 
 static uint64_t next_number(void) {
     uint64_t number = ((uint64_t (*)(void))atomic_load_explicit(&original, memory_order_relaxed))();
-    uint32_t origin = adapter_forward_origin();
+    uint32_t origin = adapter_is_allowed(HOOK_AUTOGRAD) ? adapter_forward_origin() : 0;
     if (origin) {
         uint64_t thread = record_function_current_thread();
         atomic_store_explicit(entry_of(thread, number), tag_of(thread, number) | origin,
@@ -40,8 +40,7 @@ static uint64_t next_number(void) {
 
 // The origin outlasts the node, since the engine then sums and adds up its results. AccumulateGrad has no
 // number, and runs straight after the node whose result it takes.
-static struct observer_context **start_node(struct observer_context **result,
-                                            const struct record_function *record) {
+static void start_node(const struct record_function *record) {
     struct adapter_state *state = adapter_state();
     int64_t number = record_function_sequence(record);
     if (state && number >= 0) {
@@ -52,30 +51,27 @@ static struct observer_context **start_node(struct observer_context **result,
     }
     if (state)
         adapter_swap_origin(state->node_origin);
-    *result = NULL;
-    return result;
-}
-
-// The hooks that follow AccumulateGrad, such as DDP's, work on many layers' gradients.
-static void end_node(const struct record_function *record,
-                     __attribute__((unused)) const struct observer_context *context) {
-    if (record_function_sequence(record) < 0)
-        adapter_swap_origin(0);
 }
 
 // A block may end on another thread, or after one that began before it.
-static struct observer_context **start_block(struct observer_context **result,
-                                             const struct record_function *record) {
-    *result = record_function_is_async(record) ? NULL : observer_context_new(0);
-    if (*result)
+static struct observer_context **start(struct observer_context **result,
+                                       const struct record_function *record) {
+    *result = NULL;
+    if (!adapter_is_allowed(HOOK_AUTOGRAD))
+        return result;
+    if (record_function_forward_thread(record))
+        start_node(record);
+    else if (!record_function_is_async(record) && (*result = observer_context_new()))
         (*result)->value = adapter_start_scope(NULL, record_function_name(record));
     return result;
 }
 
-static void end_block(__attribute__((unused)) const struct record_function *record,
-                      const struct observer_context *context) {
+// The hooks that follow AccumulateGrad, such as DDP's, work on many layers' gradients.
+static void end(const struct record_function *record, const struct observer_context *context) {
     if (context)
         adapter_end_scope(context->value);
+    else if (record_function_forward_thread(record) && record_function_sequence(record) < 0)
+        adapter_swap_origin(0);
 }
 
 static bool put_in_place(void) {
@@ -91,8 +87,7 @@ static bool put_in_place(void) {
     if (!redirect_import(function, NEXT_NUMBER, (const void *)next_number, &original) ||
         !redirect_functions(&(struct redirection){NEXT_NUMBER, function, (const void *)next_number}, 1))
         return false;
-    record_function_observe(SCOPE_BACKWARD, (struct observer){start_node, end_node});
-    record_function_observe(SCOPE_USER, (struct observer){start_block, end_block});
+    record_function_observe((struct observer){start, end});
     return true;
 }
 

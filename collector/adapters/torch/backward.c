@@ -17,7 +17,7 @@ static void *run_backward(void *self, void *arguments, void *keywords) {
 }
 
 static bool install(void) {
-    return torch_wrap_method("run_backward", METHOD_TAKES_TUPLE_AND_DICT, run_backward, &original);
+    return torch_wrap_method("run_backward", run_backward, &original);
 }
 
 const struct adapter torch_backward_adapter = {

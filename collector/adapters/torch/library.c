@@ -1,8 +1,13 @@
 #include "collector/adapters/torch/library.h"
 
+#include "collector/stacks/python/fields.h"
+
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
+
+// CPython's METH_VARARGS | METH_KEYWORDS, and METH_STATIC.
+enum { METHOD_TAKES_TUPLE_AND_DICT = 0x3, METHOD_IS_STATIC = 0x20 };
 
 // CPython's PyMethodDef, which is in its stable ABI.
 struct method_row {
@@ -14,8 +19,8 @@ struct method_row {
 
 // The search reads all of the object's data, which other threads may be changing.
 __attribute__((no_sanitize("address", "thread"))) static bool
-is_the_row(const struct object *object, const struct method_row *row, const char *name, int flags) {
-    if (row->flags != flags)
+is_the_row(const struct object *object, const struct method_row *row, const char *name) {
+    if (row->flags != METHOD_TAKES_TUPLE_AND_DICT)
         return false;
     struct method_row copy = *row;
     size_t size = strlen(name) + 1;
@@ -23,7 +28,7 @@ is_the_row(const struct object *object, const struct method_row *row, const char
            (object_access(object, copy.function, 1) & PROT_EXEC);
 }
 
-static bool replace_row(const struct object *object, const char *name, int flags, void *replacement,
+static bool replace_row(const struct object *object, const char *name, void *replacement,
                         void *_Atomic *original) {
     for (const ElfW(Phdr) *segment = object->segments; segment < object->segments_end; segment++) {
         if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W))
@@ -32,7 +37,7 @@ static bool replace_row(const struct object *object, const char *name, int flags
         for (uintptr_t at = (start + sizeof(void *) - 1) & ~(sizeof(void *) - 1);
              at + sizeof(struct method_row) <= start + segment->p_filesz; at += sizeof(void *)) {
             const struct method_row *row = (const struct method_row *)at;
-            if (!is_the_row(object, row, name, flags))
+            if (!is_the_row(object, row, name))
                 continue;
             atomic_store(original, row->function);
             if (object_write(object, (const void *)&row->function, (uintptr_t)replacement))
@@ -48,20 +53,45 @@ static bool is_library(const struct object *object) {
     return strcmp(basename(object->path), TORCH_LIBRARY) == 0;
 }
 
-static bool has_tensor_class(const struct object *object, void *unused) {
-    (void)unused;
-    const void *const *class =
-        is_library(object) ? (const void *const *)object_variable(object, "THPVariableClass") : NULL;
-    return class && *class;
+static bool take_tensor_class(const struct object *object, void *found) {
+    const char *const *class =
+        is_library(object) ? (const char *const *)object_variable(object, "THPVariableClass") : NULL;
+    *(const char **)found = class ? *class : NULL;
+    return is_library(object);
+}
+
+// torch.Tensor, or NULL.
+static const char *tensor_class(void) {
+    const char *class = NULL;
+    objects_visit(take_tensor_class, (void *)&class);
+    return class;
 }
 
 bool torch_is_imported(void) {
-    return objects_visit(has_tensor_class, NULL);
+    return tensor_class() != NULL;
+}
+
+// PyTorch copies these rows to the heap.
+bool torch_wrap_tensor_method(const struct python_layout *layout, const char *name, torch_method *replacement,
+                              void *_Atomic *original) {
+    const char *class = tensor_class();
+    const char *base = class ? pointer_at(class, layout->type_dict_offset - TYPE_BASE_BEFORE) : NULL;
+    struct method_row *row =
+        base ? (struct method_row *)pointer_at(base, layout->type_dict_offset - TYPE_METHODS_BEFORE) : NULL;
+    for (; row && row->name; row++) {
+        if (strcmp(row->name, name) != 0 || (row->flags & ~METHOD_IS_STATIC) != METHOD_TAKES_TUPLE_AND_DICT)
+            continue;
+        void *none = NULL;
+        void *function = __atomic_load_n(&row->function, __ATOMIC_ACQUIRE);
+        if (atomic_compare_exchange_strong(original, &none, function))
+            __atomic_store_n(&row->function, (void *)replacement, __ATOMIC_RELEASE);
+        return true;
+    }
+    return false;
 }
 
 struct wrapping {
     const char *name;
-    int flags;
     torch_method *replacement;
     void *_Atomic *original;
 };
@@ -69,13 +99,12 @@ struct wrapping {
 static bool wrap(const struct object *object, void *context) {
     const struct wrapping *wrapping = context;
     if (is_library(object) && !*wrapping->original)
-        replace_row(object, wrapping->name, wrapping->flags, (void *)wrapping->replacement,
-                    wrapping->original);
+        replace_row(object, wrapping->name, (void *)wrapping->replacement, wrapping->original);
     return is_library(object);
 }
 
-bool torch_wrap_method(const char *name, int flags, torch_method *replacement, void *_Atomic *original) {
+bool torch_wrap_method(const char *name, torch_method *replacement, void *_Atomic *original) {
     if (!*original)
-        objects_visit(wrap, &(struct wrapping){name, flags, replacement, original});
+        objects_visit(wrap, &(struct wrapping){name, replacement, original});
     return *original != NULL;
 }

@@ -4,6 +4,9 @@
 
 #include <stdlib.h>
 
+// at::RecordScope
+enum { SCOPE_BACKWARD = 1, SCOPE_USER = 7, RECORD_SCOPES = 10 };
+
 // at::RecordFunctionCallback
 struct callback {
     void *start, *end;
@@ -52,20 +55,20 @@ bool record_function_init(void) {
     return torch.current_thread && torch.name && torch.is_async && torch.add_callback && find_fields();
 }
 
-void record_function_observe(enum record_scope scope, struct observer observer) {
+void record_function_observe(struct observer observer) {
     struct callback callback = {(void *)observer.start, (void *)observer.end, .probability = 1};
-    callback.scopes[scope] = true;
+    callback.scopes[SCOPE_BACKWARD] = callback.scopes[SCOPE_USER] = true;
     torch.add_callback(callback);
 }
 
 static void destroy_context(__attribute__((unused)) void *context) {}
 
-struct observer_context *observer_context_new(uint64_t value) {
+struct observer_context *observer_context_new(void) {
     // The destructor, and the one that also frees.
     static const void *const functions[] = {(const void *)destroy_context, (const void *)free};
     struct observer_context *context = malloc(sizeof *context);
     if (context)
-        *context = (struct observer_context){functions, value};
+        *context = (struct observer_context){functions, 0};
     return context;
 }
 

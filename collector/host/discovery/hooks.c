@@ -67,5 +67,5 @@ struct hook_list hooks_allowed(void) {
 }
 
 struct hook_list hooks_on(void) {
-    return list(on);
+    return list(on & allowed_bits());
 }

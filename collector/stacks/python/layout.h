@@ -18,6 +18,9 @@ enum {
     TYPE_IS_DICT = 1 << 29
 };
 
+// How far before a type's offset of its dict these two are.
+enum { TYPE_METHODS_BEFORE = 56, TYPE_BASE_BEFORE = 32 };
+
 struct python_layout {
     uint16_t minor, free_threaded; // which CPython 3 this row is for
 

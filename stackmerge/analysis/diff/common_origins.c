@@ -6,7 +6,7 @@
 #include <string.h>
 
 struct kinds {
-    bool modules, forward, compiled;
+    bool modules, forward, compiled, recomputed;
     bool is_annotated; // then record_function blocks are ranges, and XLA's thunks are none
 };
 
@@ -20,6 +20,7 @@ static struct kinds kinds_of(const struct profile *profile) {
         const struct frame *frame = profile_frame(profile, id);
         kinds.modules = kinds.modules || frame->kind == FRAME_MODULE;
         kinds.forward = kinds.forward || is_marker(frame, MARKER_FORWARD);
+        kinds.recomputed = kinds.recomputed || is_marker(frame, MARKER_RECOMPUTED);
         kinds.compiled = kinds.compiled || is_marker(frame, MARKER_COMPILED);
     }
     kinds.is_annotated = kinds.forward || kinds.compiled;
@@ -39,7 +40,7 @@ static bool is_left_out(const struct frame *frame, struct kinds other, bool *in_
     else if (frame->kind != FRAME_PYTHON && frame->kind != FRAME_MODULE)
         *in_origin = false;
     return *in_origin || (!other.modules && frame->kind == FRAME_MODULE) ||
-           (!other.is_annotated && is_marker(frame, MARKER_RECOMPUTED));
+           (!other.recomputed && is_marker(frame, MARKER_RECOMPUTED));
 }
 
 bool *common_origins_keep(struct copier *copier, const struct profile *other) {

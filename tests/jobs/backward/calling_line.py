@@ -1,26 +1,34 @@
 import importlib
+import pathlib
 import threading
 
 import gpu
 
 gpu.attach()
 gpu.spin(0.01)
-fake_torch = importlib.import_module("fake_torch")  # after recording began
+cpu_torch = importlib.import_module("cpu_torch")  # after recording began
+cpu_torch.attach()
+weight = cpu_torch.weight(on_device=True)
+threads = set()
+weight.register_hook(lambda _: threads.add(pathlib.Path("/proc/thread-self/comm").read_text()))
 
 
 def train():
-    gpu.attach()
     for _ in range(3):
-        fake_torch.forward()
-        fake_torch.backward(5)  # first
-        fake_torch.backward(2)  # second
+        loss = (weight @ weight).sum()  # forward
+        gpu.nvtx().push(b"backward")
+        loss.backward(retain_graph=True)  # first
+        gpu.nvtx().pop()
+        cpu_torch.torch.autograd.grad(loss, weight)  # second
 
 
+weight.detach() @ weight.detach()
 thread = threading.Thread(target=train)
 thread.start()
 thread.join()  # so the main thread runs no Python meanwhile
 try:
-    fake_torch.run_backward("an error passes through")
-except TypeError:
-    fake_torch.backward(1)  # third
+    weight.backward()
+except RuntimeError:
+    (weight @ weight).sum().backward()  # third
+assert threads == {"pt_autograd_0\n"}, threads
 gpu.synchronise()

@@ -1,11 +1,12 @@
-import fake_torch
-import gpu
+import cpu_torch
 
 import cuflame
 
-gpu.attach()
+cpu_torch.attach()
+weight = cpu_torch.weight(on_device=True)
+loss = (weight @ weight).sum()
 with cuflame.profile() as p:
     with cuflame.label(step="a"):
-        fake_torch.backward(3)
-    fake_torch.backward(4)
-assert (p.summary().totals.kernels, p.select(step="a").summary().totals.kernels) == (7, 3)
+        loss.backward(retain_graph=True)
+    loss.backward()
+assert (p.summary().totals.kernels, p.select(step="a").summary().totals.kernels) == (4, 2)

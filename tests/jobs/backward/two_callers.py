@@ -1,42 +1,61 @@
 import threading
 
-import fake_torch
-import gpu
+import cpu_torch
+from cpu_torch import torch
 from given import several
 
 import cuflame
 
+meeting = threading.Barrier(2)
+
+
+class Meet(torch.autograd.Function):
+    """Its backward runs on the calling thread."""
+
+    @staticmethod
+    def forward(context, value):
+        return value.held.clone() if hasattr(value, "held") else cpu_torch.OnDevice(value.clone())
+
+    @staticmethod
+    def backward(context, gradient):
+        if hasattr(gradient, "held"):
+            return gradient.held
+        meeting.wait()
+        return cpu_torch.OnDevice(gradient)
+
+
+def loss_of(size, multiply):
+    weight = cpu_torch.weight(size)
+    weight.register_hook(
+        lambda gradient: (meeting.wait(), gradient)[1]
+    )  # so neither ends before the other's work
+    return Meet.apply(multiply(Meet.apply(weight))).sum()
+
 
 def left():
-    fake_torch.backward(3, company=2)
+    loss_of(10, lambda x: x @ x).backward()
 
 
 def right():
-    fake_torch.backward(4, company=2)
+    loss_of(20, lambda y: y @ y).backward()
 
 
 def shared(train):
-    gpu.attach()
     with cuflame.label(job="same", side=train.__name__):
         train()
 
 
-gpu.attach()
-gpu.kernel(b"gradient")
+cpu_torch.attach()
+cpu_torch.add_device()
 with cuflame.profile() as p:
     threads = [threading.Thread(target=shared, args=[train]) for train in (left, right)]
     [thread.start() for thread in threads]
     [thread.join() for thread in threads]
-    fake_torch.backward(1)
 marked = {stack: count for stack, count in p.stacks(metric="count").items() if several in stack}
-((stack, count),) = marked.items()
-assert count == 7 and stack[0].startswith("job.py:shared:") and stack[1] == several, marked
-assert p.select(job="same").summary().totals.kernels == 7
-assert p.select(side="left").stacks() == p.select(side="right").stacks() == {}
-assert p.summary().totals.kernels == 8
-
-with cuflame.profile() as p:
-    threads = [threading.Thread(target=train) for train in (left, right)]
-    [thread.start() for thread in threads]
-    [thread.join() for thread in threads]
-assert {stack[0] for stack in p.stacks()} == {several}
+assert sum(marked.values()) == 4 and all(":shared:" in stack[stack.index(several) - 1] for stack in marked), (
+    marked
+)
+assert p.select(job="same").summary().totals.kernels == 6
+assert p.select(side="left").summary().totals.kernels == 1
+found = {row.source.split("lambda ")[1][0]: (row.total_ns, row.backward_ns) for row in p.summary().lines}
+assert found == {"x": (3000, 2000), "y": (24000, 16000)}, found

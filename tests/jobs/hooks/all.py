@@ -1,8 +1,10 @@
-import fake_torch
+import cpu_torch
 import gpu
 
-gpu.attach()
+cpu_torch.attach()
 gpu.nvtx().push(b"step")
-fake_torch.forward()
-fake_torch.backward(2)  # backward
+layer = cpu_torch.torch.nn.Linear(10, 10, bias=False)
+layer._parameters["weight"] = cpu_torch.weight(on_device=True)
+loss = layer(cpu_torch.weight(on_device=True)).sum()
+loss.backward()  # backward
 gpu.synchronise()
