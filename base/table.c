@@ -1,6 +1,7 @@
 #include "base/table.h"
 
 #include "base/hash.h"
+#include "base/release.h"
 
 #include <stdlib.h>
 
@@ -15,8 +16,8 @@ void table_init(struct table *table, size_t key_size, size_t row_size, uint32_t 
 }
 
 void table_clear(struct table *table) {
-    free(table->rows);
-    free(table->slots);
+    release(table->rows);
+    release(table->slots);
     table_init(table, table->key_size, table->row_size, table->limit);
 }
 
@@ -84,12 +85,15 @@ bool table_reserve(struct table *table, uint32_t count) {
     while (capacity < count)
         capacity *= 2;
     uint32_t *slots = calloc((size_t)capacity * 2, sizeof *slots);
-    unsigned char *rows = slots ? realloc(table->rows, (size_t)capacity * table->row_size) : NULL;
+    unsigned char *rows = slots ? malloc((size_t)capacity * table->row_size) : NULL;
     if (!rows) {
         free(slots);
         return false;
     }
-    free(table->slots);
+    if (table->rows)
+        memcpy(rows, table->rows, (size_t)table->count * table->row_size);
+    release(table->rows);
+    release(table->slots);
     table->rows = rows;
     table->slots = slots;
     table->capacity = capacity;

@@ -3,8 +3,11 @@
 #include "base/clock.h"
 #include "base/file_thread.h"
 #include "base/files.h"
+#include "base/release.h"
 #include "exporters/formats/export.h"
 #include "stackmerge/history/history.h"
+#include "stackmerge/model/copier.h"
+#include "stackmerge/model/coverage.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -73,7 +76,7 @@ static void write_content(void *argument) {
     if (output->result == 0)
         output->result =
             file_replace(output->path, output->content.data, output->content.size, &output->error);
-    free(output->content.data);
+    release(output->content.data);
     output->content = (struct bytes){0};
 }
 
@@ -87,17 +90,29 @@ static void write_folded(void *argument) {
     write_content(output);
 }
 
-// Without memory for a stack, a merge would put its sample under [other].
-static int copy_exactly(struct profile *copy, const struct profile *profile) {
-    int result = copy ? profile_merge(copy, profile) : -ENOMEM;
-    for (uint32_t id = 0; id < profile_sizes(profile).samples && result == 0; id++)
-        if (id >= profile_sizes(copy).samples ||
-            profile_stack_is_under(copy, profile_sample(copy, id)->stack, MARKER_OTHER) !=
-                profile_stack_is_under(profile, profile_sample(profile, id)->stack, MARKER_OTHER) ||
-            profile_stack(copy, profile_sample(copy, id)->stack)->depth !=
-                profile_stack(profile, profile_sample(profile, id)->stack)->depth)
-            result = -ENOMEM;
-    return result;
+// Only what the folded text shows. Without memory for a stack, the copier would put its sample under [other].
+static int copy_gpu_time(struct profile *copy, const struct profile *profile) {
+    struct copier copier = {0};
+    int result = copy ? copier_init(&copier, copy, profile, 0) : -ENOMEM;
+    uint32_t timeless =
+        copy ? profile_intern_bucket(copy, (struct bucket){.coverage = profile_coverage(profile)}) : TIMELESS;
+    for (uint32_t id = 0; id < profile_sizes(profile).buckets && result == 0; id++)
+        copier_set_bucket(&copier, id, timeless);
+    int64_t other_ns = 0;
+    for (uint32_t id = 0; id < profile_sizes(profile).samples && result == 0; id++) {
+        const struct sample *sample = profile_sample(profile, id);
+        struct sample part = {sample->bucket, sample->stack, NO_LABELS, sample->subject,
+                              .values[METRIC_GPU_TIME] = sample->values[METRIC_GPU_TIME]};
+        other_ns +=
+            profile_stack_is_under(profile, part.stack, MARKER_OTHER) ? part.values[METRIC_GPU_TIME] : 0;
+        if (part.values[METRIC_GPU_TIME])
+            result = copier_add_relabelled(&copier, part, NO_LABELS);
+    }
+    for (uint32_t id = 0; result == 0 && id < profile_sizes(copy).samples; id++)
+        if (profile_stack_is_under(copy, profile_sample(copy, id)->stack, MARKER_OTHER))
+            other_ns -= profile_sample(copy, id)->values[METRIC_GPU_TIME];
+    copier_free(&copier);
+    return result == 0 && other_ns ? -ENOMEM : result;
 }
 
 bool saver_begin(struct saver *saver, struct profile *profile, bool is_urgent) {
@@ -112,7 +127,7 @@ bool saver_begin(struct saver *saver, struct profile *profile, bool is_urgent) {
         return false;
     file_thread_wait(folded->thread);
     folded->copy = profile_new(NULL);
-    folded->result = error_from_code(&folded->error, copy_exactly(folded->copy, profile));
+    folded->result = error_from_code(&folded->error, copy_gpu_time(folded->copy, profile));
     file_thread_begin(folded->thread, write_folded, folded);
     return true;
 }
