@@ -29,7 +29,13 @@ def test_cupy_and_torch_on_two_workers(connect, cuda):
     assert under(stacks, "normalise") > 0 < under(stacks, "spectrum")
     backward = {stack: seconds for stack, seconds in stacks.items() if "autograd backward" in stack}
     # Dask's own frames lie between the task and its function if Dask is installed outside site-packages.
-    callers = {(stack[0], *stack[: stack.index("autograd backward")][-2:]) for stack in backward}
+    callers = {
+        (
+            stack[0],
+            *stack[: stack.index("[forward at]" if "[forward at]" in stack else "autograd backward")][-2:],
+        )
+        for stack in backward
+    }
     assert callers == {("train", "train", "Tensor.backward")}
     assert under(backward, "AddmmBackward0") > under(stacks, "train") / 3
     assert all(status.operations for status in cuflame.dask.status(client).values())

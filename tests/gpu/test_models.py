@@ -107,7 +107,7 @@ def test_nccls_bytes_count_at_their_lines(gpu):
         "all-reduce": 12_000,
         "broadcast": 2000,
         "all-gather": 1200,
-        "reduce-scatter": 800,
+        "to the root": 800,
         "captured": 2000,
     }
     assert found == {frame_at(script, "<module>", f"# {mark}"): size for mark, size in wanted.items()}

@@ -31,7 +31,7 @@ def test_ranges_a_hidden_synchronise_and_each_allocator(gpu, allocator):
     ranges = {row["name"]: row for row in summary["ranges"]}
     assert [ranges[name]["calls"] for name in ("whole", "forward", "backward")] == [1, 20, 20]
     assert ranges["whole"]["gpu_ns"] == under(stacks)
-    assert ranges["forward"]["gpu_ns"] == under(stacks, forward) > 0
+    assert ranges["forward"]["gpu_ns"] == under(stacks, forward) - under(stacks, forward, "[forward at]") > 0
     assert ranges["backward"]["gpu_ns"] >= under(stacks, "autograd backward") > 0
     calls = {row["name"]: row["calls"] for row in summary["call_sites"]}
     assert calls[f"cudaStreamSynchronize in at::item at {hidden}"] == 20

@@ -7,14 +7,17 @@ import contextlib
 import re
 import sys
 from collections.abc import Iterator
+from itertools import takewhile
 from types import SimpleNamespace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 wrappers: Any = sys.modules["torch._inductor.codegen.wrapper"]
 codegen = getattr(wrappers, "PythonWrapperCodegen", None) or wrappers.WrapperCodeGen
 enter_context = codegen.enter_context
 define_partition: Any = getattr(codegen, "define_subgraph_launcher_fn", None)
 NOWHERE = SimpleNamespace(stack_trace="")
+shared_modules: WeakKeyDictionary[Any, dict[str, list[str]]] = WeakKeyDictionary()
 
 
 def parts_of(source: str) -> list[str]:
@@ -37,9 +40,27 @@ def module_lines(node: Any) -> Iterator[str]:
             yield f'  Module "{".".join(parts[len(base) :])}", {name}\n'
 
 
+def modules_by_traceback(graph: Any) -> dict[str, list[str]]:
+    """A node that replaces another keeps only its traceback. It gets the modules that all such nodes share."""
+    if graph not in shared_modules:
+        found: dict[str, list[Any]] = {}
+        for node in graph.nodes:
+            if lines := list(module_lines(node)):
+                found.setdefault(node.stack_trace, []).append(lines)
+        shared_modules[graph] = {
+            traceback: [
+                same[0] for same in takewhile(lambda lines: len(set(lines)) == 1, zip(*each, strict=False))
+            ]
+            for traceback, each in found.items()
+        }
+    return shared_modules[graph]
+
+
 def enter_with_modules(self: Any, node: Any) -> None:
     with contextlib.suppress(Exception):
-        node = SimpleNamespace(stack_trace="".join(module_lines(node)) + (node.stack_trace or ""))
+        traceback = node.stack_trace or ""
+        lines = list(module_lines(node)) or modules_by_traceback(node.graph).get(traceback, [])
+        node = SimpleNamespace(stack_trace="".join(lines) + traceback)
     enter_context(self, node)
 
 

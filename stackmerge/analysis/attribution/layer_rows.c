@@ -17,7 +17,7 @@ static void describe(char *note, size_t size, const struct module_tree *tree,
     if (node->stands_apart && !node->ns[1] && node->ns[0] && group->median_ns > 0)
         text_append(note, size, "%s%.2g times its siblings' median", comma,
                     (double)node->ns[0] / (double)group->median_ns);
-    else if (!node->stands_apart && group->count > 1)
+    else if (!node->stands_apart && group->count - group->count_apart > 1)
         text_append(note, size, "%s%s%u of them", comma, group->count_apart ? "the other " : "",
                     group->count - group->count_apart);
     if (!node->stands_apart && group->holds_apart && !group->is_split)
@@ -38,7 +38,7 @@ uint32_t layer_row_of(struct rows *rows, uint32_t stack) {
             id = module_tree_node(tree, id)->parent;
     }
     const struct module_node *node = module_tree_node(tree, group ? id : module_tree_node(tree, id)->apart);
-    const char *path = group ? group->path : node->path;
+    const char *path = group && group->count - group->count_apart > 1 ? group->path : node->path;
     bool names_model = !*path || tree->model_count > 1;
     char name[3 * MAX_MODULE_NAME] = "";
     TEXT_APPEND(name, "%s%s%s%s", names_model ? node->model : "", names_model && *path ? ": " : "", path,

@@ -12,7 +12,7 @@ for _ in range(3):
     dist.all_reduce(values)  # all-reduce
 dist.broadcast(values[:500], 0)  # broadcast
 dist.all_gather_into_tensor(other[:300], values[:300])  # all-gather
-dist.reduce_scatter_tensor(other[:200], values[:200])  # reduce-scatter
+dist.reduce(values[:200], 0)  # to the root
 torch.cuda.synchronize()
 graph = torch.cuda.CUDAGraph()
 with torch.cuda.graph(graph):
