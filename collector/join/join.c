@@ -230,7 +230,7 @@ void join_operation(struct join *join, const struct operation *operation, const 
     if (!count_timed(join, &timed, SUBJECT_WORK))
         return;
     if (operation->node)
-        count_traffic(join, &timed, stack_resolver_traffic(join->resolver));
+        count_traffic(join, &timed, stack_resolver_take_traffic(join->resolver));
     if (lacks_ranges)
         (void)profile_add_loss(profile, LOSS_RANGE_CUT, 1);
     if ((labels.is_cut || (arrival.launch.site.labels & LABELS_CUT)) && timed.labels != NO_ID)

@@ -5,6 +5,7 @@
 #include "stackmerge/rules/framework.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 // A node that a backward pass makes has an origin with an origin of its own.
 enum { MAX_NESTING = 8 };
@@ -126,10 +127,21 @@ static void replace_with_forward(const struct reading *reading, uint32_t origin)
     move_tail(path, start, reading->first);
 }
 
+static bool is_python(const struct frame *frame) {
+    return frame->kind == FRAME_PYTHON;
+}
+
+// A hook may as well belong to the next node.
+static bool is_in_hook(const struct reading *reading) {
+    return after_last(reading, MAX(after_last(reading, reading->first, calls_backward), reading->first),
+                      is_python);
+}
+
 static void take_frame(const struct reading *reading, uint32_t id) {
     const struct frame *frame = profile_frame(reading->catalog, id);
     struct stack_path *path = reading->path;
     uint32_t insertion = insertion_of_frame(frame);
+    path->has_insertions = path->has_insertions || insertion;
     if (frame->kind == FRAME_RANGE) {
         if (path->range_count < MAX_PATH_RANGES)
             path->ranges[path->range_count++] = id;
@@ -137,9 +149,9 @@ static void take_frame(const struct reading *reading, uint32_t id) {
         path->traffic = id;
     } else if (!insertion) {
         append(path, id);
-    } else if (insertion_place(insertion) != AFTER_BACKWARD) {
+    } else if (insertion_place(insertion) < BETWEEN_NODES) {
         insert_among_python(reading, insertion);
-    } else {
+    } else if (insertion_place(insertion) == AFTER_BACKWARD || !is_in_hook(reading)) {
         (reading->nesting ? replace_with_forward : insert_forward)(reading, insertion_stack(insertion));
     }
 }
@@ -159,6 +171,7 @@ void stack_path_read(struct stack_path *path, uint32_t stack) {
     struct reading reading = {catalog_lock(), path, 0, 0};
     path->depth = path->range_count = 0;
     path->traffic = NO_ID;
+    path->has_insertions = false;
     read_stack(reading, stack);
     size_t recomputation = after_last(&reading, after_last(&reading, 0, calls_backward), recomputes);
     if (recomputation && !(path->frames[recomputation - 1] & INSERTED)) {

@@ -11,6 +11,7 @@ struct stack_path {
     uint32_t frames[MAX_STACK_DEPTH];
     uint32_t ranges[MAX_PATH_RANGES];
     size_t depth, range_count;
+    bool has_insertions;
     uint32_t traffic; // its MARKER_TRAFFIC, or NO_ID
 };
 

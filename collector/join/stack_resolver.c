@@ -14,8 +14,9 @@
 enum {
     RUNTIME_FRAMES = 4, // the runtime's function is among so many above the driver's
     MAX_RESOLVED = 1 << 20,
-    MAX_CAPTURE_NODES = 200000,
-    MAX_RANGE_NODES = 400000, // each range has its own copy of all the frames below it
+    MAX_CAPTURE_NODES = 500000,
+    MAX_RANGE_NODES = 400000,      // each range has its own copy of all the frames below it
+    MAX_NODES_FOR_LAYERS = 700000, // of all the profile's. So has each layer
 };
 
 struct resolved {
@@ -41,6 +42,7 @@ struct stack_resolver *stack_resolver_new(struct profile *profile) {
         return NULL;
     resolver->profile = profile;
     resolver->capture_nodes = resolver->range_nodes = 0;
+    resolver->traffic = NO_ID;
     table_init(&resolver->resolved, offsetof(struct resolved, in_profile), sizeof(struct resolved), NO_ID);
     resolver->symbolizer = symbolizer_new(profile);
     if (resolver->symbolizer)
@@ -180,7 +182,8 @@ static uint32_t resolve(struct stack_resolver *resolver, uint32_t stack, uint32_
     for (size_t i = 0; i < own->range_count; i++)
         resolver->lacked_ranges =
             resolver->lacked_ranges || strcmp(catalog_frame(own->ranges[i]).file, CUT_RANGES) == 0;
-    if (own->range_count && resolver->range_nodes >= MAX_RANGE_NODES)
+    if (own->has_insertions ? profile_sizes(profile).stacks >= MAX_NODES_FOR_LAYERS
+                            : own->range_count && resolver->range_nodes >= MAX_RANGE_NODES)
         return resolve_briefly(resolver, stack);
     uint32_t known = profile_sizes(profile).stacks;
     size_t placed = 0;
@@ -198,7 +201,8 @@ static uint32_t resolve(struct stack_resolver *resolver, uint32_t stack, uint32_
     }
     for (; placed < own->depth; placed++)
         stack = profile_intern_stack(profile, stack, own->frames[placed]);
-    resolver->range_nodes += own->range_count ? profile_sizes(profile).stacks - known : 0;
+    resolver->range_nodes +=
+        own->range_count && !own->has_insertions ? profile_sizes(profile).stacks - known : 0;
     return stack;
 }
 
@@ -245,11 +249,12 @@ bool stack_resolver_lacked_ranges(const struct stack_resolver *resolver) {
     return resolver->lacked_ranges;
 }
 
-struct traffic stack_resolver_traffic(const struct stack_resolver *resolver) {
+struct traffic stack_resolver_take_traffic(struct stack_resolver *resolver) {
     if (resolver->traffic == NO_ID)
         return (struct traffic){0};
     char *rest;
     int64_t bytes = strtoll(catalog_frame(resolver->traffic).file, &rest, 10);
+    resolver->traffic = NO_ID;
     return (struct traffic){bytes, strtoll(rest, NULL, 10)};
 }
 

@@ -22,4 +22,4 @@ uint32_t stack_resolver_capture(struct stack_resolver *resolver, uint32_t replay
 // Whether the stack that was last asked for had no room for the ranges that were open.
 bool stack_resolver_lacked_ranges(const struct stack_resolver *resolver);
 // What the graph's node that was last asked for hands to other GPUs.
-struct traffic stack_resolver_traffic(const struct stack_resolver *resolver);
+struct traffic stack_resolver_take_traffic(struct stack_resolver *resolver);

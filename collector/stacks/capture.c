@@ -13,7 +13,7 @@
 #include <stdlib.h>
 
 // A stack takes two, and one more for each set of insertions. A thread that passes this starts afresh.
-enum { MAX_SEEN = 1 << 17 };
+enum { MAX_SEEN = 1 << 19 };
 
 struct capture {
     struct native_cache *native;
@@ -220,8 +220,8 @@ learn_insertions(struct capture *capture, const struct annotator *annotator, uin
     uint32_t insertions[1 + MAX_INSERTIONS] = {capture->origin};
     size_t count = 1;
     if (annotator)
-        count +=
-            annotator->annotate(&capture->runtime_stack, capture->origin, &capture->names, insertions + 1);
+        count += annotator->annotate(&capture->runtime_stack, stack, capture->origin, &capture->names,
+                                     insertions + 1);
     struct profile *catalog = catalog_lock();
     uint32_t id = stack;
     for (size_t i = 0; i < count; i++)

@@ -13,8 +13,8 @@ struct annotator {
     // Of what that depends on, besides the frames' lines. As quick and as safe as a runtime's walk.
     uint64_t (*hash)(const struct runtime_stack *stack);
     // On the slow path, once for each stack, origin and hash. Returns how many there are, outermost first.
-    size_t (*annotate)(const struct runtime_stack *stack, uint32_t origin, struct runtime_names *names,
-                       uint32_t insertions[MAX_INSERTIONS]);
+    size_t (*annotate)(const struct runtime_stack *stack, uint32_t stack_id, uint32_t origin,
+                       struct runtime_names *names, uint32_t insertions[MAX_INSERTIONS]);
 };
 
 // Opens libunwind and looks for the runtimes, a list that ends in NULL; capture_site needs that. `on_library`

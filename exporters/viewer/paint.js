@@ -22,6 +22,10 @@ const FADED = 0.3;
 function spellings(name, kind) {
   const mark = name.startsWith(FOLD_MARK) ? FOLD_MARK : "";
   if (kind === "user" || kind === "library") return [name, mark + name.slice(name.indexOf(":") + 1)];
+  if (kind === "module") {
+    const parts = name.split(" (")[0].split(".");
+    return [name, ...parts.map((_, first) => parts.slice(first).join("."))];
+  }
   return [name, name.replace(/^\[GPU\] (void )?/, "")];
 }
 

@@ -10,6 +10,8 @@
 // As parts of the whole: the least excess that counts, the same in a diff, and the groups that are split.
 enum { LEAST_EXCESS = 100, LEAST_CHANGE = 400, SPLIT_IF_DEEP = 5, SPLIT_ALWAYS = 2 };
 
+enum { MAX_DEPTH = 24 }; // the rest of a path is one part
+
 static const char *keep(struct module_tree *tree, const char *text) {
     return string_table_text(&tree->names, string_table_intern(&tree->names, text));
 }
@@ -27,8 +29,8 @@ static uint32_t add_frame(struct module_tree *tree, const struct frame *frame) {
     char path[MAX_MODULE_NAME];
     (void)snprintf(path, sizeof path, "%.*s", (int)module_path_length(frame), frame->name);
     uint32_t id = add_node(tree, frame->file, "", NO_ID);
-    for (size_t end = 1, length = strlen(path); end <= length && id != NO_ID; end++) {
-        if (end < length && path[end] != '.')
+    for (size_t end = 1, length = strlen(path), depth = 0; end <= length && id != NO_ID; end++) {
+        if (end < length && (path[end] != '.' || ++depth >= MAX_DEPTH))
             continue;
         path[end] = '\0';
         id = add_node(tree, frame->file, path, id);

@@ -96,7 +96,7 @@ def test_all_has_every_table_that_there_are_rows_for():
     assert "H100" in lines[0]
     assert "busy" in lines[0]
     assert [" ".join(line.split()) for line in lines if line.lstrip().startswith("share")] == [
-        "share total calls your code",
+        "share total calls backward your code",
         "share total calls mean min max kernel",
         "share total calls mean min max bytes rate copy",
     ]

@@ -36,6 +36,7 @@ def test_it_counts_at_its_forward_line_and_changes_no_result(stand_in, torch):
     # A product's backward is two products. Each of those has two in turn, and the first runs again for sin().
     products = {
         "plain": (10, 1, 2),
+        "in a hook": (5, 0, 1),
         "accumulated": (11, 3, 6),
         "custom forward": (12, 1, 0),
         "custom backward": (12, 0, 1),
@@ -52,6 +53,7 @@ def test_it_counts_at_its_forward_line_and_changes_no_result(stand_in, torch):
             (forward + backward) * size**3,
             backward * size**3,
         ), mark
+    assert under(recording.stacks(), frame_at(script, "before_node", "# in a hook"), "[forward at]") == 0
     assert under(recording.stacks(), "[recomputed]") == 13**3 + 14**3
     assert recording.warnings == []
     assert recording.process.stdout == execute([torch, script], env=stand_in.environment()).stdout

@@ -6,8 +6,8 @@ import pytest
 from harness import cuflame, frame_at, job_source, torch_python, under
 
 
-def record(stand_in, python, compiles=False, depth=4, wide=120, **variables):
-    script = stand_in.script(job_source("modules/model", compiles=compiles, depth=depth, wide=wide))
+def record(stand_in, python, compiles=False, depth=4, wide=120, edit=str, **variables):
+    script = stand_in.script(edit(job_source("modules/model", compiles=compiles, depth=depth, wide=wide)))
     recording = stand_in.record(
         python, script, TORCHINDUCTOR_CACHE_DIR=stand_in.folder / "cache", **variables
     )
@@ -80,8 +80,8 @@ def test_diff_names_the_layer_that_got_slower_and_compares_like_with_like(stand_
 def test_compiled_kernels_have_their_lines_and_modules_also_from_the_cache(stand_in, torch, how):
     if how == "partitioned" and "2.4" in str(torch):
         pytest.skip("it makes no partitions")
-    for _ in ("cold", "warm"):
-        recording, script = record(stand_in, torch, compiles=how)
+    for edit in (str, lambda source: "# It is the same graph.\n" * 5 + source):
+        recording, script = record(stand_in, torch, compiles=how, edit=edit)
         times = times_of(recording)
         passes = 1 if "2.4" in str(torch) else 3  # it notes no modules for the backward pass
         assert (times["head"], times["layers.2.mlp"]) == tuple(
@@ -98,3 +98,27 @@ def test_compiled_kernels_have_their_lines_and_modules_also_from_the_cache(stand
             for frame in stack
             if how == "whole"
         )
+
+
+@pytest.mark.full
+def test_the_cache_never_gives_a_line_that_is_gone(stand_in):
+    record(stand_in, torch_python(), compiles="whole")
+    recording, script = record(
+        stand_in,
+        torch_python(),
+        compiles="whole",
+        edit=lambda source: source.replace("self.mix", "self.blend"),
+    )
+    assert not any("mix" in name for name in times_of(recording))
+    assert under(recording.stacks(), frame_at(script, "forward", "# mlp")) == 216_000
+
+
+@pytest.mark.full
+def test_very_many_modules_cost_detail_and_no_work(stand_in):
+    recording = stand_in.record(torch_python(), stand_in.script(job_source("modules/very_many")))
+    recording.assert_nothing_lost()
+    times = times_of(recording)
+    assert times["layers.3.experts.*"] == (17 * 125, 0)
+    assert times["[other modules]"][0] > 0
+    assert times["Sequential"][0] + times["[other modules]"][0] == 45_000 * 125
+    assert len(recording.summary["lines"]) == 1

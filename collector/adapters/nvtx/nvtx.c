@@ -41,7 +41,8 @@ static bool is_domain(const char *domain, const char *name) {
 }
 
 static const struct payload *payload_of(const nvtxEventAttributes_t *attributes) {
-    bool has_one = attributes && attributes->size >= offsetof(nvtxEventAttributes_t, messageType) &&
+    bool has_one = attributes && attributes->size >= sizeof *attributes &&
+                   attributes->messageType == NVTX_MESSAGE_TYPE_REGISTERED &&
                    (uint32_t)attributes->payloadType == EXTENDED_PAYLOAD && attributes->reserved0 > 0;
     return has_one ? (const struct payload *)attributes->payload.ullValue : NULL;
 }

@@ -7,6 +7,7 @@
 #include "collector/stacks/capture.h"
 #include "collector/stacks/python/frames.h"
 #include "collector/stacks/python/python.h"
+#include "stackmerge/model/module_frame.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -14,6 +15,8 @@
 // Its first argument is the module. In _call_impl, which it calls, that may be a cell.
 #define MODULE_CALL "_wrapped_call_impl"
 #define MODULE_FILE "/torch/nn/modules/module.py"
+
+enum { MAX_ANNOTATED = 40000 };
 
 static const char *_Atomic module_call_name; // the str in its code object
 static void *_Atomic original;
@@ -78,8 +81,22 @@ static uint32_t innermost_module(uint32_t origin) {
     return found;
 }
 
-static size_t annotate(const struct runtime_stack *stack, uint32_t origin, struct runtime_names *names,
-                       uint32_t insertions[MAX_INSERTIONS]) {
+// Each layer multiplies the profile's samples. Past the cap, a new stack has one name for all its modules.
+static size_t keep_within_cap(uint32_t stack, uint32_t origin, uint32_t *insertions, size_t count) {
+    static struct table known = {
+        .key_size = sizeof(uint64_t), .row_size = sizeof(uint64_t), .limit = MAX_ANNOTATED};
+    uint64_t hash = hash_bytes((uint64_t)origin << 32 | stack, insertions, count * sizeof *insertions);
+    if (!count || table_intern(&known, &hash) != NO_ID)
+        return count;
+    *insertions =
+        insertion_new(profile_push_frame(catalog_lock(), ROOT_STACK, module_root("[other modules]")),
+                      insertion_place(*insertions));
+    catalog_unlock();
+    return 1;
+}
+
+static size_t annotate(const struct runtime_stack *stack, uint32_t stack_id, uint32_t origin,
+                       struct runtime_names *names, uint32_t insertions[MAX_INSERTIONS]) {
     const struct python_layout *layout = python_found_layout();
     bool names_modules = adapter_is_allowed(HOOK_MODULES);
     if (names_modules)
@@ -112,6 +129,7 @@ static size_t annotate(const struct runtime_stack *stack, uint32_t origin, struc
             i);
         break;
     }
+    count = keep_within_cap(stack_id, origin, insertions, count);
     pthread_mutex_unlock(&lock);
     return count;
 }

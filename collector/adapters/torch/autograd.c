@@ -38,8 +38,7 @@ static uint64_t next_number(void) {
     return number;
 }
 
-// The origin outlasts the node, since the engine then sums and adds up its results. AccumulateGrad has no
-// number, and runs straight after the node whose result it takes.
+// AccumulateGrad has no number, and runs straight after the node whose result it takes.
 static void start_node(const struct record_function *record) {
     struct adapter_state *state = adapter_state();
     int64_t number = record_function_sequence(record);
@@ -66,12 +65,14 @@ static struct observer_context **start(struct observer_context **result,
     return result;
 }
 
-// The hooks that follow AccumulateGrad, such as DDP's, work on many layers' gradients.
+// The origin outlasts a node, since the engine then sums and adds up its results. But the hooks that follow
+// AccumulateGrad, such as DDP's, work on many layers' gradients.
 static void end(const struct record_function *record, const struct observer_context *context) {
     if (context)
         adapter_end_scope(context->value);
-    else if (record_function_forward_thread(record) && record_function_sequence(record) < 0)
-        adapter_swap_origin(0);
+    uint32_t origin = record_function_forward_thread(record) ? adapter_swap_origin(0) : 0;
+    if (origin && record_function_sequence(record) >= 0)
+        adapter_swap_origin(insertion_new(insertion_stack(origin), BETWEEN_NODES));
 }
 
 static bool put_in_place(void) {

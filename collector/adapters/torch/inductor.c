@@ -1,6 +1,7 @@
 #include "collector/adapters/torch/inductor.h"
 
 #include "base/prefix.h"
+#include "collector/adapters/torch/traced_lines.h"
 #include "collector/host/warn.h"
 #include "collector/stacks/catalog.h"
 #include "collector/stacks/python/api.h"
@@ -12,6 +13,8 @@
 #define FILE_START "  File \""
 #define MODULE_START "  Module \"" // as inductor_patch.py writes it
 
+enum { MAX_TRACED_FRAMES = 256 };
+
 extern const char inductor_patch_source[];
 
 // Its name is "c" and a hash, 52 characters in all.
@@ -20,16 +23,18 @@ bool inductor_wrote(struct python_text file) {
     if (file.length < TAIL)
         return false;
     const char *tail = file.data + (file.length - TAIL) * file.width; // low bytes come first
+    for (size_t i = 1; i < TAIL; i++)
+        if (tail[i * file.width] == '/')
+            return false;
     return tail[0] == '/' && tail[file.width] == 'c';
 }
 
 // Of the last stretch that begins at or before the line.
-static const char *find_traceback(struct python_reader *reader, const char *globals,
+static const char *find_traceback(struct python_reader *reader, const char *torch,
                                   const struct frame *frame) {
     static const char *cache_class; // it lives as long as PyTorch does
     if (!cache_class) {
-        const char *inductor =
-            python_read_attribute(reader, python_read_item(reader, globals, "torch"), "_inductor");
+        const char *inductor = python_read_attribute(reader, torch, "_inductor");
         cache_class = python_read_attribute(reader, python_read_attribute(reader, inductor, "codecache"),
                                             "PyCodeCache");
     }
@@ -55,12 +60,12 @@ static char *split(char *text, const char *separator) {
     return at ? at + strlen(separator) : NULL;
 }
 
-// Paths begin at the module that was compiled, which has the empty one.
+// Paths begin at the module that was compiled. If that has a line of its own, its path is empty.
 static uint32_t push_module(struct profile *catalog, uint32_t stack, char *path, struct frame *base) {
     const char *class = split(path, "\", ");
-    if (!class || (!*path && *base->name))
+    if (!class)
         return stack;
-    if (!*base->name) {
+    if (*path ? !*base->name : strcmp(module_class(base).text, class) != 0) {
         uint32_t root = profile_intern_frame(catalog, module_root(*path ? "Module" : class));
         *base = root == NO_ID ? *base : *profile_frame(catalog, root);
         stack = profile_intern_stack(catalog, stack, root);
@@ -69,33 +74,56 @@ static uint32_t push_module(struct profile *catalog, uint32_t stack, char *path,
     return *path ? profile_push_frame(catalog, stack, module_child(base, path, class, &name)) : stack;
 }
 
-static uint32_t push_line(struct profile *catalog, uint32_t stack, char *file) {
-    char *number = split(file, "\", line ");
-    const char *function = split(number, ", in ");
-    return function
-               ? profile_push_frame(catalog, stack,
-                                    python_frame_named(function, file, (uint32_t)strtoul(number, NULL, 10)))
-               : stack;
+struct traceback {
+    char text[MAX_PYTHON_TEXT];
+    char *modules[MAX_TRACED_FRAMES];
+    struct frame frames[MAX_TRACED_FRAMES];
+    size_t module_count, frame_count;
+};
+
+// Returns false if a line is no longer in its file. The text of each follows it, if it has any.
+static bool parse(struct python_reader *reader, const char *torch, struct traceback *traceback) {
+    traceback->module_count = traceback->frame_count = 0;
+    const char *unchecked = NULL;
+    for (char *line = traceback->text, *next; line; line = next) {
+        next = split(line, "\n");
+        if (starts_with(line, MODULE_START) && traceback->module_count < MAX_TRACED_FRAMES) {
+            traceback->modules[traceback->module_count++] = line + strlen(MODULE_START);
+        } else if (starts_with(line, FILE_START) && traceback->frame_count < MAX_TRACED_FRAMES) {
+            char *number = split(line, "\", line ");
+            const char *function = split(number, ", in ");
+            unchecked = function ? line + strlen(FILE_START) : NULL;
+            if (function)
+                traceback->frames[traceback->frame_count++] =
+                    python_frame_named(function, unchecked, (uint32_t)strtoul(number, NULL, 10));
+        } else if (unchecked && *line) {
+            struct frame *frame = &traceback->frames[traceback->frame_count - 1];
+            frame->line = traced_line_find(reader, torch, unchecked, frame->line, line);
+            unchecked = NULL;
+            if (!frame->line)
+                return false;
+        }
+    }
+    return traceback->frame_count > 0;
 }
 
 uint32_t inductor_source(struct python_reader *reader, const char *globals, const struct frame *frame,
                          uint32_t module) {
-    static char text[MAX_PYTHON_TEXT];
-    if (!python_read_text(reader, find_traceback(reader, globals, frame), text, sizeof text))
+    static struct traceback traceback;
+    const char *torch = python_read_item(reader, globals, "torch");
+    if (!python_read_text(reader, find_traceback(reader, torch, frame), traceback.text,
+                          sizeof traceback.text) ||
+        !parse(reader, torch, &traceback))
         return ROOT_STACK;
     struct profile *catalog = catalog_lock();
     struct frame base = *profile_leaf(catalog, module == NO_ID ? ROOT_STACK : module);
-    uint32_t marker = profile_push_marker(catalog, ROOT_STACK, MARKER_COMPILED);
-    uint32_t stack = marker;
-    for (char *line = text, *next; line; line = next) {
-        next = split(line, "\n");
-        if (starts_with(line, MODULE_START) && module != NO_ID)
-            stack = push_module(catalog, stack, line + strlen(MODULE_START), &base);
-        else if (starts_with(line, FILE_START))
-            stack = push_line(catalog, stack, line + strlen(FILE_START));
-    }
+    uint32_t stack = profile_push_marker(catalog, ROOT_STACK, MARKER_COMPILED);
+    for (size_t i = 0; i < traceback.module_count && module != NO_ID; i++)
+        stack = push_module(catalog, stack, traceback.modules[i], &base);
+    for (size_t i = 0; i < traceback.frame_count; i++)
+        stack = profile_push_frame(catalog, stack, traceback.frames[i]);
     catalog_unlock();
-    return stack == marker ? ROOT_STACK : stack;
+    return stack;
 }
 
 void *inductor_patch(void *result) {

@@ -29,12 +29,15 @@ def parts_of(source: str) -> list[str]:
 
 
 def module_lines(node: Any) -> Iterator[str]:
+    """Paths begin at a variable. If that is not `self`, under any name, it gets a line of its own."""
     stack = node.meta.get("nn_module_stack") or node.meta.get("fwd_nn_module_stack") or {}
     base = None
     for source, kind in stack.values():
         parts = parts_of(source)
         if base is None:
-            base = ["self"] if parts[:1] == ["self"] else parts
+            base = parts[: 2 if parts[:1] == ["args"] else 1]
+            if base not in (["self"], ["args", "0"], parts):
+                yield '  Module "", Module\n'
         if parts[: len(base)] == base:
             name = kind.rpartition(".")[2] if isinstance(kind, str) else kind.__name__
             yield f'  Module "{".".join(parts[len(base) :])}", {name}\n'

@@ -5,12 +5,15 @@
 #include "stackmerge/model/module_frame.h"
 #include "stackmerge/rules/framework.h"
 
+#include <ctype.h>
+#include <fnmatch.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
 enum {
     MAX_MODULES = 1 << 17,
     MAX_WRAPPERS = 8,
+    MOST_EXPERTS = 16,     // in a longer list within a layer, all have one name
     MAX_VAIN_SEARCHES = 8, // in one generation
     QUICK_GENERATIONS = 30,
 };
@@ -103,6 +106,12 @@ static void add(struct python_reader *reader, struct queue *queue, const char *m
     queue->all[queue->count++] = (struct named_module){chain[length - 1], name};
 }
 
+static bool is_in_a_layer(uint32_t name) {
+    const char *text = profile_leaf(catalog_lock(), name)->name;
+    catalog_unlock();
+    return fnmatch("*.[0-9]*.*", text, 0) == 0;
+}
+
 // Names all that is within `from`, and that itself if it has no name yet.
 static void search(struct python_reader *reader, struct named_module from) {
     struct queue queue = {malloc((MAX_MODULES + 1) * sizeof *queue.all), 0};
@@ -116,9 +125,11 @@ static void search(struct python_reader *reader, struct named_module from) {
         size_t count;
         struct python_item *children = python_read_items(reader, children_of(reader, parent.object), &count);
         char attribute[MAX_MODULE_NAME];
+        bool folds = count > MOST_EXPERTS && is_in_a_layer(parent.name);
         for (size_t i = 0; i < count; i++)
             if (python_read_text(reader, children[i].key, attribute, sizeof attribute))
-                add(reader, &queue, children[i].value, parent.name, attribute);
+                add(reader, &queue, children[i].value, parent.name,
+                    folds && isdigit((unsigned char)*attribute) ? "*" : attribute);
         free(children);
     }
     free(queue.all);

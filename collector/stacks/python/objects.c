@@ -24,7 +24,6 @@ bool python_peek_text(const struct python_layout *layout, char *into, size_t siz
 
 void python_reader_begin(struct python_reader *reader, const struct python_layout *layout) {
     reader->layout = layout;
-    reader->known_key = reader->known_text = NULL;
     memset((void *)reader->cache.addresses, 0, sizeof reader->cache.addresses);
 }
 
@@ -130,21 +129,26 @@ static bool text_equals(struct python_reader *reader, const char *object, const 
            python_read_text(reader, object, text, sizeof text) && strcmp(text, wanted) == 0;
 }
 
+static bool is_recent(const struct python_reader *reader, const char *key) {
+    for (size_t i = 0; i < RECENT_KEYS; i++)
+        if (reader->recent_keys[i] == key)
+            return true;
+    return false;
+}
+
 const char *python_read_item(struct python_reader *reader, const char *dict, const char *key) {
     size_t count;
     struct python_item *items = python_read_items(reader, dict, &count);
-    size_t at = key == reader->known_text ? 0 : count;
-    while (at < count && items[at].key != reader->known_key)
-        at++;
-    if (at == count)
-        for (at = 0; at < count && !text_equals(reader, items[at].key, key);)
-            at++;
-    const char *value = NULL;
-    if (at < count) {
-        reader->known_key = items[at].key;
-        reader->known_text = key;
-        value = items[at].value;
+    size_t at = count;
+    while (at && !(is_recent(reader, items[at - 1].key) && text_equals(reader, items[at - 1].key, key)))
+        at--;
+    if (!at) {
+        for (at = count; at && !text_equals(reader, items[at - 1].key, key);)
+            at--;
+        if (at)
+            reader->recent_keys[reader->found_count++ % RECENT_KEYS] = items[at - 1].key;
     }
+    const char *value = at ? items[at - 1].value : NULL;
     free(items);
     return value;
 }

@@ -5,12 +5,13 @@
 #include "collector/host/peek.h"
 #include "collector/stacks/python/layout.h"
 
-enum { MAX_PYTHON_TEXT = 1 << 15, MAX_CLASS_NAME = 100 };
+enum { MAX_PYTHON_TEXT = 1 << 15, MAX_CLASS_NAME = 100, RECENT_KEYS = 16 };
 
-// For one look at some objects. Make it with python_reader_begin.
+// All zero at first. Each look at some objects starts with python_reader_begin.
 struct python_reader {
     const struct python_layout *layout;
-    const char *known_key, *known_text; // the str that was last found as a key, and what was sought
+    const char *recent_keys[RECENT_KEYS]; // those that were found last are tried first
+    size_t found_count;
     struct peek_cache cache;
     _Alignas(8) char copy[MAX_PYTHON_TEXT];
 };

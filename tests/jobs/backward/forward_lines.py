@@ -32,9 +32,15 @@ def elsewhere(x):
     return x @ x  # elsewhere
 
 
+def before_node(gradient):
+    torch.ones(5, 5) @ torch.ones(5, 5)  # in a hook
+
+
 def main():
     a, b, c, d, e, f, g, h = map(weight, range(10, 18))
-    (a @ a).sum().backward()  # plain
+    product = a @ a  # plain
+    product.register_hook(before_node)
+    product.cos().sum().backward()
     for _ in range(3):
         (b.t()[:] @ b).mul_(2).sum().backward()  # accumulated
     Square.apply(c).sum().backward()

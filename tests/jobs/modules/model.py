@@ -21,6 +21,13 @@ class Block(nn.Module):
         return self.mlp(x)  # mlp
 
 
+def decorated(function):
+    def wrapper(*args, **options):
+        return function(*args, **options)
+
+    return wrapper
+
+
 class Model(nn.Module):
     def __init__(self):
         super().__init__()
@@ -28,6 +35,7 @@ class Model(nn.Module):
         self.register_module("absent", None)
         self.head = linear(10, 30)
 
+    @decorated
     def forward(self, x):
         for number, layer in enumerate(self.layers):
             x = checkpoint(layer, x, use_reentrant=False) if number == 1 and not compiles else layer(x)
