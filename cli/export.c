@@ -39,6 +39,7 @@ static const struct options options = {
     "           idle       nanoseconds that the GPU was idle\n"
     "           alloc      bytes of device memory allocated\n"
     "           live       of those, what is still held\n"
+    "           message-bytes, bus-bytes  of NCCL's collectives\n"
     "  --frames default    your code, and the library frames that name the operation\n"
     "           python     every Python frame\n"
     "           native     every native frame\n"

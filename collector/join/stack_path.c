@@ -145,7 +145,7 @@ static void take_frame(const struct reading *reading, uint32_t id) {
     if (frame->kind == FRAME_RANGE) {
         if (path->range_count < MAX_PATH_RANGES)
             path->ranges[path->range_count++] = id;
-    } else if (frame->kind == FRAME_MARKER && strcmp(frame->name, MARKER_TRAFFIC) == 0) {
+    } else if (frame_is_marker(frame, MARKER_TRAFFIC)) {
         path->traffic = id;
     } else if (!insertion) {
         append(path, id);

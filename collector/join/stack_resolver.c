@@ -99,6 +99,18 @@ static size_t shared_depth(const struct profile *profile, const struct stack_pat
     return i;
 }
 
+// A range that holds all of an origin comes before its marker, and not only before its first line.
+static size_t before_origin(const struct profile *profile, const struct stack_path *own, size_t place) {
+    for (size_t at = place; at-- > 0;) {
+        const struct frame *frame = profile_frame(profile, own->frames[at]);
+        if (frame_begins_origin(frame))
+            return at;
+        if (frame->kind != FRAME_MODULE && frame->kind != FRAME_MARKER)
+            break;
+    }
+    return place;
+}
+
 // A callback for the runtime's launches would cost each 0.2 us, and its function is on the stack anyway.
 static void name_launch(struct profile *profile, struct stack_path *path) {
     uint32_t *call = &path->frames[path->depth - 1];
@@ -190,7 +202,7 @@ static uint32_t resolve(struct stack_resolver *resolver, uint32_t stack, uint32_
     for (size_t i = 0; i < own->range_count; i++) {
         struct frame range = catalog_frame(own->ranges[i]);
         size_t above = read_path(resolver, range.line, &resolver->opening)
-                           ? shared_depth(profile, own, &resolver->opening)
+                           ? before_origin(profile, own, shared_depth(profile, own, &resolver->opening))
                            : 0;
         // A stack that found no room stays under [other].
         above =

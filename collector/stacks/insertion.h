@@ -32,5 +32,5 @@ static inline uint32_t insertion_place(uint32_t insertion) {
 
 // 0 for any other frame.
 static inline uint32_t insertion_of_frame(const struct frame *frame) {
-    return frame->kind == FRAME_MARKER && strcmp(frame->name, MARKER_INSERTION) == 0 ? frame->line : 0;
+    return frame_is_marker(frame, MARKER_INSERTION) ? frame->line : 0;
 }

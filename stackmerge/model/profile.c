@@ -205,7 +205,7 @@ const struct frame *profile_leaf(const struct profile *profile, uint32_t stack) 
 
 bool profile_stack_is_under(const struct profile *profile, uint32_t stack, const char *marker) {
     const struct frame *outermost = profile_frame(profile, profile_stack(profile, stack)->outermost);
-    return outermost->kind == FRAME_MARKER && strcmp(outermost->name, marker) == 0;
+    return frame_is_marker(outermost, marker);
 }
 
 const struct bucket *profile_bucket(const struct profile *profile, uint32_t id) {

@@ -12,6 +12,8 @@
 #include "stackmerge/model/durations.h"
 #include "stackmerge/model/measures.h"
 
+#include <string.h>
+
 #define MARKER_OTHER "[other]"
 #define MARKER_UNATTRIBUTED "[unattributed]"
 #define MARKER_TRUNCATED "[truncated]"
@@ -54,6 +56,10 @@ struct frame {
     uint32_t line;    // 0 if there is none
     enum frame_kind kind;
 };
+
+static inline bool frame_is_marker(const struct frame *frame, const char *marker) {
+    return frame->kind == FRAME_MARKER && strcmp(frame->name, marker) == 0;
+}
 
 struct stack {
     uint32_t parent, frame;

@@ -78,6 +78,10 @@ enum collective_role frame_collective_role(const struct frame *frame) {
     return rule_matches(AFTER_COLLECTIVES, frame->name) ? COLLECTIVE_AFTER : COLLECTIVE_NONE;
 }
 
+bool frame_begins_origin(const struct frame *frame) {
+    return frame_is_marker(frame, MARKER_COMPILED) || frame_is_marker(frame, MARKER_FORWARD);
+}
+
 bool frame_is_mpi_call(const struct frame *frame) {
     return frame->kind == FRAME_CALL && call_role_of(frame->name) == CALL_MPI;
 }

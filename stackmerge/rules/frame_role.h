@@ -34,6 +34,8 @@ bool frame_is_communication(const struct frame *frame);
 // Whether it counts such a kernel, or a collective's bytes.
 bool sample_is_collective(const struct profile *profile, const struct sample *sample);
 enum collective_role frame_collective_role(const struct frame *frame);
+// Whether it is the marker before a forward stack, or before the source of compiled code.
+bool frame_begins_origin(const struct frame *frame);
 bool frame_is_mpi_call(const struct frame *frame);
 bool profile_has_mpi_calls(const struct profile *profile);
 bool frame_is_pageable_copy(const struct frame *frame);

@@ -32,8 +32,6 @@ enum rule {
     VERSIONED_NAMESPACES, // the second namespace is left out
     WRAPPED_MODULES,      // by the attribute that holds them, which is left out of a module's path
     // By the names that JAX and XLA give.
-    HEAVIEST_OPERATIONS,  // a fusion that holds one goes by its line
-    HEAVY_OPERATIONS,     // or else by one of these
     ENCLOSING_OPERATIONS, // they only run others
     CONTROL_SCOPES,       // they are no modules
     // By a thread's name.

@@ -146,5 +146,5 @@ bool idle_is_stall(const struct profile *profile, uint32_t stack) {
 
 bool idle_is_between_tasks(const struct profile *profile, uint32_t stack) {
     const struct frame *leaf = profile_leaf(profile, stack);
-    return leaf->kind == FRAME_MARKER && strcmp(leaf->name, MARKER_BETWEEN_TASKS) == 0;
+    return frame_is_marker(leaf, MARKER_BETWEEN_TASKS);
 }

@@ -49,7 +49,10 @@ static bool join_group(struct module_tree *tree, uint32_t id) {
     struct module_node *node = module_tree_node(tree, id);
     char stem[MAX_MODULE_NAME];
     (void)snprintf(stem, sizeof stem, "%s", node->parent == NO_ID ? node->model : last_part(node->path));
-    char *number = strrchr(stem, '_') ? strrchr(stem, '_') + 1 : stem;
+    // Within a layer, flax's Dense_0 and Dense_1 have different roles.
+    bool is_in_a_layer =
+        node->parent != NO_ID && strpbrk(module_tree_node(tree, node->parent)->path, "0123456789");
+    char *number = strrchr(stem, '_') && !is_in_a_layer ? strrchr(stem, '_') + 1 : stem;
     if (node->parent != NO_ID && *number && !number[strspn(number, "0123456789")])
         memcpy(number, "*", sizeof "*");
     struct module_group key = {

@@ -31,6 +31,10 @@ def test_each_goes_off_alone(stand_in, off):
     recording.assert_nothing_lost()
 
 
+def test_pytorchs_go_by_the_variable_as_each_recording_begins(stand_in):
+    stand_in.run_python(job_source("hooks/each_recording"), torch_python())
+
+
 def test_without_the_exit_hook_a_sudden_exit_leaves_the_profile_incomplete(stand_in):
     source = "import os; gpu.attach(); gpu.spin(1); gpu.synchronise(); os._exit(0)"
     recordings = [stand_in.record_python(source, CUFLAME_HOOKS=hooks) for hooks in ("", "-exit")]

@@ -6,7 +6,7 @@ Each figure to compare with is what the job itself printed in that run.
 import json
 
 import pytest
-from harness import DEMO, MS, REAL_JOBS, ROOT, TESTS, TRAINING, clean_environment, cuflame, frame_at
+from harness import DEMO, MODULES, MS, REAL_JOBS, ROOT, TESTS, TRAINING, clean_environment, cuflame, frame_at
 
 JOBS = TESTS / "gpu/jobs"
 # Steps after warming up, and ms a step. The first picture and the first text come from another line.
@@ -199,3 +199,25 @@ def test_a_baseline_without_classes_or_host_samples_still_matches(metric):
     ).stdout
     counts = [[int(count) for count in line.split()[-2:]] for line in folded.splitlines() if ";" in line]
     assert sum(after for before, after in counts if before) > 0.9 * sum(after for _, after in counts)
+
+
+def test_the_first_screen_names_the_layer_that_differs_and_counts_backward_at_its_line():
+    text = " ".join(cuflame("summary", MODULES, env=clean_environment(COLUMNS=120)).stdout.split())
+    assert "67% model.layers.5.mlp LlamaMLP, 5.9 times its siblings' median" in text
+    assert "model.layers.*.mlp LlamaMLP, the other 7 of them" in text
+    for name, job, function in (
+        ("llama", "llama_loop", "main"),
+        ("lightning", "lightning_lora", "Tuner.training_step"),
+    ):
+        summary = summary_of(f"{name}-modules", "--phase", "steady")
+        top = summary["lines"][0]
+        assert top["name"] == frame_at(JOBS / f"{job}.py", function, "labels=ids")
+        assert top["backward_ns"] > 0.99 * summary["totals"]["backward_ns"] > top["total_ns"] / 2
+
+
+def test_a_baseline_without_forward_lines_is_compared_at_the_call_of_backward():
+    lines = cuflame("diff", path_of("lightning"), path_of("lightning-modules"), "--format", "folded").stdout
+    assert "[forward at]" not in lines
+    assert "LlamaMLP)" not in lines
+    counts = [[int(count) for count in line.split()[-2:]] for line in lines.splitlines()]
+    assert sum(after for before, after in counts if before) > 0.99 * sum(after for _, after in counts)

@@ -95,6 +95,8 @@ def seeds(library):
     profiles = [
         json.dumps(thinned(json.loads(path.read_text())), separators=",:").encode() for path in recordings
     ]
+    with_modules = json.loads(gzip.decompress((TESTS / "profiles/jobs/llama-modules.json.gz").read_bytes()))
+    profiles.append(json.dumps(thinned(with_modules), separators=",:").encode())
     profiles += [(SAMPLES / name).read_bytes() for name in ("profile-v1.json", "profile-v1-folded.json")]
     delta, trace = ((SAMPLES / name).read_bytes() for name in ("delta-v1.json", "trace-v1.trace"))
     code = compile(Path(__file__).read_text(), "", "exec")

@@ -49,11 +49,14 @@ def test_module_totals_agree_with_hooks_and_events(gpu, job):
     need("lightning")
     recording = record(gpu, f"timed-{job}", PROGRAMS / "timed_modules.py", JOBS / f"{job}.py")
     timed = json.loads(recording.process.stdout.splitlines()[-1])
-    summary = json.loads(cuflame("summary", recording.folder, "--json", "--exclude", "spin_kernel").stdout)
-    ours = {row["name"].removeprefix("base_model.model."): row["total_ns"] for row in summary["modules"]}
-    print({name: round(ours[name] / ns, 3) for name, ns in timed.items()})
+    summary = json.loads(
+        cuflame("summary", recording.folder, "--json", "--range", "timed", "--exclude", "spin_kernel").stdout
+    )
+    ours = {row["name"].removeprefix("base_model.model."): row for row in summary["modules"]}
+    print({name: round(ours[name]["total_ns"] / ns, 3) for name, ns in timed.items()})
     assert len(timed) == 17
-    assert {name: ours[name] for name in timed} == pytest.approx(timed, rel=0.05)
+    for name, ns in timed.items():  # events also count the gaps between kernels
+        assert 0.95 * (ns - 2000 * ours[name]["calls"]) <= ours[name]["total_ns"] <= 1.05 * ns, name
 
 
 @pytest.mark.parametrize(
@@ -76,11 +79,9 @@ def test_compiled_kernels_have_a_line_of_the_model(gpu, job, options, package):
 
     stacks = recording.stacks("--phase", "steady")
     share(stacks, has_source)
-    # The rest of these two jobs runs outside what is compiled, at lines of its own.
+    # Sampling runs outside the model, at lines of its own.
     compiled = (
-        recording.stacks("--phase", "steady", "--match", "GraphLaunch|jit_train_step")
-        if job != "llama_loop"
-        else stacks
+        recording.stacks("--phase", "steady", "--match", "GraphLaunch") if job == "generate" else stacks
     )
     assert share(compiled, has_source) >= 0.9
     assert len(recording.summary["modules"]) > 15

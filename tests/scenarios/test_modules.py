@@ -46,7 +46,7 @@ def test_each_module_has_its_forward_and_backward_work(stand_in, torch):
     assert under(stacks, "[range] my forward") == times["Model"][0] - times["Model"][1]
 
     table = table_of(cuflame("summary", recording.folder, "--all", "--phase", "all").stdout)
-    assert table[0] == ["layers.2.mlp", "Sequential, 6 times its siblings' median"]
+    assert table[0] == ["layers.2.mlp", "Sequential, 6.0 times its siblings' median"]
     assert ["layers.*.mlp", "Sequential, the other 3 of them"] in table
     assert {"[optimizer]", "[outside any module]", "head", "layers.*.mix"} < {row[0] for row in table}
     folded = recording.stacks("--frames", "modules")

@@ -26,6 +26,8 @@ def test_xlas_kernels_have_the_lines_and_modules_that_jax_traced(stand_in):
             *lines,
             "linear.py:Dense.__call__:7",
         ),
+        "softmax": ("[forward at]", "job.py:step:30", "job.py:loss_of:22"),
+        "nameless": ("[compiled from]", "job.py:step:30", "job.py:loss_of:21"),
         "gradient": ("[forward at]", "Model", "Block_1", *lines),
         "again": ("[forward at]", "[recomputed]", "Model", "Block_1", *lines),
         "update": ("[compiled from]", "job.py:step:32", "a.py:f:5"),
@@ -38,6 +40,8 @@ def test_xlas_kernels_have_the_lines_and_modules_that_jax_traced(stand_in):
     modules = {row["name"]: (row["total_ns"] // MS, row["backward_ns"] // MS) for row in summary["modules"]}
     assert modules == {"Model": (4, 2), "Block_1": (3, 2), "Block_1.Dense_0": (1, 0), "head": (1, 0)}
     assert under(recording.stacks("--frames", "modules"), "[optimizer]") == MS
+    (stack,) = [stack for stack in recording.stacks("--metric", "count") if stack[-1] == "[GPU] at_once"]
+    assert stack[stack.index("[compiled from]") - 1] == "[range] TSL:XlaModule jit_step"
     names = {row["name"] for row in summary["ranges"]}
     assert names == {"mine", "TSL:XlaPass", "TSL:XlaModule jit_step", "TSL:XlaModule jit_multiply"}
 

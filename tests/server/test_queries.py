@@ -9,7 +9,7 @@ import time
 from datetime import datetime, timedelta, timezone
 
 import pytest
-from harness import TESTS, WHOLE_RUN, cuflame, execute, need_program, parse_folded, wait_for
+from harness import RECOMPUTED, TESTS, WHOLE_RUN, cuflame, execute, need_program, parse_folded, wait_for
 from made_up import BASE_S, HOSTILE, Work, random_work, write_hostile, write_profile
 from made_up_sender import Sender
 
@@ -233,3 +233,11 @@ def test_queries_that_fill_the_readers_and_their_queue_hold_up_no_delta(server):
         wait_for(lambda: counts()[1])
         assert server.ask("/v1/deltas", small.delta(0)).status == 204
         assert sum(counts()) < 24, "the delta was answered only after the queries"
+
+
+def test_modules_and_forward_lines_come_back(server):
+    server.post(gzip.decompress(RECOMPUTED.read_bytes()))
+    server.fold()
+    for frames in ("default", "modules"):
+        assert server.stacks(frames=frames) == exported(RECOMPUTED, "--frames", frames)
+    assert any("[recomputed]" in stack for stack in server.stacks(frames="modules"))

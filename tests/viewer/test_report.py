@@ -3,7 +3,18 @@
 import json
 
 import pytest
-from harness import DASK_JOBS, GPT, GPT_CHANGED, TORCH_JOBS, cuflame, parse_folded, under, wait_for
+from harness import (
+    DASK_JOBS,
+    GPT,
+    GPT_CHANGED,
+    MODULES,
+    TORCH_JOBS,
+    cuflame,
+    job_source,
+    parse_folded,
+    under,
+    wait_for,
+)
 
 
 def summary_of(*arguments):
@@ -251,3 +262,25 @@ def test_a_diff_is_red_and_blue(show, tmp_path):
     page.keep_picture("diff")
     page.click("After", "#switches")
     assert names(page) & {"CopySlices", "GeluBackward0"} == {"CopySlices"}
+
+
+def test_modules_have_a_table_and_a_view(show):
+    page = show("export", MODULES)
+    first, _, wide = page.rows()[:3]
+    assert first[0].startswith("model.layers.*.mlp")
+    assert (wide[0].split("Llama")[0].strip(), wide[1], wide[3]) == ("model.layers.5.mlp", "25.4%", "66.9%")
+    page.click("Modules", "#switches")
+    assert width(page.box("model.layers.5.mlp (LlamaMLP)")) / width(page.box("all")) == pytest.approx(
+        0.254, abs=0.002
+    )
+    assert {"model.layers.* (LlamaDecoderLayer)", "[backward]"} < names(page)
+    assert page.errors() == []
+
+
+def test_collectives_have_their_bytes_and_bus_bandwidth(show, stand_in):
+    recording = stand_in.record_python(job_source("payloads/nccl"))
+    page = show("export", recording.folder, "--phase", "all", fragment="#table=collectives")
+    assert sorted(row[3:] for row in page.rows() if row[1] == "2.00 ms") == [
+        ["15.3 MiB", "\N{EN DASH}"],
+        ["191 MiB", "150 GB/s"],
+    ]

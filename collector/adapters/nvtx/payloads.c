@@ -31,6 +31,7 @@ static const struct {
     const char *name;
     bool is_text;
 } fields[PAYLOAD_FIELDS] = {
+    [FIELD_HLO] = {"HLO", true},
     [FIELD_LOCATIONS] = {"Source locations", true},
     [FIELD_COMMON_LOCATIONS] = {"Common source locations", true},
     [FIELD_COMMUNICATOR] = {"NCCL communicator ID", false},

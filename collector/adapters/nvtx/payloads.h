@@ -7,7 +7,8 @@
 #include <stdint.h>
 
 enum payload_field {
-    FIELD_LOCATIONS, // XLA's; these two are registered strings
+    FIELD_HLO, // XLA's; these three are registered strings
+    FIELD_LOCATIONS,
     FIELD_COMMON_LOCATIONS,
     FIELD_COMMUNICATOR, // NCCL's
     FIELD_PARENT,

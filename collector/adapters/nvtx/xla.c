@@ -12,16 +12,18 @@
 #include <stdlib.h>
 
 #define THUNK "Thunk:#"
+#define OWN_NAME "op_name=\""
 #define MODULE "XlaModule:#"
 
 enum { MAX_KEPT_BYTES = 32 << 20 };
 
 static struct string_table kept; // under the catalog's lock
 
-// Every instruction of every module registers its title, its locations, and its HLO, which is not kept.
+// Every instruction of every module registers its title, its locations, and its HLO, of which only the name
+// is kept.
 static void shorten(const char *text, char *brief) {
     size_t first_line = 1 + strcspn(text + (*text != '\0'), "\n");
-    char value[MAX_XLA_TEXT / 4];
+    char value[MAX_XLA_TEXT / 64];
     *brief = '\0';
     if (starts_with(text, THUNK)) {
         xla_title_value(text, "hlo_op=", value, sizeof value);
@@ -29,13 +31,14 @@ static void shorten(const char *text, char *brief) {
         xla_title_value(text, "#name=", value, sizeof value);
         (void)snprintf(brief, MAX_XLA_TEXT, THUNK "%s%s",
                        holds_others ? "" : "name=", holds_others ? "" : value);
-    } else if (starts_with(text, "\n-")) {
-        xla_choose_location(text, brief);
     } else if (starts_with(text, MODULE)) {
         const char *number = strstr(text, ",program_id=");
         (void)snprintf(brief, MAX_XLA_TEXT, "%.*s", number ? (int)(number - text) : MAX_XLA_TEXT, text);
-    } else if (*text == '\n' && text[first_line - 1] == ']') {
+    } else if (*text == '\n' && (text[1] == '-' || text[first_line - 1] == ']')) {
         (void)snprintf(brief, MAX_XLA_TEXT, "%s", text);
+    } else if (*text != '\n' && strstr(text, OWN_NAME)) {
+        const char *name = strstr(text, OWN_NAME) + strlen(OWN_NAME);
+        (void)snprintf(brief, MAX_XLA_TEXT, "%.*s", (int)strcspn(name, "\""), name);
     } else if (*text != '\n' && !strstr(text, " = ")) {
         (void)snprintf(brief, MAX_RANGE_NAME, "%s", text);
     }
@@ -72,9 +75,9 @@ static uint32_t origin_of(const char *domain, const char *title, const struct pa
     const struct adapter_state *state = adapter_state();
     if (!state || !payload || strcmp(title, THUNK) == 0)
         return 0;
-    struct xla_source source = {state->xla_title ? state->xla_title : "",
-                                state->xla_locations ? state->xla_locations : "", title,
-                                text_in(domain, payload, FIELD_LOCATIONS)};
+    struct xla_source source = {
+        state->xla_title ? state->xla_title : "", state->xla_locations ? state->xla_locations : "", title,
+        text_in(domain, payload, FIELD_LOCATIONS), text_in(domain, payload, FIELD_HLO)};
     return adapter_recall(hash_bytes(0, (const void *)&source, sizeof source), learn_origin, &source);
 }
 

@@ -8,6 +8,7 @@
 
 #include <ctype.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum { MAX_DEPTH = 256, MAX_OPERATION_NAME = 1024 };
 
@@ -25,38 +26,62 @@ static const char *next_line(const char *line) {
     return line + (*line != '\0');
 }
 
-static int cost_of(const char *line) {
-    const char *end = line + strcspn(line, "\n");
-    const char *start = end;
-    while (start > line && !strchr("/ ", start[-1]))
-        start--;
-    char operation[64];
-    (void)snprintf(operation, sizeof operation, "%.*s", (int)(end - start), start);
-    return rule_matches(HEAVIEST_OPERATIONS, operation) ? 3
-           : rule_matches(HEAVY_OPERATIONS, operation)  ? 2
-                                                        : 1;
+// What follows its function: the rest of an operation's name, or nothing.
+static const char *operation_of(const char *line) {
+    const char *end = line + strcspn(line, "]\n");
+    return end + strspn(end, "] ");
 }
 
-void xla_choose_location(const char *locations, char chosen[MAX_XLA_TEXT]) {
+static size_t scope_length(const char *operation) {
+    const char *slash = memrchr(operation, '/', strcspn(operation, "\n"));
+    return slash ? (size_t)(slash - operation) + 1 : 0;
+}
+
+static bool is_innermost(const char *line) {
+    return strspn(line, "-") >= MAX(strspn(next_line(line), "-"), 1);
+}
+
+// Constants and casts that were fused in bear the names of distant operations. So the one that XLA has named
+// the whole after comes first, and then one of the scope that most are in.
+static size_t rank_of(const char *line, const char *locations, const char *own_name) {
+    const char *operation = operation_of(line);
+    size_t length = strcspn(operation, "\n");
+    const char *tail = strlen(own_name) >= length ? own_name + strlen(own_name) - length : NULL;
+    if (tail && length && (tail == own_name || tail[-1] == '/') && strncmp(tail, operation, length) == 0)
+        return MAX_XLA_TEXT + length;
+    size_t alike = 1;
+    size_t scope = scope_length(operation);
+    for (const char *other = locations; *other; other = next_line(other))
+        alike += is_innermost(other) && scope_length(operation_of(other)) == scope &&
+                 strncmp(operation_of(other), operation, scope) == 0;
+    return alike;
+}
+
+// Cuts the tree of tracebacks down to one.
+static void choose_traceback(char *locations, const char *own_name) {
     const char *path[MAX_DEPTH];
+    const char *chosen[MAX_DEPTH];
     size_t known = 0;
-    int highest = 0;
-    *chosen = '\0';
-    for (const char *line = next_line(locations); *line; line = next_line(line)) {
+    size_t length = 0;
+    size_t highest = 0;
+    for (const char *line = locations; *line; line = next_line(line)) {
         size_t depth = strspn(line, "-");
         if (!depth || depth > known + 1 || depth > MAX_DEPTH)
             continue;
         path[depth - 1] = line + depth + (line[depth] == ' ');
         known = depth;
-        int cost = strspn(next_line(line), "-") > depth ? 0 : cost_of(line);
-        if (cost <= highest)
-            continue;
-        highest = cost;
-        size_t length = 0;
-        for (size_t i = 0; i < depth && length < MAX_XLA_TEXT; i++)
-            length += (size_t)snprintf(chosen + length, MAX_XLA_TEXT - length, "\n%.*s",
-                                       (int)strcspn(path[i], "\n"), path[i]);
+        size_t rank = is_innermost(line) ? rank_of(line, locations, own_name) : 0;
+        if (rank > highest) {
+            highest = rank;
+            length = depth;
+            memcpy((void *)chosen, (void *)path, depth * sizeof *path);
+        }
     }
+    for (size_t i = 0; i < length; i++) {
+        size_t size = (size_t)(next_line(chosen[i]) - chosen[i]);
+        locations = (char *)memmove(locations, chosen[i], size) + size;
+    }
+    *locations = '\0';
 }
 
 static void unescape(char *text) {
@@ -132,6 +157,10 @@ uint32_t xla_origin(const struct xla_source *source) {
     char *text;
     if (asprintf(&text, "%s\n%s", source->common_locations, source->locations) < 0)
         return 0;
+    char *own = text + strlen(source->common_locations) + 1;
+    unescape(own);
+    choose_traceback(own, source->own_name);
+    bool has_frames = *own;
     unescape(text);
     char module[MAX_MODULE_NAME];
     xla_title_value(source->module_title, "hlo_module=", module, sizeof module);
@@ -139,7 +168,7 @@ uint32_t xla_origin(const struct xla_source *source) {
     size_t count = 0;
     size_t first = MAX_DEPTH;
     const char *operation = "";
-    for (char *rest = frames && *source->locations ? text : NULL, *line;
+    for (char *rest = frames && has_frames ? text : NULL, *line;
          count < MAX_DEPTH && (line = strsep(&rest, "\n"));) {
         if (!read_frame(line, &frames[count], &operation))
             continue;

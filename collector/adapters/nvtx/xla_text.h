@@ -8,15 +8,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { MAX_XLA_TEXT = 1 << 14 };
+enum { MAX_XLA_TEXT = 1 << 16 };
 
 struct xla_source {
-    const char *module_title, *common_locations, *title, *locations; // none is NULL
+    const char *module_title, *common_locations, *title, *locations;
+    const char *own_name; // the instruction's, in full. None of these is NULL
 };
 
 // The value of `key`, such as "name=", in a title, or "".
 void xla_title_value(const char *title, const char *key, char *value, size_t size);
-// Of the operations that a fusion holds, keeps the traceback of the one that is likely to cost most.
-void xla_choose_location(const char *locations, char chosen[MAX_XLA_TEXT]);
 // The insertion for those, or 0. On the slow path.
 uint32_t xla_origin(const struct xla_source *source);

@@ -37,8 +37,7 @@ static void gather_facts(struct rows *rows) {
             leaf->kind == FRAME_RANGE && task_note_of(leaf) == TASK_NOTES ? id : above->range;
         uint32_t parent = profile_stack(profile, id)->parent;
         const struct frame *caller = profile_leaf(profile, parent);
-        rows->by_stack[id].host =
-            caller->kind == FRAME_MARKER && strcmp(caller->name, MARKER_HOST) == 0 ? parent : above->host;
+        rows->by_stack[id].host = frame_is_marker(caller, MARKER_HOST) ? parent : above->host;
         rows->by_stack[id].role = leaf->kind == FRAME_CALL ? call_role_of(leaf->name) : CALL_IGNORED;
         above->is_pageable = above->is_pageable || frame_is_pageable_copy(leaf);
     }
@@ -190,7 +189,7 @@ static bool find_rows(struct rows *rows, const struct sample *sample, struct sam
         found->leaf = rows_intern(rows, subject == SUBJECT_GAP ? ROW_GAP : ROW_LEAF, name, leaf);
         return found->leaf != NO_ID;
     }
-    bool is_message = leaf->kind == FRAME_MARKER && strcmp(leaf->name, MARKER_MESSAGE) == 0;
+    bool is_message = frame_is_marker(leaf, MARKER_MESSAGE);
     if ((subject == SUBJECT_WORK && !frame_kind_is_operation(leaf->kind) && !is_message) ||
         task_note_of(leaf) != TASK_NOTES)
         return true;

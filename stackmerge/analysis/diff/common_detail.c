@@ -36,7 +36,7 @@ static bool has_host_samples(const struct profile *profile) {
     bool has_stalls = false;
     for (uint32_t id = 0; id < profile_sizes(profile).frames; id++) {
         const struct frame *frame = profile_frame(profile, id);
-        if (frame->kind == FRAME_MARKER && strcmp(frame->name, MARKER_HOST) == 0)
+        if (frame_is_marker(frame, MARKER_HOST))
             return true;
         has_stalls = has_stalls || frame->kind == FRAME_AFTER || frame->kind == FRAME_AFTER_WAIT;
     }

@@ -10,18 +10,14 @@ struct kinds {
     bool is_annotated; // then record_function blocks are ranges, and XLA's thunks are none
 };
 
-static bool is_marker(const struct frame *frame, const char *name) {
-    return frame->kind == FRAME_MARKER && strcmp(frame->name, name) == 0;
-}
-
 static struct kinds kinds_of(const struct profile *profile) {
     struct kinds kinds = {0};
     for (uint32_t id = 0; id < profile_sizes(profile).frames; id++) {
         const struct frame *frame = profile_frame(profile, id);
         kinds.modules = kinds.modules || frame->kind == FRAME_MODULE;
-        kinds.forward = kinds.forward || is_marker(frame, MARKER_FORWARD);
-        kinds.recomputed = kinds.recomputed || is_marker(frame, MARKER_RECOMPUTED);
-        kinds.compiled = kinds.compiled || is_marker(frame, MARKER_COMPILED);
+        kinds.forward = kinds.forward || frame_is_marker(frame, MARKER_FORWARD);
+        kinds.recomputed = kinds.recomputed || frame_is_marker(frame, MARKER_RECOMPUTED);
+        kinds.compiled = kinds.compiled || frame_is_marker(frame, MARKER_COMPILED);
     }
     kinds.is_annotated = kinds.forward || kinds.compiled;
     for (uint32_t id = 0; id < profile_sizes(profile).processes; id++) {
@@ -34,13 +30,13 @@ static struct kinds kinds_of(const struct profile *profile) {
 // An origin's frames go on until the first that is native, or a call.
 static bool is_left_out(const struct frame *frame, struct kinds other, bool *in_origin) {
     if (frame->kind == FRAME_MARKER)
-        *in_origin = (!other.forward && is_marker(frame, MARKER_FORWARD)) ||
-                     (!other.compiled && is_marker(frame, MARKER_COMPILED)) ||
-                     (*in_origin && is_marker(frame, MARKER_RECOMPUTED));
+        *in_origin = (!other.forward && frame_is_marker(frame, MARKER_FORWARD)) ||
+                     (!other.compiled && frame_is_marker(frame, MARKER_COMPILED)) ||
+                     (*in_origin && frame_is_marker(frame, MARKER_RECOMPUTED));
     else if (frame->kind != FRAME_PYTHON && frame->kind != FRAME_MODULE)
         *in_origin = false;
     return *in_origin || (!other.modules && frame->kind == FRAME_MODULE) ||
-           (!other.recomputed && is_marker(frame, MARKER_RECOMPUTED));
+           (!other.recomputed && frame_is_marker(frame, MARKER_RECOMPUTED));
 }
 
 bool *common_origins_keep(struct copier *copier, const struct profile *other) {

@@ -8,8 +8,6 @@ const struct framework jax_framework = {.rules = {
     [OPERATORS] = PATTERNS("xla::gpu::*Thunk::ExecuteOnStream"),
     [ENTRY_POINTS] = PATTERNS("stream_executor::gpu::CudaStream::Mem*"),
     [FUSED_KERNELS] = PATTERNS("*_fusion", "*_fusion_[0-9]*"),
-    [HEAVIEST_OPERATIONS] = PATTERNS("dot_general", "conv_general_dilated", "ragged_dot*"),
-    [HEAVY_OPERATIONS] = PATTERNS("reduce*", "gather", "scatter*", "sort", "cum*"),
     [ENCLOSING_OPERATIONS] = PATTERNS("command_buffer*", "while", "while.*", "conditional*", "cond.*", "call", "call.*"),
     [CONTROL_SCOPES] = PATTERNS("while", "body", "cond", "body_pred", "branch_*_fun", "scan", "checkpoint", "remat*",
         "closed_call", "core_call", "custom_jvp_call*", "custom_vjp_call*", "custom_lin", "shard_map", "main"),

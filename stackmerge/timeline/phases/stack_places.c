@@ -1,6 +1,7 @@
 #include "stackmerge/timeline/phases/stack_places.h"
 
 #include "base/hash.h"
+#include "stackmerge/rules/frame_role.h"
 #include "stackmerge/rules/framework.h"
 #include "stackmerge/view/view.h"
 
@@ -11,21 +12,16 @@ struct frame_facts {
     bool is_line, is_users, is_host, calls_model, steps_optimizer, compiles;
 };
 
-static bool begins_origin(const struct frame *frame) {
-    return frame->kind == FRAME_MARKER &&
-           (strcmp(frame->name, MARKER_COMPILED) == 0 || strcmp(frame->name, MARKER_FORWARD) == 0);
-}
-
 static struct frame_facts facts_of(const struct profile *profile, const struct view *view, uint32_t id) {
     const struct frame *frame = profile_frame(profile, id);
     bool is_python = frame->kind == FRAME_PYTHON;
-    return (struct frame_facts){is_python || view_is_users(view, id),
-                                view_is_users(view, id),
-                                frame->kind == FRAME_MARKER && strcmp(frame->name, MARKER_HOST) == 0,
-                                is_python ? rule_matches_pair(MODEL_CALLS, frame) : begins_origin(frame),
-                                is_python && rule_matches_pair(OPTIMIZER_STEPS, frame),
-                                (is_python || frame->kind == FRAME_NATIVE) &&
-                                    rule_matches_pair(COMPILATION, frame)};
+    return (struct frame_facts){
+        is_python || view_is_users(view, id),
+        view_is_users(view, id),
+        frame_is_marker(frame, MARKER_HOST),
+        is_python ? rule_matches_pair(MODEL_CALLS, frame) : frame_begins_origin(frame),
+        is_python && rule_matches_pair(OPTIMIZER_STEPS, frame),
+        (is_python || frame->kind == FRAME_NATIVE) && rule_matches_pair(COMPILATION, frame)};
 }
 
 static struct stack_place descend(struct stack_place place, uint32_t frame, enum frame_kind kind,

@@ -4,6 +4,7 @@ usage: timed_modules.py JOB [ARGUMENT...]
 """
 
 import collections
+import itertools
 import json
 import re
 import sys
@@ -13,6 +14,7 @@ import torch
 from transformers import LlamaForCausalLM
 
 running, stretches, events = [None], [], []
+steps = itertools.count()
 
 
 def event():
@@ -64,18 +66,24 @@ def watch(name, module):
 
 
 def forward(self, *arguments, plain=LlamaForCausalLM.forward, **options):
-    if not stretches:
+    step = next(steps)
+    if step == 2:  # the first ones load kernels, which only the events would count
+        stretches.clear()
+        torch.cuda.nvtx.range_push("timed")
+    if step == 0:
         for name, module in self.named_modules():
-            if name.endswith(("mlp", "self_attn", "lm_head")):
+            if re.search(
+                r"(mlp|self_attn|lm_head|layers.\d+)$", name
+            ):  # a layer owns the rest of its recomputation
                 watch(name, module)
     return plain(self, *arguments, **options)
 
 
 LlamaForCausalLM.forward = forward
 del sys.argv[0]
-exec(compile(re.sub(r"(25|30), 5\n", "6, 2\n", Path(sys.argv[0]).read_text()), sys.argv[0], "exec"))
+exec(compile(re.sub(r"(25|30), 5\n", "5, 2\n", Path(sys.argv[0]).read_text()), sys.argv[0], "exec"))
 torch.cuda.synchronize()
 times = collections.defaultdict(list)
 for name, start, end in stretches:
     times[name].append(start.elapsed_time(end) * 1e6)
-print(json.dumps({name: sum(each) for name, each in times.items()}))
+print(json.dumps({name: sum(each) for name, each in times.items() if not name[-1].isdigit()}))

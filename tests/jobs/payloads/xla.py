@@ -1,13 +1,16 @@
 import gpu
-from payloads import nvtx, within
+from payloads import nvtx, push, within
 
 CALLER = "\n/job.py:90:4[&lt;module&gt;]\n/job.py:80:8[main]\n"
 MODEL = (
     "\n- /job.py:30:8[step]\n-- /job.py:20:4[step.&lt;locals&gt;.loss_of]\n--- /job.py:10:4[Model.__call__]"
 )
-FUSED = f"""{MODEL} Block_1/add
----- /site-packages/flax/linear.py:7:2[Dense.__call__] Block_1/Dense_0/dot_general
-- /job.py:31:8[step] sub
+# A cast bears the name of the product that it reads.
+FUSED = f"""{MODEL}
+---- /site-packages/flax/linear.py:7:2[Dense.__call__] jvp(Model)/Block_1/Dense_0/dot_general
+-- /job.py:21:4[step.&lt;locals&gt;.loss_of] jvp()/exp
+-- /job.py:21:4[step.&lt;locals&gt;.loss_of] jvp()/sub
+-- /job.py:22:4[step.&lt;locals&gt;.loss_of] transpose(jvp())/mul
 """
 
 
@@ -15,9 +18,10 @@ def module(name, common=CALLER):
     return within(b"TSL", f"XlaModule:#hlo_module={name},program_id=7#", {"Common source locations": common})
 
 
-def thunk(name, operation, locations):
+def thunk(name, operation, locations, own_name=""):
+    metadata = own_name and f', metadata={{op_name="{own_name}" stack_frame_id=2}}'
     fields = {
-        "HLO": "%fusion = f32[4] fusion(%x)",
+        "HLO": f"fusion = f32[4] fusion(x){metadata}",
         "Source locations": locations,
         "Called HLO": "\nfused {\n}",
     }
@@ -43,7 +47,9 @@ for number in range(5000):
 stream = gpu.new_stream()
 nvtx.push(b"mine")
 with module("jit_step"):
-    run(b"fused", "jit(step)/jvp(Model)", "fusion.1", FUSED)
+    run(b"fused", "jit(step)", "fusion.1", FUSED, "jit(step)/jvp(Model)/Block_1/Dense_0/dot_general")
+    run(b"softmax", "jit(step)", "fusion.2", FUSED, "jit(step)/transpose(jvp())/mul")
+    run(b"nameless", "jit(step)", "fusion.3", FUSED)
     run(
         b"gradient",
         "jit(step)/transpose(jvp(Model))/Block_1/...qd,...kd-&gt;...qk/mul",
@@ -72,5 +78,13 @@ with module("jit_multiply", ""):
         "mul",
         "\n- /job.py:90:4[&lt;module&gt;]\n-- /job.py:70:1[first_caller]\n",
     )
+for call, *arguments in (  # at one line, as when XLA makes them
+    (push, b"TSL", "XlaModule:#hlo_module=jit_step#", {}),
+    (push, b"TSL", "Thunk:#name=jit(step)/Model/add,hlo_op=add#", {"Source locations": MODEL + "\n"}),
+    (gpu.driver.cuLaunchKernel, *gpu.launch_arguments(0, None, b"at_once")),
+    (nvtx.pop_in, b"TSL"),
+    (nvtx.pop_in, b"TSL"),
+):
+    call(*arguments)
 nvtx.pop()
 gpu.synchronise()
