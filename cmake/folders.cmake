@@ -8,9 +8,9 @@ folder(base LINKS zlib Threads::Threads ${CMAKE_DL_LIBS})
 folder(base/json USES base LINKS jansson)
 
 folder(stackmerge/model USES base)
-folder(stackmerge/history USES stackmerge/model)
 folder(stackmerge/rules WITH frameworks USES stackmerge/model)
 folder(stackmerge/view USES stackmerge/rules LINKS pcre2)
+folder(stackmerge/history USES stackmerge/view)
 folder(stackmerge/timeline USES stackmerge/view)
 
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)

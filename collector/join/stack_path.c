@@ -127,14 +127,13 @@ static void replace_with_forward(const struct reading *reading, uint32_t origin)
     move_tail(path, start, reading->first);
 }
 
-static bool is_python(const struct frame *frame) {
-    return frame->kind == FRAME_PYTHON;
-}
-
 // A hook may as well belong to the next node.
 static bool is_in_hook(const struct reading *reading) {
-    return after_last(reading, MAX(after_last(reading, reading->first, calls_backward), reading->first),
-                      is_python);
+    for (size_t at = MAX(after_last(reading, reading->first, calls_backward), reading->first);
+         at < reading->path->depth; at++)
+        if (frame_at(reading, at)->kind == FRAME_PYTHON)
+            return !rule_matches_pair(PYTHON_OPERATORS, frame_at(reading, at));
+    return false;
 }
 
 static void take_frame(const struct reading *reading, uint32_t id) {

@@ -1,5 +1,6 @@
 #include "stackmerge/history/history.h"
 
+#include "stackmerge/history/layer_detail.h"
 #include "stackmerge/history/stable_labels.h"
 #include "stackmerge/model/copier.h"
 
@@ -104,6 +105,14 @@ static int prune(struct history *history, uint32_t goal) {
     return result;
 }
 
+static int replace(struct history *history, struct profile *smaller) {
+    if (!smaller)
+        return -ENOMEM;
+    profile_free(history->profile);
+    history->profile = smaller;
+    return 0;
+}
+
 int history_shrink(struct history *history, uint32_t size) {
     uint32_t goal = size - size / 4;
     int result = 0;
@@ -116,6 +125,9 @@ int history_shrink(struct history *history, uint32_t size) {
                                         (struct coarsening_goal){buckets, MIN_BUCKETS, goal}, COARSEN_BY_AGE);
         buckets = MIN(buckets, profile_sizes(history->profile).buckets - 1);
     }
+    for (int folds = profile_sizes(history->profile).samples > goal; folds <= true && result == 0; folds++)
+        if (size_of(history->profile) > goal && profile_has_modules(history->profile))
+            result = replace(history, layer_detail_shed(history->profile, folds));
     if (result == 0 && size_of(history->profile) > goal)
         result = prune(history, goal);
     // Processes and their series are never dropped. If they alone fill it, it must not shrink at each

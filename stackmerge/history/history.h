@@ -1,6 +1,6 @@
 // A profile that takes other profiles for ever, in bounded memory and with exact totals. When it grows too
-// large it gives up detail: first in time, the oldest first; then, of its lightest samples, the stacks,
-// the labels that change within a process, and last the others.
+// large it gives up detail: first in time, the oldest first; then that of a model's layers; then, of its
+// lightest samples, the stacks, the labels that change within a process, and last the others.
 #pragma once
 
 #include "stackmerge/model/profile.h"

@@ -68,6 +68,7 @@ static bool join_group(struct module_tree *tree, uint32_t id) {
     if (node->group == known)
         *group = key;
     group->count++;
+    group->has_folded = group->has_folded || strchr(node->path, '*');
     group->is_numbered =
         group->is_numbered ||
         strcmp(last_part(node->path), last_part(module_tree_node(tree, group->first)->path)) != 0;
@@ -146,7 +147,8 @@ static bool find_excesses(struct module_tree *tree, struct totals totals) {
         for (const struct member *member = first; member < end; member++) {
             struct module_node *node = module_tree_node(tree, member->node);
             int64_t excess_ns = member->value - group->median_ns;
-            node->excess_ns = is_far(node, excess_ns, group->median_ns, totals) ? excess_ns : 0;
+            node->excess_ns =
+                !group->has_folded && is_far(node, excess_ns, group->median_ns, totals) ? excess_ns : 0;
             node->stands_apart = node->excess_ns && node->frame;
         }
     }

@@ -29,6 +29,7 @@ struct module_group {
     int64_t median_ns;
     int64_t ns; // without the members' children that stand apart, or such members
     bool is_numbered, is_split, holds_apart;
+    bool has_folded; // a member stands for several already, so none can be compared with the others
 };
 
 struct module_tree {

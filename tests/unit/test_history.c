@@ -51,6 +51,40 @@ TEST(a_history_stays_bounded_and_exact_and_keeps_what_is_heavy) {
     history_free(&history);
 }
 
+// Each of 100 layers launches a kernel through 20 frames of plumbing.
+static char *layers_in_history(uint32_t size) {
+    struct profile *profile = profile_new(NULL);
+    for (int layer = 0; layer < 100; layer++) {
+        char name[64];
+        (void)snprintf(name, sizeof name, "layers.%d.fc1 (Linear)", layer);
+        uint32_t stack =
+            profile_push_frame(profile, ROOT_STACK, (struct frame){name, "Model", 0, FRAME_MODULE});
+        for (int i = 0; i < 20; i++)
+            stack = profile_push_frame(profile, stack,
+                                       (struct frame){"c10::pass_on", "/lib/libc10.so", 0, FRAME_NATIVE});
+        stack = profile_push_frame(profile, stack, (struct frame){"gemm", "", 0, FRAME_KERNEL});
+        assert_int_equal(
+            profile_add_sample(profile, &(struct sample){.stack = stack, .values[METRIC_COUNT] = 1}), 0);
+    }
+    struct history history;
+    assert_int_equal(history_init(&history, size, 16), 0);
+    assert_int_equal(history_add(&history, profile, 0), 0);
+    char *text = folded_text(history.profile, METRIC_COUNT, VIEW_ALL);
+    history_free(&history);
+    profile_free(profile);
+    return text;
+}
+
+TEST(a_history_gives_up_layers_plumbing_then_their_numbers_before_any_stack) {
+    char *text = layers_in_history(2000);
+    assert_non_null(strstr(text, "layers.99.fc1 (Linear);c10::pass_on;"));
+    free(text);
+    text = layers_in_history(400);
+    assert_non_null(strstr(text, "layers.99.fc1 (Linear);[GPU] gemm 1\n"));
+    free(text);
+    assert_text(layers_in_history(100), "layers.*.fc1 (Linear);[GPU] gemm 100\n");
+}
+
 TEST(coarsening_to_fit_halves_the_buckets_no_more_than_it_must) {
     enum { BUCKETS = 64, FITTING = 16 };
     // Of the larger, it counts only some stacks.
@@ -213,6 +247,7 @@ TEST(an_outline_fits_and_is_exact_for_its_range) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_history_stays_bounded_and_exact_and_keeps_what_is_heavy),
+        cmocka_unit_test(a_history_gives_up_layers_plumbing_then_their_numbers_before_any_stack),
         cmocka_unit_test(coarsening_to_fit_halves_the_buckets_no_more_than_it_must),
         cmocka_unit_test(a_merge_that_would_overflow_adds_nothing),
         cmocka_unit_test(a_reset_profile_records_as_a_new_one_does),

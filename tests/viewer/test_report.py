@@ -274,6 +274,7 @@ def test_modules_have_a_table_and_a_view(show):
         0.254, abs=0.002
     )
     assert {"model.layers.* (LlamaDecoderLayer)", "[backward]"} < names(page)
+    page.keep_picture("modules")
     assert page.errors() == []
 
 

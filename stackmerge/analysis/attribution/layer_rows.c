@@ -17,7 +17,7 @@ static void describe(char *note, size_t size, const struct module_tree *tree,
     if (node->stands_apart && !node->ns[1] && node->ns[0] && group->median_ns > 0)
         text_append(note, size, "%s%.*f times its siblings' median", comma,
                     node->ns[0] / 10 < group->median_ns, (double)node->ns[0] / (double)group->median_ns);
-    else if (!node->stands_apart && group->count - group->count_apart > 1)
+    else if (!node->stands_apart && !group->has_folded && group->count - group->count_apart > 1)
         text_append(note, size, "%s%s%u of them", comma, group->count_apart ? "the other " : "",
                     group->count - group->count_apart);
     if (!node->stands_apart && group->holds_apart && !group->is_split)

@@ -1,0 +1,10 @@
+// Each layer of a model has stacks of its own. A history that has no room for them gives up that detail
+// before it gives up whole stacks.
+#pragma once
+
+#include "stackmerge/model/profile.h"
+
+bool profile_has_modules(const struct profile *profile);
+// A copy without the native frames within modules that only pass calls on. With `folds`, the numbers in
+// modules' paths become "*" too. NULL without memory.
+struct profile *layer_detail_shed(const struct profile *profile, bool folds);
