@@ -31,8 +31,9 @@ else()
     set(CUFLAME_PROCESSOR generic)
 endif()
 set(CUFLAME_UNWINDER ${CUFLAME_PROCESSOR} CACHE STRING "Which collector/stacks/native/unwind_*.c to build")
-set(unused_variants unwind_x86_64 unwind_aarch64 unwind_generic ticks/x86_64 ticks/aarch64 ticks/generic)
-list(REMOVE_ITEM unused_variants unwind_${CUFLAME_UNWINDER} ticks/${CUFLAME_PROCESSOR})
+set(unused_variants unwind_x86_64 unwind_aarch64 unwind_generic ticks/x86_64 ticks/aarch64 ticks/generic
+    entry_x86_64 entry_aarch64 entry_generic)
+list(REMOVE_ITEM unused_variants unwind_${CUFLAME_UNWINDER} ticks/${CUFLAME_PROCESSOR} entry_${CUFLAME_PROCESSOR})
 list(JOIN unused_variants | unused_variants)
 string(COMPARE EQUAL ${CUFLAME_UNWINDER} x86_64 uses_libunwind)
 

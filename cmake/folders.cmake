@@ -53,7 +53,7 @@ folder(collector/adapters USES collector/launch)
 folder(collector/adapters/mpi USES collector/adapters)
 folder(collector/adapters/mpi/preload USES collector/adapters/mpi OBJECT)
 folder(collector/adapters/nvtx USES collector/adapters collector/stacks/python LINKS cupti_headers OBJECT)
-folder(collector/adapters/torch USES collector/adapters collector/stacks/python)
+folder(collector/adapters/torch USES collector/adapters collector/stacks/python EXCEPT ${unused_variants})
 embed_text(collector/adapters/torch inductor_patch.py inductor_patch_source)
 folder(collector/sources USES collector/launch exporters/trace)
 folder(collector/sources/cupti WITH client graphs other_tool USES collector/sources LINKS cupti_headers

@@ -69,7 +69,7 @@ def torch_python(version="newest"):
     """A Python that has PyTorch for the CPU."""
     import pytest
 
-    path = ROOT / ".tools/torch" / version / "bin/python3"
+    path = Path(os.environ.get("CUFLAME_TEST_TORCH", ROOT / ".tools/torch" / version / "bin/python3"))
     return path if path.exists() else pytest.skip(f"needs PyTorch at {path}")
 
 

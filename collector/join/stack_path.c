@@ -76,6 +76,7 @@ static size_t after_last(const struct reading *reading, size_t first,
     return end > first ? end : 0;
 }
 
+// NOLINTBEGIN(misc-no-recursion): as deep as MAX_NESTING
 static void append_stack(struct reading reading, uint32_t stack) {
     reading.first = reading.path->depth;
     if (++reading.nesting <= MAX_NESTING)
@@ -157,7 +158,7 @@ static void take_frame(const struct reading *reading, uint32_t id) {
 
 static void read_stack(struct reading reading, uint32_t stack) {
     size_t depth = profile_stack(reading.catalog, stack)->depth;
-    uint32_t *frames = malloc((depth + 1) * sizeof *frames);
+    uint32_t *frames = calloc(depth + 1, sizeof *frames);
     for (const struct stack *at = profile_stack(reading.catalog, stack); frames && at->depth;
          at = profile_stack(reading.catalog, at->parent))
         frames[at->depth - 1] = at->frame;
@@ -165,6 +166,8 @@ static void read_stack(struct reading reading, uint32_t stack) {
         take_frame(&reading, frames[i]);
     free(frames);
 }
+
+// NOLINTEND(misc-no-recursion)
 
 void stack_path_read(struct stack_path *path, uint32_t stack) {
     struct reading reading = {catalog_lock(), path, 0, 0};

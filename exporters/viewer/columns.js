@@ -167,7 +167,14 @@ export function columnsOf(scene, table) {
       ? [column("step", "A step", (row) => row.value[0] / steps, durationText)]
       : []),
     ...(model.page.sample_backward.length && ["lines", "layers"].includes(table)
-      ? [column("backward", "Backward", (row) => row.backward / row.value[0] || NaN, (part) => shareText(part, 1))]
+      ? [
+          column(
+            "backward",
+            "Backward",
+            (row) => row.backward / row.value[0] || NaN,
+            (part) => shareText(part, 1),
+          ),
+        ]
       : []),
     ...(isRange || metric.name === "alloc" ? [own] : []),
     column(

@@ -35,7 +35,11 @@ export function switchesOf({ model, metric, view, tree, state }) {
   return {
     metric: { choices: metrics.map(({ name, title }) => [name, title]), chosen: metric.name },
     frames: {
-      choices: titled(model.isFolded ? [] : FRAME_KINDS.filter((kind) => kind !== "modules" || model.page.sample_layer.length)),
+      choices: titled(
+        model.isFolded
+          ? []
+          : FRAME_KINDS.filter((kind) => kind !== "modules" || model.page.sample_layer.length),
+      ),
       chosen: FRAME_KINDS.includes(state.frames) ? state.frames : view.name,
     },
     direction: {

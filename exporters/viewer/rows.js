@@ -32,7 +32,8 @@ export const rowKey = ({ table, name, file }) => keyOf(`${table}\0${name}\0${fil
  * @param {string} table
  */
 const rowsBySample = ({ page }, table) =>
-  ({ lines: page.sample_line, call_sites: page.sample_site, layers: page.sample_layer })[table] ?? page.sample_leaf;
+  ({ lines: page.sample_line, call_sites: page.sample_site, layers: page.sample_layer })[table] ??
+  page.sample_leaf;
 
 /**
  * The rows of the ranges that a sample is inside, each once.

@@ -122,10 +122,13 @@ export class Tables {
         : table === "collectives"
           ? tallyCollectives(model, listed)
           : tally(model, listed, scene.metric, [table]).filter(
-            (row) => scene.metric.name === "gpu-time" || row.value[0] > 0 || row.value[1] > 0,
-          );
+              (row) => scene.metric.name === "gpu-time" || row.value[0] > 0 || row.value[1] > 0,
+            );
     const rows = firstRows(all, by, state.sort.startsWith("-"), this.limit);
-    const histograms = model.isFolded || scene.metric.isLevel || table === "collectives" ? [] : histogramsOf(model, timed, rows);
+    const histograms =
+      model.isFolded || scene.metric.isLevel || table === "collectives"
+        ? []
+        : histogramsOf(model, timed, rows);
     const bins = binsInUse(histograms);
     const longest = model.isDiff
       ? all.reduce((most, row) => Math.max(most, columns[0].order(row)), 0)

@@ -121,6 +121,12 @@ uint32_t profile_intern_frame(struct profile *profile, struct frame frame) {
     return frame.name && frame.file ? table_intern(&profile->frames, &frame) : NO_ID;
 }
 
+uint32_t profile_find_frame(const struct profile *profile, struct frame frame) {
+    frame.name = string_table_text(&profile->strings, string_table_find(&profile->strings, frame.name));
+    frame.file = string_table_text(&profile->strings, string_table_find(&profile->strings, frame.file));
+    return table_find(&profile->frames, &frame);
+}
+
 uint32_t profile_find_stack(const struct profile *profile, uint32_t parent, uint32_t frame) {
     return table_find(&profile->stacks, &(struct stack){.parent = parent, .frame = frame});
 }

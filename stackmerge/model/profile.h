@@ -133,7 +133,8 @@ struct profile *profile_new(const struct profile_limits *limits);
 void profile_free(struct profile *profile);
 
 uint32_t profile_intern_frame(struct profile *profile, struct frame frame);
-// NO_ID if it is not there.
+// These two give NO_ID if it is not there.
+uint32_t profile_find_frame(const struct profile *profile, struct frame frame);
 uint32_t profile_find_stack(const struct profile *profile, uint32_t parent, uint32_t frame);
 uint32_t profile_intern_stack(struct profile *profile, uint32_t parent, uint32_t frame);
 // Interns the frame, then the stack that ends in it.

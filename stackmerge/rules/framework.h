@@ -30,7 +30,7 @@ enum rule {
     // For shorter names.
     KERNEL_SCOPES,        // no patterns, but text that is left out
     VERSIONED_NAMESPACES, // the second namespace is left out
-    WRAPPED_MODULES,      // by the attribute that holds them, which is left out of a module's path
+    WRAPPED_MODULES, // by the attribute that holds them, or the wrapper's class. That is left out of a path
     // By the names that JAX and XLA give.
     ENCLOSING_OPERATIONS, // they only run others
     CONTROL_SCOPES,       // they are no modules

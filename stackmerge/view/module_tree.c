@@ -22,6 +22,8 @@ static uint32_t add_node(struct module_tree *tree, const char *model, const char
     uint32_t id = node.path ? table_intern(&tree->nodes, &node) : NO_ID;
     if (id == known)
         *module_tree_node(tree, id) = node;
+    if (id == known && parent != NO_ID)
+        module_tree_node(tree, parent)->child_count++;
     return id;
 }
 
@@ -156,6 +158,14 @@ static bool find_excesses(struct module_tree *tree, struct totals totals) {
     return true;
 }
 
+// The parts of a module that stands apart mostly differ from their siblings just as it does.
+static bool outweighs_its_list(const struct module_tree *tree, const struct module_node *node) {
+    const struct module_node *list = module_tree_node(tree, node->parent);
+    double own = (double)llabs(node->ns[1] - node->ns[0]);
+    double others = (double)llabs(list->ns[1] - list->ns[0]) - own;
+    return list->child_count > 2 && own * (list->child_count - 1) >= 2 * others;
+}
+
 // Of a layer whose MLP is too wide, it is the MLP that stands apart.
 static void set_apart(struct module_tree *tree) {
     for (uint32_t id = 0; id < tree->nodes.count; id++) {
@@ -168,16 +178,18 @@ static void set_apart(struct module_tree *tree) {
     for (uint32_t id = 0; id < tree->nodes.count; id++) {
         struct module_node *node = module_tree_node(tree, id);
         uint32_t above = node->parent == NO_ID ? NO_ID : module_tree_node(tree, node->parent)->apart;
-        node->stands_apart = node->stands_apart && above == NO_ID;
-        node->apart = node->stands_apart ? id : above;
         struct module_group *group = module_tree_group(tree, node->group);
+        node->stands_apart =
+            node->stands_apart && (above == NO_ID || (group->is_numbered && outweighs_its_list(tree, node)));
+        node->apart = node->stands_apart ? id : above;
         group->count_apart += node->apart != NO_ID;
         group->ns += node->apart == NO_ID ? node->ns[0] + node->ns[1] : 0;
         for (uint32_t at = node->parent; node->stands_apart && at != NO_ID;
              at = module_tree_node(tree, at)->parent) {
             group = module_tree_group(tree, module_tree_node(tree, at)->group);
-            group->ns -= node->ns[0] + node->ns[1];
-            group->holds_apart = true;
+            module_tree_node(tree, at)->holds_apart = true;
+            group->ns -= above == NO_ID ? node->ns[0] + node->ns[1] : 0;
+            group->holds_apart = group->holds_apart || above == NO_ID;
         }
     }
 }

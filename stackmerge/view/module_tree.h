@@ -11,12 +11,13 @@
 struct module_node {
     const char *model, *path; // the key: the outermost's class, and "" for that itself
     uint32_t parent;          // NO_ID for the outermost. It comes before its children
-    uint32_t group;
+    uint32_t group, child_count;
     const struct frame *frame; // NULL for one that only holds others, as a list does
     int64_t ns[2];             // with its children; the second is for the later side of a diff
     int64_t excess_ns;         // over the median of its siblings, if that is far; otherwise 0
     bool stands_apart;         // and not only because one of its children does
-    uint32_t apart;            // the nearest that does, of itself and those around it; or NO_ID
+    bool holds_apart;
+    uint32_t apart; // the nearest that does, of itself and those around it; or NO_ID
 };
 
 // Siblings.

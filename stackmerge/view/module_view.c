@@ -1,5 +1,6 @@
 #include "stackmerge/view/module_view.h"
 
+#include "base/text.h"
 #include "stackmerge/model/module_frame.h"
 #include "stackmerge/view/module_tree.h"
 
@@ -48,11 +49,20 @@ void module_view_free(struct module_view *view) {
     free(view);
 }
 
-static bool keeps_number(const struct module_tree *tree, uint32_t id) {
-    for (; id != NO_ID; id = module_tree_node(tree, id)->parent)
-        if (module_tree_node(tree, id)->excess_ns)
-            return true;
-    return false;
+// A layer keeps its number if it, or a part of it, stands apart.
+static void fold_path(const struct module_tree *tree, uint32_t id, struct module_name *path) {
+    struct module_name rest = {""};
+    *path = rest;
+    for (const struct module_node *node = module_tree_node(tree, id); node->parent != NO_ID;
+         node = module_tree_node(tree, node->parent)) {
+        const struct module_group *group = module_tree_group(tree, node->group);
+        const char *above = module_tree_node(tree, node->parent)->path;
+        bool folds = group->is_numbered && !node->stands_apart && !node->holds_apart;
+        *path->text = '\0';
+        TEXT_APPEND(path->text, "%s%s%s", folds ? group->stem : node->path + strlen(above) + (*above != '\0'),
+                    *rest.text ? "." : "", rest.text);
+        rest = *path;
+    }
 }
 
 char *module_view_name(const struct module_view *view, uint32_t frame) {
@@ -60,13 +70,12 @@ char *module_view_name(const struct module_view *view, uint32_t frame) {
     if (view->shown_as[frame] && strcmp(own->name, MARKER_RECOMPUTED) != 0)
         return strdup(view->shown_as[frame] == AS_BACKWARD ? "[backward]" : OPTIMIZER_NAME);
     uint32_t node = view->tree.by_frame[frame];
-    char *name;
-    if (node == NO_ID || keeps_number(&view->tree, node) ||
-        asprintf(&name, "%s%s",
-                 module_tree_group(&view->tree, module_tree_node(&view->tree, node)->group)->path,
-                 own->name + module_path_length(own)) < 0)
+    if (node == NO_ID)
         return NULL;
-    return name;
+    struct module_name path;
+    fold_path(&view->tree, node, &path);
+    char *name;
+    return asprintf(&name, "%s%s", path.text, own->name + module_path_length(own)) < 0 ? NULL : name;
 }
 
 size_t module_view_stack(const struct module_view *view, uint32_t stack, uint32_t user_frame,

@@ -52,7 +52,7 @@ def test_module_totals_agree_with_hooks_and_events(gpu, job):
     summary = json.loads(
         cuflame("summary", recording.folder, "--json", "--range", "timed", "--exclude", "spin_kernel").stdout
     )
-    ours = {row["name"].removeprefix("base_model.model."): row for row in summary["modules"]}
+    ours = {row["name"].split("base_model.model.")[-1]: row for row in summary["modules"]}
     print({name: round(ours[name]["total_ns"] / ns, 3) for name, ns in timed.items()})
     assert len(timed) == 17
     for name, ns in timed.items():  # events also count the gaps between kernels

@@ -15,7 +15,7 @@ def test_it_is_under_the_calling_line_then_the_forward_stack_then_the_node(stand
     order = ["[range] backward", first, "[forward at]", forward, "autograd backward", "MmBackward0"]
     assert [frame for frame in stack if frame in order] == order
     assert counts[stack] == under(counts, "[range] backward") == 6
-    assert under(counts, frame_at(script, "train", "# second"), forward, "MmBackward0") == 6
+    assert under(counts, "[range] block", frame_at(script, "train", "# second"), forward, "MmBackward0") == 6
     assert under(counts, frame_at(script, "<module>", "# third"), "MmBackward0") == 2
     assert recording.warnings == []
     recording.assert_nothing_lost()

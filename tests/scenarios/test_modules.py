@@ -52,7 +52,7 @@ def test_each_module_has_its_forward_and_backward_work(stand_in, torch):
     folded = recording.stacks("--frames", "modules")
     assert folded["[optimizer]", "[GPU] sgemm"] == 250
     mix = ("Model", "layers.* (Block)", "layers.*.mix (Linear)")
-    assert [folded[*mix, *part, "[GPU] sgemm"] for part in ([], ["[backward]"], ["[recomputed]"])] == [
+    assert [folded[(*mix, *part, "[GPU] sgemm")] for part in ([], ["[backward]"], ["[recomputed]"])] == [
         6000,
         12_000,
         2000,
@@ -63,6 +63,10 @@ def test_each_module_has_its_forward_and_backward_work(stand_in, torch):
 
 def test_names_follow_models_that_come_and_go_and_none_is_kept_alive(stand_in, torch):
     stand_in.run_python(job_source("modules/lifetimes"), torch)
+
+
+def test_a_module_is_named_by_the_model_that_calls_it(stand_in, torch):
+    stand_in.run_python(job_source("modules/owners"), torch)
 
 
 def test_diff_names_the_layer_that_got_slower_and_compares_like_with_like(stand_in):
@@ -76,17 +80,19 @@ def test_diff_names_the_layer_that_got_slower_and_compares_like_with_like(stand_
         assert all(line.split()[-2] == line.split()[-1] for line in lines)
 
 
-@pytest.mark.parametrize("how", ["whole", pytest.param("partitioned", marks=pytest.mark.full)])
+@pytest.mark.parametrize(
+    "how", ["whole", *(pytest.param(how, marks=pytest.mark.full) for how in ("partitioned", "layers"))]
+)
 def test_compiled_kernels_have_their_lines_and_modules_also_from_the_cache(stand_in, torch, how):
     if how == "partitioned" and "2.4" in str(torch):
         pytest.skip("it makes no partitions")
     for edit in (str, lambda source: "# It is the same graph.\n" * 5 + source):
         recording, script = record(stand_in, torch, compiles=how, edit=edit)
         times = times_of(recording)
-        passes = 1 if "2.4" in str(torch) else 3  # it notes no modules for the backward pass
-        assert (times["head"], times["layers.2.mlp"]) == tuple(
-            (ns * passes, ns * (passes - 1)) for ns in (6000, 48_000)
-        )
+        total, backward = times["layers.2.mlp"]
+        assert total - backward == 48_000
+        assert backward == 96_000 or "2.4" in str(torch)  # which notes no modules for a backward pass
+        assert {row["model"] for row in recording.summary["modules"]} == {"Model"}
         lines = {row["name"]: row["total_ns"] for row in recording.summary["lines"]}
         assert lines[frame_at(script, "forward", "# mix")] == 24_000
         assert any("partition_0" in ";".join(stack) for stack in recording.stacks("--frames", "python")) == (
@@ -107,7 +113,7 @@ def test_the_cache_never_gives_a_line_that_is_gone(stand_in):
         stand_in,
         torch_python(),
         compiles="whole",
-        edit=lambda source: source.replace("self.mix", "self.blend"),
+        edit=lambda source: source.replace(".mix", ".blend"),
     )
     assert not any("mix" in name for name in times_of(recording))
     assert under(recording.stacks(), frame_at(script, "forward", "# mlp")) == 216_000

@@ -138,7 +138,7 @@ static char *module_in(char *part) {
 static uint32_t push_modules(struct profile *catalog, uint32_t stack, char *name) {
     struct frame outer = {0};
     const char *last = "";
-    for (char *part; (part = strsep(&name, "/")) && name && stack != NO_ID;) {
+    for (char *part = strsep(&name, "/"); name && stack != NO_ID; part = strsep(&name, "/")) {
         const char *module = module_in(part);
         if (!module || strcmp(module, last) == 0)
             continue;
@@ -168,9 +168,8 @@ uint32_t xla_origin(const struct xla_source *source) {
     size_t count = 0;
     size_t first = MAX_DEPTH;
     const char *operation = "";
-    for (char *rest = frames && has_frames ? text : NULL, *line;
-         count < MAX_DEPTH && (line = strsep(&rest, "\n"));) {
-        if (!read_frame(line, &frames[count], &operation))
+    for (char *rest = frames && has_frames ? text : NULL; rest && count < MAX_DEPTH;) {
+        if (!read_frame(strsep(&rest, "\n"), &frames[count], &operation))
             continue;
         first = first > count && is_jitted_function(module, frame_function(&frames[count])) ? count : first;
         count++;

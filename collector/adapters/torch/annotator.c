@@ -72,11 +72,11 @@ static void look_for_module_call(const struct python_layout *layout, const struc
 static uint32_t innermost_module(uint32_t origin) {
     const struct profile *catalog = catalog_lock();
     uint32_t found = ROOT_STACK;
-    for (uint32_t stack = insertion_stack(origin), insertion;
-         !found && (insertion = insertion_of_frame(profile_leaf(catalog, stack)));
-         stack = profile_stack(catalog, stack)->parent)
-        if (profile_leaf(catalog, insertion_stack(insertion))->kind == FRAME_MODULE)
-            found = insertion_stack(insertion);
+    for (uint32_t stack = insertion_stack(origin); !found && insertion_of_frame(profile_leaf(catalog, stack));
+         stack = profile_stack(catalog, stack)->parent) {
+        uint32_t inserted = insertion_stack(insertion_of_frame(profile_leaf(catalog, stack)));
+        found = profile_leaf(catalog, inserted)->kind == FRAME_MODULE ? inserted : ROOT_STACK;
+    }
     catalog_unlock();
     return found;
 }
@@ -108,7 +108,11 @@ static size_t annotate(const struct runtime_stack *stack, uint32_t stack_id, uin
     for (size_t i = stack->frame_count;
          names_modules && module_call_name && i-- && count < MAX_INSERTIONS - 1;) {
         const char *module = module_of(layout, &stack->frames[i], module_call_name);
-        uint32_t name = module ? module_names_find(&reader, module, outer) : NO_ID;
+        uint32_t name =
+            module
+                ? module_names_find(&reader, module, outer,
+                                    (struct method_owners){stack->frames + i + 1, stack->frame_count - i - 1})
+                : NO_ID;
         if (name == NO_ID)
             continue;
         if (name != outer.name) // a wrapper has the name of what it wraps
@@ -155,6 +159,7 @@ static bool install(void) {
     if (!peek(&(char){0}, "", 1) ||
         !torch_wrap_tensor_method(python_found_layout(), "_make_subclass", make_subclass, &original))
         return false;
+    module_names_outdate(); // for each recording, as a model may have lost or swapped modules since the last
     capture_set_annotator(&annotator);
     return true;
 }

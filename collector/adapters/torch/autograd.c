@@ -7,7 +7,6 @@
 #include "collector/host/redirect.h"
 
 #include <stdatomic.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
 
 #define NEXT_NUMBER "_ZN2at15sequence_number17get_and_incrementEv"
@@ -60,7 +59,9 @@ static struct observer_context **start(struct observer_context **result,
         return result;
     if (record_function_forward_thread(record))
         start_node(record);
-    else if (!record_function_is_async(record) && (*result = observer_context_new()))
+    else if (!record_function_is_async(record))
+        *result = observer_context_new();
+    if (*result)
         (*result)->value = adapter_start_scope(NULL, record_function_name(record));
     return result;
 }
@@ -85,11 +86,9 @@ static bool put_in_place(void) {
         return false;
     rings = memory;
     original = function;
-    if (!redirect_import(function, NEXT_NUMBER, (const void *)next_number, &original) ||
-        !redirect_functions(&(struct redirection){NEXT_NUMBER, function, (const void *)next_number}, 1))
-        return false;
-    record_function_observe((struct observer){start, end});
-    return true;
+    return record_function_observe((struct observer){start, end}) &&
+           redirect_import(function, NEXT_NUMBER, (const void *)next_number, &original) &&
+           redirect_functions(&(struct redirection){NEXT_NUMBER, function, (const void *)next_number}, 1);
 }
 
 // A thread that comes while another is at work does not wait, since that one may need a lock of its own.
@@ -102,11 +101,6 @@ static bool install(void) {
     return !has_failed;
 }
 
-// Elsewhere a callback's result is passed in another way than struct observer says.
-static bool applies(void) {
-    return strcmp((const char *)getauxval(AT_PLATFORM), "x86_64") == 0;
-}
-
 const struct adapter torch_autograd_adapter = {
     HOOK_AUTOGRAD, TORCH_LIBRARY, install,
-    "this PyTorch's backward pass will not show its forward lines, nor record_function its ranges", applies};
+    "this PyTorch's backward pass will not show its forward lines, nor record_function its ranges", NULL};

@@ -60,17 +60,20 @@ static char *split(char *text, const char *separator) {
     return at ? at + strlen(separator) : NULL;
 }
 
-// Paths begin at the module that was compiled. If that has a line of its own, its path is empty.
-static uint32_t push_module(struct profile *catalog, uint32_t stack, char *path, struct frame *base) {
+// Paths begin at a variable of the compiled function. If that is a module that was called, its path is empty.
+// It is the running module if that has its class, or else such a child as the first path names.
+static uint32_t push_module(struct profile *catalog, uint32_t stack, char *path, bool is_first,
+                            struct frame *base) {
     const char *class = split(path, "\", ");
     if (!class)
         return stack;
-    if (*path ? !*base->name : strcmp(module_class(base).text, class) != 0) {
+    struct module_name name;
+    if (is_first && (*path ? profile_find_frame(catalog, module_child(base, path, class, &name)) == NO_ID
+                           : strcmp(module_class(base).text, class) != 0)) {
         uint32_t root = profile_intern_frame(catalog, module_root(*path ? "Module" : class));
         *base = root == NO_ID ? *base : *profile_frame(catalog, root);
         stack = profile_intern_stack(catalog, stack, root);
     }
-    struct module_name name;
     return *path ? profile_push_frame(catalog, stack, module_child(base, path, class, &name)) : stack;
 }
 
@@ -119,7 +122,7 @@ uint32_t inductor_source(struct python_reader *reader, const char *globals, cons
     struct frame base = *profile_leaf(catalog, module == NO_ID ? ROOT_STACK : module);
     uint32_t stack = profile_push_marker(catalog, ROOT_STACK, MARKER_COMPILED);
     for (size_t i = 0; i < traceback.module_count && module != NO_ID; i++)
-        stack = push_module(catalog, stack, traceback.modules[i], &base);
+        stack = push_module(catalog, stack, traceback.modules[i], i == 0, &base);
     for (size_t i = 0; i < traceback.frame_count; i++)
         stack = profile_push_frame(catalog, stack, traceback.frames[i]);
     catalog_unlock();

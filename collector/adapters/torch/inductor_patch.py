@@ -1,4 +1,4 @@
-"""Completes the map from generated lines to tracebacks that Inductor keeps. The generated code stays as it is.
+"""Completes Inductor's map from generated lines to tracebacks. The generated code stays as it is.
 
 The library runs this within the job, once Inductor is imported. inductor.c reads the result.
 """
@@ -10,14 +10,13 @@ from collections.abc import Iterator
 from itertools import takewhile
 from types import SimpleNamespace
 from typing import Any
-from weakref import WeakKeyDictionary
 
 wrappers: Any = sys.modules["torch._inductor.codegen.wrapper"]
 codegen = getattr(wrappers, "PythonWrapperCodegen", None) or wrappers.WrapperCodeGen
 enter_context = codegen.enter_context
 define_partition: Any = getattr(codegen, "define_subgraph_launcher_fn", None)
 NOWHERE = SimpleNamespace(stack_trace="")
-shared_modules: WeakKeyDictionary[Any, dict[str, list[str]]] = WeakKeyDictionary()
+MOST_INPUTS = 4
 
 
 def parts_of(source: str) -> list[str]:
@@ -29,41 +28,35 @@ def parts_of(source: str) -> list[str]:
 
 
 def module_lines(node: Any) -> Iterator[str]:
-    """Paths begin at a variable. If that is not `self`, under any name, it gets a line of its own."""
+    """Paths begin at a variable, such as `self`."""
     stack = node.meta.get("nn_module_stack") or node.meta.get("fwd_nn_module_stack") or {}
     base = None
     for source, kind in stack.values():
         parts = parts_of(source)
         if base is None:
             base = parts[: 2 if parts[:1] == ["args"] else 1]
-            if base not in (["self"], ["args", "0"], parts):
-                yield '  Module "", Module\n'
         if parts[: len(base)] == base:
             name = kind.rpartition(".")[2] if isinstance(kind, str) else kind.__name__
             yield f'  Module "{".".join(parts[len(base) :])}", {name}\n'
 
 
-def modules_by_traceback(graph: Any) -> dict[str, list[str]]:
-    """A node that replaces another keeps only its traceback. It gets the modules that all such nodes share."""
-    if graph not in shared_modules:
-        found: dict[str, list[Any]] = {}
-        for node in graph.nodes:
-            if lines := list(module_lines(node)):
-                found.setdefault(node.stack_trace, []).append(lines)
-        shared_modules[graph] = {
-            traceback: [
-                same[0] for same in takewhile(lambda lines: len(set(lines)) == 1, zip(*each, strict=False))
-            ]
-            for traceback, each in found.items()
-        }
-    return shared_modules[graph]
+def modules_of(node: Any, depth: int = 3) -> list[str]:
+    """A node that replaces others may keep only a traceback. It gets what its inputs from that line share."""
+    lines = list(module_lines(node))
+    if lines or not depth or not node.stack_trace:
+        return lines
+    inputs = [
+        each
+        for each in node.all_input_nodes
+        if each.stack_trace and node.stack_trace.startswith(each.stack_trace)
+    ]
+    known = filter(None, (modules_of(each, depth - 1) for each in inputs[:MOST_INPUTS]))
+    return [same[0] for same in takewhile(lambda lines: len(set(lines)) == 1, zip(*known))]
 
 
 def enter_with_modules(self: Any, node: Any) -> None:
     with contextlib.suppress(Exception):
-        traceback = node.stack_trace or ""
-        lines = list(module_lines(node)) or modules_by_traceback(node.graph).get(traceback, [])
-        node = SimpleNamespace(stack_trace="".join(lines) + traceback)
+        node = SimpleNamespace(stack_trace="".join(modules_of(node)) + (node.stack_trace or ""))
     enter_context(self, node)
 
 

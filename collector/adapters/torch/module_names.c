@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "collector/stacks/catalog.h"
+#include "collector/stacks/python/frames.h"
 #include "stackmerge/model/module_frame.h"
 #include "stackmerge/rules/framework.h"
 
@@ -73,8 +74,10 @@ static const char *wrapped_by(struct python_reader *reader, const char *module) 
     size_t count;
     struct python_item *children = python_read_items(reader, children_of(reader, module), &count);
     char attribute[MAX_CLASS_NAME];
+    char class[MAX_CLASS_NAME];
     bool wraps = count == 1 && python_read_text(reader, children->key, attribute, sizeof attribute) &&
-                 rule_matches(WRAPPED_MODULES, attribute);
+                 python_read_class_name(reader, module, class) &&
+                 (rule_matches(WRAPPED_MODULES, attribute) || rule_matches(WRAPPED_MODULES, class));
     const char *wrapped = wraps ? children->value : NULL;
     free(children);
     return wrapped;
@@ -90,8 +93,9 @@ static void add(struct python_reader *reader, struct queue *queue, const char *m
                 const char *attribute) {
     const char *chain[MAX_WRAPPERS] = {module};
     size_t length = 1;
-    while (length < MAX_WRAPPERS && (chain[length] = wrapped_by(reader, chain[length - 1])))
-        length++;
+    for (const char *inner = wrapped_by(reader, module); inner && length < MAX_WRAPPERS;
+         inner = wrapped_by(reader, inner))
+        chain[length++] = inner;
     char class[MAX_CLASS_NAME];
     if (!python_read_class_name(reader, chain[length - 1], class) || strcmp(class, "NoneType") == 0)
         return;
@@ -147,24 +151,52 @@ static bool are_of_one_model(uint32_t name, uint32_t other) {
     return same;
 }
 
-// A checkpoint runs a layer again with no module around it, so the outermost keeps a name that it has.
-uint32_t module_names_find(struct python_reader *reader, const char *module, struct named_module outer) {
+static bool is_within(uint32_t name, uint32_t outer) {
+    if (!are_of_one_model(name, outer))
+        return false;
+    const struct profile *catalog = catalog_lock();
+    const char *path = profile_leaf(catalog, name)->name;
+    size_t length = module_path_length(profile_leaf(catalog, outer));
+    bool is_inside = !length || (strncmp(path, profile_leaf(catalog, outer)->name, length) == 0 &&
+                                 strchr(". ", path[length]));
+    catalog_unlock();
+    return is_inside;
+}
+
+// It keeps a name that it has, since a checkpoint runs a layer again with no module around it. Else it may be
+// called by a method of its model other than forward(), such as Lightning's training_step().
+static uint32_t name_outermost(struct python_reader *reader, const char *module,
+                               struct method_owners owners) {
+    for (size_t i = owners.count; i-- > 0 && recall(reader, module) == NO_ID;) {
+        const char *owner = python_read_variable(
+            reader, python_frame_field(owners.frames[i].raw, reader->layout->frame_locals));
+        if (owner != module && children_of(reader, owner) && recall(reader, owner) == NO_ID)
+            search(reader, (struct named_module){owner, ROOT_STACK});
+    }
+    if (recall(reader, module) == NO_ID)
+        search(reader, (struct named_module){module, ROOT_STACK});
+    return recall(reader, module);
+}
+
+uint32_t module_names_find(struct python_reader *reader, const char *module, struct named_module outer,
+                           struct method_owners owners) {
     uint32_t present = module_names_generation();
     if (known_generation != present || modules.count == MAX_MODULES) {
         table_truncate(&modules, 0);
         known_generation = present;
         vain_searches = 0;
     }
+    if (!outer.object)
+        return name_outermost(reader, module, owners);
+    // It may be new, or have two owners.
+    if (!is_within(recall(reader, module), outer.name) && vain_searches < MAX_VAIN_SEARCHES) {
+        search(reader, outer);
+        vain_searches += !is_within(recall(reader, module), outer.name);
+    }
     uint32_t name = recall(reader, module);
-    if (name != NO_ID && (!outer.object || are_of_one_model(name, outer.name)))
-        return name;
-    if (!outer.object || vain_searches < MAX_VAIN_SEARCHES)
-        search(reader, outer.object ? outer : (struct named_module){module, ROOT_STACK});
-    name = recall(reader, module);
-    if (!outer.object || are_of_one_model(name, outer.name))
+    if (are_of_one_model(name, outer.name))
         return name;
     // It is nobody's attribute, as when forward() makes a loss function and calls it.
-    vain_searches++;
     char class[MAX_CLASS_NAME];
     return python_read_class_name(reader, module, class) ? intern_name(outer.name, class, "") : NO_ID;
 }

@@ -1,5 +1,6 @@
 #include "collector/adapters/torch/record_function.h"
 
+#include "collector/adapters/torch/observer_entry.h"
 #include "collector/host/loaded_objects.h"
 
 #include <stdlib.h>
@@ -55,10 +56,10 @@ bool record_function_init(void) {
     return torch.current_thread && torch.name && torch.is_async && torch.add_callback && find_fields();
 }
 
-void record_function_observe(struct observer observer) {
-    struct callback callback = {(void *)observer.start, (void *)observer.end, .probability = 1};
+bool record_function_observe(struct observer observer) {
+    struct callback callback = {observer_entry(observer.start), (void *)observer.end, .probability = 1};
     callback.scopes[SCOPE_BACKWARD] = callback.scopes[SCOPE_USER] = true;
-    torch.add_callback(callback);
+    return callback.start && torch.add_callback(callback);
 }
 
 static void destroy_context(__attribute__((unused)) void *context) {}

@@ -12,18 +12,20 @@ struct observer_context {
     uint64_t value;
 };
 
-// `start` returns a std::unique_ptr, which is to say that it fills `*result` and returns `result`.
+// It fills `*result`, and returns `result`.
+typedef struct observer_context **observer_start(struct observer_context **result,
+                                                 const struct record_function *record);
+
 struct observer {
-    struct observer_context **(*start)(struct observer_context **result,
-                                       const struct record_function *record);
+    observer_start *start;
     void (*end)(const struct record_function *record, const struct observer_context *context);
 };
 
 // Finds the functions and the fields. Returns false if they are not as expected. Call it once.
 bool record_function_init(void);
 // Of backward nodes and of record_function blocks, for ever. PyTorch goes through its list of observers twice
-// for each node, so one for both costs less.
-void record_function_observe(struct observer observer);
+// for each node, so one for both costs less. Returns false on a processor that is not known.
+bool record_function_observe(struct observer observer);
 // NULL without memory. PyTorch frees it.
 struct observer_context *observer_context_new(void);
 

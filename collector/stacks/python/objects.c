@@ -58,6 +58,12 @@ bool python_read_class_name(struct python_reader *reader, const char *object, ch
     return length > 0;
 }
 
+const char *python_read_variable(struct python_reader *reader, const char *held) {
+    char class[MAX_CLASS_NAME];
+    bool is_cell = python_read_class_name(reader, held, class) && strcmp(class, "cell") == 0;
+    return is_cell ? field_at(reader, held, reader->layout->object_type + WORD) : held;
+}
+
 bool python_read_text(struct python_reader *reader, const char *object, char *text, size_t size) {
     if (!(type_flags(reader, object) & TYPE_IS_TEXT) ||
         !python_peek_text(reader->layout, reader->copy, sizeof reader->copy, object))

@@ -26,6 +26,8 @@ bool python_peek_text(const struct python_layout *layout, char *into, size_t siz
 void python_reader_begin(struct python_reader *reader, const struct python_layout *layout);
 const char *python_read_type(struct python_reader *reader, const char *object);
 bool python_read_class_name(struct python_reader *reader, const char *object, char name[MAX_CLASS_NAME]);
+// A local variable's value, from what its frame holds: that, or a cell.
+const char *python_read_variable(struct python_reader *reader, const char *held);
 // A str as UTF-8, and as much as fits.
 bool python_read_text(struct python_reader *reader, const char *object, char *text, size_t size);
 // An int from 0 to 2^30.

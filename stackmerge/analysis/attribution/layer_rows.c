@@ -20,7 +20,7 @@ static void describe(char *note, size_t size, const struct module_tree *tree,
     else if (!node->stands_apart && !group->has_folded && group->count - group->count_apart > 1)
         text_append(note, size, "%s%s%u of them", comma, group->count_apart ? "the other " : "",
                     group->count - group->count_apart);
-    if (!node->stands_apart && group->holds_apart && !group->is_split)
+    if (node->stands_apart ? node->holds_apart : group->holds_apart && !group->is_split)
         text_append(note, size, "%swithout what has its own row", *note ? ", " : "");
 }
 
@@ -39,7 +39,7 @@ uint32_t layer_row_of(struct rows *rows, uint32_t stack) {
     }
     const struct module_node *node = module_tree_node(tree, group ? id : module_tree_node(tree, id)->apart);
     const char *path = group && group->count - group->count_apart > 1 ? group->path : node->path;
-    bool names_model = !*path || tree->model_count > 1;
+    bool names_model = !*path || tree->model_count > 1 || strchr("*0123456789", *path);
     char name[3 * MAX_MODULE_NAME] = "";
     TEXT_APPEND(name, "%s%s%s%s", names_model ? node->model : "", names_model && *path ? ": " : "", path,
                 group && group->is_split ? " itself" : "");

@@ -67,7 +67,8 @@ const struct framework pytorch_framework = {.rules = {
     [COMPILED_FILES] = PATTERNS(INDUCTOR_FILE),
     [CHECKPOINT_FILES] = PATTERNS("*/torch/utils/checkpoint.py"),
     [OPTIMIZER_FILES] = PATTERNS("*/torch/optim/*", "*/torch/nn/utils/clip_grad.py", "*/torch/amp/grad_scaler.py"),
-    [WRAPPED_MODULES] = PATTERNS("_orig_mod", "_fsdp_wrapped_module", "_checkpoint_wrapped_module"),
+    [WRAPPED_MODULES] = PATTERNS("_orig_mod", "_fsdp_wrapped_module", "_checkpoint_wrapped_module",
+        "DistributedDataParallel", "DataParallel"),
 }, .rename = rename_function, .files = "*-packages/torch/*", .advice = {
     [ADVICE_FUSE] = ("Use larger batches, or torch.compile(mode=\"reduce-overhead\"), which fuses kernels and replays "
         "them as a CUDA graph."),

@@ -19,7 +19,8 @@ def train():
         gpu.nvtx().push(b"backward")
         loss.backward(retain_graph=True)  # first
         gpu.nvtx().pop()
-        cpu_torch.torch.autograd.grad(loss, weight)  # second
+        with cpu_torch.torch.profiler.record_function("block"):
+            cpu_torch.torch.autograd.grad(loss, weight)  # second
 
 
 weight.detach() @ weight.detach()

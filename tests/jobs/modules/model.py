@@ -16,9 +16,9 @@ class Block(nn.Module):
         self.mix = linear(10, 10)
         self.mlp = nn.Sequential(linear(10, width), linear(width, 10))
 
-    def forward(self, x):
-        x = self.mix(x)  # mix
-        return self.mlp(x)  # mlp
+    def forward(this, x):
+        x = this.mix(x)  # mix
+        return this.mlp(x)  # mlp
 
 
 def decorated(function):
@@ -50,7 +50,9 @@ class Multiplying(torch.optim.SGD):
 cpu_torch.attach()
 model = Model()
 optimizer = Multiplying(model.parameters())
-run = torch.compile(model) if compiles else model
+run = torch.compile(model) if compiles in ("whole", "partitioned") else model
+for layer in model.layers if compiles == "layers" else ():
+    layer.compile()
 if compiles == "partitioned":  # as for a CUDA graph
     import torch._inductor.scheduler
 

@@ -17,7 +17,7 @@ void sgemm_(const char *turn_a, const char *turn_b, const int *m, const int *n, 
             const float *beta, float *c, const int *c_stride) {
     static product *_Atomic real;
     if (!real)
-        real = dlsym(dlopen("libopenblas.so.0", RTLD_LAZY), "sgemm_");
+        real = dlsym(dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD), "sgemm_");
     unsigned long long ns = (unsigned long long)(blas_ns_each * *m * *n * *k);
     if (blas_kernel) {
         cuCtxSetCurrent(blas_context);
