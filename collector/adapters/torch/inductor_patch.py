@@ -7,7 +7,6 @@ import contextlib
 import re
 import sys
 from collections.abc import Iterator
-from itertools import takewhile
 from types import SimpleNamespace
 from typing import Any
 
@@ -16,7 +15,6 @@ codegen = getattr(wrappers, "PythonWrapperCodegen", None) or wrappers.WrapperCod
 enter_context = codegen.enter_context
 define_partition: Any = getattr(codegen, "define_subgraph_launcher_fn", None)
 NOWHERE = SimpleNamespace(stack_trace="")
-MOST_INPUTS = 4
 
 
 def parts_of(source: str) -> list[str]:
@@ -41,17 +39,12 @@ def module_lines(node: Any) -> Iterator[str]:
 
 
 def modules_of(node: Any, depth: int = 3) -> list[str]:
-    """A node that replaces others may keep only a traceback. It gets what its inputs from that line share."""
+    """A node that replaces others may keep only a traceback. It goes by its last input from that line."""
     lines = list(module_lines(node))
-    if lines or not depth or not node.stack_trace:
-        return lines
-    inputs = [
-        each
-        for each in node.all_input_nodes
-        if each.stack_trace and node.stack_trace.startswith(each.stack_trace)
-    ]
-    known = filter(None, (modules_of(each, depth - 1) for each in inputs[:MOST_INPUTS]))
-    return [same[0] for same in takewhile(lambda lines: len(set(lines)) == 1, zip(*known))]
+    for source in reversed(node.all_input_nodes[-3:]) if depth and node.stack_trace else ():
+        if not lines and source.stack_trace and node.stack_trace.startswith(source.stack_trace):
+            lines = modules_of(source, depth - 1)
+    return lines
 
 
 def enter_with_modules(self: Any, node: Any) -> None:
