@@ -1,4 +1,4 @@
-"""Modules that are called by another method than forward(), by two owners, through a wrapper, or in stages."""
+"""Modules that are called by a method other than forward(), by two owners, in a wrapper, or in stages."""
 
 import cpu_torch
 from cpu_torch import torch
