@@ -1,5 +1,6 @@
 """The viewer, used as a person would: by the mouse and the keyboard, and by what is on the screen."""
 
+import contextlib
 import os
 from pathlib import Path
 
@@ -75,7 +76,14 @@ class ViewerPage:
         self.mouse(points[0], "pointer_down", points[1], "pointer_up")
 
     def click(self, text, within="body"):
-        self.driver.execute_script(in_page("button"), text, within).click()
+        from selenium.common.exceptions import StaleElementReferenceException
+
+        def try_once():
+            with contextlib.suppress(StaleElementReferenceException):  # a live page has drawn it anew
+                self.driver.execute_script(in_page("button"), text, within).click()
+                return True
+
+        wait_for(try_once)
         wait_for(lambda: not self.find_all("body.loading"))  # other frames, with which all is drawn anew
 
     def choose(self, menu, text):

@@ -218,10 +218,13 @@ def test_dasks_own_profiler_may_be_off(connect):
         assert shown(client, key="heavy") == {("heavy", "blur")}
 
 
-def test_a_tasks_backward_pass_and_modules_are_its_own(connect, cuda):
+def test_a_tasks_backward_pass_and_modules_are_its_own(connect, cuda, monkeypatch):
     packages = torch_python().parents[1] / "lib/python{}.{}/site-packages".format(*sys.version_info)
     if cuda.real or not packages.exists():
         pytest.skip("needs PyTorch for the CPU, for this Python")
+    monkeypatch.setenv(
+        "LD_PRELOAD", str(packages.parents[1] / "libstdc++.so.6")
+    )  # the system's may be too old
     client = register(connect())
     client.submit(tasks.training, str(packages)).result()
     assert shown(client) == {("training", "sgemm")}
