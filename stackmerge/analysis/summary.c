@@ -1,6 +1,5 @@
 #include "stackmerge/analysis/summary.h"
 
-#include "stackmerge/analysis/attribution/layer_rows.h"
 #include "stackmerge/model/coverage.h"
 #include "stackmerge/rules/frame_role.h"
 
@@ -124,7 +123,8 @@ static void add_to_totals(struct summary_totals *totals, const struct builder *b
 static int add_to_modules(struct builder *builder, uint32_t part) {
     struct rows *rows = &builder->summary->rows;
     int result = 0;
-    for (uint32_t id = layer_node_of(rows, builder->sample->subject); id != NO_ID && result == 0;) {
+    uint32_t id = module_tree_node_of(&rows->modules, rows->profile, rows->parts[builder->sample->subject]);
+    while (id != NO_ID && result == 0) {
         const struct module_node *node = module_tree_node(&rows->modules, id);
         if (node->frame)
             result = add_to_row(

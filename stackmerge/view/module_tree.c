@@ -102,9 +102,8 @@ static struct totals add_times(struct module_tree *tree, const struct profile *p
             continue;
         const char *side = profile_label_value(profile, sample->labels, DIFF_KEY);
         totals = (struct totals){totals.ns + ns, totals.is_diff || side};
-        uint32_t module = parts[sample->subject].module;
-        for (uint32_t node = module ? tree->by_frame[profile_stack(profile, module)->frame] : NO_ID;
-             node != NO_ID; node = module_tree_node(tree, node)->parent)
+        for (uint32_t node = module_tree_node_of(tree, profile, parts[sample->subject]); node != NO_ID;
+             node = module_tree_node(tree, node)->parent)
             module_tree_node(tree, node)->ns[side && strcmp(side, DIFF_LATER) == 0] += ns;
     }
     return totals;
@@ -242,6 +241,11 @@ void module_tree_free(struct module_tree *tree) {
     table_clear(&tree->nodes);
     table_clear(&tree->groups);
     free(tree->by_frame);
+}
+
+uint32_t module_tree_node_of(const struct module_tree *tree, const struct profile *profile,
+                             struct stack_part part) {
+    return part.module ? tree->by_frame[profile_stack(profile, part.module)->frame] : NO_ID;
 }
 
 uint32_t module_tree_row_group(const struct module_tree *tree, uint32_t node) {

@@ -45,6 +45,9 @@ int module_tree_build(struct module_tree *tree, const struct profile *profile,
                       const struct stack_part *parts);
 // It may also be all zero.
 void module_tree_free(struct module_tree *tree);
+// The node of a stack's innermost module, or NO_ID.
+uint32_t module_tree_node_of(const struct module_tree *tree, const struct profile *profile,
+                             struct stack_part part);
 // The group that shows the node's own time in a table, in which each part of the time has one row. Large
 // groups are split into their children. Only for a node that is not within one that stands apart.
 uint32_t module_tree_row_group(const struct module_tree *tree, uint32_t node);

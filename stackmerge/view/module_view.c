@@ -90,9 +90,8 @@ size_t module_view_stack(const struct module_view *view, uint32_t stack, uint32_
         path[depth++] = part.backward;
     if (!part.module && (part.optimizer || user_frame != NO_ID))
         path[depth++] = part.optimizer ? part.optimizer : user_frame;
-    for (uint32_t node = part.module ? tree->by_frame[profile_stack(view->profile, part.module)->frame]
-                                     : NO_ID;
-         node != NO_ID; node = module_tree_node(tree, node)->parent)
+    for (uint32_t node = module_tree_node_of(tree, view->profile, part); node != NO_ID;
+         node = module_tree_node(tree, node)->parent)
         if (view->node_frames[node])
             path[depth++] = view->node_frames[node];
     for (size_t i = 0; i < depth / 2; i++) {

@@ -3,7 +3,6 @@
 #include "stackmerge/rules/framework.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum effect { NO_EFFECT, MODULE, BACKWARD, FORWARD_STACK, OPTIMIZER, CLOSURE };
 
@@ -15,11 +14,9 @@ static enum effect effect_of(const struct frame *frame) {
                : rule_matches_pair(CLOSURES, frame)         ? CLOSURE
                : rule_matches(OPTIMIZER_FILES, frame->file) ? OPTIMIZER
                                                             : NO_EFFECT;
-    if (frame->kind != FRAME_MARKER)
-        return NO_EFFECT;
-    if (strcmp(frame->name, MARKER_SEVERAL_CALLERS) == 0 || strcmp(frame->name, MARKER_RECOMPUTED) == 0)
+    if (frame_is_marker(frame, MARKER_SEVERAL_CALLERS) || frame_is_marker(frame, MARKER_RECOMPUTED))
         return BACKWARD;
-    return strcmp(frame->name, MARKER_FORWARD) == 0 ? FORWARD_STACK : NO_EFFECT;
+    return frame_is_marker(frame, MARKER_FORWARD) ? FORWARD_STACK : NO_EFFECT;
 }
 
 static struct stack_part descend(struct stack_part part, uint32_t stack, uint32_t frame, enum effect effect) {

@@ -3,11 +3,6 @@
 #include "base/text.h"
 #include "stackmerge/model/module_frame.h"
 
-uint32_t layer_node_of(const struct rows *rows, uint32_t stack) {
-    uint32_t module = rows->parts[stack].module;
-    return module ? rows->modules.by_frame[profile_stack(rows->profile, module)->frame] : NO_ID;
-}
-
 static void describe(char *note, size_t size, const struct module_tree *tree,
                      const struct module_node *node) {
     const struct module_group *group = module_tree_group(tree, node->group);
@@ -26,7 +21,7 @@ static void describe(char *note, size_t size, const struct module_tree *tree,
 
 uint32_t layer_row_of(struct rows *rows, uint32_t stack) {
     const struct module_tree *tree = &rows->modules;
-    uint32_t id = layer_node_of(rows, stack);
+    uint32_t id = module_tree_node_of(tree, rows->profile, rows->parts[stack]);
     if (id == NO_ID)
         return rows_intern(rows, ROW_LAYER,
                            rows->parts[stack].optimizer ? OPTIMIZER_NAME : "[outside any module]", NULL);

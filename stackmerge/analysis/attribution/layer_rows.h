@@ -6,5 +6,3 @@
 
 // NO_ID without memory.
 uint32_t layer_row_of(struct rows *rows, uint32_t stack);
-// The node in the rows' tree of the stack's innermost module, or NO_ID.
-uint32_t layer_node_of(const struct rows *rows, uint32_t stack);
