@@ -17,7 +17,9 @@ set_target_properties(launching_blas PROPERTIES SKIP_BUILD_RPATH ON C_VISIBILITY
 
 add_library(cudf SHARED ${here}/scenarios/programs/cudf.c)
 target_link_libraries(cudf PRIVATE fake_driver Threads::Threads)
-set_target_properties(cudf PROPERTIES SKIP_BUILD_RPATH ON C_VISIBILITY_PRESET default
+add_library(cusolver SHARED ${here}/scenarios/programs/cusolver.c)
+target_link_libraries(cusolver PRIVATE fake_driver)
+set_target_properties(cudf cusolver PROPERTIES SKIP_BUILD_RPATH ON C_VISIBILITY_PRESET default
     COMPILE_OPTIONS -fno-optimize-sibling-calls)
 
 add_library(c10 SHARED ${here}/scenarios/programs/c10.c)
@@ -40,7 +42,7 @@ target_link_libraries(clock_step PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(profilers clock_step PROPERTIES
     C_VISIBILITY_PRESET default COMPILE_OPTIONS "-Wno-unused-parameter;-Wno-missing-prototypes")
 
-set_target_properties(bare_client clock_step cudf driver_api profilers ranges launching_blas PROPERTIES
+set_target_properties(bare_client clock_step cudf cusolver driver_api profilers ranges launching_blas PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
 
 add_executable(traced_ranges ${here}/scenarios/programs/traced_ranges.c)

@@ -136,8 +136,11 @@ static void on_injection(void) {
 EXPORT int InitializeInjection(void);
 
 EXPORT int InitializeInjection(void) {
-    if (!refuse_if_forked())
-        lock_defer(DEFERRED_DRIVER_START, injection_end_request() ? on_requested_injection : on_injection);
+    if (refuse_if_forked())
+        return 1;
+    injection_set_under_way(true);
+    lock_defer(DEFERRED_DRIVER_START, injection_end_request() ? on_requested_injection : on_injection);
+    injection_set_under_way(false);
     return 1;
 }
 

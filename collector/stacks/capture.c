@@ -150,13 +150,27 @@ static void notice_libraries(struct capture *capture, size_t native_count) {
         capture->helps_tasks = rule_matches(TASK_HELPER_FILES, capture->addresses[i].module);
 }
 
-static uint32_t add_to_catalog(struct capture *capture, const struct native_stack *native, uint32_t root,
-                               const char *call) {
+static void locate(struct capture *capture, const struct native_stack *native) {
     for (size_t i = 0; i < native->frame_count; i++)
         capture->addresses[i].pc =
             native->frames[i].pc - 1; // in the call, which may be a function's last instruction
     if (native->frame_count)
         modules_locate(capture->addresses, native->frame_count);
+}
+
+const char *capture_calling_library(struct capture *capture) {
+    const struct native_stack *native = native_capture(capture->native);
+    sigset_t signals;
+    slow_path_enter(&signals);
+    locate(capture, native);
+    slow_path_leave(&signals);
+    size_t at = count_callback_frames(capture->addresses, native->frame_count);
+    return at < native->frame_count ? capture->addresses[at].module : "";
+}
+
+static uint32_t add_to_catalog(struct capture *capture, const struct native_stack *native, uint32_t root,
+                               const char *call) {
+    locate(capture, native);
     notice_libraries(capture, native->frame_count);
 
     struct profile *catalog = catalog_lock();

@@ -32,6 +32,8 @@ void capture_free(struct capture *capture);
 struct site capture_site(struct capture *capture, struct site base, const char *call);
 // The same without native frames, unless the stack would then be empty.
 struct site capture_brief_site(struct capture *capture, struct site base, const char *call);
+// In a callback: the file of the code that called the driver, or "". It takes the loader's lock.
+const char *capture_calling_library(struct capture *capture);
 // The runtime's frames alone, with their insertions. ROOT_STACK if there are none.
 uint32_t capture_runtime_stack(struct capture *capture);
 // Where the thread's present work came from: an insertion that its stacks get, or 0. Returns the one before.

@@ -11,9 +11,11 @@ enum rule {
     PYTHON_PLUMBING_FILES, // of those, the ones that only pass calls on
     TASK_RUNNER_FILES,     // and the ones that hand a task on to the library that does its work
     NATIVE_LIBRARY_FILES,
-    TASK_HELPER_FILES, // their own threads work for a caller who waits meanwhile
-    COMPILED_FILES,    // a compiler wrote them
-    CHECKPOINT_FILES,  // they run a part of the forward pass, to run it again later
+    NEW_RUNTIME_FILES,   // CUDA's runtime, of a version that loads code by the driver's public calls
+    HOST_LAUNCHED_FILES, // no kernel that they hold or load launches from the device
+    TASK_HELPER_FILES,   // their own threads work for a caller who waits meanwhile
+    COMPILED_FILES,      // a compiler wrote them
+    CHECKPOINT_FILES,    // they run a part of the forward pass, to run it again later
     OPTIMIZER_FILES,
     SELF_ALLOCATING_FILES, // what they take from the driver is their own: handles, workspaces and buffers
     GROWING_CACHE_FILES,   // what they hold grows by design

@@ -73,6 +73,8 @@ def main():
     hooks = jobs.pop("hooks")
     missed = False
     for name, seconds in jobs.items():
+        if not seconds:
+            continue
         with tempfile.TemporaryDirectory() as scratch:
             cuda = Cuda(Path(scratch), real=True)
             folder = cuda.new_folder()

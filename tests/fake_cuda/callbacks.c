@@ -23,7 +23,9 @@ static const char *const names[][IDS] = {
         DRIVER(cuStreamSynchronize), DRIVER(cuMemAlloc_v2), DRIVER(cuMemAllocPitch_v2), DRIVER(cuMemAllocManaged),
         DRIVER(cuMemAllocHost_v2), DRIVER(cuMemFree_v2), DRIVER(cuMemAllocAsync), DRIVER(cuMemFreeAsync),
         DRIVER(cuMemCreate), DRIVER(cuMemRelease), DRIVER(cuMemMap), DRIVER(cuMemUnmap),
-        DRIVER(cuMemAllocFromPoolAsync), DRIVER(cuGraphExecUpdate_v2)},
+        DRIVER(cuMemAllocFromPoolAsync), DRIVER(cuGraphExecUpdate_v2), DRIVER(cuLibraryLoadData),
+        DRIVER(cuLibraryLoadFromFile), DRIVER(cuModuleLoad), DRIVER(cuModuleLoadData), DRIVER(cuModuleLoadDataEx),
+        DRIVER(cuModuleLoadFatBinary)},
     [CUPTI_CB_DOMAIN_RUNTIME_API] = {
         RUNTIME(cudaMalloc_v3020), RUNTIME(cudaFree_v3020), RUNTIME(cudaMemcpyAsync_v3020),
         RUNTIME(cudaDeviceSynchronize_v3020), RUNTIME(cudaLaunchKernel_v7000)}};

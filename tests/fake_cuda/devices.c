@@ -119,7 +119,7 @@ CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
     return CUDA_SUCCESS;
 }
 
-CUresult cuModuleLoadData(CUmodule *module, const void *image) {
+static CUresult make_module(CUmodule *module, const void *image) {
     const Elf64_Ehdr *header = image;
     if (strncmp(image, ELFMAG, SELFMAG) == 0)
         queue_tell_of_resource(
@@ -128,6 +128,26 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
                                         .cubinSize = header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr)});
     *module = NULL;
     return CUDA_SUCCESS;
+}
+
+CUresult cuModuleLoadData(CUmodule *module, const void *image) {
+    struct api_call call = queue_enter(CUPTI_CB_DOMAIN_DRIVER_API, CALL(cuModuleLoadData),
+                                       &(cuModuleLoadData_params){module, image});
+    return queue_leave(&call, make_module(module, image));
+}
+
+// Like the real one, it makes the module only when that is needed.
+CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *jit_options, void **jit_values,
+                           unsigned jit_count, CUlibraryOption *options, void **values, unsigned count) {
+    struct api_call call = queue_enter(CUPTI_CB_DOMAIN_DRIVER_API, CALL(cuLibraryLoadData),
+                                       &(cuLibraryLoadData_params){library, code, jit_options, jit_values,
+                                                                   jit_count, options, values, count});
+    *library = (CUlibrary)code;
+    return queue_leave(&call, CUDA_SUCCESS);
+}
+
+CUresult cuLibraryGetModule(CUmodule *module, CUlibrary library) {
+    return make_module(module, library);
 }
 
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {

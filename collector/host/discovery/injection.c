@@ -2,6 +2,7 @@
 
 #include "collector/host/discovery/discovery.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,8 @@
 // Our own request is recognised by the form of its path, since any other variable could be inherited without
 // it.
 #define REQUESTED "/./././" COLLECTOR
+
+static atomic_bool under_way;
 
 static bool is_requested(void) {
     const char *path = getenv(ENV_INJECTION);
@@ -47,4 +50,12 @@ bool injection_end_request(void) {
     if (was_requested)
         unsetenv(ENV_INJECTION);
     return was_requested;
+}
+
+void injection_set_under_way(bool is_under_way) {
+    under_way = is_under_way;
+}
+
+bool injection_is_under_way(void) {
+    return under_way;
 }

@@ -16,3 +16,6 @@ const char *injection_of_other_tool(void);
 bool injection_request(void);
 // Once the driver has called. Returns whether that was on such a request.
 bool injection_end_request(void);
+// Around the driver's call of us. Meanwhile the program cannot have used it yet.
+void injection_set_under_way(bool is_under_way);
+bool injection_is_under_way(void);

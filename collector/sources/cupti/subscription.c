@@ -13,6 +13,7 @@
 #include "collector/sources/cupti/graphs/body_buffer.h"
 #include "collector/sources/cupti/graphs/device_launch.h"
 #include "collector/sources/cupti/graphs/graph_events.h"
+#include "collector/sources/cupti/graphs/module_watch.h"
 #include "collector/sources/cupti/other_tool/other_tool.h"
 
 #include <errno.h>
@@ -95,6 +96,8 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
             &(domain == CUPTI_CB_DOMAIN_DRIVER_API ? driver_calls : runtime_calls)[id];
         if (follows == FOLLOW_ALL && kind->role != CALL_IGNORED)
             on_call(kind, data);
+        else if (follows == FOLLOW_ALL && domain == CUPTI_CB_DOMAIN_DRIVER_API)
+            module_watch_take_call(id, data);
         else if (follows == FOLLOW_EXIT)
             on_call_after_exit(kind);
     }
@@ -126,7 +129,7 @@ static int enable_callbacks(struct error *error) {
     enable_calls(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_calls);
     cupti.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                           CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
-    cupti.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED);
+    module_watch_open(subscriber);
     for (const uint32_t *id = graph_event_ids; *id; id++)
         cupti.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, *id);
     cupti.enable_callback(1, subscriber, (CUpti_CallbackDomain)STATE_DOMAIN, FATAL_ERROR);

@@ -9,6 +9,9 @@ const struct framework cuda_framework = {.rules = {
         "*/libcusparse*", "*/libcutensor*", "*/libnccl*", "*/libnvshmem*",
         // vLLM and SGLang put memory back behind blocks of PyTorch's that have slept.
         "*/cumem_allocator*", "*/torch_memory_saver*"),
+    [NEW_RUNTIME_FILES] = PATTERNS("*/libcudart*.so.1[2-9]*"),
+    [HOST_LAUNCHED_FILES] = PATTERNS("*/libcublas.so*", "*/libcublasLt.so*", "*/libcudnn.so*", "*/libcudnn_*.so.[0-9]*",
+        "*/libcurand.so*", "*/libcusolver.so*", "*/libcusparse.so*", "*/libcusparseLt.so*", "*/libcufft.so*"),
     [NATIVE_PLUMBING_FUNCTIONS] = PATTERNS("cuda[A-Z]*", "cudart::*", "cuda::*", "libcudart_static_*"),
     [OPERATORS] = PATTERNS("cub::*", "thrust::*", "cutlass::*", "Kokkos::*"),
     [ENTRY_POINTS] = PATTERNS("cublas[A-Z]*", "cudnn[A-Z]*", "cufft[A-Z]*", "curand[A-Z]*", "cusolver[A-Z]*",

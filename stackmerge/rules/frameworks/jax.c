@@ -4,6 +4,7 @@
 const struct framework jax_framework = {.rules = {
     [PYTHON_PLUMBING_FILES] = PATTERNS("*/jax/_src/core.py", "*/jax/_src/pjit.py",
         "*/jax/_src/interpreters/*", "*/jax/_src/traceback_util.py", "*/jax/_src/profiler.py"),
+    [HOST_LAUNCHED_FILES] = PATTERNS("*/xla_cuda_plugin.so"),
     [OPTIMIZER_FILES] = PATTERNS("*/optax/_src/*", "*/optax/transforms/*", "*/optax/contrib/*"),
     [OPERATORS] = PATTERNS("xla::gpu::*Thunk::ExecuteOnStream"),
     [ENTRY_POINTS] = PATTERNS("stream_executor::gpu::CudaStream::Mem*"),

@@ -3,6 +3,7 @@
 #include "stackmerge/rules/framework.h"
 
 const struct framework nccl_framework = {.rules = {
+    [HOST_LAUNCHED_FILES] = PATTERNS("*/libnccl.so*"),
     [NATIVE_LIBRARY_FILES] = PATTERNS("*/libnccl*"),
     [ENTRY_POINTS] = PATTERNS("nccl[A-Z]*"),
     [COLLECTIVE_WORDS] = PATTERNS("nccl", "all_reduce", "allreduce", "all_gather", "allgather",

@@ -69,6 +69,7 @@ const struct framework pytorch_framework = {.rules = {
     [CLOSURES] = PATTERNS("*", "*closure*"),
     [BACKWARD_CALLS] = PATTERNS("*/torch/autograd/graph.py", "_engine_run_backward"),
     [RECOMPUTATIONS] = PATTERNS("*/torch/utils/checkpoint.py", "recompute_fn", "*/torch/utils/checkpoint.py", "backward"),
+    [HOST_LAUNCHED_FILES] = PATTERNS("*/libtorch_cuda.so", "*/libtorch_cuda_linalg.so", "*/libtorch_python.so"),
     [COMPILED_FILES] = PATTERNS(INDUCTOR_FILE),
     [CHECKPOINT_FILES] = PATTERNS("*/torch/utils/checkpoint.py"),
     [OPTIMIZER_FILES] = PATTERNS("*/torch/optim/*", "*/torch/nn/utils/clip_grad.py", "*/torch/amp/grad_scaler.py"),
