@@ -4,6 +4,7 @@
 #include "base/file_thread.h"
 #include "collector/host/exit_hooks.h"
 #include "collector/host/slow_path.h"
+#include "collector/launch/memory_events.h"
 #include "collector/launch/thread.h"
 #include "collector/sources/cupti/other_tool/hand_over.h"
 
@@ -117,7 +118,8 @@ static void defer_take_back(void (*task)(void)) {
 
 // Exit handlers run in reverse, and ours needs CUPTI and TLS, so it is registered after each of them is.
 void lifecycle_watch(bool pushes) {
-    static const struct exit_hooks_listener listener = {before_abrupt_exit, after_failed_exec};
+    static const struct exit_hooks_listener listener = {before_abrupt_exit, after_failed_exec,
+                                                        memory_events_await_save};
     static const struct hand_over_host host = {
         lock_for_hand_over, lock_release,   defer_take_back,    is_open,
         has_cupti,          collector_lend, collector_take_back};

@@ -22,6 +22,7 @@ static struct {
     __typeof__(fexecve) *fexecve;
     int (*execveat)(int, const char *, char *const *, char *const *, int);
     __typeof__(kill) *kill;
+    void (*abort)(void);
 } libc;
 
 static bool announce_end(bool has_succeeded) {
@@ -42,6 +43,13 @@ static void before_quick_exit(void) {
 static void exit_now(int status) {
     announce_end(status == 0);
     libc.exit(status);
+}
+
+// So C++ ends after an exception that nothing has caught.
+static void own_abort(void) {
+    if (getpid() == owner)
+        atomic_load(&current_listener)->before_abort();
+    libc.abort();
 }
 
 static int fail(bool was_announced) {
@@ -133,9 +141,10 @@ void exit_hooks_watch(const struct exit_hooks_listener *listener) {
         {"_exit", .replacement = exit_now},       {"execve", .replacement = exec_file},
         {"execvpe", .replacement = exec_on_path}, {"fexecve", .replacement = exec_descriptor},
         {"execveat", .replacement = exec_at},     {"kill", .replacement = own_kill},
-        {"_Exit", .replacement = exit_now},       {"execv", .replacement = own_execv},
-        {"execvp", .replacement = own_execvp},    {"execl", .replacement = own_execl},
-        {"execle", .replacement = own_execle},    {"execlp", .replacement = own_execlp}};
+        {"abort", .replacement = own_abort},      {"_Exit", .replacement = exit_now},
+        {"execv", .replacement = own_execv},      {"execvp", .replacement = own_execvp},
+        {"execl", .replacement = own_execl},      {"execle", .replacement = own_execle},
+        {"execlp", .replacement = own_execlp}};
     enum { COUNT = sizeof redirections / sizeof *redirections };
     // Only libc's own are replaced. Another tool's wrapper calls them in the end, or has their addresses
     // already.
@@ -144,7 +153,8 @@ void exit_hooks_watch(const struct exit_hooks_listener *listener) {
         redirections[i].original = dlsym(library, redirections[i].name);
     dlerror(); // the program's next dlerror must not return our error
     libc = (__typeof__(libc)){redirections[0].original, redirections[1].original, redirections[2].original,
-                              redirections[3].original, redirections[4].original, redirections[5].original};
+                              redirections[3].original, redirections[4].original, redirections[5].original,
+                              redirections[6].original};
     if (!library || at_quick_exit(before_quick_exit) != 0 || !redirect_functions(redirections, COUNT))
         warn_user(
             "this system forbids watching for exec and _exit, so the last second before one would be lost");

@@ -5,9 +5,10 @@
 #include <stdbool.h>
 
 struct exit_hooks_listener {
-    // Both may run in a signal handler.
+    // All may run in a signal handler.
     void (*before)(bool has_succeeded); // true for _exit(0)
     void (*after_failure)(void);        // the exec has returned
+    void (*before_abort)(void);
 };
 
 // Puts functions of ours around libc's, for the calling process alone. Safe to call again.

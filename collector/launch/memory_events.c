@@ -7,7 +7,7 @@
 
 enum { LARGE_BYTES = 1 << 20, MAX_AWAITED_SAVES = 3 };
 
-static atomic_bool is_wanted;
+static atomic_bool is_wanted, has_failed;
 static _Atomic unsigned hooked; // a bit for each pool
 static void (*_Atomic failure_listener)(void);
 
@@ -39,6 +39,7 @@ static void add_failure(struct event *event, void (*then)(void)) {
     slow_path_enter(&signals);
     event->gpu_free = devices_free_bytes(event->device);
     events_add(event);
+    has_failed = true;
     then();
     slow_path_leave(&signals);
 }
@@ -81,6 +82,16 @@ void memory_events_add_failed_call(struct event *event) {
     bool waits = listener && !hooked && awaited++ < MAX_AWAITED_SAVES;
     event->pool_used = event->pool_reserved = UNKNOWN_BYTES;
     add_failure(event, waits ? listener : events_report_backlog);
+}
+
+void memory_events_await_save(void) {
+    void (*listener)(void) = failure_listener;
+    if (!has_failed || !listener)
+        return;
+    sigset_t signals;
+    slow_path_enter(&signals);
+    listener();
+    slow_path_leave(&signals);
 }
 
 void memory_events_on_failed_call(void (*listener)(void)) {

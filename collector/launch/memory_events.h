@@ -31,4 +31,6 @@ void memory_events_add(enum event_kind kind, const struct pool_block *block);
 // For a CUDA call's EVENT_OUT_OF_MEMORY. The program may abort next, so the first few call the listener,
 // which waits briefly for a save; but not where a pool's lock may be held.
 void memory_events_add_failed_call(struct event *event);
+// For a program that aborts: calls that listener, if an allocation has ever failed.
+void memory_events_await_save(void);
 void memory_events_on_failed_call(void (*listener)(void));

@@ -265,6 +265,12 @@ def test_a_fatal_error_says_what_was_asked_for_and_who_held_the_memory(jobs):
     assert under(recording.stacks("--metric", "oom"), jobs.line("weights")) == 40 * MIB
 
 
+def test_an_error_is_saved_before_the_program_aborts(torch_pool):
+    # It waits only so long, which a busy disk may outlast.
+    finding = next(found for _ in range(3) for found in fail(torch_pool, "abort", status=None)[1])
+    assert finding["name"] == torch_pool.line("asks")
+
+
 def test_an_error_that_a_kill_follows_is_fatal(torch_pool):
     _, (finding,) = fail(torch_pool, "killed", status=None)
     assert finding["name"] == torch_pool.line("asks")

@@ -37,6 +37,8 @@ for _ in range(40 if case in ("finder", "recurring") else 2):
     if case == "recurring":
         with contextlib.suppress(MemoryError):
             pool.allocate(240 * MIB)  # again
+if case == "abort":
+    time.sleep(2)  # by now saves are a second apart
 try:
     if case not in ("finder", "recurring"):
         pool.allocate(ASKED_MIB.get(case, 230) * MIB)  # asks
@@ -46,6 +48,8 @@ except MemoryError:
         while not any("oom-asked" in path.read_text() for path in folder.glob("cuflame-*.json")):
             time.sleep(0.01)
         os.kill(os.getpid(), signal.SIGKILL)
+    if case == "abort":
+        os.abort()
     if case == "_exit":
         os._exit(0)
     if case != "handled":
