@@ -1,4 +1,5 @@
 #include "collector/join/join.h"
+#include "collector/launch/kernel_facts.h"
 
 #include "base/clock.h"
 #include "base/hash.h"
@@ -231,7 +232,7 @@ static void count_efficiency(struct join *join, const struct timed *timed, const
     if (blocks > 0 && blocks <= gpus_specs(join->gpus, operation->device).multiprocessors / 2)
         counted_work_add(join->profile, &work,
                          &(struct sparse_value){METRIC_UNDERFILLED_TIME, 0, ns * work.weight}, 1);
-    if (operation->local_bytes)
+    if (kernel_facts_of(operation->name, USES_LOCAL_MEMORY))
         counted_work_add(join->profile, &work,
                          &(struct sparse_value){METRIC_LOCAL_MEMORY_TIME, 0, ns * work.weight}, 1);
 }

@@ -19,7 +19,7 @@ struct operation {
     bool is_migration; // of unified memory. It has an address, and no correlation id
     uint64_t address;
     // A kernel's.
-    uint32_t grid[3], block[3], registers, shared_bytes, local_bytes;
+    uint32_t grid[3], block[3], registers, shared_bytes;
     int64_t grid_id;
     // For one that stands for work without records: the GPU has been busy since then. Otherwise 0.
     uint64_t busy_since_ns;

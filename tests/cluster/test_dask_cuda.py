@@ -39,7 +39,8 @@ def test_spills_and_transfers_are_exact_and_have_their_tasks(spills, monkeypatch
     assert (
         sum(task.total_ns for task in summary.tasks if task.name == "[no task]") < summary.totals.gpu_ns / 20
     )
-    assert [gpu.reserved_bytes for gpu in summary.gpus] == [pytest.approx(8e9, rel=0.02)] * 2
+    # Beside the pool, cuBLAS and cuSOLVER reserve some 170 MB.
+    assert [8e9 <= gpu.reserved_bytes < 8.3e9 for gpu in summary.gpus] == [True, True]
     assert not any(gpu.peak_is_partial for gpu in summary.gpus)
     assert (
         sum(task.bytes for task in summary.peak.tasks if task.name != "[no task]") > 0.9 * summary.peak.bytes

@@ -88,6 +88,13 @@ CUresult cuFuncGetName(const char **name, CUfunction function) {
     return CUDA_SUCCESS;
 }
 
+CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function) {
+    *value = attribute == CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES && strstr((const char *)function, "spilling")
+                 ? 64
+                 : 0;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count) {
     *count = graph->count;
     for (size_t i = 0; nodes && i < graph->count; i++)

@@ -39,8 +39,6 @@ static void fill(struct record *record, struct work work, uint64_t end_ns) {
                                                  .blockZ = (int)work.block[2],
                                                  .dynamicSharedMemory = (int)work.shared_bytes,
                                                  .gridId = work.grid_id,
-                                                 .localMemoryPerThread =
-                                                     work.name && strstr(work.name, "spilling") ? 64 : 0,
                                                  .registersPerThread = REGISTERS};
     else if (work.kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER)
         record->migration = migration_of(work, end_ns);

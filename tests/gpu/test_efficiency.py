@@ -64,6 +64,7 @@ def test_counters_agree_with_known_traffic_and_with_nsight_compute(gpu):
     table = execute([*command, "--kernel-name", "regex:gemm|nvjet|Kernel2", sys.executable, script, 0]).stdout
     rows = csv.DictReader(line for line in table.splitlines() if line.startswith('"'))
     theirs = [float(row["Metric Value"]) / 100 for row in rows]
+    print("Nsight Compute:", theirs)
     assert half["tensor_active"] == pytest.approx(statistics.median(theirs[::2]), abs=0.05)
     assert full["tensor_active"] == pytest.approx(statistics.median(theirs[1::2]), abs=0.05)
 

@@ -12,7 +12,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#define BURST_NS (20 * MILLISECOND)
+#define BURST_NS (12 * MILLISECOND)
 // The join needs the time to get a burst's last records.
 #define MIN_REST_NS SECOND
 #define RETRY_NS (10 * SECOND)

@@ -7,6 +7,7 @@
 #include "collector/sources/cupti/call_state.h"
 #include "collector/sources/cupti/client/api.h"
 #include "collector/sources/cupti/graphs/marker_insertion.h"
+#include "collector/sources/cupti/local_memory.h"
 
 // A driver call within a runtime call has its id.
 static bool is_in(struct launching_thread *thread, const struct call *call) {
@@ -139,6 +140,8 @@ void callbacks_leave(const struct call *call) {
         if (call->kind->effect && !state->made_node)
             note_effect(thread, call);
     }
+    if ((is_recorded || state->made_node) && calls_has_launched(call))
+        local_memory_examine(call, thread->call.device);
     if (call->kind != state->kind)
         return;
     if (!is_recorded)

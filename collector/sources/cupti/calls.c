@@ -137,6 +137,13 @@ uint64_t calls_class_key(const struct call *call) {
     return hash_mix((uintptr_t)call->kind, calls_graph(call));
 }
 
+void *calls_kernel(const struct call *call) {
+    enum form form = call->parameters ? call->kind->form : UNREAD;
+    if (form == KERNEL_THEN_GRID)
+        return ((const cuLaunchKernel_params *)call->parameters)->f;
+    return form == CONFIGURATION_THEN_KERNEL ? ((const cuLaunchKernelEx_params *)call->parameters)->f : NULL;
+}
+
 uintptr_t calls_graph(const struct call *call) {
     bool has_graph = call->kind->form == GRAPH_FIRST && call->parameters;
     return has_graph ? (uintptr_t)((const cuGraphLaunch_params *)call->parameters)->hGraph : 0;

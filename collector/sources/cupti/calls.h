@@ -33,6 +33,8 @@ struct call_kind calls_describe(const char *name);
 bool calls_read_effect(const struct call *call, struct event *event);
 // For a call that queues work: the same for those whose work is likely to take about as long.
 uint64_t calls_class_key(const struct call *call);
+// The handle of the kernel that it launches, or NULL.
+void *calls_kernel(const struct call *call);
 // The graph that it replays, or 0.
 uintptr_t calls_graph(const struct call *call);
 // The stream of a driver call that launches a kernel or a graph.

@@ -63,7 +63,6 @@ static struct operation of_kernel(const CUpti_ActivityKernel9 *kernel) {
         .block = {(uint32_t)kernel->blockX, (uint32_t)kernel->blockY, (uint32_t)kernel->blockZ},
         .registers = kernel->registersPerThread,
         .shared_bytes = (uint32_t)kernel->staticSharedMemory + (uint32_t)kernel->dynamicSharedMemory,
-        .local_bytes = kernel->localMemoryPerThread,
         .grid_id = kernel->gridId,
         .busy_since_ns = 0};
 }

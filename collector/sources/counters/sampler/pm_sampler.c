@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-// One of 8 MiB overflows within 40 ms.
-enum { HARDWARE_BUFFER_BYTES = 32 << 20 };
+// 2,000 samples overflow 8 MiB, and fit 32.
+enum { HARDWARE_BUFFER_BYTES = 16 << 20 };
 enum { TENSOR_PERCENT, DRAM_TRAFFIC, COUNTERS };
 
 // The chips name reading and writing in different ways, but their sum alike.

@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 // With longer samples, a kernel gets a share of its neighbours' work. Each takes 15 KB until it is evaluated.
-enum { PM_SAMPLE_NS = 20000, PM_MAX_SAMPLES = 1500 };
+enum { PM_SAMPLE_NS = 20000, PM_MAX_SAMPLES = 1000 };
 
 struct counter_sample {
     int64_t start_ns, end_ns;

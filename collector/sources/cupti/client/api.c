@@ -84,6 +84,8 @@ int cupti_api_load(struct error *error) {
     cupti.kernel_node_parameters = find_optional(&driver, "cuGraphKernelNodeGetParams_v2");
     cupti.function_name = find_optional(&driver, "cuFuncGetName");
     cupti.kernel_name = find_optional(&driver, "cuKernelGetName");
+    cupti.function_attribute = find_optional(&driver, "cuFuncGetAttribute");
+    cupti.kernel_attribute = find_optional(&driver, "cuKernelGetAttribute");
     cupti.is_capturing = find_optional(&driver, "cuStreamIsCapturing");
     cupti.query_stream = find_optional(&driver, "cuStreamQuery");
     cupti.exchange_capture_mode = find_optional(&driver, "cuThreadExchangeStreamCaptureMode");

@@ -49,6 +49,8 @@ struct cupti_api {
     __typeof__(cuGraphKernelNodeGetParams) *kernel_node_parameters;
     // cuFuncGetName and cuKernelGetName, which fail before CUDA 12.3.
     CUresult (*function_name)(const char **, CUfunction), (*kernel_name)(const char **, CUkernel);
+    __typeof__(cuFuncGetAttribute) *function_attribute;
+    __typeof__(cuKernelGetAttribute) *kernel_attribute;
     __typeof__(cuStreamIsCapturing) *is_capturing;
     __typeof__(cuStreamQuery) *query_stream;
     __typeof__(cuThreadExchangeStreamCaptureMode) *exchange_capture_mode;

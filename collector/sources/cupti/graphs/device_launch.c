@@ -1,13 +1,11 @@
 #include "collector/sources/cupti/graphs/device_launch.h"
 
-#include "base/hash.h"
 #include "base/prefix.h"
 
 #include <elf.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 
-enum { SHT_CUDA_CALLGRAPH = SHT_LOPROC + 1, BITS = 2, SLOTS = 1 << 14, MAX_PROBES = 64, MAX_CALL_DEPTH = 64 };
+enum { SHT_CUDA_CALLGRAPH = SHT_LOPROC + 1, MAX_CALL_DEPTH = 64 };
 
 // Symbols' indices. A list of calls ends at an entry whose caller is 0.
 struct call {
@@ -22,22 +20,6 @@ struct part {
 struct cubin {
     struct part calls, symbols, names;
 };
-
-static _Atomic uint64_t kernels[SLOTS]; // a name's hash, above its bits
-static atomic_bool has_any;
-
-// Adds the bits, and returns all that the kernel has.
-static unsigned look_up(const char *kernel, unsigned bits) {
-    uint64_t key = (hash_bytes(0, kernel, strlen(kernel)) | 1) << BITS;
-    for (uint64_t at = key >> (BITS + 1), end = at + MAX_PROBES; at < end; at++) {
-        uint64_t found = kernels[at % SLOTS];
-        if (!found && (!bits || atomic_compare_exchange_strong(&kernels[at % SLOTS], &found, key | bits)))
-            return bits;
-        if (found >> BITS == key >> BITS)
-            return (unsigned)((bits ? kernels[at % SLOTS] |= bits : found) - key);
-    }
-    return 0;
-}
 
 // Cubins in a program's image need not be aligned.
 static bool read_row(struct part table, size_t index, void *row, size_t size) {
@@ -92,8 +74,8 @@ static bool spread(const struct cubin *cubin, uint8_t *launches, size_t count) {
         if (!(bits & ~(unsigned)launches[call.caller]))
             continue;
         launches[call.caller] |= (uint8_t)bits;
-        look_up(name_of(cubin, call.caller), bits);
-        has_any = has_grown = true;
+        kernel_facts_add(name_of(cubin, call.caller), bits);
+        has_grown = true;
     }
     return has_grown;
 }
@@ -108,9 +90,9 @@ void device_launch_scan(const void *cubin, size_t size) {
 }
 
 bool device_launch_is_possible(void) {
-    return atomic_load_explicit(&has_any, memory_order_relaxed);
+    return kernel_facts_of_any() & (LAUNCHES_KERNELS | LAUNCHES_GRAPHS);
 }
 
 unsigned device_launch_of(const char *kernel) {
-    return device_launch_is_possible() && kernel ? look_up(kernel, 0) : 0;
+    return kernel_facts_of(kernel, LAUNCHES_KERNELS | LAUNCHES_GRAPHS);
 }
