@@ -4,6 +4,8 @@
 #include "cli/console/terminal.h"
 
 int command_run(int argc, char **argv);
+int command_attach(int argc, char **argv);
+int command_status(int argc, char **argv);
 int command_summary(int argc, char **argv);
 int command_export(int argc, char **argv);
 int command_diff(int argc, char **argv);

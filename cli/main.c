@@ -9,6 +9,8 @@ static const struct {
     int (*function)(int, char **);
 } commands[] = {
     {"run", "run a command and record the GPU work of it and its children", command_run},
+    {"attach", "record a process that was started with run --dormant", command_attach},
+    {"status", "show what a running job is doing, and where it is stuck", command_status},
     {"summary", "show where the GPU time went", command_summary},
     {"export", "write a flame graph page, folded stacks, pprof, Perfetto and more", command_export},
     {"diff", "show what changed between two runs, or fail if GPU time grew", command_diff},

@@ -1,10 +1,10 @@
-#include "base/files.h"
 #include "base/parse.h"
 #include "cli/commands.h"
 #include "cli/console/options.h"
 #include "cli/launcher/child.h"
 #include "cli/launcher/run_report.h"
 #include "collector/host/discovery/discovery.h"
+#include "collector/host/discovery/dormant_socket.h"
 #include "exporters/push/target.h"
 #include "exporters/run_folder/budget_setting.h"
 #include "exporters/run_folder/counters_setting.h"
@@ -28,6 +28,7 @@ static const struct options options = {
                             {"push-period", required_argument, NULL, 'P'},
                             {"budget", required_argument, NULL, 'b'},
                             {"counters", no_argument, NULL, 'c'},
+                            {"dormant", no_argument, NULL, 'd'},
                             {"trace", no_argument, NULL, 't'},
                             {"trace-limit", required_argument, NULL, 'T'},
                             {"mpi", no_argument, NULL, 'm'},
@@ -35,7 +36,8 @@ static const struct options options = {
                             {"help", no_argument, NULL, 'h'},
                             {0}},
     "usage: cuflame run [-o DIR] [--push URL] [--label KEY=VALUE]... [--trace]\n"
-    "                   [--budget PERCENT] [--counters] [--mpi] [--] COMMAND...\n\n"
+    "                   [--budget PERCENT] [--counters] [--mpi] [--dormant]\n"
+    "                   [--] COMMAND...\n\n"
     "Runs the command, records the GPU work of it and its children, prints a summary\n"
     "to stderr, and writes DIR/report.html. The exit status is the command's.\n\n"
     "  -o, --output DIR    where profiles go (default: $" ENV_OUTPUT ", else " DEFAULT_OUTPUT ")\n"
@@ -48,6 +50,8 @@ static const struct options options = {
     "                      more, record some and estimate (default: $" ENV_BUDGET ")\n"
     "  --counters          also estimate DRAM traffic and tensor-core activity, from\n"
     "                      bursts of hardware counters (default: $" ENV_COUNTERS ")\n"
+    "  --dormant           record and write nothing until `cuflame attach` asks\n"
+    "                      (default: $" ENV_DORMANT ")\n"
     "  --mpi               also time blocking MPI calls, by adding to $" ENV_PRELOAD "\n"
     "  --no-source         leave the text of your lines out of the summary and report\n"
     "  --trace             also keep single events, for `cuflame trace` and Perfetto\n"
@@ -131,8 +135,6 @@ static bool inject(const char *collector, const char *command) {
         return false;
     }
     set_variable(ENV_INJECTION, collector);
-    if (!getenv(ENV_NVTX_INJECTION))
-        set_variable(ENV_NVTX_INJECTION, collector);
     return true;
 }
 
@@ -148,24 +150,23 @@ static void preload(const char *library) {
     free(all);
 }
 
-static void prepare_folder(struct run *run) {
-    struct error error;
-    if (!*run->folder_as_given)
-        options_fail("the output folder's name is empty");
-    if (folder_make(run->folder_as_given, &error) < 0)
-        options_fail("%s", error.text);
-    if (!realpath(run->folder_as_given, run->folder))
-        options_fail("cannot write to the folder %s: %m", run->folder_as_given);
-    if (run_marks_begin(run) < 0)
-        options_fail("cannot write to the folder %s: %m", run->folder_as_given);
-    set_variable(ENV_OUTPUT, run->folder);
-    set_variable(ENV_RUN, run->id);
+static int status_of_failed_start(int result) {
+    return result == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}
+
+// The command takes this process's place, and so has the pid that its starter knows. NVTX is left alone:
+// libraries that find a tool there do more work.
+static int run_dormant(char **command, const char *collector, const char *mpi_library) {
+    if (inject(collector, command[0]) && mpi_library)
+        preload(mpi_library);
+    execvp(command[0], command);
+    int result = -errno;
+    error_print("cannot run %s: %m", command[0]);
+    return status_of_failed_start(result);
 }
 
 int command_run(int argc, char **argv) {
-    struct run run = {.folder_as_given = getenv(ENV_OUTPUT)};
-    if (!run.folder_as_given || !*run.folder_as_given)
-        run.folder_as_given = DEFAULT_OUTPUT;
+    struct run run = {.folder_as_given = run_default_folder()};
     for (int option; (option = options_next(argc, argv, &options)) != -1;) {
         if (option == 'o')
             run.folder_as_given = optarg;
@@ -175,6 +176,8 @@ int command_run(int argc, char **argv) {
             set_variable(ENV_BUDGET, optarg);
         else if (option == 'c')
             set_variable(ENV_COUNTERS, "1");
+        else if (option == 'd')
+            set_variable(ENV_DORMANT, "1");
         else if (option == 'S')
             run.hides_source = true;
         else if (option == 'm')
@@ -197,8 +200,16 @@ int command_run(int argc, char **argv) {
     if (trace_limit < 0 || discovery_find_collector(collector, &error) < 0 ||
         (run.times_mpi && discovery_find_mpi_library(mpi_library, &error) < 0))
         options_fail("%s", error.text);
-    prepare_folder(&run);
+    int is_dormant = parse_switch(ENV_DORMANT, getenv(ENV_DORMANT), &error);
+    if (is_dormant > 0)
+        return run_dormant(argv + optind, collector, run.times_mpi ? mpi_library : NULL);
+    if (is_dormant < 0 || run_marks_begin(&run, &error) < 0)
+        options_fail("%s", error.text);
+    set_variable(ENV_OUTPUT, run.folder);
+    set_variable(ENV_RUN, run.id);
     bool injected = inject(collector, argv[optind]);
+    if (injected && !getenv(ENV_NVTX_INJECTION))
+        set_variable(ENV_NVTX_INJECTION, collector);
     if (injected && run.times_mpi)
         preload(mpi_library);
 
@@ -211,6 +222,6 @@ int command_run(int argc, char **argv) {
     else
         run_marks_end(&run, false, false, false);
     if (status < 0)
-        return status == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+        return status_of_failed_start(status);
     child_imitate_end(status);
 }

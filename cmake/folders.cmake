@@ -15,10 +15,12 @@ folder(stackmerge/timeline USES stackmerge/view)
 
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 
-folder(stackmerge/timeline/phases USES stackmerge/timeline)
+folder(stackmerge/state USES stackmerge/rules)
+folder(stackmerge/timeline/phases USES stackmerge/timeline stackmerge/state)
 folder(stackmerge/analysis/attribution USES stackmerge/timeline/phases)
 folder(stackmerge/analysis/ranks USES stackmerge/analysis/attribution)
-folder(stackmerge/analysis/findings USES stackmerge/analysis/ranks)
+folder(stackmerge/analysis/status USES stackmerge/analysis/ranks)
+folder(stackmerge/analysis/findings USES stackmerge/analysis/status)
 folder(stackmerge/analysis USES stackmerge/analysis/findings)
 folder(stackmerge/analysis/diff USES stackmerge/analysis)
 
@@ -65,7 +67,8 @@ folder(collector/sources/nvml USES collector/sources)
 folder(collector/sources/host USES collector/sources)
 folder(collector/sources/counters USES collector/sources collector/sources/counters/sampler)
 folder(collector/join WITH memory USES collector/sources/host collector/sources/counters collector/settings)
-folder(collector/control OBJECT USES collector/include collector/join collector/sources/cupti collector/sources/nvml
+folder(collector/heartbeat USES collector/join)
+folder(collector/control OBJECT USES collector/include collector/heartbeat collector/sources/cupti collector/sources/nvml
     collector/stacks/python collector/adapters/mpi collector/adapters/pools collector/adapters/torch)
 
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)

@@ -7,6 +7,7 @@
 #include "exporters/formats/folded.h"
 #include "exporters/formats/input_text.h"
 #include "exporters/profile_json/profile_json.h"
+#include "exporters/run_folder/run_folder.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -37,6 +38,22 @@ static int read_text(struct profile *into, enum input_depth depth, const char *n
     return 0;
 }
 
+// The process may remove it at any moment, and without it the profile has only an older heartbeat.
+static void add_heartbeat(struct profile *into, const char *path) {
+    char beside[PATH_MAX];
+    (void)snprintf(beside, sizeof beside, "%.*s.%s" HEARTBEAT_SUFFIX, (int)(basename(path) - path), path,
+                   basename(path));
+    FILE *in = fopen(beside, "re");
+    if (!in)
+        return;
+    struct bytes text;
+    struct error ignored;
+    if (input_text_read(in, &text, &ignored) == 0)
+        (void)profile_json_read_sources(into, text.data, text.size, &ignored);
+    (void)fclose(in);
+    free(text.data);
+}
+
 int input_file_read(struct profile *into, enum input_depth depth, const char *path, struct error *error) {
     bool is_stdin = strcmp(path, "-") == 0;
     const char *name = is_stdin ? "stdin" : path;
@@ -50,5 +67,7 @@ int input_file_read(struct profile *into, enum input_depth depth, const char *pa
     if (result == 0)
         result = read_text(into, depth, name, text, error);
     free(text.data);
+    if (result == 0 && !is_stdin)
+        add_heartbeat(into, path);
     return result < 0 ? error_set(error, result, "%s: %s", name, error->text) : 0;
 }

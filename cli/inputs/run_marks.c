@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -16,7 +17,7 @@
 
 // The notes file stays locked while this process lives, so that of a killed run is not taken for a run under
 // way.
-int run_marks_begin(struct run *run) {
+static int mark_begun(struct run *run) {
     run_id_make(run->id);
     run_notes_path(run->notes, run->folder, run->id);
     int notes = open(run->notes, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
@@ -26,6 +27,21 @@ int run_marks_begin(struct run *run) {
     close(notes);
     flock(kept, LOCK_EX | LOCK_NB);
     return file_replace(run_mark(run->folder, run->id, EMPTY_SUFFIX).path, "", 0, &(struct error){0});
+}
+
+const char *run_default_folder(void) {
+    const char *folder = getenv(ENV_OUTPUT);
+    return folder && *folder ? folder : DEFAULT_OUTPUT;
+}
+
+int run_marks_begin(struct run *run, struct error *error) {
+    if (!*run->folder_as_given)
+        return error_set(error, -EINVAL, "the output folder's name is empty");
+    int result = folder_make(run->folder_as_given, error);
+    if (result == 0 && (result = realpath(run->folder_as_given, run->folder) ? mark_begun(run) : -errno) < 0)
+        error_set(error, result, "cannot write to the folder %s: %s", run->folder_as_given,
+                  strerror(-result));
+    return result;
 }
 
 // The next name in the folder that fits the pattern. NULL at the end, or without a folder.

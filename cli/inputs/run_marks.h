@@ -7,11 +7,13 @@ struct run {
     const char *folder_as_given;
     char folder[PATH_MAX], notes[PATH_MAX];
     char id[RUN_ID_SIZE];
-    bool traces, times_mpi, hides_source;
+    bool traces, times_mpi, hides_source, is_attached;
 };
 
-// Marks the run as under way, and as empty so far. Returns 0 or a negative errno.
-int run_marks_begin(struct run *run);
+// Where no folder is named.
+const char *run_default_folder(void);
+// Makes `folder_as_given`, and marks the run as under way there, and as empty so far.
+int run_marks_begin(struct run *run, struct error *error);
 // Whether another run is under way in the folder.
 bool run_marks_find_other(const struct run *run);
 void run_marks_end(const struct run *run, bool has_profiles, bool lacks_some, bool has_failed);

@@ -18,7 +18,8 @@
 // Those that print_next_steps and the empty line above the summary take.
 enum { OTHER_LINES = 6, TRACE_LINES = 3 };
 
-static void find_why_nothing(struct error *why, const struct run_notes *notes, int wait_status) {
+static void find_why_nothing(struct error *why, const struct run *run, const struct run_notes *notes,
+                             int wait_status) {
     struct library driver;
     int version;
     if (notes->had_no_room)
@@ -27,6 +28,8 @@ static void find_why_nothing(struct error *why, const struct run_notes *notes, i
         error_set(why, 0, "%s",
                   *notes->unheard ? notes->unheard
                                   : "a process could not record or save, and said why on stderr");
+    else if (run->is_attached)
+        error_set(why, 0, "the process ran no kernel, copy or memset meanwhile");
     else if (notes->started)
         error_set(why, 0, "the command started CUDA, but ran no kernel, copy or memset");
     else if (discovery_open_driver(&driver, &version, why) < 0)
@@ -134,7 +137,7 @@ void run_report_print(const struct run *run, int wait_status) {
     if (result == 0 && has_profiles) {
         result = error_from_code(&error, print_summary(run, profile));
     } else if (result == 0) {
-        find_why_nothing(&error, &notes, wait_status);
+        find_why_nothing(&error, run, &notes, wait_status);
         if (!notes.failed || notes.had_no_room)
             error_print("nothing was recorded: %s", error.text);
         write_page(run, profile, NULL, error.text);

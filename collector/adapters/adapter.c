@@ -121,6 +121,8 @@ bool adapter_enter_call(const char *name, enum call_role role, uintptr_t frame) 
     thread->host_call_frame = frame;
     capture_set_forwarded_call(thread->capture, name);
     thread->host_call.start_ns = call_clock_now(&thread->clock);
+    atomic_store_explicit(&thread->host_call_stack, thread->host_call.site.stack, memory_order_relaxed);
+    atomic_store_explicit(&thread->host_call_start_ns, thread->host_call.start_ns, memory_order_release);
     return true;
 }
 
@@ -130,6 +132,7 @@ void adapter_leave_call(uintptr_t frame) {
         return;
     thread->host_call.end_ns = call_clock_now(&thread->clock);
     thread->host_call_frame = 0;
+    atomic_store_explicit(&thread->host_call_start_ns, 0, memory_order_relaxed);
     capture_set_forwarded_call(thread->capture, NULL);
     events_add(&thread->host_call);
 }

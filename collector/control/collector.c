@@ -205,7 +205,7 @@ bool collector_is_last(const struct recording *recording) {
 static void finish_last(struct task_data *data) {
     stop_recording(COLLECTOR_IDLE);
     if (data->has_succeeded)
-        join_note_success(data->recording->join);
+        recording_note_success(data->recording);
     drain_finish(data->recording, true);
 }
 
@@ -213,7 +213,7 @@ static void finish_last(struct task_data *data) {
 static void finish_one_of_several(struct task_data *data) {
     drain_run();
     if (data->has_succeeded)
-        join_note_success(data->recording->join);
+        recording_note_success(data->recording);
     drain_finish(data->recording, cupti_source_has_passed(data->recording->seal_fence));
 }
 

@@ -134,14 +134,23 @@ static void route_loss(enum loss loss, int64_t count, uint32_t correlation_id) {
             recording_count_loss(recording, loss, count);
 }
 
+static void route_unfinished(const struct operation *operation, int64_t free_ns) {
+    struct launch launch;
+    if (correlation_find(operation->correlation_id, true, &launch) != CORRELATION_FOUND)
+        return;
+    for (struct recording *recording = newest; recording; recording = recording->older)
+        progress_note_unfinished(&recording->progress, operation, &launch, free_ns);
+}
+
 static void route_reading(const struct trace_reading *reading) {
     for (struct recording *recording = newest; recording; recording = recording->older)
         tracer_add_reading(recording->tracer, reading);
 }
 
 static struct round begin_round(void) {
-    return (struct round){
-        {route_operation, route_reading, route_loss}, steady_clock_ns(), clock_ns(CLOCK_MONOTONIC)};
+    return (struct round){{route_operation, route_reading, route_loss, route_unfinished},
+                          steady_clock_ns(),
+                          clock_ns(CLOCK_MONOTONIC)};
 }
 
 static void route_event(void *unused, const struct event *event) {
@@ -224,6 +233,8 @@ static void count_records(void) {
     struct clock_reading since = recording_clock_last_start();
     for (struct recording *recording = newest; recording && since.unix_ns; recording = recording->older)
         recording_resume(recording, since);
+    for (struct recording *recording = newest; recording; recording = recording->older)
+        progress_begin_round(&recording->progress);
     events_read(route_event, NULL);
     struct round round = begin_round();
     for (const struct source *const *source = sources; *source; source++) {
@@ -296,7 +307,7 @@ bool drain_is_saving(void) {
 
 void drain_note_success(void) {
     for (struct recording *recording = newest; recording; recording = recording->older)
-        join_note_success(recording->join);
+        recording_note_success(recording);
 }
 
 void drain_checkpoint(bool has_succeeded) {

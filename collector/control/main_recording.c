@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "collector/adapters/mpi/mpi.h"
+#include "collector/control/dormant.h"
+#include "collector/host/discovery/dormant_socket.h"
 #include "collector/host/discovery/hooks.h"
 #include "collector/host/discovery/injection.h"
 #include "collector/host/export.h"
@@ -124,10 +126,15 @@ static void on_requested_injection(void) {
         spare_stack_run(meet_driver);
 }
 
+static int lie_dormant(void) {
+    dormant_start();
+    return 0;
+}
+
 static void on_injection(void) {
     on_requested_injection();
     if (collector_is_usable())
-        spare_stack_run(start_or_warn);
+        spare_stack_run(dormant_is_wanted() ? lie_dormant : start_or_warn);
 }
 
 // The driver calls this from cuInit, for the library that CUDA_INJECTION64_PATH names. It starts the main
@@ -136,7 +143,7 @@ static void on_injection(void) {
 EXPORT int InitializeInjection(void);
 
 EXPORT int InitializeInjection(void) {
-    if (refuse_if_forked())
+    if ((collector_state() == COLLECTOR_FORKED && dormant_is_wanted()) || refuse_if_forked())
         return 1;
     injection_set_under_way(true);
     lock_defer(DEFERRED_DRIVER_START, injection_end_request() ? on_requested_injection : on_injection);
@@ -147,7 +154,7 @@ EXPORT int InitializeInjection(void) {
 // Under `cuflame run`, MPI calls are timed before CUDA starts, and in ranks that never use it.
 static void start_before_cuda(void) {
     struct error error;
-    if (!injection_is_ours() || !collector_lock_for(NULL))
+    if (!injection_is_ours() || dormant_is_wanted() || !collector_lock_for(NULL))
         return;
     if (!has_tried && open_recording(&(struct settings_overrides){0}, true, &error) < 0) {
         error_set(&error, 0, "not recording MPI calls: %s", error.text);

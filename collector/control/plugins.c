@@ -30,6 +30,23 @@ static const struct adapter *const adapters[] = {&torch_backward_adapter,
                                                  NULL};
 _Static_assert(sizeof adapters / sizeof *adapters <= MAX_ADAPTERS + 1, "adapter.c has room for them");
 
+static bool has_adapters;
+
+static void ignore_library(__attribute__((unused)) const char *name) {}
+
+int plugins_find_runtime(struct error *error) {
+    static struct runtime_stack stack;
+    int result = thread_init(error);
+    if (result == 0 && !has_adapters)
+        capture_init(runtimes, ignore_library);
+    const struct runtime *runtime = capture_runtime();
+    if (runtime) { // its threads can be sampled only after a walk
+        runtime->walk(&stack);
+        runtime->release(&stack);
+    }
+    return result;
+}
+
 int plugins_init(struct error *error) {
     static bool has_checked_hooks;
     if (!has_checked_hooks && hooks_check(error) < 0)
@@ -41,6 +58,7 @@ int plugins_init(struct error *error) {
     capture_init(runtimes, adapters_note_library);
     for (enum pool pool = 0; pool < HOOKED_POOLS && !hook_is_allowed(HOOK_POOLS); pool++)
         memory_events_note_hook(pool, false);
+    has_adapters = true;
     adapters_install(adapters);
     return 0;
 }

@@ -8,3 +8,5 @@ extern const struct source *const sources[];
 
 // Makes the launching threads' side ready: stacks, runtimes and adapters. Safe to call again.
 int plugins_init(struct error *error);
+// On a thread of the program: only as much of that as a heartbeat needs. It hooks nothing.
+int plugins_find_runtime(struct error *error);

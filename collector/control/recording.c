@@ -56,6 +56,7 @@ struct recording *recording_new(const struct settings *settings, struct error *e
     }
     recording->owner = getpid();
     recording->start_ns = steady_clock_ns();
+    progress_init(&recording->progress, recording->start_ns);
     recording->save_period_ns = FIRST_SAVE_PERIOD_NS;
     recording->next_push_ns = clock_ns(CLOCK_MONOTONIC) + settings->push.period_ns;
     recording->pending = profile_new(&recording_limits);
@@ -85,6 +86,8 @@ void recording_abandon(struct recording *recording) {
 }
 
 void recording_free(struct recording *recording) {
+    beacon_free(recording->beacon);
+    progress_free(&recording->progress);
     if (recording->pusher)
         pusher_close(recording->pusher);
     saver_free(recording->saver);
@@ -147,25 +150,34 @@ static bool pass_pending_on(struct recording *recording) {
     return kept && pushed;
 }
 
+enum closing { SAVES = 1, PUSHES = 2, ENDS = 4, IS_COMPLETE = 8 };
+
 // Brings the process's own row up to date, and passes what is pending on.
-static void close_pending(struct recording *recording, int64_t until_ns, bool complete) {
-    const struct settings *settings = &recording->settings;
+static void close_pending(struct recording *recording, int64_t until_ns, unsigned closing) {
     struct profile *pending = recording->pending;
     until_ns = until_ns > recording->counted_ns ? until_ns : recording->counted_ns;
     source_checksums_update(&recording->checksums, pending);
     struct hook_list hooks = hooks_on();
-    struct process process = {.id = settings->process_id,
-                              .run = settings->run,
-                              .host = settings->host,
-                              .command = settings->command,
-                              .pid = getpid(),
-                              .start_ns = recording->start_ns,
-                              .end_ns = steady_clock_ns(),
-                              .recorded_ns = until_ns - recording->counted_ns,
-                              .hooks = hooks.text,
-                              .sources = recording->checksums.text,
-                              .complete = complete};
+    struct process process = settings_process(&recording->settings);
+    process.start_ns = recording->start_ns;
+    process.end_ns = steady_clock_ns();
+    process.recorded_ns = until_ns - recording->counted_ns;
+    process.hooks = hooks.text;
+    process.sources = recording->checksums.text;
+    process.has_exited = process.complete = closing & IS_COMPLETE;
+    beacon_attach(recording->beacon, &process, closing & SAVES, closing & PUSHES);
+    struct heartbeat *latest = process.heartbeat;
+    if (closing & ENDS) {
+        beacon_free(recording->beacon);
+        recording->beacon = NULL;
+        // Only a failure after a time without progress has something to explain.
+        if (!latest || recording->has_succeeded || latest->quiet_ns < SECOND ||
+            recording->progress.seen.last_ns > process.heartbeat_ns - latest->quiet_ns)
+            process.heartbeat = NULL;
+        process.heartbeat_ns = process.end_ns = steady_clock_ns();
+    }
     bool has_row = profile_add_process(pending, process) == 0;
+    heartbeat_release(latest);
     if (has_row)
         recording->counted_ns = until_ns;
     bool passed = !recording->pusher || pass_pending_on(recording);
@@ -207,7 +219,7 @@ void recording_create_files(struct recording *recording) {
     recording->has_activity = recording->has_files = true;
     tracer_discover_gpus(recording->tracer);
     if (recording->settings.saves) {
-        close_pending(recording, 0, false);
+        close_pending(recording, 0, SAVES);
         save_now(recording);
     }
     gpus_discover(recording->gpus);
@@ -217,6 +229,9 @@ void recording_count(struct recording *recording, const struct operation *operat
                      const struct arrival *arrival) {
     recording_create_files(recording);
     join_operation(recording->join, operation, arrival);
+    bool is_of_step = operation->kind == FRAME_KERNEL || operation->graph;
+    progress_note(&recording->progress, MIN((int64_t)operation->end_ns, arrival->now_ns),
+                  is_of_step ? arrival->launch.site.stack : 0, operation->correlation_id);
     note_change(recording);
 }
 
@@ -243,6 +258,8 @@ void recording_count_event(struct recording *recording, const struct event *even
     if (event->bytes)
         recording_create_files(recording);
     recording->has_activity = recording->has_activity || event->role == CALL_MPI;
+    if (event->kind == EVENT_CALL && event->role == CALL_MPI)
+        progress_note(&recording->progress, event->end_ns, event->site.stack, 0);
     if (join_event(recording->join, event))
         hasten_save(recording);
     if (recording->has_activity)
@@ -299,6 +316,11 @@ void recording_count_loss(struct recording *recording, enum loss loss, int64_t c
             "within cuflame.paused()");
 }
 
+void recording_note_success(struct recording *recording) {
+    recording->has_succeeded = true;
+    join_note_success(recording->join);
+}
+
 void recording_note_coverage(struct recording *recording, struct time_span span, uint16_t weight) {
     int64_t start_ns = span.start_ns > recording->start_ns ? span.start_ns : recording->start_ns;
     for (int64_t at = start_ns; at <= span.end_ns && recording->settings.budget > 0;) {
@@ -314,6 +336,27 @@ void recording_end_early(struct recording *recording, const char *cause) {
     warn_once(recording, &recording->has_ended_early, note.text);
 }
 
+// The profile itself gets the heartbeat of a quiet process less and less often.
+static void report_progress(struct recording *recording, int64_t watermark_ns) {
+    struct progress_seen *seen = &recording->progress.seen;
+    progress_end_round(&recording->progress, steady_clock_ns());
+    seen->mode = !recording_clock_is_running()             ? MODE_PAUSED
+                 : sampler_weight_now().window_weight != 1 ? MODE_SAMPLING
+                                                           : MODE_RECORDING;
+    seen->used_bytes = join_used_bytes(recording->join);
+    seen->busy_ns = gpus_busy_ns(recording->gpus);
+    seen->busy_until_ns = MAX(watermark_ns, seen->busy_until_ns);
+    if (!recording->beacon && recording->has_activity)
+        recording->beacon = beacon_new(&recording->settings, recording->pusher, recording->start_ns);
+    beacon_tell(recording->beacon, seen);
+    int64_t quiet_ns = seen->time_ns - seen->last_ns;
+    if (quiet_ns < recording->saved_quiet_ns ||
+        quiet_ns >= MAX(recording->saved_quiet_ns / 4 * 5, 2 * SECOND)) {
+        recording->saved_quiet_ns = quiet_ns < 2 * SECOND ? 0 : quiet_ns;
+        recording->unsaved = recording->unsaved || recording->beacon;
+    }
+}
+
 void recording_update(struct recording *recording, int64_t watermark_ns, int64_t until_ns) {
     if (gpus_advance(recording->gpus, watermark_ns) && recording->has_activity)
         note_change(recording);
@@ -321,6 +364,7 @@ void recording_update(struct recording *recording, int64_t watermark_ns, int64_t
         mark_pause(recording, steady_clock_ns());
     if (join_settle(recording->join, watermark_ns))
         note_change(recording);
+    report_progress(recording, watermark_ns);
     make_room(recording->pending);
     if (profile_sizes(recording->whole ? recording->whole : recording->pending).samples >
         recording_limits.samples / 8 * 5)
@@ -335,7 +379,7 @@ void recording_update(struct recording *recording, int64_t watermark_ns, int64_t
     bool pushes =
         recording->pusher && recording->unpushed && (is_urgent || now_ns >= recording->next_push_ns);
     if (saves || pushes)
-        close_pending(recording, until_ns, false);
+        close_pending(recording, until_ns, saves * SAVES | pushes * PUSHES);
     if (pushes) {
         pusher_release(recording->pusher);
         recording->unpushed = false;
@@ -359,7 +403,7 @@ void recording_checkpoint(struct recording *recording, int64_t until_ns, bool co
     recording_pause(recording, until_ns);
     if (!recording->has_activity && !recording->unsaved && !recording->has_ended_early)
         return;
-    close_pending(recording, until_ns, complete && !recording->has_ended_early);
+    close_pending(recording, until_ns, ENDS | (complete && !recording->has_ended_early) * IS_COMPLETE);
     if (recording->pusher)
         pusher_release(recording->pusher);
     if (recording->saver)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "collector/control/save.h"
+#include "collector/heartbeat/beacon.h"
 #include "collector/join/join.h"
 #include "collector/join/source_checksums.h"
 #include "collector/launch/recording_clock.h"
@@ -20,6 +21,8 @@ struct recording {
     struct gpus *gpus;
     struct join *join;
     struct source_checksums checksums;
+    struct progress progress;
+    struct beacon *beacon;              // may be NULL
     struct saver *saver;                // NULL unless it saves
     struct tracer *tracer;              // may be NULL
     struct profile *pending;            // what the join counts in
@@ -33,12 +36,13 @@ struct recording {
     int64_t paused_ns; // Unix time up to which a pause is marked; 0 while there is none
     int64_t next_save_ns, next_push_ns; // monotonic
     int64_t save_period_ns;
+    int64_t saved_quiet_ns; // of the heartbeat in the last save
     // Out-of-memory errors bring a save forward. Up to this time, by the monotonic clock, they have used that
     // up.
     int64_t urgency_ns;
     int64_t lost_to_pusher; // operations that it could not take, and has not been told of
     bool has_activity, has_files, unsaved, unpushed, warned_of_save, warned_of_no_records, warned_of_memory,
-        has_ended_early, is_urgent;
+        has_ended_early, is_urgent, has_succeeded;
 };
 
 // If it cannot push but has somewhere else to go, it warns and does without. NULL after a failure.
@@ -55,6 +59,8 @@ void recording_count(struct recording *recording, const struct operation *operat
                      const struct arrival *arrival);
 void recording_count_event(struct recording *recording, const struct event *event);
 void recording_count_loss(struct recording *recording, enum loss loss, int64_t count);
+// The process, or its recorded part, has ended well.
+void recording_note_success(struct recording *recording);
 // Launches were left out between those Unix times, and at least one in `weight` was recorded.
 void recording_note_coverage(struct recording *recording, struct time_span span, uint16_t weight);
 // A source has given up. Says so, and the profile is never marked complete.

@@ -75,9 +75,7 @@ void gpus_discover(struct gpus *gpus) {
 static struct fitted_labels intern_labels(struct gpus *gpus, uint32_t in_catalog, uint32_t device) {
     const struct settings *settings = gpus->settings;
     struct label labels[2 * MAX_LABELS];
-    size_t count = placement_labels(&settings->placement, labels); // the user's come later, and hold
-    for (size_t i = 0; i < settings->label_count; i++)
-        labels[count++] = settings->labels[i];
+    size_t count = settings_labels(settings, labels);
     count += profile_labels(catalog_lock(), in_catalog, labels + count);
     catalog_unlock();
     size_t optional = count;
@@ -136,6 +134,16 @@ void gpus_add_interval(struct gpus *gpus, uint32_t device, const struct interval
         sweep_open(sweep, gpus->opened_ns, gpus->opened_window);
     }
     sweep_add(sweep, interval);
+}
+
+int64_t gpus_busy_ns(const struct gpus *gpus) {
+    int64_t busy_ns = 0;
+    int64_t count = 0;
+    for (const struct gpu_state *gpu = gpus->all; gpu < gpus->all + MAX_GPUS; gpu++) {
+        busy_ns += gpu->sweep.busy_ns;
+        count += gpu->sweep.profile != NULL;
+    }
+    return busy_ns / MAX(count, 1);
 }
 
 void gpus_begin_gap(struct gpus *gpus, int64_t time_ns, uint16_t window) {

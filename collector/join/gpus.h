@@ -25,6 +25,8 @@ struct gpu_specs gpus_specs(const struct gpus *gpus, uint32_t device);
 void gpus_spare_samples(struct gpus *gpus);
 // `device` is below MAX_GPUS.
 void gpus_add_interval(struct gpus *gpus, uint32_t device, const struct interval *interval);
+// So far, on average over those that have been used.
+int64_t gpus_busy_ns(const struct gpus *gpus);
 // Under a budget: begins an idle gap at that time, as part of that sampling window.
 void gpus_begin_gap(struct gpus *gpus, int64_t time_ns, uint16_t window);
 

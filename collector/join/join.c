@@ -78,7 +78,7 @@ struct join *join_new(struct profile *profile, struct gpus *gpus, struct tracer 
     string_table_init(&join->raw_names, MAX_NAME_BYTES);
     table_init(&join->leaves, offsetof(struct leaf, frame), sizeof(struct leaf), NO_ID);
     copy_calls_init(&join->copy_calls, count_copy_call, join);
-    join->resolver = stack_resolver_new(profile);
+    join->resolver = stack_resolver_new(profile, true);
     memory_init(&join->memory, profile, gpus, join->resolver);
     product_counts_init(&join->products, profile);
     join->bursts = reads_counters ? burst_join_new(profile) : NULL;
@@ -363,4 +363,11 @@ bool join_settle(struct join *join, int64_t watermark_ns) {
     bool has_memory = holders_publish(&join->memory.holders);
     bool has_burst = join->bursts && burst_join_settle(join->bursts, watermark_ns);
     return product_counts_settle(&join->products, watermark_ns) || has_burst || has_memory;
+}
+
+int64_t join_used_bytes(const struct join *join) {
+    int64_t bytes = 0;
+    for (size_t device = 0; device < MAX_GPUS; device++)
+        bytes += join->memory.holders.gpus[device].used;
+    return bytes;
 }

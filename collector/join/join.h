@@ -31,6 +31,8 @@ bool join_settle(struct join *join, int64_t watermark_ns);
 // For any event but those of graph nodes, products and marked launches. Returns whether it says that the
 // program has run out of memory.
 bool join_event(struct join *join, const struct event *event);
+// On all GPUs.
+int64_t join_used_bytes(const struct join *join);
 // CUDA had started before the recording did, so some memory may be unknown.
 void join_note_late_start(struct join *join);
 // The process exits with status 0.

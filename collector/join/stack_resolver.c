@@ -40,7 +40,7 @@ struct stack_resolver {
     bool lacked_ranges;
 };
 
-struct stack_resolver *stack_resolver_new(struct profile *profile) {
+struct stack_resolver *stack_resolver_new(struct profile *profile, bool reads_symbols) {
     struct stack_resolver *resolver = malloc(sizeof *resolver);
     if (!resolver)
         return NULL;
@@ -48,7 +48,7 @@ struct stack_resolver *stack_resolver_new(struct profile *profile) {
     resolver->capture_nodes = resolver->range_nodes = 0;
     resolver->traffic = NO_ID;
     table_init(&resolver->resolved, offsetof(struct resolved, in_profile), sizeof(struct resolved), NO_ID);
-    resolver->symbolizer = symbolizer_new(profile);
+    resolver->symbolizer = symbolizer_new(profile, reads_symbols);
     if (resolver->symbolizer)
         return resolver;
     free(resolver);

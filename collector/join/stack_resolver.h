@@ -1,6 +1,6 @@
 // Turns the catalog's stacks into a profile's: it names their frames, puts each range where it was opened,
-// gives a launch the runtime's name, and puts spills and transfers under their roots. For the collector
-// thread.
+// gives a launch the runtime's name, and puts spills and transfers under their roots. Each is for one
+// thread of ours.
 #pragma once
 
 #include "collector/launch/adapter_state.h"
@@ -15,8 +15,8 @@ struct allocator {
     bool is_library; // one of CUDA's, for itself
 };
 
-// Returns NULL without memory.
-struct stack_resolver *stack_resolver_new(struct profile *profile);
+// As symbolizer_new.
+struct stack_resolver *stack_resolver_new(struct profile *profile, bool reads_symbols);
 void stack_resolver_free(struct stack_resolver *resolver);
 // The id in the profile of the catalog's stack, put below the profile's `root`. NO_ID if it found no room.
 uint32_t stack_resolver_stack(struct stack_resolver *resolver, uint32_t root, uint32_t catalog_stack);

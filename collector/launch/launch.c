@@ -42,6 +42,8 @@ void launch_begin(struct launching_thread *thread, const char *name, enum call_r
     struct event *call = &thread->call;
     thread->call_name = name;
     call->correlation_id = correlation_id;
+    uint32_t launches = atomic_load_explicit(&thread->launches, memory_order_relaxed);
+    atomic_store_explicit(&thread->launches, launches + call_role_queues_work(role), memory_order_relaxed);
     if (!thread->decision.is_recorded)
         return;
     if (call_role_queues_work(role))
@@ -51,6 +53,7 @@ void launch_begin(struct launching_thread *thread, const char *name, enum call_r
     call->site = (struct launch_site){site.stack, site.labels, call->site.epoch};
     call->role = (uint8_t)role;
     call->thread = thread->id;
+    atomic_store_explicit(&thread->call_stack, site.stack, memory_order_relaxed);
     atomic_store_explicit(&thread->open_call,
                           ((struct open_call){call->site.epoch, sampling.window, call->role, call->device,
                                               sampling.weight == 1 && sampling.window_weight == 1}),

@@ -22,6 +22,7 @@ static int init_result;
 static atomic_bool is_disabled;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct launching_thread *newest;
+static uint32_t launches_of_ended;
 
 static void discard(struct launching_thread *thread) {
     open_ranges_free(&thread->ranges);
@@ -37,6 +38,7 @@ static void forget_thread(void *value) {
     slow_path_enter(&signals);
     pthread_mutex_lock(&lock);
     *(thread->previous ? &thread->previous->next : &newest) = thread->next;
+    launches_of_ended += thread->launches;
     if (thread->next)
         thread->next->previous = thread->previous;
     pthread_mutex_unlock(&lock);
@@ -154,4 +156,39 @@ void thread_find_calls(int64_t since_ns, int64_t now_ns, struct calls_under_way 
             calls->oldest_ns = start_ns;
     }
     pthread_mutex_unlock(&lock);
+}
+
+static struct thread_glimpse glimpse(const struct launching_thread *thread) {
+    struct thread_glimpse seen = {thread->id, thread->named, capture_runtime_thread(thread->capture),
+                                  .call_start_ns = thread->call_start_ns};
+    seen.stack = thread->call_stack;
+    if (!seen.call_start_ns && (seen.call_start_ns = thread->host_call_start_ns))
+        seen.stack = thread->host_call_stack;
+    return seen;
+}
+
+size_t threads_glimpse(struct thread_glimpse *glimpses, size_t room) {
+    size_t count = 0;
+    pthread_mutex_lock(&lock);
+    for (const struct launching_thread *thread = newest; thread; thread = thread->next) {
+        struct thread_glimpse seen = glimpse(thread);
+        size_t at = count < room ? count : 0;
+        while (count == room && at < room && glimpses[at].call_start_ns)
+            at++;
+        if (seen.stack && at < room) {
+            glimpses[at] = seen;
+            count += count < room;
+        }
+    }
+    pthread_mutex_unlock(&lock);
+    return count;
+}
+
+uint32_t threads_count_launches(void) {
+    pthread_mutex_lock(&lock);
+    uint32_t count = launches_of_ended;
+    for (const struct launching_thread *thread = newest; thread; thread = thread->next)
+        count += thread->launches;
+    pthread_mutex_unlock(&lock);
+    return count;
 }

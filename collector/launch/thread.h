@@ -33,11 +33,15 @@ struct launching_thread {
     _Atomic int64_t call_start_ns; // for the collector thread; 0 if there is none
     _Atomic int64_t call_end_ns;   // of the last that was recorded
     _Atomic struct open_call open_call;
-    uint64_t source_state[12]; // of the source that reports the calls; all zero at first
+    _Atomic uint32_t call_stack; // of the open call, or else of the last that was recorded
+    _Atomic uint32_t launches;   // also those that are not recorded
+    uint64_t source_state[12];   // of the source that reports the calls; all zero at first
 
     // The outermost call that an adapter times, such as MPI's.
     uintptr_t host_call_frame; // an address on the stack; 0 if there is none
     struct event host_call;
+    _Atomic uint32_t host_call_stack;   // these two are for other threads
+    _Atomic int64_t host_call_start_ns; // 0 if there is none
 
     struct adapter_state adapters;
     struct open_product *product; // on its stack; NULL if it is in none
@@ -70,3 +74,16 @@ struct calls_under_way {
 
 // Of the calls that began since `since_ns`, and have not returned by `now_ns`.
 void thread_find_calls(int64_t since_ns, int64_t now_ns, struct calls_under_way *calls);
+
+// What another thread can see of one.
+struct thread_glimpse {
+    uint32_t id, named;
+    const void *runtime_thread; // as in struct runtime_stack
+    uint32_t stack;             // in the catalog: of its open call, or else of its last
+    int64_t call_start_ns;      // 0 if none is open
+};
+
+// Returns how many it has filled. Where there are more, those in a call come first.
+size_t threads_glimpse(struct thread_glimpse *glimpses, size_t room);
+// It changes with each launch.
+uint32_t threads_count_launches(void);

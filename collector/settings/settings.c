@@ -100,6 +100,18 @@ int settings_push_only(struct settings *settings, const char *url, const char *p
     return push_target_read(&settings->push, url, period, NULL, error);
 }
 
+size_t settings_labels(const struct settings *settings, struct label labels[MAX_LABELS]) {
+    size_t count = placement_labels(&settings->placement, labels);
+    for (size_t i = 0; i < settings->label_count; i++)
+        labels[count++] = settings->labels[i];
+    return count;
+}
+
+struct process settings_process(const struct settings *settings) {
+    return (struct process){settings->process_id, settings->run, settings->host, settings->command,
+                            .pid = getpid()};
+}
+
 void settings_copy(struct settings *into, const struct settings *from) {
     *into = *from;
     for (size_t i = 0; i < from->label_count; i++)

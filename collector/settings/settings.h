@@ -47,4 +47,8 @@ int settings_push_only(struct settings *settings, const char *url, const char *p
 // NULL stands for the variable. Counters that are wrong, or go with a budget, cost a warning.
 int settings_read_detail(struct settings *settings, const char *budget, const char *counters,
                          struct error *error);
+// The launcher's and then the user's, which hold where both have a key. Returns how many.
+size_t settings_labels(const struct settings *settings, struct label labels[MAX_LABELS]);
+// Its row, with neither times nor a heartbeat. It points into the settings.
+struct process settings_process(const struct settings *settings);
 void settings_copy(struct settings *into, const struct settings *from);

@@ -13,6 +13,9 @@ struct source_sink {
     void (*reading)(const struct trace_reading *reading);
     // Of the launch with that correlation id, or with 0 of no launch that is known.
     void (*loss)(enum loss loss, int64_t count, uint32_t correlation_id);
+    // One that has not ended, in each round until it has. The work before it on its stream ended at
+    // `free_ns`.
+    void (*unfinished)(const struct operation *operation, int64_t free_ns);
 };
 
 enum flush {

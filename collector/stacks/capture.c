@@ -357,3 +357,7 @@ void capture_pass_ranges_on(const uint64_t *numbers, size_t count) {
     if (found_runtime->pass_on) // only a runtime has tasks
         found_runtime->pass_on(numbers, count);
 }
+
+const void *capture_runtime_thread(const struct capture *capture) {
+    return capture->runtime_stack.thread;
+}

@@ -44,6 +44,8 @@ void capture_cache_note(struct capture *capture, uint64_t hash, uint32_t id);
 // Names the call that a preloaded library of cuflame's is passing on, for the stacks within it. NULL if there
 // is none.
 void capture_set_forwarded_call(struct capture *capture, const char *call);
+// For any thread. As in struct runtime_stack, at the latest walk.
+const void *capture_runtime_thread(const struct capture *capture);
 // The task of the latest capture_site; the second looks anew. The thread must have stayed in C since.
 struct task *capture_task(struct capture *capture);
 struct task *capture_find_task(struct capture *capture);

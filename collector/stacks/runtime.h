@@ -25,7 +25,8 @@ struct task {
 struct runtime_stack {
     uint64_t hash; // of each frame's function and position
     size_t frame_count;
-    bool truncated, entered;             // `entered` is for the runtime's walk to tell its release
+    bool truncated, entered;    // `entered` is for the runtime's walk to tell its release
+    const void *_Atomic thread; // the runtime's own name for it, which others may read; NULL if it has none
     const struct context_labels *labels; // NULL if there are none
     size_t label_text_size;
     struct task task;                                // it lasts while the thread stays in C
@@ -60,6 +61,7 @@ struct runtime {
     void (*pass_on)(const uint64_t *numbers, size_t count);
     // May be NULL. Reads the stacks of its threads while they run, the main thread's first, and returns how
     // many. One that cannot be read is NO_ID. It must not stop them, or depend on what it reads being whole.
-    // For one thread of ours.
-    size_t (*sample)(struct stack_store *store, uint32_t stacks[MAX_SAMPLED_THREADS]);
+    // `threads` gets their names, as in struct runtime_stack. For one thread of ours at a time.
+    size_t (*sample)(struct stack_store *store, uint32_t stacks[MAX_SAMPLED_THREADS],
+                     const void *threads[MAX_SAMPLED_THREADS]);
 };

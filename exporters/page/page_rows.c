@@ -192,7 +192,10 @@ static void write_answer(struct json_writer *json, const struct answer *answer, 
         json_writer_string(json, "share", finding_share(finding, findings).text);
         json_writer_string(json, "evidence", finding->evidence);
         json_writer_string(json, "advice", finding->advice);
-        json_writer_string(json, "metric", metric_infos[finding_kind_infos[finding->kind].metric].name);
+        json_writer_string(
+            json, "metric",
+            metric_infos[finding->is_of_kernel ? METRIC_GPU_TIME : finding_kind_infos[finding->kind].metric]
+                .name);
         json_writer_bool(json, "is_set_aside", finding->aside_ns > 0);
         json_writer_close(json, '}');
     }

@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "base/encoding.h"
 #include "base/json/fields.h"
+#include "exporters/profile_json/heartbeat_json.h"
 #include "exporters/profile_json/measure_heads.h"
 #include "exporters/profile_json/profile_json.h"
 #include "stackmerge/model/profile.h"
@@ -79,7 +80,11 @@ static void read_sources(struct reader *reader) {
             .complete = json_tree_is(json_tree_member(object, "complete"), IS_TRUE),
             .hooks = json_tree_string(json_tree_member(object, "hooks")),
             .sources = json_tree_string(json_tree_member(object, "sources"))};
-        check(reader, profile_add_process(reader->profile, process));
+        process.has_exited = process.complete;
+        heartbeat_json_read(fields, object, base, &process);
+        if (going(reader))
+            check(reader, profile_add_process(reader->profile, process));
+        heartbeat_release(process.heartbeat);
     }
     const struct json_value *gpus = list(reader, "gpus").array;
     for (size_t i = 0; i < json_tree_length(gpus) && going(reader); i++) {
@@ -122,11 +127,7 @@ static void read_frames(struct reader *reader) {
     for (size_t i = 0; i < reader->frames.count && going(reader); i++) {
         struct frame frame = {string_at(reader, names, i), string_at(reader, files, i),
                               (uint32_t)json_fields_int_at(&reader->fields, lines, i, 0, UINT32_MAX),
-                              FRAME_TEXT};
-        const char *kind_name = string_at(reader, kinds, i);
-        for (enum frame_kind kind = 0; kind < FRAME_KINDS && frame.kind == FRAME_TEXT; kind++)
-            if (strcmp(kind_name, frame_kind_names[kind]) == 0)
-                frame.kind = kind;
+                              frame_kind_of(string_at(reader, kinds, i))};
         reader->frames.ids[i] = profile_intern_frame(reader->profile, frame);
     }
 }

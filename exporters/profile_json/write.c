@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "base/release.h"
 #include "base/string_table.h"
+#include "exporters/profile_json/heartbeat_json.h"
 #include "exporters/profile_json/profile_json.h"
 #include "stackmerge/model/profile.h"
 
@@ -93,6 +94,7 @@ static void write_sources(struct writer *writer) {
             json_writer_string(json, "hooks", process->hooks);
         if (*process->sources)
             json_writer_string(json, "sources", process->sources);
+        heartbeat_json_write(json, process, writer->base_ns);
         close_table(writer);
     }
     close_list(writer);

@@ -36,6 +36,7 @@ struct http_client {
     CURLM *multi;
     CURL *easy;
     struct file_thread *thread; // which has all of libcurl's descriptors
+    FILE *whole_body;           // NULL unless it is wanted
     char cause[CURL_ERROR_SIZE];
     char body[16 << 10];
 };
@@ -78,7 +79,7 @@ static size_t keep_start_of_body(char *data, size_t one, size_t size, void *argu
     size_t used = strlen(client->body);
     size_t room = sizeof client->body - 1 - used;
     *(char *)mempcpy(client->body + used, data, size < room ? size : room) = '\0';
-    return size;
+    return client->whole_body ? fwrite(data, 1, size, client->whole_body) : size;
 }
 
 static bool make_request(struct http_client *client) {
@@ -204,6 +205,8 @@ static void post(void *argument) {
     curl.set(client->easy, CURLOPT_HTTPHEADER, *client->target->token ? &token : plain);
     curl.set(client->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.size);
     curl.set(client->easy, CURLOPT_POSTFIELDS, body.data);
+    if (client->whole_body)
+        curl.set(client->easy, CURLOPT_HTTPGET, 1L);
     curl.set(client->easy, CURLOPT_TIMEOUT_MS, (long)(posting->timeout_ns / MILLISECOND));
     *client->cause = *client->body = '\0';
     CURLcode code = transfer(client, posting->deadline_ns);
@@ -232,4 +235,12 @@ void http_client_post(struct http_client *client, const struct http_request *mes
     struct posting posting = {client, message, timeout_ns, deadline_ns, reply};
     file_thread_begin(client->thread, post, &posting);
     file_thread_wait(client->thread);
+}
+
+void http_client_get(struct http_client *client, const char *query, int64_t timeout_ns, FILE *out,
+                     struct http_reply *reply) {
+    client->whole_body = out;
+    http_client_post(client, &(struct http_request){(char *)query, "text/plain", {"", 0}}, timeout_ns,
+                     &(_Atomic int64_t){INT64_MAX}, reply);
+    client->whole_body = NULL;
 }

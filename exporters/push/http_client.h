@@ -1,10 +1,11 @@
-// HTTP POSTs to one target, through a libcurl that the caller has opened.
+// HTTP requests to one target, through a libcurl that the caller has opened.
 #pragma once
 
 #include "base/gzip.h"
 #include "exporters/push/target.h"
 
 #include <stdatomic.h>
+#include <stdio.h>
 
 // One connection, for one thread at a time.
 struct http_client;
@@ -32,3 +33,6 @@ void http_client_free(struct http_client *client);
 // forward.
 void http_client_post(struct http_client *client, const struct http_request *message, int64_t timeout_ns,
                       const _Atomic int64_t *deadline_ns, struct http_reply *reply);
+// Writes the answer's body to `out`.
+void http_client_get(struct http_client *client, const char *query, int64_t timeout_ns, FILE *out,
+                     struct http_reply *reply);

@@ -127,3 +127,8 @@ int push_target_read(struct push_target *target, const char *url, const char *pe
                      "the URL to push to must begin with http://, https:// or unix:, or with "
                      "pyroscope+http:// or pyroscope+https://");
 }
+
+void push_target_set_route(struct push_target *target, const char *route) {
+    size_t end = strcspn(target->url, "?#") - strlen(target->is_pyroscope ? PYROSCOPE_ROUTE : ROUTE);
+    (void)snprintf(target->url + end, sizeof target->url - end, "%s", route);
+}

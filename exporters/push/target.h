@@ -26,6 +26,8 @@ struct push_target {
 // `period` and `token` may be NULL or empty. Returns 0 or -EINVAL.
 int push_target_read(struct push_target *target, const char *url, const char *period, const char *token,
                      struct error *error);
+// For another of the server's routes, no longer than that for deltas. It drops the URL's query.
+void push_target_set_route(struct push_target *target, const char *route);
 // `token` may be NULL. Returns 0 or -EINVAL.
 int push_token_check(const char *token, struct error *error);
 // By its name alone, which a port or a path may follow.

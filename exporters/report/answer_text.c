@@ -2,6 +2,7 @@
 
 #include "base/prefix.h"
 #include "base/rounding.h"
+#include "stackmerge/analysis/status/status_words.h"
 #include "stackmerge/timeline/gpu_use.h"
 
 #include <fnmatch.h>
@@ -135,10 +136,27 @@ static void describe_products(struct answer_text *text, const struct answer *ans
                 text_of_rough_share(rounded(of[COUNTED_NS]), steady->gpu_ns).text);
 }
 
+// A hang has its finding.
+static void describe_running(struct answer_text *text, const struct answer *answer) {
+    const struct status_job *job = answer->status.jobs;
+    for (size_t i = 0; answer->status.job_count && !job->stuck && i < job->count && !*text->running; i++)
+        if (job->rows[i].last.launch)
+            TEXT_APPEND(text->running, "%s That counts as busy time.",
+                        describe_launch(job->rows[i].process->heartbeat, job->rows[i].last.launch).text);
+}
+
 void answer_describe(struct answer_text *text, const struct answer *answer) {
     *text = (struct answer_text){0};
     describe_job(text, answer);
     int64_t lanes = MAX(answer->gpus.count, 1);
+    if (answer->status.has_unrelated_jobs) {
+        *text->job = '\0';
+        TEXT_APPEND(text->steps, "This holds %s jobs, so it has no findings. Choose one for those.",
+                    text_of_count((int64_t)answer->status.job_count).text);
+        describe_set_aside(text, answer, lanes);
+        return;
+    }
+    describe_running(text, answer);
     if (answer->steps.count)
         describe_steps(text, answer->steps, lanes);
     else if (answer->tasks.lead && answer->phases[PHASE_STEADY].idle_ns && answer->gpus.count &&

@@ -8,6 +8,7 @@ struct answer_text {
     char steps[256];     // "35 steps of 143 ms. The GPU works 81% of a step."
     char products[192];  // "A step reaches 412 TFLOP/s, ..."
     char set_aside[768]; // "Set aside: 6.10 s of start-up, ..."
+    char running[800];   // "The kernel solve, launched at ..., has not ended after 12.0 s. ..."
     char memory[MEMORY_TEXT_SIZE];
     char no_findings[128];
     bool says_busy; // how busy the GPU is

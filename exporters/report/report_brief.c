@@ -39,10 +39,12 @@ void report_print_answer(const struct terminal *terminal, const struct report *r
         text_paragraph(terminal, STYLE_BOLD, "%s%s%s", text->job, *text->job ? ": " : "", text->steps);
     if (*text->products)
         text_paragraph(terminal, STYLE_PLAIN, "%s", text->products);
+    if (*text->running)
+        text_paragraph(terminal, STYLE_PLAIN, "%s", text->running);
     if (*text->set_aside)
         text_paragraph(terminal, STYLE_PLAIN, "%s%s", text->set_aside,
                        report->is_steady ? "" : " The tables include it.");
-    if (*text->steps || *text->set_aside || *text->products)
+    if (*text->steps || *text->set_aside || *text->products || *text->running)
         (void)fputc('\n', terminal->out);
     for (size_t i = 0; i < report->answer.findings.count; i++)
         print_finding(terminal, report, i, i < explained);

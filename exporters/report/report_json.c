@@ -203,7 +203,7 @@ static void write_findings(struct json_writer *json, const struct report *report
         if (findings->steps)
             json_writer_int(json, "stake_per_step_ns", finding->stake_ns / findings->steps);
         json_writer_int(json, "count", finding->count);
-        if (*finding->stake.text)
+        if (*finding->stake.text && finding->kind != FINDING_STUCK)
             json_writer_int(json, "bytes", finding->bytes);
         if (finding->bytes_per_second)
             json_writer_int(json, "bytes_per_second", finding->bytes_per_second);

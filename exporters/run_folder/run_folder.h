@@ -21,6 +21,9 @@
 #define EMPTY_SUFFIX ".empty"
 #define PARTIAL_SUFFIX ".partial"
 #define FAILED_SUFFIX ".failed"
+// While a process runs, and if it is killed, a hidden file beside its profile has its latest heartbeat. Its
+// name is "." + the profile's + this, and it is a profile with no samples.
+#define HEARTBEAT_SUFFIX ".heartbeat"
 #define NOTES_PREFIX ".run-"
 
 enum { RUN_ID_SIZE = 32, RUN_NAME_SIZE = 64, PROCESS_ID_SIZE = 128, MAX_USER_LABELS = 32 };

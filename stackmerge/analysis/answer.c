@@ -52,8 +52,10 @@ int answer_build(struct answer *answer, const struct profile *profile, struct st
     if (result == 0)
         result = tasks_build(&answer->tasks, profile, true);
     if (result == 0)
+        result = status_build(&answer->status, profile, clock_ns(CLOCK_REALTIME));
+    if (result == 0)
         result = findings_build(&answer->findings, &answer->times, &answer->ranks, &answer->tasks,
-                                &answer->efficiencies,
+                                &answer->efficiencies, &answer->status,
                                 (struct steady_phase){answer->phases[PHASE_STEADY].total_ns, steps.all_count,
                                                       steps.between_ns * answer->gpus.count, &answer->gpus});
     if (result == 0)
@@ -63,6 +65,7 @@ int answer_build(struct answer *answer, const struct profile *profile, struct st
 
 void answer_free(struct answer *answer) {
     efficiencies_free(&answer->efficiencies);
+    status_free(&answer->status);
     held_free(&answer->peak);
     tasks_free(&answer->tasks);
     ranks_free(&answer->ranks);

@@ -11,8 +11,9 @@ struct answer {
     struct table gpus;  // of struct gpu_use
     uint32_t pause_row; // the line that the host ran for most of the pauses, or NO_ID
     struct tasks tasks; // in the steady phase
-    struct findings findings;
-    struct ranks ranks; // compared over the whole profile
+    struct status status;
+    struct findings findings; // none if it has unrelated jobs
+    struct ranks ranks;       // compared over the whole profile
     struct rows rows;
     struct time_uses times;
     struct efficiencies efficiencies;

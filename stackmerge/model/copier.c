@@ -62,7 +62,7 @@ static uint32_t copy_frame(struct copier *copier, uint32_t id) {
     return copier->frames[id] - BIAS;
 }
 
-static uint32_t copy_stack(struct copier *copier, uint32_t id) {
+uint32_t copier_stack(struct copier *copier, uint32_t id) {
     size_t depth = 0;
     for (; !copier->stacks[id]; id = profile_stack(copier->from, id)->parent)
         copier->path[depth++] = id;
@@ -77,7 +77,7 @@ static uint32_t copy_stack(struct copier *copier, uint32_t id) {
 }
 
 void copier_skip_frame(struct copier *copier, uint32_t stack) {
-    copier->stacks[stack] = copy_stack(copier, profile_stack(copier->from, stack)->parent) + BIAS;
+    copier->stacks[stack] = copier_stack(copier, profile_stack(copier->from, stack)->parent) + BIAS;
 }
 
 static uint32_t copy_labels(struct copier *copier, uint32_t id) {
@@ -112,11 +112,11 @@ static int add_sample(struct copier *copier, struct sample sample, uint32_t labe
     enum frame_kind leaf = profile_leaf(copier->from, sample.subject)->kind;
     sample.bucket = copy_bucket(copier, sample.bucket);
     sample.labels = labels;
-    sample.stack = keeps_stack ? copy_stack(copier, sample.stack) : NO_ID;
+    sample.stack = keeps_stack ? copier_stack(copier, sample.stack) : NO_ID;
     if (sample.stack == NO_ID)
         sample.stack = sample.subject = profile_other_stack(copier->into, leaf);
     else
-        sample.subject = copy_stack(copier, sample.subject);
+        sample.subject = copier_stack(copier, sample.subject);
     struct sparse_value sparse[MAX_MEASURES];
     for (size_t i = 0; i < sample.sparse_count; i++) {
         sparse[i] = sample.sparse[i];
@@ -157,6 +157,7 @@ int copier_add_point(struct copier *copier, uint32_t id) {
 int copier_add_process(struct copier *copier, struct process process) {
     process.start_ns = shifted(copier, process.start_ns);
     process.end_ns = shifted(copier, process.end_ns);
+    process.heartbeat_ns = shifted(copier, process.heartbeat_ns);
     return profile_add_process(copier->into, process);
 }
 

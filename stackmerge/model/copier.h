@@ -33,6 +33,8 @@ void copier_set_frame(struct copier *copier, uint32_t id, uint32_t copy);
 void copier_set_bucket(struct copier *copier, uint32_t id, uint32_t copy);
 // The same: the stack is to be its parent, without its last frame. Call it for parents first.
 void copier_skip_frame(struct copier *copier, uint32_t stack);
+// Its id in `into`, or NO_ID.
+uint32_t copier_stack(struct copier *copier, uint32_t id);
 // These return what adding to a profile does. A sample without its stack goes under [other].
 int copier_add_sample(struct copier *copier, uint32_t id, enum copier_detail detail);
 int copier_add_point(struct copier *copier, uint32_t id);

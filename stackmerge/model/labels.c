@@ -1,4 +1,5 @@
 // A profile's label sets, and the processes and GPUs that labels refer to.
+#include "stackmerge/model/heartbeat.h"
 #include "stackmerge/model/profile_internal.h"
 
 #include <errno.h>
@@ -87,12 +88,19 @@ int profile_add_process(struct profile *profile, struct process process) {
         if (__builtin_add_overflow(process.recorded_ns, row->recorded_ns, &process.recorded_ns))
             return -EOVERFLOW;
         process.start_ns = row->start_ns < process.start_ns ? row->start_ns : process.start_ns;
+        if (process_last_heard_ns(row) > process_last_heard_ns(&process)) {
+            process.heartbeat = row->heartbeat;
+            process.heartbeat_ns = row->heartbeat_ns;
+        }
+        process.has_exited = process.has_exited || row->has_exited;
         process.end_ns = row->end_ns > process.end_ns ? row->end_ns : process.end_ns;
         process.complete = process.complete || row->complete;
         process.hooks =
             strlen(row->hooks) > strlen(process.hooks) ? row->hooks : process.hooks; // none goes off again
         process.sources = strlen(row->sources) > strlen(process.sources) ? row->sources : process.sources;
     }
+    heartbeat_hold(process.heartbeat);
+    heartbeat_release(row->heartbeat);
     *row = process;
     return 0;
 }
@@ -101,6 +109,7 @@ void profile_reopen_process(struct profile *profile, const char *id) {
     for (uint32_t row = 0; row < profile->processes.count; row++) {
         struct process *process = table_row(&profile->processes, row);
         process->complete = process->complete && strcmp(process->id, id) != 0;
+        process->has_exited = process->has_exited && process->complete;
     }
 }
 
@@ -144,4 +153,15 @@ void profile_mark_complete(struct profile *profile, const char *id) {
     struct process *process = find_by_text(profile, &profile->processes, id);
     if (process)
         process->complete = true;
+}
+
+void profile_set_heartbeat(struct profile *profile, const char *id, struct heartbeat *heartbeat,
+                           int64_t time_ns) {
+    struct process *process = find_by_text(profile, &profile->processes, id);
+    if (!process)
+        return;
+    heartbeat_hold(heartbeat);
+    heartbeat_release(process->heartbeat);
+    process->heartbeat = heartbeat;
+    process->heartbeat_ns = time_ns;
 }

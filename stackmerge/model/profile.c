@@ -1,4 +1,5 @@
 // A profile's life, and its frames, stacks and buckets.
+#include "stackmerge/model/heartbeat.h"
 #include "stackmerge/model/profile_internal.h"
 
 #include <stdlib.h>
@@ -79,10 +80,16 @@ static void clear_samples(struct profile *profile) {
     table_clear(&profile->samples);
 }
 
+static void clear_processes(struct profile *profile) {
+    for (uint32_t id = 0; id < profile->processes.count; id++)
+        heartbeat_release(profile_process(profile, id)->heartbeat);
+    table_clear(&profile->processes);
+}
+
 void profile_reset(struct profile *profile) {
     clear_samples(profile);
     table_clear(&profile->points);
-    table_clear(&profile->processes);
+    clear_processes(profile);
     table_truncate(&profile->buckets, TIMELESS + 1);
     ((struct bucket *)table_row(&profile->buckets, TIMELESS))->coverage = 1;
     for (enum measure_kind kind = 0; kind < MEASURE_KINDS; kind++)
@@ -99,7 +106,7 @@ void profile_free(struct profile *profile) {
     table_clear(&profile->frames);
     table_clear(&profile->stacks);
     table_clear(&profile->label_sets);
-    table_clear(&profile->processes);
+    clear_processes(profile);
     table_clear(&profile->gpus);
     string_table_clear(&profile->strings);
     free(profile);

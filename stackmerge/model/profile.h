@@ -24,6 +24,7 @@
 #define MARKER_MESSAGE "[message]"
 #define MARKER_MIGRATION "[unified memory]"
 #define MARKER_HOST "[on the host]"
+#define MARKER_UNFINISHED "[not ended yet]"
 #define MARKER_SPILL "[spill]"
 #define MARKER_TRANSFER "[transfer]"
 #define MARKER_BETWEEN_TASKS "[between tasks]"
@@ -123,7 +124,17 @@ struct process {
     bool complete;            // it made its last save
     const char *hooks;        // the names of those that were on, with commas between; or NULL
     const char *sources;      // a line "CHECKSUM PATH" for each of the user's source files; or NULL
+    // Of two, the later holds. A process that is complete has one only if it failed after a time without
+    // progress.
+    struct heartbeat *heartbeat; // may be NULL
+    int64_t heartbeat_ns;        // Unix time
+    bool has_exited;             // as `complete`, which a live reader also sets for those that still run
 };
+
+// Unix time.
+static inline int64_t process_last_heard_ns(const struct process *process) {
+    return process->heartbeat ? process->heartbeat_ns : process->end_ns;
+}
 
 // As the driver states them. All zero where they are not known.
 struct gpu_specs {
@@ -184,6 +195,9 @@ int profile_add_timing(struct profile *profile, const struct timing *timing);
 int profile_add_point(struct profile *profile, struct point point);
 int profile_add_loss(struct profile *profile, uint32_t loss, int64_t count);
 int profile_add_process(struct profile *profile, struct process process);
+// Whatever its time. `heartbeat` may be NULL, and `id` that of no process here.
+void profile_set_heartbeat(struct profile *profile, const char *id, struct heartbeat *heartbeat,
+                           int64_t time_ns);
 // Takes back that it is complete.
 void profile_reopen_process(struct profile *profile, const char *id);
 int profile_add_gpu(struct profile *profile, struct gpu gpu);

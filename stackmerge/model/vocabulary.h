@@ -43,6 +43,8 @@ enum { STATE_DEVICE = STATE_OF(ACTIVITY_CALL) - 1, STATES = STATE_OF(ACTIVITIES)
 
 extern const char *const frame_kind_names[FRAME_KINDS];
 
+// By its name. FRAME_TEXT for one that a later release has added.
+enum frame_kind frame_kind_of(const char *name);
 // Kernels, copies and memsets: the leaves that stand for work on a GPU.
 bool frame_kind_is_operation(enum frame_kind kind);
 enum subject frame_kind_subject(enum frame_kind leaf);

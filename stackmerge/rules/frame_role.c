@@ -107,3 +107,15 @@ enum frame_role frame_role(const struct frame *frame, const char *short_name) {
         return python_role(frame);
     return frame->kind == FRAME_NATIVE ? native_role(frame, short_name) : ROLE_LANDMARK;
 }
+
+bool stack_waits_for_ranks(const struct profile *profile, uint32_t stack) {
+    for (; stack; stack = profile_stack(profile, stack)->parent) {
+        const struct frame *frame = profile_leaf(profile, stack);
+        if (frame_is_marker(frame, MARKER_HOST))
+            break; // what is above is a later launch's
+        if (frame_is_mpi_call(frame) || frame_collective_role(frame) != COLLECTIVE_NONE ||
+            (frame->kind == FRAME_PYTHON && rule_matches_pair(WAITS_FOR_RANKS, frame)))
+            return true;
+    }
+    return false;
+}

@@ -34,6 +34,8 @@ bool frame_is_communication(const struct frame *frame);
 // Whether it counts such a kernel, or a collective's bytes.
 bool sample_is_collective(const struct profile *profile, const struct sample *sample);
 enum collective_role frame_collective_role(const struct frame *frame);
+// Whether a thread or a GPU that is at this stack waits for other ranks.
+bool stack_waits_for_ranks(const struct profile *profile, uint32_t stack);
 // Whether it starts a backward pass, or stands for several callers that do.
 bool frame_calls_backward(const struct frame *frame);
 // Whether it is the marker before a forward stack, or before the source of compiled code.

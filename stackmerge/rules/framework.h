@@ -60,6 +60,9 @@ enum rule {
     COMPILATION,      // and autotuning. These may be native frames too, by their full names
     WAITS_FOR_LOADER, // for the worker processes or threads that load data
     WAITS_FOR_THREAD, // or for a process
+    WAITS_FOR_RANKS,  // in a collective
+    BLOCKS,           // they only wait, for whatever their caller wants
+    WAITS_FOR_WORK,   // event loops, pools and prompts, if nothing runs within them but such a wait
     LOADS_DATA,       // for a loader that could do it in workers
     OPTIMIZER_STEPS,  // they run once in each step of training
     MODEL_CALLS,      // the outermost runs a whole model, forward or backward

@@ -28,6 +28,7 @@ static void flush(struct sweep *sweep, struct tally *tally) {
         point.value = values[point.series];
         (void)profile_add_point(sweep->profile, point);
     }
+    sweep->busy_ns += tally->busy_ns;
     point.series = SERIES_STATES;
     for (point.state = 1; point.state < STATES; point.state++) {
         point.value = tally->by_state[point.state];

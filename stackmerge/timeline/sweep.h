@@ -55,6 +55,7 @@ struct sweep {
     uint32_t wait_count, blamed_wait;
     int64_t blame_left_ns;
     int64_t explained_ns; // busy and idle, since it was opened
+    int64_t busy_ns;      // since it began
     int64_t counted_ns;   // the sum of what it has added to the series
 };
 

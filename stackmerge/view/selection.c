@@ -81,6 +81,8 @@ static struct process clip(struct process process, const struct selection *selec
     int64_t end_ns = process.end_ns < selection->to_ns ? process.end_ns : selection->to_ns;
     if (end_ns - start_ns < process.recorded_ns)
         process.recorded_ns = end_ns > start_ns ? end_ns - start_ns : 0;
+    if (process.end_ns > selection->to_ns)
+        process.heartbeat = NULL;
     return process;
 }
 

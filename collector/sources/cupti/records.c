@@ -135,6 +135,8 @@ static int64_t read_lent(struct buffer *buffer, int64_t flushed_ns, const struct
                 (int64_t)operation.start_ns < buffer->lent_ns - SECOND) {
                 int64_t start_ns =
                     is_finished ? (int64_t)operation.start_ns : earliest_start(&operation, flushed_ns);
+                if (!is_finished && !operation.is_migration)
+                    sink->unfinished(&operation, streams_last_end(&operation));
                 unread_ns = start_ns < unread_ns ? start_ns : unread_ns;
                 continue;
             }

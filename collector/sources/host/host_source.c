@@ -51,7 +51,8 @@ static void take_sample(int64_t now_ns) {
         return;
     struct host_sample *sample = &samples[taken % KEPT];
     sample->time_ns = now_ns;
-    sample->count = (uint32_t)capture_runtime()->sample(&store, sample->stacks);
+    sample->count =
+        (uint32_t)capture_runtime()->sample(&store, sample->stacks, (const void *[MAX_SAMPLED_THREADS]){0});
     taken += sample->count > 0;
 }
 
@@ -125,6 +126,17 @@ static void stop(void) {
 }
 
 const struct source host_source = {.start = start, .stop = stop};
+
+size_t host_sample_now(struct stack_store *into, uint32_t stacks[MAX_SAMPLED_THREADS],
+                       const void *threads[MAX_SAMPLED_THREADS]) {
+    const struct runtime *runtime = capture_runtime();
+    if (!runtime || !runtime->sample || !hook_is_allowed(HOOK_SAMPLER))
+        return 0;
+    pthread_mutex_lock(&lock);
+    size_t count = runtime->sample(into, stacks, threads);
+    pthread_mutex_unlock(&lock);
+    return count;
+}
 
 void host_samples_visit(struct time_span span, host_visitor *visit, void *context) {
     pthread_mutex_lock(&lock);

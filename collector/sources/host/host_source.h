@@ -20,3 +20,6 @@ typedef void host_visitor(void *context, const struct profile *store, uint32_t g
 
 // In the order of time. Sampling waits meanwhile.
 void host_samples_visit(struct time_span span, host_visitor *visit, void *context);
+// As a runtime's sample, for any thread of ours, whether or not the source runs.
+size_t host_sample_now(struct stack_store *into, uint32_t stacks[MAX_SAMPLED_THREADS],
+                       const void *threads[MAX_SAMPLED_THREADS]);

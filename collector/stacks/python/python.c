@@ -130,6 +130,7 @@ static void python_begin(struct runtime_stack *stack) {
     stack->truncated = !stack->entered;
     stack->hash = stack->truncated;
     const char *thread = stack->entered ? this_thread_state() : NULL;
+    atomic_store_explicit(&stack->thread, thread, memory_order_relaxed);
     if (thread) {
         finalization_guard_arm();
         walk(layout, thread, stack);

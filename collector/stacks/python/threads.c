@@ -128,7 +128,8 @@ static uint32_t read_stack(const struct python_layout *layout, struct stack_stor
     return stack;
 }
 
-size_t python_threads_sample(struct stack_store *store, uint32_t stacks[MAX_SAMPLED_THREADS]) {
+size_t python_threads_sample(struct stack_store *store, uint32_t stacks[MAX_SAMPLED_THREADS],
+                             const void *states[MAX_SAMPLED_THREADS]) {
     const struct python_layout *layout = known_layout;
     if (!layout || !finalization_guard_enter(store))
         return 0;
@@ -145,7 +146,7 @@ size_t python_threads_sample(struct stack_store *store, uint32_t stacks[MAX_SAMP
     }
     size_t count = MIN(listed, MAX_SAMPLED_THREADS);
     for (size_t i = 0; i < count; i++) {
-        thread = threads[(listed - 1 - i) % MAX_SAMPLED_THREADS];
+        states[i] = thread = threads[(listed - 1 - i) % MAX_SAMPLED_THREADS];
         stacks[i] = read_stack(layout, store, thread);
         if (stacks[i] == NO_ID && i == 0) // or code that calls and returns fast would be seen less
             stacks[i] = read_stack(layout, store, thread);

@@ -7,4 +7,5 @@
 
 void python_threads_init(const struct python_layout *layout, const char *code_type);
 // As a runtime's sample.
-size_t python_threads_sample(struct stack_store *store, uint32_t stacks[MAX_SAMPLED_THREADS]);
+size_t python_threads_sample(struct stack_store *store, uint32_t stacks[MAX_SAMPLED_THREADS],
+                             const void *states[MAX_SAMPLED_THREADS]);

@@ -6,6 +6,7 @@
 #include "collector/stacks/symbols/demangle.h"
 #include "collector/stacks/symbols/elf_index.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,6 +28,7 @@ struct module {
 struct symbolizer {
     struct profile *profile;
     struct table frames;
+    bool reads_symbols;
     struct frame sought;
     char symbol[MAX_MANGLED_LENGTH + 1];
 };
@@ -36,21 +38,25 @@ static struct table modules = {.key_size = offsetof(struct module, index),
                                .row_size = sizeof(struct module),
                                .limit = MAX_INDEXED_MODULES};
 static int64_t last_use_ns, keep_ns = FIRST_KEEP_NS;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 void symbolizer_drop_idle_indexes(void) {
-    if (!modules.count || clock_ns(CLOCK_MONOTONIC) - last_use_ns < keep_ns)
-        return;
-    for (uint32_t id = 0; id < modules.count; id++)
-        elf_index_free(((struct module *)table_row(&modules, id))->index);
-    table_clear(&modules);
-    keep_ns *= KEEP_FACTOR;
+    pthread_mutex_lock(&lock);
+    if (modules.count && clock_ns(CLOCK_MONOTONIC) - last_use_ns >= keep_ns) {
+        for (uint32_t id = 0; id < modules.count; id++)
+            elf_index_free(((struct module *)table_row(&modules, id))->index);
+        table_clear(&modules);
+        keep_ns *= KEEP_FACTOR;
+    }
+    pthread_mutex_unlock(&lock);
 }
 
-struct symbolizer *symbolizer_new(struct profile *profile) {
+struct symbolizer *symbolizer_new(struct profile *profile, bool reads_symbols) {
     struct symbolizer *symbolizer = malloc(sizeof *symbolizer);
     if (!symbolizer)
         return NULL;
     symbolizer->profile = profile;
+    symbolizer->reads_symbols = reads_symbols;
     table_init(&symbolizer->frames, sizeof(uint32_t), sizeof(struct mapping), NO_ID);
     return symbolizer;
 }
@@ -87,12 +93,14 @@ static void read_symbol(void *argument) {
 }
 
 static uint32_t name_native(struct symbolizer *symbolizer, struct frame raw) {
-    if (!*raw.file)
+    if (!*raw.file || !symbolizer->reads_symbols)
         return profile_intern_frame(symbolizer->profile,
                                     (struct frame){"[unknown code]", "", 0, FRAME_NATIVE});
     symbolizer->sought = raw;
+    pthread_mutex_lock(&lock);
     file_thread_run(read_symbol, symbolizer);
     last_use_ns = clock_ns(CLOCK_MONOTONIC);
+    pthread_mutex_unlock(&lock);
     char *plain = demangle(symbolizer->symbol, false);
     uint32_t id = profile_intern_frame(
         symbolizer->profile, (struct frame){plain ? plain : symbolizer->symbol, raw.file, 0, FRAME_NATIVE});

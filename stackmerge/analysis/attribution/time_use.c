@@ -4,10 +4,13 @@
 #include "stackmerge/rules/frame_role.h"
 #include "stackmerge/rules/framework.h"
 #include "stackmerge/timeline/idle.h"
+#include "stackmerge/timeline/phases/phases.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define LONG_STALL_NS (5 * SECOND)
 
 // By stack: the strongest among its frames'.
 static uint8_t *find_collective_roles(const struct profile *profile) {
@@ -21,8 +24,22 @@ static uint8_t *find_collective_roles(const struct profile *profile) {
     return roles;
 }
 
+// By stack: whether it has a stall that holds up the other ranks, even if it comes only once.
+static bool *find_long_stalls(const struct profile *profile) {
+    bool *is_long = calloc(profile_sizes(profile).stacks, sizeof *is_long);
+    for (uint32_t id = 0; is_long && id < profile_sizes(profile).samples; id++) {
+        const struct sample *sample = profile_sample(profile, id);
+        if (sample->values[METRIC_IDLE] &&
+            (sample->durations.max >= LONG_STALL_NS ||
+             profile_stack_is_under(profile, sample->stack, MARKER_UNFINISHED)))
+            is_long[sample->subject] = true;
+    }
+    return is_long;
+}
+
 // A gap before the launch that begins a collective is the rank's own: it came late.
-static enum time_use use_of(const struct time_uses *uses, uint32_t id, enum collective_role role) {
+static enum time_use use_of(const struct time_uses *uses, uint32_t id, enum collective_role role,
+                            const bool *is_long) {
     const struct profile *profile = uses->rows->profile;
     const struct sample *sample = profile_sample(profile, id);
     const struct frame *leaf = profile_leaf(profile, sample->subject);
@@ -35,6 +52,9 @@ static enum time_use use_of(const struct time_uses *uses, uint32_t id, enum coll
         return USE_NONE;
     if (uses->by_sample[id].line == NO_ID)
         return strcmp(leaf->name, IDLE_QUEUED) == 0 ? USE_QUEUED : USE_NONE;
+    if (is_long[sample->subject] && phase_of(profile, sample->labels) == PHASE_PAUSE)
+        return role != COLLECTIVE_NONE || stack_waits_for_ranks(profile, sample->stack) ? USE_COLLECTIVE
+                                                                                        : USE_IDLE;
     if (!uses->repeats.recurs[id])
         return USE_ONE_OFF;
     return role == COLLECTIVE_NONE ? USE_IDLE : USE_COLLECTIVE;
@@ -45,7 +65,8 @@ int time_uses_build(struct time_uses *uses, struct rows *rows) {
     uint32_t count = profile_sizes(profile).samples;
     *uses = (struct time_uses){rows, .by_sample = calloc((size_t)count + 1, sizeof *uses->by_sample)};
     uint8_t *roles = find_collective_roles(profile);
-    int result = roles && uses->by_sample ? repeats_count(&uses->repeats, profile) : -ENOMEM;
+    bool *is_long = find_long_stalls(profile);
+    int result = roles && is_long && uses->by_sample ? repeats_count(&uses->repeats, profile) : -ENOMEM;
     for (uint32_t id = 0; id < count && result == 0; id++) {
         const struct sample *sample = profile_sample(profile, id);
         enum subject subject = profile_subject(profile, sample);
@@ -54,8 +75,9 @@ int time_uses_build(struct time_uses *uses, struct rows *rows) {
         uses->by_sample[id] =
             (struct sample_use){USE_NONE, found.line, subject == SUBJECT_GAP ? found.leaf : NO_ID,
                                 sample->values[subject_time(subject)], 0};
-        uses->by_sample[id].use = use_of(uses, id, roles[sample->subject]);
+        uses->by_sample[id].use = use_of(uses, id, roles[sample->subject], is_long);
     }
+    free(is_long);
     free(roles);
     return result < 0 ? result : mpi_gaps_find(uses);
 }

@@ -8,7 +8,7 @@
 enum time_use {
     USE_NONE,       // calls, ranges, start-up and the time after the last launch
     USE_WORK,       // on the GPU, without communication
-    USE_IDLE,       // gaps that a late launch ends again and again
+    USE_IDLE,       // gaps that a late launch ends again and again, and long pauses
     USE_ONE_OFF,    // other such gaps, as in warming up
     USE_QUEUED,     // the launch was in time
     USE_COLLECTIVE, // communication, and gaps that lie in it

@@ -22,6 +22,7 @@ const struct finding_kind_info finding_kind_infos[FINDING_KINDS] = {
     [FINDING_BANDWIDTH] = {"bandwidth", METRIC_GPU_TIME, true},
     [FINDING_OUT_OF_MEMORY] = {"out-of-memory", .metric = METRIC_OOM},
     [FINDING_LEAK] = {"leak", .metric = METRIC_PEAK},
+    [FINDING_STUCK] = {"stuck", .metric = METRIC_IDLE},
 };
 
 static int (*const judges[])(struct judge *judge) = {
@@ -33,13 +34,13 @@ enum { JUDGES_OF_KERNELS = 2 }; // the first, which need no calls or gaps
 
 int findings_build(struct findings *findings, const struct time_uses *times, const struct ranks *ranks,
                    const struct tasks *tasks, const struct efficiencies *efficiencies,
-                   struct steady_phase steady) {
+                   const struct status *status, struct steady_phase steady) {
     const struct profile *profile = times->rows->profile;
     *findings = (struct findings){.steady_ns = steady.total_ns,
                                   .steps = steady.steps,
                                   .are_estimates = profile_coverage(profile) < 1,
                                   .are_sums = steady.lanes->count > 1};
-    if (!profile_times_can_be_added(profile))
+    if (!profile_times_can_be_added(profile) || status->has_unrelated_jobs)
         return 0;
     size_t count = profile_has_calls_or_gaps(profile) ? sizeof judges / sizeof *judges : JUDGES_OF_KERNELS;
     struct judge judge = {findings, times, ranks, tasks, times->rows, steady, .efficiencies = efficiencies};
@@ -50,7 +51,9 @@ int findings_build(struct findings *findings, const struct time_uses *times, con
     judge_drop_slight(&judge);
     if (result == 0)
         result = judge_leaks(&judge);
-    return result < 0 ? result : judge_out_of_memory(&judge);
+    if (result == 0)
+        result = judge_out_of_memory(&judge);
+    return result < 0 ? result : judge_hang(&judge, status);
 }
 
 struct number_text finding_stake(const struct finding *finding, const struct findings *all) {

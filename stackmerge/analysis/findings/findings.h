@@ -7,6 +7,7 @@
 #include "stackmerge/analysis/attribution/efficiency.h"
 #include "stackmerge/analysis/attribution/tasks.h"
 #include "stackmerge/analysis/ranks/ranks.h"
+#include "stackmerge/analysis/status/status.h"
 #include "stackmerge/timeline/phases/phases.h"
 
 enum finding_kind {
@@ -25,6 +26,7 @@ enum finding_kind {
     FINDING_BANDWIDTH,
     FINDING_OUT_OF_MEMORY,
     FINDING_LEAK,
+    FINDING_STUCK,
     FINDING_KINDS
 };
 
@@ -47,7 +49,8 @@ struct finding {
     const struct frame *frame;       // of that name, or NULL
     int64_t aside_ns;                // of the stake, what lies outside the steady phase
     char evidence[768], advice[512]; // printable
-    // One about memory has no time at stake, and these in its place.
+    bool is_of_kernel;               // GPU time shows it, whatever its kind
+    // One about memory or a hang has these in place of a time at stake.
     struct number_text stake, share;
     int64_t bytes;                          // asked for, or held by the line that leaks
     int64_t bytes_per_second, time_left_ns; // of a leak
@@ -72,7 +75,7 @@ struct steady_phase {
 // The profile has its phases as labels. Returns 0 or -ENOMEM.
 int findings_build(struct findings *findings, const struct time_uses *times, const struct ranks *ranks,
                    const struct tasks *tasks, const struct efficiencies *efficiencies,
-                   struct steady_phase steady);
+                   const struct status *status, struct steady_phase steady);
 
 // Such as "80.1 ms a step", or "an estimated 1.20 s".
 struct number_text finding_stake(const struct finding *finding, const struct findings *all);

@@ -37,6 +37,7 @@ int judge_bandwidth(struct judge *judge);
 // These come last, in this order.
 int judge_leaks(struct judge *judge);
 int judge_out_of_memory(struct judge *judge);
+int judge_hang(struct judge *judge, const struct status *status);
 
 struct finding judge_finding_at(const struct judge *judge, enum finding_kind kind, const char *title,
                                 const struct line_evidence *line, enum symptom symptom);

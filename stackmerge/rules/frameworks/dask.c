@@ -18,6 +18,7 @@ const struct framework dask_framework = {.rules = {
     [SPILLS] = PATTERNS("*/distributed/spill.py", "*"),
     [TRANSFERS] = PATTERNS("*/distributed/protocol/core.py", "dumps", "*/distributed/protocol/core.py", "loads",
         "*/distributed/comm/ucx.py", "*"),
+    [WAITS_FOR_WORK] = PATTERNS("*/distributed/threadpoolexecutor.py", "_worker"),
     [RUNS_TASK] = PATTERNS("*/distributed/worker.py", "_run_*", "*/distributed/worker.py", "apply_function*"),
 }, .files = "*/distributed/spill.py", .advice = {
     [ADVICE_SPILL_LESS] = ("Raise the workers' memory_limit or distributed.worker.memory.target, add workers, or "

@@ -5,6 +5,7 @@ const struct framework jax_framework = {.rules = {
     [PYTHON_PLUMBING_FILES] = PATTERNS("*/jax/_src/core.py", "*/jax/_src/pjit.py",
         "*/jax/_src/interpreters/*", "*/jax/_src/traceback_util.py", "*/jax/_src/profiler.py"),
     [HOST_LAUNCHED_FILES] = PATTERNS("*/xla_cuda_plugin.so"),
+    [WAITS_FOR_RANKS] = PATTERNS("*/jax/experimental/multihost_utils.py", "*"),
     [OPTIMIZER_FILES] = PATTERNS("*/optax/_src/*", "*/optax/transforms/*", "*/optax/contrib/*"),
     [OPERATORS] = PATTERNS("xla::gpu::*Thunk::ExecuteOnStream"),
     [ENTRY_POINTS] = PATTERNS("stream_executor::gpu::CudaStream::Mem*"),

@@ -45,6 +45,8 @@ const struct framework pytorch_framework = {.rules = {
     [WITHIN_COLLECTIVES] = PATTERNS("c10d::ProcessGroup*::runLoop*", "gloo::*"),
     [AFTER_COLLECTIVES] = PATTERNS("c10d::Reducer::finalize_backward*", "c10d::*Work::wait*",
         "c10d::*Work::synchronize*", "c10d::*BroadcastWork::finish*"),
+    [WAITS_FOR_RANKS] = PATTERNS("*/torch/distributed/distributed_c10d.py", "*",
+        "*/torch/distributed/_functional_collectives.py", "*wait*"),
     [FUSED_KERNELS] = PATTERNS("triton_*_fused_*"),
     [PRODUCT_KERNELS] = PATTERNS("*conv_depthwise*", "triton_tem_*"),
     [MEMORY_BOUND_KERNELS] = PATTERNS("triton_poi_*", "triton_red_*", "triton_per_*", "*at::native::*CatArray*",

@@ -6,6 +6,7 @@
 #include "stackmerge/timeline/phases/loop.h"
 #include "stackmerge/timeline/phases/phase_copy.h"
 #include "stackmerge/timeline/phases/step_time.h"
+#include "stackmerge/timeline/phases/unfinished.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -195,5 +196,9 @@ struct profile *phases_label(const struct profile *profile, struct steps *steps)
                                    ? phase_copy_new(profile, samples, count)
                                    : NULL;
     free(samples);
+    if (labelled && unfinished_add(labelled) < 0) {
+        profile_free(labelled);
+        return NULL;
+    }
     return labelled;
 }

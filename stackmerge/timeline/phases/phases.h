@@ -34,7 +34,8 @@ struct steps {
     int64_t all_count;  // added up over the processes and GPUs
 };
 
-// A copy in which what is set aside has the label PHASE_KEY. No total differs. NULL without memory.
+// A copy in which what is set aside has the label PHASE_KEY. No total differs, but by what
+// unfinished.h adds. NULL without memory.
 struct profile *phases_label(const struct profile *profile, struct steps *steps);
 
 // The rest is for such a copy, or a part of one.

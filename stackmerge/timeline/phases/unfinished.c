@@ -1,0 +1,92 @@
+#include "stackmerge/timeline/phases/unfinished.h"
+
+#include "stackmerge/state/process_state.h"
+#include "stackmerge/timeline/idle.h"
+#include "stackmerge/timeline/phases/phases.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+// Those of its busy time, with the phase. NO_ID if it has none, as in a part that is chosen by thread.
+static uint32_t labels_of(struct profile *profile, const struct process *process, enum phase phase) {
+    for (uint32_t id = profile_sizes(profile).points; id-- > 0;) {
+        const struct point *point = profile_point(profile, id);
+        if (point->series != SERIES_BUSY ||
+            profile_label_value(profile, point->labels, "process") != process->id)
+            continue;
+        struct label labels[MAX_LABELS + 1];
+        size_t count = 0;
+        for (size_t i = 0, all = profile_labels(profile, point->labels, labels); i < all; i++)
+            if (strcmp(labels[i].key, PHASE_KEY) != 0)
+                labels[count++] = labels[i];
+        if (phase != PHASE_STEADY)
+            labels[count++] = (struct label){PHASE_KEY, phase_names[phase]};
+        return profile_intern_labels(profile, labels, count);
+    }
+    return NO_ID;
+}
+
+static uint32_t push_stack(struct profile *profile, uint32_t onto, const struct heartbeat *heartbeat,
+                           uint32_t stack) {
+    const struct frame *frames[MAX_HEARTBEAT_DEPTH];
+    for (size_t i = 0, count = heartbeat_frames(heartbeat->stacks, stack, frames); i < count; i++)
+        onto = profile_push_frame(profile, onto, *frames[i]);
+    return onto;
+}
+
+static int spread(struct profile *profile, struct sample sample, enum metric metric, struct time_span span,
+                  unsigned state) {
+    int result = 0;
+    for (int64_t at = span.start_ns, next; at < span.end_ns && result == 0; at = next) {
+        struct bucket bucket = bucket_for_piece(at, span.end_ns - span.start_ns);
+        next = MIN(span.end_ns, bucket.start_ns + bucket.width_ns);
+        sample.bucket = profile_intern_bucket(profile, bucket);
+        sample.values[metric] = next - at;
+        result = profile_add_sample(profile, &sample);
+        if (result == 0 && state)
+            result = profile_add_point(
+                profile, (struct point){SERIES_BUSY, sample.bucket, sample.labels, 0, next - at});
+        if (result == 0 && state)
+            result = profile_add_point(
+                profile, (struct point){SERIES_STATES, sample.bucket, sample.labels, state, next - at});
+    }
+    return result == -EOVERFLOW ? 0 : result;
+}
+
+static int add_for(struct profile *profile, const struct process *process) {
+    const struct heartbeat *heartbeat = process->heartbeat;
+    struct activity_now now = heartbeat_judge(heartbeat);
+    bool is_pause = now.state == PROCESS_STUCK || (now.state == PROCESS_WAITING && now.waits_for_ranks);
+    if (!now.launch && !(now.thread && is_pause))
+        return 0;
+    struct sample sample = {.labels = labels_of(profile, process, is_pause ? PHASE_PAUSE : PHASE_STEADY)};
+    if (sample.labels == NO_ID)
+        return 0;
+    uint32_t root = profile_push_marker(profile, ROOT_STACK, MARKER_UNFINISHED);
+    int64_t ns = now.launch ? MIN(now.launch->age_ns, heartbeat->quiet_ns) : heartbeat->quiet_ns;
+    struct time_span span = {MAX(process->heartbeat_ns - ns, process->start_ns),
+                             MIN(process->heartbeat_ns, LATEST_NS)};
+    if (now.launch) {
+        sample.stack = push_stack(profile, root, heartbeat, now.launch->stack);
+    } else {
+        sample.subject = profile_push_frame(profile, root, (struct frame){IDLE_STALL, "", 0, FRAME_IDLE});
+        sample.stack = push_stack(profile, profile_push_marker(profile, sample.subject, MARKER_HOST),
+                                  heartbeat, now.thread->stack);
+    }
+    if (sample.stack == NO_ID)
+        return -ENOMEM;
+    return now.launch ? spread(profile, sample, METRIC_GPU_TIME, span,
+                               STATE_OF(now.waits_for_ranks ? ACTIVITY_COMMUNICATION : ACTIVITY_KERNEL))
+                      : spread(profile, sample, METRIC_IDLE, span, 0);
+}
+
+int unfinished_add(struct profile *profile) {
+    // An export with phases has them already.
+    if (profile_find_frame(profile, (struct frame){MARKER_UNFINISHED, "", 0, FRAME_MARKER}) != NO_ID)
+        return 0;
+    int result = 0;
+    for (uint32_t id = 0; id < profile_sizes(profile).processes && result == 0; id++)
+        if (profile_process(profile, id)->heartbeat && !profile_process(profile, id)->has_exited)
+            result = add_for(profile, profile_process(profile, id));
+    return result;
+}
