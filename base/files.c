@@ -1,6 +1,7 @@
 #include "base/files.h"
 
 #include "base/file_thread.h"
+#include "base/memory_stream.h"
 #include "base/random.h"
 
 #include <errno.h>
@@ -26,9 +27,12 @@ struct writing {
     size_t size;
     const char *replaces; // NULL, or the file that `path` is to be renamed to
     int result;
+    file_producer *produce; // in place of `data`
+    const void *context;
+    int descriptor;
 };
 
-// No stdio here: a child forked meanwhile would flush its copy of the buffer into the file when it exits.
+// No ordinary stream here: a child forked meanwhile would flush its copy of the buffer into the file at exit.
 static int write_all(int descriptor, const struct writing *writing) {
     if (writing->offset && lseek(descriptor, writing->offset, SEEK_SET) < 0)
         return -errno;
@@ -39,6 +43,26 @@ static int write_all(int descriptor, const struct writing *writing) {
             return -errno;
     }
     return 0;
+}
+
+static ssize_t write_piece(void *argument, const char *data, size_t size) {
+    struct writing *writing = argument;
+    if (writing->result == 0)
+        writing->result = write_all(writing->descriptor, &(struct writing){.data = data, .size = size});
+    writing->size += size;
+    return writing->result == 0 ? (ssize_t)size : 0;
+}
+
+static int write_produced(int descriptor, struct writing *writing) {
+    char buffer[1 << 16];
+    writing->descriptor = descriptor;
+    FILE *out = private_stream_open(writing, write_piece);
+    if (!out)
+        return -ENOMEM;
+    (void)setvbuf(out, buffer, _IOFBF, sizeof buffer);
+    int result = writing->produce(out, writing->context);
+    (void)fclose(out);
+    return result < 0 ? result : writing->result;
 }
 
 // Gives a file that only its owner may read the access of the old one. If a step fails, the permissions stay
@@ -75,7 +99,7 @@ static void write_here(void *argument) {
     }
     if (has_old)
         copy_access(descriptor, writing->replaces, &old);
-    int result = write_all(descriptor, writing);
+    int result = writing->produce ? write_produced(descriptor, writing) : write_all(descriptor, writing);
     // Without the sync, a crash of the machine could keep the rename and lose the content. EINVAL: it cannot
     // be synced.
     if (result == 0 && writing->replaces && writing->size && fsync(descriptor) < 0 && errno != EINVAL)
@@ -92,7 +116,7 @@ int file_append(const char *path, const void *data, size_t size) {
     return write_file((struct writing){path, O_APPEND, .data = data, .size = size});
 }
 
-int file_replace(const char *path, const void *data, size_t size, struct error *error) {
+static int replace(const char *path, struct writing content, struct error *error) {
     const char *slash = strrchr(path, '/');
     int folder_length = slash ? (int)(slash + 1 - path) : 0;
     // Not by the pid, which containers and hosts that share a folder can have in common.
@@ -101,8 +125,10 @@ int file_replace(const char *path, const void *data, size_t size, struct error *
                           path + folder_length, random_bits());
     if (length >= (int)sizeof temporary)
         return error_set(error, -ENAMETOOLONG, "cannot write %.200s...: the path is too long", path);
-    int result = write_file(
-        (struct writing){temporary, O_CREAT | O_EXCL, .data = data, .size = size, .replaces = path});
+    content.path = temporary;
+    content.flags = O_CREAT | O_EXCL;
+    content.replaces = path;
+    int result = write_file(content);
     if (result == 0 && rename(temporary, path) < 0)
         result = -errno;
     if (result == 0)
@@ -110,6 +136,14 @@ int file_replace(const char *path, const void *data, size_t size, struct error *
     unlink(temporary);
     errno = -result;
     return error_set(error, result, "cannot write %s: %m", path);
+}
+
+int file_replace(const char *path, const void *data, size_t size, struct error *error) {
+    return replace(path, (struct writing){.data = data, .size = size}, error);
+}
+
+int file_replace_by(const char *path, file_producer *produce, const void *context, struct error *error) {
+    return replace(path, (struct writing){.produce = produce, .context = context}, error);
 }
 
 int file_write_at(const char *path, int64_t offset, const void *data, size_t size, struct error *error) {

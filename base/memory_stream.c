@@ -28,15 +28,20 @@ static ssize_t append(void *cookie, const char *bytes, size_t count) {
     return (ssize_t)count;
 }
 
+FILE *private_stream_open(void *cookie, cookie_write_function_t *write) {
+    FILE *out = fopencookie(cookie, "w", (cookie_io_functions_t){.write = write});
+    if (out) {
+        unlist_stream(out);
+        __fsetlocking(out, FSETLOCKING_BYCALLER);
+    }
+    return out;
+}
+
 int memory_stream_begin(struct memory_stream *stream) {
     *stream = (struct memory_stream){.data = calloc(1, 1), .capacity = 1};
     if (stream->data)
-        stream->out = fopencookie(stream, "w", (cookie_io_functions_t){.write = append});
-    if (!stream->out)
-        return -ENOMEM;
-    unlist_stream(stream->out);
-    __fsetlocking(stream->out, FSETLOCKING_BYCALLER);
-    return 0;
+        stream->out = private_stream_open(stream, append);
+    return stream->out ? 0 : -ENOMEM;
 }
 
 int memory_stream_finish(struct memory_stream *stream, int result) {

@@ -35,7 +35,7 @@ folder(exporters/formats USES exporters/page exporters/trace/perfetto)
 folder(exporters/push USES exporters/formats LINKS libcurl_headers)
 folder(exporters/receive USES exporters/profile_json stackmerge/history)
 
-folder(server/storage USES exporters/receive stackmerge/view)
+folder(server/storage USES exporters/receive stackmerge/view stackmerge/state)
 folder(server/workers USES server/storage exporters/formats LINKS libevent)
 folder(server/http USES server/workers exporters/push LINKS libevent)
 folder(server USES server/http LINKS libevent)

@@ -27,8 +27,11 @@ enum {
 static const struct role {
     const char *name;
     void (*run)(struct state *state, struct database *database);
-} roles[] = {
-    {"ingest", ingest_run}, {"compactor", compactor_run}, {"reader", reader_run}, {"reader", reader_run}};
+} roles[] = {{"ingest", ingest_run},
+             {"compactor", compactor_run},
+             {"reader", reader_run},
+             {"reader", reader_run},
+             {"surveyor", surveyor_run}};
 
 enum { WORKERS = sizeof roles / sizeof *roles };
 
@@ -79,6 +82,7 @@ static int start_workers(struct server *server, struct error *error) {
 static void stop_workers(struct server *server) {
     server->state.is_stopping = true;
     sem_post(&server->state.compactor_wakeup);
+    sem_post(&server->state.surveyor_wakeup);
     work_queue_close(&server->state.deltas);
     work_queue_close(&server->state.queries);
     for (struct worker *worker = server->workers; worker < server->workers + WORKERS; worker++) {
@@ -153,6 +157,8 @@ static int start(struct server *server, const struct server_settings *settings, 
     if (result == 0)
         result = error_from_code(error, tally_init(&server->state.tally));
     if (result == 0)
+        result = error_from_code(error, job_board_init(&server->state.board));
+    if (result == 0)
         result = error_from_code(error, start_http(server));
     return result < 0 ? result : start_workers(server, error);
 }
@@ -169,6 +175,7 @@ int server_run(const struct server_settings *settings, struct error *error) {
     work_queue_init(&state->queries, MAX_WAITING_QUERIES, 0, -1);
     work_queue_init(&state->answered, SIZE_MAX, SIZE_MAX, server.bell);
     sem_init(&state->compactor_wakeup, 0, 0);
+    sem_init(&state->surveyor_wakeup, 0, 0);
     int result = start(&server, settings, error);
     if (result == 0) {
         error_print("serving %s from %s%s", server.listener.url, settings->folder,
@@ -181,6 +188,7 @@ int server_run(const struct server_settings *settings, struct error *error) {
         close(server.listener.socket);
     if (server.bell >= 0)
         close(server.bell);
+    job_board_free(&state->board);
     tally_free(&state->tally);
     storage_close(&state->storage);
     return result;

@@ -138,7 +138,7 @@ def keep(recording, name):
     if folder := os.environ.get("CUFLAME_TEST_KEEP"):
         shutil.rmtree(f"{folder}/{name}", ignore_errors=True)  # an earlier run's
         shutil.copytree(recording.folder, f"{folder}/{name}")
-    print(recording.process.stderr.split("\n\nshare")[0])
+    print((recording.process.stderr or "").split("\n\nshare")[0])
 
 
 class Recording:

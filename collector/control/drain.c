@@ -259,6 +259,8 @@ static int64_t watermark(int64_t flushed_ns, int64_t oldest_call_ns, int64_t lag
         int64_t held_ns = (*source)->watermark ? (*source)->watermark() : INT64_MAX;
         unread_ns = MIN(unread_ns, held_ns);
     }
+    // Whatever came before a long kernel has long been reported.
+    lag_ns = unread_ns < flushed_ns - 4 * SWEEP_LAG_NS ? MIN(lag_ns, SWEEP_LAG_NS / 25) : lag_ns;
     return unread_ns < flushed_ns - MAX_SWEEP_LAG_NS ? flushed_ns - MAX_SWEEP_LAG_NS : unread_ns - lag_ns;
 }
 

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/release.h"
 #include "exporters/formats/export.h"
+#include "exporters/formats/folded.h"
 #include "stackmerge/history/history.h"
 #include "stackmerge/history/layer_detail.h"
 #include "stackmerge/model/copier.h"
@@ -64,13 +65,7 @@ bool saver_is_busy(struct saver *saver) {
     return file_thread_is_busy(saver->json.thread);
 }
 
-static void render(struct output *output, const struct profile *profile, enum export_format format) {
-    output->result = export_render_file(
-        &output->content, output->path, profile,
-        &(struct export_request){format, .page = {.reading = {.metric = METRIC_GPU_TIME}}}, &output->error);
-}
-
-static void write_content(void *argument) {
+static void write_json(void *argument) {
     struct output *output = argument;
     if (output->result == 0)
         output->result = folder_make(output->folder, &output->error);
@@ -81,14 +76,20 @@ static void write_content(void *argument) {
     output->content = (struct bytes){0};
 }
 
+static int print_folded(FILE *out, const void *profile) {
+    return folded_write(out, profile, &(struct reading){.metric = METRIC_GPU_TIME});
+}
+
 static void write_folded(void *argument) {
     struct output *output = argument;
     int64_t began_ns = clock_ns(CLOCK_MONOTONIC);
+    int64_t used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     if (output->result == 0)
-        render(output, output->copy, EXPORT_FOLDED);
+        output->result = folder_make(output->folder, &output->error);
+    if (output->result == 0)
+        output->result = file_replace_by(output->path, print_folded, output->copy, &output->error);
     profile_free(output->copy);
-    output->next_ns = began_ns + (clock_ns(CLOCK_MONOTONIC) - began_ns) * FOLDED_PERIOD_FACTOR;
-    write_content(output);
+    output->next_ns = began_ns + (clock_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns) * FOLDED_PERIOD_FACTOR;
 }
 
 // Only what the folded text shows. Without memory for a stack, the copier would put its sample under [other].
@@ -123,8 +124,9 @@ bool saver_begin(struct saver *saver, struct profile *profile, bool is_urgent) {
     struct output *folded = &saver->folded;
     file_thread_wait(json->thread);
     history_trim(profile);
-    render(json, profile, EXPORT_JSON);
-    file_thread_begin(json->thread, write_content, json);
+    json->result = export_render_file(&json->content, json->path, profile,
+                                      &(struct export_request){.format = EXPORT_JSON}, &json->error);
+    file_thread_begin(json->thread, write_json, json);
 
     if (!is_urgent && (file_thread_is_busy(folded->thread) || clock_ns(CLOCK_MONOTONIC) < folded->next_ns))
         return false;

@@ -151,11 +151,12 @@ static void beat(struct beacon *beacon) {
     beacon->latest = process.heartbeat;
     beacon->latest_ns = now_ns;
     // While work goes on, the next save and the next push are about to come.
-    int64_t slack_ns =
-        process.heartbeat && process.heartbeat->quiet_ns < PERIOD_NS ? PERIOD_NS / 2 : -PERIOD_NS / 2;
-    bool saves = beacon->writer && now_ns - beacon->saved_ns > PERIOD_NS + slack_ns &&
-                 !file_thread_is_busy(beacon->writer);
-    bool pushes = beacon->pusher && now_ns - beacon->pushed_ns > beacon->settings->push.period_ns + slack_ns;
+    bool is_at_work = process.heartbeat && process.heartbeat->quiet_ns < PERIOD_NS;
+    bool saves = beacon->writer && !file_thread_is_busy(beacon->writer) &&
+                 (!is_at_work || now_ns - beacon->saved_ns > PERIOD_NS / 2 * 3);
+    bool pushes =
+        beacon->pusher && now_ns - beacon->pushed_ns >
+                              beacon->settings->push.period_ns + (is_at_work ? PERIOD_NS : -PERIOD_NS) / 2;
     beacon->pushed_ns = pushes ? now_ns : beacon->pushed_ns;
     pthread_mutex_unlock(&beacon->lock);
     if (process.heartbeat && (saves || pushes))

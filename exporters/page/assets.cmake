@@ -4,8 +4,8 @@ set(viewer_modules
     efficiency.js rows.js task_rates.js ranks.js scene.js columns.js dom.js source.js palette.js tooltip.js
     paint.js flame.js strip.js memory.js histogram.js
     exposure.js roofline.js tasks.js table.js details.js findings.js straggler.js header.js controls.js status.js keys.js
-    address.js app.js live.js main.js)
-set(viewer_files ${viewer_modules} body.html style.css embed.cmake)
+    now.js address.js app.js live.js jobs.js main.js)
+set(viewer_files ${viewer_modules} body.html style.css jobs.css embed.cmake)
 list(TRANSFORM viewer_files PREPEND exporters/viewer/)
 add_custom_command(OUTPUT viewer_assets.c
     COMMAND ${CMAKE_COMMAND} "-DMODULES=${viewer_modules}" -DOUTPUT=${PROJECT_BINARY_DIR}/viewer_assets.c -P embed.cmake

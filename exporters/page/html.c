@@ -73,7 +73,9 @@ int html_write(FILE *out, const struct profile *profile, const struct page *page
     return page_write_with_phases(write_labelled, out, profile, page);
 }
 
-void html_write_live(FILE *out) {
+void html_write_live(FILE *out, bool has_jobs) {
     write_start(out, true);
+    if (has_jobs)
+        (void)fputs("<template id=\"has-jobs\"></template>\n", out);
     write_end(out);
 }

@@ -13,4 +13,5 @@ int html_write(FILE *out, const struct profile *profile, const struct page *page
 // Without one. It keeps asking its own folder for "data?frames=NAME&from=MS&to=MS", with the range in Unix
 // time and optional, and wants what page_data_pack makes. It links to "report.html" there. The query of its
 // own address goes to the first as "within", and to the second as it is.
-void html_write_live(FILE *out);
+// With `has_jobs` and no query it lists those of "v1/jobs" instead, and links to "diff.html".
+void html_write_live(FILE *out, bool has_jobs);

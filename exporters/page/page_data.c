@@ -158,7 +158,7 @@ static void write_page(struct json_writer *json, const struct profile *profile, 
     write_sides(json, page);
     json_writer_string(json, "phase_key", PHASE_KEY);
     json_writer_string(json, "phase", page->phase == PHASE_CHOICE_ALL ? "all" : "steady");
-    page_rows_write(json, profile, page->diff ? NULL : page->steps, source);
+    page_rows_write(json, profile, page, source);
     write_view(json, "view", profile, page->reading.frames, source);
     json_writer_key(json, "profile");
     json->failed = profile_json_write_values(json->out, profile) < 0 || json->failed;

@@ -13,6 +13,8 @@ struct page {
     const char *side_names[DIFF_SIDES];
     const struct steps *steps; // NULL, or those that came with the profile's phases
     enum phase_choice phase;   // what it shows at first: by default the steady one
+    bool is_live;              // it says what the processes are doing now
+    bool keeps_runs_apart;     // even those of one program, since nobody has chosen to merge them
     bool reads_source;         // never for a profile that someone else sent
 };
 

@@ -3,6 +3,7 @@
 #include "exporters/page/page_efficiency.h"
 #include "exporters/report/answer_text.h"
 #include "exporters/report/report_gpus.h"
+#include "exporters/report/status_report.h"
 #include "stackmerge/analysis/ranks/job_runs.h"
 #include "stackmerge/model/coverage.h"
 #include "stackmerge/rules/frame_role.h"
@@ -176,6 +177,7 @@ static void write_answer(struct json_writer *json, const struct answer *answer, 
     json_writer_int(json, "steps", answer->steps.all_count);
     json_writer_string(json, "steps_text", text.steps);
     json_writer_string(json, "products_text", text.products);
+    json_writer_string(json, "running_text", text.running);
     json_writer_string(json, "memory_text", text.memory);
     json_writer_string(json, "set_aside", text.set_aside);
     json_writer_string(json, "no_findings", text.no_findings);
@@ -202,12 +204,17 @@ static void write_answer(struct json_writer *json, const struct answer *answer, 
     json_writer_close(json, ']');
 }
 
-void page_rows_write(struct json_writer *json, const struct profile *profile, const struct steps *steps,
+void page_rows_write(struct json_writer *json, const struct profile *profile, const struct page *page,
                      struct source_text *source) {
+    const struct steps *steps = page->diff ? NULL : page->steps;
     struct answer answer = {0};
     struct rows *rows = &answer.rows;
     json->failed =
         (steps ? answer_build(&answer, profile, *steps, NULL) : rows_init(rows, profile)) < 0 || json->failed;
+    if (page->keeps_runs_apart && answer.status.kinship == ONE_PROGRAM) {
+        answer.status.kinship = UNRELATED_JOBS;
+        answer.findings.count = 0;
+    }
     write_sample_rows(json, rows);
     write_model_parts(json, rows);
     if (!json->failed)
@@ -219,6 +226,10 @@ void page_rows_write(struct json_writer *json, const struct profile *profile, co
     write_tasks(json, profile, &answer.tasks);
     write_sharing(json, profile);
     write_answer(json, &answer, steps != NULL, source);
+    json_writer_open(json, "now", '{');
+    status_write_members(json, page->is_live && !json->failed ? &answer.status : &(struct status){0},
+                         &(struct status_request){.leaves_out_past = true});
+    json_writer_close(json, '}');
     json_writer_open(json, "rows", '[');
     for (uint32_t id = 0; id < rows->table.count; id++) {
         const struct row *row = rows_at(rows, id);

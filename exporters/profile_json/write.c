@@ -75,7 +75,7 @@ static void number_used(uint32_t *marks, uint32_t count) {
             marks[id] = ++number;
 }
 
-static void write_sources(struct writer *writer) {
+static void write_sources(struct writer *writer, bool with_stacks) {
     struct json_writer *json = &writer->json;
     open_list(writer, "processes");
     for (uint32_t id = 0; id < writer->sizes.processes; id++) {
@@ -94,7 +94,8 @@ static void write_sources(struct writer *writer) {
             json_writer_string(json, "hooks", process->hooks);
         if (*process->sources)
             json_writer_string(json, "sources", process->sources);
-        heartbeat_json_write(json, process, writer->base_ns);
+        if (with_stacks)
+            heartbeat_json_write(json, process, writer->base_ns);
         close_table(writer);
     }
     close_list(writer);
@@ -295,7 +296,7 @@ static void write_document(struct writer *writer, const struct delta_id *delta, 
         json_writer_string(json, "sender", delta->sender);
         json_writer_int(json, "sequence", delta->sequence);
     }
-    write_sources(writer);
+    write_sources(writer, with_stacks);
     if (with_stacks) {
         write_frames(writer);
         write_stacks(writer);

@@ -149,9 +149,9 @@ void answer_describe(struct answer_text *text, const struct answer *answer) {
     *text = (struct answer_text){0};
     describe_job(text, answer);
     int64_t lanes = MAX(answer->gpus.count, 1);
-    if (answer->status.has_unrelated_jobs) {
+    if (answer->status.kinship == UNRELATED_JOBS) {
         *text->job = '\0';
-        TEXT_APPEND(text->steps, "This holds %s jobs, so it has no findings. Choose one for those.",
+        TEXT_APPEND(text->steps, "These are %s jobs. Steps and findings need one job at a time.",
                     text_of_count((int64_t)answer->status.job_count).text);
         describe_set_aside(text, answer, lanes);
         return;

@@ -78,9 +78,7 @@ static void print_hang(const struct terminal *terminal, const struct status_job 
     struct hang_words words;
     describe_hang(&words, job);
     (void)fputc('\n', terminal->out);
-    text_paragraph(terminal, STYLE_WARNING, "%s: no progress for %s.",
-                   words.is_over ? "Stuck when last heard from" : "Stuck",
-                   text_of_long_duration(words.quiet_ns).text);
+    text_paragraph(terminal, STYLE_WARNING, "%s: %s.", hang_title(&words), hang_stake(&words).text);
     text_paragraph(terminal, STYLE_INDENTED, "%s", words.evidence);
     text_paragraph(terminal, STYLE_INDENTED, "%s", words.advice);
     size_t groups = 0;

@@ -9,6 +9,7 @@ import { Flame } from "./flame.js";
 import { foldRuns } from "./folding.js";
 import { showModel, showTotals } from "./header.js";
 import { showMemory } from "./memory.js";
+import { showNow } from "./now.js";
 import { Palette } from "./palette.js";
 import { Scene, shownTime } from "./scene.js";
 import { initialState } from "./state.js";
@@ -153,6 +154,7 @@ export class App {
     const palette = new Palette();
     if (last?.model !== model) {
       showModel(model, isLive);
+      showNow(model.page.now);
       showFindings(model, this.change);
     }
     if (last?.totals !== scene.totals) showTotals(scene);

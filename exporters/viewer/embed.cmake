@@ -24,5 +24,6 @@ string(APPEND source "const unsigned char viewer_script_sha256[32] = {${hex}};\n
 file(READ body.html hex HEX)
 define("char viewer_body[]" "${hex}00")
 file(READ style.css hex HEX)
-define("char viewer_style[]" "${hex}00")
+file(READ jobs.css more HEX)
+define("char viewer_style[]" "${hex}${more}00")
 file(WRITE ${OUTPUT} "${source}")

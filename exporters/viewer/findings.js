@@ -34,6 +34,7 @@ export function showFindings({ page }, change) {
   fill(byId("findings"), ...items).hidden = !items.length;
   fill(byId("steps"), page.steps_text).hidden = !page.steps_text;
   fill(byId("products"), page.products_text).hidden = !page.products_text;
+  fill(byId("running"), page.running_text).hidden = !page.running_text;
   fill(byId("set-aside"), page.set_aside).hidden = !page.set_aside;
   const showPeak = () => change({ metric: "peak", table: "lines", sort: "", pick: "", zoom: "" });
   fill(
@@ -47,6 +48,7 @@ export function showFindings({ page }, change) {
     items.length ||
     page.steps_text ||
     page.products_text ||
+    page.running_text ||
     page.set_aside ||
     page.memory_text
   );

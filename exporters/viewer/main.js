@@ -2,6 +2,7 @@
 
 import { App } from "./app.js";
 import { byId, fill } from "./dom.js";
+import { keepListingJobs } from "./jobs.js";
 import { pressAnywhere } from "./keys.js";
 import { keepFresh, REFRESH_MS, rest } from "./live.js";
 import { openSource } from "./source.js";
@@ -25,6 +26,10 @@ async function start() {
   }
 }
 
+if (document.getElementById("has-jobs")) {
+  if (!location.search && !location.hash) await keepListingJobs();
+  byId("all-jobs").hidden = false;
+}
 const viewer = await start();
 addEventListener("keydown", (event) => pressAnywhere(viewer, event));
 byId("theme").addEventListener("click", () => viewer.switchTheme());

@@ -65,6 +65,8 @@
  * @property {number} steps of all GPUs, or 0
  * @property {string} steps_text
  * @property {string} products_text
+ * @property {string} running_text
+ * @property {import("./now.js").NowData} now empty unless the page is live
  * @property {string} memory_text
  * @property {string} set_aside
  * @property {string} no_findings

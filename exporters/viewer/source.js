@@ -53,6 +53,13 @@ async function causeOf(response) {
   return isText ? (await response.text()).trim() : response.statusText;
 }
 
+/** @param {string} address */
+export async function fetchOk(address) {
+  const response = await fetch(address, { cache: "no-cache", signal: AbortSignal.timeout(PATIENCE_MS) });
+  if (!response.ok) throw new Error(`${response.status} ${await causeOf(response)}`);
+  return response;
+}
+
 /** @returns {Source} */
 function liveSource() {
   /** @type {{tag: string | null, model: Model, view: View} | null} */
@@ -66,11 +73,7 @@ function liveSource() {
       });
       if (focus) for (const [end, ms] of Object.entries(focus)) query.set(end, ms.toFixed(0));
       if (location.search) query.set("within", location.search.slice(1));
-      const response = await fetch(`data?${query}`, {
-        cache: "no-cache",
-        signal: AbortSignal.timeout(PATIENCE_MS),
-      });
-      if (!response.ok) throw new Error(`${response.status} ${await causeOf(response)}`);
+      const response = await fetchOk(`data?${query}`);
       const tag = response.headers.get("ETag");
       if (last && tag && tag === last.tag) return last;
       const model = new Model(await response.json());

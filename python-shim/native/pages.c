@@ -8,7 +8,7 @@ char *cuflame_py_live_page(void) {
     struct memory_stream text;
     int result = memory_stream_begin(&text);
     if (result == 0)
-        html_write_live(text.out);
+        html_write_live(text.out, false);
     memory_stream_finish(&text, result);
     return text.data;
 }
@@ -40,5 +40,6 @@ int cuflame_py_page_data(const struct profile *profile, const struct export_word
     if (result == 0)
         result = export_request_find_metric(&request, profile, error);
     request.page.reading.metric = METRIC_GPU_TIME;
+    request.page.is_live = true;
     return result < 0 ? result : error_from_code(error, page_data_pack(bytes, profile, &request.page));
 }

@@ -62,7 +62,7 @@ static bool has_token(struct evhttp_request *request, const char *token) {
 }
 
 bool access_check(struct evhttp_request *request, const char *token, bool is_front_page,
-                  struct answer *answer) {
+                  struct http_answer *answer) {
     const char *host = header(request, "Host");
     if (is_from_elsewhere(request, is_front_page)) {
         answer_with_text(answer, 403, "pages from other origins may not use this server");

@@ -1,6 +1,7 @@
 #include "server/http/metrics.h"
 
 #include "base/clock.h"
+#include "exporters/report/status_report.h"
 
 #include <string.h>
 
@@ -64,8 +65,52 @@ static void write_tally(FILE *out, struct tally *tally) {
     pthread_mutex_unlock(&tally->lock);
 }
 
+// `row` is NULL for the job as a whole.
+static void write_job_labels(FILE *out, const struct status_job *job, const struct status_row *row) {
+    write_label(out, "{", "id", job->first->id);
+    write_label(out, ",", "command", job->first->command);
+    if (job->rows->entry.job_label) // Prometheus has a label "job" of its own
+        write_label(out, ",", "job_name", job->rows->entry.job_label);
+    if (row) {
+        write_label(out, ",", "process", row->process->id);
+        write_label(out, ",", "name", row->name);
+        write_label(out, ",", "host", row->process->host);
+    }
+}
+
+static void write_processes(FILE *out, const struct status *status) {
+    const struct status_request present = {.leaves_out_past = true};
+    const struct status_job *end = status->jobs + status->job_count;
+    write_head(out, "processes", "A job's processes, by their state.");
+    for (const struct status_job *job = status->jobs; job < end; job++) {
+        size_t counts[PROCESS_STATES] = {0};
+        for (size_t i = 0; i < job->count; i++)
+            counts[job->rows[i].state]++;
+        for (enum process_state state = 0;
+             state < PROCESS_STATES && status_request_takes(&present, status, job); state++) {
+            (void)fputs("cuflame_processes", out);
+            write_job_labels(out, job, NULL);
+            (void)fprintf(out, ",state=\"%s\"} %zu\n", process_state_names[state], counts[state]);
+        }
+    }
+    write_head(out, "no_progress_seconds", "For how long a process that is stuck or waiting has made none.");
+    for (const struct status_job *job = status->jobs; job < end; job++) {
+        for (const struct status_row *row = job->rows; row < job->rows + job->count; row++) {
+            if (row->state != PROCESS_STUCK && row->state != PROCESS_WAITING)
+                continue;
+            (void)fputs("cuflame_no_progress_seconds", out);
+            write_job_labels(out, job, row);
+            (void)fprintf(out, "} %.3f\n", (double)row->process->heartbeat->quiet_ns / SECOND);
+        }
+    }
+}
+
 void metrics_write(FILE *out, struct state *state, size_t connections) {
     write_tally(out, &state->tally);
+    struct status status;
+    if (job_board_status(&state->board, &status) == 0)
+        write_processes(out, &status);
+    status_free(&status);
     write_outcomes(out, "server_deltas_total", "Deltas, by what became of them.",
                    (const char *const[]){"added", "repeated", "refused", "deferred"}, state->delta_counts,
                    DELTA_OUTCOMES);

@@ -10,20 +10,28 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+
+#define SILENCE_STEP_NS (7 * SECOND)
+#define LONGEST_SILENCE_NS (3600 * SECOND)
 
 enum route {
     ROUTE_VIEWER,
     ROUTE_DATA,
     ROUTE_REPORT,
     ROUTE_EXPORT,
+    ROUTE_JOBS,
+    ROUTE_STATUS,
+    ROUTE_DIFF,
     ROUTE_METRICS,
     ROUTE_HEALTH,
     ROUTE_DELTAS,
     ROUTES
 };
 
-static const char *const paths[ROUTES] = {"/",        "/data",    "/report.html", "/v1/export",
-                                          "/metrics", "/healthz", "/v1/deltas"};
+static const char *const paths[ROUTES] = {"/",        "/data",      "/report.html", "/v1/export",
+                                          "/v1/jobs", "/v1/status", "/diff.html",   "/metrics",
+                                          "/healthz", "/v1/deltas"};
 
 static void free_body(const void *data, size_t size, void *body) {
     (void)data;
@@ -31,7 +39,7 @@ static void free_body(const void *data, size_t size, void *body) {
     free(body);
 }
 
-static void send_answer(struct routes *routes, struct evhttp_request *request, struct answer *answer) {
+static void send_answer(struct routes *routes, struct evhttp_request *request, struct http_answer *answer) {
     static const char *const always[][2] = {{"Cache-Control", "private, no-cache"},
                                             {"X-Content-Type-Options", "nosniff"},
                                             {"X-Frame-Options", "DENY"},
@@ -85,6 +93,11 @@ static bool is_unchanged(struct routes *routes, struct work_item *item) {
     uint64_t hash = routes->nonce;
     for (const char *at = evhttp_request_get_uri(item->request); *at; at++)
         hash = hash * 1099511628211U + (unsigned char)*at;
+    // A process falls silent when nothing comes.
+    int64_t heard_ns = routes->state->board.heartbeat_ns;
+    hash += heard_ns
+                ? (uint64_t)(MIN(clock_ns(CLOCK_MONOTONIC) - heard_ns, LONGEST_SILENCE_NS) / SILENCE_STEP_NS)
+                : 0;
     answer_add_header(&item->answer, "ETag", "\"%" PRIx64 "-%" PRId64 "\"", hash,
                       (int64_t)routes->state->delta_counts[DELTA_ADDED]);
     const char *known = evhttp_find_header(evhttp_request_get_input_headers(item->request), "If-None-Match");
@@ -109,31 +122,32 @@ static bool take_query(struct routes *routes, struct work_item *item, enum query
     return false;
 }
 
-static void write_at_once(struct routes *routes, enum route route, struct answer *answer) {
+static void write_at_once(struct routes *routes, enum route route, struct http_answer *answer) {
     struct memory_stream text;
     int result = memory_stream_begin(&text);
     if (result == 0 && route == ROUTE_VIEWER)
-        html_write_live(text.out);
+        html_write_live(text.out, true);
     else if (result == 0)
         metrics_write(text.out, routes->state, connections_count(routes->connections));
     if (memory_stream_finish(&text, result) < 0)
         answer_with_text(answer, 500, "out of memory");
     else
-        *answer = (struct answer){.status = 200,
-                                  .type = route == ROUTE_VIEWER ? "text/html; charset=utf-8"
-                                                                : "text/plain; version=0.0.4; charset=utf-8",
-                                  .body = {text.data, text.size}};
+        *answer =
+            (struct http_answer){.status = 200,
+                                 .type = route == ROUTE_VIEWER ? "text/html; charset=utf-8"
+                                                               : "text/plain; version=0.0.4; charset=utf-8",
+                                 .body = {text.data, text.size}};
 }
 
 // It needs no token, so it does not name the cause.
-static void tell_health(struct state *state, struct answer *answer) {
+static void tell_health(struct state *state, struct http_answer *answer) {
     if (state->is_failing[WRITER_INGEST] || state->is_failing[WRITER_COMPACTOR])
         answer_busy(answer, "the database cannot be written; the server's stderr says why");
     else
         answer_with_text(answer, 200, "ok");
 }
 
-static bool has_method_for(struct evhttp_request *request, enum route route, struct answer *answer) {
+static bool has_method_for(struct evhttp_request *request, enum route route, struct http_answer *answer) {
     enum evhttp_cmd_type method = evhttp_request_get_command(request);
     if (route == ROUTE_DELTAS ? method == EVHTTP_REQ_POST
                               : method == EVHTTP_REQ_GET || method == EVHTTP_REQ_HEAD)
@@ -153,7 +167,8 @@ static bool take(struct routes *routes, struct work_item *item) {
         return false;
     if (route == ROUTES)
         answer_with_text(&item->answer, 404,
-                         "no such route; there are /, /v1/deltas, /v1/export, /metrics and /healthz");
+                         "no such route; there are /, /v1/deltas, /v1/export, /v1/jobs, /v1/status, /metrics "
+                         "and /healthz");
     if (route == ROUTES || !has_method_for(item->request, route, &item->answer))
         return false;
     switch (route) {
@@ -165,6 +180,12 @@ static bool take(struct routes *routes, struct work_item *item) {
         return take_query(routes, item, QUERY_REPORT);
     case ROUTE_EXPORT:
         return take_query(routes, item, QUERY_EXPORT);
+    case ROUTE_JOBS:
+        return take_query(routes, item, QUERY_JOBS);
+    case ROUTE_STATUS:
+        return take_query(routes, item, QUERY_STATUS);
+    case ROUTE_DIFF:
+        return take_query(routes, item, QUERY_DIFF);
     case ROUTE_HEALTH:
         tell_health(routes->state, &item->answer);
         return false;
@@ -179,7 +200,7 @@ void routes_handle(struct evhttp_request *request, void *argument) {
     connections_begin(routes->connections, request);
     struct work_item *item = calloc(1, sizeof *item);
     if (!item) {
-        send_answer(routes, request, &(struct answer){.status = 503});
+        send_answer(routes, request, &(struct http_answer){.status = 503});
         return;
     }
     item->request = request;

@@ -1,6 +1,7 @@
 #include "server/storage/excerpt.h"
 
 #include "stackmerge/model/copier.h"
+#include "stackmerge/state/process_state.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -94,6 +95,12 @@ int excerpt_add(struct profile *into, const struct profile *from, const struct e
 }
 
 int excerpt_add_process(struct profile *into, struct process process) {
+    // The history keeps only heartbeats that explain a wait, or each segment would have all stacks of all
+    // threads.
+    struct activity_now now =
+        process.heartbeat ? heartbeat_judge(process.heartbeat) : (struct activity_now){0};
+    if (now.state != PROCESS_STUCK && now.state != PROCESS_WAITING && !now.launch)
+        process.heartbeat = NULL;
     int result = profile_add_process(into, process);
     return result == -EOVERFLOW ? 0 : result; // it claims to have been recorded for centuries
 }

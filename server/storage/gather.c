@@ -37,6 +37,8 @@ static int add_sources(struct profile *into, const struct profile *from, struct 
     for (uint32_t id = 0; id < profile_sizes(from).processes && choice->needs_processes && result == 0;
          id++) {
         struct process process = *profile_process(from, id);
+        if (process.end_ns > range.end_ns)
+            process.heartbeat = NULL;
         if (trims) {
             process.start_ns = within(process.start_ns, range);
             process.end_ns = within(process.end_ns, range);

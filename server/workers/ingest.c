@@ -72,6 +72,7 @@ static void write_batch(struct state *state, struct database *database, struct a
         if (arrival->outcome == DELTA_ADDED) {
             state->delta_bytes += (int64_t)arrival->item->body.size;
             tally_add(&state->tally, arrival->delta);
+            job_board_hear(&state->board, arrival->delta);
         }
         finish(state, arrival);
     }

@@ -8,15 +8,16 @@
 #include <event2/http.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define PAGE_RECENT_NS (86400 * SECOND)
 
-enum { PAGE_BUCKETS = 512, JSON_BUCKETS = 4096 };
+enum { PAGE_BUCKETS = 512, JSON_BUCKETS = 4096, DEFAULT_WIDTH = 160, MIN_WIDTH = 20, MAX_WIDTH = 1000 };
 
-enum word { FROM, TO, LABEL, MATCH, EXCLUDE, RANGE, FORMAT, METRIC, FRAMES, GROUP_BY, WORDS };
+enum word { FROM, TO, LABEL, MATCH, EXCLUDE, RANGE, JOB, FORMAT, METRIC, FRAMES, GROUP_BY, WORDS };
 
-static const char *const word_names[WORDS] = {"from",  "to",     "label",  "match",  "exclude",
-                                              "range", "format", "metric", "frames", "group-by"};
+static const char *const word_names[WORDS] = {"from", "to",     "label",  "match",  "exclude", "range",
+                                              "job",  "format", "metric", "frames", "group-by"};
 
 // In place, since it never grows.
 static int decode(char *text, struct error *error) {
@@ -78,7 +79,7 @@ static int read_words(struct query *query, char *rest, const char *words[WORDS],
             parse_choice("parameter", key, word_names, query->kind == QUERY_EXPORT ? WORDS : FORMAT, error);
         if (word < 0)
             return word;
-        if (word < FORMAT)
+        if (word < JOB)
             describe(query, (enum word)word, value);
         if (word >= LABEL && word <= RANGE)
             result = take_choice(query, (enum word)word, value, error);
@@ -165,11 +166,41 @@ static int read_request(struct query *query, const char *const words[WORDS], str
     return 0;
 }
 
+static int read_job_words(struct query *query, char *rest, struct error *error) {
+    static const char *const status_names[] = {"job", "format", "width"};
+    static const char *const forms[STATUS_FORMS] = {"json", "text", "stacks"};
+    char *key;
+    char *value;
+    int result;
+    query->width = DEFAULT_WIDTH;
+    while ((result = next_parameter(&rest, &key, &value, error)) > 0) {
+        bool is_diff = query->kind == QUERY_DIFF;
+        if (query->kind == QUERY_JOBS)
+            return error_set(error, -EINVAL, "this route takes no parameters");
+        int word = parse_choice("parameter", key, is_diff ? diff_side_names : status_names,
+                                is_diff ? DIFF_SIDES : 3, error);
+        int form = word == 1 && !is_diff ? parse_choice("format", value, forms, STATUS_FORMS, error) : 0;
+        if (word < 0 || form < 0)
+            return -EINVAL;
+        if (is_diff || word == 0)
+            query->jobs[word] = value;
+        else if (word == 1)
+            query->status_form = (enum status_form)form;
+        else
+            query->width = (size_t)MIN(MAX(parse_count(value), MIN_WIDTH), MAX_WIDTH);
+    }
+    if (result == 0 && query->kind == QUERY_DIFF && !(query->jobs[DIFF_BEFORE] && query->jobs[DIFF_AFTER]))
+        return error_set(error, -EINVAL, "a comparison needs two jobs, as before=ID&after=ID");
+    return result;
+}
+
 int query_read(struct query **made, enum query_kind kind, const char *parameters, struct error *error) {
     struct query *query = *made = calloc(1, sizeof *query);
     if (!query || !(query->text = strdup(parameters ? parameters : "")))
         return error_from_code(error, -ENOMEM);
     query->kind = kind;
+    if (kind >= QUERY_JOBS)
+        return read_job_words(query, query->text, error);
     query->choice.labels = query->labels;
     query->choice.patterns.all = query->patterns;
     const char *words[WORDS] = {0};
@@ -179,6 +210,8 @@ int query_read(struct query **made, enum query_kind kind, const char *parameters
         result = read_words(query, rest, words, error);
     if (result == 0)
         result = read_range(query, words, error);
+    query->jobs[0] = words[JOB] && strcmp(words[JOB], "all") != 0 ? words[JOB] : NULL;
+    query->reaches_now = !words[TO];
     return result < 0 ? result : read_request(query, words, error);
 }
 

@@ -1,6 +1,6 @@
 #include "base/background_thread.h"
 #include "base/clock.h"
-#include "server/workers/query.h"
+#include "server/workers/job_queries.h"
 #include "server/workers/query_time.h"
 #include "server/workers/workers.h"
 #include "stackmerge/history/downsample.h"
@@ -20,7 +20,7 @@ static void write_notes(char *notes, size_t size, const struct query *query, con
                         const struct profile *profile) {
     char widening[160] = "";
     bool is_open = plan->range.end_ns == INT64_MAX;
-    if (plan->is_widened && !query->wanted.recent_ns)
+    if (plan->is_widened && !query->wanted.recent_ns && !query->jobs[0])
         (void)snprintf(widening, sizeof widening, "This shows from %s%s%s, since the history is no finer.\n",
                        query_time_write(plan->range.start_ns).text, is_open ? "" : " to ",
                        is_open ? "" : query_time_write(plan->range.end_ns).text);
@@ -47,7 +47,7 @@ static int pack_outline(void *context, const struct profile *profile, const stru
     return result;
 }
 
-static int render_page(struct answer *answer, const struct profile *profile, const struct query *query) {
+static int render_page(struct http_answer *answer, const struct profile *profile, const struct query *query) {
     struct live_page live = {&answer->body,
                              {LIVE_SAMPLES, query->wanted.focus.start_ns, query->wanted.focus.end_ns, NULL}};
     int result = page_write_with_phases(pack_outline, &live, profile, &query->request.page);
@@ -57,7 +57,7 @@ static int render_page(struct answer *answer, const struct profile *profile, con
 }
 
 // Not every format has room for them.
-static void add_losses(struct answer *answer, const struct profile *profile) {
+static void add_losses(struct http_answer *answer, const struct profile *profile) {
     char list[sizeof answer->headers->value] = "";
     for (uint32_t loss = 0; loss < profile_sizes(profile).measures[MEASURE_LOSS]; loss++) {
         size_t used = strlen(list);
@@ -73,7 +73,7 @@ static void add_losses(struct answer *answer, const struct profile *profile) {
         answer_add_header(answer, "Cuflame-Losses", "%s", list);
 }
 
-static int render_export(struct answer *answer, const struct profile *profile, const struct query *query,
+static int render_export(struct http_answer *answer, const struct profile *profile, const struct query *query,
                          const struct plan *plan, struct error *error) {
     struct memory_stream text;
     int result = export_render(&text, profile, &query->request, error);
@@ -88,27 +88,33 @@ static int render_export(struct answer *answer, const struct profile *profile, c
 }
 
 static int work_out(struct state *state, struct database *database, struct query *query,
-                    struct answer *answer, struct error *error) {
-    struct plan plan;
+                    struct http_answer *answer, struct error *error) {
+    struct plan plan = {0};
+    struct narrowing narrowing = {0};
     struct profile *profile = NULL;
     char notes[sizeof query->description + 512];
-    int result = plan_make(&plan, database, &query->wanted, error);
+    int result = narrow_to_job(&narrowing, state, query, error);
+    if (result == 0)
+        result = plan_make(&plan, database, &query->wanted, error);
     if (result == 0)
         result = gather(&profile, &plan, &query->choice, error);
     if (result == 0 && export_request_find_metric(&query->request, profile, error) < 0)
         result = -EBADRQC;
     if (result == 0) {
+        if (query->reaches_now)
+            job_board_refresh(&state->board, profile);
+        query->request.page.keeps_runs_apart = true;
+        query->request.page.is_live = query->kind == QUERY_PAGE && query->reaches_now;
         write_notes(notes, sizeof notes, query, &plan, profile);
         query->request.page.notes = notes;
         result = query->kind == QUERY_PAGE ? error_from_code(error, render_page(answer, profile, query))
                                            : render_export(answer, profile, query, &plan, error);
         query->request.page.notes = NULL;
     }
-    if (plan.damaged) {
-        state->suspect_segment = plan.damaged;
-        sem_post(&state->compactor_wakeup);
+    state_suspect(state, plan.damaged);
+    if (plan.damaged)
         error_set(error, result, "%s; ask again, once it is set aside", error->text);
-    }
+    narrowing_free(&narrowing);
     profile_free(profile);
     segments_free(&plan.segments);
     return result;
@@ -119,11 +125,14 @@ void reader_run(struct state *state, struct database *database) {
     for (struct work_item *item; (item = work_queue_take(&state->queries, true));) {
         int64_t start_ns = clock_ns(CLOCK_MONOTONIC);
         struct error error;
-        int result = work_out(state, database, item->query, &item->answer, &error);
+        int result = item->query->kind >= QUERY_JOBS
+                         ? job_queries_answer(state, database, item->query, &item->answer, &error)
+                         : work_out(state, database, item->query, &item->answer, &error);
         item->answer.status = 200;
         if (result < 0)
             answer_with_text(&item->answer,
                              result == -ELOOP || result == -EBADRQC ? 400
+                             : result == -ESRCH                     ? 404
                              : result == -EOVERFLOW                 ? 422
                                                                     : 500,
                              error.text);

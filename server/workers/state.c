@@ -8,3 +8,10 @@ void state_report(struct state *state, enum writer writer, int result, const str
     else if (result >= 0 && was_failing)
         error_print("can %s again", works[writer]);
 }
+
+void state_suspect(struct state *state, int64_t segment) {
+    if (!segment)
+        return;
+    state->suspect_segment = segment;
+    sem_post(&state->compactor_wakeup);
+}

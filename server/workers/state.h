@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/storage/database.h"
+#include "server/workers/job_board.h"
 #include "server/workers/tally.h"
 #include "server/workers/work_queue.h"
 
@@ -15,7 +16,8 @@ enum writer { WRITER_INGEST, WRITER_COMPACTOR, WRITERS };
 struct state {
     struct storage storage;
     struct work_queue deltas, queries, answered;
-    sem_t compactor_wakeup;
+    sem_t compactor_wakeup, surveyor_wakeup;
+    struct job_board board;
     atomic_bool is_stopping;
     atomic_bool is_failing[WRITERS]; // its last use of the database went wrong
     _Atomic int64_t suspect_segment; // one that a reader found damaged, for the compactor to see to; or 0
@@ -29,3 +31,5 @@ struct state {
 
 // Says on stderr when a writer begins to fail, and when it works again.
 void state_report(struct state *state, enum writer writer, int result, const struct error *error);
+// Has the compactor see to a segment that could not be read, unless that is 0.
+void state_suspect(struct state *state, int64_t segment);

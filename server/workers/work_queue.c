@@ -8,22 +8,22 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
-void answer_with_text(struct answer *answer, int status, const char *text) {
+void answer_with_text(struct http_answer *answer, int status, const char *text) {
     free(answer->body.data);
-    *answer =
-        (struct answer){.status = status, .type = "text/plain; charset=utf-8", .body = {strdup(text), 0}};
+    *answer = (struct http_answer){
+        .status = status, .type = "text/plain; charset=utf-8", .body = {strdup(text), 0}};
     if (answer->body.data) {
         answer->body.size = text_make_printable(answer->body.data);
         answer->body.data[answer->body.size++] = '\n';
     }
 }
 
-void answer_busy(struct answer *answer, const char *text) {
+void answer_busy(struct http_answer *answer, const char *text) {
     answer_with_text(answer, 503, text);
     answer_add_header(answer, "Retry-After", RETRY_AFTER_S);
 }
 
-void answer_add_header(struct answer *answer, const char *name, const char *format, ...) {
+void answer_add_header(struct http_answer *answer, const char *name, const char *format, ...) {
     size_t at = 0;
     while (at < MAX_ANSWER_HEADERS - 1 && answer->headers[at].name)
         at++;

@@ -11,7 +11,7 @@
 
 enum { MAX_ANSWER_HEADERS = 4 };
 
-struct answer {
+struct http_answer {
     int status;
     const char *type;  // NULL without a body
     struct bytes body; // the job's own
@@ -26,7 +26,7 @@ struct work_item {
     struct evhttp_request *request; // only the event loop may touch it
     struct bytes body;              // of a delta
     struct query *query;
-    struct answer answer;
+    struct http_answer answer;
 };
 
 // A bounded queue. Any thread may call these.
@@ -40,10 +40,10 @@ struct work_queue {
 };
 
 // Sets a status and one line of text.
-void answer_with_text(struct answer *answer, int status, const char *text);
+void answer_with_text(struct http_answer *answer, int status, const char *text);
 // For a failure that a sender or a reader should try again after.
-void answer_busy(struct answer *answer, const char *text);
-__attribute__((format(printf, 3, 4))) void answer_add_header(struct answer *answer, const char *name,
+void answer_busy(struct http_answer *answer, const char *text);
+__attribute__((format(printf, 3, 4))) void answer_add_header(struct http_answer *answer, const char *name,
                                                              const char *format, ...);
 void work_item_free(struct work_item *item);
 

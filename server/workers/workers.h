@@ -9,3 +9,4 @@ void ingest_run(struct state *state, struct database *database);
 void compactor_run(struct state *state, struct database *database);
 // Answers queries, and gives way to the others for the processor.
 void reader_run(struct state *state, struct database *database);
+void surveyor_run(struct state *state, struct database *database);

@@ -25,6 +25,7 @@ style="display: block; width: 100%; height: 100%; border: 0"></iframe>"""
 LIVE_SAMPLES = 60_000  # in each refresh
 SAVED_SAMPLES = 2**32 - 1  # a report cuts itself down
 STATUS_PERIOD_S = 10  # asking makes each worker send a delta
+SILENCE_S = 5  # a worker falls silent when nothing comes
 MAX_REASONS = 3
 LATEST_MS = 2**42
 
@@ -88,7 +89,7 @@ class Tab:
     async def data(self, query: Query, only: Labelled | None = None) -> bytes:
         notes, running = "" if only else await self.fresh_notes(), self.running()
         async with self.one_at_a_time:
-            key = (query, only, notes, running, self.store.additions)
+            key = (query, only, notes, running, self.store.additions, time.monotonic() // SILENCE_S)
             if key != self.last[0]:
                 outline = await self.outline(LIVE_SAMPLES, (query.from_ms * 10**6, query.to_ms * 10**6), only)
                 self.last = (key, await asyncio.to_thread(outline._page_data, query.frames, notes))

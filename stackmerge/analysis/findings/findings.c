@@ -40,7 +40,7 @@ int findings_build(struct findings *findings, const struct time_uses *times, con
                                   .steps = steady.steps,
                                   .are_estimates = profile_coverage(profile) < 1,
                                   .are_sums = steady.lanes->count > 1};
-    if (!profile_times_can_be_added(profile) || status->has_unrelated_jobs)
+    if (!profile_times_can_be_added(profile) || status->kinship == UNRELATED_JOBS)
         return 0;
     size_t count = profile_has_calls_or_gaps(profile) ? sizeof judges / sizeof *judges : JUDGES_OF_KERNELS;
     struct judge judge = {findings, times, ranks, tasks, times->rows, steady, .efficiencies = efficiencies};

@@ -12,7 +12,7 @@ int judge_hang(struct judge *judge, const struct status *status) {
     describe_hang(&words, job);
     const char *line = *words.place.line ? words.place.line : job->stuck->name;
     struct finding finding = {FINDING_STUCK,
-                              words.is_over ? "The job was stuck when last heard from" : "The job is stuck",
+                              hang_title(&words),
                               words.quiet_ns,
                               1,
                               rows_intern(judge->rows, ROW_LINE, line, words.place.frame),
@@ -22,7 +22,7 @@ int judge_hang(struct judge *judge, const struct status *status) {
         return -ENOMEM;
     finding.name = rows_at(judge->rows, finding.row)->name;
     finding.is_of_kernel = (job->culprit ? job->culprit : job->stuck)->last.launch != NULL;
-    TEXT_APPEND(finding.stake.text, "no progress for %s", text_of_long_duration(words.quiet_ns).text);
+    finding.stake = hang_stake(&words);
     if (words.step_ns)
         TEXT_APPEND(finding.share.text, "a step takes %s", text_of_duration(words.step_ns).text);
     else

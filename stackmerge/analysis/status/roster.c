@@ -27,9 +27,9 @@ int roster_add(struct profile *roster, const struct profile *profile) {
     int result = is_added ? 0 : -ENOMEM;
     for (uint32_t id = 0; id < sizes.processes && result == 0; id++) {
         struct process process = *profile_process(profile, id);
-        process.recorded_ns = 0;
         process.hooks = process.sources = NULL;
         result = profile_add_process(roster, process);
+        result = result == -EOVERFLOW ? 0 : result; // of the recorded time
         if (result == 0 && process.heartbeat)
             result = add_token(roster, process.id, process.heartbeat->stacks, process.heartbeat->labels);
     }
@@ -113,17 +113,19 @@ void jobs_free(struct jobs *jobs) {
     *jobs = (struct jobs){0};
 }
 
-bool jobs_are_unrelated(const struct jobs *jobs, const struct profile *roster) {
+enum kinship jobs_kinship(const struct jobs *jobs, const struct profile *roster) {
+    enum kinship found = ONE_JOB;
     for (uint32_t job = 1; job < jobs->count; job++) {
         const struct process *a = profile_process(roster, jobs->firsts[0]);
         const struct process *b = profile_process(roster, jobs->firsts[job]);
         const struct roster_entry *of_a = &jobs->by_process[jobs->firsts[0]];
         const struct roster_entry *of_b = &jobs->by_process[jobs->firsts[job]];
-        bool have_no_launcher = starts_with(a->id, a->run) && starts_with(b->id, b->run);
-        bool are_alike = of_a->job_label == of_b->job_label &&
-                         (a->run == b->run || (have_no_launcher && a->command == b->command));
-        if (!are_alike && !(of_a->worker && of_b->worker))
-            return true;
+        if (of_a->worker && of_b->worker)
+            continue;
+        if (of_a->job_label != of_b->job_label || (a->run != b->run && a->command != b->command))
+            return UNRELATED_JOBS;
+        if (a->run != b->run && !(starts_with(a->id, a->run) && starts_with(b->id, b->run)))
+            found = ONE_PROGRAM;
     }
-    return false;
+    return found;
 }

@@ -6,7 +6,7 @@
 
 #include "stackmerge/model/profile.h"
 
-// Adds all of the profile's processes, without their recorded time. Returns 0 or -ENOMEM.
+// Adds all of the profile's processes. Returns 0 or -ENOMEM.
 int roster_add(struct profile *roster, const struct profile *profile);
 
 // The roster's strings, or NULL.
@@ -26,6 +26,11 @@ struct jobs {
 // Returns 0 or -ENOMEM; call jobs_free after either.
 int jobs_find(struct jobs *jobs, const struct profile *roster);
 void jobs_free(struct jobs *jobs);
-// Whether they are more than the restarts of one: a launcher's, a program's that records itself, or a
-// cluster's.
-bool jobs_are_unrelated(const struct jobs *jobs, const struct profile *roster);
+
+enum kinship {
+    ONE_JOB,        // or its restarts: a launcher's, a cluster's, or those of a program that records itself
+    ONE_PROGRAM,    // in several runs, which whoever merges them may well take for one
+    UNRELATED_JOBS, // of other commands, or with other labels "job"
+};
+
+enum kinship jobs_kinship(const struct jobs *jobs, const struct profile *roster);

@@ -194,7 +194,7 @@ int status_build(struct status *status, const struct profile *profile, int64_t n
         result = jobs_find(&jobs, status->roster);
     if (result == 0)
         result = fill(status, &jobs);
-    status->has_unrelated_jobs = result == 0 && jobs_are_unrelated(&jobs, status->roster);
+    status->kinship = result == 0 ? jobs_kinship(&jobs, status->roster) : ONE_JOB;
     jobs_free(&jobs);
     return result;
 }

@@ -36,7 +36,7 @@ struct status {
     size_t row_count;
     struct status_job *jobs; // the latest first
     size_t job_count;
-    bool has_unrelated_jobs;
+    enum kinship kinship;
     int64_t now_ns;
 };
 

@@ -175,3 +175,13 @@ void describe_hang(struct hang_words *words, const struct status_job *job) {
         TEXT_APPEND(words->evidence, " `cuflame status` has %zu more.", groups - MAX_DESCRIBED_GROUPS);
     TEXT_APPEND(words->advice, "%s", advice_for(blamed));
 }
+
+const char *hang_title(const struct hang_words *words) {
+    return words->is_over ? "The job was stuck when last heard from" : "The job is stuck";
+}
+
+struct number_text hang_stake(const struct hang_words *words) {
+    struct number_text stake = {""};
+    TEXT_APPEND(stake.text, "no progress for %s", text_of_long_duration(words->quiet_ns).text);
+    return stake;
+}

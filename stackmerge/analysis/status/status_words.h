@@ -40,3 +40,6 @@ struct hang_words {
 };
 
 void describe_hang(struct hang_words *words, const struct status_job *job);
+const char *hang_title(const struct hang_words *words);
+// Such as "no progress for 7.20 s".
+struct number_text hang_stake(const struct hang_words *words);

@@ -7,23 +7,42 @@
 #include <errno.h>
 #include <sys/param.h>
 
-// Those of its busy time, with the phase. NO_ID if it has none, as in a part that is chosen by thread.
-static uint32_t labels_of(struct profile *profile, const struct process *process, enum phase phase) {
-    for (uint32_t id = profile_sizes(profile).points; id-- > 0;) {
-        const struct point *point = profile_point(profile, id);
-        if (point->series != SERIES_BUSY ||
-            profile_label_value(profile, point->labels, "process") != process->id)
+static bool is_of_gpu(const struct profile *profile, uint32_t labels, const struct process *process) {
+    return profile_label_value(profile, labels, "process") == process->id &&
+           profile_label_value(profile, labels, "gpu");
+}
+
+// Those of its busy time, or before any work has ended those of a call. NO_ID if it has none, as in a part
+// that is chosen by thread.
+static uint32_t find_labels(const struct profile *profile, const struct process *process) {
+    for (uint32_t id = profile_sizes(profile).points; id-- > 0;)
+        if (profile_point(profile, id)->series == SERIES_BUSY &&
+            is_of_gpu(profile, profile_point(profile, id)->labels, process))
+            return profile_point(profile, id)->labels;
+    uint32_t found = NO_ID;
+    for (uint32_t id = 0; id < profile_sizes(profile).samples; id++) {
+        const struct sample *sample = profile_sample(profile, id);
+        if (!is_of_gpu(profile, sample->labels, process))
             continue;
-        struct label labels[MAX_LABELS + 1];
-        size_t count = 0;
-        for (size_t i = 0, all = profile_labels(profile, point->labels, labels); i < all; i++)
-            if (strcmp(labels[i].key, PHASE_KEY) != 0)
-                labels[count++] = labels[i];
-        if (phase != PHASE_STEADY)
-            labels[count++] = (struct label){PHASE_KEY, phase_names[phase]};
-        return profile_intern_labels(profile, labels, count);
+        if (sample->values[METRIC_GPU_TIME])
+            return NO_ID;
+        found = sample->labels;
     }
-    return NO_ID;
+    return found;
+}
+
+static uint32_t labels_of(struct profile *profile, const struct process *process, enum phase phase) {
+    uint32_t found = find_labels(profile, process);
+    if (found == NO_ID)
+        return NO_ID;
+    struct label labels[MAX_LABELS + 1];
+    size_t count = 0;
+    for (size_t i = 0, all = profile_labels(profile, found, labels); i < all; i++)
+        if (strcmp(labels[i].key, PHASE_KEY) != 0)
+            labels[count++] = labels[i];
+    if (phase != PHASE_STEADY)
+        labels[count++] = (struct label){PHASE_KEY, phase_names[phase]};
+    return profile_intern_labels(profile, labels, count);
 }
 
 static uint32_t push_stack(struct profile *profile, uint32_t onto, const struct heartbeat *heartbeat,
@@ -69,7 +88,9 @@ static int add_for(struct profile *profile, const struct process *process) {
     if (now.launch) {
         sample.stack = push_stack(profile, root, heartbeat, now.launch->stack);
     } else {
-        sample.subject = profile_push_frame(profile, root, (struct frame){IDLE_STALL, "", 0, FRAME_IDLE});
+        uint32_t stall = profile_push_frame(profile, root, (struct frame){IDLE_STALL, "", 0, FRAME_IDLE});
+        sample.subject =
+            profile_push_frame(profile, stall, (struct frame){"[after its last work]", "", 0, FRAME_AFTER});
         sample.stack = push_stack(profile, profile_push_marker(profile, sample.subject, MARKER_HOST),
                                   heartbeat, now.thread->stack);
     }

@@ -1,0 +1,56 @@
+"""Steps, then something that takes long, then steps again. It goes on when its input ends."""
+
+import asyncio
+import ctypes
+import os
+import sys
+import time
+
+import gpu
+from given import how, seconds
+
+
+def save_checkpoint():
+    sys.stdin.read()  # disk
+
+
+def hold_the_gil():
+    ctypes.PyDLL(None).read(0, ctypes.create_string_buffer(1), 1)  # gil
+
+
+def pretend_to_be(file):
+    exec(
+        compile("def wait(): sys.stdin.read()\nwait()", f"/lib/site-packages/{file}", "exec"), {"sys": sys}
+    )  # library
+
+
+async def serve():
+    await asyncio.get_running_loop().run_in_executor(None, sys.stdin.read)
+
+
+def hang():
+    os.write(1, b"now\n")
+    if how.endswith("kernel"):
+        gpu.spin(1000 * seconds, None, b"wait_for_flag")  # launches
+        if how == "persistent-kernel":
+            save_checkpoint()
+        gpu.synchronise()  # waits
+    elif how == "gil":
+        hold_the_gil()
+    elif how == "compilation":
+        pretend_to_be("triton/runtime/build.py")
+    elif how == "server":
+        asyncio.run(serve())
+    elif how == "ranks" and os.environ["RANK"] != "1":
+        pretend_to_be("torch/distributed/distributed_c10d.py")
+    else:
+        save_checkpoint()
+
+
+gpu.attach()
+for step in range(350):
+    if step == (0 if how == "first-kernel" else 150):
+        hang()
+    gpu.spin(2)  # step
+    gpu.synchronise()
+    time.sleep(0.008)

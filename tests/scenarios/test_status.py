@@ -1,0 +1,120 @@
+"""Heartbeats of running jobs, through a folder and a server."""
+
+import json
+import sys
+
+import pytest
+from harness import MS, cuflame, frame_at, job_source, under
+from running import await_states, running, states_in, status_of
+from serving import Server
+
+RANKS = 'exec 3<&0; for rank in 0 1 2; do RANK=$rank WORLD_SIZE=3 "$@" <&3 & done; wait'
+
+
+def hanging(cuda, how, *launcher, seconds=100, **options):
+    script = cuda.script(job_source("status/hang", how=how, seconds=seconds))
+    return script, running(cuda, *launcher, sys.executable, script, **options)
+
+
+def kinds(summary):
+    return [finding["kind"] for finding in summary["findings"]]
+
+
+def test_a_stuck_kernel_shows_with_its_lines_and_survives_a_kill(cuda):
+    with Server(cuda.folder / "data") as server:
+        script, started = hanging(cuda, "kernel", options=["--push", server.url])
+        with started as job:
+            job.await_line()
+            seen = [await_states(source, "stuck") for source in (job.folder, server.url)]
+            assert any('state="stuck"' in name and value == 1 for name, value in server.metrics().items())
+            job.kill()
+        server.fold()
+        seen += [await_states(source, "silent") for source in (job.folder, server.url)]
+        pushed = json.loads(cuflame("summary", "-", "--json", input=server.export(format="json").text).stdout)
+    for status in seen:
+        (process,) = status["processes"]
+        assert (process["last_state"], process["launch"]["name"]) == ("stuck", "wait_for_flag")
+        assert frame_at(script, "hang", "# launches") in process["launch"]["stack"]
+        (thread,) = (each for each in process["threads"] if each["call"])
+        assert thread["call"] == "cuCtxSynchronize"
+        assert frame_at(script, "hang", "# waits") in thread["stack"]
+    for summary in (job.summary, pushed):
+        assert kinds(summary)[0] == "stuck"
+        assert "The kernel wait_for_flag, launched at" in summary["findings"][0]["evidence"]
+        (gpu,) = summary["gpus"]
+        assert gpu["busy_ns"] > summary["findings"][0]["stake_ns"] - 1000 * MS >= 4000 * MS
+    assert job.totals["kernels"] == 150
+
+
+def test_the_rank_that_differs_is_named_and_clears_when_it_goes_on(stand_in):
+    script, started = hanging(stand_in, "ranks", "sh", "-c", RANKS, "sh")
+    disk = frame_at(script, "save_checkpoint", "# disk")
+    with started as job:
+        status = await_states(job.folder, "waiting", "stuck", "waiting")
+        assert [(group["name"], group["differs"]) for group in status["stuck"][0]["groups"]] == [
+            ("ranks 0, 2", False),
+            ("rank 1", True),
+        ]
+        assert status["processes"][0]["text"].startswith("waiting for rank 1 at ")
+        assert f"{disk}   sys.stdin.read()" in cuflame("status", job.folder).stdout
+        during = job.summary
+        job.resume()
+        job.wait()
+    assert (kinds(during)[0], during["findings"][0]["name"]) == ("stuck", disk)
+    assert "stuck" not in kinds(job.summary)
+    for summary in (during, job.summary):
+        assert summary["comparisons"][0]["straggler"] == "1"
+    assert states_in(status_of(job.folder)) == ["ended"] * 3
+    assert not list(job.folder.glob(".*"))
+
+
+@pytest.mark.parametrize(
+    ("how", "mark"), [("gil", "# gil"), pytest.param("disk", "# disk", marks=pytest.mark.full)]
+)
+def test_heartbeats_come_while_the_host_is_held_up(stand_in, how, mark):
+    script, started = hanging(stand_in, how, options=["--budget", "1"] * (how == "disk"))
+    with started as job:
+        (process,) = await_states(job.folder, "stuck")["processes"]
+        assert process["line"].endswith(frame_at(script, "", mark).rpartition(":")[2])
+        job.resume()
+        await_states(job.folder, "working")
+        job.wait()
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("how", "state"),
+    [
+        ("first-kernel", "working"),
+        ("persistent-kernel", "working"),
+        ("compilation", "working"),
+        ("server", "idle"),
+    ],
+)
+def test_what_merely_takes_long_is_never_stuck(stand_in, how, state):
+    _, started = hanging(stand_in, how)
+    with started as job:
+        job.await_line()
+        status = await_states(job.folder, state, quiet_s=8)
+        assert (status["stuck"], "stuck" in kinds(job.summary)) == ([], False)
+        if how.endswith("kernel"):
+            assert status["processes"][0]["busy_percent"] >= 90
+            assert job.summary["gpus"][0]["busy_ns"] >= 7000 * MS
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("how", ["kernel", "compilation"])
+def test_a_job_that_goes_on_after_half_a_minute_ends_exact(cuda, how):
+    _, started = hanging(cuda, how, seconds=30)
+    with started as job:
+        job.await_line()
+        if how == "compilation":
+            await_states(job.folder, "working", quiet_s=30)
+        job.resume()
+        job.wait()
+    assert "stuck" not in kinds(job.summary)
+    assert job.totals["kernels"] == 350 + (how == "kernel")
+    assert under(job.stacks(), "[GPU] wait_for_flag") == pytest.approx(
+        30_000 * MS * (how == "kernel"), rel=0.001
+    )
+    job.assert_nothing_lost()
