@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 import time
@@ -72,6 +73,13 @@ def torch_python(version="newest"):
 
     path = Path(os.environ.get("CUFLAME_TEST_TORCH", ROOT / ".tools/torch" / version / "bin/python3"))
     return path if path.exists() else pytest.skip(f"needs PyTorch at {path}")
+
+
+def torchrun(ranks):
+    """The start of a command, with a port of its own."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        place = ["--master-addr", "127.0.0.1", "--master-port", free.getsockname()[1]]
+    return [sys.executable, "-m", "torch.distributed.run", *place, "--nproc-per-node", ranks]
 
 
 def clean_environment(**more):

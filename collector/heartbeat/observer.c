@@ -98,8 +98,8 @@ static void add_launches(struct heartbeat *heartbeat, struct observer *observer,
                                (struct frame){plain ? plain : each->name, "", 0, each->kind});
         free(plain);
         if (stack != NO_ID)
-            heartbeat->launches[heartbeat->launch_count++] =
-                (struct heartbeat_launch){stack, MAX(now_ns - each->start_ns, 0), each->behind};
+            heartbeat->launches[heartbeat->launch_count++] = (struct heartbeat_launch){
+                stack, MAX(now_ns - each->start_ns, 0), each->behind, each->follows_steps};
     }
     qsort(heartbeat->launches, heartbeat->launch_count, sizeof *heartbeat->launches, oldest_first);
 }

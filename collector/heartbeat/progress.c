@@ -69,6 +69,7 @@ void progress_note_unfinished(struct progress *progress, const struct operation 
     // A call that has not returned shows as its thread's.
     if (!launch->queued_ns || (first < end && first->queued_ns <= launch->queued_ns))
         return;
+    bool follows_steps = seen->step_ns && seen->last_ns - free_ns <= 2 * seen->step_ns + SECOND;
     seen->unfinished_count += first == end;
     *first = (struct unfinished){operation->context,
                                  operation->stream,
@@ -77,6 +78,7 @@ void progress_note_unfinished(struct progress *progress, const struct operation 
                                  launch->queued_ns,
                                  MAX(launch->queued_ns, free_ns),
                                  behind,
+                                 follows_steps,
                                  ""};
     (void)snprintf(first->name, sizeof first->name, "%s", operation->name);
 }

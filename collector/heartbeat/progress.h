@@ -15,6 +15,7 @@ struct unfinished {
     enum frame_kind kind;
     int64_t queued_ns, start_ns; // Unix time
     int64_t behind;
+    bool follows_steps;
     char name[UNFINISHED_NAME_SIZE]; // mangled
 };
 

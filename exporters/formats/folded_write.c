@@ -1,3 +1,4 @@
+#include "base/string_table.h"
 #include "base/text.h"
 #include "exporters/formats/folded.h"
 #include "exporters/report/estimate.h"
@@ -9,8 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+// Its text is cut after each ';', into pieces that the lines share. Whole, it would be most of a save's
+// memory.
 struct line {
-    char *stack;
+    uint32_t *pieces;           // they end in NO_ID
     int64_t values[DIFF_SIDES]; // only the first, unless it is a diff
 };
 
@@ -60,20 +63,48 @@ static char *render(struct call_tree *tree, const char *group, uint32_t node, bo
     return text;
 }
 
-static int by_stack(const void *left, const void *right) {
-    return strcmp(((const struct line *)left)->stack, ((const struct line *)right)->stack);
+// Frees the text, which may be NULL. NULL without memory.
+static uint32_t *cut(struct string_table *pieces, char *text) {
+    size_t count = 1;
+    for (const char *at = text; at && (at = strchr(at, ';')); at++)
+        count++;
+    uint32_t *ids = text ? malloc((count + 1) * sizeof *ids) : NULL;
+    bool fits = ids != NULL;
+    char *start = text;
+    for (size_t i = 0; i < count && fits; i++) {
+        char *end = strchrnul(start, ';') + (i + 1 < count);
+        char next = *end;
+        *end = '\0';
+        fits = (ids[i] = string_table_intern(pieces, start)) != NO_ID;
+        *(start = end) = next;
+        ids[i + 1] = NO_ID;
+    }
+    free(text);
+    if (!fits)
+        free(ids);
+    return fits ? ids : NULL;
+}
+
+// As their texts compare.
+static int by_stack(const void *left, const void *right, void *pieces) {
+    const uint32_t *a = ((const struct line *)left)->pieces;
+    const uint32_t *b = ((const struct line *)right)->pieces;
+    for (; *a == *b && *a != NO_ID; b++)
+        a++;
+    return *a == *b ? 0 : strcmp(string_table_text(pieces, *a), string_table_text(pieces, *b));
 }
 
 static void print_lines(FILE *out, const struct profile *profile, enum metric metric, struct line *lines,
-                        size_t count, bool is_diff) {
-    qsort(lines, count, sizeof *lines, by_stack);
+                        size_t count, struct string_table *pieces, bool is_diff) {
+    qsort_r(lines, count, sizeof *lines, by_stack, pieces);
     for (struct line *line = lines; line < lines + count; line++) {
-        if (line + 1 < lines + count && by_stack(line, line + 1) == 0) {
+        if (line + 1 < lines + count && by_stack(line, line + 1, pieces) == 0) {
             line[1].values[0] += line->values[0];
             line[1].values[1] += line->values[1];
             continue;
         }
-        (void)fputs(line->stack, out);
+        for (const uint32_t *piece = line->pieces; *piece != NO_ID; piece++)
+            (void)fputs(string_table_text(pieces, *piece), out);
         for (size_t i = 0; i < (is_diff ? DIFF_SIDES : 1); i++)
             (void)fprintf(out, " %s", decimal_write(profile_figure(profile, metric, line->values[i])).text);
         (void)fputc('\n', out);
@@ -88,6 +119,8 @@ static int write_lines(FILE *out, const struct profile *profile, const struct re
         tree ? call_tree_total(tree, &totals, is_diff ? DIFF_KEY : reading->group_key, false) : -ENOMEM;
     struct line *lines = calloc((size_t)totals.count + 1, sizeof *lines);
     result = lines ? result : -ENOMEM;
+    struct string_table pieces;
+    string_table_init(&pieces, SIZE_MAX);
     size_t count = 0;
     for (uint32_t id = 0; id < totals.count && result == 0; id++) {
         const struct call_total *total = table_row(&totals, id);
@@ -95,18 +128,20 @@ static int write_lines(FILE *out, const struct profile *profile, const struct re
             continue;
         bool grouped = reading->group_key && !is_diff;
         char *group = grouped ? call_tree_group_name(reading->group_key, total->group) : NULL;
-        lines[count].stack =
-            grouped && !group ? NULL : render(tree, group, total->node, reading->metric == METRIC_FOLDED);
+        lines[count].pieces = cut(
+            &pieces,
+            grouped && !group ? NULL : render(tree, group, total->node, reading->metric == METRIC_FOLDED));
         lines[count].values[is_diff ? diff_side_of(total->group) : 0] = total->values[reading->metric];
-        result = lines[count++].stack ? 0 : -ENOMEM;
+        result = lines[count++].pieces ? 0 : -ENOMEM;
         free(group);
     }
     table_clear(&totals);
     call_tree_free(tree);
     if (result == 0)
-        print_lines(out, profile, reading->metric, lines, count, is_diff);
+        print_lines(out, profile, reading->metric, lines, count, &pieces, is_diff);
     for (size_t i = 0; i < count; i++)
-        free(lines[i].stack);
+        free(lines[i].pieces);
+    string_table_clear(&pieces);
     free(lines);
     return result;
 }

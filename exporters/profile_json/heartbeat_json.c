@@ -62,6 +62,7 @@ void heartbeat_json_write(struct json_writer *json, const struct process *proces
         json_writer_open(json, NULL, '{');
         json_writer_int(json, "age_ns", heartbeat->launches[i].age_ns);
         json_writer_int(json, "queued", heartbeat->launches[i].queued);
+        json_writer_bool(json, "follows_steps", heartbeat->launches[i].follows_steps);
         write_stack(json, heartbeat->stacks, heartbeat->launches[i].stack);
         json_writer_close(json, '}');
     }
@@ -136,9 +137,9 @@ static void read_launches(struct json_fields *fields, struct heartbeat *heartbea
     for (size_t i = 0; i < heartbeat->launch_count; i++) {
         const struct json_value *object = json_tree_item(launches, i);
         struct heartbeat_launch *launch = &heartbeat->launches[i];
-        *launch = (struct heartbeat_launch){read_stack(fields, heartbeat->stacks, object),
-                                            duration(fields, object, "age_ns"),
-                                            json_fields_int(fields, object, "queued", 0, INT64_MAX)};
+        *launch = (struct heartbeat_launch){
+            read_stack(fields, heartbeat->stacks, object), duration(fields, object, "age_ns"),
+            json_fields_int(fields, object, "queued", 0, INT64_MAX), flag(object, "follows_steps")};
         if (fields->result == 0 &&
             !frame_kind_is_operation(profile_leaf(heartbeat->stacks, launch->stack)->kind))
             json_fields_fail(fields, "a heartbeat's launch does not end in a kernel, a copy or a memset");

@@ -100,6 +100,9 @@ static int shrink_file(struct database *database, struct usage *usage, struct er
         (void)sqlite3_wal_checkpoint(database->connection, NULL); // only this cuts the file
         result = result < 0 ? result : measure(database, usage, error);
     }
+    // A reader may have kept the file or its log from being cut, and no later write need come.
+    if (result == 0 && storage_size(database->storage) > allowed + 2 * database->storage->inbox_bytes)
+        (void)sqlite3_wal_checkpoint_v2(database->connection, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
     return result;
 }
 

@@ -34,9 +34,10 @@ struct heartbeat_thread {
 
 // The first on its stream that has not ended.
 struct heartbeat_launch {
-    uint32_t stack; // ends in the operation
-    int64_t age_ns; // since it could start
-    int64_t queued; // operations behind it
+    uint32_t stack;     // ends in the operation
+    int64_t age_ns;     // since it could start
+    int64_t queued;     // operations behind it
+    bool follows_steps; // on their stream, which is no place for a persistent kernel
 };
 
 struct heartbeat {

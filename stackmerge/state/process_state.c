@@ -66,7 +66,10 @@ static enum process_state state_of(const struct heartbeat *heartbeat, const stru
     if (heartbeat->quiet_ns < MAX(SHORTEST_QUIET_NS, 2 * heartbeat->step_ns) || now->is_compiling)
         return PROCESS_WORKING;
     bool is_blocked = weight == IN_LONG_CALL || now->waits_for_ranks;
-    if (now->launch ? !is_blocked && !now->launch->queued : weight <= PARKED)
+    // A thread may also wait in a call that is not timed, as when a module is loaded.
+    bool is_awaited =
+        now->launch && (is_blocked || now->launch->queued || (now->launch->follows_steps && weight > PARKED));
+    if (now->launch ? !is_awaited : weight <= PARKED)
         return now->launch ? PROCESS_WORKING : PROCESS_IDLE;
     int64_t usual_ns = MAX(STEPS_OF_A_HANG * heartbeat->step_ns, 2 * heartbeat->usual_pause_ns);
     if (heartbeat->step_ns && heartbeat->quiet_ns >= MAX(SHORTEST_HANG_NS, usual_ns))

@@ -9,10 +9,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import TESTS, Recording, cuflame, frame_at, keep, need, wait_for
+from harness import TESTS, Recording, cuflame, frame_at, keep, need, torchrun, wait_for
 from running import await_states, running
 from serving import Server
-from test_straggler import TORCHRUN
 
 pytestmark = pytest.mark.gpu
 JOBS = TESTS / "gpu/jobs"
@@ -59,7 +58,7 @@ def test_a_stuck_kernel_has_its_name_and_both_lines(gpu):
 def test_a_stuck_rank_is_named_and_the_other_waits_for_it(gpu):
     need("torch")
     script = JOBS / "stuck_rank.py"
-    statuses, summaries = watch_and_kill(gpu, ["waiting", "stuck"], *TORCHRUN, script)
+    statuses, summaries = watch_and_kill(gpu, ["waiting", "stuck"], *torchrun(2), script)
     sleeps, reduces = frame_at(script, "save_checkpoint", "# planted"), frame_at(script, "main", "all_reduce")
     for status in statuses:
         assert [process["line"] for process in status["processes"]] == [reduces, sleeps]
@@ -71,7 +70,7 @@ def test_a_stuck_rank_is_named_and_the_other_waits_for_it(gpu):
 
 def test_once_that_rank_has_gone_on_it_is_only_the_straggler(gpu):
     need("torch")
-    recording = gpu.record(*TORCHRUN, JOBS / "stuck_rank.py", GLOO_SOCKET_IFNAME="lo")
+    recording = gpu.record(*torchrun(2), JOBS / "stuck_rank.py", GLOO_SOCKET_IFNAME="lo")
     keep(recording, "resumed-rank")
     assert "stuck" not in [finding["kind"] for finding in recording.summary["findings"]]
     assert recording.summary["comparisons"][0]["straggler"] == "1"

@@ -1,27 +1,16 @@
 """Two ranks of examples/faults/straggler.py, which use gloo if they share a GPU."""
 
-import sys
-
 import pytest
-from harness import ROOT, frame_at, need
+from harness import ROOT, frame_at, need, torchrun
 
 pytestmark = pytest.mark.gpu
 
 SCRIPT = ROOT / "examples/faults/straggler.py"
-TORCHRUN = [
-    sys.executable,
-    "-m",
-    "torch.distributed.run",
-    "--master-addr",
-    "127.0.0.1",
-    "--nproc-per-node",
-    2,
-]
 
 
 def compare(gpu, *options):
     need("torch")
-    recording = gpu.record(*TORCHRUN, SCRIPT, *options, GLOO_SOCKET_IFNAME="lo")
+    recording = gpu.record(*torchrun(2), SCRIPT, *options, GLOO_SOCKET_IFNAME="lo")
     print(recording.process.stderr.split("\n\nshare")[0])
     summary = recording.summary
     assert not [finding for finding in summary["findings"] if "gloo" in finding["name"]]

@@ -46,6 +46,13 @@ def test_a_stuck_kernel_shows_with_its_lines_and_survives_a_kill(cuda):
     assert job.totals["kernels"] == 150
 
 
+@pytest.mark.full
+def test_a_kernel_on_the_steps_stream_is_stuck_wherever_the_host_waits(stand_in):
+    _, started = hanging(stand_in, "unwatched-kernel")
+    with started as job:
+        assert "The kernel wait_for_flag" in await_states(job.folder, "stuck")["stuck"][0]["evidence"]
+
+
 def test_the_rank_that_differs_is_named_and_clears_when_it_goes_on(stand_in):
     script, started = hanging(stand_in, "ranks", "sh", "-c", RANKS, "sh")
     disk = frame_at(script, "save_checkpoint", "# disk")

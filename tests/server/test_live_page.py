@@ -24,8 +24,10 @@ def test_the_page_follows_the_job_and_names_its_straggler(serve, page):
         page.open(server.url)  # the browser remembers the password
         assert "Nothing has arrived yet" in page.text("body")
         server.post((TESTS / "profiles/straggler-gpu-h100.json").read_bytes())
-        wait_for(lambda: "straggler.py:augment:27" in page.text("body"))
-        assert "Straggler: rank 1" in page.text("body")
+        wait_for(lambda: "straggler.py" in page.text("#jobs"))
+        page.driver.execute_script("document.querySelector('#job-rows td:nth-child(3)').click()")
+        wait_for(lambda: "?job=" in page.driver.current_url and "Straggler: rank 1" in page.text("body"))
+        assert "straggler.py:augment:27" in page.text("body")
         assert "last save" not in page.text("body")
         page.keep_picture("server")
         tag = server.ask("/data?frames=default").headers["ETag"]
@@ -45,7 +47,7 @@ def test_the_address_chooses_a_part(server, page):
     def kernels(query):
         return page.open(f"{server.url}/{query}").facts("#totals")["Kernels"]
 
-    assert kernels("") == "64"
+    assert kernels("?job=all") == "64"
     assert "This is the last day of data" in page.text("body")
     assert [kernels(query) for query in ("?from=-7d", "?label=rank=0&from=-7d", "?from=-10m")] == [
         "96",

@@ -128,9 +128,11 @@ static int64_t take_turn(struct pm_sampler *sampler, struct burst *burst) {
     static bool has_warned;
     struct error error;
     burst->device = next_device(burst->device);
+    int64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     int result = pm_sampler_open(sampler, burst->device, &error);
     stop_before_destructors();
-    int64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (!burst->number) // the first opening is no measure of the rest
+        began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     if (result == 0 && rest(0))
         result = take_burst(sampler, burst, &error);
     stop_before_destructors();

@@ -31,8 +31,9 @@ async def serve():
 def hang():
     os.write(1, b"now\n")
     if how.endswith("kernel"):
-        gpu.spin(1000 * seconds, None, b"wait_for_flag")  # launches
-        if how == "persistent-kernel":
+        stream = gpu.new_stream() if how == "persistent-kernel" else None
+        gpu.spin(1000 * seconds, stream, b"wait_for_flag")  # launches
+        if how in ("persistent-kernel", "unwatched-kernel"):
             save_checkpoint()
         gpu.synchronise()  # waits
     elif how == "gil":

@@ -87,7 +87,6 @@ static void begin(struct pm_sampler *sampler, struct error *error) {
     sampler->error = error;
 }
 
-// After an overflow a sampler stays dead until it is opened again.
 static int finish(struct pm_sampler *sampler) {
     if (sampler->result)
         release(sampler, "cuptiPmSamplingDisable", &sampler->open);
@@ -154,8 +153,6 @@ static void prepare(struct pm_sampler *sampler, const char *chip) {
 }
 
 int pm_sampler_open(struct pm_sampler *sampler, uint32_t device, struct error *error) {
-    if (sampler->open && sampler->device == device)
-        return 0;
     begin(sampler, error);
     release(sampler, "cuptiPmSamplingDisable", &sampler->open);
     sampler->device = device;
@@ -173,7 +170,8 @@ int pm_sampler_open(struct pm_sampler *sampler, uint32_t device, struct error *e
                                  PM_TRIGGER_BY_TIME});
     struct pm_data_size size = {sizeof size, .sampler = sampler->open, names, COUNTERS, PM_MAX_SAMPLES};
     call(sampler, "cuptiPmSamplingGetCounterDataSize", &size);
-    allocate(sampler, &sampler->data, size.image_size);
+    if (!sampler->data.data || sampler->data.size != size.image_size)
+        allocate(sampler, &sampler->data, size.image_size);
     return finish(sampler);
 }
 
@@ -220,5 +218,6 @@ int pm_sampler_read(struct pm_sampler *sampler, struct counter_sample samples[PM
     // The first covers all the time before the start.
     for (size_t index = 1; index < info.completed && index < PM_MAX_SAMPLES && !sampler->result; index++)
         samples[count++] = evaluate(sampler, index);
-    return finish(sampler) < 0 ? sampler->result : count;
+    release(sampler, "cuptiPmSamplingDisable", &sampler->open);
+    return sampler->result < 0 ? sampler->result : count;
 }

@@ -26,6 +26,7 @@ int pm_sampler_open(struct pm_sampler *sampler, uint32_t device, struct error *e
 // The rest close it if they fail.
 int pm_sampler_start(struct pm_sampler *sampler, struct error *error);
 int pm_sampler_stop(struct pm_sampler *sampler, struct error *error);
+// Also closes it: while it is open, kernels run 1% slower, and after an overflow it would stay dead.
 // Those between the two, in order. Returns how many, or a negative errno: -EOVERFLOW if some were lost.
 int pm_sampler_read(struct pm_sampler *sampler, struct counter_sample samples[PM_MAX_SAMPLES],
                     struct error *error);
