@@ -20,7 +20,7 @@ struct file_thread {
     pthread_cond_t changed;
     void (*job)(void *); // NULL while it is idle
     void *argument;
-    bool ends;
+    bool ends, is_apart;
 };
 
 // Holds the file thread that a thread keeps, or that it is.
@@ -47,7 +47,8 @@ static void *serve(void *argument) {
     if (is_required)
         pthread_setspecific(key, thread);
     // Otherwise a library's message to stderr could go into a file or socket that has reused descriptor 2.
-    if (leave_shared_table())
+    thread->is_apart = leave_shared_table();
+    if (thread->is_apart)
         for (int number = 0; number <= STDERR_FILENO; number++)
             open("/dev/null", O_RDWR | O_CLOEXEC);
     pthread_mutex_lock(&thread->lock);
@@ -107,6 +108,10 @@ bool file_thread_is_busy(struct file_thread *thread) {
     bool is_busy = thread->job != NULL;
     pthread_mutex_unlock(&thread->lock);
     return is_busy;
+}
+
+bool file_thread_is_apart(const struct file_thread *thread) {
+    return thread->is_apart;
 }
 
 void file_thread_wait(struct file_thread *thread) {

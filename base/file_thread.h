@@ -17,6 +17,8 @@ void file_thread_free(struct file_thread *thread);
 // Waits for the job before, but not for this one.
 void file_thread_begin(struct file_thread *thread, void (*job)(void *argument), void *argument);
 bool file_thread_is_busy(struct file_thread *thread);
+// For its jobs: whether the kernel has allowed it a table of its own.
+bool file_thread_is_apart(const struct file_thread *thread);
 void file_thread_wait(struct file_thread *thread);
 
 // Says that this is the profiled process. Until then file_thread_run runs its jobs on the calling thread.

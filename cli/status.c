@@ -11,6 +11,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define SERVER_PATIENCE_NS (10 * SECOND)
@@ -38,8 +39,24 @@ struct asked {
     bool reads_source;
 };
 
+// Without a heartbeat, only a process's samples tell its rank.
 static int read_sources(void *into, const char *path, struct error *error) {
-    return input_file_read(into, INPUT_SOURCES, path, error);
+    uint32_t known = profile_sizes(into).processes;
+    struct stat file;
+    bool is_stream = stat(path, &file) < 0 || !S_ISREG(file.st_mode);
+    int result = input_file_read(into, is_stream ? INPUT_WHOLE : INPUT_SOURCES, path, error);
+    if (result < 0 || is_stream)
+        return result;
+    while (known < profile_sizes(into).processes && profile_process(into, known)->heartbeat)
+        known++;
+    if (known == profile_sizes(into).processes)
+        return result;
+    struct profile *whole = profile_new(NULL);
+    result = whole ? input_file_read(whole, INPUT_WHOLE, path, error) : error_from_code(error, -ENOMEM);
+    if (result >= 0)
+        result = error_from_code(error, roster_add(into, whole));
+    profile_free(whole);
+    return result;
 }
 
 static int read_local(struct profile *into, const char *source, struct error *error) {
@@ -109,7 +126,8 @@ static int write_remote(const struct terminal *terminal, struct asked asked, str
                    terminal->width);
     struct memory_stream text = {0};
     int result = fetch(&text, asked.source, query, error);
-    for (char *rest = text.data, *line; result == 0 && (line = strsep(&rest, "\n")) && (rest || *line);) {
+    for (char *rest = text.data; result == 0 && rest && *rest;) {
+        char *line = strsep(&rest, "\n");
         text_make_printable(line);
         (void)fprintf(terminal->out, "%s\n", line);
     }

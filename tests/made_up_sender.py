@@ -28,7 +28,7 @@ def stack_of(number):
 class Sender:
     """Each delta is a second long, has every stack once, and is one of a few that differ in their times."""
 
-    def __init__(self, rank, stacks=200, variants=VARIANTS):
+    def __init__(self, rank, stacks=200, variants=VARIANTS, **process):
         self.name = f"sender{rank}"
         self.sequence = 0
         self.totals_ns, self.ends = [], []
@@ -41,7 +41,7 @@ class Sender:
                     for n in range(stacks)
                 ]
                 profile = json.loads(write_profile(Path(folder, self.name), work, pid=rank + 1).read_text())
-                profile["processes"][0] |= {"end_ns": 10**9, "recorded_ns": 10**9}
+                profile["processes"][0] |= {"end_ns": 10**9, "recorded_ns": 10**9} | process
                 del profile["base_s"]
                 self.totals_ns.append(sum(each.ns for each in work))
                 self.ends.append(json.dumps(profile, separators=(",", ":"))[1:].encode())

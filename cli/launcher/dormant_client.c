@@ -44,6 +44,24 @@ static struct started_with read_environment(pid_t pid) {
     return found;
 }
 
+// Returns the command that a `cuflame run` has started, or 0.
+static pid_t find_launched(pid_t pid) {
+    char path[96];
+    char own[PATH_MAX] = "";
+    char program[PATH_MAX] = "";
+    (void)snprintf(path, sizeof path, "/proc/%d/exe", pid);
+    if (!realpath(path, program) || !realpath("/proc/self/exe", own) || strcmp(program, own) != 0)
+        return 0;
+    (void)snprintf(path, sizeof path, "/proc/%d/task/%d/children", pid, pid);
+    FILE *in = fopen(path, "re");
+    pid_t found = 0;
+    for (char word[16]; in && !found && fscanf(in, "%15s", word) == 1;)
+        found = read_environment((pid_t)parse_count(word)).is_injected ? (pid_t)parse_count(word) : 0;
+    if (in)
+        (void)fclose(in);
+    return found;
+}
+
 static int explain_absence(pid_t pid, struct error *error) {
     if (kill(pid, 0) < 0 && errno == ESRCH)
         return error_set(error, -ESRCH, "there is no process %d", pid);
@@ -53,7 +71,8 @@ static int explain_absence(pid_t pid, struct error *error) {
     if (stat(path, &owner) < 0 || owner.st_uid != geteuid())
         return error_set(error, -EPERM, "process %d is another user's, and only its own user can reach it",
                          pid);
-    struct started_with started = read_environment(pid);
+    pid_t launched = find_launched(pid);
+    struct started_with started = read_environment(launched ? launched : pid);
     if (!started.is_injected)
         return error_set(
             error, -ENOENT,

@@ -16,6 +16,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+// The asker may have to wait for other processes before it judges this one.
+#define ANSWER_HOLDS_NS (60 * SECOND)
 #define MAX_LOCK_WAIT_NS (2 * SECOND)
 // For the work that was queued as the recording ends. The program goes on meanwhile.
 #define MAX_FENCE_WAIT_NS (5 * SECOND)
@@ -41,8 +43,9 @@ static void on_sockets(void (*job)(void *)) {
     file_thread_wait(dormant.sockets);
 }
 
+// Among the program's descriptors, its number could come to mean the program's own listener.
 static void open_listener(__attribute__((unused)) void *unused) {
-    dormant.listener = dormant_socket_listen();
+    dormant.listener = file_thread_is_apart(dormant.sockets) ? dormant_socket_listen() : -ENOSYS;
 }
 
 static void await_request(__attribute__((unused)) void *unused) {
@@ -84,6 +87,8 @@ static int write_status(FILE *out, struct error *error) {
         process.heartbeat = observer_look(&observer, &dormant.identity, &seen, process.end_ns);
         slow_path_leave(&signals);
         observer_free(&observer);
+        if (process.heartbeat)
+            process.heartbeat->period_ns = ANSWER_HOLDS_NS;
         if (process.heartbeat && dormant.recording)
             process.heartbeat->quiet_ns = process.end_ns - dormant.attached_ns;
     }
@@ -176,6 +181,7 @@ static int start(struct error *error) {
     if (!dormant.sockets)
         return -EAGAIN;
     on_sockets(open_listener);
+    lifecycle_watch_exit();
     pthread_t thread;
     result =
         dormant.listener < 0

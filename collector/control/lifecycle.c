@@ -137,6 +137,10 @@ void lifecycle_watch(bool pushes) {
         hand_over_watch(&host);
 }
 
+void lifecycle_watch_exit(void) {
+    (void)on_exit(on_exit_of_process, NULL);
+}
+
 int lifecycle_open(const struct settings *settings, struct recording **recording, struct error *error) {
     int result = collector_open(settings, recording, error);
     if (result == 0)

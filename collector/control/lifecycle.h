@@ -10,6 +10,8 @@ int lifecycle_open(const struct settings *settings, struct recording **recording
 int lifecycle_resume(struct error *error);
 // With the lock, whenever an open recording may have taken CUPTI.
 void lifecycle_watch(bool pushes);
+// So that no recording opens once the process has begun to exit.
+void lifecycle_watch_exit(void);
 
 // Without it. Returns whether the fence was passed in time.
 bool lifecycle_await_fence(uint64_t fence, int64_t limit_ns);

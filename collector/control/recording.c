@@ -168,8 +168,7 @@ static void close_pending(struct recording *recording, int64_t until_ns, unsigne
     beacon_attach(recording->beacon, &process, closing & SAVES, closing & PUSHES);
     struct heartbeat *latest = process.heartbeat;
     if (closing & ENDS) {
-        beacon_free(recording->beacon);
-        recording->beacon = NULL;
+        beacon_stop(recording->beacon);
         // Only a failure after a time without progress has something to explain.
         if (!latest || recording->has_succeeded || latest->quiet_ns < SECOND ||
             recording->progress.seen.last_ns > process.heartbeat_ns - latest->quiet_ns)
@@ -408,6 +407,8 @@ void recording_checkpoint(struct recording *recording, int64_t until_ns, bool co
         pusher_release(recording->pusher);
     if (recording->saver)
         save_now(recording);
+    beacon_free(recording->beacon);
+    recording->beacon = NULL;
 }
 
 void recording_reopen(struct recording *recording) {

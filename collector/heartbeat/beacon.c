@@ -206,14 +206,20 @@ struct beacon *beacon_new(const struct settings *settings, struct pusher *pusher
     return NULL;
 }
 
-void beacon_free(struct beacon *beacon) {
-    if (!beacon)
+void beacon_stop(struct beacon *beacon) {
+    if (!beacon || beacon->is_stopping)
         return;
     pthread_mutex_lock(&beacon->lock);
     beacon->is_stopping = true;
     pthread_cond_broadcast(&beacon->changed);
     pthread_mutex_unlock(&beacon->lock);
     pthread_join(beacon->thread, NULL);
+}
+
+void beacon_free(struct beacon *beacon) {
+    if (!beacon)
+        return;
+    beacon_stop(beacon);
     file_thread_free(beacon->writer);
     if (beacon->settings->saves)
         unlink(beacon->path);

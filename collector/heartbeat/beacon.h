@@ -12,7 +12,9 @@ struct beacon;
 // Both must outlive it; `pusher` may be NULL. NULL if there is nowhere to send one, or no thread. The rest
 // take NULL, and are for the collector thread.
 struct beacon *beacon_new(const struct settings *settings, struct pusher *pusher, int64_t start_ns);
-// Also removes its file.
+// No heartbeat follows this.
+void beacon_stop(struct beacon *beacon);
+// Also removes its file, and so may wait for the disk.
 void beacon_free(struct beacon *beacon);
 // For any thread: the latest heartbeat of any, for the caller to release; or NULL.
 struct heartbeat *beacon_latest_of_any(void);

@@ -162,8 +162,10 @@ static struct thread_glimpse glimpse(const struct launching_thread *thread) {
     struct thread_glimpse seen = {thread->id, thread->named, capture_runtime_thread(thread->capture),
                                   .call_start_ns = thread->call_start_ns};
     seen.stack = thread->call_stack;
-    if (!seen.call_start_ns && (seen.call_start_ns = thread->host_call_start_ns))
-        seen.stack = thread->host_call_stack;
+    if (!seen.call_start_ns) {
+        seen.call_start_ns = thread->host_call_start_ns;
+        seen.stack = seen.call_start_ns ? thread->host_call_stack : seen.stack;
+    }
     return seen;
 }
 

@@ -66,8 +66,8 @@ static char *render(struct call_tree *tree, const char *group, uint32_t node, bo
 // Frees the text, which may be NULL. NULL without memory.
 static uint32_t *cut(struct string_table *pieces, char *text) {
     size_t count = 1;
-    for (const char *at = text; at && (at = strchr(at, ';')); at++)
-        count++;
+    for (const char *at = text; at && *at; at++)
+        count += *at == ';';
     uint32_t *ids = text ? malloc((count + 1) * sizeof *ids) : NULL;
     bool fits = ids != NULL;
     char *start = text;

@@ -108,8 +108,10 @@ static void read_labels(struct json_fields *fields, struct heartbeat *heartbeat,
                         const struct json_value *object) {
     struct label labels[MAX_LABELS];
     size_t count = 0;
-    for (const char *key; count < MAX_LABELS && (key = json_tree_key(object, count));)
-        labels[count++] = (struct label){key, json_fields_string(fields, object, key)};
+    for (; count < MAX_LABELS && json_tree_key(object, count); count++) {
+        const char *key = json_tree_key(object, count);
+        labels[count] = (struct label){key, json_fields_string(fields, object, key)};
+    }
     heartbeat->labels = profile_intern_labels(heartbeat->stacks, labels, count);
     if (heartbeat->labels == NO_ID && fields->result == 0)
         fields->result = error_from_code(fields->error, -ENOMEM);

@@ -239,8 +239,9 @@ void http_client_post(struct http_client *client, const struct http_request *mes
 
 void http_client_get(struct http_client *client, const char *query, int64_t timeout_ns, FILE *out,
                      struct http_reply *reply) {
+    static const _Atomic int64_t never_ns = INT64_MAX;
     client->whole_body = out;
     http_client_post(client, &(struct http_request){(char *)query, "text/plain", {"", 0}}, timeout_ns,
-                     &(_Atomic int64_t){INT64_MAX}, reply);
+                     &never_ns, reply);
     client->whole_body = NULL;
 }

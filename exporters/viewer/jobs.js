@@ -81,7 +81,7 @@ const JOB_COLUMNS = [
   },
   {
     name: "Wasted",
-    title: "Idle GPU time, a hang, and what the findings about slow kernels have at stake",
+    title: "Idle GPU time, a hang, waits for a straggler, and what the findings about slow kernels have at stake",
     key: (job) => job.wasted_ns,
     cell: (job) => [job.is_analysed && durationText(job.wasted_ns)],
   },

@@ -25,8 +25,18 @@ int narrow_to_job(struct narrowing *narrowing, struct state *state, struct query
     int result = error_from_code(error, job_board_status(&state->board, &narrowing->status));
     if (result < 0 || (result = find_job(&narrowing->status, query->jobs[0], &job, error)) < 0)
         return result;
-    if (job_choice_add(choice, job) < 0 ||
-        job_choice_add_labels(choice, query->choice.labels, query->choice.label_count) < 0)
+    if (job_choice_add(choice, job) < 0)
+        return error_from_code(error, -ENOMEM);
+    // Labels with one key are alternatives, so processes that are named take the place of the job's.
+    for (size_t i = 0; i < query->choice.label_count; i++) {
+        const struct label *label = &query->choice.labels[i];
+        if (strcmp(label->key, "process") != 0)
+            continue;
+        if (status_find_job(&narrowing->status, label->value) != job)
+            return error_set(error, -ESRCH, "that job has no process \"%s\"", label->value);
+        choice->label_count = 0;
+    }
+    if (job_choice_add_labels(choice, query->choice.labels, query->choice.label_count) < 0)
         return error_from_code(error, -ENOMEM);
     query->choice.labels = choice->labels;
     query->choice.label_count = choice->label_count;

@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <malloc.h>
+#include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/resource.h>
@@ -45,6 +46,16 @@ static void fill_digest(struct digest *digest, const struct answer *answer) {
     for (size_t i = 0; i < findings->count; i++)
         digest->wasted_ns +=
             finding_kind_infos[findings->all[i].kind].is_work ? findings->all[i].stake_ns : 0;
+    digest->wasted_ns += llround(ranks_held_up_ns(&answer->ranks));
+    if (answer->ranks.count && answer->ranks.jobs->stragglers) {
+        const struct rank *slowest = answer->ranks.jobs->ranks;
+        const struct rank_line *culprit = comparison_culprit(answer->ranks.jobs);
+        TEXT_APPEND(digest->title, "Straggler %s %s", answer->ranks.key, slowest->name);
+        TEXT_APPEND(digest->line, "%s", culprit ? rows_at(&answer->rows, culprit->row)->name : "");
+        TEXT_APPEND(digest->stake.text, "%s slower",
+                    text_of_long_duration(llround(slowest->own_ns - slowest->median_ns)).text);
+        return;
+    }
     if (!findings->count)
         return;
     TEXT_APPEND(digest->title, "%s", findings->all->title);
@@ -90,6 +101,34 @@ static int stalest_first(const void *left, const void *right) {
                                     : (a->job > b->job) - (a->job < b->job);
 }
 
+static struct time_span span_of(const struct status_job *job) {
+    struct time_span span = {job->first->start_ns, 0};
+    for (size_t i = 0; i < job->count; i++)
+        span.end_ns = MAX(span.end_ns, job->rows[i].process->end_ns);
+    return span;
+}
+
+// Moves the first, and those that can share a reading with it, to the front. A reading has only so many
+// buckets, so it must not be far longer than any of its jobs.
+static size_t choose_batch(struct due *due, size_t count) {
+    struct time_span all = {INT64_MAX, 0};
+    int64_t shortest_ns = INT64_MAX;
+    size_t chosen = 0;
+    for (size_t i = 0; i < count && chosen < BATCH; i++) {
+        struct time_span own = span_of(due[i].job);
+        struct time_span joint = {MIN(all.start_ns, own.start_ns), MAX(all.end_ns, own.end_ns)};
+        int64_t least_ns = MIN(shortest_ns, own.end_ns - own.start_ns);
+        if (chosen && (joint.end_ns - joint.start_ns) / 2 > MAX(least_ns, 30 * SECOND))
+            continue;
+        all = joint;
+        shortest_ns = least_ns;
+        struct due moved = due[i];
+        due[i] = due[chosen];
+        due[chosen++] = moved;
+    }
+    return chosen;
+}
+
 // Returns whether any job has never had its turn.
 static bool digest_some(struct state *state, struct database *database) {
     struct status status;
@@ -103,8 +142,10 @@ static bool digest_some(struct state *state, struct database *database) {
     }
     if (count)
         qsort(due, count, sizeof *due, stalest_first);
-    bool has_more = count > BATCH && !due[BATCH].made_ns;
-    count = MIN(count, BATCH);
+    size_t chosen = choose_batch(due, count);
+    bool has_more = false;
+    for (; count > chosen; count--)
+        has_more = has_more || !due[count - 1].made_ns;
     struct job_choice choice = {0};
     int result = count ? 0 : -ENOENT;
     for (size_t i = 0; i < count && result == 0; i++)

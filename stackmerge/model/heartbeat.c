@@ -7,7 +7,10 @@ const char *const heartbeat_mode_names[HEARTBEAT_MODES] = {"recording", "samplin
 
 struct heartbeat *heartbeat_new(void) {
     struct heartbeat *heartbeat = calloc(1, sizeof *heartbeat);
-    if (heartbeat && (heartbeat->stacks = profile_new(NULL))) {
+    if (!heartbeat)
+        return NULL;
+    heartbeat->stacks = profile_new(NULL);
+    if (heartbeat->stacks) {
         heartbeat->holders = 1;
         return heartbeat;
     }

@@ -47,14 +47,18 @@ static enum weight weigh(const struct heartbeat *heartbeat, const struct heartbe
     return is_parked(heartbeat, thread) ? PARKED : thread->calls_cuda ? CALLER_AT_WORK : MAIN_AT_WORK;
 }
 
-// One that was running long before the rest stopped is persistent, unless a thread waits for it.
+// One that was running long before the rest stopped is persistent, unless a thread waits for it. A
+// collective comes before an older kernel, which may be waiting for it on another stream.
 static const struct heartbeat_launch *find_launch(const struct heartbeat *heartbeat, bool has_long_call) {
     const struct heartbeat_launch *found = NULL;
     for (size_t i = heartbeat->launch_count; i-- > 0;) {
         const struct heartbeat_launch *launch = &heartbeat->launches[i];
         bool is_recent = launch->age_ns <= heartbeat->quiet_ns + SHORTEST_QUIET_NS;
-        if (launch->age_ns >= SECOND && (is_recent || (!found && has_long_call)))
-            found = launch;
+        if (launch->age_ns < SECOND || !(is_recent || (!found && has_long_call)))
+            continue;
+        if (frame_is_communication(profile_leaf(heartbeat->stacks, launch->stack)))
+            return launch;
+        found = launch;
     }
     return found;
 }

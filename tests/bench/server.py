@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import json
 import os
 import statistics
 import sys
@@ -13,10 +14,12 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
+from chromium import chromium
 from harness import MIB, wait_for
 from made_up import BASE_S
 from made_up_sender import Sender
 from serving import Server
+from viewer_page import ViewerPage
 
 QUERIES = {name: f"/v1/export?format={name}" for name in ("folded", "pprof", "speedscope", "json", "html")}
 QUERIES["live page"] = "/data?frames=default"
@@ -137,9 +140,30 @@ def scaling(folder, seconds):
         print(f"{figure:16}" + "".join(f"{cell:>18}" for cell in cells), flush=True)
 
 
+def listing(folder, jobs):
+    """Each job has a process with a minute of history."""
+    with Server(folder) as server, chromium(1400, 1000) as driver:
+        for number in range(jobs):
+            sender = Sender(number, variants=1, run=f"run{number}", command=f"job{number}.py")
+            for second in range(60):
+                server.post(sender.delta(second, int(time.time()) // 3600 * 3600 - 3600))
+        for when in ("as it has arrived", "after a restart"):
+            times = []
+            wait_for(lambda: len(json.loads(server.ask("/v1/jobs").body)["jobs"]) == jobs)
+            for _ in range(7):
+                start = time.monotonic()
+                rows = len(ViewerPage(driver).open(server.url).find_all("#job-rows tr"))
+                times.append(time.monotonic() - start)
+                assert rows == jobs
+            print(f"{jobs} jobs, {when}: open in {statistics.median(times):.2f} s, at most {max(times):.2f}")
+            driver.get("about:blank")
+            server.stop()
+            server.start()
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", choices=["steady", "queried", "scaling"])
+    parser.add_argument("part", nargs="?", choices=["steady", "queried", "scaling", "list"])
     parser.add_argument("--seconds", type=int, default=360, help="ten times the default is an hour")
     arguments = parser.parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
@@ -148,6 +172,8 @@ def main():
             steady(Path(name, "steady"), 200, arguments.seconds, False)
         if arguments.part in (None, "queried"):
             steady(Path(name, "queried"), 200, arguments.seconds // 3, True)
+        if arguments.part in (None, "list"):
+            listing(Path(name, "list"), 200)
         if arguments.part in (None, "scaling"):
             scaling(Path(name), arguments.seconds)
 

@@ -42,6 +42,12 @@ def interleaved(name):
         time.sleep(0.01)
 
 
+def hanging():
+    for _ in range(150):
+        launch("step", 10)
+    time.sleep(12)  # the hang
+
+
 async def awaiting(name):
     async def child():
         launch(name, 0.1)

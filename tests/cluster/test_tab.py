@@ -165,3 +165,16 @@ def test_the_tab_says_why_no_worker_records(connect):
             "Not recording on 1 of 1 workers: cannot load the CUPTI"
         )
     )
+
+
+@pytest.mark.full
+def test_the_tab_shows_a_stuck_task_until_it_goes_on(connect):
+    client = register(connect())
+    with chromium(1400, 1000) as driver:
+        page = ViewerPage(driver).open(client.dashboard_link.replace("/status", "/kernels"))
+        future = client.submit(tasks.hanging)
+        wait_for(lambda: "The job is stuck" in page.text("#findings"))
+        assert frame_at(Path(tasks.__file__), "hanging", "# the hang") in page.text("#findings")
+        assert "stuck" in [row[2] for row in page.rows("#now")]
+        future.result()
+        wait_for(lambda: "stuck" not in page.text("#findings"))

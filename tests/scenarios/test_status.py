@@ -62,6 +62,7 @@ def test_the_rank_that_differs_is_named_and_clears_when_it_goes_on(stand_in):
             ("ranks 0, 2", False),
             ("rank 1", True),
         ]
+        assert "records all along" in cuflame("status", job.process.pid, status=2).stderr
         assert status["processes"][0]["text"].startswith("waiting for rank 1 at ")
         assert f"{disk}   sys.stdin.read()" in cuflame("status", job.folder).stdout
         during = job.summary
@@ -72,6 +73,7 @@ def test_the_rank_that_differs_is_named_and_clears_when_it_goes_on(stand_in):
     for summary in (during, job.summary):
         assert summary["comparisons"][0]["straggler"] == "1"
     assert states_in(status_of(job.folder)) == ["ended"] * 3
+    assert "rank 2" in cuflame("status", job.folder).stdout
     assert not list(job.folder.glob(".*"))
 
 

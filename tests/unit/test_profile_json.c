@@ -8,7 +8,7 @@ static char *sample_text(void) {
     fill_randomly(profile, 1, 8);
     assert_int_equal(
         profile_add_process(profile, (struct process){"id", "run", "host", "job", 7, SOME_TIME_NS,
-                                                      SOME_TIME_NS + 5, 5, true, "python", ""}),
+                                                      SOME_TIME_NS + 5, 5, true, "python", .sources = ""}),
         0);
     assert_int_equal(
         profile_add_gpu(profile,

@@ -21,7 +21,8 @@ static void judge_row(struct status_row *row, int64_t now_ns, int64_t job_heard_
     bool is_outlived = process_is_overdue(process, job_heard_ns);
     row->last =
         process->heartbeat ? heartbeat_judge(process->heartbeat) : (struct activity_now){.state = gone};
-    row->last.state = is_outlived && row->last.state != PROCESS_STUCK ? gone : row->last.state;
+    row->last.state =
+        is_outlived && (row->last.state != PROCESS_STUCK || !row->entry.rank) ? gone : row->last.state;
     row->state = process->has_exited || process_is_overdue(process, now_ns) ? gone
                  : process->heartbeat                                       ? row->last.state
                                                                             : PROCESS_WORKING;
@@ -106,11 +107,30 @@ static void find_culprits(struct status_job *job) {
             mark_waiting(row);
 }
 
+// A rank's children inherit its label. The first that is still there stands for it, or else the last to go.
+static void drop_helpers_ranks(struct status_job *job, int64_t heard_ns) {
+    struct status_row *chosen = job->rows;
+    for (struct status_row *row = job->rows + 1; row < job->rows + job->count; row++) {
+        if (!row->entry.rank || row->entry.rank != chosen->entry.rank) {
+            chosen = row;
+            continue;
+        }
+        bool are_there =
+            !process_is_overdue(row->process, heard_ns) && !process_is_overdue(chosen->process, heard_ns);
+        bool replaces = are_there
+                            ? row->process->start_ns < chosen->process->start_ns
+                            : process_last_heard_ns(row->process) > process_last_heard_ns(chosen->process);
+        (replaces ? chosen : row)->entry.rank = NULL;
+        chosen = replaces ? row : chosen;
+    }
+}
+
 static void judge_job(struct status_job *job, int64_t now_ns, struct status_row **order) {
     struct status_row *end = job->rows + job->count;
     int64_t heard_ns = 0;
     for (const struct status_row *row = job->rows; row < end; row++)
         heard_ns = MAX(heard_ns, process_last_heard_ns(row->process));
+    drop_helpers_ranks(job, heard_ns);
     bool has_working_rank = false;
     for (struct status_row *row = job->rows; row < end; row++) {
         judge_row(row, now_ns, heard_ns);

@@ -17,11 +17,12 @@ const struct framework python_framework = {.rules = {
     [WAITS_FOR_THREAD] = PATTERNS("*/lib*/python3.*/queue.py", "get", "*/lib*/python3.*/multiprocessing/queues.py", "get",
         "*/lib*/python3.*/concurrent/futures/_base.py", "result"),
     [BLOCKS] = PATTERNS("*/lib*/python3.*/threading.py", "*", "*/lib*/python3.*/queue.py", "get",
-        "*/lib*/python3.*/selectors.py", "*", "*/lib*/python3.*/socket.py", "accept",
+        "*/lib*/python3.*/selectors.py", "*",
         "*/lib*/python3.*/multiprocessing/connection.py", "*", "*/lib*/python3.*/multiprocessing/queues.py", "get",
         "*/lib*/python3.*/multiprocessing/synchronize.py", "*", "*-packages/zmq/*", "*"),
     [WAITS_FOR_WORK] = PATTERNS("*/lib*/python3.*/asyncio/*", "*", "*/lib*/python3.*/socketserver.py", "serve_forever",
         "*/lib*/python3.*/concurrent/futures/*", "*_worker", "*/lib*/python3.*/multiprocessing/pool.py", "worker",
+        "*/lib*/python3.*/socket.py", "accept",
         "*/lib*/python3.*/code.py", "*", "*/lib*/python3.*/_pyrepl/*", "*", "*/lib*/python3.*/cmd.py", "cmdloop",
         "*-packages/uvloop/*", "*", "*-packages/anyio/*", "run", "*-packages/grpc/*", "*wait*"),
 }};
