@@ -38,6 +38,16 @@ def test_version_1_with_calls_gaps_memory_and_ranges_opens_whole(tmp_path):
     assert holds(Recording(copy).summary, expected)
 
 
+def test_version_1_with_a_heartbeat_opens_whole(tmp_path):
+    sample, copy = TESTS / "samples/profile-v1-stuck.json", tmp_path / "copy.json"
+    cuflame("export", sample, "-o", copy)
+    expected = json.loads((TESTS / "samples/status-v1-stuck.json").read_text())
+    (process,), (hang,) = expected["processes"], expected["stuck"]
+    del process["heard_ago_ns"], process["text"], hang["evidence"]  # the time since, and wording
+    for path in (sample, copy):
+        assert holds(json.loads(cuflame("status", path, "--json").stdout), expected)
+
+
 def test_a_version_1_delta_opens_whole():
     totals = Recording(TESTS / "samples/delta-v1.json").totals
     assert (totals["kernels"], totals["kernel_ns"], totals["copy_bytes"]) == (5004, 54_000_000, 15 << 20)

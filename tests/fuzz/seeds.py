@@ -92,6 +92,7 @@ def with_savings(text):
 def seeds(library):
     recordings = [SAMPLES / "profile-v1-whole-run.json", TESTS / "profiles/synchronise-h100.json"]
     recordings += [TESTS / "profiles/straggler-gpu-h100.json", SAMPLES / "profile-v1-memory.json"]
+    recordings.append(SAMPLES / "profile-v1-stuck.json")
     profiles = [
         json.dumps(thinned(json.loads(path.read_text())), separators=",:").encode() for path in recordings
     ]

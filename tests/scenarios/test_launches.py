@@ -168,7 +168,9 @@ def test_work_that_the_device_launches_is_no_idle_time(jobs, how):
     assert idle(recording, "[queued, waiting]") < 2 * MS
 
 
-@pytest.mark.parametrize("steps", ["known", "known other", "other known", "unseen known", "known old_runtime"])
+@pytest.mark.parametrize(
+    "steps", ["known", "known other", "other known", "unseen known", "known old_runtime"]
+)
 def test_modules_are_examined_unless_all_code_is_of_known_libraries(stand_in, steps):
     recording = stand_in.record_python(job_source("launches/known_library", steps=steps.split()))
     assert losses(recording) == ({} if steps == "known" else {"device-launched": 1})

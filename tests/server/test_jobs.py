@@ -4,7 +4,7 @@ import json
 import shutil
 
 from chromium import chromium
-from harness import MS, TESTS, cuflame, execute, need_program, wait_for
+from harness import MS, REAL_JOBS, TESTS, Recording, cuflame, execute, need_program, wait_for
 from made_up import HOSTILE
 from made_up_heartbeats import beat, behind, job_now
 from made_up_ranks import kernel, nccl_job, rank, stall
@@ -88,6 +88,21 @@ def test_the_jobs_of_the_first_schema_are_listed(serve):
         jobs = listed(server)
         assert len(jobs) == 2
         assert sum(server.total(job=id_) for id_ in jobs) == server.total() > 0
+
+
+def test_real_jobs_are_listed_with_their_first_findings(server):
+    paths = [TESTS / "samples/profile-v1-stuck.json", TESTS / "profiles/straggler-gpu-h100.json"]
+    paths += [REAL_JOBS / f"{name}.json.gz" for name in ("kmeans", "diffusion")]
+    for path in paths:
+        server.post(path.read_bytes())
+    lines = {job["finding"]["line"] for job in listed(server).values()}
+    assert lines == {"straggler.py:augment:27"} | {
+        Recording(path).summary["findings"][0]["name"] for path in paths if "straggler" not in path.name
+    }
+    with chromium(1400, 900) as driver:
+        page = ViewerPage(driver).open(server.url)
+        assert len(page.rows("#jobs")) == len(paths)
+        page.keep_picture("jobs")
 
 
 def test_the_list_sorts_searches_and_compares(server):
