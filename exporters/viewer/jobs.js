@@ -31,7 +31,14 @@ const MOST_JOBS = 500;
 
 /** @param {number} ns */
 function agoText(ns) {
-  const [unit, name] = ns < 120e9 ? [1e9, "s"] : ns < 7200e9 ? [60e9, "min"] : ns < 172_800e9 ? [3600e9, "h"] : [86_400e9, "days"];
+  const [unit, name] =
+    ns < 120e9
+      ? [1e9, "s"]
+      : ns < 7200e9
+        ? [60e9, "min"]
+        : ns < 172_800e9
+          ? [3600e9, "h"]
+          : [86_400e9, "days"];
   return ns < 3e9 ? "now" : `${Math.round(ns / unit)} ${name} ago`;
 }
 
@@ -55,7 +62,15 @@ const JOB_COLUMNS = [
     name: "Command",
     key: briefCommand,
     cell: (job) => [
-      make("a", { href: `?${new URLSearchParams({ job: job.id })}`, title: job.command, "data-key": `open-${job.id}` }, briefCommand(job)),
+      make(
+        "a",
+        {
+          href: `?${new URLSearchParams({ job: job.id })}`,
+          title: job.command,
+          "data-key": `open-${job.id}`,
+        },
+        briefCommand(job),
+      ),
       job.job !== null && make("span", { class: "soft" }, ` job ${job.job}`),
     ],
   },
@@ -67,12 +82,19 @@ const JOB_COLUMNS = [
   {
     name: "GPUs",
     key: (job) => job.gpus,
-    cell: (job) => [countText(job.gpus), job.gpu_name !== null && ` × ${job.gpu_name.replace(/^NVIDIA /, "")}`],
+    cell: (job) => [
+      countText(job.gpus),
+      job.gpu_name !== null && ` × ${job.gpu_name.replace(/^NVIDIA /, "")}`,
+    ],
   },
   { name: "State", key: (job) => -STATES.indexOf(job.state), cell: (job) => [makeState(job.state)] },
   { name: "Started", key: (job) => job.start_ms, cell: (job) => [startFormat.format(job.start_ms)] },
   { name: "Last contact", key: (job) => -job.heard_ago_ns, cell: (job) => [agoText(job.heard_ago_ns)] },
-  { name: "A step", key: (job) => job.step_ns, cell: (job) => [job.step_ns > 0 && durationText(job.step_ns)] },
+  {
+    name: "A step",
+    key: (job) => job.step_ns,
+    cell: (job) => [job.step_ns > 0 && durationText(job.step_ns)],
+  },
   {
     name: "Idle",
     title: "GPU time without work, added up over the job's GPUs",
@@ -81,7 +103,8 @@ const JOB_COLUMNS = [
   },
   {
     name: "Wasted",
-    title: "Idle GPU time, a hang, waits for a straggler, and what the findings about slow kernels have at stake",
+    title:
+      "Idle GPU time, a hang, waits for a straggler, and what the findings about slow kernels have at stake",
     key: (job) => job.wasted_ns,
     cell: (job) => [job.is_analysed && durationText(job.wasted_ns)],
   },
@@ -103,7 +126,9 @@ class JobList {
   sorted() {
     const text = byId("job-search", HTMLInputElement).value.toLowerCase();
     const key = this.order?.key ?? ((/** @type {Job} */ job) => Number(job.state === "stuck"));
-    const found = this.jobs.filter((job) => [job.command, job.job, job.state, ...job.hosts].join(" ").toLowerCase().includes(text));
+    const found = this.jobs.filter((job) =>
+      [job.command, job.job, job.state, ...job.hosts].join(" ").toLowerCase().includes(text),
+    );
     return found.sort((a, b) => {
       const [first, second] = this.isReversed ? [key(b), key(a)] : [key(a), key(b)];
       return typeof first === "string" ? compareLabels(first, String(second)) : Number(second) - first;
@@ -117,8 +142,13 @@ class JobList {
       this.order = column;
       this.show();
     };
-    const heading = make("th", { title: column.title ?? "" }, makeButton({ "data-key": column.name }, sort, column.name));
-    if (this.order === column) heading.setAttribute("aria-sort", this.isReversed ? "ascending" : "descending");
+    const heading = make(
+      "th",
+      { title: column.title ?? "" },
+      makeButton({ "data-key": column.name }, sort, column.name),
+    );
+    if (this.order === column)
+      heading.setAttribute("aria-sort", this.isReversed ? "ascending" : "descending");
     return heading;
   }
 
@@ -127,10 +157,17 @@ class JobList {
     const box = make("input", { type: "checkbox", "aria-label": "Compare", "data-key": `tick-${job.id}` });
     box.checked = this.ticked.includes(job.id);
     box.addEventListener("change", () => {
-      this.ticked = box.checked ? [...this.ticked.slice(-1), job.id] : this.ticked.filter((id) => id !== job.id);
+      this.ticked = box.checked
+        ? [...this.ticked.slice(-1), job.id]
+        : this.ticked.filter((id) => id !== job.id);
       this.show();
     });
-    const row = make("tr", {}, make("td", {}, box), ...JOB_COLUMNS.map((column) => make("td", {}, ...column.cell(job))));
+    const row = make(
+      "tr",
+      {},
+      make("td", {}, box),
+      ...JOB_COLUMNS.map((column) => make("td", {}, ...column.cell(job))),
+    );
     row.addEventListener("click", ({ target }) => {
       if (target instanceof Element && !target.closest("a, td:first-child")) row.querySelector("a")?.click();
     });
@@ -138,11 +175,17 @@ class JobList {
   }
 
   showComparison() {
-    const pair = this.jobs.filter((job) => this.ticked.includes(job.id)).sort((a, b) => a.start_ms - b.start_ms);
+    const pair = this.jobs
+      .filter((job) => this.ticked.includes(job.id))
+      .sort((a, b) => a.start_ms - b.start_ms);
     fill(
       byId("job-comparison"),
       pair.length === 2
-        ? make("a", { href: `diff.html?${new URLSearchParams({ before: pair[0].id, after: pair[1].id })}` }, "Compare the two")
+        ? make(
+            "a",
+            { href: `diff.html?${new URLSearchParams({ before: pair[0].id, after: pair[1].id })}` },
+            "Compare the two",
+          )
         : make("span", { class: "soft" }, "Tick two jobs to compare them."),
     );
   }
@@ -153,7 +196,10 @@ class JobList {
     fill(byId("origin"), `${countOf(this.jobs.length, "job")}, ${countText(running)} running`);
     fill(byId("job-headings"), make("th", {}), ...JOB_COLUMNS.map((column) => this.makeHeading(column)));
     fill(byId("job-rows"), ...jobs.slice(0, MOST_JOBS).map((job) => this.makeRow(job)));
-    fill(byId("more-jobs"), jobs.length > MOST_JOBS && `Search or sort to see the other ${countText(jobs.length - MOST_JOBS)}.`);
+    fill(
+      byId("more-jobs"),
+      jobs.length > MOST_JOBS && `Search or sort to see the other ${countText(jobs.length - MOST_JOBS)}.`,
+    );
     this.showComparison();
     byId("jobs").hidden = !this.jobs.length;
     byId("no-jobs").hidden = this.jobs.length > 0;
@@ -163,7 +209,9 @@ class JobList {
 export async function keepListingJobs() {
   const list = new JobList();
   document.body.classList.add("listing");
-  document.documentElement.dataset.theme = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  document.documentElement.dataset.theme = matchMedia("(prefers-color-scheme: dark)").matches
+    ? "dark"
+    : "light";
   fill(byId("push-address"), new URL(".", location.href).href.replace(/\/\/[^/]*@/, "//").replace(/\/$/, ""));
   for (;;) {
     const start = performance.now();

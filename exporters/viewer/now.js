@@ -79,7 +79,8 @@ export function showNow(now) {
     some.length ? [`${countText(some.length)} `, makeState(some[0].state), " "] : [],
   );
   fill(byId("now-counts"), "Now: ", ...counts);
-  const shown = now.processes.length > MOST_PROCESSES ? byState.flat().slice(0, MOST_PROCESSES) : now.processes;
+  const shown =
+    now.processes.length > MOST_PROCESSES ? byState.flat().slice(0, MOST_PROCESSES) : now.processes;
   fill(byId("now-rows"), ...shown.map(makeProcessRow));
   fill(byId("now-stacks"), ...makeStacks(now));
   // It opens once for each hang, and may then be closed.
