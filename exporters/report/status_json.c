@@ -116,16 +116,17 @@ static void write_hang(struct json_writer *json, const struct status_job *job) {
 
 void status_write_members(struct json_writer *json, const struct status *status,
                           const struct status_request *request) {
-    const struct status_job *end = status->jobs + status->job_count;
     json_writer_open(json, "processes", '[');
-    for (const struct status_job *job = status->jobs; job < end; job++)
+    for (size_t at = 0; at < status->job_count; at++) {
+        const struct status_job *job = &status->jobs[at];
         for (size_t i = 0; i < job->count && status_request_takes(request, status, job); i++)
             write_row(json, status, job, &job->rows[i],
                       request->has_all_stacks || job->rows[i].like == &job->rows[i]);
+    }
     json_writer_close(json, ']');
     json_writer_open(json, "stuck", '[');
-    for (const struct status_job *job = status->jobs; job < end; job++)
-        if (job->stuck && status_request_takes(request, status, job))
-            write_hang(json, job);
+    for (size_t at = 0; at < status->job_count; at++)
+        if (status->jobs[at].stuck && status_request_takes(request, status, &status->jobs[at]))
+            write_hang(json, &status->jobs[at]);
     json_writer_close(json, ']');
 }
