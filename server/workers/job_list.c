@@ -86,15 +86,12 @@ static void write_job(struct json_writer *json, const struct status *status, con
     json_writer_optional(json, "job", job->rows->entry.job_label);
     json_writer_string(json, "state", process_state_names[job->state]);
     json_writer_int(json, "start_ms", job->first->start_ns / MILLISECOND);
-    int64_t heard_ns = 0;
     json_writer_open(json, "hosts", '[');
-    for (const struct status_row *row = job->rows; row < job->rows + job->count; row++) {
-        heard_ns = MAX(heard_ns, process_last_heard_ns(row->process));
+    for (const struct status_row *row = job->rows; row < job->rows + job->count; row++)
         if (is_new(seen, row->entry.job, row->process->host))
             json_writer_string(json, NULL, row->process->host);
-    }
     json_writer_close(json, ']');
-    json_writer_int(json, "heard_ago_ns", MAX(status->now_ns - heard_ns, 0));
+    json_writer_int(json, "heard_ago_ns", MAX(status->now_ns - job->heard_ns, 0));
     json_writer_int(json, "processes", (int64_t)job->count);
     json_writer_int(json, "gpus", gpus.count);
     json_writer_optional(json, "gpu_name", gpus.name);

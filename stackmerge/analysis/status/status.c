@@ -108,15 +108,15 @@ static void find_culprits(struct status_job *job) {
 }
 
 // A rank's children inherit its label. The first that is still there stands for it, or else the last to go.
-static void drop_helpers_ranks(struct status_job *job, int64_t heard_ns) {
+static void drop_helpers_ranks(struct status_job *job) {
     struct status_row *chosen = job->rows;
     for (struct status_row *row = job->rows + 1; row < job->rows + job->count; row++) {
         if (!row->entry.rank || row->entry.rank != chosen->entry.rank) {
             chosen = row;
             continue;
         }
-        bool are_there =
-            !process_is_overdue(row->process, heard_ns) && !process_is_overdue(chosen->process, heard_ns);
+        bool are_there = !process_is_overdue(row->process, job->heard_ns) &&
+                         !process_is_overdue(chosen->process, job->heard_ns);
         bool replaces = are_there
                             ? row->process->start_ns < chosen->process->start_ns
                             : process_last_heard_ns(row->process) > process_last_heard_ns(chosen->process);
@@ -127,13 +127,12 @@ static void drop_helpers_ranks(struct status_job *job, int64_t heard_ns) {
 
 static void judge_job(struct status_job *job, int64_t now_ns, struct status_row **order) {
     struct status_row *end = job->rows + job->count;
-    int64_t heard_ns = 0;
     for (const struct status_row *row = job->rows; row < end; row++)
-        heard_ns = MAX(heard_ns, process_last_heard_ns(row->process));
-    drop_helpers_ranks(job, heard_ns);
+        job->heard_ns = MAX(job->heard_ns, process_last_heard_ns(row->process));
+    drop_helpers_ranks(job);
     bool has_working_rank = false;
     for (struct status_row *row = job->rows; row < end; row++) {
-        judge_row(row, now_ns, heard_ns);
+        judge_row(row, now_ns, job->heard_ns);
         has_working_rank = has_working_rank || (row->entry.rank && row->last.state == PROCESS_WORKING);
     }
     bool holds_ranks = false;

@@ -28,6 +28,7 @@ struct status_job {
     enum process_state state;         // the gravest of its rows', but for waiting
     const struct status_row *stuck;   // NULL unless it is stuck, or was when last heard from
     const struct status_row *culprit; // NULL unless one stack differs from the others'
+    int64_t heard_ns;                 // Unix time: the last that was heard of any of them
 };
 
 struct status {
