@@ -27,26 +27,27 @@ static const struct options options = {
     "Records a process that was started with `cuflame run --dormant`, prints a summary\n"
     "to stderr, and writes DIR/report.html. `cuflame status` lists such processes.\n\n"
     "  --for TIME        how long, such as 10s or 2m (default: until Ctrl-C)\n"
-    "  -o, --output DIR  where the profile goes (default: $" ENV_OUTPUT ", else " DEFAULT_OUTPUT ")\n"
+    "  -o, --output DIR  where the profile goes (default: that of `run --dormant -o`, else\n"
+    "                    $" ENV_OUTPUT ", else " DEFAULT_OUTPUT ")\n"
     "  --budget PERCENT  as for run\n"
     "  --no-source       leave the text of your lines out of the summary and report\n"};
 
-enum ending { ENDING_BY_TIME, ENDING_BY_SIGNAL, ENDING_BY_PROCESS };
+enum wakeup { WOKEN_BY_TIME, WOKEN_BY_SIGNAL, WOKEN_BY_PROCESS };
 
-static enum ending wait_for(int socket, int signals, int64_t ns) {
+static enum wakeup wait_for(int socket, int signals, int64_t ns) {
     struct pollfd watched[] = {{socket, POLLIN, 0}, {signals, POLLIN, 0}};
     while (ppoll(watched, 2, &(struct timespec){ns / SECOND, ns % SECOND}, NULL) < 0 && errno == EINTR)
         continue;
     if (watched[1].revents)
         (void)!read(signals, &(struct signalfd_siginfo){0}, sizeof(struct signalfd_siginfo));
-    return watched[0].revents ? ENDING_BY_PROCESS : watched[1].revents ? ENDING_BY_SIGNAL : ENDING_BY_TIME;
+    return watched[0].revents ? WOKEN_BY_PROCESS : watched[1].revents ? WOKEN_BY_SIGNAL : WOKEN_BY_TIME;
 }
 
 // A profile says little of a process that was held up all along.
 static void print_if_held_up(const struct profile *last, int64_t asked_ns) {
     struct status status;
     if (status_build(&status, last, asked_ns) == 0 && status.row_count &&
-        status.rows->state != PROCESS_WORKING) {
+        (status.rows->state != PROCESS_WORKING || status.rows->last.launch)) {
         struct terminal terminal = terminal_of(stderr);
         (void)fputc('\n', stderr);
         (void)status_write(&terminal, &status,
@@ -74,13 +75,13 @@ static int record(pid_t pid, struct run *run, const char *budget, int64_t length
     else
         error_print("recording process %d; Ctrl-C ends that, and the process goes on", pid);
     struct profile *last = profile_new(NULL);
-    if (wait_for(socket, signals, length_ns) == ENDING_BY_PROCESS)
+    if (wait_for(socket, signals, length_ns) == WOKEN_BY_PROCESS)
         error_print("the process has ended");
     else if (last)
         (void)dormant_read_status(last, pid, &error);
     int64_t asked_ns = clock_ns(CLOCK_REALTIME);
     shutdown(socket, SHUT_WR);
-    if (wait_for(socket, signals, MAX_SAVE_WAIT_NS) != ENDING_BY_PROCESS)
+    if (wait_for(socket, signals, MAX_SAVE_WAIT_NS) != WOKEN_BY_PROCESS)
         error_print("the process has not made its last save, so this lacks the end");
     run_report_print(run, 0);
     if (last)
@@ -90,7 +91,7 @@ static int record(pid_t pid, struct run *run, const char *budget, int64_t length
 }
 
 int command_attach(int argc, char **argv) {
-    struct run run = {.folder_as_given = run_default_folder(), .is_attached = true};
+    struct run run = {.is_attached = true};
     const char *budget = NULL;
     int64_t length_ns = LATEST_NS;
     struct error error;
@@ -105,6 +106,9 @@ int command_attach(int argc, char **argv) {
     int64_t pid = argc - optind == 1 ? parse_count(argv[optind]) : -1;
     if (pid <= 0 || pid > INT32_MAX)
         options_fail("attach needs one process's id; `cuflame status` lists the dormant ones");
+    static char own_folder[PATH_MAX];
+    if (!run.folder_as_given)
+        run.folder_as_given = dormant_find_folder((pid_t)pid, own_folder) ? own_folder : run_default_folder();
     // Before the folder is made.
     struct profile *reachable = profile_new(NULL);
     int result =

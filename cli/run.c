@@ -1,6 +1,7 @@
 #include "base/parse.h"
 #include "cli/commands.h"
 #include "cli/console/options.h"
+#include "cli/launcher/cancellation.h"
 #include "cli/launcher/child.h"
 #include "cli/launcher/run_report.h"
 #include "collector/host/discovery/discovery.h"
@@ -154,6 +155,17 @@ static int status_of_failed_start(int result) {
     return result == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
+// For `cuflame attach`. It need not exist until then.
+static void pass_folder_on(const char *folder) {
+    char here[PATH_MAX] = "";
+    char *whole;
+    if ((*folder != '/' && !getcwd(here, sizeof here)) ||
+        asprintf(&whole, "%s%s%s", here, *here ? "/" : "", folder) < 0)
+        options_fail("cannot find the folder %s: %m", folder);
+    set_variable(ENV_OUTPUT, whole);
+    free(whole);
+}
+
 // The command takes this process's place, and so has the pid that its starter knows. NVTX is left alone:
 // libraries that find a tool there do more work.
 static int run_dormant(char **command, const char *collector, const char *mpi_library) {
@@ -201,6 +213,8 @@ int command_run(int argc, char **argv) {
         (run.times_mpi && discovery_find_mpi_library(mpi_library, &error) < 0))
         options_fail("%s", error.text);
     int is_dormant = parse_switch(ENV_DORMANT, getenv(ENV_DORMANT), &error);
+    if (is_dormant > 0 && run.folder_as_given != run_default_folder())
+        pass_folder_on(run.folder_as_given);
     if (is_dormant > 0)
         return run_dormant(argv + optind, collector, run.times_mpi ? mpi_library : NULL);
     if (is_dormant < 0 || run_marks_begin(&run, &error) < 0)
@@ -213,10 +227,13 @@ int command_run(int argc, char **argv) {
     if (injected && run.times_mpi)
         preload(mpi_library);
 
-    int status = child_run(argv + optind, &error);
+    bool was_cancelled = false;
+    int status = child_run(argv + optind, &was_cancelled, &error);
     (void)signal(SIGPIPE, SIG_IGN); // a closed stderr must not change the exit status
     if (status < 0)
         error_print("%s", error.text);
+    if (status >= 0 && injected && was_cancelled)
+        cancellation_report(&run);
     if (status >= 0 && injected)
         run_report_print(&run, status);
     else

@@ -10,6 +10,7 @@
 #include "exporters/report/status_report.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -59,6 +60,18 @@ static int read_sources(void *into, const char *path, struct error *error) {
     return result;
 }
 
+// A dormant process answers for itself, in place of what an attachment has saved.
+static int read_unless_answered(void *into, const char *path, struct error *error) {
+    for (uint32_t id = 0; id < profile_sizes(into).processes; id++) {
+        const struct process *known = profile_process(into, id);
+        char ending[PROCESS_ID_SIZE];
+        (void)snprintf(ending, sizeof ending, "-%s-%lld.", known->host, (long long)known->pid);
+        if (strstr(basename(path), ending))
+            return 0;
+    }
+    return read_sources(into, path, error);
+}
+
 static int read_local(struct profile *into, const char *source, struct error *error) {
     if (!source) {
         int dormant = dormant_read_status(into, 0, error);
@@ -67,11 +80,15 @@ static int read_local(struct profile *into, const char *source, struct error *er
                              "there is no folder %s here, and none of your processes is dormant; name a "
                              "run's folder or a server",
                              run_default_folder());
-        int result = runs_visit_latest(run_default_folder(), read_sources, into, error);
+        int result = runs_visit_latest(run_default_folder(), dormant ? read_unless_answered : read_sources,
+                                       into, error);
         return dormant ? 0 : result;
     }
     if (input_is_folder(source))
         return runs_visit_latest(source, read_sources, into, error);
+    if (access(source, F_OK) < 0 && fnmatch("*([!/]):+([0-9])?(/*)", source, FNM_EXTMATCH) == 0)
+        return error_set(error, -ENOENT, "there is no file %s; for a server, write http://%s", source,
+                         source);
     int64_t pid = access(source, F_OK) == 0 ? -1 : parse_count(source);
     return pid > 0 && pid <= INT32_MAX ? dormant_read_status(into, (pid_t)pid, error)
                                        : read_sources(into, source, error);

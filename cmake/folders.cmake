@@ -77,5 +77,5 @@ folder(python-shim/native USES collector/control exporters/receive OBJECT)
 
 folder(cli/console USES exporters/formats)
 folder(cli/inputs USES cli/console)
-folder(cli/launcher USES cli/inputs collector/host/discovery)
+folder(cli/launcher USES cli/inputs collector/host/discovery exporters/push)
 folder(cli USES cli/launcher collector/sources/counters/sampler exporters/trace/listing collector/stacks/python server OBJECT)

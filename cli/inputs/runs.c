@@ -240,7 +240,8 @@ int runs_read_latest(struct profile *into, const char *folder, struct error *err
     return result < 0 ? result : error_from_code(error, profile_add_loss(into, LOSS_PROCESSES, result));
 }
 
-int runs_read(struct profile *into, const char *folder, const char *run, struct error *error) {
+int runs_read(struct profile *into, enum input_depth depth, const char *folder, const char *run,
+              struct error *error) {
     struct listing listing = {0};
     int result = list_files(&listing, folder, has_own_name, error);
     for (size_t i = 0; i < listing.count && result == 0; i++) {
@@ -250,7 +251,7 @@ int runs_read(struct profile *into, const char *folder, const char *run, struct 
             continue;
         progress_show("reading profile", i + 1, listing.count);
         struct profile *profile;
-        if (examine(file, INPUT_WHOLE, &profile, error) == 0 && strcmp(file->run, run) == 0)
+        if (examine(file, depth, &profile, error) == 0 && strcmp(file->run, run) == 0)
             result = error_from_code(error, profile_merge(into, profile));
         profile_free(profile);
     }

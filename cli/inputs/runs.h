@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "cli/inputs/input_file.h"
 #include "stackmerge/model/profile.h"
 
 // Adds the profiles of the run that started last, and of runs that overlap it in time, as the ranks of a job
@@ -12,4 +13,5 @@ int runs_read_latest(struct profile *into, const char *folder, struct error *err
 typedef int runs_visitor(void *context, const char *path, struct error *error);
 int runs_visit_latest(const char *folder, runs_visitor *visit, void *context, struct error *error);
 // Adds the profiles of that run, which may be none. It passes over any file that it cannot read.
-int runs_read(struct profile *into, const char *folder, const char *run, struct error *error);
+int runs_read(struct profile *into, enum input_depth depth, const char *folder, const char *run,
+              struct error *error);

@@ -37,7 +37,11 @@ static pid_t start_command(char **argv, const sigset_t *mask, const struct sigac
     return child < 0 ? -failure : child;
 }
 
-int child_run(char **argv, struct error *error) {
+static bool asks_to_end(int number) {
+    return number == SIGTERM || number == SIGINT || number == SIGHUP;
+}
+
+int child_run(char **argv, bool *was_cancelled, struct error *error) {
     sigset_t awaited;
     sigset_t mask;
     sigfillset(&awaited);
@@ -54,10 +58,12 @@ int child_run(char **argv, struct error *error) {
     int status = 0;
     while (child > 0 && waitpid(child, &status, WNOHANG) != child) {
         int number = sigwaitinfo(&awaited, NULL);
+        *was_cancelled = *was_cancelled || asks_to_end(number);
         if (number > 0 && number != SIGCHLD &&
             !(signal_probe_got(probe, number) && getpgid(child) == getpgrp()))
             kill(child, number);
     }
+    *was_cancelled = *was_cancelled || (WIFSIGNALED(status) && asks_to_end(WTERMSIG(status)));
     signal_probe_stop(probe);
     return child < 0 ? error_set(error, child, "cannot run %s: %s", argv[0], strerror(-child)) : status;
 }

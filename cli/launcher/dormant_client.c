@@ -140,6 +140,11 @@ int dormant_read_status(struct profile *into, pid_t pid, struct error *error) {
     return !count ? explain_absence(pid, error) : asking.result < 0 ? asking.result : 1;
 }
 
+bool dormant_find_folder(pid_t pid, char folder[PATH_MAX]) {
+    memcpy(folder, read_environment(pid).output, PATH_MAX);
+    return *folder == '/';
+}
+
 static void keep(void *kept, int socket) {
     *(int *)kept = socket;
 }

@@ -11,3 +11,5 @@ int dormant_read_status(struct profile *into, pid_t pid, struct error *error);
 // Returns a socket, or the same. The recording lasts until that is shut down; it becomes readable once the
 // process has saved, or ended. `budget` may be NULL.
 int dormant_begin_recording(pid_t pid, const struct run *run, const char *budget, struct error *error);
+// Whether the process was started with an output folder that holds wherever one is.
+bool dormant_find_folder(pid_t pid, char folder[PATH_MAX]);

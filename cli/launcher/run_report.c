@@ -128,7 +128,7 @@ void run_report_print(const struct run *run, int wait_status) {
         error_print("no summary: out of memory");
         return;
     }
-    int result = runs_read(profile, run->folder, run->id, &error);
+    int result = runs_read(profile, INPUT_WHOLE, run->folder, run->id, &error);
     struct run_notes notes = run_notes_take(run->notes, profile);
     if (*notes.unheard)
         error_print("%s", notes.unheard);

@@ -279,10 +279,16 @@ void collector_reopen(void) {
 }
 
 bool collector_hold_for_fork(void) {
-    return !has_used_cupti && collector_thread_hold();
+    if (has_used_cupti || !collector_thread_hold())
+        return false;
+    bool is_held = beacons_hold();
+    if (!is_held)
+        collector_thread_release();
+    return is_held;
 }
 
 void collector_release_after_fork(bool is_child) {
+    beacons_release(is_child);
     if (!is_child) {
         collector_thread_release();
         return;

@@ -9,6 +9,7 @@
 #include "collector/host/slow_path.h"
 #include "collector/host/steady_clock.h"
 #include "collector/host/warn.h"
+#include "collector/sources/nvml/utilisation.h"
 #include "exporters/formats/export.h"
 
 #include <errno.h>
@@ -73,6 +74,15 @@ static void hang_up(__attribute__((unused)) void *unused) {
     dormant.attached = NONE;
 }
 
+// Work that was launched before CUPTI came shows only in the GPU's own figure.
+static void add_figures(struct heartbeat *heartbeat, int64_t now_ns) {
+    int percent = nvml_busy_percent();
+    heartbeat->period_ns = ANSWER_HOLDS_NS;
+    heartbeat->quiet_ns = dormant.recording ? now_ns - dormant.attached_ns : 0;
+    heartbeat->is_busy_of_gpu = percent >= 0;
+    heartbeat->busy_percent = percent >= 0 ? percent : 0;
+}
+
 static int write_status(FILE *out, struct error *error) {
     struct process process = settings_process(&dormant.identity);
     process.start_ns = dormant.start_ns;
@@ -88,9 +98,7 @@ static int write_status(FILE *out, struct error *error) {
         slow_path_leave(&signals);
         observer_free(&observer);
         if (process.heartbeat)
-            process.heartbeat->period_ns = ANSWER_HOLDS_NS;
-        if (process.heartbeat && dormant.recording)
-            process.heartbeat->quiet_ns = process.end_ns - dormant.attached_ns;
+            add_figures(process.heartbeat, process.end_ns);
     }
     struct profile *profile = process.heartbeat ? profile_new(NULL) : NULL;
     int result = profile ? profile_add_process(profile, process) : -ENOMEM;
@@ -132,6 +140,7 @@ static int begin_recording(struct error *error) {
 static void end_recording(void) {
     uint64_t fence = 0;
     if (collector_lock_for(dormant.recording)) {
+        dormant.recording->is_detached = true;
         fence = collector_fence(dormant.recording);
         lock_release();
     }

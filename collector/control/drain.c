@@ -138,8 +138,11 @@ static void route_unfinished(const struct operation *operation, int64_t free_ns)
     struct launch launch;
     if (correlation_find(operation->correlation_id, true, &launch) != CORRELATION_FOUND)
         return;
-    for (struct recording *recording = newest; recording; recording = recording->older)
-        progress_note_unfinished(&recording->progress, operation, &launch, free_ns);
+    for (struct recording *recording = newest; recording; recording = recording->older) {
+        uint32_t labels = gpus_labels(recording->gpus, NO_LABELS, operation->device);
+        const char *gpu = labels == NO_ID ? NULL : profile_label_value(recording->pending, labels, "gpu");
+        progress_note_unfinished(&recording->progress, operation, &launch, gpu, free_ns);
+    }
 }
 
 static void route_reading(const struct trace_reading *reading) {

@@ -156,17 +156,21 @@ enum closing { SAVES = 1, PUSHES = 2, ENDS = 4, IS_COMPLETE = 8 };
 static void close_pending(struct recording *recording, int64_t until_ns, unsigned closing) {
     struct profile *pending = recording->pending;
     until_ns = until_ns > recording->counted_ns ? until_ns : recording->counted_ns;
-    source_checksums_update(&recording->checksums, pending);
     struct hook_list hooks = hooks_on();
     struct process process = settings_process(&recording->settings);
     process.start_ns = recording->start_ns;
     process.end_ns = steady_clock_ns();
     process.recorded_ns = until_ns - recording->counted_ns;
     process.hooks = hooks.text;
-    process.sources = recording->checksums.text;
-    process.has_exited = process.complete = closing & IS_COMPLETE;
+    process.complete = closing & IS_COMPLETE;
+    if (closing & ENDS)
+        process.ending = recording->is_detached     ? ENDING_DETACHED
+                         : recording->has_succeeded ? ENDING_DONE
+                                                    : ENDING_FAILED;
     beacon_attach(recording->beacon, &process, closing & SAVES, closing & PUSHES);
     struct heartbeat *latest = process.heartbeat;
+    source_checksums_update(&recording->checksums, pending, latest);
+    process.sources = recording->checksums.text;
     if (closing & ENDS) {
         beacon_stop(recording->beacon);
         // Only a failure after a time without progress has something to explain.

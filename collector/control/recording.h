@@ -42,7 +42,7 @@ struct recording {
     int64_t urgency_ns;
     int64_t lost_to_pusher; // operations that it could not take, and has not been told of
     bool has_activity, has_files, unsaved, unpushed, warned_of_save, warned_of_no_records, warned_of_memory,
-        has_ended_early, is_urgent, has_succeeded;
+        has_ended_early, is_urgent, has_succeeded, is_detached;
 };
 
 // If it cannot push but has somewhere else to go, it warns and does without. NULL after a failure.

@@ -19,6 +19,7 @@
 #define LONG_QUIET_NS (60 * SECOND)
 // A thread of ours that is so late has been held up, or the whole process was stopped.
 #define LATE_NS (2 * SECOND)
+#define MAX_HOLD_WAIT_NS SECOND
 
 enum { BUSY_BEATS = 8 };
 
@@ -31,7 +32,7 @@ struct beacon {
     struct pusher *pusher;
     int64_t start_ns;
     pthread_t thread;
-    char path[PATH_MAX + PROCESS_ID_SIZE + 32];
+    struct run_mark file;
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -51,17 +52,25 @@ struct beacon {
     struct bytes content;       // the writer's while it is busy
 };
 
+// It is also held while a heartbeat is taken, which needs the locks of the catalog and the symbolizer.
 static pthread_mutex_t any_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct heartbeat *latest_of_any;
 
+bool beacons_hold(void) {
+    int64_t until_ns = clock_ns(CLOCK_REALTIME) + MAX_HOLD_WAIT_NS;
+    return pthread_mutex_timedlock(&any_lock, &(struct timespec){until_ns / SECOND, until_ns % SECOND}) == 0;
+}
+
+void beacons_release(bool is_child) {
+    latest_of_any = is_child ? NULL : latest_of_any;
+    pthread_mutex_unlock(&any_lock);
+}
+
 static void set_latest_of_any(struct heartbeat *heartbeat) {
-    sigset_t signals;
-    slow_path_enter(&signals);
     pthread_mutex_lock(&any_lock);
     heartbeat_release(latest_of_any);
     latest_of_any = heartbeat_hold(heartbeat);
     pthread_mutex_unlock(&any_lock);
-    slow_path_leave(&signals);
 }
 
 struct heartbeat *beacon_latest_of_any(void) {
@@ -100,10 +109,12 @@ static int64_t find_busy_percent(struct beacon *beacon, int64_t now_ns) {
 
 static struct heartbeat *take(struct beacon *beacon, int64_t now_ns) {
     sigset_t signals;
-    slow_path_enter(&signals); // a fork must not find our locks held
+    pthread_mutex_lock(&any_lock);
+    slow_path_enter(&signals);
     int64_t quiet_ns = find_quiet(beacon, now_ns);
     struct heartbeat *heartbeat = observer_look(&beacon->observer, beacon->settings, &beacon->seen, now_ns);
     slow_path_leave(&signals);
+    pthread_mutex_unlock(&any_lock);
     int64_t period_ns = quiet_ns < LONG_QUIET_NS ? PERIOD_NS : SLOW_PERIOD_NS;
     beacon->due_ns = steady_clock_ns() + period_ns;
     if (!heartbeat)
@@ -120,7 +131,7 @@ static struct heartbeat *take(struct beacon *beacon, int64_t now_ns) {
 // The saves say what is wrong with the folder.
 static void write_file(void *argument) {
     struct beacon *beacon = argument;
-    (void)file_replace(beacon->path, beacon->content.data, beacon->content.size, &(struct error){""});
+    (void)file_replace(beacon->file.path, beacon->content.data, beacon->content.size, &(struct error){""});
     free(beacon->content.data);
 }
 
@@ -194,9 +205,7 @@ struct beacon *beacon_new(const struct settings *settings, struct pusher *pusher
     beacon->due_ns = beacon->saved_ns + PERIOD_NS / 4;
     beacon->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     background_thread_init_condition(&beacon->changed);
-    (void)snprintf(beacon->path, sizeof beacon->path,
-                   "%s/." PROFILE_PREFIX "%s" PROFILE_SUFFIX HEARTBEAT_SUFFIX, settings->folder,
-                   settings->process_id);
+    beacon->file = run_heartbeat_file(settings->folder, settings->process_id);
     beacon->writer = settings->saves ? file_thread_new(&ignored) : NULL;
     if (background_thread_start(&beacon->thread, "cuflame-beacon", OBSERVER_STACK_BYTES, keep_beating, beacon,
                                 &ignored) == 0)
@@ -222,7 +231,7 @@ void beacon_free(struct beacon *beacon) {
     beacon_stop(beacon);
     file_thread_free(beacon->writer);
     if (beacon->settings->saves)
-        unlink(beacon->path);
+        unlink(beacon->file.path);
     set_latest_of_any(NULL);
     observer_free(&beacon->observer);
     heartbeat_release(beacon->latest);

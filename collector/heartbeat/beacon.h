@@ -21,3 +21,7 @@ struct heartbeat *beacon_latest_of_any(void);
 void beacon_tell(struct beacon *beacon, const struct progress_seen *seen);
 // Gives the row the latest heartbeat, if there is one, for the caller to release. It says where that goes.
 void beacon_attach(struct beacon *beacon, struct process *process, bool is_saved, bool is_pushed);
+// For a fork, whose child must not find a lock held: keeps all from taking heartbeats, and returns whether it
+// could. If so, call the second on both sides.
+bool beacons_hold(void);
+void beacons_release(bool is_child);

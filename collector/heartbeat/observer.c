@@ -97,9 +97,12 @@ static void add_launches(struct heartbeat *heartbeat, struct observer *observer,
             profile_push_frame(heartbeat->stacks, copy_from_catalog(heartbeat, observer, each->stack),
                                (struct frame){plain ? plain : each->name, "", 0, each->kind});
         free(plain);
-        if (stack != NO_ID)
-            heartbeat->launches[heartbeat->launch_count++] = (struct heartbeat_launch){
-                stack, MAX(now_ns - each->start_ns, 0), each->behind, each->follows_steps};
+        if (stack == NO_ID)
+            continue;
+        struct heartbeat_launch *launch = &heartbeat->launches[heartbeat->launch_count++];
+        *launch = (struct heartbeat_launch){stack, MAX(now_ns - each->start_ns, 0), each->behind,
+                                            each->follows_steps, ""};
+        TEXT_APPEND(launch->gpu, "%s", each->gpu);
     }
     qsort(heartbeat->launches, heartbeat->launch_count, sizeof *heartbeat->launches, oldest_first);
 }

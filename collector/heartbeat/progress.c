@@ -54,7 +54,7 @@ void progress_begin_round(struct progress *progress) {
 }
 
 void progress_note_unfinished(struct progress *progress, const struct operation *operation,
-                              const struct launch *launch, int64_t free_ns) {
+                              const struct launch *launch, const char *gpu, int64_t free_ns) {
     struct progress_seen *seen = &progress->seen;
     struct unfinished *first = seen->unfinished;
     struct unfinished *end = first + seen->unfinished_count;
@@ -79,6 +79,7 @@ void progress_note_unfinished(struct progress *progress, const struct operation 
                                  MAX(launch->queued_ns, free_ns),
                                  behind,
                                  follows_steps,
+                                 gpu ? gpu : "",
                                  ""};
     (void)snprintf(first->name, sizeof first->name, "%s", operation->name);
 }

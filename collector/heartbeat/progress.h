@@ -16,6 +16,7 @@ struct unfinished {
     int64_t queued_ns, start_ns; // Unix time
     int64_t behind;
     bool follows_steps;
+    const char *gpu;                 // its UUID, which lasts as long as the recording; or ""
     char name[UNFINISHED_NAME_SIZE]; // mangled
 };
 
@@ -42,7 +43,7 @@ void progress_free(struct progress *progress);
 void progress_note(struct progress *progress, int64_t end_ns, uint32_t stack, uint32_t correlation_id);
 // As a sink's.
 void progress_note_unfinished(struct progress *progress, const struct operation *operation,
-                              const struct launch *launch, int64_t free_ns);
+                              const struct launch *launch, const char *gpu, int64_t free_ns);
 // Before and after a round's records.
 void progress_begin_round(struct progress *progress);
 void progress_end_round(struct progress *progress, int64_t now_ns);

@@ -15,6 +15,7 @@ static int (*get_device)(int *, int), (*get_name)(char *, int, int), (*get_uuid)
 static int (*get_attribute)(int *, int, int), (*exchange_capture_mode)(int *);
 static int (*get_total)(size_t *, int), (*get_free)(size_t *, size_t *), (*get_current)(int *);
 static int (*get_pointer_attributes)(unsigned, int *, void **, uint64_t);
+static int (*get_context_state)(int, unsigned *, int *);
 static _Atomic uint64_t in_use;
 static atomic_bool are_lost;
 
@@ -27,11 +28,17 @@ void devices_init(void *driver) {
     get_free = dlsym(driver, "cuMemGetInfo_v2");
     get_current = dlsym(driver, "cuCtxGetDevice");
     get_pointer_attributes = dlsym(driver, "cuPointerGetAttributes");
+    get_context_state = dlsym(driver, "cuDevicePrimaryCtxGetState");
     get_device = dlsym(driver, "cuDeviceGet");
 }
 
 bool devices_exists(uint32_t ordinal) {
     return get_device && get_device(&(int){0}, (int)ordinal) == 0;
+}
+
+bool devices_has_context(uint32_t ordinal) {
+    int is_active = 0;
+    return get_context_state && get_context_state((int)ordinal, &(unsigned){0}, &is_active) == 0 && is_active;
 }
 
 static int64_t attribute(int device, int which) {

@@ -14,6 +14,8 @@ struct device_names {
 void devices_init(void *driver);
 // False for all until the driver has started.
 bool devices_exists(uint32_t ordinal);
+// Whether its primary context is active.
+bool devices_has_context(uint32_t ordinal);
 // Creates no context. A device that the driver does not describe is named by its number.
 struct device_names devices_names(uint32_t ordinal);
 // The device that a pool's memory lies on: UINT8_MAX for the host, and `assumed` if the driver does not say.

@@ -33,7 +33,7 @@ static bool announce_end(bool has_succeeded) {
 }
 
 static bool announce(void) {
-    return announce_end(false);
+    return announce_end(true);
 }
 
 static void before_quick_exit(void) {

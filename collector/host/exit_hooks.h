@@ -6,7 +6,7 @@
 
 struct exit_hooks_listener {
     // All may run in a signal handler.
-    void (*before)(bool has_succeeded); // true for _exit(0)
+    void (*before)(bool has_succeeded); // true for _exit(0) and exec
     void (*after_failure)(void);        // the exec has returned
     void (*before_abort)(void);
 };

@@ -45,7 +45,15 @@ static void add_file(void *argument) {
     checksums->text[checksums->size] = '\0';
 }
 
-void source_checksums_update(struct source_checksums *checksums, const struct profile *profile) {
+void source_checksums_update(struct source_checksums *checksums, struct profile *profile,
+                             const struct heartbeat *heartbeat) {
+    // A process may hang in a file that launches nothing.
+    for (uint32_t id = 0;
+         heartbeat && heartbeat->quiet_ns >= SECOND && id < profile_sizes(heartbeat->stacks).frames; id++) {
+        const struct frame *frame = profile_frame(heartbeat->stacks, id);
+        if (frame->kind == FRAME_PYTHON && frame_role(frame, frame->name) == ROLE_USER)
+            (void)profile_intern_frame(profile, *frame);
+    }
     if (!checksums->files.row_size)
         table_init(&checksums->files, sizeof(const char *), sizeof(const char *), NO_ID);
     for (; checksums->seen_frames < profile_sizes(profile).frames; checksums->seen_frames++) {

@@ -2,7 +2,7 @@
 // collector thread.
 #pragma once
 
-#include "stackmerge/model/profile.h"
+#include "stackmerge/model/heartbeat.h"
 
 // All zero at first.
 struct source_checksums {
@@ -13,5 +13,6 @@ struct source_checksums {
 };
 
 // Adds the files of the profile's new frames.
-void source_checksums_update(struct source_checksums *checksums, const struct profile *profile);
+void source_checksums_update(struct source_checksums *checksums, struct profile *profile,
+                             const struct heartbeat *heartbeat);
 void source_checksums_free(struct source_checksums *checksums);

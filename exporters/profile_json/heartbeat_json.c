@@ -50,6 +50,7 @@ void heartbeat_json_write(struct json_writer *json, const struct process *proces
     json_writer_int(json, "step_ns", heartbeat->step_ns);
     json_writer_int(json, "usual_pause_ns", heartbeat->usual_pause_ns);
     json_writer_int(json, "busy_percent", heartbeat->busy_percent);
+    json_writer_bool(json, "is_busy_of_gpu", heartbeat->is_busy_of_gpu);
     json_writer_int(json, "used_bytes", heartbeat->used_bytes);
     json_writer_open(json, "labels", '{');
     struct label labels[MAX_LABELS];
@@ -63,6 +64,7 @@ void heartbeat_json_write(struct json_writer *json, const struct process *proces
         json_writer_int(json, "age_ns", heartbeat->launches[i].age_ns);
         json_writer_int(json, "queued", heartbeat->launches[i].queued);
         json_writer_bool(json, "follows_steps", heartbeat->launches[i].follows_steps);
+        json_writer_string(json, "gpu", heartbeat->launches[i].gpu);
         write_stack(json, heartbeat->stacks, heartbeat->launches[i].stack);
         json_writer_close(json, '}');
     }
@@ -141,7 +143,9 @@ static void read_launches(struct json_fields *fields, struct heartbeat *heartbea
         struct heartbeat_launch *launch = &heartbeat->launches[i];
         *launch = (struct heartbeat_launch){
             read_stack(fields, heartbeat->stacks, object), duration(fields, object, "age_ns"),
-            json_fields_int(fields, object, "queued", 0, INT64_MAX), flag(object, "follows_steps")};
+            json_fields_int(fields, object, "queued", 0, INT64_MAX), flag(object, "follows_steps"), ""};
+        const char *gpu = json_tree_string(json_tree_member(object, "gpu"));
+        TEXT_APPEND(launch->gpu, "%s", gpu ? gpu : "");
         if (fields->result == 0 &&
             !frame_kind_is_operation(profile_leaf(heartbeat->stacks, launch->stack)->kind))
             json_fields_fail(fields, "a heartbeat's launch does not end in a kernel, a copy or a memset");
@@ -168,6 +172,7 @@ void heartbeat_json_read(struct json_fields *fields, const struct json_value *ob
     heartbeat->step_ns = duration(fields, object, "step_ns");
     heartbeat->usual_pause_ns = duration(fields, object, "usual_pause_ns");
     heartbeat->busy_percent = json_fields_int(fields, object, "busy_percent", 0, 100);
+    heartbeat->is_busy_of_gpu = flag(object, "is_busy_of_gpu");
     heartbeat->used_bytes = json_fields_int(fields, object, "used_bytes", 0, INT64_MAX);
     read_labels(fields, heartbeat, json_tree_member(object, "labels"));
     read_threads(fields, heartbeat, list(fields, object, "threads"));

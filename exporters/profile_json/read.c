@@ -80,7 +80,10 @@ static void read_sources(struct reader *reader) {
             .complete = json_tree_is(json_tree_member(object, "complete"), IS_TRUE),
             .hooks = json_tree_string(json_tree_member(object, "hooks")),
             .sources = json_tree_string(json_tree_member(object, "sources"))};
-        process.has_exited = process.complete;
+        const char *said = json_tree_string(json_tree_member(object, "ending"));
+        process.ending = process.complete ? ENDING_DONE : ENDING_NONE;
+        for (enum ending ending = ENDING_NONE + 1; said && ending < ENDINGS; ending++)
+            process.ending = strcmp(said, ending_names[ending]) == 0 ? ending : process.ending;
         heartbeat_json_read(fields, object, base, &process);
         if (going(reader))
             check(reader, profile_add_process(reader->profile, process));

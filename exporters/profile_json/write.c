@@ -90,6 +90,8 @@ static void write_sources(struct writer *writer, bool with_stacks) {
         json_writer_int(json, "end_ns", process->end_ns - writer->base_ns);
         json_writer_int(json, "recorded_ns", process->recorded_ns);
         json_writer_bool(json, "complete", process->complete);
+        if (process->ending && (process->ending != ENDING_DONE || !process->complete))
+            json_writer_string(json, "ending", ending_names[process->ending]);
         if (*process->hooks)
             json_writer_string(json, "hooks", process->hooks);
         if (*process->sources)

@@ -1,5 +1,7 @@
 #include "exporters/report/losses.h"
 
+#include "stackmerge/state/process_state.h"
+
 #include <inttypes.h>
 #include <stdarg.h>
 
@@ -48,9 +50,13 @@ void losses_describe(struct loss_sentences *losses, const struct profile *profil
             text_of_duration(profile_paused_ns(profile)).text,
             profile_sizes(profile).processes > 1 ? ", added up over the processes," : "");
     size_t unfinished = 0;
+    size_t running = 0;
     for (uint32_t id = 0; id < profile_sizes(profile).processes; id++) {
         const struct process *process = profile_process(profile, id);
-        if (!process->complete && ++unfinished <= MAX_LISTED_PROCESSES)
+        bool still_runs = !process->complete && !process->ending && process->heartbeat &&
+                          !process_is_overdue(process, clock_ns(CLOCK_REALTIME)) && !process_is_gone(process);
+        running += still_runs;
+        if (!process->complete && !still_runs && ++unfinished <= MAX_LISTED_PROCESSES)
             say(losses,
                 "pid %" PRId64 " on %.256s made no last save; work after its first %s may be missing.",
                 process->pid, process->host, text_of_duration(process->end_ns - process->start_ns).text);
@@ -58,8 +64,11 @@ void losses_describe(struct loss_sentences *losses, const struct profile *profil
     if (unfinished > MAX_LISTED_PROCESSES)
         say(losses, "%zu more made no last save.", unfinished - MAX_LISTED_PROCESSES);
     if (unfinished) {
-        say(losses, "Such a process still runs, lost CUPTI, or was killed, as the workers of a "
+        say(losses, "Such a process has stopped reporting, lost CUPTI, or was killed, as the workers of a "
                     "multiprocessing pool are unless it is closed and joined.");
+        losses->sentences[losses->count - 1].explains = true;
+    } else if (running) {
+        say(losses, "The job still runs; this is what it has recorded so far.");
         losses->sentences[losses->count - 1].explains = true;
     }
 }

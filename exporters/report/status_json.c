@@ -74,10 +74,12 @@ static void write_row(struct json_writer *json, const struct status *status, con
     json_writer_optional(json, "worker", row->entry.worker);
     json_writer_string(json, "state", process_state_names[row->state]);
     json_writer_string(json, "last_state", process_state_names[row->last.state]);
+    json_writer_optional(json, "ending", process->ending ? ending_names[process->ending] : NULL);
     json_writer_int(json, "heard_ago_ns", MAX(status->now_ns - process_last_heard_ns(process), 0));
     write_figure(json, "no_progress_ns", has_figures, has_figures ? heartbeat->quiet_ns : 0);
     write_figure(json, "step_ns", status_step_of(row) > 0, status_step_of(row));
-    write_figure(json, "busy_percent", has_figures, has_figures ? heartbeat->busy_percent : 0);
+    write_figure(json, "busy_percent", has_figures || (heartbeat && heartbeat->is_busy_of_gpu),
+                 heartbeat ? heartbeat->busy_percent : 0);
     write_figure(json, "used_bytes", has_figures, has_figures ? heartbeat->used_bytes : 0);
     json_writer_optional(json, "line", *place.line ? place.line : NULL);
     json_writer_string(json, "text", describe_row(job, row).text);

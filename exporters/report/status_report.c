@@ -106,8 +106,10 @@ static struct text_row row_of(const struct status *status, const struct status_j
          {""},
          for_ns >= SHORTEST_QUIET_NS ? text_of_long_duration(for_ns) : none,
          status_step_of(row) ? text_of_duration(status_step_of(row)) : none,
-         has_figures && !is_gone ? text_of_rough_share(heartbeat->busy_percent, 100) : none,
-         has_figures && !is_gone ? text_of_bytes(heartbeat->used_bytes) : none},
+         (has_figures || (heartbeat && heartbeat->is_busy_of_gpu)) && !is_gone
+             ? text_of_rough_share(heartbeat->busy_percent, 100)
+             : none,
+         has_figures && !is_gone && !heartbeat->is_busy_of_gpu ? text_of_bytes(heartbeat->used_bytes) : none},
         .name = name->text};
     TEXT_APPEND(cells.numbers[0].text, "%s", row->name);
     TEXT_APPEND(cells.numbers[1].text, "%.22s:%lld", row->process->host, (long long)row->process->pid);
@@ -140,6 +142,12 @@ static int print_job(const struct terminal *terminal, const struct status *statu
         if (!job->stuck && row->last.launch)
             text_paragraph(terminal, STYLE_PLAIN, "%s: %s", row->name,
                            describe_launch(row->process->heartbeat, row->last.launch).text);
+        if (row->state == PROCESS_WAITING && heartbeat_has_unseen_work(row->process->heartbeat))
+            text_paragraph(
+                terminal, STYLE_WARNING,
+                "%s has launched nothing, yet its GPU is busy. Unless that is another process's work, a "
+                "kernel that it launched before `attach` has not ended.",
+                row->name);
         if (request->has_all_stacks)
             print_stacks(terminal, row->name, row, request);
     }

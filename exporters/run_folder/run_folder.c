@@ -162,3 +162,10 @@ struct run_notes run_notes_take(const char *path, const struct profile *saved) {
         (void)fclose(file);
     return notes;
 }
+
+struct run_mark run_heartbeat_file(const char *folder, const char *process_id) {
+    struct run_mark file;
+    (void)snprintf(file.path, sizeof file.path, "%s/." PROFILE_PREFIX "%s" PROFILE_SUFFIX HEARTBEAT_SUFFIX,
+                   folder, process_id);
+    return file;
+}

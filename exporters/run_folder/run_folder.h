@@ -44,10 +44,11 @@ int run_label_check_key(const char *key, struct error *error);
 int run_labels_parse(char *text, struct label labels[MAX_USER_LABELS], struct error *error);
 
 struct run_mark {
-    char path[PATH_MAX + RUN_NAME_SIZE + 32];
+    char path[PATH_MAX + PROCESS_ID_SIZE + 32];
 };
 
 struct run_mark run_mark(const char *folder, const char *run, const char *suffix);
+struct run_mark run_heartbeat_file(const char *folder, const char *process_id);
 
 // While a run lasts, its processes note in a hidden file how their start went, so that `cuflame run` can
 // say why nothing was recorded. Without `cuflame run` there is no such file, and a failure only marks the run

@@ -104,7 +104,7 @@ uint64_t job_version(const struct status_job *job) {
     uint64_t version = 0;
     for (size_t i = 0; i < job->count; i++)
         version =
-            hash_mix(version, (uint64_t)job->rows[i].process->recorded_ns + job->rows[i].process->has_exited);
+            hash_mix(version, (uint64_t)job->rows[i].process->recorded_ns + job->rows[i].process->ending);
     return version | 1;
 }
 

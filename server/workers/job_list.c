@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+// Before its first steps a job cannot be called stuck, but a kernel that runs for so long is worth a look.
+#define LONG_KERNEL_NS (60 * SECOND)
+
 struct job_gpus {
     int64_t count;
     const char *name; // of one of them
@@ -45,6 +48,19 @@ static void write_finding(struct json_writer *json, const struct status_job *job
                           const struct digest *digest) {
     struct hang_words hang;
     struct number_text stake = digest->stake;
+    const struct status_row *row = job->rows;
+    while (row < job->rows + job->count &&
+           !(row->state == PROCESS_WORKING && row->last.launch && row->last.launch->age_ns >= LONG_KERNEL_NS))
+        row++;
+    if (!job->stuck && row < job->rows + job->count) {
+        json_writer_open(json, "finding", '{');
+        json_writer_string(json, "title", "A kernel has not ended");
+        json_writer_string(json, "line",
+                           place_of_stack(row->process->heartbeat, row->last.launch->stack).line);
+        json_writer_string(json, "stake", text_of_long_duration(row->last.launch->age_ns).text);
+        json_writer_close(json, '}');
+        return;
+    }
     if (job->stuck) {
         describe_hang(&hang, job);
         stake = hang_stake(&hang);
@@ -66,7 +82,7 @@ static void write_times(struct json_writer *json, const struct status_job *job, 
     int64_t step_ns = digest->step_ns;
     for (const struct status_row *row = job->rows; row < job->rows + job->count; row++) {
         const struct heartbeat *heartbeat = row->process->heartbeat;
-        double quiet_ns = heartbeat && !row->process->has_exited && heartbeat->quiet_ns >= SHORTEST_QUIET_NS
+        double quiet_ns = heartbeat && !row->process->ending && heartbeat->quiet_ns >= SHORTEST_QUIET_NS
                               ? (double)heartbeat->quiet_ns
                               : 0;
         idle_ns += row->last.launch ? 0 : quiet_ns;

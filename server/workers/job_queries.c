@@ -60,6 +60,9 @@ static int load_side(struct database *database, const struct status_job *job, st
     int result = error_from_code(error, job_choice_add(&choice, job));
     if (result == 0)
         result = job_choice_gather(&profile, database, &choice, error);
+    for (size_t i = 0; result == 0 && i < job->count; i++)
+        if (job->rows[i].state != PROCESS_SILENT && job->rows[i].state != PROCESS_ENDED)
+            profile_mark_complete(profile, job->rows[i].process->id);
     if (result == 0 && !(*labelled = phases_label(profile, steps)))
         result = error_from_code(error, -ENOMEM);
     profile_free(profile);
@@ -84,6 +87,9 @@ static int write_diff(FILE *out, struct database *database, const struct status 
         request.page.side_names[side] = names[side];
         result = load_side(database, job, &sides[side], &wanted.steps[side], error);
         wanted.sides[side] = sides[side];
+        if (wanted.steps[side].count)
+            TEXT_APPEND(names[side], ": %s steps of %s", text_of_count(wanted.steps[side].count).text,
+                        text_of_duration(wanted.steps[side].median_ns).text);
     }
     if (result == 0)
         result = error_from_code(error, diff_build(&diff, &wanted));

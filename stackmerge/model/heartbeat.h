@@ -38,6 +38,7 @@ struct heartbeat_launch {
     int64_t age_ns;     // since it could start
     int64_t queued;     // operations behind it
     bool follows_steps; // on their stream, which is no place for a persistent kernel
+    char gpu[48];       // its UUID, or ""
 };
 
 struct heartbeat {
@@ -50,6 +51,7 @@ struct heartbeat {
     int64_t step_ns;        // 0 until the process has repeated itself
     int64_t usual_pause_ns; // it has twice gone on after being quiet for so long
     int64_t busy_percent;   // of the last seconds, over its GPUs
+    bool is_busy_of_gpu;    // that is NVML's, of all processes, since none of its own work has been seen
     int64_t used_bytes;
     size_t thread_count, launch_count;
     struct heartbeat_thread threads[MAX_HEARTBEAT_THREADS];

@@ -70,6 +70,8 @@ const char *profile_label_value(const struct profile *profile, uint32_t id, cons
     return NULL;
 }
 
+const char *const ending_names[ENDINGS] = {"", "cancelled", "done", "failed", "detached"};
+
 int profile_add_process(struct profile *profile, struct process process) {
     process.hooks = process.hooks ? process.hooks : "";
     process.sources = process.sources ? process.sources : "";
@@ -92,7 +94,7 @@ int profile_add_process(struct profile *profile, struct process process) {
             process.heartbeat = row->heartbeat;
             process.heartbeat_ns = row->heartbeat_ns;
         }
-        process.has_exited = process.has_exited || row->has_exited;
+        process.ending = row->ending > process.ending ? row->ending : process.ending;
         process.end_ns = row->end_ns > process.end_ns ? row->end_ns : process.end_ns;
         process.complete = process.complete || row->complete;
         process.hooks =
@@ -109,7 +111,7 @@ void profile_reopen_process(struct profile *profile, const char *id) {
     for (uint32_t row = 0; row < profile->processes.count; row++) {
         struct process *process = table_row(&profile->processes, row);
         process->complete = process->complete && strcmp(process->id, id) != 0;
-        process->has_exited = process->has_exited && process->complete;
+        process->ending = process->complete ? process->ending : ENDING_NONE;
     }
 }
 

@@ -114,6 +114,18 @@ struct point {
     int64_t value;
 };
 
+// Why a process reports no more. Of two, the higher holds.
+enum ending {
+    ENDING_NONE,      // it runs, or was killed
+    ENDING_CANCELLED, // by a signal that asks it to end, as its launcher has seen
+    ENDING_DONE,
+    ENDING_FAILED,   // it has exited with an error
+    ENDING_DETACHED, // `cuflame attach` has let it go
+    ENDINGS
+};
+
+extern const char *const ending_names[ENDINGS];
+
 // One recording in one process. Samples and points refer to it by the label "process".
 struct process {
     const char *id;
@@ -128,7 +140,7 @@ struct process {
     // progress.
     struct heartbeat *heartbeat; // may be NULL
     int64_t heartbeat_ns;        // Unix time
-    bool has_exited;             // as `complete`, which a live reader also sets for those that still run
+    enum ending ending;          // unlike `complete`, a live reader leaves it as it is
 };
 
 // Unix time.

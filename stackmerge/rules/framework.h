@@ -62,6 +62,7 @@ enum rule {
     WAITS_FOR_THREAD, // or for a process
     WAITS_FOR_RANKS,  // in a collective
     BLOCKS,           // they only wait, for whatever their caller wants
+    JOINS_THREAD,     // pairs: it waits for another to end
     WAITS_FOR_WORK,   // event loops, pools and prompts, if nothing runs within them but such a wait
     LOADS_DATA,       // for a loader that could do it in workers
     OPTIMIZER_STEPS,  // they run once in each step of training

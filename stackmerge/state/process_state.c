@@ -3,12 +3,16 @@
 #include "stackmerge/rules/frame_role.h"
 #include "stackmerge/rules/framework.h"
 
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #define SHORTEST_HANG_NS (5 * SECOND)
 #define GRACE_NS (3 * SECOND)
 
-enum { STEPS_OF_A_HANG = 10, MISSED_BEATS = 3 };
+enum { STEPS_OF_A_HANG = 10, MISSED_BEATS = 3, BUSY_PERCENT = 90 };
 
 const char *const process_state_names[PROCESS_STATES] = {"stuck", "silent",  "waiting", "working",
                                                          "idle",  "dormant", "ended"};
@@ -32,6 +36,9 @@ static bool is_parked(const struct heartbeat *heartbeat, const struct heartbeat_
                 return true;
         return false;
     }
+    // It has left the GPU to other threads, which are judged by themselves.
+    if (!thread->calls_cuda && has_frame(stacks, stack, JOINS_THREAD))
+        return true;
     while (stack && rule_matches_pair(BLOCKS, profile_leaf(stacks, stack)))
         stack = profile_stack(stacks, stack)->parent;
     return !stack || rule_matches_pair(WAITS_FOR_WORK, profile_leaf(stacks, stack));
@@ -69,7 +76,7 @@ static enum process_state state_of(const struct heartbeat *heartbeat, const stru
         return PROCESS_DORMANT;
     if (heartbeat->quiet_ns < MAX(SHORTEST_QUIET_NS, 2 * heartbeat->step_ns) || now->is_compiling)
         return PROCESS_WORKING;
-    bool is_blocked = weight == IN_LONG_CALL || now->waits_for_ranks;
+    bool is_blocked = weight == IN_LONG_CALL || now->waits_for_ranks || heartbeat_has_unseen_work(heartbeat);
     // A thread may also wait in a call that is not timed, as when a module is loaded.
     bool is_awaited =
         now->launch && (is_blocked || now->launch->queued || (now->launch->follows_steps && weight > PARKED));
@@ -81,6 +88,11 @@ static enum process_state state_of(const struct heartbeat *heartbeat, const stru
     if (now->launch && !now->waits_for_ranks)
         return PROCESS_WORKING;
     return is_blocked ? PROCESS_WAITING : PROCESS_IDLE;
+}
+
+bool heartbeat_has_unseen_work(const struct heartbeat *heartbeat) {
+    return heartbeat->is_busy_of_gpu && heartbeat->busy_percent >= BUSY_PERCENT &&
+           heartbeat->quiet_ns >= SHORTEST_QUIET_NS;
 }
 
 struct activity_now heartbeat_judge(const struct heartbeat *heartbeat) {
@@ -110,4 +122,10 @@ struct activity_now heartbeat_judge(const struct heartbeat *heartbeat) {
 bool process_is_overdue(const struct process *process, int64_t now_ns) {
     int64_t period_ns = process->heartbeat ? process->heartbeat->period_ns : SECOND;
     return now_ns - process_last_heard_ns(process) > MISSED_BEATS * period_ns + GRACE_NS;
+}
+
+bool process_is_gone(const struct process *process) {
+    char host[HOST_NAME_MAX + 1] = "";
+    return gethostname(host, sizeof host - 1) == 0 && strcmp(host, process->host) == 0 && process->pid > 0 &&
+           kill((pid_t)process->pid, 0) < 0 && errno == ESRCH;
 }

@@ -27,5 +27,9 @@ struct activity_now {
 };
 
 struct activity_now heartbeat_judge(const struct heartbeat *heartbeat);
+// It has launched nothing since it was attached to, and yet its GPU is busy.
+bool heartbeat_has_unseen_work(const struct heartbeat *heartbeat);
 // Whether it should have been heard from by that Unix time.
 bool process_is_overdue(const struct process *process, int64_t now_ns);
+// Whether it ran on this host, and no longer does.
+bool process_is_gone(const struct process *process);

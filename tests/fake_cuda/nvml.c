@@ -98,3 +98,8 @@ int nvmlDeviceGetPowerUsage(const struct device *device, unsigned *milliwatts) {
     *milliwatts = 70000;
     return SUCCESS;
 }
+
+int nvmlDeviceGetUtilizationRates(const struct device *device, unsigned percents[2]) {
+    percents[0] = percents[1] = getenv("FAKE_CUDA_IS_BUSY") ? 100 : 0;
+    return SUCCESS;
+}

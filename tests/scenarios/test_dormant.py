@@ -100,6 +100,23 @@ def test_a_hung_process_shows_its_stack(stand_in):
         job.kill()
 
 
+def test_an_attachment_goes_where_run_said_and_leaves_one_row(cuda, dormant):
+    cuflame("attach", dormant.pid, "--for", "300ms")
+    assert [row["ending"] for row in status_of(dormant.folder)["processes"]] == ["detached"]
+    rows = status_of(None, env=cuda.environment(CUFLAME_OUTPUT=dormant.folder))["processes"]
+    assert [row["state"] for row in rows if row["pid"] == dormant.pid] == ["dormant"]
+
+
+def test_a_kernel_that_hung_before_the_attachment_shows_as_a_busy_gpu(cuda):
+    script = cuda.script(job_source("status/hang", how="kernel", seconds=20))
+    with running(cuda, sys.executable, script, options=["--dormant"], FAKE_CUDA_IS_BUSY=1) as job:
+        job.await_line()
+        said = " ".join(cuflame("attach", job.process.pid, "--for", "2500ms").stderr.split())
+        assert ("waiting" in said, "has launched nothing, yet its GPU is busy" in said) == (True, True)
+        assert frame_at(script, "hang", "# waits") in said
+        assert status_of(job.process.pid)["processes"][0]["busy_percent"] >= 90
+
+
 def test_attach_says_what_to_do_for_any_other_process(stand_in):
     def refusal(pid):
         return cuflame("attach", pid, status=2, cwd=stand_in.folder).stderr

@@ -1,10 +1,11 @@
 """Heartbeats of running jobs, through a folder and a server."""
 
 import json
+import signal
 import sys
 
 import pytest
-from harness import MS, cuflame, frame_at, job_source, under
+from harness import MS, cuflame, frame_at, job_source, under, wait_for
 from running import await_states, running, states_in, status_of
 from serving import Server
 
@@ -98,6 +99,7 @@ def test_heartbeats_come_while_the_host_is_held_up(stand_in, how, mark):
         ("persistent-kernel", "working"),
         ("compilation", "working"),
         ("server", "idle"),
+        ("joined", "idle"),
     ],
 )
 def test_what_merely_takes_long_is_never_stuck(stand_in, how, state):
@@ -127,3 +129,28 @@ def test_a_job_that_goes_on_after_half_a_minute_ends_exact(cuda, how):
         30_000 * MS * (how == "kernel"), rel=0.001
     )
     job.assert_nothing_lost()
+
+
+def test_a_cancelled_job_has_ended_and_one_that_runs_is_not_taken_for_killed(stand_in):
+    script = stand_in.script(job_source("status/steady"))
+    with (
+        Server(stand_in.folder / "data") as server,
+        running(stand_in, sys.executable, script, options=["--push", server.url]) as job,
+    ):
+        for source in (job.folder, server.url):
+            await_states(source, "working")
+        wait_for(lambda: "The job still runs" in cuflame("summary", job.folder).stdout)
+        job.process.send_signal(signal.SIGTERM)
+        assert job.process.wait() == -signal.SIGTERM
+        (row,) = status_of(job.folder)["processes"]
+        assert (row["state"], row["ending"]) == ("ended", "cancelled")
+        assert not status_of(server.url)["processes"]
+        assert "made no last save" in cuflame("summary", job.folder).stdout
+        assert "write http://" in cuflame("status", server.url.removeprefix("http://"), status=2).stderr
+
+
+@pytest.mark.parametrize(("status", "ending"), [(0, "done"), (3, "failed")])
+def test_a_failure_does_not_look_like_a_success(stand_in, status, ending):
+    script = stand_in.script(f"gpu.attach(); gpu.spin(1); gpu.synchronise(); raise SystemExit({status})")
+    (row,) = status_of(stand_in.record(sys.executable, script, status=status).folder)["processes"]
+    assert (row["state"], row["ending"], row["text"]) == ("ended", ending, "failed" * bool(status))

@@ -35,8 +35,10 @@ bool nvml_load(struct nvml *nvml) {
     nvml->pcie_kb_per_second = dlsym(library.handle, "nvmlDeviceGetPcieThroughput");
     nvml->megahertz = dlsym(library.handle, "nvmlDeviceGetClockInfo");
     nvml->milliwatts = dlsym(library.handle, "nvmlDeviceGetPowerUsage");
-    if (!start || !nvml->shut_down || !nvml->device_by_uuid || !nvml->parent_of || !nvml->fields ||
-        !nvml->pcie_kb_per_second || !nvml->megahertz || !nvml->milliwatts || start() != NVML_OK)
+    nvml->utilisation = dlsym(library.handle, "nvmlDeviceGetUtilizationRates");
+    if (!start || !nvml->utilisation || !nvml->shut_down || !nvml->device_by_uuid || !nvml->parent_of ||
+        !nvml->fields || !nvml->pcie_kb_per_second || !nvml->megahertz || !nvml->milliwatts ||
+        start() != NVML_OK)
         return false;
     // Exit handlers run in reverse, so this one comes before any that NVML has just registered.
     return atomic_exchange(&owner, getpid()) || atexit(wait_for_callers) == 0;

@@ -35,6 +35,7 @@ struct nvml {
     int (*pcie_kb_per_second)(void *device, int direction, unsigned *rate); // takes 20 ms
     int (*megahertz)(void *device, int clock, unsigned *megahertz);
     int (*milliwatts)(void *device, unsigned *milliwatts);
+    int (*utilisation)(void *device, unsigned percents[2]);
 };
 
 // False if there is no NVML, or it does not start.

@@ -14,7 +14,7 @@ static struct {
     _Alignas(CACHE_LINE) atomic_int walks;
 } counters[COUNTERS];
 
-static atomic_bool armed, is_set, closed;
+static atomic_bool armed, closed;
 static pthread_t closer;
 static pid_t owner;
 
@@ -47,7 +47,6 @@ static int register_closer(void *unused) {
     python_api.release(result);
     python_api.release(function);
     python_api.release(module);
-    is_set = result != NULL;
     if (result)
         return 0;
     if (python_api_clear_error()) {
@@ -62,10 +61,6 @@ void finalization_guard_arm(void) {
     if (!atomic_load_explicit(&armed, memory_order_relaxed) && !atomic_exchange(&armed, true) &&
         python_api.add_pending_call(register_closer, NULL) != 0)
         atomic_store(&armed, false);
-}
-
-bool finalization_guard_is_set(void) {
-    return is_set;
 }
 
 static atomic_int *counter_of(const void *walker) {

@@ -8,8 +8,6 @@
 bool finalization_guard_init(void);
 // Has the main thread register that function, unless it has been asked to. Needs a running interpreter.
 void finalization_guard_arm(void);
-// Whether it has been registered.
-bool finalization_guard_is_set(void);
 // Whether the thread may walk. If so it must leave again, with the same `walker`: any address of its own.
 bool finalization_guard_enter(const void *walker);
 void finalization_guard_leave(const void *walker);

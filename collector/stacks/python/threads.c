@@ -128,13 +128,22 @@ static uint32_t read_stack(const struct python_layout *layout, struct stack_stor
     return stack;
 }
 
+// From 3.11 on the main interpreter is static. Before, it is freed at exit, and so must be peeked at.
+static const char *find_newest_thread(const struct python_layout *layout) {
+    enum { THREADS_IN_3_10 = 8 };
+    char *interpreter = atomic_load(&main_interpreter)();
+    const char *thread = NULL;
+    if (interpreter && layout->minor > 10)
+        return atomic_load(&newest_thread)(interpreter);
+    return interpreter && peek((void *)&thread, interpreter + THREADS_IN_3_10, sizeof thread) ? thread : NULL;
+}
+
 size_t python_threads_sample(struct stack_store *store, uint32_t stacks[MAX_SAMPLED_THREADS],
                              const void *states[MAX_SAMPLED_THREADS]) {
     const struct python_layout *layout = known_layout;
     if (!layout || !finalization_guard_enter(store))
         return 0;
-    void *interpreter = finalization_guard_is_set() ? atomic_load(&main_interpreter)() : NULL;
-    const char *thread = interpreter ? atomic_load(&newest_thread)(interpreter) : NULL;
+    const char *thread = find_newest_thread(layout);
     finalization_guard_leave(store);
     // The list begins with the newest, and the oldest matter most.
     const char *threads[MAX_SAMPLED_THREADS];

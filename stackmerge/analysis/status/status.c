@@ -16,17 +16,17 @@ static uint64_t hash_stack(uint64_t hash, const struct profile *stacks, uint32_t
 
 static void judge_row(struct status_row *row, int64_t now_ns, int64_t job_heard_ns) {
     const struct process *process = row->process;
-    enum process_state gone = process->has_exited ? PROCESS_ENDED : PROCESS_SILENT;
+    enum process_state gone = process->ending ? PROCESS_ENDED : PROCESS_SILENT;
     // Ranks that are killed together were all there a moment before.
     bool is_outlived = process_is_overdue(process, job_heard_ns);
     row->last =
         process->heartbeat ? heartbeat_judge(process->heartbeat) : (struct activity_now){.state = gone};
     row->last.state =
         is_outlived && (row->last.state != PROCESS_STUCK || !row->entry.rank) ? gone : row->last.state;
-    row->state = process->has_exited || process_is_overdue(process, now_ns) ? gone
-                 : process->heartbeat                                       ? row->last.state
-                                                                            : PROCESS_WORKING;
-    if (!process->heartbeat && !is_outlived && !process->has_exited)
+    row->state = process->ending || process_is_overdue(process, now_ns) ? gone
+                 : process->heartbeat                                   ? row->last.state
+                                                                        : PROCESS_WORKING;
+    if (!process->heartbeat && !is_outlived && !process->ending)
         row->last.state = PROCESS_WORKING;
     if (row->entry.rank || row->entry.worker)
         TEXT_APPEND(row->name, "%s %s", row->entry.rank ? "rank" : "worker",

@@ -61,6 +61,12 @@ struct sentence describe_row(const struct status_job *job, const struct status_r
     if (row->state == PROCESS_SILENT && row->process->heartbeat)
         TEXT_APPEND(words.text, "last seen %s%s", row->last.state == PROCESS_STUCK ? "stuck " : "",
                     *place.text ? "" : "alive");
+    static const char *const endings[ENDINGS] = {"", "cancelled", "", "failed", "no longer attached to"};
+    const char *ending = endings[row->process->ending];
+    TEXT_APPEND(words.text, "%s%s", ending,
+                !*ending || !*place.text           ? ""
+                : row->last.state == PROCESS_STUCK ? "; "
+                                                   : " ");
     if (job->culprit && row->is_in_hang && row->last.state == PROCESS_WAITING && !row->is_culprit)
         TEXT_APPEND(words.text, "waiting for %s ", describe_group(job, job->culprit->like).text);
     else if (row->last.is_compiling)

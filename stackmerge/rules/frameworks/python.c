@@ -20,6 +20,7 @@ const struct framework python_framework = {.rules = {
         "*/lib*/python3.*/selectors.py", "*",
         "*/lib*/python3.*/multiprocessing/connection.py", "*", "*/lib*/python3.*/multiprocessing/queues.py", "get",
         "*/lib*/python3.*/multiprocessing/synchronize.py", "*", "*-packages/zmq/*", "*"),
+    [JOINS_THREAD] = PATTERNS("*/lib*/python3.*/threading.py", "*join", "*/lib*/python3.*/threading.py", "_shutdown"),
     [WAITS_FOR_WORK] = PATTERNS("*/lib*/python3.*/asyncio/*", "*", "*/lib*/python3.*/socketserver.py", "serve_forever",
         "*/lib*/python3.*/concurrent/futures/*", "*_worker", "*/lib*/python3.*/multiprocessing/pool.py", "worker",
         "*/lib*/python3.*/socket.py", "accept",

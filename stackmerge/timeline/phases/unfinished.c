@@ -5,35 +5,51 @@
 #include "stackmerge/timeline/phases/phases.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
-static bool is_of_gpu(const struct profile *profile, uint32_t labels, const struct process *process) {
-    return profile_label_value(profile, labels, "process") == process->id &&
-           profile_label_value(profile, labels, "gpu");
+struct held_up {
+    struct activity_now now;
+    bool is_wanted, has_work;
+    uint32_t of_busy, of_call; // label sets of the process on that GPU, or NO_LABELS
+};
+
+static bool is_pause(const struct activity_now *now) {
+    return now->state == PROCESS_STUCK || (now->state == PROCESS_WAITING && now->waits_for_ranks);
+}
+
+// NULL unless the set is of a process that is held up, and of the GPU that it waits for.
+static struct held_up *owner_of(struct held_up *all, const struct profile *profile, uint32_t labels) {
+    const char *gpu = profile_label_value(profile, labels, "gpu");
+    const struct process *process =
+        profile_find_process(profile, profile_label_value(profile, labels, "process"));
+    struct held_up *own = gpu && process ? &all[process - profile_process(profile, 0)] : NULL;
+    const char *awaited = own && own->now.launch ? own->now.launch->gpu : "";
+    return own && own->is_wanted && (!*awaited || strcmp(awaited, gpu) == 0) ? own : NULL;
+}
+
+static void find_labels(struct held_up *all, const struct profile *profile) {
+    for (uint32_t id = 0; id < profile_sizes(profile).points; id++) {
+        const struct point *point = profile_point(profile, id);
+        struct held_up *own = point->series == SERIES_BUSY ? owner_of(all, profile, point->labels) : NULL;
+        if (own)
+            own->of_busy = point->labels;
+    }
+    for (uint32_t id = 0; id < profile_sizes(profile).samples; id++) {
+        const struct sample *sample = profile_sample(profile, id);
+        struct held_up *own = owner_of(all, profile, sample->labels);
+        if (own) {
+            own->of_call = sample->labels;
+            own->has_work = own->has_work || sample->values[METRIC_GPU_TIME];
+        }
+    }
 }
 
 // Those of its busy time, or before any work has ended those of a call. NO_ID if it has none, as in a part
 // that is chosen by thread.
-static uint32_t find_labels(const struct profile *profile, const struct process *process) {
-    for (uint32_t id = profile_sizes(profile).points; id-- > 0;)
-        if (profile_point(profile, id)->series == SERIES_BUSY &&
-            is_of_gpu(profile, profile_point(profile, id)->labels, process))
-            return profile_point(profile, id)->labels;
-    uint32_t found = NO_ID;
-    for (uint32_t id = 0; id < profile_sizes(profile).samples; id++) {
-        const struct sample *sample = profile_sample(profile, id);
-        if (!is_of_gpu(profile, sample->labels, process))
-            continue;
-        if (sample->values[METRIC_GPU_TIME])
-            return NO_ID;
-        found = sample->labels;
-    }
-    return found;
-}
-
-static uint32_t labels_of(struct profile *profile, const struct process *process, enum phase phase) {
-    uint32_t found = find_labels(profile, process);
-    if (found == NO_ID)
+static uint32_t labels_of(struct profile *profile, const struct held_up *own, enum phase phase) {
+    uint32_t found = own->of_busy || own->has_work ? own->of_busy : own->of_call;
+    if (found == NO_LABELS)
         return NO_ID;
     struct label labels[MAX_LABELS + 1];
     size_t count = 0;
@@ -72,13 +88,10 @@ static int spread(struct profile *profile, struct sample sample, enum metric met
     return result == -EOVERFLOW ? 0 : result;
 }
 
-static int add_for(struct profile *profile, const struct process *process) {
+static int add_for(struct profile *profile, const struct process *process, const struct held_up *own) {
     const struct heartbeat *heartbeat = process->heartbeat;
-    struct activity_now now = heartbeat_judge(heartbeat);
-    bool is_pause = now.state == PROCESS_STUCK || (now.state == PROCESS_WAITING && now.waits_for_ranks);
-    if (!now.launch && !(now.thread && is_pause))
-        return 0;
-    struct sample sample = {.labels = labels_of(profile, process, is_pause ? PHASE_PAUSE : PHASE_STEADY)};
+    struct activity_now now = own->now;
+    struct sample sample = {.labels = labels_of(profile, own, is_pause(&now) ? PHASE_PAUSE : PHASE_STEADY)};
     if (sample.labels == NO_ID)
         return 0;
     uint32_t root = profile_push_marker(profile, ROOT_STACK, MARKER_UNFINISHED);
@@ -105,9 +118,23 @@ int unfinished_add(struct profile *profile) {
     // An export with phases has them already.
     if (profile_find_frame(profile, (struct frame){MARKER_UNFINISHED, "", 0, FRAME_MARKER}) != NO_ID)
         return 0;
+    uint32_t count = profile_sizes(profile).processes;
+    struct held_up *all = calloc((size_t)count + 1, sizeof *all);
+    if (!all)
+        return -ENOMEM;
+    bool has_any = false;
+    for (uint32_t id = 0; id < count; id++) {
+        const struct process *process = profile_process(profile, id);
+        if (process->heartbeat && process->ending <= ENDING_CANCELLED)
+            all[id].now = heartbeat_judge(process->heartbeat);
+        all[id].is_wanted = all[id].now.launch || (all[id].now.thread && is_pause(&all[id].now));
+        has_any = has_any || all[id].is_wanted;
+    }
+    if (has_any)
+        find_labels(all, profile);
     int result = 0;
-    for (uint32_t id = 0; id < profile_sizes(profile).processes && result == 0; id++)
-        if (profile_process(profile, id)->heartbeat && !profile_process(profile, id)->has_exited)
-            result = add_for(profile, profile_process(profile, id));
+    for (uint32_t id = 0; id < count && result == 0; id++)
+        result = all[id].is_wanted ? add_for(profile, profile_process(profile, id), &all[id]) : 0;
+    free(all);
     return result;
 }

@@ -4,6 +4,7 @@ import asyncio
 import ctypes
 import os
 import sys
+import threading
 import time
 
 import gpu
@@ -40,7 +41,7 @@ def hang():
         hold_the_gil()
     elif how == "compilation":
         pretend_to_be("triton/runtime/build.py")
-    elif how == "server":
+    elif how in ("server", "joined"):
         asyncio.run(serve())
     elif how == "ranks" and os.environ["RANK"] != "1":
         pretend_to_be("torch/distributed/distributed_c10d.py")
@@ -48,10 +49,19 @@ def hang():
         save_checkpoint()
 
 
-gpu.attach()
-for step in range(350):
-    if step == (0 if how == "first-kernel" else 150):
-        hang()
-    gpu.spin(2)  # step
-    gpu.synchronise()
-    time.sleep(0.008)
+def work():
+    gpu.attach()
+    for step in range(350):
+        if step == (0 if how == "first-kernel" else 150):
+            hang()
+        gpu.spin(2)  # step
+        gpu.synchronise()
+        time.sleep(0.008)
+
+
+if how == "joined":
+    worker = threading.Timer(0.2, work)
+    worker.start()
+    worker.join()
+else:
+    work()
