@@ -16,8 +16,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-// Starting CUPTI may wait for a CUDA call of the program's.
-enum { START_PATIENCE_MS = 30000 };
+enum { PATIENCE_MS = 30000 };
 
 struct started_with {
     bool is_injected, is_dormant;
@@ -102,8 +101,7 @@ static int read_rest(int socket, struct memory_stream *text) {
 static int ask(int socket, const char *request, size_t size, struct error *error) {
     char verdict = 0;
     if (!dormant_socket_send(socket, request, size) ||
-        poll(&(struct pollfd){socket, POLLIN, 0}, 1, START_PATIENCE_MS) <= 0 ||
-        read(socket, &verdict, 1) != 1)
+        poll(&(struct pollfd){socket, POLLIN, 0}, 1, PATIENCE_MS) <= 0 || read(socket, &verdict, 1) != 1)
         return error_set(error, -ETIMEDOUT, "the process has ended, or does not answer");
     if (verdict == REPLY_YES)
         return 0;

@@ -28,6 +28,8 @@ static void find_why_nothing(struct error *why, const struct run *run, const str
         error_set(why, 0, "%s",
                   *notes->unheard ? notes->unheard
                                   : "a process could not record or save, and said why on stderr");
+    else if (run->is_attached && !notes->started)
+        error_set(why, 0, "recording begins once the kernels that are running have ended, and one has not");
     else if (run->is_attached)
         error_set(why, 0, "the process ran no kernel, copy or memset meanwhile");
     else if (notes->started)

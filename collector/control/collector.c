@@ -23,7 +23,7 @@ static unsigned pauses;
 static bool is_lent;     // one of the pauses is another tool's
 static bool wants_cupti; // false while only a recording that awaits CUDA has been opened
 static bool driver_has_called;
-static atomic_bool has_used_cupti;
+static atomic_bool has_used_cupti, is_starting_cupti;
 
 static atomic_bool is_checkpoint_late;
 
@@ -47,6 +47,10 @@ enum collector_state collector_state(void) {
 
 bool collector_has_used_cupti(void) {
     return has_used_cupti;
+}
+
+bool collector_is_starting_cupti(void) {
+    return is_starting_cupti;
 }
 
 bool collector_is_usable(void) {
@@ -101,7 +105,9 @@ static int advance(struct error *error) {
         enter(COLLECTOR_AWAITING_DRIVER);
     } else {
         has_used_cupti = true;
+        is_starting_cupti = true;
         result = cupti_source.start(error);
+        is_starting_cupti = false;
         if (result == 0 || counts_time(state))
             enter(result == 0 ? COLLECTOR_RECORDING : COLLECTOR_HOST_ONLY);
     }

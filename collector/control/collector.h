@@ -21,6 +21,8 @@ enum collector_state {
 // These need no lock.
 enum collector_state collector_state(void);
 bool collector_has_used_cupti(void);
+// That waits for the kernels that are running, with the lock.
+bool collector_is_starting_cupti(void);
 // False in the last two states, and while the collector thread is stuck in a task that was given up on.
 bool collector_is_usable(void);
 // Takes the control lock if the collector is usable. lock_release gives it up.

@@ -2,6 +2,7 @@
 
 #include "base/background_thread.h"
 #include "base/file_thread.h"
+#include "collector/control/attachment.h"
 #include "collector/control/lifecycle.h"
 #include "collector/control/plugins.h"
 #include "collector/heartbeat/observer.h"
@@ -19,9 +20,6 @@
 
 // The asker may have to wait for other processes before it judges this one.
 #define ANSWER_HOLDS_NS (60 * SECOND)
-#define MAX_LOCK_WAIT_NS (2 * SECOND)
-// For the work that was queued as the recording ends. The program goes on meanwhile.
-#define MAX_FENCE_WAIT_NS (5 * SECOND)
 
 enum { NONE = -1, RECORD_WORDS = 4 };
 
@@ -35,8 +33,7 @@ static struct {
     struct bytes reply;
     bool keeps_client, has_lost_attached;
     struct settings identity; // of the process while nothing records
-    struct recording *recording;
-    int64_t start_ns, attached_ns;
+    int64_t start_ns;
 } dormant = {.client = NONE, .attached = NONE};
 
 static void on_sockets(void (*job)(void *)) {
@@ -78,7 +75,7 @@ static void hang_up(__attribute__((unused)) void *unused) {
 static void add_figures(struct heartbeat *heartbeat, int64_t now_ns) {
     int percent = nvml_busy_percent();
     heartbeat->period_ns = ANSWER_HOLDS_NS;
-    heartbeat->quiet_ns = dormant.recording ? now_ns - dormant.attached_ns : 0;
+    heartbeat->quiet_ns = attachment_since_ns() ? now_ns - attachment_since_ns() : 0;
     heartbeat->is_busy_of_gpu = percent >= 0;
     heartbeat->busy_percent = percent >= 0 ? percent : 0;
 }
@@ -92,7 +89,7 @@ static int write_status(FILE *out, struct error *error) {
         static struct progress_seen seen;
         struct observer observer = {0};
         sigset_t signals;
-        seen.mode = dormant.recording ? MODE_RECORDING : MODE_DORMANT;
+        seen.mode = attachment_since_ns() ? MODE_RECORDING : MODE_DORMANT;
         slow_path_enter(&signals);
         process.heartbeat = observer_look(&observer, &dormant.identity, &seen, process.end_ns);
         slow_path_leave(&signals);
@@ -120,35 +117,7 @@ static int begin_recording(struct error *error) {
     if (count < RECORD_WORDS || strcmp(words[0], REQUEST_RECORD) != 0)
         return error_set(error, -EINVAL,
                          "it has cuflame " CUFLAME_VERSION ", which does not know this request");
-    if (dormant.recording)
-        return error_set(error, -EBUSY, "another `cuflame attach` is recording it");
-    static struct settings settings;
-    int result = settings_read_main(
-        &settings, &(struct settings_overrides){words[2], .budget = *words[3] ? words[3] : NULL}, error);
-    (void)snprintf(settings.run, sizeof settings.run, "%s", words[1]);
-    run_make_file_name(settings.run);
-    if (result == 0 && (result = collector_lock(MAX_LOCK_WAIT_NS, error)) == 0) {
-        result = lifecycle_open(&settings, &dormant.recording, error);
-        lock_release();
-    }
-    if (result == 0)
-        warn_launcher(settings.folder, settings.run, NULL);
-    dormant.attached_ns = steady_clock_ns();
-    return result;
-}
-
-static void end_recording(void) {
-    uint64_t fence = 0;
-    if (collector_lock_for(dormant.recording)) {
-        dormant.recording->is_detached = true;
-        fence = collector_fence(dormant.recording);
-        lock_release();
-    }
-    if (fence)
-        lifecycle_await_fence(fence, MAX_FENCE_WAIT_NS);
-    profile_free(lifecycle_close(dormant.recording, true));
-    dormant.recording = NULL;
-    on_sockets(hang_up);
+    return attachment_begin(words[1], words[2], words[3], error);
 }
 
 static void answer(void) {
@@ -173,10 +142,12 @@ static void answer(void) {
 static void *serve(__attribute__((unused)) void *unused) {
     for (;;) {
         on_sockets(await_request);
-        if (dormant.has_lost_attached)
-            end_recording();
-        else if (dormant.client >= 0)
+        if (dormant.has_lost_attached) {
+            attachment_end();
+            on_sockets(hang_up);
+        } else if (dormant.client >= 0) {
             answer();
+        }
     }
     return NULL;
 }

@@ -47,7 +47,8 @@ static void after_failed_exec(void) {
 // A signal handler that exits within a CUDA call may hold what the last flush needs.
 static void on_exit_of_process(int status, void *unused) {
     (void)unused;
-    int64_t limit_ns = thread_is_in_call() ? ABRUPT_EXIT_WAIT_NS : NO_TIME_LIMIT;
+    int64_t limit_ns =
+        thread_is_in_call() || collector_is_starting_cupti() ? ABRUPT_EXIT_WAIT_NS : NO_TIME_LIMIT;
     if (!lock_within(limit_ns))
         return;
     int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + MAX_CLOSING_WAIT_NS;

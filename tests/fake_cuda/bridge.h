@@ -33,6 +33,8 @@
 //   FAKE_CUDA_NVML=fails, hangs
 //       What the stand-in libnvidia-ml.so.1 does as it starts. Otherwise it reports steady traffic, with
 //       NVLink on device 0 only
+//   FAKE_CUDA_IS_BUSY=1
+//       NVML says that the devices are fully used, and otherwise that they are idle
 //   FAKE_CUDA_NVML=mig
 //       The devices are MIG instances
 //   FAKE_CUDA_VERSION, FAKE_CUPTI_VERSION
@@ -106,6 +108,7 @@ static inline uint32_t id_of_graph(const void *graph) {
     return *(const uint32_t *)graph;
 }
 
+void fake_cuda_await_work(void);
 // The program's next launch or wait fails.
 void fake_cuda_fault(void);
 

@@ -82,6 +82,8 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc ca
         return CUPTI_ERROR_NOT_COMPATIBLE;
     if (subscriber)
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    if (!subscriptions)
+        fake_cuda_await_work();
     silent_every = setting("FAKE_CUDA_SILENT_EVERY", 0);
     fatal_after = setting("FAKE_CUDA_FATAL_AFTER", 0);
     deaf_after = setting("FAKE_CUDA_NO_RECORDS_AFTER", 0);

@@ -148,6 +148,10 @@ void queue_wait(CUstream stream) {
     wait_until(&queue_stream(stream)->free_ns, 0);
 }
 
+void fake_cuda_await_work(void) {
+    wait_until(&all_free_ns, 0);
+}
+
 CUresult cuCtxSynchronize(void) {
     struct api_call call = queue_enter(CUPTI_CB_DOMAIN_DRIVER_API, CALL(cuCtxSynchronize), NULL);
     wait_until(&all_free_ns, 0);

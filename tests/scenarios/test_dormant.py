@@ -108,13 +108,16 @@ def test_an_attachment_goes_where_run_said_and_leaves_one_row(cuda, dormant):
 
 
 def test_a_kernel_that_hung_before_the_attachment_shows_as_a_busy_gpu(cuda):
-    script = cuda.script(job_source("status/hang", how="kernel", seconds=20))
+    script = cuda.script(job_source("status/hang", how="kernel", seconds=12))
     with running(cuda, sys.executable, script, options=["--dormant"], FAKE_CUDA_IS_BUSY=1) as job:
         job.await_line()
-        said = " ".join(cuflame("attach", job.process.pid, "--for", "2500ms").stderr.split())
+        said = " ".join(cuflame("attach", job.process.pid, "--for", "500ms").stderr.split())
         assert ("waiting" in said, "has launched nothing, yet its GPU is busy" in said) == (True, True)
         assert frame_at(script, "hang", "# waits") in said
         assert status_of(job.process.pid)["processes"][0]["busy_percent"] >= 90
+        assert "a kernel has not ended since" in cuflame("attach", job.process.pid, status=2).stderr
+        job.resume()
+        job.wait()
 
 
 def test_attach_says_what_to_do_for_any_other_process(stand_in):
