@@ -1,3 +1,4 @@
+import sys
 import threading
 import time
 
@@ -12,6 +13,14 @@ def for_ever():
         gpu.call("cuLaunchKernel", *arguments)
 
 
+class SlowEnd:
+    """CPython 3.10 reads its freed interpreter if a thread's wait for the GIL outlasts its finalisation."""
+
+    def __del__(self, sleep=time.sleep):
+        sleep(0.1)
+
+
+sys.slow_end = SlowEnd()
 # Made once: ctypes makes types for these, and CPython 3.13t can deadlock if a thread does so while it ends.
 gpu.attach()
 arguments = gpu.launch_arguments(0)
