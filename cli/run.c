@@ -157,13 +157,11 @@ static int status_of_failed_start(int result) {
 
 // For `cuflame attach`. It need not exist until then.
 static void pass_folder_on(const char *folder) {
-    char here[PATH_MAX] = "";
-    char *whole;
-    if ((*folder != '/' && !getcwd(here, sizeof here)) ||
-        asprintf(&whole, "%s%s%s", here, *here ? "/" : "", folder) < 0)
-        options_fail("cannot find the folder %s: %m", folder);
+    char whole[PATH_MAX];
+    struct error error;
+    if (run_folder_make_absolute(whole, folder, &error) < 0)
+        options_fail("%s", error.text);
     set_variable(ENV_OUTPUT, whole);
-    free(whole);
 }
 
 // The command takes this process's place, and so has the pid that its starter knows. NVTX is left alone:
@@ -179,7 +177,9 @@ static int run_dormant(char **command, const char *collector, const char *mpi_li
 
 int command_run(int argc, char **argv) {
     struct run run = {.folder_as_given = run_default_folder()};
+    bool names_folder = false;
     for (int option; (option = options_next(argc, argv, &options)) != -1;) {
+        names_folder = names_folder || option == 'o';
         if (option == 'o')
             run.folder_as_given = optarg;
         else if (option == 'l')
@@ -213,7 +213,7 @@ int command_run(int argc, char **argv) {
         (run.times_mpi && discovery_find_mpi_library(mpi_library, &error) < 0))
         options_fail("%s", error.text);
     int is_dormant = parse_switch(ENV_DORMANT, getenv(ENV_DORMANT), &error);
-    if (is_dormant > 0 && run.folder_as_given != run_default_folder())
+    if (is_dormant > 0 && names_folder)
         pass_folder_on(run.folder_as_given);
     if (is_dormant > 0)
         return run_dormant(argv + optind, collector, run.times_mpi ? mpi_library : NULL);

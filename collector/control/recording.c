@@ -406,7 +406,7 @@ void recording_checkpoint(struct recording *recording, int64_t until_ns, bool co
     recording_pause(recording, until_ns);
     if (!recording->has_activity && !recording->unsaved && !recording->has_ended_early)
         return;
-    close_pending(recording, until_ns, ENDS | (complete && !recording->has_ended_early) * IS_COMPLETE);
+    close_pending(recording, until_ns, complete && !recording->has_ended_early ? ENDS | IS_COMPLETE : ENDS);
     if (recording->pusher)
         pusher_release(recording->pusher);
     if (recording->saver)

@@ -42,16 +42,6 @@ int settings_read(struct settings *settings, const char *labels, struct error *e
     return 0;
 }
 
-static int read_folder(struct settings *settings, const char *folder, struct error *error) {
-    if (*folder != '/' && !getcwd(settings->folder, sizeof settings->folder))
-        return error_set(error, -errno, "cannot find the current folder: %m");
-    size_t used = strlen(settings->folder);
-    size_t room = sizeof settings->folder - used;
-    if ((size_t)snprintf(settings->folder + used, room, "%s%s", used ? "/" : "", folder) >= room)
-        return error_set(error, -ENAMETOOLONG, "the output folder's name is too long");
-    return 0;
-}
-
 int settings_read_detail(struct settings *settings, const char *budget, const char *counters,
                          struct error *error) {
     int result = budget_read(budget ? budget : getenv(ENV_BUDGET), &settings->budget, error);
@@ -69,8 +59,9 @@ int settings_read_detail(struct settings *settings, const char *budget, const ch
 int settings_read_main(struct settings *settings, const struct settings_overrides *overrides,
                        struct error *error) {
     int result = settings_read(settings, NULL, error);
-    int folder_result = read_folder(
-        settings, overrides->output ? overrides->output : variable(ENV_OUTPUT, DEFAULT_OUTPUT), error);
+    int folder_result = run_folder_make_absolute(
+        settings->folder, overrides->output ? overrides->output : variable(ENV_OUTPUT, DEFAULT_OUTPUT),
+        error);
     if (folder_result < 0 || result < 0)
         return folder_result < 0 ? folder_result : result;
     result = settings_read_detail(settings, overrides->budget, overrides->counters, error);

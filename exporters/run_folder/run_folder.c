@@ -38,6 +38,15 @@ int64_t run_id_time_ns(const char *id) {
     return timegm(&utc) * SECOND + strtol(ms, NULL, 10) * MILLISECOND;
 }
 
+int run_folder_make_absolute(char whole[PATH_MAX], const char *folder, struct error *error) {
+    char here[PATH_MAX] = "";
+    if (*folder != '/' && !getcwd(here, sizeof here))
+        return error_set(error, -errno, "cannot find the current folder: %m");
+    if (snprintf(whole, PATH_MAX, "%s%s%s", here, *here ? "/" : "", folder) >= PATH_MAX)
+        return error_set(error, -ENAMETOOLONG, "the output folder's name is too long");
+    return 0;
+}
+
 void run_make_file_name(char *text) {
     while (*(text += strspn(text, NAME_CHARACTERS)))
         *text = '_';

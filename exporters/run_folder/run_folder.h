@@ -32,6 +32,8 @@ enum { RUN_ID_SIZE = 32, RUN_NAME_SIZE = 64, PROCESS_ID_SIZE = 128, MAX_USER_LAB
 void run_id_make(char id[RUN_ID_SIZE]);
 // When the id that the text begins with was made, in Unix time; 0 if it begins with none.
 int64_t run_id_time_ns(const char *id);
+// It need not exist.
+int run_folder_make_absolute(char whole[PATH_MAX], const char *folder, struct error *error);
 // Puts '_' for each character that a file's name should not have.
 void run_make_file_name(char *text);
 // For the calling process: unique over hosts and time, and safe in a file name. `unique` is from run_id_make.

@@ -44,35 +44,39 @@ static struct job_gpus *find_gpus(const struct status *status, struct table *see
     return gpus;
 }
 
-static void write_finding(struct json_writer *json, const struct status_job *job,
-                          const struct digest *digest) {
-    struct hang_words hang;
-    struct number_text stake = digest->stake;
-    const struct status_row *row = job->rows;
-    while (row < job->rows + job->count &&
-           !(row->state == PROCESS_WORKING && row->last.launch && row->last.launch->age_ns >= LONG_KERNEL_NS))
-        row++;
-    if (!job->stuck && row < job->rows + job->count) {
-        json_writer_open(json, "finding", '{');
-        json_writer_string(json, "title", "A kernel has not ended");
-        json_writer_string(json, "line",
-                           place_of_stack(row->process->heartbeat, row->last.launch->stack).line);
-        json_writer_string(json, "stake", text_of_long_duration(row->last.launch->age_ns).text);
-        json_writer_close(json, '}');
-        return;
-    }
-    if (job->stuck) {
-        describe_hang(&hang, job);
-        stake = hang_stake(&hang);
-    } else if (!*digest->title) {
-        json_writer_optional(json, "finding", NULL);
-        return;
-    }
+// NULL if there is none.
+static const struct status_row *find_long_kernel(const struct status_job *job) {
+    for (const struct status_row *row = job->rows; row < job->rows + job->count; row++)
+        if (row->state == PROCESS_WORKING && row->last.launch && row->last.launch->age_ns >= LONG_KERNEL_NS)
+            return row;
+    return NULL;
+}
+
+static void write_words(struct json_writer *json, const char *title, const char *line,
+                        struct number_text stake) {
     json_writer_open(json, "finding", '{');
-    json_writer_string(json, "title", job->stuck ? hang_title(&hang) : digest->title);
-    json_writer_string(json, "line", job->stuck ? hang.place.line : digest->line);
+    json_writer_string(json, "title", title);
+    json_writer_string(json, "line", line);
     json_writer_string(json, "stake", stake.text);
     json_writer_close(json, '}');
+}
+
+static void write_finding(struct json_writer *json, const struct status_job *job,
+                          const struct digest *digest) {
+    const struct status_row *row = find_long_kernel(job);
+    if (job->stuck) {
+        struct hang_words hang;
+        describe_hang(&hang, job);
+        write_words(json, hang_title(&hang), hang.place.line, hang_stake(&hang));
+    } else if (row) {
+        write_words(json, "A kernel has not ended",
+                    place_of_stack(row->process->heartbeat, row->last.launch->stack).line,
+                    text_of_long_duration(row->last.launch->age_ns));
+    } else if (*digest->title) {
+        write_words(json, digest->title, digest->line, digest->stake);
+    } else {
+        json_writer_optional(json, "finding", NULL);
+    }
 }
 
 // A gap is in the history only once it has ended.
