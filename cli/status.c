@@ -60,16 +60,23 @@ static int read_sources(void *into, const char *path, struct error *error) {
     return result;
 }
 
+struct answers {
+    struct profile *profile;
+    uint32_t count; // its first processes have answered
+};
+
 // A dormant process answers for itself, in place of what an attachment has saved.
-static int read_unless_answered(void *into, const char *path, struct error *error) {
-    for (uint32_t id = 0; id < profile_sizes(into).processes; id++) {
-        const struct process *known = profile_process(into, id);
+static int read_unless_answered(void *context, const char *path, struct error *error) {
+    const struct answers *answers = context;
+    for (uint32_t id = 0; id < answers->count; id++) {
+        const struct process *known = profile_process(answers->profile, id);
         char ending[PROCESS_ID_SIZE];
-        (void)snprintf(ending, sizeof ending, "-%s-%lld.", known->host, (long long)known->pid);
+        (void)snprintf(ending, sizeof ending, "-%s-%lld" PROFILE_SUFFIX, known->host, (long long)known->pid);
+        run_make_file_name(ending);
         if (strstr(basename(path), ending))
             return 0;
     }
-    return read_sources(into, path, error);
+    return read_sources(answers->profile, path, error);
 }
 
 static int read_local(struct profile *into, const char *source, struct error *error) {
@@ -80,8 +87,8 @@ static int read_local(struct profile *into, const char *source, struct error *er
                              "there is no folder %s here, and none of your processes is dormant; name a "
                              "run's folder or a server",
                              run_default_folder());
-        int result = runs_visit_latest(run_default_folder(), dormant ? read_unless_answered : read_sources,
-                                       into, error);
+        int result = runs_visit_latest(run_default_folder(), read_unless_answered,
+                                       &(struct answers){into, profile_sizes(into).processes}, error);
         return dormant ? 0 : result;
     }
     if (input_is_folder(source))

@@ -1,5 +1,6 @@
 #include "cli/launcher/child.h"
 
+#include "base/clock.h"
 #include "cli/launcher/signal_probe.h"
 
 #include <errno.h>
@@ -10,6 +11,8 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#define MAX_ENDING_NS (120 * SECOND)
 
 enum { STATUS_OF_SIGNAL = 128 };
 
@@ -41,6 +44,13 @@ static bool asks_to_end(int number) {
     return number == SIGTERM || number == SIGINT || number == SIGHUP;
 }
 
+// A job may take such a signal and go on, and crash later. SIGKILL follows where it is slow to end.
+static bool is_cancellation(int status, int64_t asked_ns) {
+    if (WIFSIGNALED(status) && WTERMSIG(status) != SIGKILL)
+        return asks_to_end(WTERMSIG(status));
+    return asked_ns && clock_ns(CLOCK_MONOTONIC) - asked_ns < MAX_ENDING_NS;
+}
+
 int child_run(char **argv, bool *was_cancelled, struct error *error) {
     sigset_t awaited;
     sigset_t mask;
@@ -56,14 +66,15 @@ int child_run(char **argv, bool *was_cancelled, struct error *error) {
     struct signal_probe probe = signal_probe_start(&awaited, argv);
     pid_t child = start_command(argv, &mask, &on_child);
     int status = 0;
+    int64_t asked_ns = 0;
     while (child > 0 && waitpid(child, &status, WNOHANG) != child) {
         int number = sigwaitinfo(&awaited, NULL);
-        *was_cancelled = *was_cancelled || asks_to_end(number);
+        asked_ns = asks_to_end(number) ? clock_ns(CLOCK_MONOTONIC) : asked_ns;
         if (number > 0 && number != SIGCHLD &&
             !(signal_probe_got(probe, number) && getpgid(child) == getpgrp()))
             kill(child, number);
     }
-    *was_cancelled = *was_cancelled || (WIFSIGNALED(status) && asks_to_end(WTERMSIG(status)));
+    *was_cancelled = is_cancellation(status, asked_ns);
     signal_probe_stop(probe);
     return child < 0 ? error_set(error, child, "cannot run %s: %s", argv[0], strerror(-child)) : status;
 }

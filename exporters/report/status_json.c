@@ -80,7 +80,8 @@ static void write_row(struct json_writer *json, const struct status *status, con
     write_figure(json, "step_ns", status_step_of(row) > 0, status_step_of(row));
     write_figure(json, "busy_percent", has_figures || (heartbeat && heartbeat->is_busy_of_gpu),
                  heartbeat ? heartbeat->busy_percent : 0);
-    write_figure(json, "used_bytes", has_figures, has_figures ? heartbeat->used_bytes : 0);
+    write_figure(json, "used_bytes", has_figures && !heartbeat->is_busy_of_gpu,
+                 has_figures ? heartbeat->used_bytes : 0);
     json_writer_optional(json, "line", *place.line ? place.line : NULL);
     json_writer_string(json, "text", describe_row(job, row).text);
     if (has_stacks) {

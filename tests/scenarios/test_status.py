@@ -32,6 +32,8 @@ def test_a_stuck_kernel_shows_with_its_lines_and_survives_a_kill(cuda):
         server.fold()
         seen += [await_states(source, "silent") for source in (job.folder, server.url)]
         pushed = json.loads(cuflame("summary", "-", "--json", input=server.export(format="json").text).stdout)
+    with Server(cuda.folder / "data") as restarted:
+        seen.append(await_states(restarted.url, "silent"))
     for status in seen:
         (process,) = status["processes"]
         assert (process["last_state"], process["launch"]["name"]) == ("stuck", "wait_for_flag")
@@ -154,3 +156,16 @@ def test_a_failure_does_not_look_like_a_success(stand_in, status, ending):
     script = stand_in.script(f"gpu.attach(); gpu.spin(1); gpu.synchronise(); raise SystemExit({status})")
     (row,) = status_of(stand_in.record(sys.executable, script, status=status).folder)["processes"]
     assert (row["state"], row["ending"], row["text"]) == ("ended", ending, "failed" * bool(status))
+
+
+def test_a_crash_after_a_signal_that_the_job_took_is_no_cancellation(stand_in):
+    source = (
+        "import os, signal, time\n"
+        "signal.signal(signal.SIGHUP, lambda *_: os.kill(os.getpid(), signal.SIGSEGV))\n"
+        "gpu.attach(); gpu.spin(1); gpu.synchronise(); print(flush=True); time.sleep(60)"
+    )
+    with running(stand_in, sys.executable, stand_in.script(source), cwd=stand_in.folder) as job:
+        job.await_line()
+        job.process.send_signal(signal.SIGHUP)
+        assert job.process.wait() == -signal.SIGSEGV
+    assert [row["ending"] for row in status_of(job.folder)["processes"]] == [None]
