@@ -74,6 +74,9 @@ static void check_python(struct checkup *checkup) {
         error_set(&note, 0, "none is on the PATH; other programs can be profiled without it");
     else if (readable)
         error_set(&note, 0, "%.*s", length, version);
+    else if (python_is_later(version))
+        error_set(&note, 0, "%.*s is newer than this cuflame: it may get lines, but no labels or modules",
+                  length, version);
     else
         error_set(&note, 0,
                   "%.*s gets native stacks only; use CPython " PYTHON_VERSIONS " to see Python lines", length,

@@ -18,22 +18,50 @@ def interpreter(version):
     return path
 
 
-@pytest.fixture(params=["own", "3.10", "3.11", "3.12", "3.13", "3.13t", "3.14", "3.14t"])
+@pytest.fixture(params=["own", "3.10", "3.11", "3.12", "3.13", "3.13t", "3.14", "3.14t", "3.15", "3.15t"])
 def python(request):
     return interpreter(request.param)
 
 
-def test_the_table_of_offsets_agrees_with_the_headers(python, tmp_path):
+def check_row(python, tmp_path, *flags):
     headers = execute([python, "-c", "import sysconfig; print(sysconfig.get_path('include'))"]).stdout.strip()
     if not Path(headers, "Python.h").exists():
         pytest.skip("needs this Python's headers")
     sources = [HERE / "python_layout.c", LAYOUTS / "layout.c"]
-    execute(["cc", "-I", headers, "-I", ROOT, *sources, "-o", tmp_path / "check"])
+    execute(["cc", "-D_GNU_SOURCE=1", *flags, "-I", headers, "-I", ROOT, *sources, "-o", tmp_path / "check"])
     assert execute([tmp_path / "check"]).stdout.startswith("{.minor")
 
 
+def test_the_table_of_offsets_agrees_with_the_headers(python, tmp_path):
+    check_row(python, tmp_path)
+
+
+def test_so_does_the_free_threaded_row_that_has_no_build(tmp_path):
+    check_row(interpreter("3.15"), tmp_path, "-DPy_GIL_DISABLED")
+
+
 def test_stacks_equal_pythons_own(python, stand_in):
-    recording = stand_in.record(python, HERE / "python_stacks.py")
+    check_stacks(stand_in.record(python, HERE / "python_stacks.py"))
+
+
+def as_later_version(stand_in, script):
+    """A script that makes the interpreter call itself 3.99, and then runs that one."""
+    return stand_in.script(job_source("pythons/later_version", script=str(script)), "later.py")
+
+
+@pytest.mark.parametrize("version", ["3.14", "3.14t", "3.15"])
+def test_a_later_version_is_read_by_the_offsets_that_it_publishes(version, stand_in):
+    check_stacks(stand_in.record(interpreter(version), as_later_version(stand_in, HERE / "python_stacks.py")))
+
+
+def test_a_later_version_that_publishes_none_gets_one_warning(stand_in):
+    script = stand_in.script("gpu.attach(); gpu.spin(1); gpu.synchronise()")
+    recording = stand_in.record(interpreter("3.12"), as_later_version(stand_in, script))
+    (warning,) = recording.warnings
+    assert ("3.99" in warning, recording.totals["kernels"]) == (True, 1)
+
+
+def check_stacks(recording):
     expected = json.loads(recording.process.stdout)
     # After the probe's caller come probe, spin, call, the CUDA call and the kernel.
     found = {

@@ -31,6 +31,10 @@ bool python_context_watch(const struct python_layout *layout, const char *thread
     return true;
 }
 
+static const char *context_of(const struct python_layout *layout, const char *thread) {
+    return layout->thread_context ? pointer_at(thread, layout->thread_context) : NULL;
+}
+
 static size_t place(const struct python_layout *layout, size_t field) {
     return layout->object_type + (1 + field) * sizeof(void *);
 }
@@ -73,7 +77,7 @@ static const char *find(const struct python_layout *layout, const char *node, co
 
 const char *python_context_bytes(const struct python_layout *layout, const char *thread, const void *variable,
                                  int64_t hash, size_t *size) {
-    const char *context = pointer_at(thread, layout->thread_context);
+    const char *context = context_of(layout, thread);
     const char *map = context ? field_of(layout, context, CONTEXT_MAP) : NULL;
     uint32_t folded = (uint32_t)hash ^ (uint32_t)((uint64_t)hash >> HASH_BITS);
     const char *bytes = map ? find(layout, field_of(layout, map, MAP_ROOT), variable,
@@ -100,7 +104,7 @@ const struct context_labels *python_context_labels(const struct python_layout *l
 size_t python_context_entered(const struct python_layout *layout, const char *thread, const void **contexts,
                               size_t room) {
     size_t count = 0;
-    for (const char *context = pointer_at(thread, layout->thread_context);
+    for (const char *context = context_of(layout, thread);
          context && count < room && int_at(context, place(layout, CONTEXT_IS_ENTERED));
          context = field_of(layout, context, CONTEXT_PREVIOUS))
         contexts[count++] = context;

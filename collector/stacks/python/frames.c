@@ -93,5 +93,6 @@ bool python_frame_describe(const struct python_layout *layout, const char *raw, 
         (size_t)long_at(code.line_table, layout->bytes_size), int_at(code.object, layout->code_first_line),
         instruction);
     *frame = python_frame_named(names->function, names->file, line);
-    return true;
+    // Where the first traceable instruction is not known, having no line gives a shim away.
+    return line || layout->code_first_traceable || !layout->code_instructions;
 }

@@ -2,9 +2,10 @@
 // and 0 where a version has no such field. tests/e2e/python_layout.c prints a row from a version's headers.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
-#define PYTHON_VERSIONS "3.10 to 3.14"
+#define PYTHON_VERSIONS "3.10 to 3.15"
 
 enum { THREAD_NEXT = 8, OWNED_BY_GENERATOR = 1 }; // in every version
 // From 3.11 on. Before, a dict's keys have their number of slots at KEYS_SIZE, and all are of the general
@@ -44,3 +45,5 @@ struct python_layout {
 
 // `version` is Python's sys.version. NULL if there is no row for it.
 const struct python_layout *python_layout_for(const char *version);
+// Whether it is too new for a row, or a preview of the newest. See debug_offsets.h.
+bool python_is_later(const char *version);

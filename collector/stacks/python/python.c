@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "collector/host/warn.h"
 #include "collector/stacks/python/context.h"
+#include "collector/stacks/python/debug_offsets.h"
 #include "collector/stacks/python/fields.h"
 #include "collector/stacks/python/finalization_guard.h"
 #include "collector/stacks/python/frames.h"
@@ -22,6 +23,19 @@ static const struct python_layout *_Atomic found_layout;
 static const char *(*this_thread_state)(void);
 static const char *code_type;
 
+// Each thread that asks has a copy of its own, which is never freed.
+static const struct python_layout *find_layout(const char *version) {
+    if (!python_is_later(version))
+        return python_layout_for(version);
+    struct python_layout *layout = malloc(sizeof *layout);
+    bool is_found = layout && python_layout_from_debug_offsets(layout);
+    dlerror();
+    if (is_found)
+        return layout;
+    free(layout);
+    return NULL;
+}
+
 static bool python_find(void) {
     if (atomic_load(&found_layout) || atomic_load(&warned))
         return atomic_load(&found_layout);
@@ -36,7 +50,7 @@ static bool python_find(void) {
     __atomic_store_n(&this_thread_state, dlsym(RTLD_DEFAULT, "PyGILState_GetThisThreadState"),
                      __ATOMIC_RELAXED);
     __atomic_store_n(&code_type, dlsym(RTLD_DEFAULT, "PyCode_Type"), __ATOMIC_RELAXED);
-    const struct python_layout *layout = python_layout_for(version);
+    const struct python_layout *layout = find_layout(version);
     if (layout && this_thread_state && code_type && finalization_guard_init()) {
         python_task_init();
         python_threads_init(layout, code_type);
@@ -48,7 +62,8 @@ static bool python_find(void) {
 }
 
 const struct python_layout *python_found_layout(void) {
-    return atomic_load_explicit(&found_layout, memory_order_acquire);
+    const struct python_layout *layout = atomic_load_explicit(&found_layout, memory_order_acquire);
+    return layout && layout->dict_keys ? layout : NULL;
 }
 
 static uint64_t hash_text(const struct python_layout *layout, uint64_t hash, const char *object) {

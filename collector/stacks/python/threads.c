@@ -12,7 +12,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-// The first three hold all the fields that are read, in every version.
+// The first three hold all the fields that are read, in every version that has a row.
 enum {
     THREAD_BYTES = 80,
     FRAME_BYTES = 104,
@@ -42,7 +42,11 @@ void python_threads_init(const struct python_layout *layout, const char *code_ty
     main_interpreter = dlsym(RTLD_DEFAULT, "PyInterpreterState_Main");
     newest_thread = dlsym(RTLD_DEFAULT, "PyInterpreterState_ThreadHead");
     known_code_type = code_type;
-    known_layout = main_interpreter && newest_thread ? layout : NULL;
+    size_t last_in_frame = MAX(MAX(layout->frame_previous, layout->frame_code),
+                               MAX(layout->frame_instruction, layout->frame_owner));
+    bool fits = layout->thread_frame + sizeof(void *) <= THREAD_BYTES &&
+                last_in_frame + sizeof(void *) <= FRAME_BYTES && layout->code_instructions <= CODE_BYTES;
+    known_layout = main_interpreter && newest_thread && fits ? layout : NULL;
 }
 
 static bool copy_bytes(const struct python_layout *layout, char *into, const char *object) {
