@@ -68,6 +68,12 @@ target_link_options(cuflame PRIVATE -static-libgcc
 set_target_properties(cuflame PROPERTIES LINK_DEPENDS ${PROJECT_SOURCE_DIR}/collector/exports.map
     INTERPROCEDURAL_OPTIMIZATION "${optimises_across_files}")
 
+# The collector starts it, and looks for it beside itself.
+add_executable(cuflame_dwarf)
+target_link_libraries(cuflame_dwarf PRIVATE dwarf)
+set_target_properties(cuflame_dwarf PROPERTIES OUTPUT_NAME cuflame-dwarf
+    RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+
 # `run --mpi` preloads it. It needs no MPI to build, and opens libcuflame.so at the first call.
 add_library(cuflame_mpi SHARED)
 target_link_libraries(cuflame_mpi PRIVATE collector_adapters_mpi_preload)
@@ -83,5 +89,6 @@ if(SKBUILD)
     include(cmake/wheel.cmake)
 else()
     install(TARGETS cuflame cuflame_mpi cuflame_program)
+    install(TARGETS cuflame_dwarf DESTINATION ${CMAKE_INSTALL_LIBDIR})
     install(FILES collector/include/cuflame.h TYPE INCLUDE)
 endif()

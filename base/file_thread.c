@@ -1,6 +1,7 @@
 #include "base/file_thread.h"
 
 #include "base/background_thread.h"
+#include "base/clock.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -73,7 +74,8 @@ struct file_thread *file_thread_new(struct error *error) {
         error_from_code(error, -ENOMEM);
         return NULL;
     }
-    *thread = (struct file_thread){.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    *thread = (struct file_thread){.lock = PTHREAD_MUTEX_INITIALIZER};
+    background_thread_init_condition(&thread->changed);
     if (background_thread_start(&thread->thread, "cuflame-files", STACK_BYTES, serve, thread, error) == 0)
         return thread;
     free(thread);
@@ -116,6 +118,16 @@ bool file_thread_is_apart(const struct file_thread *thread) {
 
 void file_thread_wait(struct file_thread *thread) {
     ask(thread, NULL, NULL, false);
+}
+
+bool file_thread_wait_for(struct file_thread *thread, int64_t limit_ns) {
+    struct timespec deadline = clock_deadline(limit_ns);
+    pthread_mutex_lock(&thread->lock);
+    while (thread->job && background_thread_wait(&thread->changed, &thread->lock, &deadline))
+        continue;
+    bool has_ended = !thread->job;
+    pthread_mutex_unlock(&thread->lock);
+    return has_ended;
 }
 
 void file_thread_require(void) {

@@ -7,6 +7,7 @@
 #include "base/error.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 
 struct file_thread;
 
@@ -20,6 +21,8 @@ bool file_thread_is_busy(struct file_thread *thread);
 // For its jobs: whether the kernel has allowed it a table of its own.
 bool file_thread_is_apart(const struct file_thread *thread);
 void file_thread_wait(struct file_thread *thread);
+// Returns whether its job has ended in that time.
+bool file_thread_wait_for(struct file_thread *thread, int64_t limit_ns);
 
 // Says that this is the profiled process. Until then file_thread_run runs its jobs on the calling thread.
 void file_thread_require(void);

@@ -11,10 +11,24 @@
 
 enum { MAX_SOURCE_BYTES = 4 << 20 };
 
+static int64_t changed_ns(const struct stat *status) {
+    return status->st_mtim.tv_sec * SECOND + status->st_mtim.tv_nsec;
+}
+
+static enum language language_of(const char *path) {
+    static const char *const patterns[LANGUAGES] = {
+        "/*.py", "/*.@(c|cc|cpp|cxx|C|cu|h|hh|hpp|hxx|cuh|inl|ipp|tpp)", "/*.@([fF]9[05]|[fF]0[38]|cuf|CUF)",
+        "/*.@(f|F|for)", "/*.jl"};
+    enum language language = 0;
+    while (language < LANGUAGES && fnmatch(patterns[language], path, FNM_EXTMATCH) != 0)
+        language++;
+    return language;
+}
+
 bool source_file_read(const char *path, struct source_file *file) {
     struct stat status;
     // Even to open a device can do something.
-    if (fnmatch("/*.py", path, 0) != 0 || stat(path, &status) < 0 || !S_ISREG(status.st_mode) ||
+    if (language_of(path) == LANGUAGES || stat(path, &status) < 0 || !S_ISREG(status.st_mode) ||
         status.st_size > MAX_SOURCE_BYTES)
         return false;
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -25,9 +39,17 @@ bool source_file_read(const char *path, struct source_file *file) {
     bool is_read = text && read(descriptor, text, size) == (ssize_t)size;
     close(descriptor);
     if (is_read)
-        *file = (struct source_file){
-            {text, size}, (uint32_t)crc32(0, (const Bytef *)text, (uInt)size), status.st_mtime * SECOND};
+        *file = (struct source_file){{text, size},
+                                     (uint32_t)crc32(0, (const Bytef *)text, (uInt)size),
+                                     changed_ns(&status),
+                                     language_of(path)};
     else
         free(text);
     return is_read;
+}
+
+bool source_file_is_older(const struct source_file *file, int64_t time_ns, const char *library) {
+    struct stat status;
+    return file->changed_ns <= time_ns &&
+           (!library || (stat(library, &status) == 0 && file->changed_ns <= changed_ns(&status)));
 }

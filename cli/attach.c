@@ -21,6 +21,7 @@ static const struct options options = {
                             {"output", required_argument, NULL, 'o'},
                             {"budget", required_argument, NULL, 'b'},
                             {"no-source", no_argument, NULL, 'S'},
+                            OWN_OPTION,
                             {"help", no_argument, NULL, 'h'},
                             {0}},
     "usage: cuflame attach PID [--for TIME] [-o DIR]\n\n"
@@ -30,7 +31,7 @@ static const struct options options = {
     "  -o, --output DIR  where the profile goes (default: that of `run --dormant -o`, else\n"
     "                    $" ENV_OUTPUT ", else " DEFAULT_OUTPUT ")\n"
     "  --budget PERCENT  as for run\n"
-    "  --no-source       leave the text of your lines out of the summary and report\n"};
+    "  --no-source       leave the text of your lines out of the summary and report\n" OWN_HELP};
 
 enum wakeup { WOKEN_BY_TIME, WOKEN_BY_SIGNAL, WOKEN_BY_PROCESS };
 

@@ -30,6 +30,7 @@ static const struct options options = {
                             PHASE_OPTION,
                             FILTER_OPTIONS,
                             TIME_OPTIONS,
+                            OWN_OPTION,
                             {"help", no_argument, NULL, 'h'},
                             {0}},
     "usage: cuflame diff BEFORE AFTER [--per-step] [--fail-above PERCENT] [-o FILE]\n\n"
@@ -49,7 +50,7 @@ static const struct options options = {
     "  --metric M            gpu-time (the default), count, bytes, host-time, idle,\n"
     "                        alloc, live, peak or reserved\n"
     "  --frames F            default, python, native, all or modules, as for export\n"
-    "  --top N               rows in each table (default 10)\n" FILTER_HELP TIME_HELP};
+    "  --top N               rows in each table (default 10)\n" FILTER_HELP TIME_HELP OWN_HELP};
 
 struct comparison {
     struct export_words words;

@@ -23,6 +23,7 @@ static const struct options options = {
                             PHASE_OPTION,
                             FILTER_OPTIONS,
                             TIME_OPTIONS,
+                            OWN_OPTION,
                             {"help", no_argument, NULL, 'h'},
                             {0}},
     "usage: cuflame export INPUT... [--format F] [--metric M] [--frames F] [-o FILE]\n\n" INPUTS_HELP "\n"
@@ -53,7 +54,7 @@ static const struct options options = {
     "                      page holds them anyway, and with `all` opens on them\n"
     "  --no-source         leave the text of your lines out of a page\n"
     "  -o, --output FILE   write there instead of to stdout, in the format that its\n"
-    "                      name ends in, and gzipped if .gz follows\n" FILTER_HELP TIME_HELP};
+    "                      name ends in, and gzipped if .gz follows\n" FILTER_HELP TIME_HELP OWN_HELP};
 
 static int check_metric(const struct profile *profile, const struct export_request *request,
                         struct error *error) {

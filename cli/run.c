@@ -34,6 +34,7 @@ static const struct options options = {
                             {"trace-limit", required_argument, NULL, 'T'},
                             {"mpi", no_argument, NULL, 'm'},
                             {"no-source", no_argument, NULL, 'S'},
+                            OWN_OPTION,
                             {"help", no_argument, NULL, 'h'},
                             {0}},
     "usage: cuflame run [-o DIR] [--push URL] [--label KEY=VALUE]... [--trace]\n"
@@ -58,7 +59,7 @@ static const struct options options = {
     "  --trace             also keep single events, for `cuflame trace` and Perfetto\n"
     "                      (default: $" ENV_TRACE ")\n"
     "  --trace-limit SIZE  trace, in at most so much for each process\n"
-    "                      (default: $" ENV_TRACE_LIMIT ", else " DEFAULT_TRACE_LIMIT ")\n"};
+    "                      (default: $" ENV_TRACE_LIMIT ", else " DEFAULT_TRACE_LIMIT ")\n" OWN_HELP};
 
 static void set_variable(const char *name, const char *value) {
     if (setenv(name, value, 1) < 0)

@@ -11,6 +11,7 @@ static const struct options options = {
     (const struct option[]){{"listen", required_argument, NULL, 'l'},
                             {"data", required_argument, NULL, 'd'},
                             {"max-disk", required_argument, NULL, 'm'},
+                            OWN_OPTION,
                             {"help", no_argument, NULL, 'h'},
                             {0}},
     "usage: cuflame serve [--listen HOST:PORT] [--data DIR] [--max-disk SIZE]\n\n"
@@ -19,7 +20,7 @@ static const struct options options = {
     "  --data DIR          where to keep the history (default cuflame-data)\n"
     "  --max-disk SIZE     the most that it may take; older time then gets coarser\n"
     "                      (default 1GiB)\n\n"
-    "Anywhere but on loopback it needs a secret in " ENV_PUSH_TOKEN ", as do its jobs.\n"};
+    "Anywhere but on loopback it needs a secret in " ENV_PUSH_TOKEN ", as do its jobs.\n" OWN_HELP};
 
 int command_serve(int argc, char **argv) {
     const char *token = getenv(ENV_PUSH_TOKEN);

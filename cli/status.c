@@ -23,6 +23,7 @@ static const struct options options = {
                             {"json", no_argument, NULL, 'j'},
                             {"all", no_argument, NULL, 'a'},
                             {"no-source", no_argument, NULL, 'S'},
+                            OWN_OPTION,
                             {"help", no_argument, NULL, 'h'},
                             {0}},
     "usage: cuflame status [DIR|URL|PID] [--watch] [--json] [--all]\n\n"
@@ -32,7 +33,7 @@ static const struct options options = {
     "  --watch      refresh each second, until Ctrl-C\n"
     "  --all        every thread's stack\n"
     "  --no-source  leave out the text of your lines\n"
-    "  --json       all of it, for programs\n"};
+    "  --json       all of it, for programs\n" OWN_HELP};
 
 struct asked {
     const char *source; // NULL for the default

@@ -16,6 +16,7 @@ static const struct options options = {
                             PHASE_OPTION,
                             FILTER_OPTIONS,
                             TIME_OPTIONS,
+                            OWN_OPTION,
                             {"help", no_argument, NULL, 'h'},
                             {0}},
     "usage: cuflame summary INPUT... [--all] [--phase steady|all] [--json]\n\n"
@@ -28,7 +29,7 @@ static const struct options options = {
     "  --phase steady  tables without start-up, compilation, pauses and teardown\n"
     "          all     with them (the default only for --json)\n"
     "  --no-source     leave out the text of your lines\n"
-    "  --json          every row, for programs\n" FILTER_HELP TIME_HELP};
+    "  --json          every row, for programs\n" FILTER_HELP TIME_HELP OWN_HELP};
 
 int command_summary(int argc, char **argv) {
     struct steps steps;

@@ -14,6 +14,7 @@ static const struct options options = {
                             {"top", required_argument, NULL, 't'},
                             FILTER_OPTIONS,
                             TIME_OPTIONS,
+                            OWN_OPTION,
                             {"help", no_argument, NULL, 'h'},
                             {0}},
     "usage: cuflame trace INPUT... [--top N] [--json]\n\n"
@@ -21,7 +22,7 @@ static const struct options options = {
     "kept, in order, and marks the slowest. Into a pipe or a file, every column shows.\n"
     "For the GPU's work alone, add --match '[GPU]'.\n" TRACE_INPUTS_HELP "\n"
     "  --top N  only the N slowest operations, and the N slowest calls\n"
-    "  --json   exact numbers, for programs\n" FILTER_HELP TIME_HELP};
+    "  --json   exact numbers, for programs\n" FILTER_HELP TIME_HELP OWN_HELP};
 
 int command_trace(int argc, char **argv) {
     bool json = false;

@@ -40,6 +40,9 @@ folder(server/workers USES server/storage exporters/formats LINKS libevent)
 folder(server/http USES server/workers exporters/push LINKS libevent)
 folder(server USES server/http LINKS libevent)
 
+folder(dwarf/protocol)
+folder(dwarf USES dwarf/protocol base LINKS libdw OBJECT)
+
 folder(collector/host/discovery USES base)
 folder(collector/host USES collector/host/discovery exporters/run_folder)
 folder(collector/include)
@@ -47,8 +50,9 @@ folder(collector/settings USES collector/host exporters/push)
 
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ${optimises_across_files})
 
-folder(collector/stacks WITH labels native symbols USES collector/host stackmerge/rules
+folder(collector/stacks WITH labels native symbols USES collector/host stackmerge/rules dwarf/protocol
     LINKS libunwind_headers libiberty EXCEPT ${unused_variants})
+folder(collector/stacks/julia USES collector/stacks)
 folder(collector/stacks/python USES collector/stacks)
 folder(collector/launch WITH budget ranges ticks USES collector/stacks EXCEPT ${unused_variants})
 folder(collector/adapters USES collector/launch)
@@ -69,7 +73,7 @@ folder(collector/sources/counters USES collector/sources collector/sources/count
 folder(collector/join WITH memory USES collector/sources/host collector/sources/counters collector/settings)
 folder(collector/heartbeat USES collector/join)
 folder(collector/control OBJECT USES collector/include collector/heartbeat collector/sources/cupti collector/sources/nvml
-    collector/stacks/python collector/adapters/mpi collector/adapters/pools collector/adapters/torch)
+    collector/stacks/julia collector/stacks/python collector/adapters/mpi collector/adapters/pools collector/adapters/torch)
 
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 

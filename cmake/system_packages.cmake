@@ -1,5 +1,5 @@
-# The targets jansson, libiberty, zlib, pcre2, libevent, sqlite, libunwind_headers and libcurl_headers, or one message
-# that names every missing package.
+# The targets jansson, libiberty, zlib, pcre2, libevent, sqlite, libdw, libunwind_headers and libcurl_headers, or one
+# message that names every missing package.
 
 find_path(JANSSON_INCLUDE_DIR jansson.h)
 find_library(JANSSON_ARCHIVE libjansson.a)
@@ -16,6 +16,10 @@ find_path(LIBEVENT_INCLUDE_DIR event2/http.h)
 find_library(LIBEVENT_ARCHIVE libevent.a)
 find_path(SQLITE_INCLUDE_DIR sqlite3.h)
 find_library(SQLITE_ARCHIVE libsqlite3.a)
+find_path(LIBDW_INCLUDE_DIR elfutils/libdw.h)
+find_library(LIBDW_ARCHIVE libdw.a)
+find_library(LIBELF_ARCHIVE libelf.a)
+find_library(ZSTD_ARCHIVE libzstd.a)
 
 set(missing "")
 # The package is missing unless each of the variables after its name was found.
@@ -36,6 +40,8 @@ require(zlib1g-dev ZLIB_INCLUDE_DIR ZLIB_ARCHIVE)
 require(libpcre2-dev PCRE2_INCLUDE_DIR PCRE2_ARCHIVE)
 require(libevent-dev LIBEVENT_INCLUDE_DIR LIBEVENT_ARCHIVE)
 require(libsqlite3-dev SQLITE_INCLUDE_DIR SQLITE_ARCHIVE)
+require(libdw-dev LIBDW_INCLUDE_DIR LIBDW_ARCHIVE LIBELF_ARCHIVE)
+require(libzstd-dev ZSTD_ARCHIVE)
 if(CUFLAME_TESTS)
     find_library(CMOCKA_LIBRARY cmocka)
     require(libcmocka-dev CMOCKA_LIBRARY)
@@ -56,13 +62,14 @@ target_include_directories(jansson SYSTEM INTERFACE ${JANSSON_INCLUDE_DIR})
 target_link_libraries(jansson INTERFACE ${jansson_copy})
 target_link_options(jansson INTERFACE "LINKER:--undefined=jansson_stdin")
 
-foreach(library libiberty zlib pcre2 libevent sqlite)
+foreach(library libiberty zlib pcre2 libevent sqlite libdw)
     string(TOUPPER ${library} name)
     add_library(${library} INTERFACE)
     target_include_directories(${library} SYSTEM INTERFACE ${${name}_INCLUDE_DIR})
     target_link_libraries(${library} INTERFACE ${${name}_ARCHIVE})
 endforeach()
 target_link_libraries(sqlite INTERFACE m ${CMAKE_DL_LIBS})
+target_link_libraries(libdw INTERFACE ${LIBELF_ARCHIVE} ${ZSTD_ARCHIVE} zlib)
 
 # Never linked: it brings some thirty libraries, which only a process that pushes should load.
 add_library(libcurl_headers INTERFACE)

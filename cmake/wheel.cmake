@@ -1,13 +1,13 @@
 # What goes into the wheel. The program is installed as it is, not behind a Python script: an interpreter in
 # between would change the signal dispositions and the environment that the profiled command inherits.
 install(TARGETS cuflame_program RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR})
-install(TARGETS cuflame cuflame_mpi LIBRARY DESTINATION cuflame/lib)
+install(TARGETS cuflame cuflame_mpi cuflame_dwarf DESTINATION cuflame/lib)
 install(FILES collector/include/cuflame.h DESTINATION cuflame/include)
 
 # libunwind and the liblzma that Debian's needs travel under names of their own, so that no library of the host's
 # is ever answered with them.
 find_program(PATCHELF patchelf REQUIRED)
-set(packages libjansson-dev libiberty-dev zlib1g-dev libpcre2-dev libevent-dev libsqlite3-dev)
+set(packages libjansson-dev libiberty-dev zlib1g-dev libpcre2-dev libevent-dev libsqlite3-dev libdw-dev libzstd-dev)
 function(carry library name)
     set(copy ${PROJECT_BINARY_DIR}/carried/${name})
     file(REAL_PATH ${library} original)

@@ -4,8 +4,11 @@
 #include "base/parse.h"
 #include "base/prefix.h"
 #include "cli/console/terminal.h"
+#include "stackmerge/rules/own_code.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,7 +35,7 @@ static bool lower_name(char *option) {
     return changed;
 }
 
-int options_next(int argc, char **argv, const struct options *options) {
+static int read_option(int argc, char **argv, const struct options *options) {
     opterr = 0;
     int option = getopt_long(argc, argv, options->short_options, options->long_options, NULL);
     if (option == '?' && !optopt && lower_name(argv[optind - 1])) {
@@ -49,6 +52,29 @@ int options_next(int argc, char **argv, const struct options *options) {
         options_fail("unknown option -%c; see cuflame %s --help", optopt, argv[0]);
     if (option == '?')
         options_fail("unknown option %s; see cuflame %s --help", argv[optind - 1], argv[0]);
+    return option;
+}
+
+static void add_own(const char *pattern) {
+    char folder[PATH_MAX];
+    if (!*pattern || strstr(pattern, OWN_SEPARATOR))
+        options_fail("--own needs one package, folder or library, without a colon, not \"%s\"", pattern);
+    bool is_relative = fnmatch(".?(.)?(/*)", pattern, FNM_EXTMATCH) == 0;
+    if (is_relative && !realpath(pattern, folder))
+        options_fail("--own %s: %m", pattern);
+    const char *before = getenv(ENV_OWN);
+    char *all;
+    if (asprintf(&all, "%s%s%s", before ? before : "", before ? OWN_SEPARATOR : "",
+                 is_relative ? folder : pattern) < 0 ||
+        setenv(ENV_OWN, all, true) < 0)
+        options_fail("out of memory");
+    free(all);
+}
+
+int options_next(int argc, char **argv, const struct options *options) {
+    int option;
+    while ((option = read_option(argc, argv, options)) == OPTION_OWN)
+        add_own(optarg);
     return option;
 }
 

@@ -6,7 +6,16 @@
 #include <getopt.h>
 #include <stddef.h>
 
-enum { DEFAULT_TOP = 10 };
+enum { DEFAULT_TOP = 10, OPTION_OWN = 255 };
+
+// options_next takes this one itself. It adds to ENV_OWN, so that a command that is run has it too.
+// clang-format off
+#define OWN_OPTION {"own", required_argument, NULL, OPTION_OWN}
+// clang-format on
+#define OWN_HELP                                                                     \
+    "\nFor code of yours that is installed like a library:\n"                        \
+    "  --own PATTERN  count this package, folder or library as your code, such as\n" \
+    "                 mypackage or libcudf; adds to $CUFLAME_OWN\n"
 
 struct options {
     const char *short_options; // for getopt_long, after its leading ":"; has "h"

@@ -4,6 +4,7 @@
 #include "cli/console/progress.h"
 #include "cli/inputs/input_file.h"
 #include "cli/inputs/runs.h"
+#include "stackmerge/rules/own_code.h"
 
 #include <errno.h>
 
@@ -41,6 +42,16 @@ static int add_input(struct profile **sum, bool is_first, const char *path, stru
     return result;
 }
 
+static bool has_file(const struct profile *profile, const char *pattern) {
+    for (uint32_t id = 0; id < profile_sizes(profile).frames; id++) {
+        const struct frame *frame = profile_frame(profile, id);
+        if (own_pattern_fits(pattern, frame->file) ||
+            (frame->library && own_pattern_fits(pattern, frame->library)))
+            return true;
+    }
+    return false;
+}
+
 struct profile *inputs_load(char *const *paths, size_t count) {
     struct error error;
     struct profile *profile = profile_new(NULL);
@@ -53,6 +64,10 @@ struct profile *inputs_load(char *const *paths, size_t count) {
         result = add_input(&profile, i == 0, paths[i], &error);
     }
     progress_clear();
+    for (const char *pattern = NULL; result == 0 && (pattern = own_code_next(pattern));)
+        if (!has_file(profile, pattern))
+            error_print("no file in %s fits --own %s; `export --format json` lists them",
+                        count > 1 ? "the input" : *paths, pattern);
     if (result == 0)
         return profile;
     error_print("%s", error.text);

@@ -78,7 +78,8 @@ void adapter_note_scope(const char *name, int64_t ns, const struct sized_labels 
     slow_path_enter(&signals);
     uint16_t set =
         label_sets_add(NO_LABELS, (const struct context_labels *)labels->labels, labels->text_size);
-    uint32_t stack = profile_push_frame(catalog_lock(), ROOT_STACK, (struct frame){name, "", 0, FRAME_RANGE});
+    uint32_t stack =
+        profile_push_frame(catalog_lock(), ROOT_STACK, (struct frame){name, "", .kind = FRAME_RANGE});
     catalog_unlock();
     slow_path_leave(&signals);
     if (stack != NO_ID && !(set & LABELS_CUT))
@@ -119,7 +120,7 @@ static void give_to_node(const struct launching_thread *thread, struct traffic t
     sigset_t signals;
     slow_path_enter(&signals);
     uint32_t stack = profile_push_frame(catalog_lock(), thread->last_node_stack,
-                                        (struct frame){MARKER_TRAFFIC, numbers, 0, FRAME_MARKER});
+                                        (struct frame){MARKER_TRAFFIC, numbers, .kind = FRAME_MARKER});
     catalog_unlock();
     slow_path_leave(&signals);
     if (stack != NO_ID)

@@ -13,10 +13,11 @@
 #include "collector/sources/cupti/cupti_source.h"
 #include "collector/sources/host/host_source.h"
 #include "collector/sources/nvml/nvml_source.h"
+#include "collector/stacks/julia/julia.h"
 #include "collector/stacks/python/python.h"
 
 const struct source *const sources[] = {&counter_source, &cupti_source, &nvml_source, &host_source, NULL};
-static const struct runtime *const runtimes[] = {&python_runtime, NULL};
+static const struct runtime *const runtimes[] = {&julia_runtime, &python_runtime, NULL};
 static const struct adapter *const adapters[] = {&torch_backward_adapter,
                                                  &torch_autograd_adapter,
                                                  &torch_modules_adapter,

@@ -19,14 +19,17 @@ void observer_free(struct observer *observer) {
     *observer = (struct observer){0};
 }
 
-// Where there is a runtime, its frames say enough, and the libraries' symbols need not be read again.
+// Where a runtime's threads are sampled, its frames say enough, and the libraries' symbols need not be read
+// again.
 static bool prepare(struct observer *observer) {
     if (observer->resolver && profile_sizes(observer->store.profile).stacks < MAX_KEPT_STACKS)
         return true;
     observer_free(observer);
     observer->store.profile = profile_new(NULL);
     observer->resolver =
-        observer->store.profile ? stack_resolver_new(observer->store.profile, !capture_runtime()) : NULL;
+        observer->store.profile
+            ? stack_resolver_new(observer->store.profile, !capture_runtime() || !capture_runtime()->sample)
+            : NULL;
     return observer->resolver != NULL;
 }
 
@@ -95,7 +98,7 @@ static void add_launches(struct heartbeat *heartbeat, struct observer *observer,
         char *plain = demangle(each->name, true);
         uint32_t stack =
             profile_push_frame(heartbeat->stacks, copy_from_catalog(heartbeat, observer, each->stack),
-                               (struct frame){plain ? plain : each->name, "", 0, each->kind});
+                               (struct frame){plain ? plain : each->name, "", .kind = each->kind});
         free(plain);
         if (stack == NO_ID)
             continue;

@@ -74,7 +74,7 @@ struct join *join_new(struct profile *profile, struct gpus *gpus, struct tracer 
     join->start_ns = start_ns;
     join->started_monotonic_ns = clock_ns(CLOCK_MONOTONIC);
     join->captured_marker =
-        profile_intern_frame(profile, (struct frame){MARKER_CAPTURED, "", 0, FRAME_MARKER});
+        profile_intern_frame(profile, (struct frame){MARKER_CAPTURED, "", .kind = FRAME_MARKER});
     string_table_init(&join->raw_names, MAX_NAME_BYTES);
     table_init(&join->leaves, offsetof(struct leaf, frame), sizeof(struct leaf), NO_ID);
     copy_calls_init(&join->copy_calls, count_copy_call, join);
@@ -143,7 +143,7 @@ static struct leaf leaf_of(struct join *join, const struct operation *operation)
     struct leaf *leaf = table_row(&join->leaves, row);
     if (row == known) {
         char *plain = demangle(operation->name, true);
-        struct frame frame = {plain ? plain : operation->name, "", 0, operation->kind};
+        struct frame frame = {plain ? plain : operation->name, "", .kind = operation->kind};
         leaf->frame = profile_intern_frame(join->profile, frame);
         leaf->communicates = frame_is_communication(&frame);
         leaf->is_pageable = frame_is_pageable_copy(&frame);
@@ -200,8 +200,9 @@ static void count_traffic(struct join *join, const struct timed *timed, struct t
         return;
     struct profile *profile = join->profile;
     bool has_bus = traffic.bus_bytes > 0;
-    uint32_t stack = profile_push_frame(
-        profile, timed->stack, (struct frame){MARKER_MESSAGE, has_bus ? "" : NO_BUS_BYTES, 0, FRAME_MARKER});
+    uint32_t stack =
+        profile_push_frame(profile, timed->stack,
+                           (struct frame){MARKER_MESSAGE, has_bus ? "" : NO_BUS_BYTES, .kind = FRAME_MARKER});
     struct sparse_value values[] = {{METRIC_MESSAGE_BYTES, 0, traffic.bytes * timed->weight},
                                     {METRIC_BUS_BYTES, 0, traffic.bus_bytes * timed->weight}};
     struct sample sample = {profile_bucket_at(profile, MAX(timed->start_ns, join->start_ns), 0),

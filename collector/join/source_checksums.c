@@ -11,7 +11,7 @@
 
 struct reading {
     struct source_checksums *checksums;
-    const char *path;
+    const char *path, *library;
 };
 
 // In Unix time. Where the system does not say, it is now.
@@ -40,7 +40,7 @@ static void add_file(void *argument) {
     started_ns = started_ns ? started_ns : process_start_ns();
     size_t room = sizeof checksums->text - checksums->size;
     int length = snprintf(checksums->text + checksums->size, room, "%08x %s\n", file.checksum, reading->path);
-    if (file.changed_ns <= started_ns + SECOND && (size_t)length < room)
+    if (source_file_is_older(&file, started_ns + SECOND, reading->library) && (size_t)length < room)
         checksums->size += (size_t)length;
     checksums->text[checksums->size] = '\0';
 }
@@ -58,11 +58,10 @@ void source_checksums_update(struct source_checksums *checksums, struct profile 
         table_init(&checksums->files, sizeof(const char *), sizeof(const char *), NO_ID);
     for (; checksums->seen_frames < profile_sizes(profile).frames; checksums->seen_frames++) {
         const struct frame *frame = profile_frame(profile, checksums->seen_frames);
-        uint32_t known = checksums->files.count;
-        if (frame->kind == FRAME_PYTHON &&
-            table_intern(&checksums->files, (const void *)&frame->file) == known &&
-            frame_role(frame, frame->name) == ROLE_USER)
-            file_thread_run(add_file, &(struct reading){checksums, frame->file});
+        if (frame_is_line(frame) && table_find(&checksums->files, (const void *)&frame->file) == NO_ID &&
+            frame_role(frame, frame->name) == ROLE_USER &&
+            table_intern(&checksums->files, (const void *)&frame->file) != NO_ID)
+            file_thread_run(add_file, &(struct reading){checksums, frame->file, frame->library});
     }
 }
 

@@ -33,7 +33,7 @@ static void append(struct stack_path *path, uint32_t frame) {
 
 static void append_marker(const struct reading *reading, const char *marker) {
     append(reading->path,
-           profile_intern_frame(reading->catalog, (struct frame){marker, "", 0, FRAME_MARKER}));
+           profile_intern_frame(reading->catalog, (struct frame){marker, "", .kind = FRAME_MARKER}));
 }
 
 static void reverse(uint32_t *from, uint32_t *to) {

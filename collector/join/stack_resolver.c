@@ -66,10 +66,16 @@ void stack_resolver_free(struct stack_resolver *resolver) {
 // Its frames become the profile's. Returns whether all found room.
 static bool read_path(struct stack_resolver *resolver, uint32_t stack, struct stack_path *path) {
     stack_path_read(path, stack);
-    for (size_t i = 0; i < path->depth; i++) {
-        path->frames[i] = symbolizer_frame(resolver->symbolizer, path->frames[i]);
-        if (path->frames[i] == NO_ID)
+    size_t left = path->depth;
+    // They wait at the end, while those that they stand for fill it from the start.
+    const uint32_t *end = path->frames + MAX_STACK_DEPTH;
+    memmove(path->frames + MAX_STACK_DEPTH - left, path->frames, left * sizeof *path->frames);
+    for (path->depth = 0; left; left--) {
+        size_t count = symbolizer_frames(resolver->symbolizer, *(end - left), path->frames + path->depth,
+                                         MAX_STACK_DEPTH - path->depth - left + 1);
+        if (!count)
             return false;
+        path->depth += count;
     }
     return true;
 }
@@ -128,7 +134,7 @@ static void name_launch(struct profile *profile, struct stack_path *path) {
             continue;
         char plain[64];
         (void)snprintf(plain, sizeof plain, "%.*s", (int)strcspn(name, "_<("), name);
-        uint32_t renamed = profile_intern_frame(profile, (struct frame){plain, "", 0, FRAME_CALL});
+        uint32_t renamed = profile_intern_frame(profile, (struct frame){plain, "", .kind = FRAME_CALL});
         *call = renamed == NO_ID ? *call : renamed;
         return;
     }
@@ -161,7 +167,8 @@ static struct allocator allocator_of(const struct profile *profile, const struct
         const struct frame *caller = profile_frame(profile, path->frames[i]);
         allocator.pool = (uint8_t)pool_of_caller(caller, call);
         allocator.is_library =
-            !allocator.pool && (allocator.is_library || rule_matches(SELF_ALLOCATING_FILES, caller->file));
+            !allocator.pool &&
+            (allocator.is_library || rule_matches(SELF_ALLOCATING_FILES, frame_library(caller)));
     }
     return allocator;
 }
@@ -181,20 +188,19 @@ static uint32_t resolve_briefly(struct stack_resolver *resolver, uint32_t stack)
         if (tables_go_by(profile_frame(profile, own->frames[i])))
             stack = profile_intern_stack(profile, stack, own->frames[i]);
     size_t user = own->depth;
-    while (user && profile_frame(profile, own->frames[user - 1])->kind != FRAME_PYTHON)
+    while (user && !frame_kind_is_runtime(profile_frame(profile, own->frames[user - 1])->kind))
         user--;
-    bool has_python = user > 0;
-    for (user = has_python ? user : own->depth; user; user--) {
+    enum frame_kind kind = user ? profile_frame(profile, own->frames[user - 1])->kind : FRAME_NATIVE;
+    for (user = user ? user : own->depth; user; user--) {
         const struct frame *frame = profile_frame(profile, own->frames[user - 1]);
-        if (frame->kind == (has_python ? FRAME_PYTHON : FRAME_NATIVE) &&
-            frame_role(frame, frame->name) == ROLE_USER)
+        if (frame->kind == kind && frame_role(frame, frame->name) == ROLE_USER)
             break;
     }
     if (user)
         stack = profile_intern_stack(profile, stack, own->frames[user - 1]);
     for (size_t i = 0; i < own->range_count; i++)
-        stack = profile_push_frame(profile, stack,
-                                   (struct frame){catalog_frame(own->ranges[i]).name, "", 0, FRAME_RANGE});
+        stack = profile_push_frame(
+            profile, stack, (struct frame){catalog_frame(own->ranges[i]).name, "", .kind = FRAME_RANGE});
     bool has_call = own->depth && profile_frame(profile, own->frames[own->depth - 1])->kind == FRAME_CALL;
     return has_call ? profile_intern_stack(profile, stack, own->frames[own->depth - 1]) : stack;
 }
@@ -229,7 +235,7 @@ static uint32_t resolve(struct stack_resolver *resolver, uint32_t stack, uint32_
             !above && own->depth && profile_frame(profile, *own->frames)->kind == FRAME_MARKER ? 1 : above;
         for (; placed < above; placed++)
             stack = profile_intern_stack(profile, stack, own->frames[placed]);
-        stack = profile_push_frame(profile, stack, (struct frame){range.name, "", 0, FRAME_RANGE});
+        stack = profile_push_frame(profile, stack, (struct frame){range.name, "", .kind = FRAME_RANGE});
     }
     for (; placed < own->depth; placed++)
         stack = profile_intern_stack(profile, stack, own->frames[placed]);
@@ -242,7 +248,7 @@ uint32_t stack_resolver_stack(struct stack_resolver *resolver, uint32_t root, ui
     resolver->lacked_ranges = false;
     resolver->allocator = (struct allocator){0};
     resolver->traffic = NO_ID;
-    if (resolver->resolved.count == MAX_RESOLVED)
+    if (symbolizer_catch_up(resolver->symbolizer) || resolver->resolved.count == MAX_RESOLVED)
         table_clear(&resolver->resolved);
     uint32_t known = resolver->resolved.count;
     uint32_t row = root == NO_ID ? NO_ID

@@ -34,6 +34,7 @@ static void (*_Atomic library_listener)(const char *name);
 
 static void look_for(const struct runtime *runtime) {
     if (!found_runtime && hook_is_allowed(runtime->hook) && runtime->find()) {
+        native_set_stack_finder(runtime->find_task_stack);
         found_runtime = runtime;
         hook_note_on(runtime->hook);
     }
@@ -106,7 +107,7 @@ static uint32_t push_native(struct profile *catalog, uint32_t stack, const struc
     if (!starts_with(basename(address->module), "libcuflame-"))
         return profile_push_frame(catalog, stack, code_address_to_frame(address));
     if (*forwarded_call)
-        stack = profile_push_frame(catalog, stack, (struct frame){*forwarded_call, "", 0, FRAME_CALL});
+        stack = profile_push_frame(catalog, stack, (struct frame){*forwarded_call, "", .kind = FRAME_CALL});
     *forwarded_call = NULL;
     return stack;
 }
@@ -172,11 +173,14 @@ static uint32_t add_to_catalog(struct capture *capture, const struct native_stac
                                const char *call) {
     locate(capture, native);
     notice_libraries(capture, native->frame_count);
+    for (size_t i = 0; i < native->frame_count && capture->runtime && capture->runtime->name_code; i++)
+        if (!*capture->addresses[i].module)
+            fingerprint_format(capture->addresses[i].pc, capture->addresses[i].fingerprint);
 
     struct profile *catalog = catalog_lock();
     uint32_t id = interleave(capture, catalog, root, native);
     if (call)
-        id = profile_push_frame(catalog, id, (struct frame){call, "", 0, FRAME_CALL});
+        id = profile_push_frame(catalog, id, (struct frame){call, "", .kind = FRAME_CALL});
     if (id == NO_ID)
         id = profile_other_stack(catalog, FRAME_MARKER);
     catalog_unlock();
@@ -188,7 +192,7 @@ static uint64_t hash_descriptions(struct capture *capture) {
     const struct runtime_stack *stack = &capture->runtime_stack;
     uint64_t hash = stack->truncated;
     for (size_t i = 0; i < stack->frame_count; i++) {
-        struct frame frame = {"", "", 0, FRAME_MARKER};
+        struct frame frame = {"", "", .kind = FRAME_MARKER};
         (void)capture->runtime->describe(&stack->frames[i], &capture->names, &frame);
         hash = hash_bytes(hash_bytes(hash, frame.name, strlen(frame.name)), frame.file, strlen(frame.file));
         hash = hash_mix(hash, (uint64_t)frame.line << 1 | (stack->frames[i].entry != 0));
@@ -239,8 +243,8 @@ learn_insertions(struct capture *capture, const struct annotator *annotator, uin
     uint32_t id = stack;
     for (size_t i = 0; i < count; i++)
         if (insertions[i])
-            id = profile_push_frame(catalog, id,
-                                    (struct frame){MARKER_INSERTION, "", insertions[i], FRAME_MARKER});
+            id = profile_push_frame(
+                catalog, id, (struct frame){MARKER_INSERTION, "", insertions[i], .kind = FRAME_MARKER});
     catalog_unlock();
     id = id == NO_ID ? stack : id;
     // The annotator may have just learned what to hash.
@@ -307,7 +311,8 @@ static uint32_t find_without_native(struct capture *capture, uint32_t root, cons
 
 struct site capture_brief_site(struct capture *capture, struct site base, const char *call) {
     walk_runtime(capture);
-    if (base.stack != ROOT_STACK || capture->runtime_stack.frame_count)
+    bool needs_native = capture->runtime && capture->runtime->name_code;
+    if (!needs_native && (base.stack != ROOT_STACK || capture->runtime_stack.frame_count))
         return finish_site(capture,
                            (struct site){find_without_native(capture, base.stack, call), base.labels});
     if (capture->runtime)

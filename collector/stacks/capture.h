@@ -30,7 +30,7 @@ void capture_free(struct capture *capture);
 // Puts the thread's stack and labels on top of `base`. The stack ends in a frame for `call`, unless that is
 // NULL, and is [other] if the catalog is full.
 struct site capture_site(struct capture *capture, struct site base, const char *call);
-// The same without native frames, unless the stack would then be empty.
+// The same without native frames, unless the stack would then be empty, or lack its runtime's.
 struct site capture_brief_site(struct capture *capture, struct site base, const char *call);
 // In a callback: the file of the code that called the driver, or "". It takes the loader's lock.
 const char *capture_calling_library(struct capture *capture);

@@ -1,5 +1,6 @@
-// A language whose frames the native unwinder cannot see, such as Python. It walks, hashes and describes
-// them, on the launching thread, while that is in C. A process has at most one: the first that is found.
+// A language whose frames the native unwinder cannot see, such as Python, or cannot name, such as Julia. It
+// walks, hashes and describes the first kind on the launching thread, while that is in C. A process has at
+// most one: the first that is found.
 #pragma once
 
 #include "collector/host/discovery/hooks.h"
@@ -13,6 +14,7 @@ struct runtime_frame {
     const char *raw; // the runtime's own
     // On the outermost frame of each call into the runtime: an address within that call's native frame.
     uintptr_t entry;
+    uint32_t line; // where `raw` does not tell
 };
 
 // The coroutine that a thread is running, such as an asyncio task. All zero outside any.
@@ -64,4 +66,10 @@ struct runtime {
     // `threads` gets their names, as in struct runtime_stack. For one thread of ours at a time.
     size_t (*sample)(struct stack_store *store, uint32_t stacks[MAX_SAMPLED_THREADS],
                      const void *threads[MAX_SAMPLED_THREADS]);
+
+    // The rest are for one that compiles to machine code, and else NULL.
+    // Gives `add` the frames at an address that is in no file, outermost first. On a thread of ours.
+    void (*name_code)(uintptr_t address, void (*add)(void *context, struct frame frame), void *context);
+    // The bounds of the stack of the task that the thread runs. False if it runs none. On the slow path.
+    bool (*find_task_stack)(uintptr_t *low, uintptr_t *high);
 };

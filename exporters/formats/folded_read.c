@@ -76,7 +76,7 @@ static int read_stack(struct profile *into, char *text, uint32_t *stack, struct 
         if (*name && profile_stack(into, *stack)->depth == MAX_STACK_DEPTH)
             return error_set(error, -E2BIG, "the stack is over %d frames deep", MAX_STACK_DEPTH);
         if (*name)
-            *stack = profile_push_frame(into, *stack, (struct frame){name, "", 0, FRAME_TEXT});
+            *stack = profile_push_frame(into, *stack, (struct frame){name, "", .kind = FRAME_TEXT});
     }
     if (*stack == ROOT_STACK)
         return error_set(error, -EINVAL, "the stack has no frames");

@@ -127,12 +127,11 @@ static void add_frames(struct writer *writer) {
     for (uint32_t id = 0; id < writer->tree->frames.count; id++) {
         const struct call_frame *shown = call_tree_frame(writer->tree, id);
         const struct frame *frame = shown->frame;
-        size_t length = frame->kind == FRAME_PYTHON ? (size_t)(strrchr(shown->name, ':') - shown->name)
-                                                    : strlen(shown->name);
+        size_t length = shown->file ? (size_t)(strrchr(shown->name, ':') - shown->name) : strlen(shown->name);
         struct function function = {substring(writer, shown->name, length),
                                     shown->variants == 1 ? string(writer, frame->name) : 0,
-                                    string(writer, frame->file)};
-        add_location(writer, id + 1, function, frame->line);
+                                    string(writer, call_frame_file(shown))};
+        add_location(writer, id + 1, function, call_frame_line(shown));
     }
 }
 

@@ -33,10 +33,10 @@ static void write_frames(struct writer *writer) {
         const struct call_frame *shown = call_tree_frame(writer->tree, id);
         json_writer_open(json, NULL, '{');
         json_writer_string(json, "name", shown->name);
-        if (*shown->frame->file)
-            json_writer_string(json, "file", shown->frame->file);
-        if (shown->frame->line)
-            json_writer_int(json, "line", shown->frame->line);
+        if (*call_frame_file(shown))
+            json_writer_string(json, "file", call_frame_file(shown));
+        if (call_frame_line(shown))
+            json_writer_int(json, "line", call_frame_line(shown));
         json_writer_close(json, '}');
     }
     json_writer_close(json, ']');

@@ -22,12 +22,12 @@ static const char *colour_of(const struct call_frame *shown) {
         [FRAME_CALL] = "call",     [FRAME_KERNEL] = "kernel",  [FRAME_COPY] = "copy",
         [FRAME_MEMSET] = "copy",   [FRAME_TEXT] = "text",      [FRAME_RANGE] = "range",
         [FRAME_IDLE] = "idle",     [FRAME_AFTER] = "idle",     [FRAME_AFTER_WAIT] = "idle",
-        [FRAME_MODULE] = "module"};
+        [FRAME_MODULE] = "module", [FRAME_JULIA] = "library"};
     if (shown->kind == FRAME_TEXT && starts_with(shown->name, GPU_PREFIX))
         return starts_with(shown->name, GPU_PREFIX "memcpy ") || strcmp(shown->name, GPU_PREFIX "memset") == 0
                    ? "copy"
                    : "kernel";
-    return shown->kind == FRAME_PYTHON && shown->is_users ? "user" : names[shown->kind];
+    return shown->file && shown->is_users ? "user" : names[shown->kind];
 }
 
 static void write_frames(struct json_writer *json, const struct call_tree *tree, struct source_text *source) {
@@ -41,9 +41,9 @@ static void write_frames(struct json_writer *json, const struct call_tree *tree,
             const struct call_frame *shown = call_tree_frame(tree, id);
             const char *full_name = strcmp(shown->name, shown->frame->name) != 0 ? shown->frame->name : "";
             const char *text = column == SOURCE ? source_text_of(source, shown->frame) : NULL;
-            const char *texts[] = {shown->name, full_name, shown->frame->file,
+            const char *texts[] = {shown->name, full_name, call_frame_file(shown),
                                    column == COLOUR ? colour_of(shown) : NULL, text ? text : ""};
-            const uint32_t numbers[] = {shown->frame->line, shown->variants, shown->rank};
+            const uint32_t numbers[] = {call_frame_line(shown), shown->variants, shown->rank};
             if (column < LINE)
                 json_writer_string(json, NULL, texts[column]);
             else

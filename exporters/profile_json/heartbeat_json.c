@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <sys/param.h>
 
-// A stack is its frames, outermost first. Each is [kind, name, file, line].
+// A stack is its frames, outermost first. Each is [kind, name, file, line], and perhaps a library.
 static void write_stack(struct json_writer *json, const struct profile *stacks, uint32_t stack) {
     json_writer_open(json, "stack", '[');
     const struct frame *frames[MAX_HEARTBEAT_DEPTH];
@@ -16,6 +16,8 @@ static void write_stack(struct json_writer *json, const struct profile *stacks, 
         json_writer_string(json, NULL, frame->name);
         json_writer_string(json, NULL, frame->file);
         json_writer_int(json, NULL, frame->line);
+        if (frame->library)
+            json_writer_string(json, NULL, frame->library);
         json_writer_close(json, ']');
     }
     json_writer_close(json, ']');
@@ -96,7 +98,8 @@ static uint32_t read_stack(struct json_fields *fields, struct profile *stacks,
         struct frame frame = {json_tree_string(json_tree_item(parts.array, 1)),
                               json_tree_string(json_tree_item(parts.array, 2)),
                               (uint32_t)json_fields_int_at(fields, parts, 3, 0, UINT32_MAX),
-                              frame_kind_of(kind ? kind : "")};
+                              frame_kind_of(kind ? kind : ""),
+                              json_tree_string(json_tree_item(parts.array, 4))};
         bool is_frame = kind && frame.name && frame.file && i < MAX_HEARTBEAT_DEPTH;
         stack = is_frame ? profile_push_frame(stacks, stack, frame) : NO_ID;
         if (stack == NO_ID)

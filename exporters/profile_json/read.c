@@ -125,12 +125,17 @@ static void read_frames(struct reader *reader) {
     struct json_column names = column(reader, "frames", "name", count);
     struct json_column files = column(reader, "frames", "file", count);
     struct json_column lines = column(reader, "frames", "line", count);
+    struct json_column libraries = {0};
+    if (json_tree_member(json_tree_member(reader->root, "frames"), "library"))
+        libraries = column(reader, "frames", "library", count);
     new_map(reader, &reader->frames, count);
     profile_reserve(reader->profile, (struct profile_sizes){.frames = (uint32_t)count});
     for (size_t i = 0; i < reader->frames.count && going(reader); i++) {
         struct frame frame = {string_at(reader, names, i), string_at(reader, files, i),
                               (uint32_t)json_fields_int_at(&reader->fields, lines, i, 0, UINT32_MAX),
-                              frame_kind_of(string_at(reader, kinds, i))};
+                              .kind = frame_kind_of(string_at(reader, kinds, i))};
+        if (libraries.array && *string_at(reader, libraries, i))
+            frame.library = string_at(reader, libraries, i);
         reader->frames.ids[i] = profile_intern_frame(reader->profile, frame);
     }
 }

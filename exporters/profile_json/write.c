@@ -130,14 +130,18 @@ void profile_json_write_losses(struct json_writer *json, const struct profile *p
 }
 
 static void write_frames(struct writer *writer) {
-    enum { KIND, NAME, FILE_NAME, LINE, COLUMNS };
-    static const char *const keys[COLUMNS] = {"kind", "name", "file", "line"};
+    enum { KIND, NAME, FILE_NAME, LINE, LIBRARY, COLUMNS };
+    static const char *const keys[COLUMNS] = {"kind", "name", "file", "line", "library"};
+    bool has_libraries = false;
+    for (uint32_t id = 0; id < writer->sizes.frames; id++)
+        has_libraries = has_libraries || (writer->frames[id] && profile_frame(writer->profile, id)->library);
     open_table(writer, "frames");
-    for (int column = 0; column < COLUMNS; column++) {
+    for (int column = 0; column < LIBRARY + has_libraries; column++) {
         open_list(writer, keys[column]);
         for (uint32_t id = 0; id < writer->sizes.frames; id++) {
             const struct frame *frame = profile_frame(writer->profile, id);
-            const char *texts[] = {frame_kind_names[frame->kind], frame->name, frame->file};
+            const char *texts[] = {frame_kind_names[frame->kind], frame->name, frame->file,
+                                   [LIBRARY] = frame->library ? frame->library : ""};
             if (writer->frames[id] && column == LINE)
                 append(writer, frame->line);
             else if (writer->frames[id])

@@ -18,7 +18,8 @@ static void name_program(char *name, size_t size, const char *command) {
     const char *chosen = strtok_r(words, " ", &rest);
     for (const char *last = chosen, *word = strtok_r(NULL, " ", &rest); last && word;
          last = word, word = strtok_r(NULL, " ", &rest)) {
-        if (fnmatch("*.py", word, 0) == 0 || (strcmp(last, "-m") == 0 && strstr(chosen, "python"))) {
+        if (fnmatch("*.@(py|jl)", word, FNM_EXTMATCH) == 0 ||
+            (strcmp(last, "-m") == 0 && strstr(chosen, "python"))) {
             chosen = word;
             break;
         }

@@ -3,11 +3,13 @@
 #include "base/source_file.h"
 #include "base/string_table.h"
 #include "base/text.h"
-#include "exporters/report/python_text.h"
+#include "exporters/report/code_text.h"
+#include "stackmerge/rules/frame_role.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 enum { MAX_FILES_READ = 256, MAX_LINE_BYTES = 240 };
@@ -23,6 +25,7 @@ struct source_text {
     struct string_table paths;
     struct table files;
     size_t read;
+    int64_t started_here_ns; // when its first process began, if all ran on this machine; else 0
     char line[MAX_LINE_BYTES];
 };
 
@@ -42,6 +45,17 @@ static void list_files(struct source_text *source, const char *listing) {
     }
 }
 
+static int64_t find_start_here(const struct profile *profile) {
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    int64_t start_ns = INT64_MAX;
+    for (uint32_t id = 0; id < profile_sizes(profile).processes; id++) {
+        const struct process *process = profile_process(profile, id);
+        start_ns = strcmp(process->host, host) == 0 ? MIN(start_ns, process->start_ns) : 0;
+    }
+    return start_ns == INT64_MAX ? 0 : start_ns;
+}
+
 struct source_text *source_text_new(const struct profile *profile) {
     struct source_text *source = calloc(1, sizeof *source);
     if (!source)
@@ -50,6 +64,7 @@ struct source_text *source_text_new(const struct profile *profile) {
     table_init(&source->files, sizeof(const char *), sizeof(struct file), NO_ID);
     for (uint32_t id = 0; id < profile_sizes(profile).processes; id++)
         list_files(source, profile_process(profile, id)->sources);
+    source->started_here_ns = find_start_here(profile);
     return source;
 }
 
@@ -67,7 +82,7 @@ static char *read_if_same(const char *path, uint32_t checksum) {
     struct source_file file;
     if (!source_file_read(path, &file))
         return NULL;
-    char *code = file.checksum == checksum ? python_text_without_strings(file.text.data) : NULL;
+    char *code = file.checksum == checksum ? code_text_without_strings(file.text.data, file.language) : NULL;
     free(file.text.data);
     return code;
 }
@@ -85,11 +100,30 @@ static char *find_code(const struct file *file) {
     return code;
 }
 
+// A file that is claimed only now has no checksum in the profile. It is what ran if it has not changed since.
+static uint32_t add_claimed(struct source_text *source, const struct frame *frame) {
+    const char *path = string_table_text(&source->paths, string_table_intern(&source->paths, frame->file));
+    uint32_t id = path ? table_intern(&source->files, (const void *)&path) : NO_ID;
+    struct source_file found;
+    if (id == NO_ID)
+        return id;
+    struct file *file = table_row(&source->files, id);
+    file->is_settled = true;
+    if (source->read++ < MAX_FILES_READ && source_file_read(path, &found)) {
+        if (source_file_is_older(&found, source->started_here_ns, frame->library))
+            file->code = code_text_without_strings(found.text.data, found.language);
+        free(found.text.data);
+    }
+    return id;
+}
+
 const char *source_text_of(struct source_text *source, const struct frame *frame) {
     if (!source || !frame || !frame->line)
         return NULL;
     const char *path = string_table_text(&source->paths, string_table_find(&source->paths, frame->file));
     uint32_t id = table_find(&source->files, (const void *)&path);
+    if (id == NO_ID && source->started_here_ns && frame_is_claimed(frame))
+        id = add_claimed(source, frame);
     if (id == NO_ID)
         return NULL;
     struct file *file = table_row(&source->files, id);

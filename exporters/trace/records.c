@@ -120,6 +120,8 @@ static int read_frame(struct trace_records *records, struct cursor *cursor) {
     frame.name = take_text(cursor);
     frame.file = take_text(cursor);
     frame.line = take_32(cursor);
+    if (frame.kind == FRAME_NATIVE && frame.line && cursor->at < cursor->end)
+        frame.library = take_text(cursor);
     return add_id(&records->frames, profile_intern_frame(records->trace->profile, frame));
 }
 

@@ -57,6 +57,8 @@ static uint32_t frame_in_file(struct trace_writer *writer, uint32_t id) {
     put_text(writer, frame->name);
     put_text(writer, frame->file);
     put(writer, frame->line);
+    if (frame->library)
+        put_text(writer, frame->library);
     return define(writer, RECORD_FRAME, &writer->frames, id);
 }
 

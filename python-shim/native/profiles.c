@@ -130,13 +130,13 @@ int cuflame_py_store_note(struct store *store, enum task_note note, const struct
     struct profile *made = profile_new(NULL);
     if (!made)
         return error_from_code(error, -ENOMEM);
-    uint32_t above =
-        caller ? profile_push_frame(made, ROOT_STACK,
-                                    (struct frame){caller->name, caller->file, caller->line, FRAME_PYTHON})
-               : ROOT_STACK;
+    uint32_t above = caller ? profile_push_frame(made, ROOT_STACK,
+                                                 (struct frame){caller->name, caller->file, caller->line,
+                                                                .kind = FRAME_PYTHON})
+                            : ROOT_STACK;
     struct timing timing = {
         profile_bucket_at(made, about->from_ns, 0),
-        profile_push_frame(made, above, (struct frame){task_note_names[note], "", 0, FRAME_RANGE}),
+        profile_push_frame(made, above, (struct frame){task_note_names[note], "", .kind = FRAME_RANGE}),
         profile_intern_labels(made, about->labels, about->label_count),
         SUBJECT_RANGE,
         about->to_ns - about->from_ns,

@@ -32,7 +32,7 @@ static inline struct module_name module_class(const struct frame *frame) {
 }
 
 static inline struct frame module_root(const char *class) {
-    return (struct frame){class, class, 0, FRAME_MODULE};
+    return (struct frame){class, class, .kind = FRAME_MODULE};
 }
 
 // The module at `path` within `parent`. It points into `name`. `class` may be "".
@@ -41,5 +41,5 @@ static inline struct frame module_child(const struct frame *parent, const char *
     int length = (int)module_path_length(parent);
     (void)snprintf(name->text, sizeof name->text, "%.*s%s%.200s%s%.100s%s", length, parent->name,
                    length ? "." : "", path, *class ? " (" : "", class, *class ? ")" : "");
-    return (struct frame){name->text, parent->file, 0, FRAME_MODULE};
+    return (struct frame){name->text, parent->file, .kind = FRAME_MODULE};
 }

@@ -19,7 +19,8 @@ static bool add_reserved_rows(struct profile *profile) {
     static const char *const other_leaves[FRAME_KINDS] = {
         [FRAME_KERNEL] = "other kernels", [FRAME_COPY] = "other copies", [FRAME_MEMSET] = "other memsets",
         [FRAME_CALL] = "other calls",     [FRAME_RANGE] = OTHER_RANGES,  [FRAME_IDLE] = "[other gaps]"};
-    struct stack root = {NO_ID, profile_intern_frame(profile, (struct frame){"", "", 0, FRAME_MARKER}), 0, 0};
+    struct stack root = {NO_ID, profile_intern_frame(profile, (struct frame){"", "", .kind = FRAME_MARKER}),
+                         0, 0};
     if (root.frame == NO_ID || table_intern(&profile->stacks, &root) == NO_ID ||
         table_intern(&profile->label_sets, &(struct label_link){0}) == NO_ID ||
         table_intern(&profile->buckets, &(struct bucket){0}) == NO_ID)
@@ -28,7 +29,7 @@ static bool add_reserved_rows(struct profile *profile) {
     uint32_t other = profile_push_marker(profile, ROOT_STACK, MARKER_OTHER);
     for (enum frame_kind kind = 0; kind < FRAME_KINDS; kind++) {
         enum frame_kind shown = frame_kind_subject(kind) == SUBJECT_GAP ? FRAME_IDLE : kind;
-        struct frame leaf = {other_leaves[shown], "", 0, shown};
+        struct frame leaf = {other_leaves[shown], "", .kind = shown};
         profile->other_stacks[kind] = leaf.name ? profile_push_frame(profile, other, leaf) : other;
         if (profile->other_stacks[kind] == NO_ID)
             return false;
@@ -121,12 +122,17 @@ uint32_t profile_intern_frame(struct profile *profile, struct frame frame) {
     if (!profile->recent_file || strcmp(frame.file, profile->recent_file) != 0)
         profile->recent_file = profile_intern_text(profile, frame.file);
     frame.file = profile->recent_file;
+    if (frame.library && !(frame.library = profile_intern_text(profile, frame.library)))
+        return NO_ID;
     return frame.name && frame.file ? table_intern(&profile->frames, &frame) : NO_ID;
 }
 
 uint32_t profile_find_frame(const struct profile *profile, struct frame frame) {
     frame.name = string_table_text(&profile->strings, string_table_find(&profile->strings, frame.name));
     frame.file = string_table_text(&profile->strings, string_table_find(&profile->strings, frame.file));
+    if (frame.library && !(frame.library = string_table_text(
+                               &profile->strings, string_table_find(&profile->strings, frame.library))))
+        return NO_ID;
     return table_find(&profile->frames, &frame);
 }
 
@@ -156,7 +162,7 @@ uint32_t profile_push_frame(struct profile *profile, uint32_t parent, struct fra
 }
 
 uint32_t profile_push_marker(struct profile *profile, uint32_t parent, const char *marker) {
-    return profile_push_frame(profile, parent, (struct frame){marker, "", 0, FRAME_MARKER});
+    return profile_push_frame(profile, parent, (struct frame){marker, "", .kind = FRAME_MARKER});
 }
 
 uint32_t profile_other_stack(const struct profile *profile, enum frame_kind leaf) {

@@ -56,10 +56,20 @@ struct profile_limits {
 
 struct frame {
     const char *name;
-    const char *file; // source file or library; "" if there is none
+    const char *file; // its source file, or else its library; "" if there is none
     uint32_t line;    // 0 if there is none
     enum frame_kind kind;
+    const char *library; // only for a native frame that has a source file; else NULL
 };
+
+static inline const char *frame_library(const struct frame *frame) {
+    return frame->library ? frame->library : frame->file;
+}
+
+// Whether it is a line of a function, in any language.
+static inline bool frame_is_line(const struct frame *frame) {
+    return frame_kind_is_runtime(frame->kind) || (frame->kind == FRAME_NATIVE && frame->library);
+}
 
 static inline bool frame_is_marker(const struct frame *frame, const char *marker) {
     return frame->kind == FRAME_MARKER && strcmp(frame->name, marker) == 0;

@@ -29,7 +29,7 @@ struct frame shape_frame(struct shape shape, struct shape_name *name) {
         TEXT_APPEND(name->text, "%ux%ux%u", shape.m, shape.n, shape.k);
     else
         TEXT_APPEND(name->text, "of other sizes");
-    return (struct frame){name->text, SHAPE_FILE, 0, FRAME_MARKER};
+    return (struct frame){name->text, SHAPE_FILE, .kind = FRAME_MARKER};
 }
 
 // Moves past the word and its space, if that comes next.

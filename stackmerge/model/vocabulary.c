@@ -7,7 +7,7 @@ const char *const frame_kind_names[FRAME_KINDS] = {
     [FRAME_CALL] = "call",     [FRAME_KERNEL] = "kernel", [FRAME_COPY] = "copy",
     [FRAME_MEMSET] = "memset", [FRAME_TEXT] = "text",     [FRAME_RANGE] = "range",
     [FRAME_IDLE] = "idle",     [FRAME_AFTER] = "after",   [FRAME_AFTER_WAIT] = "after-wait",
-    [FRAME_MODULE] = "module",
+    [FRAME_MODULE] = "module", [FRAME_JULIA] = "julia",
 };
 
 bool frame_kind_is_operation(enum frame_kind kind) {

@@ -18,6 +18,7 @@ enum frame_kind {
     FRAME_AFTER,
     FRAME_AFTER_WAIT,
     FRAME_MODULE, // of a neural network: see module_frame.h
+    FRAME_JULIA,
     FRAME_KINDS
 };
 
@@ -48,3 +49,8 @@ enum frame_kind frame_kind_of(const char *name);
 // Kernels, copies and memsets: the leaves that stand for work on a GPU.
 bool frame_kind_is_operation(enum frame_kind kind);
 enum subject frame_kind_subject(enum frame_kind leaf);
+
+// Those of a language that has a runtime of its own.
+static inline bool frame_kind_is_runtime(enum frame_kind kind) {
+    return kind == FRAME_PYTHON || kind == FRAME_JULIA;
+}

@@ -3,6 +3,7 @@
 #include "base/prefix.h"
 #include "stackmerge/rules/call_role.h"
 #include "stackmerge/rules/framework.h"
+#include "stackmerge/rules/own_code.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -11,22 +12,44 @@
 static enum frame_role python_role(const struct frame *frame) {
     if (rule_matches_pair(GENERATED_FRAMES, frame))
         return ROLE_PLUMBING;
-    if (!rule_matches(PYTHON_LIBRARY_FILES, frame->file))
+    if (!rule_matches(PYTHON_LIBRARY_FILES, frame->file) || frame_is_claimed(frame))
         return ROLE_USER;
     bool plumbing = rule_matches(PYTHON_PLUMBING_FILES, frame->file) ||
                     rule_matches(PYTHON_PLUMBING_FUNCTIONS, frame_function(frame));
     return plumbing ? ROLE_PLUMBING : ROLE_LIBRARY;
 }
 
+// A library's macros, and its closures, whose names begin with #, only pass calls on.
+static enum frame_role julia_role(const struct frame *frame) {
+    if (!rule_matches(JULIA_LIBRARY_FILES, frame->file) || frame_is_claimed(frame))
+        return ROLE_USER;
+    bool plumbing = rule_matches(JULIA_PLUMBING_FILES, frame->file) || *frame->name == '#' ||
+                    strcmp(frame->name, "macro expansion") == 0;
+    return plumbing ? ROLE_PLUMBING : ROLE_LIBRARY;
+}
+
+static bool is_library_source(const struct frame *frame) {
+    return frame->library && rule_matches(NATIVE_LIBRARY_SOURCES, frame->file);
+}
+
+bool frame_is_claimed(const struct frame *frame) {
+    return own_code_has(frame->file) ||
+           (frame->library && !is_library_source(frame) && own_code_has(frame->library));
+}
+
 static enum frame_role native_role(const struct frame *frame, const char *name) {
     if (rule_matches(LANDMARKS, name))
         return ROLE_LANDMARK;
+    if (rule_matches(TEMPLATE_OPERATORS, name))
+        return frame->library && own_code_has(frame->file) ? ROLE_USER : ROLE_OPERATOR;
+    if (frame_is_claimed(frame) && !rule_matches(NATIVE_PLUMBING_FUNCTIONS, name))
+        return ROLE_USER;
     if (rule_matches(OPERATORS, name))
         return ROLE_OPERATOR;
     if (rule_matches(ENTRY_POINTS, name))
         return ROLE_ENTRY_POINT;
-    bool plumbing =
-        rule_matches(NATIVE_LIBRARY_FILES, frame->file) || rule_matches(NATIVE_PLUMBING_FUNCTIONS, name);
+    bool plumbing = rule_matches(NATIVE_LIBRARY_FILES, frame_library(frame)) || is_library_source(frame) ||
+                    rule_matches(NATIVE_PLUMBING_FUNCTIONS, name);
     return plumbing ? ROLE_PLUMBING : ROLE_USER;
 }
 
@@ -105,6 +128,8 @@ bool frame_is_pageable_copy(const struct frame *frame) {
 enum frame_role frame_role(const struct frame *frame, const char *short_name) {
     if (frame->kind == FRAME_PYTHON)
         return python_role(frame);
+    if (frame->kind == FRAME_JULIA)
+        return julia_role(frame);
     return frame->kind == FRAME_NATIVE ? native_role(frame, short_name) : ROLE_LANDMARK;
 }
 

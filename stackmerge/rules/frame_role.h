@@ -6,8 +6,8 @@
 
 enum frame_role {
     ROLE_PLUMBING,    // interpreter, dispatcher, driver, decorators, start-up code
-    ROLE_USER,        // Python or native code that is not installed as a library
-    ROLE_LIBRARY,     // a library's Python
+    ROLE_USER,        // code that is not installed as a library, or that the user has claimed
+    ROLE_LIBRARY,     // a library's Python or Julia
     ROLE_OPERATOR,    // a native function that names the operation, such as at::_ops::addmm::call
     ROLE_ENTRY_POINT, // a function of a CUDA library's API, such as cublasLtMatmul
     ROLE_LANDMARK,    // always shown: markers, CUDA calls, GPU operations, autograd nodes
@@ -43,5 +43,7 @@ bool frame_begins_origin(const struct frame *frame);
 bool frame_is_mpi_call(const struct frame *frame);
 bool profile_has_mpi_calls(const struct profile *profile);
 bool frame_is_pageable_copy(const struct frame *frame);
+// Whether the user has called its code their own. See own_code.h.
+bool frame_is_claimed(const struct frame *frame);
 // `short_name` is the frame's name after short_name().
 enum frame_role frame_role(const struct frame *frame, const char *short_name);

@@ -7,13 +7,25 @@
 
 extern const struct framework python_framework, system_framework, cuda_framework, pytorch_framework,
     triton_framework, jax_framework, numba_framework, dask_framework, dask_cuda_framework, ray_framework,
-    rapids_framework, nccl_framework, mpi_framework, cupy_framework, jupyter_framework;
+    rapids_framework, nccl_framework, mpi_framework, cupy_framework, jupyter_framework, julia_framework;
 
-const struct framework *const frameworks[] = {
-    &python_framework,    &system_framework, &cuda_framework,    &pytorch_framework,
-    &triton_framework,    &jax_framework,    &numba_framework,   &dask_framework,
-    &dask_cuda_framework, &ray_framework,    &rapids_framework,  &nccl_framework,
-    &mpi_framework,       &cupy_framework,   &jupyter_framework, NULL};
+const struct framework *const frameworks[] = {&python_framework,
+                                              &system_framework,
+                                              &cuda_framework,
+                                              &pytorch_framework,
+                                              &triton_framework,
+                                              &jax_framework,
+                                              &numba_framework,
+                                              &dask_framework,
+                                              &dask_cuda_framework,
+                                              &ray_framework,
+                                              &rapids_framework,
+                                              &nccl_framework,
+                                              &mpi_framework,
+                                              &cupy_framework,
+                                              &jupyter_framework,
+                                              &julia_framework,
+                                              NULL};
 
 bool rule_holds(enum rule rule, bool (*test)(const char *entry, const char *text), const char *text) {
     for (const struct framework *const *framework = frameworks; *framework; framework++)
@@ -46,7 +58,7 @@ bool rule_matches_pair(enum rule rule, const struct frame *frame) {
     const char *function = frame_function(frame);
     for (const struct framework *const *framework = frameworks; *framework; framework++)
         for (const char *const *pair = (*framework)->rules[rule]; pair && *pair; pair += 2)
-            if (matches(pair[1], function) && matches(pair[0], frame->file))
+            if (matches(pair[1], function) && matches(pair[0], frame_library(frame)))
                 return true;
     return false;
 }
@@ -65,7 +77,7 @@ const char *framework_advice(const struct profile *profile, uint32_t stack, enum
             const char *own =
                 !advice[kind] && kind <= ADVICE_FUSE_REPLAYED ? advice[ADVICE_FUSE] : advice[kind];
             if (own && (*framework)->files &&
-                matches((*framework)->files, profile_leaf(profile, stack)->file))
+                matches((*framework)->files, frame_library(profile_leaf(profile, stack))))
                 return own;
         }
     }

@@ -11,11 +11,15 @@ enum rule {
     PYTHON_PLUMBING_FILES, // of those, the ones that only pass calls on
     TASK_RUNNER_FILES,     // and the ones that hand a task on to the library that does its work
     NATIVE_LIBRARY_FILES,
-    NEW_RUNTIME_FILES,   // CUDA's runtime, of a version that loads code by the driver's public calls
-    HOST_LAUNCHED_FILES, // no kernel that they hold or load launches from the device
-    TASK_HELPER_FILES,   // their own threads work for a caller who waits meanwhile
-    COMPILED_FILES,      // a compiler wrote them
-    CHECKPOINT_FILES,    // they run a part of the forward pass, to run it again later
+    NATIVE_LIBRARY_SOURCES, // headers and generated code, which are compiled into the user's program
+    RUNTIME_FILES,          // their lines would tell nothing and multiply the stacks, so none are read
+    JULIA_LIBRARY_FILES,
+    JULIA_PLUMBING_FILES, // of those, the ones that only pass calls on
+    NEW_RUNTIME_FILES,    // CUDA's runtime, of a version that loads code by the driver's public calls
+    HOST_LAUNCHED_FILES,  // no kernel that they hold or load launches from the device
+    TASK_HELPER_FILES,    // their own threads work for a caller who waits meanwhile
+    COMPILED_FILES,       // a compiler wrote them
+    CHECKPOINT_FILES,     // they run a part of the forward pass, to run it again later
     OPTIMIZER_FILES,
     SELF_ALLOCATING_FILES, // what they take from the driver is their own: handles, workspaces and buffers
     GROWING_CACHE_FILES,   // what they hold grows by design
@@ -24,6 +28,7 @@ enum rule {
     NATIVE_PLUMBING_FUNCTIONS, // also in the user's own program, into which they are linked
     LANDMARKS,
     OPERATORS,
+    TEMPLATE_OPERATORS, // they are compiled into whichever library uses them
     ENTRY_POINTS,
     // By a function's full name. See enum collective_role.
     WITHIN_COLLECTIVES,

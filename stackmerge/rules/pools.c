@@ -25,7 +25,7 @@ enum pool pool_of_call(const struct frame *frame) {
 enum pool pool_of_caller(const struct frame *caller, const struct frame *call) {
     if (caller->kind != FRAME_NATIVE)
         return POOL_NONE;
-    if (strcmp(basename(caller->file), "libc10_cuda.so") == 0)
+    if (strcmp(basename(frame_library(caller)), "libc10_cuda.so") == 0)
         return strstr(call->name, "Async") ? POOL_NONE : POOL_PYTORCH;
     if (strstr(caller->name, "BFCAllocator::"))
         return POOL_XLA;

@@ -32,9 +32,9 @@ static struct frame line_of(struct idle *idle, uint32_t stack, enum frame_kind k
     idle->view = idle->view ? idle->view : view_new(idle->profile, VIEW_DEFAULT);
     uint32_t id = idle->view && view_catch_up(idle->view) ? view_user_frame(idle->view, stack) : NO_ID;
     if (id == NO_ID)
-        return (struct frame){"library code", "", 0, kind};
+        return (struct frame){"library code", "", .kind = kind};
     const struct frame *frame = profile_frame(idle->profile, id);
-    return (struct frame){view_name(idle->view, id), frame->file, frame->line, kind};
+    return (struct frame){view_name(idle->view, id), frame->file, frame->line, kind, frame->library};
 }
 
 static uint32_t build_stack(struct idle *idle, const struct gap_stack *key) {
@@ -42,7 +42,7 @@ static uint32_t build_stack(struct idle *idle, const struct gap_stack *key) {
                                         [GAP_LATE_LAUNCH] = IDLE_LAUNCH_GAP,
                                         [GAP_QUEUED] = IDLE_QUEUED,
                                         [GAP_NO_LATER_LAUNCH] = IDLE_NO_LATER_LAUNCH};
-    struct frame frame = {key->is_stall ? IDLE_STALL : names[key->kind], "", 0, FRAME_IDLE};
+    struct frame frame = {key->is_stall ? IDLE_STALL : names[key->kind], "", .kind = FRAME_IDLE};
     uint32_t stack = profile_push_frame(idle->profile, key->launch, frame);
     if (key->after != NO_ID)
         stack = profile_push_frame(idle->profile, stack, line_of(idle, key->after, key->after_kind));

@@ -7,13 +7,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct frame all_hidden = {"[hidden frames]", "", 0, FRAME_MARKER};
-static const struct frame marker = {"", "", 0, FRAME_MARKER};
+static const struct frame all_hidden = {"[hidden frames]", "", .kind = FRAME_MARKER};
+static const struct frame marker = {"", "", .kind = FRAME_MARKER};
 
 static uint32_t intern_frame(struct call_tree *tree, const char *name, const struct frame *frame,
-                             bool is_users) {
+                             bool is_users, bool has_line) {
     struct call_frame key = {string_table_text(&tree->names, string_table_intern(&tree->names, name)),
-                             frame->kind == FRAME_PYTHON ? frame->file : NULL, .kind = frame->kind};
+                             has_line ? frame->file : NULL, .kind = frame->kind};
     uint32_t id = key.name ? table_intern(&tree->frames, &key) : NO_ID;
     struct call_frame *row = id == NO_ID ? NULL : table_row(&tree->frames, id);
     if (row && !row->variants++) {
@@ -38,7 +38,7 @@ uint32_t call_tree_descend(struct call_tree *tree, uint32_t parent, uint32_t fra
 }
 
 uint32_t call_tree_descend_to_marker(struct call_tree *tree, uint32_t parent, const char *name) {
-    return call_tree_descend(tree, parent, intern_frame(tree, name, &marker, false));
+    return call_tree_descend(tree, parent, intern_frame(tree, name, &marker, false, false));
 }
 
 // `met` has each of the profile's frames' id here, plus 1.
@@ -46,12 +46,13 @@ static uint32_t add_stack(struct call_tree *tree, uint32_t stack, uint32_t *met)
     const uint32_t *frames;
     size_t depth = view_stack(tree->view, stack, &frames);
     uint32_t node =
-        depth ? 0 : call_tree_descend(tree, 0, intern_frame(tree, all_hidden.name, &all_hidden, false));
+        depth ? 0
+              : call_tree_descend(tree, 0, intern_frame(tree, all_hidden.name, &all_hidden, false, false));
     for (size_t i = 0; i < depth && node != NO_ID; i++) {
         uint32_t id = frames[i];
         if (!met[id])
             met[id] = 1 + intern_frame(tree, view_name(tree->view, id), profile_frame(tree->profile, id),
-                                       view_is_users(tree->view, id));
+                                       view_is_users(tree->view, id), view_shows_line(tree->view, id));
         node = call_tree_descend(tree, node, met[id] - 1);
     }
     return node;

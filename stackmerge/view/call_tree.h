@@ -13,13 +13,22 @@ struct reading {
 };
 
 struct call_frame {
-    const char *name, *file; // the key, with `kind`. Only a Python frame's file tells it from another
+    const char *name, *file; // the key, with `kind`. The file is NULL unless the name shows a line
     uint64_t kind;
     const struct frame *frame; // the first of those that it stands for
     uint32_t variants;         // how many those are
     uint32_t rank;             // its place among the frames by name, with numbers in their own order
     bool is_users;
 };
+
+// Those of a native frame that shows without its line are its library, and 0.
+static inline const char *call_frame_file(const struct call_frame *shown) {
+    return shown->file ? shown->file : frame_library(shown->frame);
+}
+
+static inline uint32_t call_frame_line(const struct call_frame *shown) {
+    return shown->file || !shown->frame->library ? shown->frame->line : 0;
+}
 
 // Node 0 is the root, which has no frame. A node comes after its parent.
 struct call_node {

@@ -71,11 +71,13 @@ static int by_heaviest_then_outermost(const void *left, const void *right, void 
 
 static uint32_t add_node(struct flame *flame, uint32_t parent, const struct call_frame *shown) {
     struct flame_node *node = &flame->nodes[flame->count];
-    *node =
-        (struct flame_node){parent, shown && shown->is_users, .frame = {MARKER_OTHER, "", 0, FRAME_MARKER}};
+    *node = (struct flame_node){parent, shown && shown->is_users,
+                                .frame = {MARKER_OTHER, "", .kind = FRAME_MARKER}};
     if (shown) {
         node->frame = *shown->frame;
-        node->frame.name = shown->kind == FRAME_PYTHON ? shown->frame->name : shown->name;
+        node->frame.name = shown->file ? shown->frame->name : shown->name;
+        node->frame.file = call_frame_file(shown);
+        node->frame.line = call_frame_line(shown);
     }
     return (uint32_t)flame->count++;
 }

@@ -73,8 +73,9 @@ static void join_words(char *name, char *const *words, const enum worth *worths,
 
 void kernel_name_fit(char *name, size_t width) {
     enum { MAX_WORDS = 64 };
-    char *copy =
-        kernel_traits(&(struct frame){name, "", 0, FRAME_KERNEL}) & KERNEL_MULTIPLIES ? strdup(name) : NULL;
+    char *copy = kernel_traits(&(struct frame){name, "", .kind = FRAME_KERNEL}) & KERNEL_MULTIPLIES
+                     ? strdup(name)
+                     : NULL;
     char *words[MAX_WORDS];
     enum worth worths[MAX_WORDS];
     size_t count = 0;

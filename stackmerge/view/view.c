@@ -19,6 +19,8 @@ const char *const view_kind_names[VIEW_KINDS] = {"default", "python", "native", 
 struct shown_frame {
     char *name, *brief;
     enum frame_role role;
+    bool has_line;
+    bool outranks_native; // as the user's line in a stack
 };
 
 struct view {
@@ -35,15 +37,15 @@ static const char *prefix_of(enum frame_kind kind) {
     return frame_kind_is_operation(kind) ? GPU_PREFIX : kind == FRAME_RANGE ? RANGE_PREFIX : "";
 }
 
-static char *display_name(const struct frame *frame, enum view_kind kind, const char *brief) {
+static char *display_name(const struct frame *frame, enum view_kind kind, const char *brief, bool has_line) {
     const char *name = kind == VIEW_ALL ? frame->name : brief;
     const char *slash = strrchr(frame->file, '/');
     bool is_shortened_kernel = kind != VIEW_ALL && frame->kind == FRAME_KERNEL;
     char *kernel = is_shortened_kernel ? kernel_name_new(frame, brief) : NULL;
     char *text;
     int length;
-    if (frame->kind == FRAME_PYTHON)
-        length = asprintf(&text, "%s:%s:%u", slash ? slash + 1 : frame->file, frame->name, frame->line);
+    if (has_line)
+        length = asprintf(&text, "%s:%s:%u", slash ? slash + 1 : frame->file, name, frame->line);
     else if (is_shortened_kernel)
         length = kernel ? asprintf(&text, GPU_PREFIX "%s", kernel) : -1;
     else if (frame->kind == FRAME_AFTER || frame->kind == FRAME_AFTER_WAIT)
@@ -67,8 +69,12 @@ static bool describe(struct view *view, uint32_t id) {
     if (frame->kind == FRAME_KERNEL)
         string_table_intern(&view->kernel_names, brief);
     char *name = view->modules ? module_view_name(view->modules, id) : NULL;
-    view->frames[id] =
-        (struct shown_frame){name ? name : display_name(frame, view->kind, brief), brief, role};
+    // By default a library's operation is one box, whether or not that library has debug information.
+    bool has_line = frame_is_line(frame) && (frame->kind != FRAME_NATIVE || role == ROLE_USER ||
+                                             view->kind == VIEW_NATIVE || view->kind == VIEW_ALL);
+    view->frames[id] = (struct shown_frame){
+        name ? name : display_name(frame, view->kind, brief, has_line), brief, role, has_line,
+        frame_kind_is_runtime(frame->kind) || (role == ROLE_USER && frame_is_claimed(frame))};
     if (!view->frames[id].name)
         free(brief);
     return view->frames[id].name != NULL;
@@ -157,11 +163,11 @@ static size_t keep_readable(const struct view *view, uint32_t *path, size_t dept
     return kept;
 }
 
-static size_t drop_kind(const struct view *view, uint32_t *path, size_t depth, enum frame_kind hidden) {
+static size_t drop_kind(const struct view *view, uint32_t *path, size_t depth, bool keeps_native) {
     size_t kept = 0;
     for (size_t i = 0; i < depth; i++) {
         enum frame_kind kind = profile_frame(view->profile, path[i])->kind;
-        if (kind != hidden && (kind != FRAME_MODULE || hidden != FRAME_PYTHON))
+        if (keeps_native ? !frame_kind_is_runtime(kind) && kind != FRAME_MODULE : kind != FRAME_NATIVE)
             path[kept++] = path[i];
     }
     return kept;
@@ -181,7 +187,7 @@ size_t view_stack(struct view *view, uint32_t stack, const uint32_t **frames) {
         return keep_readable(view, view->path, depth);
     if (view->kind == VIEW_ALL)
         return depth;
-    return drop_kind(view, view->path, depth, view->kind == VIEW_PYTHON ? FRAME_NATIVE : FRAME_PYTHON);
+    return drop_kind(view, view->path, depth, view->kind == VIEW_NATIVE);
 }
 
 const char *view_name(const struct view *view, uint32_t frame) {
@@ -190,6 +196,10 @@ const char *view_name(const struct view *view, uint32_t frame) {
 
 const char *view_bare_name(const struct view *view, uint32_t frame) {
     return view_name(view, frame) + strlen(prefix_of(profile_frame(view->profile, frame)->kind));
+}
+
+bool view_shows_line(const struct view *view, uint32_t frame) {
+    return view->frames[frame].has_line;
 }
 
 bool view_is_users(const struct view *view, uint32_t frame) {
@@ -220,7 +230,7 @@ uint32_t view_user_frame(const struct view *view, uint32_t stack) {
          callee = node->frame, node = profile_stack(view->profile, node->parent)) {
         if (role_within(view, node->frame, callee, leaf) != ROLE_USER)
             continue;
-        if (profile_frame(view->profile, node->frame)->kind == FRAME_PYTHON)
+        if (view->frames[node->frame].outranks_native)
             return node->frame;
         if (native == NO_ID)
             native = node->frame;

@@ -9,8 +9,8 @@
 
 enum view_kind {
     VIEW_DEFAULT, // the user's code, the library frames that name the operation, short names
-    VIEW_PYTHON,  // every Python frame, and no native one
-    VIEW_NATIVE,  // every native frame, and no Python one
+    VIEW_PYTHON,  // every frame of Python or Julia, and no native one
+    VIEW_NATIVE,  // every native frame, and none of those
     VIEW_ALL,     // every frame, with full names
     VIEW_MODULES, // a model's modules, with repeated layers folded, and then the operation
     VIEW_KINDS
@@ -32,6 +32,8 @@ size_t view_stack(struct view *view, uint32_t stack, const uint32_t **frames);
 const char *view_name(const struct view *view, uint32_t frame);
 // The name without the "[GPU] " or "[range] ".
 const char *view_bare_name(const struct view *view, uint32_t frame);
+// Whether its name is of the form FILE:FUNCTION:LINE.
+bool view_shows_line(const struct view *view, uint32_t frame);
 bool view_is_users(const struct view *view, uint32_t frame);
 // Whether it names a library's operation, as at::addmm does.
 bool view_is_operator(const struct view *view, uint32_t frame);
@@ -39,5 +41,6 @@ bool view_is_operator(const struct view *view, uint32_t frame);
 bool view_is_plumbing(const struct view *view, uint32_t frame);
 // The innermost frame that names a library's operation, such as at::item, if no user's frame lies within it.
 uint32_t view_operator_frame(struct view *view, uint32_t stack);
-// The innermost frame of the user's own code, Python if there is any. NO_ID if the stack has none.
+// The innermost frame of the user's own code. Where Python or Julia has one, a native one counts only if the
+// user has claimed it. NO_ID if the stack has none.
 uint32_t view_user_frame(const struct view *view, uint32_t stack);

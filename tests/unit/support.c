@@ -25,7 +25,8 @@ uint32_t stack_from(struct profile *profile, const char *path) {
     for (char *rest = copy; rest;) {
         const char *name = strsep(&rest, ";");
         stack = profile_push_frame(
-            profile, stack, (struct frame){name, rest ? "/job" : "", 0, rest ? FRAME_NATIVE : FRAME_KERNEL});
+            profile, stack,
+            (struct frame){name, rest ? "/job" : "", .kind = rest ? FRAME_NATIVE : FRAME_KERNEL});
     }
     free(copy);
     return stack == NO_ID ? profile_other_stack(profile, FRAME_KERNEL) : stack;

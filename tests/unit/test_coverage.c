@@ -63,7 +63,7 @@ TEST(a_bucket_without_operations_still_makes_an_estimate) {
 
 TEST(a_range_of_exact_buckets_is_exact_whatever_is_held_from_before) {
     struct profile *profile = mixed_profile();
-    struct frame call = {"cuMemAlloc", "", 0, FRAME_CALL};
+    struct frame call = {"cuMemAlloc", "", .kind = FRAME_CALL};
     struct sample held = {nth_bucket(profile, 0, 1), profile_push_frame(profile, ROOT_STACK, call),
                           .values[METRIC_LIVE] = 64};
     assert_int_equal(profile_add_sample(profile, &held), 0);

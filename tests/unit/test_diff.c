@@ -15,10 +15,10 @@ static struct profile *python_job(uint64_t seed, uint32_t shift, const char *fil
             const char *function = names[random_below(FUNCTIONS)];
             stack = profile_push_frame(
                 profile, stack,
-                (struct frame){function, file, 1 + shift + random_below(LINES), FRAME_PYTHON});
+                (struct frame){function, file, 1 + shift + random_below(LINES), .kind = FRAME_PYTHON});
         }
         stack = profile_push_frame(profile, stack,
-                                   (struct frame){names[random_below(KERNELS)], "", 0, FRAME_KERNEL});
+                                   (struct frame){names[random_below(KERNELS)], "", .kind = FRAME_KERNEL});
         assert_int_equal(profile_add_sample(
                              profile, &(struct sample){.stack = stack, .values = {1 + random_below(99), 1}}),
                          0);

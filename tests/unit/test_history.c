@@ -62,7 +62,8 @@ TEST(a_history_keeps_the_sum_of_each_level_and_its_largest_holder) {
             char name[32];
             (void)snprintf(name, sizeof name, "holder%d", holder);
             int64_t change = holder < 0 ? LARGE : holder == second ? 512 : -512;
-            uint32_t stack = profile_push_frame(delta, ROOT_STACK, (struct frame){name, "", 0, FRAME_CALL});
+            uint32_t stack =
+                profile_push_frame(delta, ROOT_STACK, (struct frame){name, "", .kind = FRAME_CALL});
             struct sample sample = {profile_bucket_at(delta, SOME_TIME_NS + 4 * BUCKET_NS * second, 0), stack,
                                     .values[METRIC_LIVE] = change,
                                     .sparse = &(struct sparse_value){METRIC_PEAK, 0, change},
@@ -91,11 +92,11 @@ static char *layers_in_history(uint32_t size) {
         char name[64];
         (void)snprintf(name, sizeof name, "layers.%d.fc1 (Linear)", layer);
         uint32_t stack =
-            profile_push_frame(profile, ROOT_STACK, (struct frame){name, "Model", 0, FRAME_MODULE});
+            profile_push_frame(profile, ROOT_STACK, (struct frame){name, "Model", .kind = FRAME_MODULE});
         for (int i = 0; i < 20; i++)
-            stack = profile_push_frame(profile, stack,
-                                       (struct frame){"c10::pass_on", "/lib/libc10.so", 0, FRAME_NATIVE});
-        stack = profile_push_frame(profile, stack, (struct frame){"gemm", "", 0, FRAME_KERNEL});
+            stack = profile_push_frame(
+                profile, stack, (struct frame){"c10::pass_on", "/lib/libc10.so", .kind = FRAME_NATIVE});
+        stack = profile_push_frame(profile, stack, (struct frame){"gemm", "", .kind = FRAME_KERNEL});
         assert_int_equal(
             profile_add_sample(profile, &(struct sample){.stack = stack, .values[METRIC_COUNT] = 1}), 0);
     }

@@ -6,18 +6,18 @@
 #define TORCH "/venv/lib/python3.12/site-packages/torch/"
 
 static struct frame python(const char *file, const char *name) {
-    return (struct frame){name, file, 7, FRAME_PYTHON};
+    return (struct frame){name, file, 7, .kind = FRAME_PYTHON};
 }
 
 static struct frame native(const char *file, const char *name) {
-    return (struct frame){name, file, 0, FRAME_NATIVE};
+    return (struct frame){name, file, .kind = FRAME_NATIVE};
 }
 
 static struct frame kernel(const char *name) {
-    return (struct frame){name, "", 0, FRAME_KERNEL};
+    return (struct frame){name, "", .kind = FRAME_KERNEL};
 }
 
-static const struct frame launch = {"cuLaunchKernel", "", 0, FRAME_CALL};
+static const struct frame launch = {"cuLaunchKernel", "", .kind = FRAME_CALL};
 
 static void assert_shown(const struct frame *frames, size_t count, const char *expected) {
     struct profile *profile = profile_new(NULL);

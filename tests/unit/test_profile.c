@@ -64,7 +64,8 @@ TEST(an_overflow_adds_nothing) {
 
 TEST(allocated_bytes_that_overflow_are_counted_and_cost_no_other_value) {
     struct profile *profile = profile_new(NULL);
-    uint32_t stack = profile_push_frame(profile, ROOT_STACK, (struct frame){"cudaMalloc", "", 0, FRAME_CALL});
+    uint32_t stack =
+        profile_push_frame(profile, ROOT_STACK, (struct frame){"cudaMalloc", "", .kind = FRAME_CALL});
     struct sample sample = {.stack = stack, .values = {[METRIC_ALLOC] = INT64_MAX - 1, [METRIC_LIVE] = 8}};
     for (int i = 0; i < 2; i++)
         assert_int_equal(profile_add_sample(profile, &sample), 0);

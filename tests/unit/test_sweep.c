@@ -23,9 +23,9 @@ static void begin(struct bench *bench) {
         .profile = bench->profile, .origin_ns = at(0), .on_gap = idle_charge, .listener = &bench->idle};
     for (uint32_t i = 0; i < LAUNCHERS; i++) {
         uint32_t line = profile_push_frame(bench->profile, ROOT_STACK,
-                                           (struct frame){"f", "job.py", i + 1, FRAME_PYTHON});
+                                           (struct frame){"f", "job.py", i + 1, .kind = FRAME_PYTHON});
         bench->stacks[i] =
-            profile_push_frame(bench->profile, line, (struct frame){"call", "", 0, FRAME_CALL});
+            profile_push_frame(bench->profile, line, (struct frame){"call", "", .kind = FRAME_CALL});
     }
     sweep_open(&bench->sweep, at(0), 0);
 }

@@ -66,7 +66,7 @@ static struct trace *end_and_load(struct recording recording) {
 static void add(struct recording recording, enum frame_kind kind, int64_t start, int64_t end_time,
                 uint32_t id) {
     struct trace_site site = {
-        profile_push_frame(recording.profile, ROOT_STACK, (struct frame){"f", "", 0, kind}),
+        profile_push_frame(recording.profile, ROOT_STACK, (struct frame){"f", "", .kind = kind}),
         .thread = frame_kind_is_operation(kind) ? 0 : 9};
     trace_writer_add_event(recording.writer,
                            (struct time_span){SOME_TIME_NS + start, SOME_TIME_NS + end_time}, id, &site);

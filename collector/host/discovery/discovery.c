@@ -43,6 +43,7 @@ static void expand(const char *folder, size_t folder_length, const char *pattern
 struct cupti_search {
     struct library *cupti;
     int major;
+    const char *python_path;
 };
 
 // `places` is a pattern for the folders below `folder` that may hold CUPTI. The last in order is the newest.
@@ -72,17 +73,24 @@ static bool try_list(const struct cupti_search *search, const char *folders, con
     return false;
 }
 
-// Lists the folders of Python packages from which libraries have been loaded.
-static int add_package_folder(struct dl_phdr_info *module, size_t size, void *list) {
+// The folders from which libraries have been loaded, as far as a mark in their paths.
+struct loaded_folders {
+    const char *mark, *within; // a path must have the second too
+    char list[PATH_MAX];
+};
+
+static int add_loaded_folder(struct dl_phdr_info *module, size_t size, void *argument) {
     (void)size;
-    const char *end = strstr(module->dlpi_name, "-packages/");
+    struct loaded_folders *folders = argument;
+    const char *within = strstr(module->dlpi_name, folders->within);
+    const char *mark = within ? strstr(within, folders->mark) : NULL;
     char entry[PATH_MAX];
-    size_t used = strlen(list);
-    int length = end ? snprintf(entry, sizeof entry, "%.*s-packages:", (int)(end - module->dlpi_name),
-                                module->dlpi_name)
-                     : PATH_MAX;
-    if (used + (size_t)length < PATH_MAX && !strstr(list, entry))
-        memcpy((char *)list + used, entry, (size_t)length + 1);
+    size_t used = strlen(folders->list);
+    int length = mark ? snprintf(entry, sizeof entry, "%.*s%s:", (int)(mark - module->dlpi_name),
+                                 module->dlpi_name, folders->mark)
+                      : PATH_MAX;
+    if (used + (size_t)length < PATH_MAX && !strstr(folders->list, entry))
+        memcpy(folders->list + used, entry, (size_t)length + 1);
     return 0;
 }
 
@@ -90,17 +98,27 @@ static int add_package_folder(struct dl_phdr_info *module, size_t size, void *li
 #define IN_PREFIX "{lib,lib/python3*/{site,dist}-packages/" IN_PACKAGES "}"
 #define IN_TOOLKIT "{lib64,lib,targets/*/lib,extras/CUPTI/lib64}"
 
-static bool try_python_environment(const struct cupti_search *search, const char *python_path) {
-    char loaded[PATH_MAX] = "";
-    dl_iterate_phdr(add_package_folder, loaded);
+static bool try_python_environment(const struct cupti_search *search) {
+    struct loaded_folders loaded = {"-packages", "-packages/", ""};
+    dl_iterate_phdr(add_loaded_folder, &loaded);
     // Unlike /proc/self/exe, this still names the virtual environment.
     const char *program = (const char *)getauxval(AT_EXECFN);
     const char *slash = program ? strrchr(program, '/') : NULL;
-    return try_list(search, python_path, IN_PACKAGES) || try_list(search, loaded, IN_PACKAGES) ||
+    return try_list(search, search->python_path, IN_PACKAGES) || try_list(search, loaded.list, IN_PACKAGES) ||
            try_list(search, getenv("PYTHONPATH"), IN_PACKAGES) ||
            (slash && try_below(search, program, (size_t)(slash - program),
                                "../lib/python3*/{site,dist}-packages/" IN_PACKAGES)) ||
            try_list(search, getenv("VIRTUAL_ENV"), IN_PREFIX);
+}
+
+// CUDA.jl's CUPTI is in the artifact that has its other libraries. With another copy, its @profile would be
+// refused.
+static bool try_julia_artifacts(const struct cupti_search *search) {
+    struct loaded_folders loaded = {"/lib", "/artifacts/", ""};
+    dl_iterate_phdr(add_loaded_folder, &loaded);
+    return try_list(search, loaded.list, ".") ||
+           try_list(search, getenv("JULIA_DEPOT_PATH"), "artifacts/*/lib") ||
+           try_list(search, getenv("HOME"), ".julia/artifacts/*/lib");
 }
 
 static bool try_by_name(const struct cupti_search *search, int flags) {
@@ -119,15 +137,16 @@ static bool try_system(const struct cupti_search *search) {
 // One that is loaded already may be newer than the driver.
 static bool find_cupti(struct library *cupti, int oldest, int newest, int newest_loaded,
                        const char *python_path) {
-    for (struct cupti_search search = {cupti, newest_loaded}; search.major >= oldest; search.major--)
+    for (struct cupti_search search = {cupti, newest_loaded, NULL}; search.major >= oldest; search.major--)
         if (try_by_name(&search, RTLD_NOLOAD))
             return true;
-    for (struct cupti_search search = {cupti, newest}; search.major >= oldest; search.major--)
-        if (try_python_environment(&search, python_path))
-            return true;
-    for (struct cupti_search search = {cupti, newest}; search.major >= oldest; search.major--)
-        if (try_system(&search))
-            return true;
+    bool (*const ways[])(const struct cupti_search *) = {try_julia_artifacts, try_python_environment,
+                                                         try_system, try_julia_artifacts};
+    for (size_t way = dlsym(RTLD_DEFAULT, "jl_ver_string") ? 0 : 1; way < sizeof ways / sizeof *ways; way++)
+        for (struct cupti_search search = {cupti, newest, python_path}; search.major >= oldest;
+             search.major--)
+            if (ways[way](&search))
+                return true;
     return false;
 }
 
@@ -212,7 +231,7 @@ int discovery_find_collector(char path[PATH_MAX], struct error *error) {
     return result;
 }
 
-static int find_beside_collector(const char *name, char path[PATH_MAX], struct error *error) {
+int discovery_find_beside_collector(const char *name, char path[PATH_MAX], struct error *error) {
     int result = discovery_find_collector(path, error);
     if (result < 0)
         return result;
@@ -229,12 +248,12 @@ int discovery_open_collector(struct library *collector, struct error *error) {
     if (try_open(collector, COLLECTOR, RTLD_NOLOAD) ||
         (injection_is_ours() && try_open(collector, getenv(ENV_INJECTION), 0)))
         return 0;
-    int result = find_beside_collector(COLLECTOR, beside, error);
+    int result = discovery_find_beside_collector(COLLECTOR, beside, error);
     return result < 0 || try_open(collector, beside, 0) ? result : error_set(error, -ENOENT, "%s", dlerror());
 }
 
 int discovery_find_mpi_library(char path[PATH_MAX], struct error *error) {
-    int result = find_beside_collector(MPI_LIBRARY, path, error);
+    int result = discovery_find_beside_collector(MPI_LIBRARY, path, error);
     if (result == 0 && strpbrk(path, PRELOAD_SEPARATORS))
         return error_set(error, -EINVAL,
                          ENV_PRELOAD " cannot name %s; install cuflame in a path without a space or a colon",
@@ -245,7 +264,7 @@ int discovery_find_mpi_library(char path[PATH_MAX], struct error *error) {
 static bool try_carried_libunwind(struct library *libunwind) {
     char carried[PATH_MAX];
     struct error ignored;
-    return find_beside_collector(CARRIED_LIBUNWIND, carried, &ignored) == 0 &&
+    return discovery_find_beside_collector(CARRIED_LIBUNWIND, carried, &ignored) == 0 &&
            try_open(libunwind, carried, 0);
 }
 

@@ -32,8 +32,8 @@ struct capabilities {
 // All zero until the driver has started.
 struct capabilities discovery_capabilities(const struct library *driver);
 // An older CUPTI loaded first would break `import torch`. So after ENV_CUPTI it takes the copy that is
-// loaded, then the Python environment's, then the system's. `python_path` adds folders of packages, as
-// PYTHONPATH does.
+// loaded, then the Python environment's, then the system's. CUDA.jl's comes last, but in Julia before those
+// two. `python_path` adds folders of packages, as PYTHONPATH does.
 int discovery_open_cupti(struct library *cupti, int driver_version, struct capabilities gpus,
                          const char *python_path, struct error *error);
 // Takes the copy that is loaded, then the one beside libcuflame.so, then the system's.
@@ -43,6 +43,7 @@ int discovery_open_libcurl(struct library *libcurl, struct error *error);
 bool discovery_open_nvml(struct library *nvml);
 // The libcuflame.so that this code is in, or that was installed with this program.
 int discovery_find_collector(char path[PATH_MAX], struct error *error);
+int discovery_find_beside_collector(const char *name, char path[PATH_MAX], struct error *error);
 // Takes the copy that is loaded, then the one that the driver will load, then the one beside this code.
 int discovery_open_collector(struct library *collector, struct error *error);
 // Fails too if ENV_PRELOAD cannot hold its path.

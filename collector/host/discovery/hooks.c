@@ -11,7 +11,7 @@
 
 static const char *const names[HOOKS] = {"python",    "torch", "autograd", "modules", "inductor",
                                          "operators", "blas",  "pools",    "nvtx",    "mpi",
-                                         "profilers", "exit",  "sampler"};
+                                         "profilers", "exit",  "sampler",  "julia",   "dwarf"};
 static _Atomic unsigned on;
 
 // Sets a bit for each that is allowed. Of two words for one hook, the later holds.

@@ -21,11 +21,13 @@ enum hook {
     HOOK_PROFILERS,
     HOOK_EXIT,
     HOOK_SAMPLER,
+    HOOK_JULIA,
+    HOOK_DWARF,
     HOOKS
 };
 
 struct hook_list {
-    char text[128]; // names, with commas between
+    char text[160]; // names, with commas between
 };
 
 // Returns 0, or -EINVAL if the variable has a word that names no hook. The other words still count.

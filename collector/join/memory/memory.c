@@ -28,7 +28,7 @@ static struct holder_key key_of(struct memory *memory, uint32_t stack, uint16_t 
 static struct holder_key key_under(struct memory *memory, const char *marker, const struct event *event) {
     uint32_t stack = profile_push_frame(
         memory->profile, profile_push_marker(memory->profile, ROOT_STACK, marker),
-        (struct frame){event->pool ? pool_infos[event->pool].call : "cuMemAlloc", "", 0, FRAME_CALL});
+        (struct frame){event->pool ? pool_infos[event->pool].call : "cuMemAlloc", "", .kind = FRAME_CALL});
     return key_of(memory, stack, NO_LABELS, event->device);
 }
 

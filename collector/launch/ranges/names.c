@@ -87,7 +87,8 @@ uint32_t range_names_frame(const char *domain, const char *name, uint32_t stack)
     (void)snprintf(full, sizeof full, "%.*s%s%.*s", MAX_RANGE_NAME - 1, domain ? domain : "",
                    domain ? ":" : "", MAX_RANGE_NAME - 1, name);
     struct profile *catalog = lock_names();
-    uint32_t frame = profile_intern_frame(catalog, (struct frame){choose_name(full), "", stack, FRAME_RANGE});
+    uint32_t frame =
+        profile_intern_frame(catalog, (struct frame){choose_name(full), "", stack, .kind = FRAME_RANGE});
     catalog_unlock();
     return frame;
 }

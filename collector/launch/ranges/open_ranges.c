@@ -126,8 +126,8 @@ __attribute__((noinline)) static uint32_t learn(struct open_ranges *ranges,
         within = range_names_have_room() ? profile_intern_stack(catalog, within, seen[at]->frame)
                                          : profile_find_stack(catalog, within, seen[at]->frame);
     if (within == NO_ID)
-        within =
-            profile_push_frame(catalog, stack, (struct frame){OTHER_RANGES, CUT_RANGES, stack, FRAME_RANGE});
+        within = profile_push_frame(catalog, stack,
+                                    (struct frame){OTHER_RANGES, CUT_RANGES, stack, .kind = FRAME_RANGE});
     catalog_unlock();
     stack = within == NO_ID ? stack : within;
     if (stack >= known)

@@ -33,7 +33,8 @@ struct branch {
 
 struct native_cache {
     struct table branches;
-    uintptr_t last_anchor; // and its first candidate, which a loop of launches needs each time
+    uintptr_t thread_low, thread_high; // of the thread's own stack
+    uintptr_t last_anchor;             // and its first candidate, which a loop of launches needs each time
     struct known_stack *last_first;
     size_t bytes;
     uint64_t unloads, misses;
@@ -43,12 +44,17 @@ struct native_cache {
 
 static bool can_unwind;
 static _Atomic uint64_t unloads;
+static bool (*_Atomic stack_finder)(uintptr_t *low, uintptr_t *high);
 
 void native_init(void) {
     struct error error;
     can_unwind = unwind_init(&error) == 0;
     if (!can_unwind)
         warn_user("no native stacks: %s", error.text);
+}
+
+void native_set_stack_finder(bool (*find)(uintptr_t *low, uintptr_t *high)) {
+    stack_finder = find;
 }
 
 static void count_unloads(void) {
@@ -76,8 +82,8 @@ struct native_cache *native_cache_new(void) {
     size_t size;
     if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
         if (pthread_attr_getstack(&attributes, &low, &size) == 0) {
-            cache->walk.stack_low = (uintptr_t)low;
-            cache->walk.stack_high = (uintptr_t)low + size;
+            cache->thread_low = (uintptr_t)low;
+            cache->thread_high = (uintptr_t)low + size;
         }
         pthread_attr_destroy(&attributes);
     }
@@ -122,11 +128,24 @@ static bool follows(const struct unwind_walk *walk, const struct branch_key *key
                           memcmp(walk->slots, key->from->slots, key->position * sizeof *walk->slots) == 0);
 }
 
+// A task's stack may since have been freed, and another have its addresses. Its known stacks are still safe
+// to check: as long as the words agree, the frames are the same, and so the next word is in one of them.
+static void find_bounds(struct native_cache *cache, uintptr_t anchor) {
+    struct unwind_walk *walk = &cache->walk;
+    bool (*find)(uintptr_t *, uintptr_t *) = stack_finder;
+    bool is_own = anchor >= cache->thread_low && anchor < cache->thread_high;
+    if (is_own || !find || !find(&walk->stack_low, &walk->stack_high)) {
+        walk->stack_low = cache->thread_low;
+        walk->stack_high = cache->thread_high;
+    }
+}
+
 __attribute__((noinline)) static struct native_stack *
 walk_afresh(struct native_cache *cache, uintptr_t anchor, const struct branch_key *key) {
     struct unwind_walk *walk = &cache->walk;
     cache->uncached =
         (struct native_stack){.frames = walk->frames, .truncated = can_unwind, .memo.id = NO_ID};
+    find_bounds(cache, anchor);
     if (!can_unwind || anchor - walk->stack_low < WALK_STACK_BYTES)
         return &cache->uncached;
     cache->misses++;

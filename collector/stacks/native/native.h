@@ -21,6 +21,9 @@ struct native_cache;
 
 // Without libunwind it warns, and all stacks are empty. Call it once.
 void native_init(void);
+// Tells where a stack that is not its thread's own begins and ends, as a runtime's find_task_stack does.
+// Without that, each walk on such a stack is a slow one.
+void native_set_stack_finder(bool (*find)(uintptr_t *low, uintptr_t *high));
 // Notices unloaded libraries, whose addresses may come to mean other code. Call it often, on any thread.
 void native_watch_unloads(void);
 

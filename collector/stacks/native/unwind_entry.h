@@ -1,5 +1,5 @@
-// On aarch64, the _start of a program linked with an older glibc, such as 2.28, has no rules for unwinding. A
-// walk that ends there is complete all the same.
+// The _start of a program linked with an older glibc, such as 2.28 on aarch64 or 2.12 on x86-64, has no rules
+// for unwinding. A walk that ends there is complete all the same.
 #pragma once
 
 #include <stdbool.h>

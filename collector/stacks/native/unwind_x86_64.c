@@ -9,6 +9,7 @@
 #include "collector/stacks/native/unwind.h"
 
 #include "collector/host/discovery/discovery.h"
+#include "collector/stacks/native/unwind_entry.h"
 
 #define UNW_LOCAL_ONLY
 #include <dlfcn.h>
@@ -114,6 +115,11 @@ __attribute__((no_sanitize("address"))) static void note_realignment(struct unwi
     *slot = (struct stack_slot){word, top};
 }
 
+static bool has_rules(unw_word_t pc, unw_cursor_t *cursor) {
+    unw_proc_info_t info;
+    return libunwind.get_proc_info_by_ip(libunwind.space, pc - 1, &info, cursor) == 0;
+}
+
 // Returns whether the walk ended because the outermost frame said so.
 static bool step_through(struct unwind_walk *walk, unw_cursor_t *cursor) {
     unw_word_t pc = 0;
@@ -132,11 +138,12 @@ static bool step_through(struct unwind_walk *walk, unw_cursor_t *cursor) {
             return false;
         if (sp >= walk->anchor)
             walk->frames[walk->frame_count++] = (struct native_frame){pc, sp};
+        if (is_in_program_entry(pc) && !has_rules(pc, cursor))
+            return true;
         first_slot = walk->slot_count;
         stepped = libunwind.step(cursor);
     }
-    unw_proc_info_t info;
-    return stepped == 0 && libunwind.get_proc_info_by_ip(libunwind.space, pc - 1, &info, cursor) == 0;
+    return stepped == 0 && has_rules(pc, cursor);
 }
 
 // AddressSanitizer would move `context` off the stack, where access_memory does not read.

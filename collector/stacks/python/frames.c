@@ -78,7 +78,7 @@ int64_t python_frame_instruction(const struct python_layout *layout, const char 
 struct frame python_frame_named(const char *function, const char *file, uint32_t line) {
     for (const char *inner; (inner = strstr(function, LOCALS));)
         function = inner + strlen(LOCALS);
-    return (struct frame){function, name_of_file(file), line, FRAME_PYTHON};
+    return (struct frame){function, name_of_file(file), line, .kind = FRAME_PYTHON};
 }
 
 bool python_frame_describe(const struct python_layout *layout, const char *raw, int64_t instruction,

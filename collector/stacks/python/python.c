@@ -127,7 +127,7 @@ static void walk(const struct python_layout *restrict layout, const char *thread
             int64_t place = layout->code_instructions ? long_at(frame, layout->frame_instruction)
                                                       : int_at(frame, layout->frame_instruction);
             stack->hash = hash_mix(stack->hash, hash_mix(hash_code(layout, code), (uint64_t)place));
-            stack->frames[stack->frame_count++] = (struct runtime_frame){frame, 0};
+            stack->frames[stack->frame_count++] = (struct runtime_frame){.raw = frame};
         }
         if (!layout->first_shim_owner && cframe &&
             (!layout->frame_is_entry || frame[layout->frame_is_entry])) {
@@ -186,6 +186,7 @@ static bool python_describe(const struct runtime_frame *from, struct runtime_nam
                                  names, frame);
 }
 
-const struct runtime python_runtime = {HOOK_PYTHON,      "libpython3",        python_find,
-                                       python_begin,     python_end,          python_describe,
-                                       python_find_task, python_task_pass_on, python_threads_sample};
+const struct runtime python_runtime = {
+    HOOK_PYTHON,      "libpython3",        python_find,
+    python_begin,     python_end,          python_describe,
+    python_find_task, python_task_pass_on, .sample = python_threads_sample};

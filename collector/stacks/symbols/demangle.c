@@ -3,6 +3,7 @@
 #include "base/prefix.h"
 
 #define HAVE_DECL_BASENAME 1
+#include <ctype.h>
 #include <libiberty/demangle.h>
 #include <stdio.h>
 #include <string.h>
@@ -26,4 +27,12 @@ char *demangle(const char *name, bool with_parameters) {
         return demangle_fortran(name);
     // The default limit refuses names over 1,024 characters, as CUTLASS's and Thrust's are.
     return cplus_demangle_v3(name, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT | (with_parameters ? DMGL_PARAMS : 0));
+}
+
+// One that is inlined ends in a semicolon, and the body of one with keywords is #NAME#12.
+char *demangle_julia(const char *name) {
+    size_t length = strcspn(name, ";");
+    const char *end = *name == '#' && !isdigit((unsigned char)name[1]) ? strchr(name + 1, '#') : NULL;
+    bool has_keywords = end && end > name + 1 && isdigit((unsigned char)end[1]) && !strchr(end + 1, '#');
+    return has_keywords ? strndup(name + 1, (size_t)(end - name - 1)) : strndup(name, length);
 }

@@ -6,7 +6,9 @@
 
 #include <elf.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -24,6 +26,7 @@ struct elf_index {
     uint64_t names_offset, names_size;
     uint32_t *starts; // of all functions, sorted
     size_t start_count;
+    struct debug_clues clues;
 };
 
 struct file {
@@ -67,6 +70,38 @@ static void read_symbols(struct elf_index *index, struct file file, const Elf64_
     index->names_size = names->sh_size;
 }
 
+// The link is a name, and in the last word a checksum. The build id follows a note's header and "GNU".
+static void read_clue(struct debug_clues *clues, struct file file, const Elf64_Shdr *section,
+                      const char *name) {
+    enum { ID_START = sizeof(Elf64_Nhdr) + sizeof "GNU" };
+    size_t size = section->sh_size;
+    bool is_link = strcmp(name, ".gnu_debuglink") == 0 && size > sizeof clues->link_checksum;
+    bool is_id =
+        strcmp(name, ".note.gnu.build-id") == 0 && size > ID_START && size <= ID_START + MAX_BUILD_ID;
+    char *data = is_link || is_id ? read_part(file, section->sh_offset, size) : NULL;
+    if (data && is_link) {
+        (void)snprintf(clues->link, sizeof clues->link, "%s", basename(data));
+        memcpy(&clues->link_checksum, data + size - sizeof clues->link_checksum, sizeof clues->link_checksum);
+    } else if (data) {
+        clues->build_id_size = MIN(((const Elf64_Nhdr *)data)->n_descsz, (uint32_t)size - ID_START);
+        memcpy(clues->build_id, data + ID_START, clues->build_id_size);
+    }
+    free(data);
+    if (section->sh_type != SHT_NOBITS &&
+        (strcmp(name, ".debug_info") == 0 || strcmp(name, ".zdebug_info") == 0))
+        clues->is_within = true;
+}
+
+static void read_clues(struct debug_clues *clues, struct file file, const Elf64_Ehdr *header,
+                       const Elf64_Shdr *sections) {
+    const Elf64_Shdr *table = header->e_shstrndx < header->e_shnum ? &sections[header->e_shstrndx] : NULL;
+    char *names = table ? read_part(file, table->sh_offset, table->sh_size) : NULL;
+    for (size_t i = 0; names && i < header->e_shnum; i++)
+        if (sections[i].sh_name < table->sh_size)
+            read_clue(clues, file, &sections[i], names + sections[i].sh_name);
+    free(names);
+}
+
 static void read_sections(struct elf_index *index, struct file file, const Elf64_Ehdr *header) {
     Elf64_Shdr *sections = read_part(file, header->e_shoff, header->e_shnum * sizeof *sections);
     const Elf64_Shdr *table = NULL;
@@ -75,6 +110,8 @@ static void read_sections(struct elf_index *index, struct file file, const Elf64
             table = &sections[i];
     if (table && table->sh_link < header->e_shnum && sections[table->sh_link].sh_offset <= file.size)
         read_symbols(index, file, table, &sections[table->sh_link]);
+    if (sections)
+        read_clues(&index->clues, file, header, sections);
     free(sections);
 }
 
@@ -147,6 +184,10 @@ void elf_index_free(struct elf_index *index) {
     release(index->symbols);
     release(index->starts);
     free(index);
+}
+
+const struct debug_clues *elf_index_debug_clues(const struct elf_index *index) {
+    return &index->clues;
 }
 
 // How many of the rows, which begin with a sorted uint32_t, begin at or before the address.

@@ -20,7 +20,7 @@ void fingerprint_format(uint64_t notes_hash, char text[FINGERPRINT_SIZE]) {
 }
 
 struct frame code_address_to_frame(const struct code_address *address) {
-    return (struct frame){address->fingerprint, address->module, address->offset, FRAME_NATIVE};
+    return (struct frame){address->fingerprint, address->module, address->offset, .kind = FRAME_NATIVE};
 }
 
 static bool is_loaded(const struct dl_phdr_info *module, uintptr_t address, size_t size) {

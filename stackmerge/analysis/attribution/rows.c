@@ -72,8 +72,8 @@ void rows_free(struct rows *rows) {
 
 uint32_t rows_intern(struct rows *rows, enum row_kind kind, const char *name, const struct frame *frame) {
     struct row row = {string_table_text(&rows->names, string_table_intern(&rows->names, name)),
-                      frame && (frame->kind == FRAME_PYTHON || kind == ROW_MODULE) ? frame->file : NULL, kind,
-                      frame, NULL};
+                      frame && (frame_is_line(frame) || kind == ROW_MODULE) ? frame->file : NULL, kind, frame,
+                      NULL};
     uint32_t known = rows->table.count;
     uint32_t id = row.name ? table_intern(&rows->table, &row) : NO_ID;
     if (id == known)

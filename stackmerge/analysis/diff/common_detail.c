@@ -1,5 +1,6 @@
 #include "stackmerge/analysis/diff/common_detail.h"
 
+#include "stackmerge/analysis/diff/common_lines.h"
 #include "stackmerge/analysis/diff/common_origins.h"
 #include "stackmerge/rules/familiar_name.h"
 
@@ -69,6 +70,8 @@ struct profile *common_detail_keep(const struct profile *profile, const struct p
     int result = copier_begin(&copier, profile);
     if (result == 0 && !has_classes(other))
         result = drop_classes(&copier);
+    if (result == 0)
+        result = common_lines_keep(&copier, other);
     bool keeps_host = has_host_samples(other);
     bool *left_out = result == 0 ? common_origins_keep(&copier, other) : NULL;
     result = left_out ? 0 : -ENOMEM;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-// The files of a profile's Python frames, in the order of their paths read backwards. There, the one that
+// The files of a profile's lines, in the order of their paths read backwards. There, the one that
 // ends most like any path is next to where that path would be.
 struct files {
     const char **paths;
@@ -34,7 +34,7 @@ static struct files list_files(const struct profile *profile) {
     if (!files.paths)
         return files;
     for (uint32_t id = 0; id < frames; id++)
-        if (profile_frame(profile, id)->kind == FRAME_PYTHON)
+        if (frame_is_line(profile_frame(profile, id)))
             files.paths[files.count++] = profile_frame(profile, id)->file;
     qsort((void *)files.paths, files.count, sizeof *files.paths, by_path_backwards);
     return files;
@@ -67,7 +67,7 @@ const char **moved_files_follow(const struct profile *before, const struct profi
     const char **followed = old.paths && new.paths ? (const char **)calloc(frames, sizeof *followed) : NULL;
     for (uint32_t id = 0; followed && id < frames; id++) {
         const struct frame *frame = profile_frame(before, id);
-        const char *heir = frame->kind == FRAME_PYTHON ? most_alike(new, frame->file) : NULL;
+        const char *heir = frame_is_line(frame) ? most_alike(new, frame->file) : NULL;
         bool is_same =
             heir && strcmp(name_of(heir), name_of(frame->file)) == 0 && most_alike(old, heir) == frame->file;
         followed[id] = is_same ? heir : frame->file;

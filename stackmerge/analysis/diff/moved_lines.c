@@ -39,7 +39,7 @@ struct side {
 static struct place place_of(const struct side *side, uint32_t frame) {
     const char *name = view_name(side->view, frame);
     enum frame_kind kind = profile_frame(side->profile, frame)->kind;
-    const char *colon = kind == FRAME_PYTHON || kind == FRAME_TEXT ? strrchr(name, ':') : NULL;
+    const char *colon = view_shows_line(side->view, frame) || kind == FRAME_TEXT ? strrchr(name, ':') : NULL;
     size_t digits = colon ? strspn(colon + 1, "0123456789") : 0;
     const char *end = colon ? colon + 1 + digits : NULL;
     if (!digits || digits > 9 || (*end && strcmp(end, ")") != 0))
@@ -140,14 +140,14 @@ static uint32_t follow_frame(struct profile *into, const struct side *before, co
     uint32_t number = partner ? partner->number : old->number;
     struct place place = place_of(before, old->frame);
     char *name;
-    int length = frame.kind == FRAME_PYTHON
+    int length = frame_is_line(&frame)
                      ? asprintf(&name, "%s%s", frame.name, mark)
                      : asprintf(&name, "%.*s%s:%u%s", (int)place.stem, frame.name, mark, number, place.end);
     if (length < 0)
         return NO_ID;
-    uint32_t id =
-        profile_intern_frame(into, (struct frame){name, before->files[old->frame],
-                                                  frame.kind == FRAME_PYTHON ? number : 0, frame.kind});
+    uint32_t id = profile_intern_frame(into, (struct frame){name, before->files[old->frame],
+                                                            frame_is_line(&frame) ? number : 0, frame.kind,
+                                                            frame.library});
     free(name);
     return id;
 }
@@ -172,7 +172,7 @@ static int follow_functions(struct profile *into, const struct side *before, con
     return 0;
 }
 
-// The frame for what came before a gap names a Python line, which has been followed already.
+// The frame for what came before a gap names a line, which has been followed already.
 static int follow_gap_frames(struct profile *into, const struct side *before, uint32_t *ids) {
     uint32_t count = profile_sizes(before->profile).frames;
     for (uint32_t id = 0; id < count; id++) {
@@ -192,7 +192,8 @@ static int follow_gap_frames(struct profile *into, const struct side *before, ui
         char *name;
         if (asprintf(&name, "%.*s:%u", (int)(colon - frame.name), frame.name, moved.line) < 0)
             return -ENOMEM;
-        ids[id] = profile_intern_frame(into, (struct frame){name, moved.file, moved.line, frame.kind});
+        ids[id] = profile_intern_frame(
+            into, (struct frame){name, moved.file, moved.line, frame.kind, frame.library});
         free(name);
         if (ids[id] == NO_ID)
             return -ENOMEM;

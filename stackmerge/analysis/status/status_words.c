@@ -7,7 +7,7 @@
 enum { MAX_NAMED_SPANS = 6, MAX_DESCRIBED_GROUPS = 3 };
 
 static bool is_code(const struct frame *frame) {
-    return frame->kind == FRAME_PYTHON || frame->kind == FRAME_NATIVE;
+    return frame_kind_is_runtime(frame->kind) || frame->kind == FRAME_NATIVE;
 }
 
 struct place place_of_stack(const struct heartbeat *heartbeat, uint32_t stack) {

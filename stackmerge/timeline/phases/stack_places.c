@@ -16,7 +16,7 @@ static struct frame_facts facts_of(const struct profile *profile, const struct v
     const struct frame *frame = profile_frame(profile, id);
     bool is_python = frame->kind == FRAME_PYTHON;
     return (struct frame_facts){
-        is_python || view_is_users(view, id),
+        frame_kind_is_runtime(frame->kind) || view_is_users(view, id),
         view_is_users(view, id),
         frame_is_marker(frame, MARKER_HOST),
         is_python ? rule_matches_pair(MODEL_CALLS, frame) : frame_begins_origin(frame),

@@ -101,9 +101,10 @@ static int add_for(struct profile *profile, const struct process *process, const
     if (now.launch) {
         sample.stack = push_stack(profile, root, heartbeat, now.launch->stack);
     } else {
-        uint32_t stall = profile_push_frame(profile, root, (struct frame){IDLE_STALL, "", 0, FRAME_IDLE});
-        sample.subject =
-            profile_push_frame(profile, stall, (struct frame){"[after its last work]", "", 0, FRAME_AFTER});
+        uint32_t stall =
+            profile_push_frame(profile, root, (struct frame){IDLE_STALL, "", .kind = FRAME_IDLE});
+        sample.subject = profile_push_frame(profile, stall,
+                                            (struct frame){"[after its last work]", "", .kind = FRAME_AFTER});
         sample.stack = push_stack(profile, profile_push_marker(profile, sample.subject, MARKER_HOST),
                                   heartbeat, now.thread->stack);
     }
@@ -116,7 +117,7 @@ static int add_for(struct profile *profile, const struct process *process, const
 
 int unfinished_add(struct profile *profile) {
     // An export with phases has them already.
-    if (profile_find_frame(profile, (struct frame){MARKER_UNFINISHED, "", 0, FRAME_MARKER}) != NO_ID)
+    if (profile_find_frame(profile, (struct frame){MARKER_UNFINISHED, "", .kind = FRAME_MARKER}) != NO_ID)
         return 0;
     uint32_t count = profile_sizes(profile).processes;
     struct held_up *all = calloc((size_t)count + 1, sizeof *all);
