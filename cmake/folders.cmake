@@ -41,7 +41,7 @@ folder(server/http USES server/workers exporters/push LINKS libevent)
 folder(server USES server/http LINKS libevent)
 
 folder(dwarf/protocol)
-folder(dwarf USES dwarf/protocol base LINKS libdw OBJECT)
+folder(dwarf USES dwarf/protocol base LINKS libdw zlib OBJECT)
 
 folder(collector/host/discovery USES base)
 folder(collector/host USES collector/host/discovery exporters/run_folder)

@@ -69,7 +69,7 @@ foreach(library libiberty zlib pcre2 libevent sqlite libdw)
     target_link_libraries(${library} INTERFACE ${${name}_ARCHIVE})
 endforeach()
 target_link_libraries(sqlite INTERFACE m ${CMAKE_DL_LIBS})
-target_link_libraries(libdw INTERFACE ${LIBELF_ARCHIVE} ${ZSTD_ARCHIVE} zlib)
+target_link_libraries(libdw INTERFACE ${LIBELF_ARCHIVE} ${ZSTD_ARCHIVE} ${ZLIB_ARCHIVE})
 
 # Never linked: it brings some thirty libraries, which only a process that pushes should load.
 add_library(libcurl_headers INTERFACE)

@@ -10,6 +10,7 @@ import socket
 import subprocess
 import sys
 import time
+from collections import Counter
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parent
@@ -168,6 +169,13 @@ class Recording:
 
     def stacks(self, *options):
         return parse_folded(cuflame("export", self.folder, "--format", "folded", *options).stdout)
+
+    def functions(self, *options):
+        """The stacks, with each line of C or C++ as its function alone."""
+        merged = Counter()
+        for stack, value in self.stacks(*options).items():
+            merged[tuple(re.sub(r"^\w+\.(?:c|cpp|h):(.*):\d+$", r"\1", frame) for frame in stack)] += value
+        return dict(merged)
 
     def assert_nothing_lost(self):
         summary = self.summary

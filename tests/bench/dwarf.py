@@ -1,4 +1,4 @@
-"""What a gigabyte of debug information adds to a job, on the stand-in: plain, compressed, and against none."""
+"""What a gigabyte of debug information adds to a job, plain and compressed, on the stand-in."""
 
 import argparse
 import os
@@ -8,7 +8,8 @@ import tempfile
 import time
 from pathlib import Path
 
-sys.path[:0] = [str(Path(__file__).parents[1]), str(Path(__file__).parents[1] / "languages")]
+sys.path.insert(0, str(Path(__file__).parents[1]))
+sys.path.insert(0, str(Path(__file__).parents[1] / "languages"))
 
 from harness import LIBRARY, Cuda, Recording, execute
 from lines import KERNEL, SOURCES, build, users_part
@@ -82,11 +83,9 @@ def main():
             execute(["objcopy", option, whole, cuda.folder / "variant"])
             job, reader, seconds, with_line = figures = measure(cuda, cuda.folder / "variant", options.steps)
             base = base or figures
-            print(
-                f"{name:7} {job:8.1f} {job - base[0]:6.1f} {reader:11.0f} {seconds / base[2]:19.3f} {with_line:21.0%}"
-            )
-        return 0
+            memory = f"{job:8.1f} {job - base[0]:6.1f} {reader:11.0f}"
+            print(f"{name:7} {memory} {seconds / base[2]:19.3f} {with_line:21.0%}")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

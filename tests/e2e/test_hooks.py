@@ -23,7 +23,7 @@ BUILD_ON = {
 
 def hooks_of(recording):
     (process,) = recording.summary["processes"]
-    return set(process["hooks"].split(","))
+    return set(process["hooks"].split(",")) - {"dwarf"}  # that depends on how the libraries were built
 
 
 @pytest.mark.parametrize(
@@ -66,4 +66,4 @@ def test_an_unknown_name_costs_one_warning_and_the_others_count(stand_in):
 
 def test_doctor_lists_those_that_are_allowed(stand_in):
     report = cuflame("doctor", env=stand_in.environment(CUFLAME_HOOKS="-torch,-mpi")).stdout
-    assert "hooks: python,blas,pools,nvtx,profilers,exit,sampler\n" in report
+    assert "hooks: python,blas,pools,nvtx,profilers,exit,sampler,julia,dwarf\n" in report

@@ -15,9 +15,12 @@ def assert_records(stand_in, program):
         [program, "run", "-o", "out", *DRIVER_API, "ratio"], env=stand_in.environment(), cwd=stand_in.folder
     )
     recording = Recording(stand_in.folder / "out")
-    assert {stack[1] for stack in recording.stacks()} == {"heavy", "light"}
+    assert {stack[1].rsplit(":", 1)[0] for stack in recording.stacks()} == {
+        "driver_api.c:heavy",
+        "driver_api.c:light",
+    }
     execute([program, "run", "--mpi", "-o", "out", *MPI_HOST, "arguments"], cwd=stand_in.folder)
-    assert under(recording.stacks("--metric", "host-time"), "arguments", "MPI_Sendrecv") > 0
+    assert under(recording.functions("--metric", "host-time"), "arguments", "MPI_Sendrecv") > 0
     report = execute([program, "doctor"], env=stand_in.environment(COLUMNS=1000)).stdout
     assert f"libcuflame: {stand_in.folder}" in report
     return report
@@ -60,6 +63,7 @@ def test_cmake_install(stand_in):
     execute(["cmake", "--install", BUILD, "--prefix", prefix])
     assert sorted(path.name for path in prefix.rglob("*") if path.is_file()) == [
         "cuflame",
+        "cuflame-dwarf",
         "cuflame.h",
         "libcuflame-mpi.so",
         "libcuflame.so",

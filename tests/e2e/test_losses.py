@@ -39,7 +39,7 @@ def test_work_from_no_public_call_is_unattributed(stand_in):
 @pytest.mark.parametrize("edge", [1 << 31, 1 << 32])
 def test_correlation_ids_wrap(stand_in, edge):
     recording = storm(stand_in, FAKE_CUDA_FIRST_ID=edge - 5000)
-    assert under(recording.stacks("--metric", "count"), "main", "spin") == LAUNCHES
+    assert under(recording.functions("--metric", "count"), "main", "spin") == LAUNCHES
     recording.assert_nothing_lost()
 
 

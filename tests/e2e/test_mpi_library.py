@@ -31,7 +31,7 @@ def test_arguments_results_and_errno_pass_through_and_each_call_counts_once(tmp_
     assert "result -7, errno 41" in recording.process.stdout
     assert "abcdefghijkl\n13\n" in recording.process.stdout
     assert calls(recording) == {"MPI_Barrier": 2, "MPI_Sendrecv": 2}
-    assert {stack[-2:] for stack in recording.stacks("--metric", "host-time")} == {
+    assert {stack[-2:] for stack in recording.functions("--metric", "host-time")} == {
         ("barrier", "MPI_Barrier"),
         ("arguments", "MPI_Barrier"),
         ("arguments", "MPI_Sendrecv"),

@@ -48,7 +48,7 @@ def unharmed(cuda, command, status=0, warnings=0, timeout=TIMEOUT_S, **variables
 
 
 def counts(recording):
-    return recording.stacks("--metric", "count", "--frames", "all")
+    return recording.functions("--metric", "count", "--frames", "all")
 
 
 def figure(recording, pattern):

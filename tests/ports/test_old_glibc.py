@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PROGRAMS, clean_environment, execute, parse_folded, under, wait_for
+from harness import BUILD, PROGRAMS, clean_environment, execute, parse_folded, wait_for
 from made_up_sender import Sender
 from serving import Server
 from sysroots import build_against, glibc_in, sysroot_for
@@ -60,8 +60,9 @@ def test_it_records_summarises_and_exports(program, sysroot, libraries, tmp_path
     assert not any(summary["losses"].values())
     assert [process["complete"] for process in summary["processes"]] == [True]
     stacks = parse_folded(execute([program, "export", out]).stdout)
-    assert {stack[:2] for stack in stacks} == {("heavy_then_light", "heavy"), ("heavy_then_light", "light")}
-    assert under(stacks, "heavy") > under(stacks, "light") > 0
+    by_function = {stack[1].rsplit(":", 1)[0]: ns for stack, ns in stacks.items()}
+    assert by_function.pop("driver_api.c:heavy") > by_function.pop("driver_api.c:light") > 0
+    assert by_function == {}
     execute([program, "export", out, "-o", tmp_path / "gpu.pb.gz"])
     assert b"heavy_then_light" in gzip.decompress((tmp_path / "gpu.pb.gz").read_bytes())
 

@@ -9,7 +9,7 @@ from harness import DRIVER_API, MS, PROGRAMS, frame_at, job_source, under
 @pytest.mark.parametrize("threads", [1, 8])
 def test_two_c_functions_come_out_three_to_one(cuda, threads):
     recording = cuda.record(*DRIVER_API, "ratio", threads)
-    stacks = recording.stacks()
+    stacks = recording.functions()
     print(stacks)
     assert stacks == {
         ("heavy_then_light", "heavy", "spin", "cuLaunchKernel", "[GPU] spin"): pytest.approx(

@@ -10,7 +10,7 @@ def test_every_kind_of_call_equals_the_bare_client(cuda):
     recording, _ = cuda.assert_equals_bare_client(*DRIVER_API, "every-call")
     counts = {
         (*stack[2:4], stack[-1]): n
-        for stack, n in recording.stacks("--metric", "count").items()
+        for stack, n in recording.functions("--metric", "count").items()
         if "spin" in stack[-1]
     }
     assert counts == {
@@ -19,7 +19,7 @@ def test_every_kind_of_call_equals_the_bare_client(cuda):
         ("launch_each_way", "cuLaunchCooperativeKernel", "[GPU] spin"): 1,
         ("replay_graph", "cuGraphLaunch", "[GPU] spin"): 5000,
     }
-    assert {stack[-3:]: size / MIB for stack, size in recording.stacks("--metric", "bytes").items()} == {
+    assert {stack[-3:]: size / MIB for stack, size in recording.functions("--metric", "bytes").items()} == {
         ("copy_each_way", "cuMemcpyHtoDAsync", "[GPU] memcpy HtoD pageable"): 1,
         ("copy_each_way", "cuMemcpyHtoDAsync", "[GPU] memcpy HtoD pinned"): 2,
         ("copy_each_way", "cuMemcpyDtoH", "[GPU] memcpy DtoH pageable"): 3,
@@ -68,7 +68,8 @@ def test_each_device_is_counted_apart_and_a_peer_copy_names_both(cuda):
     assert len({gpu["uuid"] for gpu in gpus}) == 2
     assert sorted(gpu["busy_ns"] for gpu in gpus) == pytest.approx([20 * MS, 40 * MS], rel=0.05)
     assert (
-        under(recording.stacks("--metric", "bytes"), "two_devices", "[GPU] memcpy PtoP GPU1 to GPU0") == MIB
+        under(recording.functions("--metric", "bytes"), "two_devices", "[GPU] memcpy PtoP GPU1 to GPU0")
+        == MIB
     )
     recording.assert_nothing_lost()
 
