@@ -1,7 +1,7 @@
 """What a gigabyte of debug information adds to a job, plain and compressed, on the stand-in."""
 
 import argparse
-import os
+import contextlib
 import subprocess
 import sys
 import tempfile
@@ -41,31 +41,36 @@ def build_large(folder, size):
     return build(SOURCES / "solver.c", folder, *copies, "-Wl,--no-as-needed", "-lstdc++")
 
 
-def peak_of_reader():
-    """In KiB, of those that this build has started."""
+def mebibytes(process, field):
+    try:
+        return int((process / "status").read_text().partition(f"{field}:")[2].split()[0]) / 1024
+    except (OSError, IndexError):
+        return 0
+
+
+def reader_memory():
+    """Without the files that it maps."""
     for process in Path("/proc").glob("[0-9]*"):
-        try:
-            if (process / "exe").resolve() == LIBRARY.with_name("cuflame-dwarf"):
-                return int((process / "status").read_text().partition("VmHWM:")[2].split()[0])
-        except (OSError, IndexError):
-            pass
+        with contextlib.suppress(OSError):
+            if (process / "exe").readlink() == LIBRARY.with_name("cuflame-dwarf"):
+                return mebibytes(process, "RssAnon")
     return 0
 
 
 def measure(cuda, program, steps):
     folder = cuda.new_folder()
     env = cuda.environment(CUDA_INJECTION64_PATH=LIBRARY, CUFLAME_OUTPUT=folder, **KERNEL)
-    start, reader = time.monotonic(), 0
+    start, peak, reader = time.monotonic(), 0, 0
     job = subprocess.Popen([program, str(steps)], env=env)
-    while not (ended := os.wait4(job.pid, os.WNOHANG))[0]:
-        reader = max(reader, peak_of_reader())
+    while job.poll() is None:
+        peak, reader = max(peak, mebibytes(Path(f"/proc/{job.pid}"), "VmHWM")), max(reader, reader_memory())
         time.sleep(0.05)
     seconds = time.monotonic() - start
     recording = Recording(folder)
     recording.assert_nothing_lost()
     stacks = recording.stacks()
     with_line = sum(ns for stack, ns in stacks.items() if users_part(stack)) / sum(stacks.values())
-    return ended[2].ru_maxrss / 1024, reader / 1024, seconds, with_line
+    return peak, reader, seconds, with_line
 
 
 def main():

@@ -44,7 +44,7 @@ def assert_agrees_with_addr2line(recording, program):
     paths = [()]
     for parent, frame in zip(profile["stacks"]["parent"], profile["stacks"]["frame"]):
         place = (Path(strings[frames["file"][frame]]).name, str(frames["line"][frame]))
-        is_its = strings[frames["library"][frame]] == str(program)
+        is_its = [strings[frames[key][frame]] for key in ("kind", "library")] == ["native", str(program)]
         paths.append(paths[parent] + (place,) * is_its)
     checked = {paths[stack] for stack in profile["samples"]["stack"]} - {()}
     assert checked

@@ -23,7 +23,8 @@ def test_launches_and_a_planted_synchronise_are_at_their_lines(gpu, flags):
         return frame_at(SOURCE, "grid::step", text)
 
     loop = frame_at(SOURCE, "main", "// loop")
-    assert {stack[1:-2] for stack in recording.stacks() if stack[0] == loop} == {
+    stacks = [stack[1:-2] for stack in recording.stacks() if stack[0] == loop]
+    assert {tuple(frame for frame in stack if "[range]" not in frame) for stack in stacks} == {
         (step("// interior"),),
         (step("// inlined"), frame_at(SOURCE, "grid::clear_halo", "// halo")),
         (step("// inlined"), frame_at(SOURCE, "grid::clear_halo", "// far halo")),
