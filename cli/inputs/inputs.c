@@ -64,8 +64,8 @@ struct profile *inputs_load(char *const *paths, size_t count) {
         result = add_input(&profile, i == 0, paths[i], &error);
     }
     progress_clear();
-    for (const char *pattern = NULL; result == 0 && (pattern = own_code_next(pattern));)
-        if (!has_file(profile, pattern))
+    for (const char *pattern = NULL; (pattern = own_code_next(pattern));)
+        if (result == 0 && !has_file(profile, pattern))
             error_print("no file in %s fits --own %s; `export --format json` lists them",
                         count > 1 ? "the input" : *paths, pattern);
     if (result == 0)

@@ -40,6 +40,11 @@ static void look_for(const struct runtime *runtime) {
     }
 }
 
+static bool runtime_compiles(void) {
+    const struct runtime *runtime = atomic_load_explicit(&found_runtime, memory_order_acquire);
+    return runtime && runtime->name_code;
+}
+
 static void walk_runtime(struct capture *capture) {
     capture->runtime = atomic_load_explicit(&found_runtime, memory_order_acquire);
     if (capture->runtime)
@@ -173,7 +178,7 @@ static uint32_t add_to_catalog(struct capture *capture, const struct native_stac
                                const char *call) {
     locate(capture, native);
     notice_libraries(capture, native->frame_count);
-    for (size_t i = 0; i < native->frame_count && capture->runtime && capture->runtime->name_code; i++)
+    for (size_t i = 0; i < native->frame_count && runtime_compiles(); i++)
         if (!*capture->addresses[i].module)
             fingerprint_format(capture->addresses[i].pc, capture->addresses[i].fingerprint);
 
@@ -311,8 +316,7 @@ static uint32_t find_without_native(struct capture *capture, uint32_t root, cons
 
 struct site capture_brief_site(struct capture *capture, struct site base, const char *call) {
     walk_runtime(capture);
-    bool needs_native = capture->runtime && capture->runtime->name_code;
-    if (!needs_native && (base.stack != ROOT_STACK || capture->runtime_stack.frame_count))
+    if (!runtime_compiles() && (base.stack != ROOT_STACK || capture->runtime_stack.frame_count))
         return finish_site(capture,
                            (struct site){find_without_native(capture, base.stack, call), base.labels});
     if (capture->runtime)

@@ -19,7 +19,7 @@ template <typename Number> __global__ void fill(Number *cells, Number value) {
 
 namespace grid {
 static inline void clear_halo(float *cells) {
-    fill<<<1, 32>>>(cells, 0.0F);                        // halo
+    fill<<<1, 32>>>(cells, 0.0F);                              // halo
     cudaMemsetAsync(cells + SIZE - 32, 0, 32 * sizeof *cells); // far halo
 }
 
