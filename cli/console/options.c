@@ -56,6 +56,8 @@ static int read_option(int argc, char **argv, const struct options *options) {
 }
 
 static void add_own(const char *pattern) {
+    const char *sign = *pattern == '!' ? "!" : "";
+    pattern += strlen(sign);
     char folder[PATH_MAX];
     if (!*pattern || strstr(pattern, OWN_SEPARATOR))
         options_fail("--own needs one package, folder or library, without a colon, not \"%s\"", pattern);
@@ -64,7 +66,7 @@ static void add_own(const char *pattern) {
         options_fail("--own %s: %m", pattern);
     const char *before = getenv(ENV_OWN);
     char *all;
-    if (asprintf(&all, "%s%s%s", before ? before : "", before ? OWN_SEPARATOR : "",
+    if (asprintf(&all, "%s%s%s%s", before ? before : "", before ? OWN_SEPARATOR : "", sign,
                  is_relative ? folder : pattern) < 0 ||
         setenv(ENV_OWN, all, true) < 0)
         options_fail("out of memory");

@@ -12,10 +12,10 @@ enum { DEFAULT_TOP = 10, OPTION_OWN = 255 };
 // clang-format off
 #define OWN_OPTION {"own", required_argument, NULL, OPTION_OWN}
 // clang-format on
-#define OWN_HELP                                                                     \
-    "\nFor code of yours that is installed like a library:\n"                        \
-    "  --own PATTERN  count this package, folder or library as your code, such as\n" \
-    "                 mypackage or libcudf; adds to $CUFLAME_OWN\n"
+#define OWN_HELP                                                                        \
+    "\nTo say which code is yours:\n"                                                   \
+    "  --own PATTERN  this package, folder or library, such as mypackage or libcudf;\n" \
+    "                 or as '!third_party', not that. It adds to $CUFLAME_OWN\n"
 
 struct options {
     const char *short_options; // for getopt_long, after its leading ":"; has "h"

@@ -7,6 +7,7 @@
 #include "exporters/page/html.h"
 #include "exporters/report/report.h"
 #include "stackmerge/rules/frame_role.h"
+#include "stackmerge/rules/own_code.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -81,21 +82,29 @@ static const char *write_page(const struct run *run, const struct profile *profi
     return NULL;
 }
 
+enum { SHELL_WORD_SIZE = 4 * PATH_MAX + 8 };
+
+static const char *quote(const char *text, char word[SHELL_WORD_SIZE]) {
+    bool plain = !text[strspn(text, PLAIN_IN_SHELL)];
+    char *end = stpcpy(stpcpy(word, plain ? "" : "'"), *text == '-' ? "./" : "");
+    for (const char *at = text; *at && at < text + PATH_MAX; at++)
+        end = *at == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, at, 1);
+    stpcpy(end, plain ? "" : "'");
+    text_make_printable(word);
+    return word;
+}
+
 // These lines are for copying, so they are never broken or cut.
 static void print_next_steps(const struct run *run, size_t processes, const char *page) {
     const char *folder = run->folder_as_given;
-    char word[4 * PATH_MAX + 8];
-    bool plain = !folder[strspn(folder, PLAIN_IN_SHELL)];
-    char *end = stpcpy(stpcpy(word, plain ? "" : "'"), *folder == '-' ? "./" : "");
-    for (; *folder; folder++)
-        end = *folder == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, folder, 1);
-    stpcpy(end, plain ? "" : "'");
-    text_make_printable(word);
-    (void)fprintf(stderr, "\nFor every table:\n  cuflame summary %s --all", word);
+    char word[SHELL_WORD_SIZE];
+    (void)fprintf(stderr, "\nFor every table:\n  cuflame summary %s --all", quote(folder, word));
+    for (const char *pattern = NULL; (pattern = own_code_next(pattern));)
+        (void)fprintf(stderr, " --own %s", quote(pattern, (char[SHELL_WORD_SIZE]){0}));
     (void)fprintf(stderr, "\nSaved %zu %s in %s.", processes, processes == 1 ? "profile" : "profiles", word);
     if (page)
         (void)fprintf(stderr, " For the flame graph, open this in a browser:\n  %s%s%s", word,
-                      folder[-1] == '/' ? "" : "/", page);
+                      folder[strlen(folder) - 1] == '/' ? "" : "/", page);
     if (run->traces)
         (void)fprintf(stderr,
                       "\nFor single events, as a list or for ui.perfetto.dev:\n  cuflame trace %s\n"

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -54,6 +55,18 @@ static void join_python_words(char *words, size_t length) {
     }
 }
 
+// Julia's options may have values. Its script is the first word that names a file of Julia code.
+static void join_julia_script(char *words, size_t length) {
+    char *end = words + strlen(words);
+    for (char *word = end + 1; word < words + length; word += strlen(word) + 1) {
+        if (fnmatch("[!-]*.jl", word, 0) == 0 && access(word, R_OK) == 0) {
+            memmove(end + 1, word, strlen(word) + 1);
+            *end = ' ';
+            return;
+        }
+    }
+}
+
 struct cmdline {
     char *text;
     ssize_t length;
@@ -76,6 +89,8 @@ void command_read(char *command, size_t size) {
         (void)snprintf(command, size, "%s", executed_path());
     else if (is_python(command))
         join_python_words(command, (size_t)length);
+    else if (strcmp(basename(command), "julia") == 0)
+        join_julia_script(command, (size_t)length);
 }
 
 void command_strip_arguments(char *thread_name) {

@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-// The program, and for Python its script or module.
+// The program, and for Python or Julia its script or module.
 void command_read(char *command, size_t size);
 // setproctitle() names the thread after the start of the title, and new threads inherit that. Cuts such a
 // name to its first word.

@@ -179,8 +179,10 @@ static uint32_t add_to_catalog(struct capture *capture, const struct native_stac
     locate(capture, native);
     notice_libraries(capture, native->frame_count);
     for (size_t i = 0; i < native->frame_count && runtime_compiles(); i++)
-        if (!*capture->addresses[i].module)
+        if (!*capture->addresses[i].module) {
             fingerprint_format(capture->addresses[i].pc, capture->addresses[i].fingerprint);
+            capture->addresses[i].offset = capture->runtime_stack.statement;
+        }
 
     struct profile *catalog = catalog_lock();
     uint32_t id = interleave(capture, catalog, root, native);

@@ -27,6 +27,7 @@ struct task {
 struct runtime_stack {
     uint64_t hash; // of each frame's function and position
     size_t frame_count;
+    uint32_t statement;         // for name_code: the line of the top-level statement that runs
     bool truncated, entered;    // `entered` is for the runtime's walk to tell its release
     const void *_Atomic thread; // the runtime's own name for it, which others may read; NULL if it has none
     const struct context_labels *labels; // NULL if there are none
@@ -69,7 +70,8 @@ struct runtime {
 
     // The rest are for one that compiles to machine code, and else NULL.
     // Gives `add` the frames at an address that is in no file, outermost first. On a thread of ours.
-    void (*name_code)(uintptr_t address, void (*add)(void *context, struct frame frame), void *context);
+    void (*name_code)(uintptr_t address, uint32_t statement, void (*add)(void *context, struct frame frame),
+                      void *context);
     // The bounds of the stack of the task that the thread runs. False if it runs none. On the slow path.
     bool (*find_task_stack)(uintptr_t *low, uintptr_t *high);
 };

@@ -19,7 +19,7 @@ static void name_program(char *name, size_t size, const char *command) {
     for (const char *last = chosen, *word = strtok_r(NULL, " ", &rest); last && word;
          last = word, word = strtok_r(NULL, " ", &rest)) {
         if (fnmatch("*.@(py|jl)", word, FNM_EXTMATCH) == 0 ||
-            (strcmp(last, "-m") == 0 && strstr(chosen, "python"))) {
+            ((strcmp(last, "-m") == 0 || fnmatch("*/bin/*", word, 0) == 0) && strstr(chosen, "python"))) {
             chosen = word;
             break;
         }

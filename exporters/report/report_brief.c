@@ -106,6 +106,7 @@ static int print_within(const struct terminal *terminal, const struct report *re
         result = report_print_tasks(terminal, report, room.rows + 2, false);
     print_rows(terminal, report, ROW_LAYER, room.rows);
     print_rows(terminal, report, ROW_LINE, room.rows);
+    report_suggest_own(terminal, report);
     print_rows(terminal, report, ROW_KERNEL, room.rows);
     report_print_flags(terminal, &report->summary.whole, room.rows ? MOST_ROWS : 0,
                        report->summary.whole.total / 20);

@@ -27,6 +27,7 @@ int report_print_brief(const struct terminal *terminal, const struct report *rep
 int report_print_tables(const struct terminal *terminal, const struct report *report);
 void report_print_histograms(const struct terminal *terminal, const struct report *report);
 
+void report_suggest_own(const struct terminal *terminal, const struct report *report);
 // The steps, what was set aside, and the findings, of which the first `explained` with evidence and advice.
 void report_print_answer(const struct terminal *terminal, const struct report *report, size_t explained);
 // What follows a row's name: a line's source text, or what a layer is. May be NULL.

@@ -31,6 +31,7 @@
 #define MARKER_UNRECORDED_MEMORY "[allocated while not recording]"
 #define MARKER_UNTRACKED_MEMORY "[too many allocations to follow]"
 #define MARKER_SMALL_MEMORY "[small allocations]"
+#define JULIA_CLOSURE "closure"
 #define OTHER_RANGES "[other ranges]"
 #define MARKER_SEVERAL_CALLERS "[one of several backward calls]"
 

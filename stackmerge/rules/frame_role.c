@@ -9,46 +9,55 @@
 #include <stdio.h>
 #include <string.h>
 
+static bool is_library_source(const struct frame *frame) {
+    return frame->library && rule_matches(NATIVE_LIBRARY_SOURCES, frame->file);
+}
+
+static enum claim claim_on(const struct frame *frame) {
+    enum claim claim = own_code_claim(frame->file);
+    return claim || !frame->library || is_library_source(frame) ? claim : own_code_claim(frame->library);
+}
+
+bool frame_is_claimed(const struct frame *frame) {
+    return claim_on(frame) == CLAIMED;
+}
+
+static bool is_users(const struct frame *frame, enum rule library_files) {
+    enum claim claim = claim_on(frame);
+    return claim ? claim == CLAIMED : !rule_matches(library_files, frame_library(frame));
+}
+
 static enum frame_role python_role(const struct frame *frame) {
     if (rule_matches_pair(GENERATED_FRAMES, frame))
         return ROLE_PLUMBING;
-    if (!rule_matches(PYTHON_LIBRARY_FILES, frame->file) || frame_is_claimed(frame))
+    if (is_users(frame, PYTHON_LIBRARY_FILES))
         return ROLE_USER;
     bool plumbing = rule_matches(PYTHON_PLUMBING_FILES, frame->file) ||
                     rule_matches(PYTHON_PLUMBING_FUNCTIONS, frame_function(frame));
     return plumbing ? ROLE_PLUMBING : ROLE_LIBRARY;
 }
 
-// A library's macros, and its closures, whose names begin with #, only pass calls on.
+// A library's macros and closures only pass calls on.
 static enum frame_role julia_role(const struct frame *frame) {
-    if (!rule_matches(JULIA_LIBRARY_FILES, frame->file) || frame_is_claimed(frame))
+    if (is_users(frame, JULIA_LIBRARY_FILES))
         return ROLE_USER;
-    bool plumbing = rule_matches(JULIA_PLUMBING_FILES, frame->file) || *frame->name == '#' ||
-                    strcmp(frame->name, "macro expansion") == 0;
+    bool plumbing = rule_matches(JULIA_PLUMBING_FILES, frame->file) ||
+                    strcmp(frame->name, JULIA_CLOSURE) == 0 || strcmp(frame->name, "macro expansion") == 0;
     return plumbing ? ROLE_PLUMBING : ROLE_LIBRARY;
-}
-
-static bool is_library_source(const struct frame *frame) {
-    return frame->library && rule_matches(NATIVE_LIBRARY_SOURCES, frame->file);
-}
-
-bool frame_is_claimed(const struct frame *frame) {
-    return own_code_has(frame->file) ||
-           (frame->library && !is_library_source(frame) && own_code_has(frame->library));
 }
 
 static enum frame_role native_role(const struct frame *frame, const char *name) {
     if (rule_matches(LANDMARKS, name))
         return ROLE_LANDMARK;
     if (rule_matches(TEMPLATE_OPERATORS, name))
-        return frame->library && own_code_has(frame->file) ? ROLE_USER : ROLE_OPERATOR;
+        return frame->library && own_code_claim(frame->file) == CLAIMED ? ROLE_USER : ROLE_OPERATOR;
     if (frame_is_claimed(frame) && !rule_matches(NATIVE_PLUMBING_FUNCTIONS, name))
         return ROLE_USER;
     if (rule_matches(OPERATORS, name))
         return ROLE_OPERATOR;
     if (rule_matches(ENTRY_POINTS, name))
         return ROLE_ENTRY_POINT;
-    bool plumbing = rule_matches(NATIVE_LIBRARY_FILES, frame_library(frame)) || is_library_source(frame) ||
+    bool plumbing = !is_users(frame, NATIVE_LIBRARY_FILES) || is_library_source(frame) ||
                     rule_matches(NATIVE_PLUMBING_FUNCTIONS, name);
     return plumbing ? ROLE_PLUMBING : ROLE_USER;
 }

@@ -54,7 +54,7 @@ static bool fits_parts_of(const char *pattern, char *path) {
 bool own_pattern_fits(const char *pattern, const char *path) {
     char form[PATH_MAX];
     char copy[PATH_MAX];
-    (void)snprintf(form, sizeof form, "%s", pattern);
+    (void)snprintf(form, sizeof form, "%s", pattern + (*pattern == '!'));
     (void)snprintf(copy, sizeof copy, "%s", path);
     for (size_t length = strlen(form); length && form[length - 1] == '/'; length--)
         form[length - 1] = '\0';
@@ -62,10 +62,10 @@ bool own_pattern_fits(const char *pattern, const char *path) {
         return false;
     if (fits_parts_of(form, copy))
         return true;
-    if (strchr(form, '/') || !strchr(form, '.'))
+    if (strchr(form, '/') || !strpbrk(form, ".-"))
         return false;
-    for (char *dot = form; (dot = strchr(dot, '.'));)
-        *dot = '/';
+    for (char *mark = form; (mark = strpbrk(mark, ".-"));) // pip's my-model is my_model
+        *mark = *mark == '.' ? '/' : '_';
     return fits_parts_of(form, copy);
 }
 
@@ -86,9 +86,10 @@ const char *own_code_next(const char *pattern) {
     return at < patterns_size ? patterns + at : NULL;
 }
 
-bool own_code_has(const char *path) {
-    const char *pattern = own_code_next(NULL);
-    while (pattern && !own_pattern_fits(pattern, path))
-        pattern = own_code_next(pattern);
-    return pattern != NULL;
+enum claim own_code_claim(const char *path) {
+    enum claim claim = UNCLAIMED;
+    for (const char *pattern = NULL; (pattern = own_code_next(pattern));)
+        if (own_pattern_fits(pattern, path))
+            claim = *pattern == '!' ? DISOWNED : CLAIMED;
+    return claim;
 }

@@ -10,8 +10,10 @@
 #define ENV_OWN "CUFLAME_OWN" // patterns, with colons between
 #define OWN_SEPARATOR ":"
 
+enum claim { UNCLAIMED, CLAIMED, DISOWNED };
+
 // The pattern in ENV_OWN after that one, or the first after NULL; NULL at the end. The variable is read once.
 const char *own_code_next(const char *pattern);
-// Whether any of them fits.
-bool own_code_has(const char *path);
+// By the last of them that fits. One that begins with "!" disowns.
+enum claim own_code_claim(const char *path);
 bool own_pattern_fits(const char *pattern, const char *path);

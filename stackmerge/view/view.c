@@ -19,8 +19,7 @@ const char *const view_kind_names[VIEW_KINDS] = {"default", "python", "native", 
 struct shown_frame {
     char *name, *brief;
     enum frame_role role;
-    bool has_line;
-    bool outranks_native; // as the user's line in a stack
+    bool has_line, is_claimed;
 };
 
 struct view {
@@ -72,9 +71,9 @@ static bool describe(struct view *view, uint32_t id) {
     // By default a library's operation is one box, whether or not that library has debug information.
     bool has_line = frame_is_line(frame) && (frame->kind != FRAME_NATIVE || role == ROLE_USER ||
                                              view->kind == VIEW_NATIVE || view->kind == VIEW_ALL);
-    view->frames[id] = (struct shown_frame){
-        name ? name : display_name(frame, view->kind, brief, has_line), brief, role, has_line,
-        frame_kind_is_runtime(frame->kind) || (role == ROLE_USER && frame_is_claimed(frame))};
+    view->frames[id] =
+        (struct shown_frame){name ? name : display_name(frame, view->kind, brief, has_line), brief, role,
+                             has_line, role == ROLE_USER && frame_is_claimed(frame)};
     if (!view->frames[id].name)
         free(brief);
     return view->frames[id].name != NULL;
@@ -230,10 +229,11 @@ uint32_t view_user_frame(const struct view *view, uint32_t stack) {
          callee = node->frame, node = profile_stack(view->profile, node->parent)) {
         if (role_within(view, node->frame, callee, leaf) != ROLE_USER)
             continue;
-        if (view->frames[node->frame].outranks_native)
+        if (frame_kind_is_runtime(profile_frame(view->profile, node->frame)->kind))
             return node->frame;
-        if (native == NO_ID)
-            native = node->frame;
+        native = native == NO_ID ? node->frame : native;
+        if (view->frames[node->frame].is_claimed)
+            return native;
     }
     return native;
 }

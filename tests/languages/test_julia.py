@@ -37,10 +37,12 @@ def test_lines_inlined_frames_and_a_planted_synchronise(julia):
         frame_at(job, "step!", "#= interior"): (924 * MS, 'Driver.spin(interior + length("...")\')'),
         inlined[1]: (300 * MS, "Driver.spin(100)"),
         frame_at(job, "top-level scope", "# at the top"): (7000, "Driver.spin(7)"),
+        frame_at(job, "top-level scope", "# timed"): (9000, "@elapsed Driver.spin(9)"),
+        frame_at(job, "closure", "# in a closure"): (11000, "foreach(_ -> Driver.spin(11), [1])"),
     }
     finding = next(finding for finding in summary["findings"] if finding["kind"] == "synchronise")
     assert finding["name"] == frame_at(job, "step!", "# planted")
-    assert recording.warnings == []
+    assert (recording.warnings, "\njob.jl on a" in recording.process.stderr) == ([], True)
     claimed = json.loads(cuflame("summary", recording.folder, "--json", "--own", "Driver").stdout)
     assert claimed["lines"][0]["name"] == LAUNCH
 

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from harness import PROGRAMS, cuflame, frame_at
+from lines import KERNEL, SOURCES, build
 
 LAYER = """import gpu
 
@@ -85,3 +86,40 @@ def test_mistakes_are_named(installed):
     assert "fits --own shoq" in cuflame("summary", folder, "--own", "shoq").stderr
     assert "without a colon" in cuflame("summary", folder, "--own", "a:b", status=2).stderr
     assert "No such file" in cuflame("summary", folder, "--own", "./nowhere", status=2).stderr
+
+
+@pytest.mark.parametrize("recorded_with", [[], ["--own", "libdriver"]])
+def test_a_wait_is_found_whichever_code_was_the_users_while_recording(stand_in, recorded_with):
+    source = SOURCES / "solver.c"
+    recording = stand_in.record(build(source, stand_in.folder), 500, options=recorded_with, **KERNEL)
+    assert " ".join(["--all", *recorded_with]) + "\n" in recording.process.stderr
+    for options, line in [
+        ([], frame_at(source, "step", "planted")),
+        (["--own", "libdriver"], "gpu_wait"),
+        (["--own", "libdriver", "--own", "!libdr*"], frame_at(source, "step", "planted")),
+    ]:
+        summary = json.loads(cuflame("summary", recording.folder, "--json", *options).stdout)
+        assert [finding["name"] for finding in summary["findings"] if finding["kind"] == "synchronise"] == [
+            line
+        ]
+        assert f"launch gaps after a wait at {line}" in [row["name"] for row in summary["gaps"]]
+
+
+def test_a_wrapper_can_be_disowned(stand_in):
+    script = stand_in.script("gpu.attach(); gpu.spin(1); gpu.synchronise()  # launches")
+    shutil.copytree(PROGRAMS, stand_in.folder / "third_party", ignore=shutil.ignore_patterns("site-packages"))
+    folder = stand_in.record(sys.executable, script, PYTHONPATH=stand_in.folder / "third_party").folder
+    assert top_line(folder)["name"].startswith("gpu.py:call:")
+    assert top_line(folder, "--own", "!third-party")["name"] == frame_at(script, "<module>", "# launches")
+
+
+def test_a_script_that_pip_wrote_gets_a_hint(installed, stand_in):
+    script = stand_in.folder / "bin/train"
+    script.parent.mkdir()
+    script.write_text(
+        "from shop.models.layer import forward, gpu\ngpu.attach()\nforward()\ngpu.synchronise()"
+    )
+    recording = stand_in.record(sys.executable, script, PYTHONPATH=installed.packages)
+    assert "add --own shop\n" in recording.process.stderr
+    assert "\ntrain on a" in recording.process.stderr
+    assert "add --own" not in cuflame("summary", recording.folder, "--own", "shop").stdout

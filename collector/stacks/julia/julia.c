@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/prefix.h"
+#include "base/source_file.h"
 #include "collector/host/loaded_objects.h"
 #include "collector/host/warn.h"
 
@@ -10,6 +11,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define TOP_LEVEL "top-level scope"
 
 // struct code_frame and struct root_frame are internal. They are the same in these.
 enum { OLDEST_MINOR = 10, NEWEST_MINOR = 12 };
@@ -87,6 +90,7 @@ static void julia_walk(struct runtime_stack *stack) {
         frame = frame->caller;
     const char *file = __atomic_load_n(julia.file, __ATOMIC_RELAXED);
     int line = __atomic_load_n(julia.line, __ATOMIC_RELAXED);
+    stack->statement = (uint32_t)line;
     stack->frame_count = frame && file && line > 0;
     stack->frames[0] = (struct runtime_frame){file, (uintptr_t)frame, (uint32_t)line};
     stack->hash = stack->frame_count ? hash_mix((uintptr_t)file, (uint64_t)line) : 0;
@@ -96,16 +100,32 @@ static void julia_release(__attribute__((unused)) struct runtime_stack *stack) {
 
 static bool julia_describe(const struct runtime_frame *from,
                            __attribute__((unused)) struct runtime_names *names, struct frame *frame) {
-    *frame = (struct frame){"top-level scope", from->raw, from->line, .kind = FRAME_JULIA};
+    *frame = (struct frame){TOP_LEVEL, from->raw, from->line, .kind = FRAME_JULIA};
     return true;
 }
 
+// Where a compiled statement is a macro's, such as `@time main()`, Julia gives it lines of the macro's file.
+static bool has_macro(const char *path, uint32_t number) {
+    struct source_file file;
+    if (!number || !source_file_read(path, &file))
+        return false;
+    const char *line = file.text.data;
+    while (--number && *line)
+        line = strchrnul(line, '\n') + (strchr(line, '\n') != NULL);
+    bool has_one = line[strcspn(line, "@#\n")] == '@';
+    free(file.text.data);
+    return has_one;
+}
+
 // The wrappers through which it calls its functions have no source.
-static void julia_name_code(uintptr_t address, void (*add)(void *context, struct frame frame),
-                            void *context) {
+static void julia_name_code(uintptr_t address, uint32_t statement,
+                            void (*add)(void *context, struct frame frame), void *context) {
     struct code_frame *frames = NULL;
     for (int i = julia.function_info(&frames, address, false, false); i-- > 0;) {
         struct code_frame *each = &frames[i];
+        if (each->function && each->file && strcmp(each->function, TOP_LEVEL) == 0 &&
+            has_macro(each->file, statement))
+            each->line = (int)statement;
         if (each->function && each->file && each->line > 0 && !each->is_from_c)
             add(context,
                 (struct frame){each->function, each->file, (uint32_t)each->line, .kind = FRAME_JULIA});

@@ -1,6 +1,7 @@
 #include "collector/stacks/symbols/demangle.h"
 
 #include "base/prefix.h"
+#include "stackmerge/model/profile.h"
 
 #define HAVE_DECL_BASENAME 1
 #include <ctype.h>
@@ -29,10 +30,13 @@ char *demangle(const char *name, bool with_parameters) {
     return cplus_demangle_v3(name, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT | (with_parameters ? DMGL_PARAMS : 0));
 }
 
-// One that is inlined ends in a semicolon, and the body of one with keywords is #NAME#12.
+// One that is inlined ends in a semicolon, and the body of one with keywords is #NAME#12. A closure's name
+// has a number, which any edit may change.
 char *demangle_julia(const char *name) {
-    size_t length = strcspn(name, ";");
-    const char *end = *name == '#' && !isdigit((unsigned char)name[1]) ? strchr(name + 1, '#') : NULL;
-    bool has_keywords = end && end > name + 1 && isdigit((unsigned char)end[1]) && !strchr(end + 1, '#');
-    return has_keywords ? strndup(name + 1, (size_t)(end - name - 1)) : strndup(name, length);
+    if (*name != '#')
+        return strndup(name, strcspn(name, ";"));
+    size_t length = strcspn(name + 1, "#");
+    const char *rest = name + 1 + length;
+    bool has_keywords = length && !isdigit((unsigned char)name[1]) && *rest && !strchr(rest + 1, '#');
+    return has_keywords ? strndup(name + 1, length) : strdup(JULIA_CLOSURE);
 }

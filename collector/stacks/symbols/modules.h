@@ -22,5 +22,6 @@ uint64_t modules_unload_count(void);
 
 void fingerprint_format(uint64_t notes_hash, char text[FINGERPRINT_SIZE]);
 // In the catalog, a native frame has the fingerprint for its name and the offset for its line. Where a
-// runtime can name code that is in no file, the address stands for the fingerprint.
+// runtime can name code that is in no file, the address stands for the fingerprint, and its `statement` for
+// the offset.
 struct frame code_address_to_frame(const struct code_address *address);

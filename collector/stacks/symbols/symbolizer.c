@@ -126,10 +126,13 @@ static struct module *module_of(struct frame raw) {
     return module;
 }
 
-// The compiler's copies of a function, such as "f.isra.0" and "f.cold", are that function.
+// The compiler's copies of a function, such as "f.isra.0" and "f.cold", are that function. The name of a
+// Fortran submodule has a dot too.
 static void cut_suffix(char *symbol) {
-    if (*symbol != '.')
-        symbol[strcspn(symbol, ".@")] = '\0';
+    char *own = strstr(symbol, "_MOD_") ? strstr(symbol, "_MOD_") : strrchr(symbol, ':');
+    own = own ? own : symbol;
+    if (*own != '.')
+        own[strcspn(own, ".@")] = '\0';
 }
 
 static void read_symbol(void *argument) {
@@ -189,7 +192,8 @@ static void name_native(struct symbolizer *symbolizer) {
 
 static void name_compiled(void *argument) {
     struct symbolizer *symbolizer = argument;
-    capture_runtime()->name_code(strtoull(symbolizer->sought.name, NULL, 16), add_frame, symbolizer);
+    capture_runtime()->name_code(strtoull(symbolizer->sought.name, NULL, 16), symbolizer->sought.line,
+                                 add_frame, symbolizer);
 }
 
 static void name_frame(struct symbolizer *symbolizer, uint32_t catalog_frame) {

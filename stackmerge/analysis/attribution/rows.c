@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "stackmerge/analysis/attribution/layer_rows.h"
 #include "stackmerge/analysis/attribution/library_call.h"
+#include "stackmerge/analysis/attribution/wait_lines.h"
 #include "stackmerge/model/task_notes.h"
 #include "stackmerge/rules/frame_role.h"
 #include "stackmerge/timeline/idle.h"
@@ -67,6 +68,8 @@ void rows_free(struct rows *rows) {
     table_clear(&rows->table);
     free(rows->by_stack);
     free(rows->parts);
+    table_clear(&rows->waits);
+    free((void *)rows->wait_lines);
     module_tree_free(&rows->modules);
 }
 
@@ -161,6 +164,7 @@ static uint32_t find_gap(struct rows *rows, const struct sample *sample, struct 
     uint32_t stack = sample->subject;
     const struct frame *leaf = profile_leaf(rows->profile, stack);
     const char *after = leaf->kind == FRAME_AFTER_WAIT ? "after a wait at" : "after";
+    const char *before = leaf->kind == FRAME_AFTER_WAIT ? wait_line_of(rows, stack) : leaf->name;
     char name[1024];
     if (idle_is_between_tasks(rows->profile, sample->stack))
         (void)snprintf(name, sizeof name, "idle between tasks");
@@ -169,10 +173,10 @@ static uint32_t find_gap(struct rows *rows, const struct sample *sample, struct 
     else if (leaf->kind == FRAME_IDLE)
         (void)snprintf(name, sizeof name, "launch gaps before %.600s", line.name);
     else if (idle_is_stall(rows->profile, stack))
-        (void)snprintf(name, sizeof name, "idle %s %.400s, until %.400s", after, leaf->name, line.name);
+        (void)snprintf(name, sizeof name, "idle %s %.400s, until %.400s", after, before, line.name);
     else {
-        (void)snprintf(name, sizeof name, "launch gaps %s %.600s", after, leaf->name);
-        return rows_intern(rows, ROW_GAP, name, leaf);
+        (void)snprintf(name, sizeof name, "launch gaps %s %.600s", after, before);
+        return rows_intern(rows, ROW_GAP, name, before == leaf->name ? leaf : NULL);
     }
     return rows_intern(rows, ROW_GAP, name, line.frame);
 }

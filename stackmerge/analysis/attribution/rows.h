@@ -62,6 +62,8 @@ struct rows {
     struct stack_facts *by_stack;
     struct stack_part *parts; // by stack too
     struct module_tree modules;
+    struct table waits; // these two are for wait_lines.h
+    const char **wait_lines;
 };
 
 // Returns 0 or -ENOMEM; call rows_free after either.

@@ -1,5 +1,6 @@
 #include "stackmerge/analysis/findings/evidence.h"
 
+#include "stackmerge/analysis/attribution/wait_lines.h"
 #include "stackmerge/rules/frame_role.h"
 #include "stackmerge/rules/framework.h"
 #include "stackmerge/timeline/idle.h"
@@ -53,7 +54,8 @@ static void note(struct gatherer *gatherer, const char *line, uint32_t row, enum
 static void note_stall(struct gatherer *gatherer, const struct sample *sample, const char *line,
                        uint32_t row) {
     struct rows *rows = gatherer->rows;
-    const char *before = profile_leaf(rows->profile, sample->subject)->name;
+    const struct frame *leaf = profile_leaf(rows->profile, sample->subject);
+    const char *before = leaf->kind == FRAME_AFTER_WAIT ? wait_line_of(rows, sample->subject) : leaf->name;
     if (strcmp(before, line) == 0 &&
         rows_only_enters_library(rows, sample->subject, view_user_frame(rows->view, sample->subject))) {
         const uint32_t *frames;
@@ -83,8 +85,8 @@ static void note_gap(struct gatherer *gatherer, const struct sample *sample, con
     else if (facts->is_pageable)
         note(gatherer, line, row, SYMPTOM_PAGEABLE_GAPS, sample, NULL);
     if (leaf->kind == FRAME_AFTER_WAIT)
-        note(gatherer, leaf->name, NO_ID, is_stall ? SYMPTOM_STALLS_AFTER_WAIT : SYMPTOM_GAPS_AFTER_WAIT,
-             sample, NULL);
+        note(gatherer, wait_line_of(gatherer->rows, sample->subject), NO_ID,
+             is_stall ? SYMPTOM_STALLS_AFTER_WAIT : SYMPTOM_GAPS_AFTER_WAIT, sample, NULL);
     else if (!is_stall && (facts->role == CALL_LAUNCH || (facts->role == CALL_COPY && !facts->is_pageable)))
         note(gatherer, line, row, SYMPTOM_LAUNCH_GAPS, sample, NULL);
 }

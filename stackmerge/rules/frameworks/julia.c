@@ -12,7 +12,7 @@ const struct framework julia_framework = {.rules = {
     [JULIA_LIBRARY_FILES] = PATTERNS("[!/]*.jl", "*/stdlib/v1.*", "*/share/julia/base/*", INSTALLED "/src/*",
         INSTALLED "/lib/*", INSTALLED "/ext/*", "*/.julia/packages/*"),
     [JULIA_PLUMBING_FILES] = PATTERNS("client.jl", "boot.jl", "Base.jl", "Base_compiler.jl", "loading.jl", "essentials.jl",
-        "task.jl", "threadingconstructs.jl", "timing.jl", "lock.jl", "logging*", "*/stdlib/v1.*/REPL/*",
+        "broadcast.jl", "task.jl", "threadingconstructs.jl", "timing.jl", "lock.jl", "logging*", "*/stdlib/v1.*/REPL/*",
         "*/packages/GPUToolbox/*", "*/packages/CUDA*/utils/call.jl", "*/packages/CUDA*/libcu*.jl"),
 }, .files = "*/packages/CUDA*/*.jl", .advice = {
     [ADVICE_FUSE] = "Fuse them into one broadcast (@.), or replay them as a CUDA graph (CUDA.@captured).",

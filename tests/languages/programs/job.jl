@@ -12,6 +12,8 @@ function step!(; interior=300)
 end
 
 Driver.spin(7) # at the top
+@elapsed Driver.spin(9) # timed
+foreach(_ -> Driver.spin(11), [1]) # in a closure
 for _ in 1:3000
     step!() # loop
 end
