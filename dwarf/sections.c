@@ -21,8 +21,10 @@ static bool has_build_id(Elf *elf, const struct debug_file *file) {
         GElf_Shdr header;
         Elf_Data *data =
             gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE ? elf_getdata(section, NULL) : NULL;
+        if (!data)
+            continue;
         GElf_Nhdr note;
-        for (size_t at = 0, name, id; (at = gelf_getnote(data, at, &note, &name, &id));) // it takes NULL
+        for (size_t at = 0, name, id; (at = gelf_getnote(data, at, &note, &name, &id));)
             if (note.n_type == NT_GNU_BUILD_ID && note.n_descsz == file->build_id_size &&
                 memcmp((const char *)data->d_buf + id, file->build_id, note.n_descsz) == 0)
                 return true;
