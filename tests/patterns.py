@@ -20,7 +20,7 @@ def record(cuda, pattern, number, budget=None):
 def by_site(recording, cycles, metric="gpu-time"):
     """For one cycle."""
     sums = Counter()
-    for stack, value in recording.stacks("--frames", "all", "--metric", metric).items():
+    for stack, value in recording.functions("--frames", "all", "--metric", metric).items():
         names = [frame.split(".")[0] for frame in stack]  # the compiler makes copies, such as first.isra.0
         sums[next((name for name in names if name in SITES), "the rest")] += value / cycles
     return sums
