@@ -2,8 +2,8 @@
 
 /** @type {Record<string, string>} */
 export const KIND_TITLES = {
-  user: "your Python",
-  library: "library Python",
+  user: "your code",
+  library: "library code",
   module: "module",
   native: "native",
   call: "API call",

@@ -10,10 +10,11 @@
 
 static struct profile *small_profile(void) {
     struct profile *profile = profile_new(NULL);
-    const struct frame frames[] = {{"train", "job.py", 3, FRAME_PYTHON},
-                                   {"step 12", "", 0, FRAME_RANGE},
-                                   {"at::mm", "libtorch_cpu.so", 0, FRAME_NATIVE},
-                                   {"gemm_aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa", "", 0, FRAME_KERNEL}};
+    const struct frame frames[] = {
+        {"train", "job.py", 3, .kind = FRAME_PYTHON},
+        {"step 12", "", 0, .kind = FRAME_RANGE},
+        {"at::mm", "libtorch_cpu.so", 0, .kind = FRAME_NATIVE},
+        {"gemm_aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa", "", 0, .kind = FRAME_KERNEL}};
     struct sample sample = {.labels = profile_intern_labels(profile, &(struct label){"pid", "1"}, 1),
                             .values = {7, 1}};
     for (size_t i = 0; i < sizeof frames / sizeof *frames; i++)

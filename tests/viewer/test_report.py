@@ -50,8 +50,8 @@ def test_widths_colours_and_tooltips(show):
     assert "at::native::ReduceOp<c10::BFloat16" in page.hover(page.box("[GPU] reduce_kernel<sum_functor>"))
 
     kinds = {
-        "your Python": "gpt.py:train:43",
-        "library Python": "_tensor.py:backward:631",
+        "your code": "gpt.py:train:43",
+        "library code": "_tensor.py:backward:631",
         "native": "at::mm",
         "API call": "cuLaunchKernelEx",
         "kernel": "[GPU] reduce_kernel<sum_functor>",
