@@ -27,8 +27,9 @@ static enum language language_of(const char *path) {
 
 bool source_file_read(const char *path, struct source_file *file) {
     struct stat status;
+    enum language language = language_of(path);
     // Even to open a device can do something.
-    if (language_of(path) == LANGUAGES || stat(path, &status) < 0 || !S_ISREG(status.st_mode) ||
+    if (language == LANGUAGES || stat(path, &status) < 0 || !S_ISREG(status.st_mode) ||
         status.st_size > MAX_SOURCE_BYTES)
         return false;
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -39,10 +40,8 @@ bool source_file_read(const char *path, struct source_file *file) {
     bool is_read = text && read(descriptor, text, size) == (ssize_t)size;
     close(descriptor);
     if (is_read)
-        *file = (struct source_file){{text, size},
-                                     (uint32_t)crc32(0, (const Bytef *)text, (uInt)size),
-                                     changed_ns(&status),
-                                     language_of(path)};
+        *file = (struct source_file){
+            {text, size}, (uint32_t)crc32(0, (const Bytef *)text, (uInt)size), changed_ns(&status), language};
     else
         free(text);
     return is_read;

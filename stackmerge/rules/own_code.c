@@ -23,9 +23,10 @@ static size_t installed_length(const char *path) {
     size_t length = end_of_last(path, "packages/");
     if (length)
         return length;
-    for (size_t i = 0; i < sizeof places / sizeof *places; i++)
-        if (end_of_last(path, places[i]) > length)
-            length = end_of_last(path, places[i]);
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
+        size_t end = end_of_last(path, places[i]);
+        length = end > length ? end : length;
+    }
     return length;
 }
 
