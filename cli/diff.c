@@ -7,6 +7,7 @@
 #include "cli/inputs/run_marks.h"
 #include "exporters/formats/export.h"
 #include "exporters/report/diff_text.h"
+#include "exporters/report/estimate.h"
 #include "exporters/report/losses.h"
 #include "exporters/report/value_text.h"
 #include "stackmerge/analysis/diff/missing_work.h"
@@ -240,8 +241,18 @@ static int judge(const struct comparison *comparison, const struct diff *diff) {
     (void)fflush(stdout);
     if (!is_certain(comparison, diff))
         return EXIT_TROUBLE;
-    if (diff_is_estimated(diff))
-        error_print("--fail-above judged estimates, so a change near the limit can pass or fail by chance");
+    int64_t margin = judges_step_time(comparison) ? 0 : diff_margin(diff->margins);
+    if (passes(comparison, before, (long double)after - margin) !=
+        passes(comparison, before, (long double)after + margin)) {
+        error_print("--fail-above cannot judge: the change is %s, and the estimates' margin of %s reaches "
+                    "across the limit; "
+                    "record for longer, or without a budget",
+                    text_of_growth(before, after).text, estimate_margin(margin, before).text);
+        return EXIT_TROUBLE;
+    }
+    if (diff_is_estimated(diff) && judges_step_time(comparison))
+        error_print(
+            "--fail-above judged estimated steps, so a change near the limit can pass or fail by chance");
     if (passes(comparison, before, after))
         return 0;
     enum metric metric = diff->summary.metric;

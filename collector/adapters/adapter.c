@@ -117,6 +117,7 @@ bool adapter_enter_call(const char *name, enum call_role role, uintptr_t frame) 
                                        .device = NO_DEVICE,
                                        .thread = thread->id,
                                        .sampling = EXACT_WEIGHT,
+                                       .call_weight = 1,
                                        .site = launch_site_in_ranges(thread, name)};
     thread->host_call_frame = frame;
     capture_set_forwarded_call(thread->capture, name);

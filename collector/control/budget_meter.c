@@ -4,11 +4,12 @@
 #include "collector/host/warn.h"
 #include "collector/launch/budget/classes.h"
 #include "collector/launch/budget/sampler.h"
-#include "stackmerge/timeline/sweep.h"
+#include "collector/launch/memory_events.h"
 
 #include <pthread.h>
 
 #define MIN_SILENCE_NS (50.0 * MILLISECOND)
+#define BLOCKED_NS 30000 // a launch that takes so long has waited for room
 #define PATIENCE_NS (3.0 * SECOND)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -49,8 +50,19 @@ void budget_meter_count_record(const struct operation *operation, const struct l
     classes_note_duration(launch->class, duration_ns);
 }
 
-void budget_meter_count_event(void) {
-    round_so_far.other_events++;
+void budget_meter_count_event(const struct event *event) {
+    bool is_call = event->kind == EVENT_CALL;
+    bool has_pool_stack = event->kind == EVENT_POOL_ALLOCATE && event->site.stack != SMALL_ALLOCATION &&
+                          event->site.stack != PAUSED_ALLOCATION;
+    if (event->kind == EVENT_RANGE || has_pool_stack || (is_call && !call_role_queues_work(event->role)))
+        round_so_far.other_events++;
+    else if (event->kind == EVENT_POOL_ALLOCATE || event->kind == EVENT_POOL_FREE)
+        round_so_far.blocks++;
+    if (is_call && event->role == CALL_LAUNCH && event->call_weight &&
+        event->end_ns - event->start_ns < BLOCKED_NS) {
+        round_so_far.timed_launches += event->call_weight;
+        round_so_far.launch_ns += (double)(event->end_ns - event->start_ns) * event->call_weight;
+    }
 }
 
 // Once, and not for a burst.
@@ -81,10 +93,16 @@ struct metered_round budget_meter_end_round(int64_t recorded_ns) {
     bool was_sampled = sampler_take_counts(&round);
     bool was_silent =
         has_budget && !was_sampled && round.recorded_launches == 0 && round.ns >= MIN_SILENCE_NS;
-    struct metered_round metered = {was_sampled ? plan.weight : 1, was_silent && sampler_record_next()};
+    struct metered_round metered = {was_sampled ? plan.weight : 1,
+                                    .begins_gap = was_silent && sampler_record_next()};
+    for (struct trial_result result; trials_take(&result);)
+        price_add(&planner.price, result);
     if (has_budget) {
         plan = planner_next(&planner, &round);
         sampler_follow(&plan);
+        metered.paid = planner.paid;
+        metered.gap_costs = (struct gap_costs){(int64_t)planner_gap_cost(&planner, false),
+                                               (int64_t)planner_gap_cost(&planner, true)};
     }
     struct planner seen = has_budget ? planner : (struct planner){0};
     pthread_mutex_unlock(&lock);

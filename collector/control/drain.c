@@ -173,11 +173,7 @@ static void route_event(void *unused, const struct event *event) {
     for (const struct source *const *source = sources; *source; source++)
         if ((*source)->take_event && (*source)->take_event(event))
             return;
-    bool has_pool_stack = event->kind == EVENT_POOL_ALLOCATE && event->site.stack != SMALL_ALLOCATION &&
-                          event->site.stack != PAUSED_ALLOCATION;
-    if (event->kind == EVENT_RANGE || has_pool_stack ||
-        (event->kind == EVENT_CALL && !call_role_queues_work(event->role)))
-        budget_meter_count_event();
+    budget_meter_count_event(event);
     uint64_t epoch = launch_epoch_from(event->site.epoch);
     for (struct recording *recording = newest; recording; recording = recording->older)
         if (is_within(recording, epoch))
@@ -193,6 +189,8 @@ static void meter_round(void) {
     for (struct recording *recording = newest; recording; recording = recording->older) {
         if (metered.weight > 1)
             recording_note_coverage(recording, round, metered.weight);
+        recording_note_overhead(recording, round.start_ns, metered.paid);
+        gpus_set_gap_costs(recording->gpus, metered.gap_costs);
         if (metered.begins_gap)
             gpus_begin_gap(recording->gpus, round.start_ns, (uint16_t)(ended.window + 1));
     }

@@ -333,6 +333,17 @@ void recording_note_coverage(struct recording *recording, struct time_span span,
     }
 }
 
+void recording_note_overhead(struct recording *recording, int64_t time_ns, struct overhead paid) {
+    const int64_t values[] = {(int64_t)paid.recording, (int64_t)paid.standing};
+    for (size_t i = 0; i < sizeof values / sizeof *values && recording->settings.budget > 0; i++)
+        if (values[i] > 0)
+            (void)profile_add_point(
+                recording->pending,
+                (struct point){SERIES_RECORDING_COST + (uint32_t)i,
+                               profile_bucket_at(recording->pending, MAX(time_ns, recording->start_ns), 0),
+                               gpus_labels(recording->gpus, NO_LABELS, NO_DEVICE), 0, values[i]});
+}
+
 void recording_end_early(struct recording *recording, const char *cause) {
     struct error note;
     error_set(&note, 0, "%s; the profile ends here", cause);

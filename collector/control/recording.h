@@ -6,6 +6,7 @@
 #include "collector/heartbeat/beacon.h"
 #include "collector/join/join.h"
 #include "collector/join/source_checksums.h"
+#include "collector/launch/budget/plan.h"
 #include "collector/launch/recording_clock.h"
 #include "exporters/push/pusher.h"
 
@@ -63,6 +64,7 @@ void recording_count_loss(struct recording *recording, enum loss loss, int64_t c
 void recording_note_success(struct recording *recording);
 // Launches were left out between those Unix times, and at least one in `weight` was recorded.
 void recording_note_coverage(struct recording *recording, struct time_span span, uint16_t weight);
+void recording_note_overhead(struct recording *recording, int64_t time_ns, struct overhead paid);
 // A source has given up. Says so, and the profile is never marked complete.
 void recording_end_early(struct recording *recording, const char *cause);
 // Time is busy or idle from the later of `since` and its own start, until it is paused or finished.

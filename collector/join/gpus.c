@@ -33,6 +33,7 @@ struct gpus {
     struct table label_sets;
     struct label_fit fit;
     bool lacks_samples;
+    struct gap_costs gap_costs;
     struct idle idle;
     struct stalls stalls;
     struct gpu_state all[MAX_GPUS];
@@ -133,7 +134,12 @@ void gpus_add_interval(struct gpus *gpus, uint32_t device, const struct interval
                                   sweep->labels, ROOT_STACK, NO_ID, false, 1});
         sweep_open(sweep, gpus->opened_ns, gpus->opened_window);
     }
+    sweep->gap_costs = gpus->gap_costs;
     sweep_add(sweep, interval);
+}
+
+void gpus_set_gap_costs(struct gpus *gpus, struct gap_costs costs) {
+    gpus->gap_costs = costs;
 }
 
 int64_t gpus_busy_ns(const struct gpus *gpus) {

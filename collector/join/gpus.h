@@ -27,6 +27,7 @@ void gpus_spare_samples(struct gpus *gpus);
 void gpus_add_interval(struct gpus *gpus, uint32_t device, const struct interval *interval);
 // So far, on average over those that have been used.
 int64_t gpus_busy_ns(const struct gpus *gpus);
+void gpus_set_gap_costs(struct gpus *gpus, struct gap_costs costs);
 // Under a budget: begins an idle gap at that time, as part of that sampling window.
 void gpus_begin_gap(struct gpus *gpus, int64_t time_ns, uint16_t window);
 

@@ -9,6 +9,8 @@
 #include "collector/join/memory/memory.h"
 #include "collector/join/product_counts.h"
 #include "collector/join/stack_resolver.h"
+#include "collector/join/time_cap.h"
+#include "collector/launch/budget/sampler.h"
 #include "collector/stacks/symbols/demangle.h"
 #include "stackmerge/rules/call_role.h"
 #include "stackmerge/rules/frame_role.h"
@@ -46,6 +48,7 @@ struct join {
     uint32_t names_by_address[RECENT_NAMES]; // ids in that, plus 1
     struct table leaves;
     struct memory memory;
+    struct time_cap stream_cap, thread_cap;
     struct copy_calls copy_calls;
     struct product_counts products;
     struct burst_join *bursts; // NULL without counters
@@ -71,7 +74,7 @@ struct join *join_new(struct profile *profile, struct gpus *gpus, struct tracer 
     join->profile = profile;
     join->gpus = gpus;
     join->tracer = tracer;
-    join->start_ns = start_ns;
+    join->start_ns = join->stream_cap.start_ns = join->thread_cap.start_ns = start_ns;
     join->started_monotonic_ns = clock_ns(CLOCK_MONOTONIC);
     join->captured_marker =
         profile_intern_frame(profile, (struct frame){MARKER_CAPTURED, "", .kind = FRAME_MARKER});
@@ -94,6 +97,8 @@ void join_free(struct join *join) {
     string_table_clear(&join->raw_names);
     table_clear(&join->leaves);
     memory_free(&join->memory);
+    time_cap_free(&join->stream_cap);
+    time_cap_free(&join->thread_cap);
     copy_calls_free(&join->copy_calls);
     stack_resolver_free(join->resolver);
     product_counts_free(&join->products);
@@ -268,6 +273,11 @@ void join_operation(struct join *join, const struct operation *operation, const 
                           labels.id,
                           arrival.launch.sampling.weight,
                           .operation = operation};
+    if (sampler_has_budget())
+        timed.weight =
+            time_cap_weight(&join->stream_cap, (uint64_t)operation->context << 32 | operation->stream,
+                            (struct time_span){timed.start_ns, timed.end_ns}, timed.weight);
+    arrival.launch.sampling.weight = (uint16_t)timed.weight;
     const struct product *product = &arrival.origin.product;
     if (product->shape.kind && timed.weight)
         timed.detail = product_counts_stack(&join->products, timed.stack, product->shape);
@@ -320,8 +330,11 @@ static uint32_t stack_of_event(struct join *join, const struct event *event) {
 
 static void count_event(struct join *join, const struct event *event, uint32_t stack, uint32_t labels) {
     bool is_call = event->kind == EVENT_CALL;
-    struct timed timed = {event->start_ns, event->end_ns, stack, labels, is_call ? event->sampling.weight : 1,
+    struct timed timed = {event->start_ns, event->end_ns, stack, labels, is_call ? event->call_weight : 1,
                           .event = event};
+    if (is_call && sampler_has_budget())
+        timed.weight = time_cap_weight(&join->thread_cap, event->thread,
+                                       (struct time_span){event->start_ns, event->end_ns}, timed.weight);
     if (count_timed(join, &timed, is_call ? SUBJECT_CALL : SUBJECT_RANGE) && !is_call)
         count_traffic(join, &timed, (struct traffic){(int64_t)event->bytes, event->bus_bytes});
 }
@@ -343,7 +356,8 @@ bool join_event(struct join *join, const struct event *event) {
     else if (event->kind != EVENT_OPEN_CALL)
         count_event(join, event, stack,
                     gpus_labels(join->gpus, event->site.labels & LABELS_ID, event->device));
-    if (event->device >= MAX_GPUS)
+    if (event->device >= MAX_GPUS ||
+        (is_call && call_role_queues_work(event->role) && sample_weight_is_between_windows(event->sampling)))
         return false;
     sweep_call(join, event, stack);
     if (is_call && (event->role == CALL_LAUNCH || event->role == CALL_REPLAY))

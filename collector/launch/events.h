@@ -65,6 +65,7 @@ struct event {
     uint8_t kind, role, device;
     bool awaits_record;       // it has queued a kernel, and CUPTI should say so
     uint8_t pool, grown_pool; // who allocates, and for a segment of which pool if the thread knows that
+    uint16_t call_weight;     // how many times a call counts
 };
 
 // `listener` is called, on any thread, whenever events have piled up unread, or a source reports that its

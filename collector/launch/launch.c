@@ -44,13 +44,14 @@ void launch_begin(struct launching_thread *thread, const char *name, enum call_r
     call->correlation_id = correlation_id;
     uint32_t launches = atomic_load_explicit(&thread->launches, memory_order_relaxed);
     atomic_store_explicit(&thread->launches, launches + call_role_queues_work(role), memory_order_relaxed);
-    if (!thread->decision.is_recorded)
+    if (!sampler_is_timed(&thread->decision))
         return;
     if (call_role_queues_work(role))
         correlation_prefetch(correlation_id);
     struct launch_site site = launch_site_in_ranges(thread, name);
     struct sample_weight sampling = call->sampling = thread->decision.sampling;
     call->site = (struct launch_site){site.stack, site.labels, call->site.epoch};
+    call->call_weight = thread->decision.call_weight;
     call->role = (uint8_t)role;
     call->thread = thread->id;
     atomic_store_explicit(&thread->call_stack, site.stack, memory_order_relaxed);
@@ -64,15 +65,15 @@ void launch_begin(struct launching_thread *thread, const char *name, enum call_r
 
 void launch_end(struct launching_thread *thread, bool awaits_record) {
     struct event *call = &thread->call;
-    if (thread->decision.is_recorded) {
-        if (call_role_queues_work(call->role))
+    if (sampler_is_timed(&thread->decision)) {
+        if (thread->decision.is_recorded && call_role_queues_work(call->role))
             correlation_note_return(call->correlation_id, call->end_ns);
         atomic_store_explicit(&thread->call_end_ns, call->end_ns, memory_order_relaxed);
         call->kind = EVENT_CALL;
         call->awaits_record = awaits_record;
         if (thread->host_call_frame)
-            thread->host_call.inner_ns += (call->end_ns - call->start_ns) * call->sampling.weight;
-        if (call->sampling.weight || call->sampling.window_weight)
+            thread->host_call.inner_ns += (call->end_ns - call->start_ns) * call->call_weight;
+        if (call->call_weight || call->sampling.weight || call->sampling.window_weight)
             events_add(call);
     }
     thread->call_name = NULL;

@@ -10,7 +10,7 @@ void launch_decide(struct launching_thread *thread, enum call_role role, uintptr
 // `name` lasts for ever.
 void launch_begin(struct launching_thread *thread, const char *name, enum call_role role,
                   uint32_t correlation_id);
-// The source has set the call's end, if it is recorded.
+// The source has set the call's end, if it is timed.
 void launch_end(struct launching_thread *thread, bool awaits_record);
 
 // The thread's stack and labels, without its ranges. See capture_site.

@@ -28,7 +28,7 @@ struct launching_thread {
     const char *call_name; // NULL if there is none
     struct thread_sampler sampler;
     struct sampler_decision decision;
-    struct event call; // of a launch that is not recorded, only the correlation id
+    struct event call; // of a launch that is not timed, only the correlation id
     struct call_clock clock;
     _Atomic int64_t call_start_ns; // for the collector thread; 0 if there is none
     _Atomic int64_t call_end_ns;   // of the last that was recorded

@@ -33,6 +33,9 @@ static int print_table(const struct terminal *terminal, const struct diff *diff,
     const struct diff_rows *table = &diff->tables[kind];
     enum metric metric = summary_table_metric(&diff->summary, kind);
     size_t shown = table->count < top ? table->count : top;
+    if (!shown && table->within_margins)
+        text_paragraph(terminal, STYLE_DIM, "%s: no change is beyond the estimates' margins",
+                       row_kind_infos[kind].heading);
     if (!shown)
         return 0;
     struct text_row *rows = calloc(shown, sizeof *rows);
@@ -53,6 +56,8 @@ static int print_table(const struct terminal *terminal, const struct diff *diff,
                                                     .shorten = kind == ROW_KERNEL ? kernel_name_fit : NULL});
     if (shown < table->count)
         text_paragraph(terminal, STYLE_DIM, "and %zu more that changed less", table->count - shown);
+    if (table->within_margins)
+        text_paragraph(terminal, STYLE_DIM, "and %zu within the estimates' margins", table->within_margins);
     free(rows);
     return 0;
 }
@@ -161,6 +166,12 @@ int diff_text_print(const struct terminal *terminal, const struct diff *diff, si
         (void)fputc('\n', terminal->out);
     print_steps(terminal, diff);
     print_change(terminal, diff, STYLE_BOLD, metric_infos[metric].title, metric, diff->totals);
+    int64_t margin = diff_margin(diff->margins);
+    if (margin)
+        text_paragraph(terminal, STYLE_PLAIN, "That change is %s the estimates' margin of %s.",
+                       llabs(diff->totals[DIFF_AFTER] - diff->totals[DIFF_BEFORE]) > margin ? "beyond"
+                                                                                            : "within",
+                       text_of_value(diff->both, metric, margin).text);
     const int64_t *host_ns = diff->values[METRIC_HOST_TIME];
     bool explains = metric == METRIC_GPU_TIME && host_ns[DIFF_BEFORE] && host_ns[DIFF_AFTER];
     for (enum metric more = METRIC_HOST_TIME; more <= METRIC_IDLE && explains; more++)

@@ -1,5 +1,7 @@
 #include "exporters/report/estimate.h"
 
+#include "base/rounding.h"
+
 enum { MAX_DECIMALS = 6 };
 
 // For the rounding of a share such as 1/50, which must not read as 1.9%.
@@ -35,4 +37,26 @@ bool estimate_print(const struct terminal *terminal, double coverage, const char
     if (coverage < 1)
         text_paragraph(terminal, STYLE_BOLD, "%s", estimate_describe(coverage, about).text);
     return coverage < 1;
+}
+
+struct number_text estimate_margin(int64_t margin, int64_t value) {
+    struct number_text text = {""};
+    TEXT_APPEND(text.text, "\u00b1%lld%%",
+                (long long)(margin < value ? 100.0 * (double)margin / (double)value + 0.9 : 100));
+    return text;
+}
+
+bool estimate_print_overhead(const struct terminal *terminal, const struct profile *profile) {
+    double recorded_ns = 0;
+    for (uint32_t id = 0; id < profile_sizes(profile).processes; id++)
+        recorded_ns += (double)profile_process(profile, id)->recorded_ns;
+    int64_t recording_ns = profile_series_total(profile, SERIES_RECORDING_COST);
+    if (!recording_ns || recorded_ns <= 0)
+        return false;
+    text_paragraph(
+        terminal, STYLE_PLAIN,
+        "Recording took about %s of the job's time, and CUPTI's standing cost another %s.",
+        text_of_share(recording_ns, rounded(recorded_ns)).text,
+        text_of_share(profile_series_total(profile, SERIES_STANDING_COST), rounded(recorded_ns)).text);
+    return true;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exporters/report/text_table.h"
+#include "stackmerge/model/profile.h"
 
 struct estimate_notice {
     char text[160];
@@ -13,3 +14,7 @@ struct estimate_notice estimate_describe(double coverage, const char *about);
 struct estimate_notice estimate_describe_share(const char *share, const char *about);
 // Returns whether there was anything to print.
 bool estimate_print(const struct terminal *terminal, double coverage, const char *about);
+// As a share of the value, such as "±3%", and rounded up.
+struct number_text estimate_margin(int64_t margin, int64_t value);
+// What recording under a budget has cost the job. Returns whether there was anything to print.
+bool estimate_print_overhead(const struct terminal *terminal, const struct profile *profile);

@@ -33,7 +33,8 @@ static void print_finding(const struct terminal *terminal, const struct report *
 
 void report_print_answer(const struct terminal *terminal, const struct report *report, size_t explained) {
     const struct answer_text *text = &report->text;
-    if (estimate_print(terminal, report->summary.coverage, NULL))
+    bool is_estimated = estimate_print(terminal, report->summary.coverage, NULL);
+    if (estimate_print_overhead(terminal, report->profile) || is_estimated)
         (void)fputc('\n', terminal->out);
     if (*text->steps)
         text_paragraph(terminal, STYLE_BOLD, "%s%s%s", text->job, *text->job ? ": " : "", text->steps);

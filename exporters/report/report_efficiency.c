@@ -1,5 +1,6 @@
 // What the terminal's tables say of how well kernels use the GPU.
 #include "base/rounding.h"
+#include "exporters/report/estimate.h"
 #include "exporters/report/report_parts.h"
 #include "stackmerge/view/kernel_name.h"
 
@@ -45,6 +46,14 @@ void report_print_table(const struct terminal *terminal, struct text_table table
     struct text_column columns[TEXT_TABLE_MAX_COLUMNS];
     memcpy(columns, table.columns, table.column_count * sizeof *columns);
     bool is_of_kernels = kind == ROW_LINE || kind == ROW_LAYER || kind == ROW_KERNEL || kind == ROW_SHAPE;
+    bool has_margins = false;
+    for (size_t i = 0; i < table.row_count; i++) {
+        rows[i].numbers[table.column_count] =
+            ranked[i].margin ? estimate_margin(ranked[i].margin, ranked[i].value) : NONE;
+        has_margins = has_margins || ranked[i].margin;
+    }
+    if (has_margins)
+        columns[table.column_count++] = (struct text_column){"margin", 7};
     for (enum column column = 0; column < COLUMNS && is_of_kernels; column++) {
         bool has_any = false;
         for (size_t i = 0; i < table.row_count; i++) {

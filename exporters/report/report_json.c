@@ -62,6 +62,11 @@ static void write_totals(struct json_writer *json, const struct summary *summary
     json_writer_int(json, "out_of_memory_errors", part->values[METRIC_OOM_ERRORS]);
     json_writer_int(json, "backward_ns", totals->backward_ns);
     json_writer_int(json, "idle_ns", totals->idle_ns);
+    if (summary->coverage < 1) {
+        json_writer_int(json, "gpu_margin_ns", part->margins[METRIC_GPU_TIME]);
+        json_writer_int(json, "host_margin_ns", part->margins[METRIC_HOST_TIME]);
+        json_writer_int(json, "idle_margin_ns", part->margins[METRIC_IDLE]);
+    }
     json_writer_int(json, "unattributed", totals->unattributed);
     json_writer_int(json, "other", totals->other);
     write_efficiency(json, &part->efficiency, part->values[METRIC_GPU_TIME]);
@@ -92,6 +97,8 @@ static void write_figures(struct json_writer *json, const struct report *report,
     else
         report_write_place(json, report, row->frame);
     json_writer_int(json, "total_ns", total_ns);
+    if (row->margin)
+        json_writer_int(json, "margin_ns", row->margin);
     if (kind == ROW_LINE || kind == ROW_MODULE)
         json_writer_int(json, "backward_ns", row->backward_ns);
     json_writer_int(json, "calls", row->calls);
@@ -200,6 +207,8 @@ static void write_findings(struct json_writer *json, const struct report *report
         json_writer_string(json, "kind", finding_kind_infos[finding->kind].name);
         json_writer_string(json, "name", finding->name);
         json_writer_int(json, "stake_ns", finding->stake_ns);
+        if (finding->margin_ns)
+            json_writer_int(json, "margin_ns", finding->margin_ns);
         if (findings->steps)
             json_writer_int(json, "stake_per_step_ns", finding->stake_ns / findings->steps);
         json_writer_int(json, "count", finding->count);
@@ -358,6 +367,8 @@ int report_write_json(FILE *out, const struct report *report) {
     json_writer_int(json, "dropped", profile_dropped(profile));
     json_writer_close(json, '}');
     json_writer_int(json, "paused_ns", profile_paused_ns(profile));
+    json_writer_int(json, "recording_cost_ns", profile_series_total(profile, SERIES_RECORDING_COST));
+    json_writer_int(json, "standing_cost_ns", profile_series_total(profile, SERIES_STANDING_COST));
     write_steps(json, &report->answer);
     write_findings(json, report);
     write_comparisons(json, report);

@@ -1,4 +1,5 @@
 // Every table of a summary, for a person.
+#include "exporters/report/estimate.h"
 #include "exporters/report/histogram_text.h"
 #include "exporters/report/losses.h"
 #include "exporters/report/report_gpus.h"
@@ -153,8 +154,11 @@ static void print_moved(const struct terminal *terminal, const char *what, struc
 void report_print_totals(const struct terminal *terminal, const struct report *report,
                          const struct summary_part *part) {
     const struct summary_totals *totals = &part->totals;
-    text_paragraph(terminal, STYLE_PLAIN, "%s of GPU time in %s %s, %s %s (%s) and %s %s",
-                   text_of_duration(part->total).text, text_of_count(totals->kernels.count).text,
+    struct number_text time = text_of_duration(part->total);
+    if (part->margins[METRIC_GPU_TIME])
+        TEXT_APPEND(time.text, " (%s)", estimate_margin(part->margins[METRIC_GPU_TIME], part->total).text);
+    text_paragraph(terminal, STYLE_PLAIN, "%s of GPU time in %s %s, %s %s (%s) and %s %s", time.text,
+                   text_of_count(totals->kernels.count).text,
                    plural(totals->kernels.count, "kernel", "kernels"),
                    text_of_count(totals->copies.count).text, plural(totals->copies.count, "copy", "copies"),
                    text_of_bytes(totals->copies.bytes).text, text_of_count(totals->memsets.count).text,
@@ -177,12 +181,14 @@ static int print_groups(const struct printer *printer, const struct summary *sum
         return -ENOMEM;
     for (size_t i = 0; i < groups.count; i++) {
         const struct summary_part *part = &summary->groups[i];
-        groups.rows[i] = (struct summary_row){part->label_value ? part->label_value : "[none]",
-                                              .value = part->total,
-                                              .calls = part->calls,
-                                              .backward_ns = part->totals.backward_ns,
-                                              .values[METRIC_GPU_TIME] = part->values[METRIC_GPU_TIME],
-                                              .efficiency = part->efficiency};
+        groups.rows[i] = (struct summary_row){
+            part->label_value ? part->label_value : "[none]",
+            .value = part->total,
+            .margin = summary->metric < DENSE_METRICS ? part->margins[summary->metric] : 0,
+            .calls = part->calls,
+            .backward_ns = part->totals.backward_ns,
+            .values[METRIC_GPU_TIME] = part->values[METRIC_GPU_TIME],
+            .efficiency = part->efficiency};
     }
     int result = print_rows(printer, summary->group_key, ROW_LINE, &groups, &summary->whole);
     free(groups.rows);

@@ -48,6 +48,9 @@ class Totals:
     underfilled_ns: int | None = None
     local_memory_ns: int | None = None
     out_of_memory_errors: int = 0
+    gpu_margin_ns: int = 0
+    host_margin_ns: int = 0
+    idle_margin_ns: int = 0
 
     @property
     def gpu_ns(self) -> int:
@@ -87,6 +90,8 @@ class Row:
     local_memory_ns: int | None = None
     full_name: str | None = None
     """For a kernel whose `name` is shortened: that of one that it stands for."""
+    margin_ns: int = 0
+    """Under a budget: how far `total_ns` may be from the truth, 19 times in 20."""
 
 
 @dataclass(frozen=True)
@@ -125,6 +130,7 @@ class Finding:
     """What was asked for when memory ran out, or what a leaking line holds."""
     bytes_per_second: int | None = None
     time_left_ns: int | None = None
+    margin_ns: int = 0
 
 
 @dataclass(frozen=True)
@@ -312,6 +318,9 @@ class Summary:
     collectives: tuple[Row, ...] = ()
     shapes: tuple[Row, ...] = ()
     peak: Peak = field(default_factory=Peak)
+    recording_cost_ns: int = 0
+    """Under a budget: what the recorded launches have cost the job. The next is what no sampling avoids."""
+    standing_cost_ns: int = 0
 
     def __repr__(self) -> str:
         return self._text
@@ -363,6 +372,8 @@ def read_summary(json_text: str, text: str) -> Summary:
         peers=tuple(Peer(**peer) for peer in data["peers"]),
         peak=read_peak(data["peak"]),
         paused_ns=data["paused_ns"],
+        recording_cost_ns=data["recording_cost_ns"],
+        standing_cost_ns=data["standing_cost_ns"],
         coverage=data["coverage"],
         estimated=data["estimated"],
         _text=text.rstrip("\n"),

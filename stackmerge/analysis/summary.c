@@ -1,5 +1,6 @@
 #include "stackmerge/analysis/summary.h"
 
+#include "stackmerge/analysis/attribution/estimates.h"
 #include "stackmerge/model/coverage.h"
 #include "stackmerge/rules/frame_role.h"
 
@@ -14,11 +15,13 @@ struct tally {
     uint32_t part, table, id; // the key
     uint32_t last_sample;     // plus 1
     struct summary_row row;
+    struct margin_tally *estimate; // NULL while it is exact
 };
 
 struct group_row {
     const char *value; // the key
     struct summary_part part;
+    struct estimates estimates;
 };
 
 struct builder {
@@ -27,10 +30,13 @@ struct builder {
     struct table tallies, groups;
     struct efficiencies efficiencies;
     bool has_messages;
+    struct margin_slots slots;
+    struct estimates estimates; // of the whole
     // The sample that is being added.
     uint32_t id;
     const struct sample *sample;
     enum subject subject;
+    int slot;
     struct sample_rows rows;
     struct efficiency efficiency;
 };
@@ -52,6 +58,21 @@ enum metric summary_table_metric(const struct summary *summary, enum row_kind ki
 static struct summary_part *part_at(const struct builder *builder, uint32_t part) {
     return part == WHOLE ? &builder->summary->whole
                          : &((struct group_row *)table_row(&builder->groups, part))->part;
+}
+
+static struct estimates *estimates_at(struct builder *builder, uint32_t part) {
+    return part == WHOLE ? &builder->estimates
+                         : &((struct group_row *)table_row(&builder->groups, part))->estimates;
+}
+
+static bool add_estimate(const struct builder *builder, struct tally *tally) {
+    enum metric metric = summary_table_metric(builder->summary, tally->table);
+    if (builder->slot < 0 || !coverage_affects(metric))
+        return true;
+    tally->estimate = tally->estimate ? tally->estimate : calloc(1, sizeof *tally->estimate);
+    if (tally->estimate)
+        tally->estimate->by_slot[builder->slot] += (float)sample_value(builder->sample, metric);
+    return tally->estimate != NULL;
 }
 
 static int64_t backward_ns_of(const struct builder *builder) {
@@ -82,6 +103,8 @@ static int add_to_row(struct builder *builder, uint32_t part, enum row_kind tabl
     if (tally->last_sample == builder->id + 1) // a range within itself
         return 0;
     tally->last_sample = builder->id + 1;
+    if (!add_estimate(builder, tally))
+        return -ENOMEM;
     sample_add_values(sample, row->values, METRICS);
     efficiency_add(&row->efficiency, &builder->efficiency);
     row->backward_ns += backward_ns_of(builder);
@@ -148,6 +171,7 @@ static int add_to_part(struct builder *builder, uint32_t id) {
     const struct sample *sample = builder->sample;
     struct sample_rows rows = builder->rows;
     sample_add_values(sample, part->values, METRICS);
+    estimates_add(estimates_at(builder, id), sample, builder->slot);
     part->total = part->values[summary->metric];
     part->calls = part->values[METRIC_COUNT];
     add_to_totals(&part->totals, builder);
@@ -191,6 +215,7 @@ static int add_sample(struct builder *builder, uint32_t id) {
     const struct sample *sample = builder->sample = profile_sample(builder->profile, id);
     builder->id = id;
     builder->subject = profile_subject(builder->profile, sample);
+    builder->slot = estimates_slot(&summary->rows, builder->slots, sample);
     builder->efficiency = efficiency_of(&builder->efficiencies, sample);
     int result = rows_of_sample(&summary->rows, sample, &builder->rows);
     if (result == 0)
@@ -245,8 +270,10 @@ static int rank(struct builder *builder) {
     for (uint32_t id = 0; id < builder->groups.count; id++) {
         const struct group_row *row = table_row(&builder->groups, id);
         summary->groups[summary->group_count] = row->part;
+        estimates_margins(&row->estimates, summary->groups[summary->group_count].margins);
         summary->groups[summary->group_count++].label_value = row->value;
     }
+    estimates_margins(&builder->estimates, summary->whole.margins);
     for (size_t i = 0; i < count_tables(summary); i++) {
         struct summary_rows *table = nth_table(summary, i);
         *table = (struct summary_rows){calloc(table->count + 1, sizeof *table->rows), 0};
@@ -260,7 +287,11 @@ static int rank(struct builder *builder) {
         if (tally->table == ROW_ALLOCATION && !tally->row.calls && !tally->row.values[METRIC_LIVE] &&
             !tally->row.values[METRIC_ALLOC])
             continue;
-        tally->row.value = tally->row.values[summary_table_metric(summary, tally->table)];
+        enum metric metric = summary_table_metric(summary, tally->table);
+        tally->row.value = tally->row.values[metric];
+        if (tally->estimate)
+            tally->row.margin =
+                margin_of(tally->estimate, estimates_at(builder, tally->part)->sampled, metric);
         table->rows[table->count++] = tally->row; // NOLINT(clang-analyzer-core.NullDereference): made above
         tally->row.durations = (struct durations){0};
     }
@@ -282,7 +313,8 @@ int summary_build(struct summary *summary, const struct profile *profile, enum m
                          .coverage = profile_coverage(profile)};
     struct builder builder = {.summary = summary,
                               .profile = profile,
-                              .has_messages = profile_has_metric(profile, METRIC_MESSAGE_BYTES)};
+                              .has_messages = profile_has_metric(profile, METRIC_MESSAGE_BYTES),
+                              .slots = margin_slots_of(profile)};
     table_init(&builder.tallies, offsetof(struct tally, last_sample), sizeof(struct tally), NO_ID);
     table_init(&builder.groups, offsetof(struct group_row, part), sizeof(struct group_row), NO_ID);
     int result = rows_init(&summary->rows, profile);
@@ -294,8 +326,11 @@ int summary_build(struct summary *summary, const struct profile *profile, enum m
         result = rank(&builder);
     if (result == 0)
         result = gpu_uses_build(&summary->gpus, profile);
-    for (uint32_t id = 0; id < builder.tallies.count; id++)
-        durations_free(&((struct tally *)table_row(&builder.tallies, id))->row.durations);
+    for (uint32_t id = 0; id < builder.tallies.count; id++) {
+        struct tally *tally = table_row(&builder.tallies, id);
+        durations_free(&tally->row.durations);
+        free(tally->estimate);
+    }
     table_clear(&builder.tallies);
     table_clear(&builder.groups);
     efficiencies_free(&builder.efficiencies);

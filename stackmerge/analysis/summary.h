@@ -10,6 +10,7 @@ struct summary_row {
     const struct frame *frame; // as a struct row's; for a range, that of a line that opens it
     uint32_t id;               // the same in every part of one summary
     int64_t value;             // of its table's metric
+    int64_t margin;            // of that, if it is an estimate. See margin.h
     int64_t calls;
     int64_t backward_ns;
     bool lacks_bus_bytes;    // for some of its message bytes
@@ -37,6 +38,7 @@ struct summary_part {
     const char *label_value; // NULL for the whole, and for samples without the label
     int64_t total, calls;    // of the summary's metric, and of operations
     int64_t values[METRICS];
+    int64_t margins[DENSE_METRICS]; // of those that are estimates
     struct summary_totals totals;
     struct efficiency efficiency;
     struct summary_rows tables[ROW_KINDS];

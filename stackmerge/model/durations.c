@@ -1,5 +1,7 @@
 #include "stackmerge/model/durations.h"
 
+#include "base/rounding.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -93,11 +95,7 @@ int64_t durations_deviation(const struct durations *durations, int64_t total_ns)
         return 0;
     double mean = (double)total_ns / (double)durations->count;
     double variance = durations->sum_of_squares / (double)durations->count - mean * mean;
-    // By halving, since the library links nothing but libc.
-    int64_t root = 0;
-    for (int64_t step = INT64_C(1) << 61; step; step /= 2)
-        root += (double)(root + step) * (double)(root + step) <= variance ? step : 0;
-    return root;
+    return square_root(variance);
 }
 
 void durations_free(struct durations *durations) {

@@ -49,6 +49,8 @@ const struct measure series_infos[SERIES_KINDS] = {
     [SERIES_PEAK_MEMORY] = {"peak-memory", "bytes", .rule = MERGE_MAX},
     [SERIES_PEAK_RESERVED] = {"peak-reserved", "bytes", .rule = MERGE_MAX},
     [SERIES_PAUSED] = {"paused", "ns", .rule = MERGE_SUM},
+    [SERIES_RECORDING_COST] = {"recording-cost", "ns", .rule = MERGE_SUM},
+    [SERIES_STANDING_COST] = {"standing-cost", "ns", .rule = MERGE_SUM},
 };
 
 const struct loss_info loss_infos[LOSSES] = {

@@ -79,7 +79,11 @@ enum series_kind {
     SERIES_STATES,
     SERIES_PEAK_MEMORY,
     SERIES_PEAK_RESERVED,
-    SERIES_PAUSED, // of a process, so its labels name no GPU
+    // The rest are of a process, so their labels name no GPU.
+    SERIES_PAUSED,
+    // Under a budget, what the job has paid: for the launches that were recorded, and whatever is recorded.
+    SERIES_RECORDING_COST,
+    SERIES_STANDING_COST,
     SERIES_KINDS
 };
 

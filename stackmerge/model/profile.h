@@ -313,6 +313,8 @@ struct time_span profile_span(const struct profile *profile);
 // by this.
 struct time_span profile_recorded_span(const struct profile *profile);
 int64_t profile_loss(const struct profile *profile, uint32_t loss);
+// For one that adds up, and is never negative.
+int64_t profile_series_total(const struct profile *profile, enum series_kind series);
 // The time that was left out while recording was paused, added up over the processes.
 int64_t profile_paused_ns(const struct profile *profile);
 // The operations that the losses keep out of the samples.

@@ -247,6 +247,10 @@ int64_t profile_largest_total(const struct profile *profile) {
     return largest;
 }
 
+int64_t profile_series_total(const struct profile *profile, enum series_kind series) {
+    return profile->columns[MEASURE_SERIES][series].magnitude;
+}
+
 int64_t profile_paused_ns(const struct profile *profile) {
-    return profile->columns[MEASURE_SERIES][SERIES_PAUSED].magnitude;
+    return profile_series_total(profile, SERIES_PAUSED);
 }

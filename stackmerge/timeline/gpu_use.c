@@ -118,7 +118,7 @@ int gpu_uses_build(struct table *uses, const struct profile *profile) {
     uint32_t use = NO_ID;
     for (uint32_t id = 0; id < sizes.points; id++) {
         const struct point *point = profile_point(profile, id);
-        if (point->series == SERIES_PAUSED)
+        if (point->series >= SERIES_PAUSED && point->series < SERIES_KINDS)
             continue;
         use = point->labels == labels ? use : find_or_add(uses, profile, point->labels);
         labels = point->labels;

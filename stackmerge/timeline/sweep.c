@@ -54,17 +54,21 @@ static int64_t weight_of(const struct sweep *sweep, unsigned state) {
 }
 
 // Scaled up, one long gap or the work of several streams could be longer than the whole run. So each gets
-// only time that nothing else has.
-static int64_t capped(const struct sweep *sweep, int64_t weight, int64_t start_ns, int64_t end_ns) {
+// only time that is not `taken`. Work comes first, since it is measured better.
+static int64_t capped(const struct sweep *sweep, int64_t weight, int64_t taken_ns, int64_t start_ns,
+                      int64_t end_ns) {
     if (weight <= 1)
         return weight;
-    return later(earlier(weight, (end_ns - sweep->opened_ns - sweep->explained_ns) / (end_ns - start_ns)), 1);
+    return later(earlier(weight, (end_ns - sweep->opened_ns - taken_ns) / (end_ns - start_ns)), 1);
 }
 
 static void count_state(struct sweep *sweep, struct tally *tally, unsigned state, int64_t end_ns) {
     int64_t weight = weight_of(sweep, state);
-    if (state & STATE_DEVICE)
-        weight = capped(sweep, weight, sweep->now_ns, end_ns);
+    weight = capped(sweep, weight,
+                    state & STATE_DEVICE ? sweep->firm_ns : sweep->busy_ns + tally->busy_ns + sweep->calls_ns,
+                    sweep->now_ns, end_ns);
+    *(state & STATE_DEVICE ? &sweep->firm_ns : &sweep->calls_ns) += (end_ns - sweep->now_ns) * weight;
+    sweep->estimated_busy_ns += state & STATE_DEVICE && weight > 1 ? (end_ns - sweep->now_ns) * weight : 0;
     for (int64_t at = sweep->now_ns, next; at < end_ns && weight; at = next) {
         if (at < tally->bucket.start_ns || at >= tally->bucket.start_ns + tally->bucket.width_ns) {
             flush(sweep, tally);
@@ -76,7 +80,6 @@ static void count_state(struct sweep *sweep, struct tally *tally, unsigned state
             tally->first_ns = tally->busy_ns ? tally->first_ns : at;
             tally->last_ns = next;
             tally->busy_ns += (next - at) * weight;
-            sweep->explained_ns += (next - at) * weight;
         }
     }
 }
@@ -103,8 +106,11 @@ static void run_until(struct sweep *sweep, struct tally *tally, int64_t limit_ns
 
 static void report(struct sweep *sweep, struct gap *gap) {
     int64_t length_ns = gap->end_ns - gap->start_ns;
-    gap->weight = (uint16_t)capped(sweep, gap->weight, gap->start_ns, gap->end_ns);
-    sweep->explained_ns += length_ns * gap->weight;
+    int64_t *sum_ns = gap->weight > 1 ? &sweep->estimated_idle_ns : &sweep->firm_ns;
+    gap->weight =
+        (uint16_t)capped(sweep, gap->weight, sweep->firm_ns + sweep->estimated_idle_ns + sweep->reserve_ns,
+                         gap->start_ns, gap->end_ns);
+    *sum_ns += length_ns * gap->weight;
     sweep->on_gap(sweep->listener, gap);
 }
 
@@ -154,6 +160,14 @@ static void report_gap(struct sweep *sweep, const struct interval *next) {
     }
     // The nodes of a graph are launched together.
     bool with_last = next->call == sweep->last.call && next->stack == sweep->last.stack && next->call;
+    if (weight > 1)
+        start_ns = earlier(start_ns + (with_last ? sweep->gap_costs.node_ns : sweep->gap_costs.launch_ns),
+                           next->start_ns);
+    if (weight > 1 && next->sampling.window != sweep->reserve_window) {
+        sweep->reserve_window = next->sampling.window;
+        sweep->reserve_ns = sweep->estimated_busy_ns;
+        sweep->estimated_busy_ns = 0;
+    }
     int64_t due_ns =
         with_last ? start_ns : earlier(queued_at(sweep, next), next->start_ns) + LAUNCH_LATENCY_NS;
     due_ns = later(start_ns, earlier(due_ns, next->start_ns));
@@ -260,7 +274,8 @@ void sweep_begin_gap(struct sweep *sweep, int64_t time_ns, uint16_t window) {
 void sweep_open(struct sweep *sweep, int64_t start_ns, uint16_t window) {
     sweep->opened_ns = start_ns;
     sweep->now_ns = later(sweep->now_ns, start_ns);
-    sweep->blame_left_ns = sweep->explained_ns = 0;
+    sweep->blame_left_ns = sweep->firm_ns = sweep->estimated_idle_ns = sweep->reserve_ns = 0;
+    sweep->calls_ns = -sweep->busy_ns;
     sweep->has_next_window = false;
     sweep->last.sampling.window = window;
 }

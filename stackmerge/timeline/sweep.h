@@ -34,6 +34,11 @@ enum {
     SWEEP_RECENT_WAITS = 4,
 };
 
+// How much longer a gap is for being recorded. Only the rest of it is scaled up.
+struct gap_costs {
+    int64_t launch_ns, node_ns; // before a launch's first operation, and before its others
+};
+
 // All zero, with the first five fields set, is a sweep that has seen nothing.
 struct sweep {
     struct profile *profile; // gets the series, and LOSS_LATE
@@ -54,9 +59,15 @@ struct sweep {
     struct interval waits[SWEEP_RECENT_WAITS];
     uint32_t wait_count, blamed_wait;
     int64_t blame_left_ns;
-    int64_t explained_ns; // busy and idle, since it was opened
-    int64_t busy_ns;      // since it began
-    int64_t counted_ns;   // the sum of what it has added to the series
+    struct gap_costs gap_costs;
+    // Since it was opened: time that is busy or exactly idle; idle by estimate; and with only calls, less the
+    // busy time before.
+    int64_t firm_ns, estimated_idle_ns, calls_ns;
+    uint16_t reserve_window;
+    int64_t reserve_ns,
+        estimated_busy_ns; // idle estimates leave room for as much work as the last window had
+    int64_t busy_ns;       // since it began
+    int64_t counted_ns;    // the sum of what it has added to the series
 };
 
 // Recording begins or resumes. Time between closing and opening is neither busy nor idle. `window` is that of

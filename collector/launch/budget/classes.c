@@ -1,7 +1,5 @@
 #include "collector/launch/budget/classes.h"
 
-#include "collector/launch/budget/stratified_draw.h"
-
 #include <stdatomic.h>
 
 enum {
@@ -33,12 +31,13 @@ uint16_t classes_weight(uint16_t class, uint64_t ns_a_draw, uint16_t limit) {
     return weight < limit ? (uint16_t)(weight ? weight : 1) : limit;
 }
 
-uint16_t classes_draw(uint16_t class, uint16_t weight, uint64_t seed) {
+struct draw classes_draw(uint16_t class, uint16_t weight, uint64_t seed) {
     struct stratum_position latest = classes[class].latest;
     while (!atomic_compare_exchange_weak(&classes[class].latest, &latest,
                                          stratified_draw_next(latest, weight, 1)))
         continue;
-    return stratified_draw_weight(stratified_draw_next(latest, weight, 1), seed + class);
+    latest = stratified_draw_next(latest, weight, 1);
+    return stratified_draw_at(latest, stratified_draw_behind(latest, seed + class));
 }
 
 void classes_note_recorded(uint16_t class) {

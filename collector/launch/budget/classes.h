@@ -3,7 +3,7 @@
 // it. So such a class is sampled separately, as often as its share of the time calls for.
 #pragma once
 
-#include <stdint.h>
+#include "collector/launch/budget/stratified_draw.h"
 
 enum { NO_CLASS = 0 };
 
@@ -12,9 +12,9 @@ uint16_t classes_find(uint64_t class_key);
 // One in how many of its launches to record, if a launch of `ns_a_draw` would always be. At most `limit`,
 // which it also is if `ns_a_draw` is 0 for unknown.
 uint16_t classes_weight(uint16_t class, uint64_t ns_a_draw, uint16_t limit);
-// The weight of its next launch if that is to be recorded, or 0. A change of `weight` takes hold within as
+// For its next launch. A change of `weight` takes hold within as
 // many launches as the old one.
-uint16_t classes_draw(uint16_t class, uint16_t weight, uint64_t seed);
+struct draw classes_draw(uint16_t class, uint16_t weight, uint64_t seed);
 void classes_note_recorded(uint16_t class);
 
 // For the collector thread, with each operation of a recorded launch.

@@ -7,8 +7,13 @@
 #define HOST_A_RECORD 2200.0
 #define HOST_A_SWITCH 6000.0
 #define HOST_AN_EVENT 500.0
-// Once CUPTI has recorded anything, each launch pays these even while records are off.
-#define STANDING_A_LAUNCH 900.0
+#define HOST_A_BLOCK 70.0
+#define HOST_A_PRODUCT 350.0
+// Once CUPTI has recorded anything, each launch pays these even while records are off. No process can compare
+// itself with one without CUPTI, so the first is a share of the launch's own time, which follows the host's
+// speed.
+#define STANDING_SHARE 0.2
+#define HOST_A_LAUNCH 4500.0 // until one has been timed
 #define STANDING_A_NODE 80.0
 
 // All of the host's cost shows once the GPU awaits one launch in so many.
@@ -54,7 +59,11 @@ static void remember(struct usage *lately, const struct usage *round) {
                              lately->awaited_records * kept + round->awaited_records,
                              lately->gpu_ns * kept + round->gpu_ns,
                              lately->nodes * kept + round->nodes,
-                             lately->ended_launches * kept + round->ended_launches};
+                             lately->ended_launches * kept + round->ended_launches,
+                             lately->timed_launches * kept + round->timed_launches,
+                             lately->launch_ns * kept + round->launch_ns,
+                             lately->blocks * kept + round->blocks,
+                             lately->products * kept + round->products};
 }
 
 static double exposure_of(const struct usage *usage) {
@@ -66,10 +75,35 @@ static double cost_of_records(const struct usage *usage, double exposure) {
     return usage->records * GPU_A_RECORD + (usage->records - usage->node_records) * HOST_A_RECORD * exposure;
 }
 
-double planner_fixed_cost(const struct planner *planner) {
+static double assumed_cost(const struct usage *usage, double exposure) {
+    return cost_of_records(usage, exposure) + usage->switches * HOST_A_SWITCH * exposure;
+}
+
+// What recording costs, over what is assumed. Where the host is far ahead of the GPU, a trial sees only the
+// host's part, which then costs the job nothing.
+static double correction_of(const struct planner *planner) {
     const struct usage *lately = &planner->lately;
-    double on_host = lately->launches * STANDING_A_LAUNCH + lately->other_events * HOST_AN_EVENT;
-    return (on_host * exposure_of(lately) + lately->nodes * STANDING_A_NODE) / lately->ns;
+    if (lately->recorded_launches < 1 || lately->records < 1)
+        return 1;
+    double assumed_ns = assumed_cost(lately, 1) / lately->recorded_launches;
+    return 1 + exposure_of(lately) * (price_with(&planner->price, assumed_ns) / assumed_ns - 1);
+}
+
+static double standing_cost(const struct usage *usage, const struct usage *lately) {
+    double launch_ns =
+        lately->timed_launches >= 1 ? lately->launch_ns / lately->timed_launches : HOST_A_LAUNCH;
+    double on_host = usage->launches * launch_ns * STANDING_SHARE + usage->other_events * HOST_AN_EVENT +
+                     usage->blocks * HOST_A_BLOCK + usage->products * HOST_A_PRODUCT;
+    return on_host * exposure_of(lately) + usage->nodes * STANDING_A_NODE;
+}
+
+double planner_fixed_cost(const struct planner *planner) {
+    return standing_cost(&planner->lately, &planner->lately) / planner->lately.ns;
+}
+
+double planner_gap_cost(const struct planner *planner, bool is_node) {
+    return correction_of(planner) *
+           (GPU_A_RECORD + (is_node ? 0 : HOST_A_RECORD * exposure_of(&planner->lately)));
 }
 
 // What recording may cost beyond the fixed overhead. Where that leaves little or nothing, no plan can keep to
@@ -85,7 +119,7 @@ static struct plan make_plan(const struct planner *planner, double latest_rate) 
     double price = lately->records > 0 && lately->recorded_launches > 0
                        ? cost_of_records(lately, exposure_of(lately)) / lately->recorded_launches
                        : GPU_A_RECORD + HOST_A_RECORD;
-    price = larger(price, GPU_A_RECORD);
+    price = larger(price, GPU_A_RECORD) * correction_of(planner);
     double spend = spendable(planner);
     double repayment_ns = larger(REPAYMENT_NS, REPAYMENT_LAUNCHES * price / spend);
     double allowed = larger(spend + planner->credit_ns / repayment_ns, spend / 4);
@@ -115,8 +149,9 @@ struct plan planner_set_budget(struct planner *planner, double budget) {
 
 struct plan planner_next(struct planner *planner, const struct usage *round) {
     remember(&planner->lately, round);
-    double exposure = exposure_of(&planner->lately);
-    double spent_ns = cost_of_records(round, exposure) + round->switches * HOST_A_SWITCH * exposure;
+    price_age(&planner->price, round->ns);
+    double spent_ns = assumed_cost(round, exposure_of(&planner->lately)) * correction_of(planner);
+    planner->paid = (struct overhead){spent_ns, standing_cost(round, &planner->lately)};
     double most_ns = planner->budget * MAX_SAVED_NS;
     planner->credit_ns =
         within(planner->credit_ns + spendable(planner) * round->ns - spent_ns, -most_ns, most_ns);

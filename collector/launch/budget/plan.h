@@ -1,8 +1,10 @@
-// How much to record so as to keep to a budget. It estimates each round's overhead from its counts, with
-// rough unit costs measured on an H100, and plans the next. No threads, clocks or CUDA.
+// How much to record so as to keep to a budget. It reckons each round's overhead from its counts, at prices
+// that begin as those of an H100 and then follow what is measured, and plans the next. No threads, clocks or
+// CUDA.
 #pragma once
 
 #include "base/clock.h"
+#include "collector/launch/budget/price.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -26,12 +28,22 @@ struct usage {
     double awaited_records;       // those of other launches, whose work the GPU began at once
     // As estimated from the records, which can be far behind the launches.
     double gpu_ns, nodes, ended_launches;
+    double timed_launches, launch_ns; // of the calls that were timed, and did not block
+    double blocks, products;          // that adapters followed, without a stack
+};
+
+// In nanoseconds.
+struct overhead {
+    double recording; // of the launches that were recorded
+    double standing;  // what no sampling avoids
 };
 
 struct planner {
     double budget;       // a share of the time
     double credit_ns;    // what is left of the past's budget
     struct usage lately; // of the last two seconds or so
+    struct price price;
+    struct overhead paid; // in the last round
 };
 
 // For a planner of all zeros too. It keeps what it has learnt of the program.
@@ -39,3 +51,5 @@ struct plan planner_set_budget(struct planner *planner, double budget);
 struct plan planner_next(struct planner *planner, const struct usage *round);
 // The recent overhead that sampling cannot avoid, as a share of the time.
 double planner_fixed_cost(const struct planner *planner);
+// How much recording lengthens the gap before a launch's work, or before that of a graph's node.
+double planner_gap_cost(const struct planner *planner, bool is_node);

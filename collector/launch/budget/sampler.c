@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-enum { WINDOW_SHIFT = 16, CACHE_LINE = 64, LAUNCHES_A_REPORT = 16 };
+enum { WINDOW_SHIFT = 16, CACHE_LINE = 64, LAUNCHES_A_REPORT = 16, LEAST_WEIGHT_FOR_TRIALS = 8 };
 
 // The parts of a plan that must be read together.
 struct windows {
@@ -26,7 +26,7 @@ static _Alignas(CACHE_LINE) struct {
 } shared = {.latest = 1};
 
 static _Alignas(CACHE_LINE) _Atomic uint64_t launches, thread_switches, thread_count,
-    exact_until, recorded, switches;
+    exact_until, recorded, switches, products;
 
 // Each thread reports in batches, since an atomic addition is a good part of what a launch costs here.
 static void count_launch(struct thread_sampler *sampler) {
@@ -35,14 +35,17 @@ static void count_launch(struct thread_sampler *sampler) {
         atomic_store_explicit(&shared.latest_thread, sampler->number, memory_order_relaxed);
         sampler->thread_switches++;
     }
+    sampler->products += sampler->part == LAUNCH_FIRST_OF_PRODUCT;
     if (++sampler->launches < sampler->batch)
         return;
     sampler->batch += sampler->batch < LAUNCHES_A_REPORT; // small at first, for threads that live briefly
     if (sampler->thread_switches)
         thread_switches += sampler->thread_switches;
+    if (sampler->products)
+        products += sampler->products;
     if ((launches += sampler->launches) >= exact_until && shared.is_exact)
         shared.is_exact = false;
-    sampler->launches = sampler->thread_switches = 0;
+    sampler->launches = sampler->thread_switches = sampler->products = 0;
 }
 
 // Begins or ends a window if need be, and returns its number.
@@ -70,7 +73,13 @@ static void draw(struct thread_sampler *sampler, struct sampler_decision *decisi
         sampler->next = next;
     else
         atomic_store_explicit(&shared.next, next, memory_order_relaxed);
-    decision->sampling.weight = decision->sampling.window_weight = stratified_draw_weight(own, line);
+    uint32_t behind = stratified_draw_behind(own, line);
+    struct draw drawn = stratified_draw_at(own, behind);
+    decision->sampling.window_weight = drawn.weight;
+    bool leads =
+        next.place ? behind + 1 == stratified_draw_size(own) : stratified_draw_weight(next, line) > 0;
+    if (leads && !drawn.weight && !sampler->trial.left && own.weight >= LEAST_WEIGHT_FOR_TRIALS)
+        trial_begin(&sampler->trial, stratified_draw_size(own) / 4);
     uint16_t weight =
         sampler->part == LAUNCH_LATER_OF_PRODUCT
             ? windows.weight
@@ -78,14 +87,15 @@ static void draw(struct thread_sampler *sampler, struct sampler_decision *decisi
                              windows.weight);
     // Replays cost so much that few fit into a budget. A graph's own draws at least get their number right.
     if (weight < windows.weight || is_replay)
-        decision->sampling.weight = classes_draw(decision->class, weight, seed);
-    decision->is_recorded =
-        decision->sampling.weight || decision->sampling.window_weight || stratified_draw_weight(next, line);
+        drawn = classes_draw(decision->class, weight, seed);
+    decision->sampling.weight = drawn.weight;
+    decision->call_weight = drawn.opposite;
+    decision->is_recorded = drawn.weight || decision->sampling.window_weight || leads;
 }
 
 static struct sampler_decision decide_under_budget(struct thread_sampler *sampler, struct windows windows,
                                                    uintptr_t graph, uint64_t class_key) {
-    struct sampler_decision decision = {EXACT_WEIGHT, classes_find(class_key), true, true, true};
+    struct sampler_decision decision = {EXACT_WEIGHT, classes_find(class_key), true, true, true, 1};
     count_launch(sampler);
     if (atomic_load_explicit(&shared.records_next, memory_order_relaxed))
         shared.records_next = false;
@@ -104,12 +114,14 @@ static struct sampler_decision decide_under_budget(struct thread_sampler *sample
     decision.needs_record = decision.is_recorded || (graph && replays_take(graph));
     if (decision.needs_record)
         recorded++;
+    if (sampler->trial.left)
+        trial_count(&sampler->trial, decision.needs_record);
     return decision;
 }
 
 struct sampler_decision sampler_decide(struct thread_sampler *sampler, enum call_role role, uintptr_t graph,
                                        uint64_t class_key) {
-    struct sampler_decision decision = {.class = NO_CLASS, .is_recorded = true};
+    struct sampler_decision decision = {.class = NO_CLASS, .is_recorded = true, .call_weight = 1};
     if (!call_role_queues_work(role)) {
         decision.sampling = sampler_weight_now();
         return decision;
@@ -119,6 +131,9 @@ struct sampler_decision sampler_decide(struct thread_sampler *sampler, enum call
         decision = decide_under_budget(sampler, windows, graph, class_key);
     else
         decision.sampling = (struct sample_weight){1, 1, note_latest(true, 1)};
+    // Only its record tells whether a copy was pageable.
+    if (role == CALL_COPY || role == CALL_BLOCKING_COPY)
+        decision.call_weight = decision.sampling.weight;
     if (sampler->part == LAUNCH_FIRST_OF_PRODUCT)
         sampler->product_weight = decision.sampling.weight;
     // Also without a budget: one may begin before this replay's times are read.
@@ -175,6 +190,7 @@ bool sampler_take_counts(struct usage *usage) {
     taken = all;
     usage->switches = (double)atomic_exchange(&switches, 0);
     usage->recorded_launches = (double)atomic_exchange(&recorded, 0);
+    usage->products = (double)atomic_exchange(&products, 0);
     usage->thread_switches = (double)atomic_exchange(&thread_switches, 0);
     return atomic_exchange(&shared.was_sampled, false);
 }

@@ -9,6 +9,7 @@
 
 #include "collector/launch/budget/plan.h"
 #include "collector/launch/budget/stratified_draw.h"
+#include "collector/launch/budget/trials.h"
 #include "stackmerge/model/sample_weight.h"
 #include "stackmerge/rules/call_role.h"
 
@@ -18,6 +19,8 @@ struct sampler_decision {
     bool is_recorded;     // otherwise any record of it is to be thrown away
     bool is_under_budget; // so records need be on only for some launches
     bool needs_record;    // it is recorded, or would otherwise overwrite the times of one that is
+    // How many times its call counts. Recording slows a launch, so others are drawn to be timed.
+    uint16_t call_weight;
 };
 
 // A product's kernels are drawn as one, since they share its count.
@@ -31,7 +34,13 @@ struct thread_sampler {
     uint32_t batch;
     enum launch_part part; // of the launch that is to be decided. The source sets it
     uint16_t product_weight;
+    uint32_t products; // also yet to be reported
+    struct trial trial;
 };
+
+static inline bool sampler_is_timed(const struct sampler_decision *decision) {
+    return decision->is_recorded || decision->call_weight;
+}
 
 // For the outermost call. Any but a launch is recorded. `graph` is the one that it replays, or 0. Launches
 // with one `class_key` are likely to take about as long; only a budget needs it.

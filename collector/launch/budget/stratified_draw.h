@@ -26,10 +26,29 @@ static inline struct stratum_position stratified_draw_next(struct stratum_positi
     return position;
 }
 
-// Its weight if it wins, or 0.
-static inline uint16_t stratified_draw_weight(struct stratum_position position, uint64_t seed) {
-    uint64_t launches = (uint64_t)position.weight * position.run;
+static inline uint32_t stratified_draw_size(struct stratum_position position) {
+    return (uint32_t)position.weight * position.run;
+}
+
+// How many launches it comes after the first that wins, going round the stratum.
+static inline uint32_t stratified_draw_behind(struct stratum_position position, uint64_t seed) {
+    uint64_t launches = stratified_draw_size(position);
     uint64_t first = (uint32_t)hash_mix(hash_mix(seed, position.stratum), seed) * launches >> 32;
-    uint64_t behind = position.place + (position.place < first ? launches : 0) - first;
-    return behind < position.run ? (uint16_t)position.weight : 0;
+    return (uint32_t)(position.place + (position.place < first ? launches : 0) - first);
+}
+
+// Each is the stratum's weight, or 0.
+struct draw {
+    uint16_t weight;
+    uint16_t opposite; // a second draw, of the launches half a stratum from those that win the first
+};
+
+static inline struct draw stratified_draw_at(struct stratum_position position, uint32_t behind) {
+    uint16_t weight = (uint16_t)position.weight;
+    uint32_t half = weight / 2U * (uint32_t)position.run;
+    return (struct draw){behind < position.run ? weight : 0, behind - half < position.run ? weight : 0};
+}
+
+static inline uint16_t stratified_draw_weight(struct stratum_position position, uint64_t seed) {
+    return stratified_draw_at(position, stratified_draw_behind(position, seed)).weight;
 }

@@ -62,7 +62,7 @@ static void begin(struct launching_thread *thread, const struct call *call) {
     state->kind = call->kind;
     state->made_node = false;
     state->suspension = kinds_suspension();
-    if (thread->decision.is_recorded)
+    if (sampler_is_timed(&thread->decision))
         find_device(thread, call);
     launch_begin(thread, call->kind->name, role, call->id);
 }
@@ -133,7 +133,7 @@ void callbacks_leave(const struct call *call) {
         marker_insertion_leave(thread, call);
     else if (call->kind->role == CALL_INSTANTIATE)
         graph_events_end_call(call, &state->instantiation, note_node);
-    if (is_recorded) {
+    if (sampler_is_timed(&thread->decision)) {
         thread->call.end_ns = call_clock_now(&thread->clock);
         find_device(thread, call); // the call may have made the context
         // In a graph capture an allocation only makes a node.

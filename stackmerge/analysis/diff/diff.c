@@ -1,14 +1,17 @@
 #include "stackmerge/analysis/diff/diff.h"
 
+#include "base/rounding.h"
 #include "stackmerge/analysis/diff/common_detail.h"
 #include "stackmerge/analysis/diff/moved_lines.h"
 #include "stackmerge/model/copier.h"
 #include "stackmerge/model/coverage.h"
+#include "stackmerge/model/margin.h"
 #include "stackmerge/view/selection.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 const char *const diff_side_names[DIFF_SIDES] = {DIFF_EARLIER, DIFF_LATER};
 
@@ -39,6 +42,29 @@ static int follow_lines(struct copier *copier, const struct profile *after) {
     return result;
 }
 
+// Each side has half of the slots, so that its margins are its own.
+static struct bucket slot_bucket(struct margin_slots slots, const struct bucket *bucket,
+                                 enum diff_side side) {
+    int slot = margin_slot(slots, bucket);
+    if (slot < 0)
+        return (struct bucket){.coverage = 1};
+    return (struct bucket){(MARGIN_SLOTS + (side * MARGIN_SLOTS + slot) / DIFF_SIDES) * BUCKET_NS, BUCKET_NS,
+                           bucket->coverage};
+}
+
+static int drop_slots(struct diff *diff) {
+    struct copier copier;
+    int result = copier_begin(&copier, diff->both);
+    struct bucket timeless = {.coverage = MIN(diff->coverages[DIFF_BEFORE], diff->coverages[DIFF_AFTER])};
+    for (uint32_t id = 0; id < profile_sizes(diff->both).buckets && result == 0; id++)
+        copier_set_bucket(&copier, id, profile_intern_bucket(copier.into, timeless));
+    for (uint32_t id = 0; id < profile_sizes(diff->both).samples && result == 0; id++)
+        result = copier_add_sample(&copier, id, COPY_ALL);
+    diff->slotted = diff->both;
+    diff->both = copier_finish(&copier, result);
+    return diff->both ? 0 : -ENOMEM;
+}
+
 static int add_side(struct diff *diff, struct profile *const *alike, enum diff_side side, bool is_steady) {
     const struct profile *from = alike[side];
     struct profile_sizes sizes = profile_sizes(from);
@@ -48,10 +74,11 @@ static int add_side(struct diff *diff, struct profile *const *alike, enum diff_s
     copier.relabelling = diff_side_names[side];
     if (result == 0 && side == DIFF_BEFORE)
         result = follow_lines(&copier, alike[DIFF_AFTER]);
-    diff->coverages[side] = profile_coverage(diff->sides[side]);
-    uint32_t timeless = profile_intern_bucket(diff->both, (struct bucket){.coverage = diff->coverages[side]});
+    struct margin_slots slots = margin_slots_of(from);
     for (uint32_t id = 0; id < sizes.buckets && result == 0; id++)
-        copier_set_bucket(&copier, id, timeless);
+        copier_set_bucket(
+            &copier, id,
+            profile_intern_bucket(diff->both, slot_bucket(slots, profile_bucket(from, id), side)));
     for (uint32_t id = 0; id < sizes.samples && result == 0; id++)
         if (!is_steady || phase_of(from, profile_sample(from, id)->labels) == PHASE_STEADY)
             result = copier_add_sample(&copier, id, COPY_ALL);
@@ -88,6 +115,12 @@ int64_t diff_scale(const struct diff *diff, enum diff_side side, int64_t value) 
     return value / steps + (value % steps > steps / 2);
 }
 
+int64_t diff_margin(const int64_t margins[DIFF_SIDES]) {
+    double before = (double)margins[DIFF_BEFORE];
+    double after = (double)margins[DIFF_AFTER];
+    return before > 0 || after > 0 ? square_root(before * before + after * after) : 0;
+}
+
 static int compare_rows(struct diff *diff, enum row_kind kind) {
     const struct summary *summary = &diff->summary;
     struct diff_rows *table = &diff->tables[kind];
@@ -98,18 +131,23 @@ static int compare_rows(struct diff *diff, enum row_kind kind) {
          part++) {
         enum diff_side side = diff_side_of(part->label_value);
         diff->totals[side] = diff_scale(diff, side, part->total);
+        diff->margins[side] =
+            summary->metric < DENSE_METRICS ? diff_scale(diff, side, part->margins[summary->metric]) : 0;
         for (enum metric metric = 0; metric < METRICS; metric++)
             diff->values[metric][side] = diff_scale(diff, side, part->values[metric]);
         for (size_t i = 0; i < part->tables[kind].count; i++) {
             const struct summary_row *row = &part->tables[kind].rows[i];
             table->rows[row->id].name = row->name;
             table->rows[row->id].values[side] = diff_scale(diff, side, row->value);
+            table->rows[row->id].margins[side] = diff_scale(diff, side, row->margin);
             table->rows[row->id].calls[side] = diff_scale(diff, side, row->calls);
         }
     }
     for (uint32_t id = 0; id < summary->rows.table.count; id++)
-        if (change_of(&table->rows[id]))
+        if (change_of(&table->rows[id]) > diff_margin(table->rows[id].margins))
             table->rows[table->count++] = table->rows[id];
+        else
+            table->within_margins += change_of(&table->rows[id]) > 0;
     qsort(table->rows, table->count, sizeof *table->rows, by_largest_change);
     return 0;
 }
@@ -121,6 +159,7 @@ int diff_build(struct diff *diff, const struct diff_request *request) {
                           {request->steps[DIFF_BEFORE], request->steps[DIFF_AFTER]},
                           request->is_per_step,
                           profile_new(NULL),
+                          .coverages = {profile_coverage(before), profile_coverage(after)},
                           .has_patterns = request->patterns.count > 0};
     struct profile *alike[DIFF_SIDES] = {common_detail_keep(before, after),
                                          common_detail_keep(after, before)};
@@ -137,7 +176,9 @@ int diff_build(struct diff *diff, const struct diff_request *request) {
         result = summary_build(&diff->summary, diff->both, request->metric, DIFF_KEY);
     for (enum row_kind kind = 0; kind < ROW_KINDS && result == 0; kind++)
         result = compare_rows(diff, kind);
-    return result;
+    return result == 0 && MIN(diff->coverages[DIFF_BEFORE], diff->coverages[DIFF_AFTER]) < 1
+               ? drop_slots(diff)
+               : result;
 }
 
 bool diff_is_estimated(const struct diff *diff) {
@@ -150,4 +191,5 @@ void diff_free(struct diff *diff) {
         free(diff->tables[kind].rows);
     summary_free(&diff->summary);
     profile_free(diff->both);
+    profile_free(diff->slotted);
 }

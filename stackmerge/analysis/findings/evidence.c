@@ -1,5 +1,7 @@
 #include "stackmerge/analysis/findings/evidence.h"
 
+#include "base/rounding.h"
+#include "stackmerge/analysis/attribution/estimates.h"
 #include "stackmerge/analysis/attribution/wait_lines.h"
 #include "stackmerge/rules/frame_role.h"
 #include "stackmerge/rules/framework.h"
@@ -14,6 +16,9 @@
 // And the gaps before it: longer ones come from other tasks, such as those that read its data.
 #define SMALL_TASK_RUN_NS (20 * MILLISECOND)
 
+// Of the time of a launch that is recorded. docs/measurements.md has the method.
+#define RECORDING_SHARE 0.3
+
 enum { MIN_SMALL_RUNS = 20 };
 
 struct gatherer {
@@ -21,6 +26,8 @@ struct gatherer {
     struct rows *rows;
     const struct sample *whole; // of which a part is being noted
     bool failed;
+    struct durations launches;
+    int64_t launches_ns;
 };
 
 static void note(struct gatherer *gatherer, const char *line, uint32_t row, enum symptom symptom,
@@ -97,6 +104,11 @@ static void note_call(struct gatherer *gatherer, const struct sample *sample, co
     const struct stack_facts *facts = &rows->by_stack[sample->subject];
     const char *name = profile_leaf(rows->profile, sample->subject)->name;
     gatherer->evidence->replays_graphs |= facts->role == CALL_REPLAY;
+    if (facts->role == CALL_LAUNCH && profile_bucket(rows->profile, sample->bucket)->coverage >= 1) {
+        note(gatherer, line, row, SYMPTOM_LAUNCHES, sample, name);
+        gatherer->failed = durations_merge(&gatherer->launches, &sample->durations) < 0 || gatherer->failed;
+        gatherer->launches_ns += sample->values[METRIC_HOST_TIME];
+    }
     if (facts->is_pageable)
         note(gatherer, line, row, SYMPTOM_PAGEABLE_CALLS, sample, name);
     if (facts->role == CALL_ALLOCATE || facts->role == CALL_FREE) {
@@ -178,10 +190,39 @@ static void note_sample(struct gatherer *gatherer, const struct time_uses *uses,
         note(gatherer, line, found.line, SYMPTOM_PAGEABLE_COPIES, sample, name);
 }
 
+// The median launch has not waited for room in the queue.
+static void leave_out_recording(struct gatherer *gatherer) {
+    struct evidence *evidence = gatherer->evidence;
+    const struct durations *launches = &gatherer->launches;
+    if (launches->count)
+        evidence->launch_cost_ns =
+            part_of(durations_median(launches, gatherer->launches_ns / launches->count), RECORDING_SHARE);
+    for (uint32_t id = 0; id < evidence->lines.count; id++) {
+        struct symptom_totals *symptoms = ((struct line_evidence *)table_row(&evidence->lines, id))->symptoms;
+        int64_t cost_ns =
+            rounded((double)symptoms[SYMPTOM_LAUNCHES].count * (double)evidence->launch_cost_ns);
+        symptoms[SYMPTOM_LAUNCH_GAPS].ns -= MIN(cost_ns, symptoms[SYMPTOM_LAUNCH_GAPS].ns);
+    }
+    durations_free(&gatherer->launches);
+}
+
+static void gather_margins(struct evidence *evidence, const struct rows *rows) {
+    struct margin_slots slots = margin_slots_of(rows->profile);
+    struct estimates estimates = {0};
+    for (uint32_t id = 0; slots.width_ns && id < profile_sizes(rows->profile).samples; id++) {
+        const struct sample *sample = profile_sample(rows->profile, id);
+        if (phase_of(rows->profile, sample->labels) == PHASE_STEADY) {
+            sample_add_values(sample, evidence->totals, ESTIMATED_METRICS);
+            estimates_add(&estimates, sample, estimates_slot(rows, slots, sample));
+        }
+    }
+    estimates_margins(&estimates, evidence->margins);
+}
+
 int evidence_gather(struct evidence *evidence, const struct time_uses *uses, const struct tasks *tasks) {
     *evidence = (struct evidence){0};
     table_init(&evidence->lines, sizeof(const char *), sizeof(struct line_evidence), NO_ID);
-    struct gatherer gatherer = {evidence, uses->rows, NULL, !find_small_tasks(evidence, tasks)};
+    struct gatherer gatherer = {evidence, uses->rows, NULL, .failed = !find_small_tasks(evidence, tasks)};
     for (uint32_t id = 0, count = profile_sizes(uses->rows->profile).samples; id < count && !gatherer.failed;
          id++)
         if (!note_for_task(&gatherer, uses, id))
@@ -190,6 +231,8 @@ int evidence_gather(struct evidence *evidence, const struct time_uses *uses, con
         const struct row *row = rows_at(uses->rows, id);
         evidence->has_fused_kernels |= row->kind == ROW_KERNEL && rule_matches(FUSED_KERNELS, row->name);
     }
+    leave_out_recording(&gatherer);
+    gather_margins(evidence, uses->rows);
     return gatherer.failed ? -ENOMEM : 0;
 }
 

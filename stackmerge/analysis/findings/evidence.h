@@ -12,7 +12,9 @@ enum symptom {
     SYMPTOM_STALLS_AFTER_WAIT, // the same, where the host was not sampled
     SYMPTOM_STALLS,            // those too, at the line that ended them
     SYMPTOM_HOST_STALLS,       // at the line that ran meanwhile
-    SYMPTOM_LAUNCH_GAPS,       // before kernels, memsets and copies that do not block; not after a wait
+    SYMPTOM_LAUNCH_GAPS, // before kernels, memsets and copies that do not block; not after a wait. Without
+                         // what recording added
+    SYMPTOM_LAUNCHES,    // the calls, of kernels
     SYMPTOM_KERNELS,
     SYMPTOM_COMMUNICATION,
     SYMPTOM_PAGEABLE_COPIES,
@@ -52,6 +54,9 @@ struct evidence {
     struct table lines;       // of struct line_evidence
     struct table small_tasks; // of struct small_task
     int64_t late_ns;          // all recurring gaps that a late launch ended
+    int64_t
+        launch_cost_ns; // what exact recording added to each launch; 0 for estimates, which leave that out
+    int64_t totals[DENSE_METRICS], margins[DENSE_METRICS]; // of the steady phase, if it has estimates
     bool replays_graphs, has_fused_kernels;
 };
 

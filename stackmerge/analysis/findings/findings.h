@@ -49,6 +49,7 @@ struct finding {
     const struct frame *frame;       // of that name, or NULL
     int64_t aside_ns;                // of the stake, what lies outside the steady phase
     char evidence[768], advice[512]; // printable
+    int64_t margin_ns;               // of the stake, if that is an estimate
     bool is_of_kernel;               // GPU time shows it, whatever its kind
     // One about memory or a hang has these in place of a time at stake.
     struct number_text stake, share;

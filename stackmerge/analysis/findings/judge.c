@@ -84,9 +84,20 @@ static bool have_one_cause(const struct finding *a, const struct finding *b) {
            !finding_kind_infos[b->kind].is_work;
 }
 
+// A part's variance goes by its share of the total.
+static int64_t margin_of_stake(const struct judge *judge, const struct finding *finding) {
+    bool is_work = finding_kind_infos[finding->kind].metric == METRIC_GPU_TIME;
+    enum metric metric = is_work ? METRIC_GPU_TIME : METRIC_IDLE;
+    double margin_ns = (double)judge->evidence.margins[metric];
+    double share =
+        (double)finding->stake_ns / (double)MAX(MAX(judge->evidence.totals[metric], finding->stake_ns), 1);
+    return square_root(margin_ns * margin_ns * share);
+}
+
 void judge_offer(struct judge *judge, const struct finding *finding, struct time_span span) {
     struct findings *findings = judge->findings;
-    if (!judge_is_worth_saying(judge, finding->stake_ns) || !judge_goes_on(judge, span))
+    int64_t margin_ns = margin_of_stake(judge, finding);
+    if (!judge_is_worth_saying(judge, finding->stake_ns - margin_ns) || !judge_goes_on(judge, span))
         return;
     size_t at = 0;
     while (at < findings->count && !have_one_cause(&findings->all[at], finding))
@@ -99,8 +110,10 @@ void judge_offer(struct judge *judge, const struct finding *finding, struct time
     for (; at > 0 && findings->all[at - 1].stake_ns < finding->stake_ns; at--)
         if (at < MAX_FINDINGS)
             findings->all[at] = findings->all[at - 1];
-    if (at < MAX_FINDINGS)
+    if (at < MAX_FINDINGS) {
         findings->all[at] = *finding;
+        findings->all[at].margin_ns = margin_ns;
+    }
 }
 
 void judge_put_first(struct judge *judge, const struct finding *finding) {
