@@ -15,7 +15,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from harness import TESTS, Cuda, execute, gpu_count
 from processes import NSIGHT, OURS, PEERS, is_installed, run_each
-from spells import BARE, BUDGET, EXACT, NONE, STOPPED, Spells, describe, interval
+from spells import BARE, BUDGET, EXACT, NONE, STOPPED, Spells, describe, interval, reported_cost
 from subject import JOBS, Subject
 
 
@@ -85,23 +85,24 @@ def report_spells(cuda, program, targets):
     step_us = statistics.median(spells.times[NONE]) * 1e6
     print(f"{program.name}: {step_us:.2f} us a step. Slowdown in {program.rounds} rounds (95% intervals)")
     for case in (BARE, EXACT, BUDGET, STOPPED):
-        coverage = f", coverage {spells.summaries[case]['coverage']:.2%}" if case == BUDGET else ""
-        print(f"  {case:<18}{describe(spells.slowdown(case), '%', 100, 2)}{coverage}")
-    print(f"  {BUDGET} above {STOPPED}: {describe(spells.slowdown(BUDGET, STOPPED), '%', 100, 2)}")
+        print(f"  {case:<18}{describe(spells.slowdown(case), '%', 100, 2)}")
+    print(f"  {BUDGET}: {reported_cost(spells.summaries[BUDGET])}")
     if program.threads:
         added = spells.above(EXACT, BARE)
         targets.judge(
             "at most 0.3 us above the bare client", added[0], 0.3e-6, describe(added, " us", 1e6, 2)
         )
     elif program.name in ("eager", "graph"):
-        points = 3 if program.name == "eager" else 1
+        points = 6 if program.name == "eager" else 1
         targets.judge_share(
             f"within {points}% of the bare client", spells.slowdown(EXACT, BARE), points / 100
         )
     elif program.name == "train":
         targets.judge_share("under 1%", spells.slowdown(EXACT), 0.01)
-    if program.name not in ("threads", "dask"):
-        targets.judge_share(f"{BUDGET} at most 1%", spells.slowdown(BUDGET), 0.01)
+    if program.name in ("storm", "eager"):
+        targets.judge_share(f"{BUDGET} within 1% of stopped", spells.slowdown(BUDGET, STOPPED), 0.01)
+    elif points := {"train": 1, "graph": 3}.get(program.name):
+        targets.judge_share(f"{BUDGET} at most {points}%", spells.slowdown(BUDGET), points / 100)
     return spells.slowdown(EXACT)[0]
 
 

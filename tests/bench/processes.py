@@ -34,17 +34,23 @@ def is_installed(peer):
     return importlib.util.find_spec("triton" if peer == PROTON else "torch") is not None
 
 
-def spawn(cuda, program, tool):
-    folder = cuda.new_folder()
-    folder.mkdir()
+def under_tool(cuda, tool, command, folder):
+    """The command and its environment."""
     launchers = {
         EXACT: [CUFLAME, "run", "-o", folder, "--"],
         BUDGET: [CUFLAME, "run", "-o", folder, "--budget", 1, "--"],
         NSIGHT: ["nsys", "profile", *NSYS_OPTIONS, "-o", folder / "report"],
     }
-    command = program.command(tool if tool in (TORCH_PROFILER, PROTON) else "-", folder)
     variables = {"CUDA_INJECTION64_PATH": BARE_CLIENT} if tool == BARE else {}
-    return Subject([*launchers.get(tool, []), *command], folder, cuda.environment(**variables))
+    return [*launchers.get(tool, []), *command], cuda.environment(**variables)
+
+
+def spawn(cuda, program, tool):
+    folder = cuda.new_folder()
+    folder.mkdir()
+    command = program.command(tool if tool in (TORCH_PROFILER, PROTON) else "-", folder)
+    command, env = under_tool(cuda, tool, command, folder)
+    return Subject(command, folder, env)
 
 
 def measure(subject, seconds, start_up_s):

@@ -23,6 +23,12 @@ def describe(figures, unit, scale=1, places=1):
     return f"{median}{unit} ({low} to {high})"
 
 
+def reported_cost(summary):
+    recorded_ns = sum(process["recorded_ns"] for process in summary["processes"])
+    windows, standing = (summary[f"{kind}_cost_ns"] / recorded_ns for kind in ("recording", "standing"))
+    return f"coverage {summary['coverage']:.2%}; it reports {windows:.2%} and a standing {standing:.2%}"
+
+
 class Spells:
     def __init__(self, subject, seconds):
         self.subject, self.seconds = subject, seconds
