@@ -12,7 +12,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-// A stack takes two, and one more for each set of insertions. A thread that passes this starts afresh.
+// A stack takes two, and two more for each set of insertions. A thread that passes this starts afresh.
 enum { MAX_SEEN = 1 << 19 };
 
 struct capture {
@@ -216,8 +216,6 @@ static uint64_t hash_site(const struct native_stack *native, uint32_t root, uint
 // known one does. That spares the search through every loaded library, and two locks.
 static uint32_t learn_stack(struct capture *capture, const struct native_stack *native, uint32_t root,
                             const char *call, uint64_t hash) {
-    sigset_t signals;
-    slow_path_enter(&signals);
     uint64_t own_hash = capture->runtime_stack.hash;
     uint64_t as_read = hash_site(native, root, hash_descriptions(capture), call);
     uint32_t id = id_cache_find(&capture->seen, as_read);
@@ -227,20 +225,20 @@ static uint32_t learn_stack(struct capture *capture, const struct native_stack *
         capture_cache_note(capture, as_read, id);
         capture_cache_note(capture, hash, id);
     }
-    slow_path_leave(&signals);
     return id;
 }
 
-static uint64_t hash_insertions(const struct capture *capture, const struct annotator *annotator,
-                                uint32_t stack) {
-    return hash_mix(annotator ? annotator->hash(&capture->runtime_stack) + 1 : 0,
-                    (uint64_t)capture->origin << 32 | stack);
+// `hash` itself if the stack can have none.
+static uint64_t hash_with_insertions(const struct capture *capture, uint64_t hash) {
+    const struct annotator *annotator = atomic_load_explicit(&known_annotator, memory_order_acquire);
+    if (!capture->origin && (!annotator || !capture->runtime_stack.frame_count))
+        return hash;
+    return hash_mix(hash_mix(hash, capture->origin),
+                    annotator ? annotator->hash(&capture->runtime_stack) + 1 : 0);
 }
 
-__attribute__((noinline)) static uint32_t
-learn_insertions(struct capture *capture, const struct annotator *annotator, uint32_t stack) {
-    sigset_t signals;
-    slow_path_enter(&signals);
+static uint32_t learn_insertions(struct capture *capture, uint32_t stack) {
+    const struct annotator *annotator = known_annotator;
     uint32_t insertions[1 + MAX_INSERTIONS] = {capture->origin};
     size_t count = 1;
     if (annotator)
@@ -255,17 +253,40 @@ learn_insertions(struct capture *capture, const struct annotator *annotator, uin
     catalog_unlock();
     id = id == NO_ID ? stack : id;
     // The annotator may have just learned what to hash.
-    capture_cache_note(capture, hash_insertions(capture, annotator, stack), id);
-    slow_path_leave(&signals);
+    capture_cache_note(capture, hash_with_insertions(capture, stack), id);
     return id;
 }
 
 static uint32_t add_insertions(struct capture *capture, uint32_t stack) {
-    const struct annotator *annotator = atomic_load_explicit(&known_annotator, memory_order_acquire);
-    if (!capture->origin && (!annotator || !capture->runtime_stack.frame_count))
-        return stack;
-    uint32_t id = id_cache_find(&capture->seen, hash_insertions(capture, annotator, stack));
-    return id == NO_ID ? learn_insertions(capture, annotator, stack) : id;
+    uint64_t hash = hash_with_insertions(capture, stack);
+    uint32_t id = hash == stack ? stack : id_cache_find(&capture->seen, hash);
+    return id == NO_ID ? learn_insertions(capture, stack) : id;
+}
+
+__attribute__((noinline)) static uint32_t
+learn_site(struct capture *capture, const struct native_stack *native, uint32_t root, const char *call) {
+    sigset_t signals;
+    slow_path_enter(&signals);
+    uint64_t hash = hash_site(native, root, capture->runtime_stack.hash, call);
+    uint32_t id = id_cache_find(&capture->seen, hash);
+    id = id == NO_ID ? learn_stack(capture, native, root, call, hash) : id;
+    uint64_t key = hash_with_insertions(capture, hash);
+    id = add_insertions(capture, id);
+    // Not if the runtime was only just found, or the annotator has learned more to hash.
+    if (key != hash &&
+        key == hash_with_insertions(capture, hash_site(native, root, capture->runtime_stack.hash, call)))
+        capture_cache_note(capture, key, id);
+    slow_path_leave(&signals);
+    return id;
+}
+
+// With its insertions, in one lookup.
+static uint32_t find_stack(struct capture *capture, struct native_stack *native, uint32_t root,
+                           const char *call) {
+    uint64_t key = hash_with_insertions(capture, hash_site(native, root, capture->runtime_stack.hash, call));
+    if (native->memo.hash != key || native->memo.id == NO_ID)
+        native->memo = (struct cached_id){key, .id = id_cache_follow(&capture->seen, key)};
+    return native->memo.id == NO_ID ? learn_site(capture, native, root, call) : native->memo.id;
 }
 
 static uint16_t add_labels(struct capture *capture, uint16_t base, const struct context_labels *labels,
@@ -282,9 +303,8 @@ static uint16_t add_labels(struct capture *capture, uint16_t base, const struct 
     return (uint16_t)id;
 }
 
-// Adds the insertions and the labels, and ends the runtime's walk.
+// Adds the labels, and ends the runtime's walk.
 static struct site finish_site(struct capture *capture, struct site site) {
-    site.stack = add_insertions(capture, site.stack);
     const struct runtime_stack *own = &capture->runtime_stack;
     const struct sized_labels *task = capture->helps_tasks ? thread_labels_of_sole_task() : NULL;
     if (own->labels)
@@ -300,20 +320,11 @@ static struct site finish_site(struct capture *capture, struct site site) {
 struct site capture_site(struct capture *capture, struct site base, const char *call) {
     struct native_stack *native = native_capture(capture->native);
     walk_runtime(capture);
-    uint64_t hash = hash_site(native, base.stack, capture->runtime_stack.hash, call);
-    if (native->memo.hash != hash || native->memo.id == NO_ID)
-        native->memo = (struct cached_id){hash, .id = id_cache_find(&capture->seen, hash)};
-    uint32_t stack = native->memo.id;
-    if (stack == NO_ID)
-        stack = learn_stack(capture, native, base.stack, call, hash);
-    return finish_site(capture, (struct site){stack, base.labels});
+    return finish_site(capture, (struct site){find_stack(capture, native, base.stack, call), base.labels});
 }
 
 static uint32_t find_without_native(struct capture *capture, uint32_t root, const char *call) {
-    static const struct native_stack no_frames;
-    uint64_t hash = hash_site(&no_frames, root, capture->runtime_stack.hash, call);
-    uint32_t stack = id_cache_find(&capture->seen, hash);
-    return stack == NO_ID ? learn_stack(capture, &no_frames, root, call, hash) : stack;
+    return find_stack(capture, &(struct native_stack){.memo.id = NO_ID}, root, call);
 }
 
 struct site capture_brief_site(struct capture *capture, struct site base, const char *call) {
@@ -330,7 +341,7 @@ uint32_t capture_runtime_stack(struct capture *capture) {
     walk_runtime(capture);
     if (!capture->runtime)
         return ROOT_STACK;
-    uint32_t stack = add_insertions(capture, find_without_native(capture, ROOT_STACK, NULL));
+    uint32_t stack = find_without_native(capture, ROOT_STACK, NULL);
     capture->runtime->release(&capture->runtime_stack);
     return stack;
 }

@@ -8,7 +8,7 @@ enum { FIRST_CAPACITY = 64 };
 
 static bool grow(struct id_cache *cache) {
     uint32_t capacity = cache->capacity ? 2 * cache->capacity : FIRST_CAPACITY;
-    struct id_cache larger = {calloc(capacity, sizeof *larger.slots), capacity, cache->count};
+    struct id_cache larger = {calloc(capacity, sizeof *larger.slots), capacity, cache->count, 0};
     if (!larger.slots)
         return false;
     for (uint32_t at = 0; at < cache->capacity; at++)
@@ -26,7 +26,7 @@ void id_cache_note(struct id_cache *cache, uint32_t limit, uint64_t hash, uint32
         return;
     struct cached_id *slot = id_cache_slot(cache, hash);
     cache->count += !slot->is_used;
-    *slot = (struct cached_id){hash, id, true};
+    *slot = (struct cached_id){hash, id, true, 0};
 }
 
 void id_cache_clear(struct id_cache *cache) {

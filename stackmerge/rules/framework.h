@@ -18,6 +18,7 @@ enum rule {
     NEW_RUNTIME_FILES,    // CUDA's runtime, of a version that loads code by the driver's public calls
     HOST_LAUNCHED_FILES,  // no kernel that they hold or load launches from the device
     TASK_HELPER_FILES,    // their own threads work for a caller who waits meanwhile
+    UPDATE_RANGES,        // one of them is around each update by an optimizer
     COMPILED_FILES,       // a compiler wrote them
     CHECKPOINT_FILES,     // they run a part of the forward pass, to run it again later
     OPTIMIZER_FILES,

@@ -9,10 +9,13 @@
 #define HOST_AN_EVENT 500.0
 #define HOST_A_BLOCK 70.0
 #define HOST_A_PRODUCT 350.0
-// Once CUPTI has recorded anything, each launch pays these even while records are off. No process can compare
-// itself with one without CUPTI, so the first is a share of the launch's own time, which follows the host's
-// speed.
-#define STANDING_SHARE 0.2
+// Once CUPTI has recorded anything, each launch and node pays even while records are off. No process can
+// compare itself with one without CUPTI, so a launch's price is a share of its own time, which follows the
+// host's speed. Within these limits it grows with the time between launches, in which a framework makes other
+// CUDA calls and evicts CUPTI from the caches.
+#define LEAST_STANDING_SHARE 0.2
+#define MOST_STANDING_SHARE 0.7
+#define STANDING_SHARE_OF_INTERVAL 0.11
 #define HOST_A_LAUNCH 4500.0 // until one has been timed
 #define STANDING_A_NODE 80.0
 
@@ -92,7 +95,9 @@ static double correction_of(const struct planner *planner) {
 static double standing_cost(const struct usage *usage, const struct usage *lately) {
     double launch_ns =
         lately->timed_launches >= 1 ? lately->launch_ns / lately->timed_launches : HOST_A_LAUNCH;
-    double on_host = usage->launches * launch_ns * STANDING_SHARE + usage->other_events * HOST_AN_EVENT +
+    double a_launch = within(STANDING_SHARE_OF_INTERVAL * lately->ns / larger(lately->launches, 1),
+                             LEAST_STANDING_SHARE * launch_ns, MOST_STANDING_SHARE * launch_ns);
+    double on_host = usage->launches * a_launch + usage->other_events * HOST_AN_EVENT +
                      usage->blocks * HOST_A_BLOCK + usage->products * HOST_A_PRODUCT;
     return on_host * exposure_of(lately) + usage->nodes * STANDING_A_NODE;
 }

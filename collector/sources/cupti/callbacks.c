@@ -55,6 +55,8 @@ static void begin(struct launching_thread *thread, const struct call *call) {
     if (queues_work && sampler_has_budget())
         class_key = multiplies ? product_class_key(thread->product) : calls_class_key(call);
     launch_decide(thread, role, calls_graph(call), class_key);
+    if (role == CALL_LAUNCH && thread->decision.is_recorded)
+        local_memory_prefetch(call);
     if (multiplies && thread->decision.is_recorded)
         product_report_launch(thread->product, call->id);
     if (queues_work)

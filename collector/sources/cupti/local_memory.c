@@ -24,6 +24,10 @@ static bool is_new(const void *handle) {
     return false;
 }
 
+void local_memory_prefetch(const struct call *call) {
+    __builtin_prefetch((const void *)&examined[hash_mix(0, (uintptr_t)calls_kernel(call)) % SLOTS]);
+}
+
 void local_memory_examine(const struct call *call, uint8_t device) {
     void *handle = calls_kernel(call);
     if (!handle || !is_new(handle))

@@ -6,3 +6,5 @@
 
 // Once a launch has succeeded on that device.
 void local_memory_examine(const struct call *call, uint8_t device);
+// As the launch begins.
+void local_memory_prefetch(const struct call *call);

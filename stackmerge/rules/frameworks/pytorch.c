@@ -65,6 +65,7 @@ const struct framework pytorch_framework = {.rules = {
     [WAITS_FOR_LOADER] = PATTERNS("*/torch/utils/data/dataloader.py", "_get_data"),
     [LOADS_DATA] = PATTERNS("*/torch/utils/data/dataloader.py", "_next_data"),
     [OPTIMIZER_STEPS] = PATTERNS("*/torch/optim/*", "step"),
+    [UPDATE_RANGES] = PATTERNS("Optimizer.step#*"),
     [MODEL_CALLS] = PATTERNS("*/torch/nn/modules/module.py", "_wrapped_call_impl",
         "*/torch/nn/modules/module.py", "_call_impl", "*/torch/autograd/__init__.py", "*"),
     [MODULE_BODIES] = PATTERNS("*.py", "forward"),

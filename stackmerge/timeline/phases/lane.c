@@ -1,6 +1,7 @@
 #include "stackmerge/timeline/phases/lane.h"
 
 #include "stackmerge/rules/call_role.h"
+#include "stackmerge/rules/framework.h"
 #include "stackmerge/timeline/idle.h"
 
 #include <errno.h>
@@ -56,6 +57,16 @@ struct lane_sample *lane_samples_new(const struct profile *profile, size_t *coun
     return samples;
 }
 
+// No draw stands for more launches than its sample has, or than the bucket's coverage allows.
+static double variance_of(const struct lane *lane, const struct lane_sample *at, const struct tally *tally) {
+    const struct sample *sample = lane_values(lane, at);
+    double coverage = profile_bucket(lane->profile, sample->bucket)->coverage;
+    double count = (double)sample->durations.count;
+    if (coverage >= 1 || tally->is_wait || at->subject == SUBJECT_RANGE)
+        return 0;
+    return count * ((count * coverage < 1 ? count : 1 / coverage) - 1);
+}
+
 // NO_ID without memory.
 static uint32_t add_to(struct table *tallies, uint64_t key, const struct lane *lane,
                        const struct lane_sample *at) {
@@ -66,19 +77,21 @@ static uint32_t add_to(struct table *tallies, uint64_t key, const struct lane *l
     const struct sample *sample = lane_values(lane, at);
     if (!tally->is_described) {
         const struct frame *leaf = profile_leaf(lane->profile, sample->subject);
-        *tally = (struct tally){.key = key,
-                                .first_ns = at->start_ns,
-                                .unit = NO_ID,
-                                .kind = leaf->kind,
-                                .is_described = true,
-                                .is_stall = at->is_stall,
-                                .is_wait =
-                                    leaf->kind == FRAME_CALL && call_role_of(leaf->name) == CALL_SYNCHRONISE,
-                                .in_model = lane->places[sample->subject].in_model,
-                                .in_optimizer = lane->places[sample->subject].in_optimizer};
+        *tally = (struct tally){
+            .key = key,
+            .first_ns = at->start_ns,
+            .unit = NO_ID,
+            .kind = leaf->kind,
+            .is_described = true,
+            .is_stall = at->is_stall,
+            .is_wait = leaf->kind == FRAME_CALL && call_role_of(leaf->name) == CALL_SYNCHRONISE,
+            .is_update = leaf->kind == FRAME_RANGE && rule_matches(UPDATE_RANGES, leaf->name),
+            .in_model = lane->places[sample->subject].in_model,
+            .in_optimizer = lane->places[sample->subject].in_optimizer};
     }
     tally->last_ns = at->start_ns;
     tally->count += sample->durations.count;
+    tally->variance += variance_of(lane, at, tally);
     tally->ns += lane_ns(lane, at);
     tally->bytes += sample->values[METRIC_BYTES];
     return id;
@@ -108,6 +121,14 @@ static int tally_units(struct lane *lane) {
         if (at->site != NO_ID)
             at->unit = lane_site(lane, at)->unit =
                 table_find(&lane->units, &lane->places[lane_values(lane, at)->subject].unit);
+    return 0;
+}
+
+static int tally_ranges(struct lane *lane, const struct lane_sample *end) {
+    for (const struct lane_sample *at = lane->end; at < end && at->process == lane->samples->process; at++)
+        if (at->subject == SUBJECT_RANGE &&
+            add_to(&lane->ranges, lane_values(lane, at)->subject, lane, at) == NO_ID)
+            return -ENOMEM;
     return 0;
 }
 
@@ -147,9 +168,10 @@ int lane_init(struct lane *lane, const struct profile *profile, const struct sta
         lane->use = *(const struct gpu_use *)table_row(uses, use);
     table_init(&lane->sites, sizeof(uint64_t), sizeof(struct tally), NO_ID);
     table_init(&lane->units, sizeof(uint64_t), sizeof(struct tally), NO_ID);
+    table_init(&lane->ranges, sizeof(uint64_t), sizeof(struct tally), NO_ID);
     while (lane->end < end && lane->end->process == samples->process && lane->end->gpu == samples->gpu)
         lane->end++;
-    if (tally_sites(lane) < 0)
+    if (tally_sites(lane) < 0 || tally_ranges(lane, end) < 0)
         return -ENOMEM;
     tally_computing(lane);
     return tally_units(lane);
@@ -158,4 +180,5 @@ int lane_init(struct lane *lane, const struct profile *profile, const struct sta
 void lane_free(struct lane *lane) {
     table_clear(&lane->sites);
     table_clear(&lane->units);
+    table_clear(&lane->ranges);
 }

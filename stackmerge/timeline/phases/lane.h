@@ -23,10 +23,11 @@ struct lane_sample {
 struct tally {
     uint64_t key;
     int64_t count, ns, bytes;
+    double variance;           // of the count, at most. 0 unless a budget has left launches out
     int64_t first_ns, last_ns; // the starts of buckets
     uint32_t unit;             // of a site
     enum frame_kind kind;      // of a site's subject
-    bool is_described, is_stall, is_wait, in_model, in_optimizer;
+    bool is_described, is_stall, is_wait, is_update, in_model, in_optimizer;
     bool in_step; // of a unit
     // How far it ever gets from the pace of the unit that steps are counted by, as a share of the whole run.
     double drift;
@@ -40,6 +41,7 @@ struct tally {
 struct loop {
     int64_t steps; // 0 if there are none
     int64_t first_ns, warm_ns, last_ns;
+    bool is_estimated; // a budget has left some of its launches out
 };
 
 struct lane {
@@ -48,6 +50,7 @@ struct lane {
     struct lane_sample *samples, *end;
     struct gpu_use use;        // all zero if the profile has none
     struct table sites, units; // of struct tally
+    struct table ranges;       // the same. They are its process's, and have no GPU
     struct loop loop;
 };
 

@@ -1,6 +1,8 @@
 #include "stackmerge/timeline/phases/loop.h"
 
+#include "base/rounding.h"
 #include "stackmerge/model/task_notes.h"
+#include "stackmerge/timeline/phases/estimated_steps.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -98,6 +100,21 @@ static void measure_drift(const struct search *search) {
             if (is_recurring_work(lane, at))
                 follow(lane_unit(lane, at), at->start_ns, count, before, after);
         }
+    }
+}
+
+// Three standard deviations of its count.
+static int64_t margin_of(const struct tally *tally) {
+    return square_root(9 * tally->variance);
+}
+
+// What chance explains of an estimate's drift is none.
+static void excuse_drift(const struct search *search, const struct table *tallies) {
+    double anchors = (double)margin_of(search->anchor) / (double)search->anchor->count;
+    for (uint32_t id = 0; id < tallies->count; id++) {
+        struct tally *tally = table_row(tallies, id);
+        double own = (double)margin_of(tally) / (double)MAX(tally->count, 1);
+        tally->drift = MAX(tally->drift - (own + anchors) * 2 / 3, 0);
     }
 }
 
@@ -272,10 +289,12 @@ static int64_t count_outer_turns(const struct search *search, int64_t runs) {
 // A unit that does more in some steps than in others, as a solver does, is still in every bucket.
 static void mark_units(const struct search *search, int64_t steps) {
     struct lane *lane = search->lane;
-    struct loop loop = {steps, search->anchor->first_ns, search->anchor->first_ns, search->anchor->last_ns};
+    struct loop loop = {steps, search->anchor->first_ns, search->anchor->first_ns, search->anchor->last_ns,
+                        search->anchor->variance > 0};
     for (uint32_t id = 0; id < lane->units.count; id++) {
         struct tally *unit = unit_at(lane, id);
-        bool is_frequent = unit->count >= steps - steps / 10 - WARM_UP_STEPS;
+        bool is_frequent =
+            unit->count + MIN(margin_of(unit), unit->count) >= steps - steps / 10 - WARM_UP_STEPS;
         unit->in_step = is_frequent && (keeps_pace(unit, steps, 2.5) || is_everywhere(search, unit));
         if (unit->in_step && keeps_pace(unit, steps, 2.5)) {
             loop.first_ns = MIN(loop.first_ns, unit->first_ns);
@@ -288,7 +307,8 @@ static void mark_units(const struct search *search, int64_t steps) {
         loop.warm_ns = at->start_ns;
     // A first step that tunes its kernels launches more than the others.
     for (const struct tally *site = search->sites; site < search->sites + search->count; site++)
-        if (site->kind == FRAME_KERNEL && is_near((double)site->count, steps) && runs_singly(site))
+        if (site->kind == FRAME_KERNEL && !loop.is_estimated && is_near((double)site->count, steps) &&
+            runs_singly(site))
             loop.warm_ns = MAX(loop.warm_ns, site->first_ns);
     int64_t all_ns = 0;
     int64_t in_step_ns = 0;
@@ -308,37 +328,51 @@ static int by_count(const void *left, const void *right) {
     return a->count != b->count ? (a->count < b->count ? -1 : 1) : (a->ns < b->ns) - (a->ns > b->ns);
 }
 
-// Under a budget counts are estimates, and cannot be compared. The tasks of Dask and Ray are no steps.
-static bool can_count(const struct search *search) {
+// The tasks of Dask and Ray are no steps.
+static bool runs_tasks(const struct search *search) {
     const struct lane *lane = search->lane;
-    for (const struct lane_sample *at = lane->samples; at < lane->end; at++) {
-        const struct sample *sample = lane_values(lane, at);
-        if (profile_bucket(lane->profile, sample->bucket)->coverage < 1 ||
-            (at->unit == search->anchor_id && !search->anchor->in_model &&
-             profile_label_value(lane->profile, sample->labels, TASK_KEY)))
-            return false;
-    }
-    return true;
+    for (const struct lane_sample *at = lane->samples; at < lane->end && !search->anchor->in_model; at++)
+        if (at->unit == search->anchor_id &&
+            profile_label_value(lane->profile, lane_values(lane, at)->labels, TASK_KEY))
+            return true;
+    return false;
+}
+
+static int64_t count_steps(const struct search *search) {
+    int64_t runs = count_anchor_runs(search);
+    if (runs >= MIN_REPEATS)
+        runs =
+            search->anchor->in_model ? count_optimizer_steps(search, runs) : count_outer_turns(search, runs);
+    return runs >= MIN_REPEATS ? most_common_near(search, runs) : 0;
+}
+
+static int64_t estimate_steps(const struct search *search) {
+    int64_t updates = search->anchor->in_model ? estimated_updates(search->lane, search->anchor) : 0;
+    if (updates)
+        return updates;
+    int64_t runs = estimated_runs(search->sites, search->count, search->anchor_id);
+    if (runs >= MIN_REPEATS && !search->anchor->in_model)
+        runs = count_outer_turns(search, runs);
+    return runs >= MIN_REPEATS ? estimated_to_exact(search->lane, search->anchor, runs) : 0;
 }
 
 int loop_find(struct lane *lane) {
     struct search search = {lane, .count = lane->sites.count};
     int result = choose_anchor(&search);
-    if (result < 0 || !search.anchor || !can_count(&search))
+    if (result < 0 || !search.anchor || runs_tasks(&search))
         return result;
     measure_drift(&search);
+    excuse_drift(&search, &lane->sites);
+    excuse_drift(&search, &lane->units);
     search.sites = calloc(search.count + 1, sizeof *search.sites);
     if (!search.sites)
         return -ENOMEM;
     for (uint32_t id = 0; id < search.count; id++)
         search.sites[id] = *(const struct tally *)table_row(&lane->sites, id);
     qsort(search.sites, search.count, sizeof *search.sites, by_count);
-    int64_t runs = count_anchor_runs(&search);
-    if (runs >= MIN_REPEATS)
-        runs =
-            search.anchor->in_model ? count_optimizer_steps(&search, runs) : count_outer_turns(&search, runs);
-    if (runs >= MIN_REPEATS)
-        mark_units(&search, most_common_near(&search, runs));
+    int64_t steps = search.anchor->variance > 0 ? estimate_steps(&search) : count_steps(&search);
+    if (steps)
+        mark_units(&search, steps);
     free(search.sites);
     return 0;
 }

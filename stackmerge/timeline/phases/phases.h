@@ -32,6 +32,7 @@ struct steps {
     int64_t mean_ns;
     int64_t between_ns; // steady time that is part of no step, as evaluation is
     int64_t all_count;  // added up over the processes and GPUs
+    bool is_estimated;
 };
 
 // A copy in which what is set aside has the label PHASE_KEY. No total differs, but by what

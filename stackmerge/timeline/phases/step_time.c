@@ -9,7 +9,7 @@
 // A stall this long that comes in few steps, as a checkpoint's does, lies between steps.
 #define LONG_STALL_NS (100 * MILLISECOND)
 
-enum { RARE = 10 };
+enum { RARE = 10, CLOCKED_STRETCHES = 9, MIN_CLOCKED_STEPS = 4, PAUSED_PACE = 3 };
 
 struct site_time {
     double ns, count;
@@ -79,6 +79,46 @@ static double median_pace(const struct timer *timer, double mean_ns, bool with_g
     return 1;
 }
 
+// Estimates of work and gaps do not add up to the time that passed, but those of the number of launches are
+// close. Each stretch expects one nanosecond for each of its steps. Returns their end.
+static struct stretch *clock_stretches(const struct timer *timer, double operations) {
+    const struct lane *lane = timer->lane;
+    double steps = (double)lane->loop.steps;
+    struct stretch *last = timer->stretches;
+    *last = (struct stretch){0};
+    for (const struct lane_sample *at = lane->samples; at < lane->end && at->start_ns < lane->loop.last_ns;
+         at++) {
+        if (at->start_ns <= lane->loop.warm_ns)
+            continue;
+        const struct sample *sample = lane_values(lane, at);
+        bool is_step =
+            at->phase == PHASE_STEADY && (is_in_step(lane, at) || !lane->places[sample->subject].unit);
+        if (at->subject == SUBJECT_WORK && is_step)
+            last->expected_ns += (double)sample->durations.count / operations * steps;
+        if (at->subject == SUBJECT_WORK || at->subject == SUBJECT_GAP)
+            last->actual_ns -= (double)(is_step ? at->long_ns : lane_ns(lane, at));
+        // A sample follows, that of the loop's last bucket if no other.
+        last->actual_ns += (double)(at[1].start_ns - at->start_ns);
+        if (at[1].start_ns != at->start_ns &&
+            last->expected_ns >= MAX(steps / CLOCKED_STRETCHES, MIN_CLOCKED_STEPS))
+            *++last = (struct stretch){0};
+    }
+    return last + (last == timer->stretches && last->expected_ns > 0);
+}
+
+static void time_by_clock(const struct timer *timer, double operations, double *median_ns, double *mean_ns) {
+    const struct stretch *end = clock_stretches(timer, operations);
+    size_t count = (size_t)(end - timer->stretches);
+    qsort(timer->stretches, count, sizeof *end, by_pace);
+    const struct stretch *middle = &timer->stretches[count / 2];
+    *median_ns = count ? MAX(middle->actual_ns, 0) / middle->expected_ns : 0;
+    struct stretch all = {0};
+    for (const struct stretch *at = timer->stretches; at < end; at++)
+        if (at->actual_ns <= PAUSED_PACE * *median_ns * at->expected_ns)
+            all = (struct stretch){all.actual_ns + at->actual_ns, all.expected_ns + at->expected_ns};
+    *mean_ns = all.expected_ns > 0 ? all.actual_ns / all.expected_ns : 0;
+}
+
 int step_time_measure(const struct lane *lane, double overlap, struct steps *steps) {
     struct timer timer = {lane, overlap, calloc((size_t)lane->sites.count + 1, sizeof *timer.sites),
                           calloc((size_t)(lane->end - lane->samples) + 1, sizeof *timer.stretches)};
@@ -111,10 +151,13 @@ int step_time_measure(const struct lane *lane, double overlap, struct steps *ste
         busy_ns += frame_kind_is_operation(site->kind) ? ns : 0;
     }
     if (result == 0) {
-        int64_t median_ns = rounded(mean_ns * median_pace(&timer, mean_ns, true));
+        double median_ns = mean_ns * median_pace(&timer, mean_ns, true);
+        if (lane->loop.is_estimated)
+            time_by_clock(&timer, MAX(operations[true], 1), &median_ns, &mean_ns);
         busy_ns *= median_pace(&timer, busy_ns, false);
-        *steps = (struct steps){lane->loop.steps, median_ns,           MIN(rounded(busy_ns), median_ns),
-                                rounded(mean_ns), rounded(between_ns), lane->loop.steps};
+        *steps = (struct steps){lane->loop.steps,       rounded(median_ns),  rounded(MIN(busy_ns, median_ns)),
+                                rounded(mean_ns),       rounded(between_ns), lane->loop.steps,
+                                lane->loop.is_estimated};
     }
     free(timer.sites);
     free(timer.stretches);
