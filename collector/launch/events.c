@@ -113,11 +113,8 @@ void events_add(const struct event *event) {
         struct event *into = &chunk->slots[at].event;
         __builtin_prefetch((char *)into + 2 * sizeof(struct slot), 1);
         __builtin_memcpy(into, event, offsetof(struct event, kind));
-        into->role = event->role;
-        into->device = event->device;
-        into->awaits_record = event->awaits_record;
-        into->pool = event->pool;
-        into->grown_pool = event->grown_pool;
+        enum { REST = offsetof(struct event, kind) + sizeof event->kind };
+        __builtin_memcpy((char *)into + REST, (const char *)event + REST, sizeof *event - REST);
         __atomic_store_n(&into->kind, event->kind, __ATOMIC_RELEASE);
         return;
     } while (follow_full_chunk(queue));
