@@ -74,12 +74,8 @@ static uint64_t hash_text(const struct python_layout *layout, uint64_t hash, con
     return hash_bytes(hash, text.data, text.length * text.width);
 }
 
-// The address of a code object says nothing, since the next one is likely to get it. Where there is no
-// version number, its names and both ends of its line table stand for it.
-static uint64_t hash_code(const struct python_layout *layout, const char *code) {
-    uint32_t version = layout->code_version ? (uint32_t)int_at(code, layout->code_version) : 0;
-    if (version)
-        return hash_mix((uintptr_t)code, version);
+// Its names and both ends of its line table stand for it.
+__attribute__((noinline)) static uint64_t hash_code(const struct python_layout *layout, const char *code) {
     const char *table = pointer_at(code, layout->code_line_table);
     size_t size = (size_t)long_at(table, layout->bytes_size);
     size_t head = size < FINGERPRINT_END_BYTES ? size : FINGERPRINT_END_BYTES;
@@ -96,14 +92,24 @@ static const char *code_of(const struct python_layout *layout, const char *frame
     return code && pointer_at(code, layout->object_type) == code_type ? code : NULL;
 }
 
-static void mark_entry(struct runtime_stack *stack, const char *marker) {
-    if (stack->frame_count && !stack->frames[stack->frame_count - 1].entry) {
-        stack->frames[stack->frame_count - 1].entry = (uintptr_t)marker;
-        stack->hash += 1;
-    }
+// The address of a code object says nothing, since the next one is likely to get it. Its version number does.
+static uint64_t word_for(const struct python_layout *layout, const char *frame, const char *code) {
+    uint64_t place = layout->code_instructions ? (uint64_t)long_at(frame, layout->frame_instruction)
+                                               : (uint64_t)int_at(frame, layout->frame_instruction);
+    uint64_t version = layout->code_version ? (uint32_t)int_at(code, layout->code_version) : 0;
+    return version ? version << 32 | (uint32_t)place : hash_mix(hash_code(layout, code), place);
+}
+
+// Returns 1 if it has marked one.
+static uint64_t mark_entry(struct runtime_frame *frames, size_t count, const char *marker) {
+    if (!count || frames[count - 1].entry)
+        return 0;
+    frames[count - 1].entry = (uintptr_t)marker;
+    return 1;
 }
 
 // Each call into the interpreter leaves a marker on the C stack: a "cframe" up to 3.11, then a shim frame.
+// The hash and the count are locals, or each frame would wait for them to come back from memory.
 static void walk(const struct python_layout *restrict layout, const char *thread,
                  struct runtime_stack *stack) {
     const char *cframe = layout->thread_cframe ? pointer_at(thread, layout->thread_cframe) : NULL;
@@ -112,29 +118,29 @@ static void walk(const struct python_layout *restrict layout, const char *thread
         frame = pointer_at(thread, layout->thread_frame);
     else if (cframe)
         frame = pointer_at(cframe, layout->cframe_frame);
+    uint64_t hash = 0;
+    size_t count = 0;
     for (; frame; frame = pointer_at(frame, layout->frame_previous)) {
         if (layout->first_shim_owner && frame[layout->frame_owner] >= layout->first_shim_owner) {
-            mark_entry(stack, frame);
+            hash += mark_entry(stack->frames, count, frame);
             continue;
         }
-        if (stack->frame_count == MAX_RUNTIME_FRAMES) {
-            stack->truncated = true;
-            stack->hash += 2;
-            return;
-        }
+        if (count == MAX_RUNTIME_FRAMES)
+            break;
         const char *code = code_of(layout, frame);
         if (code) {
-            int64_t place = layout->code_instructions ? long_at(frame, layout->frame_instruction)
-                                                      : int_at(frame, layout->frame_instruction);
-            stack->hash = hash_mix(stack->hash, hash_mix(hash_code(layout, code), (uint64_t)place));
-            stack->frames[stack->frame_count++] = (struct runtime_frame){.raw = frame};
+            hash = hash_mix(hash, word_for(layout, frame, code));
+            stack->frames[count++] = (struct runtime_frame){.raw = frame};
         }
         if (!layout->first_shim_owner && cframe &&
             (!layout->frame_is_entry || frame[layout->frame_is_entry])) {
-            mark_entry(stack, cframe);
+            hash += mark_entry(stack->frames, count, cframe);
             cframe = pointer_at(cframe, layout->cframe_previous);
         }
     }
+    stack->truncated = frame != NULL;
+    stack->hash = hash + (frame ? 2 : 0);
+    stack->frame_count = count;
 }
 
 static void python_begin(struct runtime_stack *stack) {
