@@ -201,6 +201,14 @@ static int64_t judged(const struct comparison *comparison, const struct diff *di
     return judges_step_time(comparison) ? diff->steps[side].median_ns : diff->totals[side];
 }
 
+static int64_t judged_margin(const struct comparison *comparison, const struct diff *diff) {
+    int64_t of_steps[DIFF_SIDES];
+    for (enum diff_side side = 0; side < DIFF_SIDES; side++)
+        of_steps[side] =
+            diff->steps[side].is_estimated ? diff->steps[side].median_ns / ESTIMATED_STEP_PARTS : 0;
+    return diff_margin(judges_step_time(comparison) ? of_steps : diff->margins);
+}
+
 // Returns whether the verdict is the same wherever the true totals lie, and else says why not.
 static bool is_certain(const struct comparison *comparison, const struct diff *diff) {
     const struct filter *filter = &comparison->filter;
@@ -241,7 +249,7 @@ static int judge(const struct comparison *comparison, const struct diff *diff) {
     (void)fflush(stdout);
     if (!is_certain(comparison, diff))
         return EXIT_TROUBLE;
-    int64_t margin = judges_step_time(comparison) ? 0 : diff_margin(diff->margins);
+    int64_t margin = judged_margin(comparison, diff);
     if (passes(comparison, before, (long double)after - margin) !=
         passes(comparison, before, (long double)after + margin)) {
         error_print("--fail-above cannot judge: the change is %s, and the estimates' margin of %s reaches "
@@ -250,9 +258,6 @@ static int judge(const struct comparison *comparison, const struct diff *diff) {
                     text_of_growth(before, after).text, estimate_margin(margin, before).text);
         return EXIT_TROUBLE;
     }
-    if (diff_is_estimated(diff) && judges_step_time(comparison))
-        error_print(
-            "--fail-above judged estimated steps, so a change near the limit can pass or fail by chance");
     if (passes(comparison, before, after))
         return 0;
     enum metric metric = diff->summary.metric;

@@ -71,7 +71,7 @@ static bool add_estimate(const struct builder *builder, struct tally *tally) {
         return true;
     tally->estimate = tally->estimate ? tally->estimate : calloc(1, sizeof *tally->estimate);
     if (tally->estimate)
-        tally->estimate->by_slot[builder->slot] += (float)sample_value(builder->sample, metric);
+        margin_add(tally->estimate, builder->profile, builder->sample, builder->slot, metric);
     return tally->estimate != NULL;
 }
 
@@ -171,7 +171,7 @@ static int add_to_part(struct builder *builder, uint32_t id) {
     const struct sample *sample = builder->sample;
     struct sample_rows rows = builder->rows;
     sample_add_values(sample, part->values, METRICS);
-    estimates_add(estimates_at(builder, id), sample, builder->slot);
+    estimates_add(estimates_at(builder, id), builder->profile, sample, builder->slot);
     part->total = part->values[summary->metric];
     part->calls = part->values[METRIC_COUNT];
     add_to_totals(&part->totals, builder);

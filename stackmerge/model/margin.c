@@ -4,7 +4,11 @@
 
 #include <sys/param.h>
 
-enum { LEAST_PAIRS = 2 };
+// How many times a window's alike launches multiply the variance: as a rule, and at most.
+#define USUAL_DESIGN_EFFECT 4.0
+#define MOST_DESIGN_EFFECT 16.0
+
+enum { LEAST_PAIRS = 4 };
 
 struct margin_slots margin_slots_of(const struct profile *profile) {
     struct time_span span = {0};
@@ -27,22 +31,36 @@ int margin_slot(struct margin_slots slots, const struct bucket *bucket) {
     return bucket->width_ns ? (int)((bucket->start_ns - slots.start_ns) / slots.width_ns) : 0;
 }
 
+double margin_most_weight(const struct profile *profile, const struct sample *sample) {
+    double coverage = profile_bucket(profile, sample->bucket)->coverage;
+    double count = (double)sample->durations.count;
+    return count > 0 && count * coverage < 1 ? count : 1 / coverage;
+}
+
+// A part of a gap that ends elsewhere has no count.
+void margin_add(struct margin_tally *tally, const struct profile *profile, const struct sample *sample,
+                int slot, enum metric metric) {
+    double value = (double)sample_value(sample, metric);
+    double weight = margin_most_weight(profile, sample);
+    tally->by_slot[slot] += (float)value;
+    tally->variance += (weight - 1) * value * value / MAX((double)sample->durations.count, weight);
+}
+
 // What more samples do not remove: a recorded launch is not quite like the others. docs/measurements.md has
 // the method.
 static double bias_of(enum metric metric) {
     return metric == METRIC_IDLE ? 0.1 : metric == METRIC_HOST_TIME ? 0.05 : 0.01;
 }
 
-// The first and last slot of a stretch of work are only partly filled, so they are compared with none.
-int64_t margin_of(const struct margin_tally *tally, uint64_t sampled, enum metric metric) {
+// The square of the margin, or -1 with too few slots. The first and last slot of a stretch of work are only
+// partly filled, so they are compared with none.
+static double square_by_slots(const struct margin_tally *tally, uint64_t sampled) {
     uint64_t inner = sampled & sampled << 1 & sampled >> 1;
-    double sum = 0;
     double most = 0;
     double squares = 0;
     int pairs = 0;
     for (int slot = 0; slot < MARGIN_SLOTS; slot++) {
         double value = tally->by_slot[slot];
-        sum += value;
         most = inner >> slot & 1 ? MAX(most, value) : most;
         if ((inner & inner << 1) >> slot & 1) {
             squares += (value - tally->by_slot[slot - 1]) * (value - tally->by_slot[slot - 1]);
@@ -50,12 +68,27 @@ int64_t margin_of(const struct margin_tally *tally, uint64_t sampled, enum metri
         }
     }
     if (pairs < LEAST_PAIRS)
-        return rounded(sum);
+        return -1;
     double variance = __builtin_popcountll(sampled) * squares / pairs / 2;
     for (int slot = 0; slot < MARGIN_SLOTS; slot++)
         if (tally->by_slot[slot] > most)
             variance += (tally->by_slot[slot] - most) * (tally->by_slot[slot] - most);
     double quantile = 2 + 4.0 / pairs; // about Student's
+    return quantile * quantile * variance;
+}
+
+int64_t margin_of(const struct margin_tally *tally, uint64_t sampled, enum metric metric) {
+    double sum = 0;
+    for (int slot = 0; slot < MARGIN_SLOTS; slot++)
+        sum += tally->by_slot[slot];
+    double by_draws = 2 * 2 * tally->variance;
+    double by_slots = square_by_slots(tally, sampled);
+    double square =
+        by_slots < 0 ? USUAL_DESIGN_EFFECT * by_draws : MIN(by_slots, MOST_DESIGN_EFFECT * by_draws);
     double bias = sum * bias_of(metric);
-    return square_root(quantile * quantile * variance + bias * bias);
+    return square_root(MIN(square + bias * bias, sum * sum));
+}
+
+int64_t margin_at_most(int64_t sum, double draws) {
+    return square_root((double)sum * (double)sum * MIN(MOST_DESIGN_EFFECT * 2 * 2 / draws, 1));
 }

@@ -31,7 +31,8 @@ def measure_pattern(cuda, name, seconds, budget):
 def measure_job(cuda, name, seconds, budget):
     folder = cuda.new_folder()
     command = [CUFLAME, "run", "-o", folder, "--budget", budget or "", *JOBS, name, "-", folder]
-    subject = Subject(command, folder, cuda.environment())
+    # Under a budget the backward pass has no forward lines.
+    subject = Subject(command, folder, cuda.environment(CUFLAME_HOOKS="" if budget else "-autograd"))
     subject.connect()
     subject.ask("begin")
     steps = subject.ask("run", 0)[1] + subject.ask("run", seconds)[1]
@@ -42,7 +43,11 @@ def measure_job(cuda, name, seconds, budget):
 
 def summary_of(recording, *options):
     """PyTorch's own lines count as the job's, so that there are more."""
-    return json.loads(cuflame("summary", recording.folder, "--json", "--own", "torch", *options).stdout)
+    return json.loads(
+        cuflame(
+            "summary", recording.folder, "--json", "--own", "torch.nn", "--own", "torch.optim", *options
+        ).stdout
+    )
 
 
 def total_of(summary):

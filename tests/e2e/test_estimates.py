@@ -16,9 +16,7 @@ from harness import (
     job_source,
     need_program,
 )
-from made_up import notice, write_estimated, write_half_estimated
-
-JUDGED = "--fail-above judged estimates"
+from made_up import Work, notice, write_estimated, write_half_estimated, write_profile
 
 
 def flat(text):
@@ -74,7 +72,9 @@ def test_a_saved_merge_is_still_an_estimate(half, tmp_path):
 
 def test_stakes_and_busy_time_are_marked(synchronise):
     text = flat(cuflame("summary", synchronise, "--phase", "all").stdout)
-    assert re.search(r"in a loop: an estimated 271 ms \(\d+% of the time\) synchronise.py:main:24", text)
+    assert re.search(
+        r"in a loop: an estimated 33.9 us a step \(\d+% of the time, ±\d\) synchronise.py:main:24", text
+    )
     assert "busy about 26.5% of 1.95 s" in text
 
 
@@ -109,18 +109,67 @@ def test_speedscope_names_what_is_estimated(half, synchronise):
 def test_a_diff_says_which_side(synchronise):
     before = cuflame("diff", synchronise, SYNCHRONISE_MENDED)
     assert flat(before.stdout).startswith(f"{notice('2.1%', 'before')} GPU time: ")
-    assert "an estimated 271 ms before" in flat(before.stdout)
+    assert "an estimated 33.9 us a step before" in flat(before.stdout)
     assert before.stderr == ""
     after = cuflame("diff", SYNCHRONISE_MENDED, synchronise, "--format", "folded")
     assert flat(after.stderr) == notice("2.1%", "after")
     assert "stimated" not in after.stdout
 
 
-@pytest.mark.parametrize(("limit", "status"), [(5, 1), (500, 0)])
-def test_a_guard_says_that_it_judged_estimates(synchronise, limit, status):
-    options = ["--metric", "idle", "--fail-above", limit]
-    assert JUDGED in cuflame("diff", SYNCHRONISE_MENDED, synchronise, *options, status=status).stderr
-    assert JUDGED not in cuflame("diff", SYNCHRONISE_MENDED, SYNCHRONISE, *options, status=status).stderr
+def drawn(path, width_ms, buckets, ns, coverage=1 / 100):
+    """A line that takes `ns` in each bucket, with 10,000 launches, and another that takes a tenth of that."""
+    lines = {"job.py:step:2": 1, "job.py:step:3": 10}
+    work = [
+        Work(
+            [line, "gemm"],
+            ns // part + at % 2 * ns // 50,
+            10_000 // part,
+            0,
+            at * width_ms,
+            width_ms,
+            {},
+            coverage,
+        )
+        for at in range(buckets)
+        for line, part in lines.items()
+    ]
+    return write_profile(path, work)
+
+
+def margins_of(profile):
+    summary = json.loads(cuflame("summary", profile, "--json").stdout)
+    return [row.get("margin_ns", 0) / row["total_ns"] for row in summary["lines"]]
+
+
+def test_margins_narrow_with_more_draws_however_few_buckets_hold_them(tmp_path):
+    large, small = margins_of(drawn(tmp_path / "p.json", 1000, 4, 10**8))
+    assert large == pytest.approx(4 / 400**0.5, rel=0.05)
+    assert small == pytest.approx(4 / 40**0.5, rel=0.05)
+    assert margins_of(drawn(tmp_path / "p.json", 1000, 4, 10**8, 1 / 4))[0] < large / 4
+    assert margins_of(drawn(tmp_path / "p.json", 1000, 4, 10**8, 1)) == [0, 0]
+
+
+def test_with_many_buckets_margins_go_by_how_those_differ(tmp_path):
+    profile = drawn(tmp_path / "p.json", 250, 40, 10**8)
+    large, small = margins_of(profile)
+    assert 0.01 < large < 0.015
+    assert 0.03 < small < 0.06
+    assert re.search(r"±2% +job.py:step:2", cuflame("summary", profile).stdout)
+
+
+@pytest.mark.parametrize(("limit", "status"), [(2, 1), (10, 2), (20, 0)])
+def test_a_guard_gives_no_verdict_that_the_margins_leave_open(tmp_path, limit, status):
+    before, after = (drawn(tmp_path / f"{ns}.json", 250, 40, ns * 10**6) for ns in (100, 110))
+    result = cuflame("diff", before, after, "--fail-above", limit, status=status)
+    assert ("cannot judge" in result.stderr) is (status == 2)
+    assert "That change is beyond the estimates' margin" in flat(result.stdout)
+
+
+def test_a_diff_lists_no_change_that_chance_explains(tmp_path):
+    before, after = (drawn(tmp_path / f"{ns}.json", 1000, 4, ns * 10**6) for ns in (100, 110))
+    text = flat(cuflame("diff", before, after).stdout)
+    assert "That change is within the estimates' margin" in text
+    assert "job.py" not in text
 
 
 def test_allocations_are_exact(synchronise):

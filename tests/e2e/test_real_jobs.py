@@ -4,6 +4,7 @@ Each figure to compare with is what the job itself printed in that run.
 """
 
 import json
+import re
 
 import pytest
 from harness import DEMO, MODULES, MS, REAL_JOBS, ROOT, TESTS, TRAINING, clean_environment, cuflame, frame_at
@@ -32,6 +33,10 @@ MEASURED = {
 }
 
 
+# Under --budget 1, side by side on an H100: the steps, and their mean.
+ESTIMATED = {"generate-budget": (896, 16.90), "flax-budget": (900, 20.84), "lightning-budget": (60, 153.43)}
+
+
 def path_of(name):
     return TRAINING if name == "train" else REAL_JOBS / f"{name}.json.gz"
 
@@ -42,6 +47,24 @@ def summary_of(name, *options):
 
 def phases_of(summary):
     return {phase["kind"]: phase for phase in summary["phases"]}
+
+
+@pytest.mark.parametrize("name", ESTIMATED)
+def test_steps_are_found_among_estimates(name):
+    count, ms = ESTIMATED[name]
+    assert summary_of(name)["steps"]["count"] == pytest.approx(count, abs=1)
+    (line,) = re.findall(r"about \d+ steps of .*", cuflame("summary", path_of(name)).stdout)
+    assert float(re.findall(r"([\d.]+) ms", line)[-1]) == pytest.approx(ms, rel=0.03)
+
+
+@pytest.mark.parametrize(("limit", "status"), [(3, 2), (10, 0)])
+def test_a_guard_allows_for_the_error_of_estimated_steps(limit, status):
+    profile = path_of("flax-budget")
+    cuflame("diff", profile, profile, "--per-step", "--fail-above", limit, status=status)
+
+
+def test_too_few_draws_give_no_steps():
+    assert summary_of("generate-budget", "--from", 10, "--to", 11)["steps"] is None
 
 
 @pytest.mark.parametrize("name", MEASURED)

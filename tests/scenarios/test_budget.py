@@ -31,7 +31,11 @@ def test_estimates_are_close_and_say_that_they_are_estimates(cuda, pattern):
         for share, error in found.values():
             assert abs(error) < 0.08 / share**0.5
     (use,) = summary["gpus"]
-    assert use["busy_ns"] + use["idle_ns"] < 1.1 * summary["processes"][0]["recorded_ns"]
+    recorded_ns = summary["processes"][0]["recorded_ns"]
+    assert use["busy_ns"] + use["idle_ns"] < 1.02 * recorded_ns
+    assert summary["totals"]["kernel_ns"] <= recorded_ns
+    assert 0 < sum(estimated.stacks("--metric", "host-time").values()) <= recorded_ns
+    assert 0 < summary["recording_cost_ns"] < 0.1 * recorded_ns
     if pattern == "rare":
         assert {row["name"]: row["calls"] for row in summary["kernels"]}["wide"] == work["cycles"]
 
@@ -48,6 +52,15 @@ def test_it_survives_ten_thousand_switches_from_four_threads_and_no_edge_spoils_
     (kernel,) = recording.summary["kernels"]
     print(counts, kernel)
     assert kernel["max_ns"] < (50_000 if cuda.real else 2001)
+
+
+def test_steps_remain(cuda):
+    recording = cuda.record_python(job_source("budget/steps"), options=["--budget", "1"])
+    steps, ms = map(float, recording.process.stdout.split())
+    summary = recording.summary
+    assert summary["coverage"] < 0.5
+    assert summary["steps"]["count"] == steps
+    assert summary["steps"]["median_ns"] == pytest.approx(ms * MS, rel=0.3)
 
 
 def test_work_that_fits_the_budget_stays_exact(cuda):
@@ -70,7 +83,7 @@ def test_many_launches_stay_exact_while_the_gpu_does_not_wait_for_them(cuda):
 
 
 def test_a_budget_that_cupti_alone_exceeds_gets_one_warning(stand_in):
-    (warning,) = record(stand_in, "periodic", 4, budget=1)[0].warnings
+    (warning,) = record(stand_in, "periodic", 4, budget=0.1)[0].warnings
     assert OUT_OF_REACH in warning
 
 

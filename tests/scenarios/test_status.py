@@ -84,7 +84,7 @@ def test_the_rank_that_differs_is_named_and_clears_when_it_goes_on(stand_in):
     ("how", "mark"), [("gil", "# gil"), pytest.param("disk", "# disk", marks=pytest.mark.full)]
 )
 def test_heartbeats_come_while_the_host_is_held_up(stand_in, how, mark):
-    script, started = hanging(stand_in, how, options=["--budget", "1"] * (how == "disk"))
+    script, started = hanging(stand_in, how, options=["--budget", "1"] * (how == "gil"))
     with started as job:
         (process,) = await_states(job.folder, "stuck")["processes"]
         assert process["line"].endswith(frame_at(script, "", mark).rpartition(":")[2])

@@ -4,6 +4,8 @@
 #include "collector/launch/budget/stratified_draw.h"
 #include "support.h"
 
+#include <unistd.h>
+
 static void assert_near(double value, double expected, double tolerance) {
     if (value < expected * (1 - tolerance) || value > expected * (1 + tolerance))
         fail_msg("%g is not within %g of %g", value, tolerance, expected);
@@ -71,19 +73,19 @@ static struct outcome simulate(struct job job, double budget) {
 }
 
 TEST(a_job_that_fits_is_recorded_exactly) {
-    const struct job jobs[] = {{2000, 1, 1, 0}, {10000, 1, 2, 18}, {9000, 0.01, 1, 0}};
+    const struct job jobs[] = {{1400, 1, 1, 0}, {10000, 1, 2, 18}, {9000, 0.01, 1, 0}};
     for (size_t i = 0; i < COUNT_OF(jobs); i++)
         assert_true(simulate(jobs[i], 0.01).left_out == 0);
 }
 
 TEST(recording_and_the_standing_cost_together_keep_to_the_budget_and_use_it) {
-    const struct job jobs[] = {{5000, 1, 1, 0}, {25000, 1, 1, 0}, {100000, 1, 3, 7}};
+    const struct job jobs[] = {{2000, 1, 1, 0}, {10000, 1, 1, 0}, {33000, 1, 3, 7}};
     for (size_t i = 0; i < COUNT_OF(jobs); i++) {
         double budget = i ? 0.05 : 0.01;
         double on = (double)jobs[i].drain_on / (jobs[i].drain_on + jobs[i].drain_off);
         struct outcome outcome = simulate(jobs[i], budget);
         assert_true(outcome.left_out > 0);
-        assert_near(outcome.cost + jobs[i].launches_a_second * on * 0.9e-6, budget, 0.15);
+        assert_near(outcome.cost + jobs[i].launches_a_second * on * 3.15e-6, budget, 0.15);
     }
 }
 
@@ -109,6 +111,50 @@ TEST(after_a_long_quiet_it_still_knows_what_a_short_launch_is) {
     assert_true(plan.ns_a_draw > UINT64_C(1000) * plan.weight);
 }
 
+TEST(trials_find_a_price_far_from_the_assumed_one_though_the_job_pauses) {
+    enum { PRICE_NS = 12000, RECORDED = 5 };
+    struct price price = {0};
+    assert_near(price_with(&price, 3000), 3000, 0.001);
+    for (uint64_t trial = 0; trial < 5000; trial++) {
+        int32_t noise_ns = (int32_t)(hash_mix(1, trial) % 200001) - 100000;
+        int32_t pause_ns = trial % 100 == 99 ? 500000000 : 0;
+        price_add(&price, (struct trial_result){RECORDED * PRICE_NS + noise_ns + pause_ns, RECORDED});
+    }
+    assert_near(price_with(&price, 3000), PRICE_NS, 0.06);
+}
+
+TEST(a_higher_measured_price_means_fewer_windows) {
+    uint16_t weights[2];
+    for (int is_measured = 0; is_measured < 2; is_measured++) {
+        struct planner planner = {0};
+        struct plan plan = planner_set_budget(&planner, 0.01);
+        for (int round = 0; round < 200; round++) {
+            for (int trial = 0; trial < 50 * is_measured; trial++)
+                price_add(&planner.price, (struct trial_result){5 * 12000 + (trial % 2 ? 999 : -999), 5});
+            double recorded = 20000.0 / plan.weight;
+            plan = planner_next(&planner, &(struct usage){ROUND_NS, 20000, recorded, .records = recorded,
+                                                          .awaited_records = recorded});
+        }
+        weights[is_measured] = plan.weight;
+    }
+    assert_near((double)weights[1] / weights[0], 4, 0.2);
+}
+
+TEST(a_trial_times_the_run_with_its_window_against_the_next) {
+    struct trial trial;
+    trial_begin(&trial, 8);
+    for (int launch = 0; trial.left; launch++) {
+        trial_count(&trial, launch < 3);
+        if (launch < 3)
+            usleep(20000);
+    }
+    struct trial_result result;
+    assert_true(trials_take(&result));
+    assert_int_equal(result.recorded, 3);
+    assert_true(result.ns > 0);
+    assert_false(trials_take(&result));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_place_in_a_period_wins_its_share_even_when_the_period_is_that_of_the_draws),
@@ -118,6 +164,9 @@ int main(void) {
         cmocka_unit_test(where_the_standing_cost_is_over_the_budget_recording_adds_at_most_the_budget),
         cmocka_unit_test(the_start_of_a_flood_leaves_no_debt_that_starves_the_next_seconds),
         cmocka_unit_test(after_a_long_quiet_it_still_knows_what_a_short_launch_is),
+        cmocka_unit_test(trials_find_a_price_far_from_the_assumed_one_though_the_job_pauses),
+        cmocka_unit_test(a_higher_measured_price_means_fewer_windows),
+        cmocka_unit_test(a_trial_times_the_run_with_its_window_against_the_next),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

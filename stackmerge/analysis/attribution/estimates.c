@@ -1,17 +1,30 @@
 #include "stackmerge/analysis/attribution/estimates.h"
 
-int estimates_slot(const struct rows *rows, struct margin_slots slots, const struct sample *sample) {
-    bool is_exact = slots.width_ns && profile_subject(rows->profile, sample) == SUBJECT_CALL &&
-                    !call_role_queues_work(rows->by_stack[sample->subject].role);
-    return is_exact ? -1 : margin_slot(slots, profile_bucket(rows->profile, sample->bucket));
+#include "stackmerge/timeline/idle.h"
+
+#include <string.h>
+
+static bool is_exact(const struct rows *rows, const struct sample *sample) {
+    enum subject subject = profile_subject(rows->profile, sample);
+    const char *name = profile_leaf(rows->profile, sample->subject)->name;
+    if (subject == SUBJECT_GAP)
+        return strcmp(name, IDLE_START_UP) == 0 || strcmp(name, IDLE_NO_LATER_LAUNCH) == 0;
+    return subject == SUBJECT_CALL && !call_role_queues_work(rows->by_stack[sample->subject].role);
 }
 
-void estimates_add(struct estimates *estimates, const struct sample *sample, int slot) {
+int estimates_slot(const struct rows *rows, struct margin_slots slots, const struct sample *sample) {
+    return !slots.width_ns || is_exact(rows, sample)
+               ? -1
+               : margin_slot(slots, profile_bucket(rows->profile, sample->bucket));
+}
+
+void estimates_add(struct estimates *estimates, const struct profile *profile, const struct sample *sample,
+                   int slot) {
     if (slot < 0)
         return;
     estimates->sampled |= (uint64_t)(sample->values[METRIC_COUNT] > 0) << slot;
     for (size_t metric = 0; metric < ESTIMATED_METRICS; metric++)
-        estimates->totals[metric].by_slot[slot] += (float)sample->values[metric];
+        margin_add(&estimates->totals[metric], profile, sample, slot, (enum metric)metric);
 }
 
 void estimates_margins(const struct estimates *estimates, int64_t margins[DENSE_METRICS]) {

@@ -14,5 +14,6 @@ struct estimates {
 
 // -1 for a sample that is exact, as a call that launches nothing always is.
 int estimates_slot(const struct rows *rows, struct margin_slots slots, const struct sample *sample);
-void estimates_add(struct estimates *estimates, const struct sample *sample, int slot);
+void estimates_add(struct estimates *estimates, const struct profile *profile, const struct sample *sample,
+                   int slot);
 void estimates_margins(const struct estimates *estimates, int64_t margins[DENSE_METRICS]);

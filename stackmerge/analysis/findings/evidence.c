@@ -213,7 +213,7 @@ static void gather_margins(struct evidence *evidence, const struct rows *rows) {
         const struct sample *sample = profile_sample(rows->profile, id);
         if (phase_of(rows->profile, sample->labels) == PHASE_STEADY) {
             sample_add_values(sample, evidence->totals, ESTIMATED_METRICS);
-            estimates_add(&estimates, sample, estimates_slot(rows, slots, sample));
+            estimates_add(&estimates, rows->profile, sample, estimates_slot(rows, slots, sample));
         }
     }
     estimates_margins(&estimates, evidence->margins);

@@ -1,6 +1,8 @@
 #include "stackmerge/analysis/findings/judge.h"
 
 #include "base/rounding.h"
+#include "stackmerge/model/coverage.h"
+#include "stackmerge/model/margin.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -84,14 +86,18 @@ static bool have_one_cause(const struct finding *a, const struct finding *b) {
            !finding_kind_infos[b->kind].is_work;
 }
 
-// A part's variance goes by its share of the total.
+// A part's variance goes by its share of the total, unless it has so many draws that it must be less.
 static int64_t margin_of_stake(const struct judge *judge, const struct finding *finding) {
     bool is_work = finding_kind_infos[finding->kind].metric == METRIC_GPU_TIME;
     enum metric metric = is_work ? METRIC_GPU_TIME : METRIC_IDLE;
     double margin_ns = (double)judge->evidence.margins[metric];
     double share =
         (double)finding->stake_ns / (double)MAX(MAX(judge->evidence.totals[metric], finding->stake_ns), 1);
-    return square_root(margin_ns * margin_ns * share);
+    int64_t by_share = square_root(margin_ns * margin_ns * share);
+    return by_share && finding->count
+               ? MIN(by_share, margin_at_most(finding->stake_ns, (double)finding->count *
+                                                                     profile_coverage(judge->rows->profile)))
+               : by_share;
 }
 
 void judge_offer(struct judge *judge, const struct finding *finding, struct time_span span) {

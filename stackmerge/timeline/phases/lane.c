@@ -1,5 +1,6 @@
 #include "stackmerge/timeline/phases/lane.h"
 
+#include "stackmerge/model/margin.h"
 #include "stackmerge/rules/call_role.h"
 #include "stackmerge/rules/framework.h"
 #include "stackmerge/timeline/idle.h"
@@ -57,16 +58,6 @@ struct lane_sample *lane_samples_new(const struct profile *profile, size_t *coun
     return samples;
 }
 
-// No draw stands for more launches than its sample has, or than the bucket's coverage allows.
-static double variance_of(const struct lane *lane, const struct lane_sample *at, const struct tally *tally) {
-    const struct sample *sample = lane_values(lane, at);
-    double coverage = profile_bucket(lane->profile, sample->bucket)->coverage;
-    double count = (double)sample->durations.count;
-    if (coverage >= 1 || tally->is_wait || at->subject == SUBJECT_RANGE)
-        return 0;
-    return count * ((count * coverage < 1 ? count : 1 / coverage) - 1);
-}
-
 // NO_ID without memory.
 static uint32_t add_to(struct table *tallies, uint64_t key, const struct lane *lane,
                        const struct lane_sample *at) {
@@ -91,7 +82,8 @@ static uint32_t add_to(struct table *tallies, uint64_t key, const struct lane *l
     }
     tally->last_ns = at->start_ns;
     tally->count += sample->durations.count;
-    tally->variance += variance_of(lane, at, tally);
+    if (!tally->is_wait && at->subject != SUBJECT_RANGE)
+        tally->variance += (double)sample->durations.count * (margin_most_weight(lane->profile, sample) - 1);
     tally->ns += lane_ns(lane, at);
     tally->bytes += sample->values[METRIC_BYTES];
     return id;

@@ -26,6 +26,8 @@ enum phase_choice { PHASE_CHOICE_DEFAULT, PHASE_CHOICE_STEADY, PHASE_CHOICE_ALL 
 // `word` is NULL for the default. Returns the choice, or -EINVAL.
 int phase_choice_read(const char *word, struct error *error);
 
+enum { ESTIMATED_STEP_PARTS = 20 }; // the margin of an estimated step's time is one of so many
+
 // With several GPUs or processes, those of the one with the median step. All zero if there are no steps.
 struct steps {
     int64_t count, median_ns, busy_ns;
