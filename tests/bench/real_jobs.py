@@ -14,9 +14,9 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from harness import TESTS, TIMEOUT_S, Cuda, Recording
+from harness import TESTS, TIMEOUT_S, Cuda
 from processes import OURS, under_tool
-from spells import BUDGET, NONE, reported_cost
+from spells import NONE
 
 JOBS = ["lightning_lora", "generate", "flax_train"]
 
@@ -29,14 +29,13 @@ def read(process, pattern):
 
 
 def run_group(cuda, job, tools):
-    """Yields each tool with its milliseconds a step, and its folder."""
+    """Each tool, with its milliseconds a step."""
     script = [sys.executable, "-u", TESTS / "bench/subjects/gated.py", TESTS / f"gpu/jobs/{job}.py"]
-    folders = [cuda.new_folder() for _ in tools]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     processes = []
     try:
-        for tool, folder in zip(tools, folders, strict=True):
-            command, env = under_tool(cuda, tool, script, folder)
+        for tool in tools:
+            command, env = under_tool(cuda, tool, script, cuda.new_folder())
             env |= {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
             processes.append(subprocess.Popen(list(map(str, command)), env=env, text=True, **pipes))
         for process in processes:
@@ -50,7 +49,7 @@ def run_group(cuda, job, tools):
             process.stdin.close()
         for process in processes:
             process.wait(TIMEOUT_S)
-    return zip(tools, times, folders, strict=True)
+    return zip(tools, times, strict=True)
 
 
 def main():
@@ -65,12 +64,10 @@ def main():
             cuda = Cuda(Path(scratch), real=True)
             groups = [tools[at : at + options.at_once] for at in range(0, len(tools), options.at_once)]
             runs = [run for group in groups for run in run_group(cuda, job, group)]
-            plain = statistics.median(ms for tool, ms, _ in runs if tool == NONE)
+            plain = statistics.median(ms for tool, ms in runs if tool == NONE)
             print(f"{job}: {plain:.2f} ms a step. Each process, against that median")
             for tool in OURS:
-                print(f"  {tool:<14}", *(f"{ms / plain - 1:+7.1%}" for each, ms, _ in runs if each == tool))
-            budgeted = next(folder for tool, _, folder in runs if tool == BUDGET)
-            print(f"  {BUDGET}: {reported_cost(Recording(budgeted).summary)}", flush=True)
+                print(f"  {tool:<14}", *(f"{ms / plain - 1:+7.1%}" for each, ms in runs if each == tool))
 
 
 if __name__ == "__main__":

@@ -55,7 +55,7 @@ def test_it_survives_ten_thousand_switches_from_four_threads_and_no_edge_spoils_
 
 
 def test_steps_remain(cuda):
-    recording = cuda.record_python(job_source("budget/steps"), options=["--budget", "1"])
+    recording = cuda.record_python(job_source("budget/loop"), options=["--budget", "1"])
     steps, ms = map(float, recording.process.stdout.split())
     summary = recording.summary
     assert summary["coverage"] < 0.5

@@ -101,6 +101,13 @@ TEST(the_start_of_a_flood_leaves_no_debt_that_starves_the_next_seconds) {
     }
 }
 
+TEST(launches_whose_records_are_yet_to_come_are_no_cheaper) {
+    struct planner planner = {0};
+    uint32_t at_first = planner_set_budget(&planner, 0.01).exact_launches;
+    struct usage round = {ROUND_NS / 10, 200, 200, .records = 10, .awaited_records = 10};
+    assert_true(planner_next(&planner, &round).exact_launches <= at_first);
+}
+
 TEST(after_a_long_quiet_it_still_knows_what_a_short_launch_is) {
     struct planner planner = {0};
     planner_set_budget(&planner, 0.01);
@@ -163,6 +170,7 @@ int main(void) {
         cmocka_unit_test(recording_and_the_standing_cost_together_keep_to_the_budget_and_use_it),
         cmocka_unit_test(where_the_standing_cost_is_over_the_budget_recording_adds_at_most_the_budget),
         cmocka_unit_test(the_start_of_a_flood_leaves_no_debt_that_starves_the_next_seconds),
+        cmocka_unit_test(launches_whose_records_are_yet_to_come_are_no_cheaper),
         cmocka_unit_test(after_a_long_quiet_it_still_knows_what_a_short_launch_is),
         cmocka_unit_test(trials_find_a_price_far_from_the_assumed_one_though_the_job_pauses),
         cmocka_unit_test(a_higher_measured_price_means_fewer_windows),

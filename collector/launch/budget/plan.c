@@ -121,10 +121,10 @@ static double spendable(const struct planner *planner) {
 // `latest_rate` is in launches a nanosecond.
 static struct plan make_plan(const struct planner *planner, double latest_rate) {
     const struct usage *lately = &planner->lately;
-    double price = lately->records > 0 && lately->recorded_launches > 0
-                       ? cost_of_records(lately, exposure_of(lately)) / lately->recorded_launches
-                       : GPU_A_RECORD + HOST_A_RECORD;
-    price = larger(price, GPU_A_RECORD) * correction_of(planner);
+    // Records come later than their launches, but each launch will have one.
+    double price = larger(cost_of_records(lately, exposure_of(lately)) / larger(lately->recorded_launches, 1),
+                          GPU_A_RECORD + HOST_A_RECORD * exposure_of(lately)) *
+                   correction_of(planner);
     double spend = spendable(planner);
     double repayment_ns = larger(REPAYMENT_NS, REPAYMENT_LAUNCHES * price / spend);
     double allowed = larger(spend + planner->credit_ns / repayment_ns, spend / 4);

@@ -6,9 +6,9 @@
 #include <sys/param.h>
 
 #define MIN_DRAWS 8.0 // of a site that runs once a step. With fewer it looks like one that runs twice
-#define MIN_POOLED_DRAWS 400.0
 #define DEVIATIONS 2.5
-#define MAX_ERROR 0.1 // of a pooled count
+#define MAX_MARGIN 0.3 // an exact count within that is no multiple of the right one
+#define CLOSE_MARGIN 0.1
 
 enum { FEW_SITES = 10, MANY_SITES = 3, MAX_SHIFTS = 16 }; // the first two: one in so many
 
@@ -38,7 +38,7 @@ static struct pool pool_around(const struct tally *sites, const struct tally *en
 }
 
 // By mean shift, from the lowest count up.
-int64_t estimated_runs(const struct tally *sites, size_t count, uint32_t unit) {
+struct estimated_count estimated_runs(const struct tally *sites, size_t count, uint32_t unit) {
     const struct tally *end = sites + count;
     size_t all = 0;
     for (const struct tally *site = sites; site < end; site++)
@@ -51,11 +51,12 @@ int64_t estimated_runs(const struct tally *sites, size_t count, uint32_t unit) {
         for (int shift = 0; shift < MAX_SHIFTS; shift++)
             pool = pool_around(sites, end, unit, pool.count);
         if (pool.draws < MIN_DRAWS && pool.sites * MANY_SITES > all)
-            return 0;
+            break;
         if (pool.draws >= MIN_DRAWS && pool.sites * FEW_SITES >= all)
-            return pool.draws * (double)pool.sites >= MIN_POOLED_DRAWS ? rounded(pool.count) : 0;
+            return (struct estimated_count){
+                rounded(pool.count), DEVIATIONS / (double)square_root(pool.draws * (double)pool.sites)};
     }
-    return 0;
+    return (struct estimated_count){0};
 }
 
 static bool lasts_as_long(const struct tally *tally, const struct tally *unit) {
@@ -73,16 +74,19 @@ int64_t estimated_updates(const struct lane *lane, const struct tally *unit) {
     return fewest;
 }
 
-int64_t estimated_to_exact(const struct lane *lane, const struct tally *unit, int64_t estimate) {
-    int64_t nearest = estimate;
-    int64_t least = rounded(MAX_ERROR * (double)estimate);
+int64_t estimated_to_exact(const struct lane *lane, const struct tally *unit,
+                           struct estimated_count estimate) {
+    if (estimate.margin > MAX_MARGIN)
+        return 0;
+    int64_t nearest = estimate.margin <= CLOSE_MARGIN ? estimate.count : 0;
+    int64_t least = part_of(estimate.count, MAX(estimate.margin, CLOSE_MARGIN));
     for (uint32_t id = 0; id < lane->sites.count + lane->ranges.count; id++) {
         bool is_range = id >= lane->sites.count;
         const struct tally *tally =
             is_range ? table_row(&lane->ranges, id - lane->sites.count) : table_row(&lane->sites, id);
         if ((is_range || tally->is_wait) && lasts_as_long(tally, unit) &&
-            llabs(tally->count - estimate) <= least) {
-            least = llabs(tally->count - estimate);
+            llabs(tally->count - estimate.count) <= least) {
+            least = llabs(tally->count - estimate.count);
             nearest = tally->count;
         }
     }

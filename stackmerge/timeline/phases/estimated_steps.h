@@ -6,9 +6,15 @@
 
 #include "stackmerge/timeline/phases/lane.h"
 
+struct estimated_count {
+    int64_t count;
+    double margin; // as a share of it
+};
+
 // `sites` are the lane's, by count. How often that unit runs, or 0 if too few of its launches were recorded.
-int64_t estimated_runs(const struct tally *sites, size_t count, uint32_t unit);
+struct estimated_count estimated_runs(const struct tally *sites, size_t count, uint32_t unit);
 // Those of an optimizer while that unit runs, by the range around each. 0 if there is none.
 int64_t estimated_updates(const struct lane *lane, const struct tally *unit);
-// The exact count that is nearest to the estimate, if any is near.
-int64_t estimated_to_exact(const struct lane *lane, const struct tally *unit, int64_t estimate);
+// The nearest exact count within its margin. If there is none, the estimate, or 0 if that is too rough.
+int64_t estimated_to_exact(const struct lane *lane, const struct tally *unit,
+                           struct estimated_count estimate);

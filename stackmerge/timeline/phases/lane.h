@@ -23,7 +23,9 @@ struct lane_sample {
 struct tally {
     uint64_t key;
     int64_t count, ns, bytes;
-    double variance;           // of the count, at most. 0 unless a budget has left launches out
+    double variance; // of the count, at most. 0 unless a budget has left launches out
+    // Of its count in the last bucket and the one before, and the sum of the squares of all earlier changes.
+    double in_last, in_previous, changes;
     int64_t first_ns, last_ns; // the starts of buckets
     uint32_t unit;             // of a site
     enum frame_kind kind;      // of a site's subject

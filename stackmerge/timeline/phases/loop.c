@@ -350,10 +350,13 @@ static int64_t estimate_steps(const struct search *search) {
     int64_t updates = search->anchor->in_model ? estimated_updates(search->lane, search->anchor) : 0;
     if (updates)
         return updates;
-    int64_t runs = estimated_runs(search->sites, search->count, search->anchor_id);
-    if (runs >= MIN_REPEATS && !search->anchor->in_model)
-        runs = count_outer_turns(search, runs);
-    return runs >= MIN_REPEATS ? estimated_to_exact(search->lane, search->anchor, runs) : 0;
+    struct estimated_count runs = estimated_runs(search->sites, search->count, search->anchor_id);
+    int64_t steps = runs.count >= MIN_REPEATS ? estimated_to_exact(search->lane, search->anchor, runs) : 0;
+    if (runs.count < MIN_REPEATS || search->anchor->in_model)
+        return steps;
+    int64_t inner = steps ? steps : runs.count;
+    runs.count = count_outer_turns(search, inner);
+    return runs.count == inner ? steps : estimated_to_exact(search->lane, search->anchor, runs);
 }
 
 int loop_find(struct lane *lane) {

@@ -5,10 +5,9 @@ from steps import flood
 
 gpu.attach()
 start, steps = time.monotonic(), 0
-while time.monotonic() < start + 3:
-    gpu.spin(0.02)
+while time.monotonic() < start + 4:
     flood(100)
-    gpu.spin(0.5)
+    gpu.driver.cuLaunchKernel(*gpu.launch_arguments(1, name=b"wide"))
     gpu.synchronise()
     steps += 1
 print(steps, (time.monotonic() - start) / steps * 1e3)
