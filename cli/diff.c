@@ -202,10 +202,7 @@ static int64_t judged(const struct comparison *comparison, const struct diff *di
 }
 
 static int64_t judged_margin(const struct comparison *comparison, const struct diff *diff) {
-    int64_t of_steps[DIFF_SIDES];
-    for (enum diff_side side = 0; side < DIFF_SIDES; side++)
-        of_steps[side] =
-            diff->steps[side].is_estimated ? diff->steps[side].median_ns / ESTIMATED_STEP_PARTS : 0;
+    int64_t of_steps[DIFF_SIDES] = {diff->steps[DIFF_BEFORE].margin_ns, diff->steps[DIFF_AFTER].margin_ns};
     return diff_margin(judges_step_time(comparison) ? of_steps : diff->margins);
 }
 

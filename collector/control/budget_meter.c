@@ -58,6 +58,8 @@ void budget_meter_count_event(const struct event *event) {
         round_so_far.other_events++;
     else if (event->kind == EVENT_POOL_ALLOCATE || event->kind == EVENT_POOL_FREE)
         round_so_far.blocks++;
+    round_so_far.timed_only +=
+        is_call && call_role_queues_work(event->role) && sample_weight_is_between_windows(event->sampling);
     if (is_call && event->role == CALL_LAUNCH && event->call_weight &&
         event->end_ns - event->start_ns < BLOCKED_NS) {
         round_so_far.timed_launches += event->call_weight;

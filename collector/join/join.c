@@ -332,9 +332,12 @@ static void count_event(struct join *join, const struct event *event, uint32_t s
     bool is_call = event->kind == EVENT_CALL;
     struct timed timed = {event->start_ns, event->end_ns, stack, labels, is_call ? event->call_weight : 1,
                           .event = event};
+    // The CUDA calls within an MPI call have been counted.
+    int64_t own_start_ns =
+        MIN(event->start_ns + (event->role == CALL_MPI ? event->inner_ns : 0), event->end_ns);
     if (is_call && sampler_has_budget())
         timed.weight = time_cap_weight(&join->thread_cap, event->thread,
-                                       (struct time_span){event->start_ns, event->end_ns}, timed.weight);
+                                       (struct time_span){own_start_ns, event->end_ns}, timed.weight);
     if (count_timed(join, &timed, is_call ? SUBJECT_CALL : SUBJECT_RANGE) && !is_call)
         count_traffic(join, &timed, (struct traffic){(int64_t)event->bytes, event->bus_bytes});
 }

@@ -19,7 +19,7 @@ int64_t time_cap_weight(struct time_cap *cap, uint64_t lane, struct time_span sp
     if (id == NO_ID)
         return weight;
     struct lane *known = table_row(&cap->lanes, id);
-    // The branches of a graph run side by side, and an MPI call holds CUDA's.
+    // The branches of a graph run side by side.
     int64_t shared_ns = MIN(span.end_ns, known->latest.end_ns) - MAX(span.start_ns, known->latest.start_ns);
     int64_t ns = span.end_ns - span.start_ns - MAX(shared_ns, 0);
     if (span.end_ns > known->latest.end_ns)

@@ -59,7 +59,7 @@ static void describe_job(struct answer_text *text, const struct answer *answer) 
 }
 
 static void describe_steps(struct answer_text *text, struct steps steps, int64_t lanes) {
-    TEXT_APPEND(text->steps, "%s%s steps of %s", steps.is_estimated ? "about " : "",
+    TEXT_APPEND(text->steps, "%s%s steps of %s", steps.margin_ns ? "about " : "",
                 text_of_count(steps.count).text, text_of_duration(steps.median_ns).text);
     if (llabs(steps.mean_ns - steps.median_ns) > steps.median_ns / 10)
         TEXT_APPEND(text->steps, " (the median; the mean is %s)", text_of_duration(steps.mean_ns).text);

@@ -56,7 +56,7 @@ int answer_build(struct answer *answer, const struct profile *profile, struct st
         result = status_build(&answer->status, profile, clock_ns(CLOCK_REALTIME));
     // Estimates of work and gaps may add up to less than the steps took by the clock.
     int64_t steady_ns = answer->phases[PHASE_STEADY].total_ns;
-    if (steps.is_estimated && (double)steps.all_count * (double)steps.mean_ns > (double)steady_ns)
+    if (steps.margin_ns && (double)steps.all_count * (double)steps.mean_ns > (double)steady_ns)
         steady_ns = rounded((double)steps.all_count * (double)steps.mean_ns);
     if (result == 0)
         result = findings_build(&answer->findings, &answer->times, &answer->ranks, &answer->tasks,

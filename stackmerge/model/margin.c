@@ -31,19 +31,23 @@ int margin_slot(struct margin_slots slots, const struct bucket *bucket) {
     return bucket->width_ns ? (int)((bucket->start_ns - slots.start_ns) / slots.width_ns) : 0;
 }
 
-double margin_most_weight(const struct profile *profile, const struct sample *sample) {
-    double coverage = profile_bucket(profile, sample->bucket)->coverage;
-    double count = (double)sample->durations.count;
-    return count > 0 && count * coverage < 1 ? count : 1 / coverage;
+// Where that was not recorded: no draw stands for more than the bucket's coverage allows.
+static double count_variance(const struct profile *profile, const struct sample *sample) {
+    if (profile_has_metric(profile, METRIC_COUNT_VARIANCE))
+        return (double)sample_value(sample, METRIC_COUNT_VARIANCE);
+    double weight = 1 / MAX(profile_bucket(profile, sample->bucket)->coverage, 1.0 / UINT16_MAX);
+    double count = sample->durations.count ? (double)sample->durations.count : weight;
+    return count * (MIN(count, weight) - 1);
 }
 
-// A part of a gap that ends elsewhere has no count.
+// A part of a gap that ends elsewhere has no count, and is taken for one draw.
 void margin_add(struct margin_tally *tally, const struct profile *profile, const struct sample *sample,
                 int slot, enum metric metric) {
     double value = (double)sample_value(sample, metric);
-    double weight = margin_most_weight(profile, sample);
+    double count = (double)sample->durations.count;
+    double variance = count_variance(profile, sample);
     tally->by_slot[slot] += (float)value;
-    tally->variance += (weight - 1) * value * value / MAX((double)sample->durations.count, weight);
+    tally->variance += variance > 0 ? value * value * variance / MAX(count * count, variance) : 0;
 }
 
 // What more samples do not remove: a recorded launch is not quite like the others. docs/measurements.md has
@@ -85,7 +89,7 @@ int64_t margin_of(const struct margin_tally *tally, uint64_t sampled, enum metri
     double by_slots = square_by_slots(tally, sampled);
     double square =
         by_slots < 0 ? USUAL_DESIGN_EFFECT * by_draws : MIN(by_slots, MOST_DESIGN_EFFECT * by_draws);
-    double bias = sum * bias_of(metric);
+    double bias = tally->variance > 0 ? sum * bias_of(metric) : 0;
     return square_root(MIN(square + bias * bias, sum * sum));
 }
 

@@ -26,8 +26,6 @@ struct margin_slots margin_slots_of(const struct profile *profile);
 int margin_slot(struct margin_slots slots, const struct bucket *bucket);
 void margin_add(struct margin_tally *tally, const struct profile *profile, const struct sample *sample,
                 int slot, enum metric metric);
-// No draw stands for more launches than its sample has, or than its bucket's coverage allows.
-double margin_most_weight(const struct profile *profile, const struct sample *sample);
 // `sampled` has a bit for each slot in which the part that the figure is of has any estimate.
 int64_t margin_of(const struct margin_tally *tally, uint64_t sampled, enum metric metric);
 // Of a sum of so many draws, of about one size.

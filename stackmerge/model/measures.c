@@ -38,6 +38,7 @@ const struct measure metric_infos[METRICS] = {
     [METRIC_MEASURED_TIME] = {"measured-time", "ns", MERGE_SUM, "Measured", SUBJECT_WORK, 0},
     [METRIC_DRAM_BYTES] = {"measured-dram-gb", "GB", MERGE_SUM, "DRAM traffic", SUBJECT_WORK, 0},
     [METRIC_TENSOR_TIME] = {"measured-tensor-time", "ns", MERGE_SUM, "Tensor cores", SUBJECT_WORK, 0},
+    [METRIC_COUNT_VARIANCE] = {"count-variance", "1", MERGE_SUM, "Variance of counts", SUBJECT_WORK, 0},
 };
 
 // The two times count from the start of their process's recording.

@@ -11,7 +11,7 @@
 enum measure_kind { MEASURE_METRIC, MEASURE_SERIES, MEASURE_LOSS, MEASURE_KINDS };
 enum merge_rule { MERGE_SUM, MERGE_MIN, MERGE_MAX, MERGE_RULES };
 
-enum { MAX_MEASURES = 70, MAX_MEASURE_NAME = 100, MAX_DECIMAL_PLACES = 9 }; // the first is for each kind
+enum { MAX_MEASURES = 72, MAX_MEASURE_NAME = 100, MAX_DECIMAL_PLACES = 9 }; // the first is for each kind
 
 enum {
     GIGA_PLACES = 9,
@@ -68,6 +68,8 @@ enum metric {
     METRIC_MEASURED_TIME,     // by hardware counters. The next two are of that time alone
     METRIC_DRAM_BYTES,
     METRIC_TENSOR_TIME,
+    // Under a budget, of the count of a sample's durations, if each launch had been drawn by itself.
+    METRIC_COUNT_VARIANCE,
     METRICS,
     DEFAULT_METRIC = MAX_MEASURES // in a request
 };

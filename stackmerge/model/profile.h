@@ -214,6 +214,8 @@ uint32_t profile_find_measure(const struct profile *profile, enum measure_kind k
 int profile_add_sample(struct profile *profile, const struct sample *sample);
 // The same, without the work for the metrics that it does not have.
 int profile_add_timing(struct profile *profile, const struct timing *timing);
+// Notes that the sample has had one thing added `weight` times. profile_add_timing does that itself.
+void profile_add_draw(struct profile *profile, const struct sample *sample, int64_t weight);
 // These return 0, -ENOMEM or -EOVERFLOW too.
 int profile_add_point(struct profile *profile, struct point point);
 int profile_add_loss(struct profile *profile, uint32_t loss, int64_t count);

@@ -159,6 +159,14 @@ void sample_add_values(const struct sample *sample, int64_t *sums, size_t count)
     }
 }
 
+void profile_add_draw(struct profile *profile, const struct sample *sample, int64_t weight) {
+    struct sparse_value variance = {METRIC_COUNT_VARIANCE, 0, weight * (weight - 1)};
+    if (weight > 1)
+        (void)profile_add_sample(profile,
+                                 &(struct sample){sample->bucket, sample->stack, sample->labels,
+                                                  sample->subject, .sparse = &variance, .sparse_count = 1});
+}
+
 int profile_add_timing(struct profile *profile, const struct timing *timing) {
     _Static_assert(METRIC_GPU_TIME == 0 && METRIC_COUNT == 1 && METRIC_BYTES == 2,
                    "those of work come first");
@@ -170,9 +178,13 @@ int profile_add_timing(struct profile *profile, const struct timing *timing) {
         return -EOVERFLOW;
     struct durations durations = durations_of(timing->ns, timing->weight);
     struct sample *row;
-    return timing->subject == SUBJECT_WORK
-               ? add_values(profile, key, 0, 3, values, &durations, 0, &row)
-               : add_values(profile, key, subject_time(timing->subject), 1, values, &durations, 0, &row);
+    int result = timing->subject == SUBJECT_WORK ? add_values(profile, key, 0, 3, values, &durations, 0, &row)
+                                                 : add_values(profile, key, subject_time(timing->subject), 1,
+                                                              values, &durations, 0, &row);
+    if (result == 0)
+        profile_add_draw(profile, &(struct sample){key[0], key[1], key[2], .subject = key[3]},
+                         timing->weight);
+    return result;
 }
 
 int profile_add_point(struct profile *profile, struct point point) {

@@ -92,6 +92,7 @@ static uint32_t charge_in_parts(struct profile *profile, uint32_t subject, const
         sample.bucket = profile_intern_sampled_bucket(profile, bucket, gap->weight);
         sample.values[METRIC_IDLE] = (next - at) * gap->weight;
         add_sample(profile, &sample);
+        profile_add_draw(profile, &sample, gap->weight);
         if (next - part_start_ns > longest_ns) {
             longest = parts->stack;
             longest_ns = next - part_start_ns;

@@ -72,9 +72,7 @@ def test_a_saved_merge_is_still_an_estimate(half, tmp_path):
 
 def test_stakes_and_busy_time_are_marked(synchronise):
     text = flat(cuflame("summary", synchronise, "--phase", "all").stdout)
-    assert re.search(
-        r"in a loop: an estimated 33.9 us a step \(\d+% of the time, ±\d\) synchronise.py:main:24", text
-    )
+    assert re.search(r"in a loop: an estimated 271 ms \(\d+% of the time, ±\d\) synchronise.py:main:24", text)
     assert "busy about 26.5% of 1.95 s" in text
 
 
@@ -109,7 +107,7 @@ def test_speedscope_names_what_is_estimated(half, synchronise):
 def test_a_diff_says_which_side(synchronise):
     before = cuflame("diff", synchronise, SYNCHRONISE_MENDED)
     assert flat(before.stdout).startswith(f"{notice('2.1%', 'before')} GPU time: ")
-    assert "an estimated 33.9 us a step before" in flat(before.stdout)
+    assert "an estimated 271 ms before" in flat(before.stdout)
     assert before.stderr == ""
     after = cuflame("diff", SYNCHRONISE_MENDED, synchronise, "--format", "folded")
     assert flat(after.stderr) == notice("2.1%", "after")

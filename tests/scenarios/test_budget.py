@@ -63,6 +63,13 @@ def test_steps_remain(cuda):
     assert summary["steps"]["median_ns"] == pytest.approx(ms * MS, rel=0.3)
 
 
+def test_a_long_kernel_that_is_always_recorded_has_no_margin(cuda):
+    recording = cuda.record_python(job_source("budget/long_kernel"), options=["--budget", "1"])
+    kernels = {row["name"]: row for row in recording.summary["kernels"]}
+    assert kernels["spin"]["margin_ns"] > 0
+    assert (kernels["wide"]["calls"], kernels["wide"].get("margin_ns")) == (6, None)
+
+
 def test_work_that_fits_the_budget_stays_exact(cuda):
     bare = cuda.bare_totals(*DRIVER_API, "every-call")
     recording = cuda.record(*DRIVER_API, "every-call", options=["--budget", "1"])

@@ -104,7 +104,7 @@ TEST(the_start_of_a_flood_leaves_no_debt_that_starves_the_next_seconds) {
 TEST(launches_whose_records_are_yet_to_come_are_no_cheaper) {
     struct planner planner = {0};
     uint32_t at_first = planner_set_budget(&planner, 0.01).exact_launches;
-    struct usage round = {ROUND_NS / 10, 200, 200, .records = 10, .awaited_records = 10};
+    struct usage round = {ROUND_NS / 10.0, 200, 200, .records = 10, .awaited_records = 10};
     assert_true(planner_next(&planner, &round).exact_launches <= at_first);
 }
 

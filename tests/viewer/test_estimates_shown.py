@@ -50,7 +50,7 @@ def test_an_exact_profile_has_no_mark(show):
 def test_findings_are_marked_and_waits_and_memory_are_not(show, tmp_path):
     profile = write_estimated(tmp_path / "p.json", SYNCHRONISE, 1 / 47)
     page = show("export", profile, fragment="#metric=host-time&direction=bottom-up")
-    assert "an estimated 33.9 us a step (" in page.text("#findings")
+    assert "an estimated 271 ms (" in page.text("#findings")
     assert page.facts("#totals")["Peak memory"] == "166 MiB"
     assert "≈" not in page.hover(page.box("cudaStreamSynchronize"))
     assert "≈" in page.hover(page.box("cudaLaunchKernel"))

@@ -6,6 +6,7 @@
 #define GPU_A_RECORD 800.0
 #define HOST_A_RECORD 2200.0
 #define HOST_A_SWITCH 6000.0
+#define HOST_A_TIMED_LAUNCH 1500.0
 #define HOST_AN_EVENT 500.0
 #define HOST_A_BLOCK 70.0
 #define HOST_A_PRODUCT 350.0
@@ -66,7 +67,8 @@ static void remember(struct usage *lately, const struct usage *round) {
                              lately->timed_launches * kept + round->timed_launches,
                              lately->launch_ns * kept + round->launch_ns,
                              lately->blocks * kept + round->blocks,
-                             lately->products * kept + round->products};
+                             lately->products * kept + round->products,
+                             lately->timed_only * kept + round->timed_only};
 }
 
 static double exposure_of(const struct usage *usage) {
@@ -155,7 +157,8 @@ struct plan planner_set_budget(struct planner *planner, double budget) {
 struct plan planner_next(struct planner *planner, const struct usage *round) {
     remember(&planner->lately, round);
     price_age(&planner->price, round->ns);
-    double spent_ns = assumed_cost(round, exposure_of(&planner->lately)) * correction_of(planner);
+    double spent_ns = assumed_cost(round, exposure_of(&planner->lately)) * correction_of(planner) +
+                      round->timed_only * HOST_A_TIMED_LAUNCH * exposure_of(&planner->lately);
     planner->paid = (struct overhead){spent_ns, standing_cost(round, &planner->lately)};
     double most_ns = planner->budget * MAX_SAVED_NS;
     planner->credit_ns =

@@ -30,6 +30,7 @@ struct usage {
     double gpu_ns, nodes, ended_launches;
     double timed_launches, launch_ns; // of the calls that were timed, and did not block
     double blocks, products;          // that adapters followed, without a stack
+    double timed_only;                // launches with a stack and no record
 };
 
 // In nanoseconds.

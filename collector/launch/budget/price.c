@@ -10,7 +10,8 @@
 // The measured price counts for no less than this share of the assumed one.
 #define LEAST_SHARE 0.25
 
-enum { FIRST_TRIALS = 16, TRIALS_FOR_SPREAD = 64 }; // the first only find the spread
+#define FIRST_TRIALS 16.0 // these only find the spread
+#define TRIALS_FOR_SPREAD 64.0
 
 void price_add(struct price *price, struct trial_result result) {
     double expected_ns = price->recorded > 0 ? price->ns / price->recorded * result.recorded : 0;

@@ -25,7 +25,8 @@ void trial_turn(struct trial *trial);
 
 // With each launch while `left` is not 0, from the one that begins it on.
 static inline void trial_count(struct trial *trial, bool is_recorded) {
-    if (--trial->left == trial->length || !trial->left)
+    trial->left--;
+    if (trial->left == trial->length || !trial->left)
         trial_turn(trial);
     trial->recorded += !is_recorded || !trial->left ? 0 : trial->left > trial->length ? 1 : -1;
 }

@@ -48,8 +48,8 @@ static struct bucket slot_bucket(struct margin_slots slots, const struct bucket 
     int slot = margin_slot(slots, bucket);
     if (slot < 0)
         return (struct bucket){.coverage = 1};
-    return (struct bucket){(MARGIN_SLOTS + (side * MARGIN_SLOTS + slot) / DIFF_SIDES) * BUCKET_NS, BUCKET_NS,
-                           bucket->coverage};
+    return (struct bucket){(MARGIN_SLOTS + ((int)side * MARGIN_SLOTS + slot) / DIFF_SIDES) * BUCKET_NS,
+                           BUCKET_NS, bucket->coverage};
 }
 
 static int drop_slots(struct diff *diff) {

@@ -74,11 +74,11 @@ int64_t estimated_updates(const struct lane *lane, const struct tally *unit) {
     return fewest;
 }
 
-int64_t estimated_to_exact(const struct lane *lane, const struct tally *unit,
-                           struct estimated_count estimate) {
+struct estimated_count estimated_to_exact(const struct lane *lane, const struct tally *unit,
+                                          struct estimated_count estimate) {
     if (estimate.margin > MAX_MARGIN)
-        return 0;
-    int64_t nearest = estimate.margin <= CLOSE_MARGIN ? estimate.count : 0;
+        return (struct estimated_count){0};
+    struct estimated_count nearest = {estimate.margin <= CLOSE_MARGIN ? estimate.count : 0, estimate.margin};
     int64_t least = part_of(estimate.count, MAX(estimate.margin, CLOSE_MARGIN));
     for (uint32_t id = 0; id < lane->sites.count + lane->ranges.count; id++) {
         bool is_range = id >= lane->sites.count;
@@ -87,7 +87,7 @@ int64_t estimated_to_exact(const struct lane *lane, const struct tally *unit,
         if ((is_range || tally->is_wait) && lasts_as_long(tally, unit) &&
             llabs(tally->count - estimate.count) <= least) {
             least = llabs(tally->count - estimate.count);
-            nearest = tally->count;
+            nearest = (struct estimated_count){tally->count, 0};
         }
     }
     return nearest;

@@ -16,5 +16,5 @@ struct estimated_count estimated_runs(const struct tally *sites, size_t count, u
 // Those of an optimizer while that unit runs, by the range around each. 0 if there is none.
 int64_t estimated_updates(const struct lane *lane, const struct tally *unit);
 // The nearest exact count within its margin. If there is none, the estimate, or 0 if that is too rough.
-int64_t estimated_to_exact(const struct lane *lane, const struct tally *unit,
-                           struct estimated_count estimate);
+struct estimated_count estimated_to_exact(const struct lane *lane, const struct tally *unit,
+                                          struct estimated_count estimate);

@@ -1,6 +1,5 @@
 #include "stackmerge/timeline/phases/lane.h"
 
-#include "stackmerge/model/margin.h"
 #include "stackmerge/rules/call_role.h"
 #include "stackmerge/rules/framework.h"
 #include "stackmerge/timeline/idle.h"
@@ -58,22 +57,6 @@ struct lane_sample *lane_samples_new(const struct profile *profile, size_t *coun
     return samples;
 }
 
-static void end_bucket(struct tally *tally) {
-    tally->changes += (tally->in_last - tally->in_previous) * (tally->in_last - tally->in_previous);
-    tally->in_previous = tally->in_last;
-    tally->in_last = 0;
-}
-
-// A long kernel is drawn more often than the coverage tells, and then its count hardly changes from bucket to
-// bucket. Chance alone would make the changes add up to twice the variance.
-static void limit_variances(const struct lane *lane) {
-    for (uint32_t id = 0; id < lane->sites.count; id++) {
-        struct tally *tally = table_row(&lane->sites, id);
-        end_bucket(tally);
-        tally->variance = MIN(tally->variance, tally->changes);
-    }
-}
-
 // NO_ID without memory.
 static uint32_t add_to(struct table *tallies, uint64_t key, const struct lane *lane,
                        const struct lane_sample *at) {
@@ -96,15 +79,9 @@ static uint32_t add_to(struct table *tallies, uint64_t key, const struct lane *l
             .in_model = lane->places[sample->subject].in_model,
             .in_optimizer = lane->places[sample->subject].in_optimizer};
     }
-    if (at->start_ns != tally->last_ns)
-        end_bucket(tally);
-    if (at->start_ns > tally->last_ns + profile_bucket(lane->profile, sample->bucket)->width_ns)
-        end_bucket(tally);
-    tally->in_last += (double)sample->durations.count;
     tally->last_ns = at->start_ns;
     tally->count += sample->durations.count;
-    if (!tally->is_wait && at->subject != SUBJECT_RANGE)
-        tally->variance += (double)sample->durations.count * (margin_most_weight(lane->profile, sample) - 1);
+    tally->variance += (double)sample_value(sample, METRIC_COUNT_VARIANCE);
     tally->ns += lane_ns(lane, at);
     tally->bytes += sample->values[METRIC_BYTES];
     return id;
@@ -186,7 +163,6 @@ int lane_init(struct lane *lane, const struct profile *profile, const struct sta
         lane->end++;
     if (tally_sites(lane) < 0 || tally_ranges(lane, end) < 0)
         return -ENOMEM;
-    limit_variances(lane);
     tally_computing(lane);
     return tally_units(lane);
 }

@@ -23,9 +23,7 @@ struct lane_sample {
 struct tally {
     uint64_t key;
     int64_t count, ns, bytes;
-    double variance; // of the count, at most. 0 unless a budget has left launches out
-    // Of its count in the last bucket and the one before, and the sum of the squares of all earlier changes.
-    double in_last, in_previous, changes;
+    double variance;           // of the count. 0 unless a budget has left launches out
     int64_t first_ns, last_ns; // the starts of buckets
     uint32_t unit;             // of a site
     enum frame_kind kind;      // of a site's subject
@@ -43,7 +41,7 @@ struct tally {
 struct loop {
     int64_t steps; // 0 if there are none
     int64_t first_ns, warm_ns, last_ns;
-    bool is_estimated; // a budget has left some of its launches out
+    double margin; // of its steps' time, as a share of that. 0 unless a budget has left launches out
 };
 
 struct lane {

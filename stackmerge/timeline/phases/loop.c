@@ -14,6 +14,7 @@
 #define MIN_OUTER_SHARE 0.02  // of the time, for less frequent work to mark the step
 #define EVERYWHERE 0.85       // of the buckets
 #define FIRST_STEPS_DRIFT 0.5 // only what is confined to the first steps has more
+#define LEAST_MARGIN 0.02     // of an estimated step's time, however exact their count
 #define LONGEST_INNER_NS (20 * MILLISECOND)
 
 enum { WARM_UP_STEPS = 2, MAX_ACCUMULATED = 64, MAX_INNER_TURNS = 32, MAX_WAITING_TURNS = 8 };
@@ -124,9 +125,10 @@ static bool keeps_pace(const struct tally *tally, int64_t turns, double slack) {
     return excess <= 0 || 16 * excess * excess <= (double)turns;
 }
 
-// A site that runs several times in a row, as a layer's does, drifts by that many.
+// A site that runs several times in a row, as a layer's does, drifts by that many. Of a rough estimate
+// nothing can be told.
 static bool runs_singly(const struct tally *site) {
-    return site->count > 0 && keeps_pace(site, site->count, 1.3);
+    return site->count > 0 && margin_of(site) <= site->count / 4 && keeps_pace(site, site->count, 1.3);
 }
 
 static bool is_everywhere(const struct search *search, const struct tally *tally) {
@@ -287,10 +289,10 @@ static int64_t count_outer_turns(const struct search *search, int64_t runs) {
 }
 
 // A unit that does more in some steps than in others, as a solver does, is still in every bucket.
-static void mark_units(const struct search *search, int64_t steps) {
+static void mark_units(const struct search *search, int64_t steps, double margin) {
     struct lane *lane = search->lane;
     struct loop loop = {steps, search->anchor->first_ns, search->anchor->first_ns, search->anchor->last_ns,
-                        search->anchor->variance > 0};
+                        margin};
     for (uint32_t id = 0; id < lane->units.count; id++) {
         struct tally *unit = unit_at(lane, id);
         bool is_frequent =
@@ -307,7 +309,7 @@ static void mark_units(const struct search *search, int64_t steps) {
         loop.warm_ns = at->start_ns;
     // A first step that tunes its kernels launches more than the others.
     for (const struct tally *site = search->sites; site < search->sites + search->count; site++)
-        if (site->kind == FRAME_KERNEL && !loop.is_estimated && is_near((double)site->count, steps) &&
+        if (site->kind == FRAME_KERNEL && margin <= 0 && is_near((double)site->count, steps) &&
             runs_singly(site))
             loop.warm_ns = MAX(loop.warm_ns, site->first_ns);
     int64_t all_ns = 0;
@@ -346,17 +348,26 @@ static int64_t count_steps(const struct search *search) {
     return runs >= MIN_REPEATS ? most_common_near(search, runs) : 0;
 }
 
-static int64_t estimate_steps(const struct search *search) {
+static struct estimated_count estimate_steps(const struct search *search) {
     int64_t updates = search->anchor->in_model ? estimated_updates(search->lane, search->anchor) : 0;
     if (updates)
-        return updates;
+        return (struct estimated_count){updates, 0};
     struct estimated_count runs = estimated_runs(search->sites, search->count, search->anchor_id);
-    int64_t steps = runs.count >= MIN_REPEATS ? estimated_to_exact(search->lane, search->anchor, runs) : 0;
-    if (runs.count < MIN_REPEATS || search->anchor->in_model)
-        return steps;
-    int64_t inner = steps ? steps : runs.count;
-    runs.count = count_outer_turns(search, inner);
+    if (runs.count < MIN_REPEATS)
+        return (struct estimated_count){0};
+    struct estimated_count steps = estimated_to_exact(search->lane, search->anchor, runs);
+    int64_t inner = steps.count ? steps.count : runs.count;
+    runs.count = search->anchor->in_model ? inner : count_outer_turns(search, inner);
     return runs.count == inner ? steps : estimated_to_exact(search->lane, search->anchor, runs);
+}
+
+static bool is_sampled(const struct search *search) {
+    const struct lane *lane = search->lane;
+    for (const struct lane_sample *at = lane->samples; at < lane->end; at++)
+        if (at->unit == search->anchor_id &&
+            profile_bucket(lane->profile, lane_values(lane, at)->bucket)->coverage < 1)
+            return true;
+    return false;
 }
 
 int loop_find(struct lane *lane) {
@@ -364,6 +375,9 @@ int loop_find(struct lane *lane) {
     int result = choose_anchor(&search);
     if (result < 0 || !search.anchor || runs_tasks(&search))
         return result;
+    bool is_estimate = is_sampled(&search);
+    if (is_estimate && !profile_has_metric(lane->profile, METRIC_COUNT_VARIANCE))
+        return 0;
     measure_drift(&search);
     excuse_drift(&search, &lane->sites);
     excuse_drift(&search, &lane->units);
@@ -373,9 +387,10 @@ int loop_find(struct lane *lane) {
     for (uint32_t id = 0; id < search.count; id++)
         search.sites[id] = *(const struct tally *)table_row(&lane->sites, id);
     qsort(search.sites, search.count, sizeof *search.sites, by_count);
-    int64_t steps = search.anchor->variance > 0 ? estimate_steps(&search) : count_steps(&search);
-    if (steps)
-        mark_units(&search, steps);
+    struct estimated_count steps =
+        is_estimate ? estimate_steps(&search) : (struct estimated_count){count_steps(&search), 0};
+    if (steps.count >= MIN_REPEATS)
+        mark_units(&search, steps.count, is_estimate ? MAX(steps.margin, LEAST_MARGIN) : 0);
     free(search.sites);
     return 0;
 }

@@ -26,15 +26,13 @@ enum phase_choice { PHASE_CHOICE_DEFAULT, PHASE_CHOICE_STEADY, PHASE_CHOICE_ALL 
 // `word` is NULL for the default. Returns the choice, or -EINVAL.
 int phase_choice_read(const char *word, struct error *error);
 
-enum { ESTIMATED_STEP_PARTS = 20 }; // the margin of an estimated step's time is one of so many
-
 // With several GPUs or processes, those of the one with the median step. All zero if there are no steps.
 struct steps {
     int64_t count, median_ns, busy_ns;
     int64_t mean_ns;
     int64_t between_ns; // steady time that is part of no step, as evaluation is
     int64_t all_count;  // added up over the processes and GPUs
-    bool is_estimated;
+    int64_t margin_ns;  // of the median. 0 unless a budget has left launches out
 };
 
 // A copy in which what is set aside has the label PHASE_KEY. No total differs, but by what

@@ -9,7 +9,12 @@
 // A stall this long that comes in few steps, as a checkpoint's does, lies between steps.
 #define LONG_STALL_NS (100 * MILLISECOND)
 
-enum { RARE = 10, CLOCKED_STRETCHES = 9, MIN_CLOCKED_STEPS = 4, PAUSED_PACE = 3 };
+// For estimates: how many stretches, of how many steps at least, and how much slower one with a pause is.
+#define CLOCKED_STRETCHES 9.0
+#define MIN_CLOCKED_STEPS 4.0
+#define PAUSED_PACE 3.0
+
+enum { RARE = 10 };
 
 struct site_time {
     double ns, count;
@@ -152,12 +157,12 @@ int step_time_measure(const struct lane *lane, double overlap, struct steps *ste
     }
     if (result == 0) {
         double median_ns = mean_ns * median_pace(&timer, mean_ns, true);
-        if (lane->loop.is_estimated)
+        if (lane->loop.margin > 0)
             time_by_clock(&timer, MAX(operations[true], 1), &median_ns, &mean_ns);
         busy_ns *= median_pace(&timer, busy_ns, false);
-        *steps = (struct steps){lane->loop.steps,       rounded(median_ns),  rounded(MIN(busy_ns, median_ns)),
-                                rounded(mean_ns),       rounded(between_ns), lane->loop.steps,
-                                lane->loop.is_estimated};
+        *steps = (struct steps){
+            lane->loop.steps,    rounded(median_ns), rounded(MIN(busy_ns, median_ns)),      rounded(mean_ns),
+            rounded(between_ns), lane->loop.steps,   rounded(median_ns * lane->loop.margin)};
     }
     free(timer.sites);
     free(timer.stretches);
