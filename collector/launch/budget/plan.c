@@ -18,7 +18,7 @@
 #define MOST_STANDING_SHARE 0.7
 #define STANDING_SHARE_OF_INTERVAL 0.11
 #define HOST_A_LAUNCH 4500.0 // until one has been timed
-#define STANDING_A_NODE 80.0
+#define STANDING_A_NODE 60.0
 
 // All of the host's cost shows once the GPU awaits one launch in so many.
 #define EXPOSURE 4.0
