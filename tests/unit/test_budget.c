@@ -108,6 +108,15 @@ TEST(launches_whose_records_are_yet_to_come_are_no_cheaper) {
     assert_true(planner_next(&planner, &round).exact_launches <= at_first);
 }
 
+TEST(threads_that_launch_side_by_side_pay_the_standing_cost_side_by_side) {
+    struct planner planner = {0};
+    planner_set_budget(&planner, 0.01);
+    for (int round = 0; round < 200; round++) // eight, each of which takes 12 us for a launch
+        planner_next(&planner, &(struct usage){ROUND_NS, 8.0 * ROUND_NS / 12000, .timed_launches = 1,
+                                               .launch_ns = 12000});
+    assert_near(planner_fixed_cost(&planner), 900.0 / 12000, 0.05);
+}
+
 TEST(after_a_long_quiet_it_still_knows_what_a_short_launch_is) {
     struct planner planner = {0};
     planner_set_budget(&planner, 0.01);
@@ -171,6 +180,7 @@ int main(void) {
         cmocka_unit_test(where_the_standing_cost_is_over_the_budget_recording_adds_at_most_the_budget),
         cmocka_unit_test(the_start_of_a_flood_leaves_no_debt_that_starves_the_next_seconds),
         cmocka_unit_test(launches_whose_records_are_yet_to_come_are_no_cheaper),
+        cmocka_unit_test(threads_that_launch_side_by_side_pay_the_standing_cost_side_by_side),
         cmocka_unit_test(after_a_long_quiet_it_still_knows_what_a_short_launch_is),
         cmocka_unit_test(trials_find_a_price_far_from_the_assumed_one_though_the_job_pauses),
         cmocka_unit_test(a_higher_measured_price_means_fewer_windows),

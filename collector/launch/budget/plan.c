@@ -71,9 +71,11 @@ static void remember(struct usage *lately, const struct usage *round) {
                              lately->timed_only * kept + round->timed_only};
 }
 
+// Replays tell nothing of that, but a GPU that is seldom idle seldom waits for them.
 static double exposure_of(const struct usage *usage) {
     double plain = usage->records - usage->node_records;
-    return plain >= 1 ? smaller(EXPOSURE * usage->awaited_records / plain, 1) : 1;
+    return within(EXPOSURE * (plain >= 1 ? usage->awaited_records / plain : 1 - usage->gpu_ns / usage->ns), 0,
+                  1);
 }
 
 static double cost_of_records(const struct usage *usage, double exposure) {
@@ -97,9 +99,12 @@ static double correction_of(const struct planner *planner) {
 static double standing_cost(const struct usage *usage, const struct usage *lately) {
     double launch_ns =
         lately->timed_launches >= 1 ? lately->launch_ns / lately->timed_launches : HOST_A_LAUNCH;
+    // Threads that launch side by side pay side by side, and most of their time is a wait for each other.
+    double at_once = larger(lately->launches * launch_ns / lately->ns, 1);
+    launch_ns = at_once > 1 ? smaller(launch_ns, HOST_A_LAUNCH) : launch_ns;
     double a_launch = within(STANDING_SHARE_OF_INTERVAL * lately->ns / larger(lately->launches, 1),
                              LEAST_STANDING_SHARE * launch_ns, MOST_STANDING_SHARE * launch_ns);
-    double on_host = usage->launches * a_launch + usage->other_events * HOST_AN_EVENT +
+    double on_host = usage->launches * a_launch / at_once + usage->other_events * HOST_AN_EVENT +
                      usage->blocks * HOST_A_BLOCK + usage->products * HOST_A_PRODUCT;
     return on_host * exposure_of(lately) + usage->nodes * STANDING_A_NODE;
 }
