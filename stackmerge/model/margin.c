@@ -50,8 +50,7 @@ void margin_add(struct margin_tally *tally, const struct profile *profile, const
     tally->variance += variance > 0 ? value * value * variance / MAX(count * count, variance) : 0;
 }
 
-// What more samples do not remove: a recorded launch is not quite like the others. docs/measurements.md has
-// the method.
+// What more samples do not remove: a recorded launch is not quite like the others.
 static double bias_of(enum metric metric) {
     return metric == METRIC_IDLE ? 0.1 : metric == METRIC_HOST_TIME ? 0.05 : 0.01;
 }

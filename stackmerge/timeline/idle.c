@@ -149,3 +149,9 @@ bool idle_is_between_tasks(const struct profile *profile, uint32_t stack) {
     const struct frame *leaf = profile_leaf(profile, stack);
     return frame_is_marker(leaf, MARKER_BETWEEN_TASKS);
 }
+
+bool idle_is_at_an_end(const struct profile *profile, uint32_t subject) {
+    const struct frame *leaf = profile_leaf(profile, subject);
+    return leaf->kind == FRAME_IDLE &&
+           (strcmp(leaf->name, IDLE_START_UP) == 0 || strcmp(leaf->name, IDLE_NO_LATER_LAUNCH) == 0);
+}

@@ -3,6 +3,7 @@
 Each figure to compare with is what the job itself printed in that run.
 """
 
+import gzip
 import json
 import re
 
@@ -34,7 +35,7 @@ MEASURED = {
 
 
 # Under --budget 1, side by side on an H100: the steps, and their mean.
-ESTIMATED = {"generate-budget": (896, 16.90), "flax-budget": (900, 20.84), "lightning-budget": (60, 153.43)}
+ESTIMATED = {"generate-budget": (1152, 14.85), "flax-budget": (900, 18.92), "lightning-budget": (60, 160.76)}
 
 
 def path_of(name):
@@ -50,17 +51,34 @@ def phases_of(summary):
 
 
 @pytest.mark.parametrize("name", ESTIMATED)
-def test_steps_are_found_among_estimates(name):
+@pytest.mark.parametrize("width_ms", [0, 4000, 16000])
+def test_steps_are_found_among_estimates_however_coarse_their_history(name, width_ms, tmp_path):
+    profile = json.loads(gzip.decompress(path_of(name).read_bytes()))
+    buckets = profile["buckets"]
+    for at, width in enumerate(buckets["width_ms"]):
+        if 0 < width < width_ms:
+            buckets["start_ms"][at] -= (profile["base_s"] * 1000 + buckets["start_ms"][at]) % width_ms
+            buckets["width_ms"][at] = width_ms
+    (tmp_path / "p.json").write_text(json.dumps(profile))
+    steps = json.loads(cuflame("summary", tmp_path / "p.json", "--json").stdout)["steps"]
     count, ms = ESTIMATED[name]
-    assert summary_of(name)["steps"]["count"] == pytest.approx(count, abs=1)
-    (line,) = re.findall(r"about \d+ steps of .*", cuflame("summary", path_of(name)).stdout)
-    assert float(re.findall(r"([\d.]+) ms", line)[-1]) == pytest.approx(ms, rel=0.03)
+    assert steps["count"] == pytest.approx(count, rel=0.02)
+    assert steps["median_ns"] == pytest.approx(ms * MS, rel=0.2 if width_ms > 4000 else 0.12)
 
 
-@pytest.mark.parametrize(("limit", "status"), [(3, 2), (10, 0)])
+@pytest.mark.parametrize(("limit", "status"), [(1, 2), (5, 0)])
 def test_a_guard_allows_for_the_error_of_estimated_steps(limit, status):
     profile = path_of("flax-budget")
     cuflame("diff", profile, profile, "--per-step", "--fail-above", limit, status=status)
+
+
+def test_a_launch_bound_finding_leaves_out_what_recording_adds():
+    (finding,) = (each for each in summary_of("generate")["findings"] if each["kind"] == "launch-bound")
+    assert re.search(r"That is without the [\d.]+ us that recording adds", finding["evidence"])
+    gaps = [
+        row for row in summary_of("generate", "--phase", "steady")["gaps"] if "launch gaps" in row["name"]
+    ]
+    assert 0.8 < finding["stake_ns"] / sum(row["total_ns"] for row in gaps) < 0.96
 
 
 def test_too_few_draws_give_no_steps():

@@ -5,6 +5,7 @@ import re
 
 import pytest
 from harness import (
+    BUILD,
     CUFLAME,
     MS,
     PROGRAMS,
@@ -120,6 +121,13 @@ def test_a_budget_leaves_mpi_calls_exact(cuda):
     recording = record_python(cuda, source, ranks=1, options=["--budget", "1"])
     assert recording.summary["coverage"] < 1
     assert calls(recording) == {"MPI_Barrier": int(recording.process.stdout)}
+
+
+def test_cuda_calls_within_mpi_calls_leave_room_for_the_estimates_of_launches(stand_in):
+    source = job_source("mpi/budget_within", library=str(BUILD / "programs/libfake_mpi.so"))
+    recording = stand_in.record_python(source, options=["--mpi", "--budget", "1"])
+    counts = {row["name"]: row["calls"] for row in recording.summary["calls"]}
+    assert counts["cuLaunchKernel"] == pytest.approx(int(recording.process.stdout), rel=0.1)
 
 
 def test_a_wait_for_a_rank_is_no_cuda_synchronisation(stand_in):

@@ -2,14 +2,10 @@
 
 #include "stackmerge/timeline/idle.h"
 
-#include <string.h>
-
 static bool is_exact(const struct rows *rows, const struct sample *sample) {
-    enum subject subject = profile_subject(rows->profile, sample);
-    const char *name = profile_leaf(rows->profile, sample->subject)->name;
-    if (subject == SUBJECT_GAP)
-        return strcmp(name, IDLE_START_UP) == 0 || strcmp(name, IDLE_NO_LATER_LAUNCH) == 0;
-    return subject == SUBJECT_CALL && !call_role_queues_work(rows->by_stack[sample->subject].role);
+    return idle_is_at_an_end(rows->profile, sample->subject) ||
+           (profile_subject(rows->profile, sample) == SUBJECT_CALL &&
+            !call_role_queues_work(rows->by_stack[sample->subject].role));
 }
 
 int estimates_slot(const struct rows *rows, struct margin_slots slots, const struct sample *sample) {

@@ -16,7 +16,7 @@
 // And the gaps before it: longer ones come from other tasks, such as those that read its data.
 #define SMALL_TASK_RUN_NS (20 * MILLISECOND)
 
-// Of the time of a launch that is recorded. docs/measurements.md has the method.
+// Of the time of a launch that is recorded: a loop that only launches takes about 1.45 times as long.
 #define RECORDING_SHARE 0.3
 
 enum { MIN_SMALL_RUNS = 20 };

@@ -81,7 +81,7 @@ int judge_launches(struct judge *judge) {
                 judge_how_often(judge, &finding, kernels.count).text,
                 text_of_duration(kernels.ns / kernels.count).text,
                 text_of_duration(gaps.ns / kernels.count).text);
-    if (evidence->launch_cost_ns && 20 * evidence->launch_cost_ns > gaps.ns / kernels.count)
+    if (!judge->findings->are_estimates && 20 * evidence->launch_cost_ns > gaps.ns / kernels.count)
         TEXT_APPEND(finding.evidence, " That is without the %s that recording adds.",
                     text_of_duration(evidence->launch_cost_ns).text);
     enum advice advice = evidence->replays_graphs      ? ADVICE_FUSE_REPLAYED

@@ -17,7 +17,13 @@
 #define LEAST_MARGIN 0.02     // of an estimated step's time, however exact their count
 #define LONGEST_INNER_NS (20 * MILLISECOND)
 
-enum { WARM_UP_STEPS = 2, MAX_ACCUMULATED = 64, MAX_INNER_TURNS = 32, MAX_WAITING_TURNS = 8 };
+enum {
+    WARM_UP_STEPS = 2,
+    MAX_ACCUMULATED = 64,
+    MAX_INNER_TURNS = 32,
+    MAX_WAITING_TURNS = 8,
+    MIN_PACED_BUCKETS = 4
+};
 
 // The anchor is the unit that steps are counted by.
 struct search {
@@ -357,7 +363,9 @@ static struct estimated_count estimate_steps(const struct search *search) {
         return (struct estimated_count){0};
     struct estimated_count steps = estimated_to_exact(search->lane, search->anchor, runs);
     int64_t inner = steps.count ? steps.count : runs.count;
-    runs.count = search->anchor->in_model ? inner : count_outer_turns(search, inner);
+    // In fewer buckets, what only sets the job up seems to keep pace with it.
+    bool may_be_inner = !search->anchor->in_model && search->anchor->shared_buckets >= MIN_PACED_BUCKETS;
+    runs.count = may_be_inner ? count_outer_turns(search, inner) : inner;
     return runs.count == inner ? steps : estimated_to_exact(search->lane, search->anchor, runs);
 }
 

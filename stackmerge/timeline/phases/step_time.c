@@ -1,6 +1,7 @@
 #include "stackmerge/timeline/phases/step_time.h"
 
 #include "base/rounding.h"
+#include "stackmerge/timeline/idle.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -85,7 +86,27 @@ static double median_pace(const struct timer *timer, double mean_ns, bool with_g
 }
 
 // Estimates of work and gaps do not add up to the time that passed, but those of the number of launches are
-// close. Each stretch expects one nanosecond for each of its steps. Returns their end.
+// close. So a stretch is timed by the clock, less what is no step's, and expects one nanosecond a step.
+static void add_to_stretch(struct stretch *stretch, const struct lane *lane, const struct lane_sample *at,
+                           double operations) {
+    const struct sample *sample = lane_values(lane, at);
+    bool is_step = at->phase == PHASE_STEADY && (is_in_step(lane, at) || !lane->places[sample->subject].unit);
+    if (at->subject == SUBJECT_WORK && is_step)
+        stretch->expected_ns += (double)sample->durations.count / operations * (double)lane->loop.steps;
+    if (at->subject == SUBJECT_WORK || at->subject == SUBJECT_GAP)
+        stretch->actual_ns -= (double)(is_step ? at->long_ns : lane_ns(lane, at));
+}
+
+// For a history so coarse that no bucket lies wholly within the loop.
+static struct stretch clock_whole_lane(const struct lane *lane, double operations) {
+    struct stretch whole = {(double)lane->use.span_ns, 0};
+    for (const struct lane_sample *at = lane->samples; at < lane->end; at++)
+        if (!idle_is_at_an_end(lane->profile, lane_values(lane, at)->subject))
+            add_to_stretch(&whole, lane, at, operations);
+    return whole;
+}
+
+// Returns their end.
 static struct stretch *clock_stretches(const struct timer *timer, double operations) {
     const struct lane *lane = timer->lane;
     double steps = (double)lane->loop.steps;
@@ -95,19 +116,15 @@ static struct stretch *clock_stretches(const struct timer *timer, double operati
          at++) {
         if (at->start_ns <= lane->loop.warm_ns)
             continue;
-        const struct sample *sample = lane_values(lane, at);
-        bool is_step =
-            at->phase == PHASE_STEADY && (is_in_step(lane, at) || !lane->places[sample->subject].unit);
-        if (at->subject == SUBJECT_WORK && is_step)
-            last->expected_ns += (double)sample->durations.count / operations * steps;
-        if (at->subject == SUBJECT_WORK || at->subject == SUBJECT_GAP)
-            last->actual_ns -= (double)(is_step ? at->long_ns : lane_ns(lane, at));
+        add_to_stretch(last, lane, at, operations);
         // A sample follows, that of the loop's last bucket if no other.
         last->actual_ns += (double)(at[1].start_ns - at->start_ns);
         if (at[1].start_ns != at->start_ns &&
             last->expected_ns >= MAX(steps / CLOCKED_STRETCHES, MIN_CLOCKED_STEPS))
             *++last = (struct stretch){0};
     }
+    if (last == timer->stretches && last->expected_ns < MIN_CLOCKED_STEPS)
+        *last = clock_whole_lane(lane, operations);
     return last + (last == timer->stretches && last->expected_ns > 0);
 }
 
