@@ -1,6 +1,6 @@
 """What a job on a GPU survives when a bare CUPTI client leaves it with cuptiFinalize, and what that costs.
 
-cuflame never leaves a process: docs/budget.md has the reasons. This tries them on another CUPTI.
+cuflame stays in a process: docs/budget.md has the reasons. This tries them on another CUPTI.
 """
 
 import shutil
