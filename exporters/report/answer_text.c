@@ -59,7 +59,7 @@ static void describe_job(struct answer_text *text, const struct answer *answer) 
 }
 
 static void describe_steps(struct answer_text *text, struct steps steps, int64_t lanes) {
-    TEXT_APPEND(text->steps, "%s%s steps of %s", steps.margin_ns ? "about " : "",
+    TEXT_APPEND(text->steps, "%s%s steps of %s", steps.margin_ns ? "About " : "",
                 text_of_count(steps.count).text, text_of_duration(steps.median_ns).text);
     if (llabs(steps.mean_ns - steps.median_ns) > steps.median_ns / 10)
         TEXT_APPEND(text->steps, " (the median; the mean is %s)", text_of_duration(steps.mean_ns).text);
@@ -168,9 +168,12 @@ void answer_describe(struct answer_text *text, const struct answer *answer) {
     describe_set_aside(text, answer, lanes);
     memory_describe(text->memory, answer);
     if (!*text->steps && *text->set_aside && *text->job)
-        TEXT_APPEND(text->steps, "No repeating step was found.");
+        TEXT_APPEND(text->steps, "No repeating step was found%s.",
+                    answer->findings.are_estimates ? " among the launches that were recorded" : "");
     if (answer->steps.count && !answer->findings.count && profile_has_calls_or_gaps(answer->rows.profile) &&
         ranks_held_up_ns(&answer->ranks) <= 0)
-        TEXT_APPEND(text->no_findings,
-                    "No findings: in the steady phase, no single cause wastes 10%% of the time.");
+        TEXT_APPEND(text->no_findings, "No findings: in the steady phase, %s.",
+                    answer->findings.are_estimates
+                        ? "the estimates show no single cause that surely wastes 10% of the time"
+                        : "no single cause wastes 10% of the time");
 }

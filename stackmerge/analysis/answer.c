@@ -1,6 +1,5 @@
 #include "stackmerge/analysis/answer.h"
 
-#include "base/rounding.h"
 #include "stackmerge/timeline/gpu_use.h"
 
 #include <errno.h>
@@ -54,14 +53,10 @@ int answer_build(struct answer *answer, const struct profile *profile, struct st
         result = tasks_build(&answer->tasks, profile, true);
     if (result == 0)
         result = status_build(&answer->status, profile, clock_ns(CLOCK_REALTIME));
-    // Estimates of work and gaps may add up to less than the steps took by the clock.
-    int64_t steady_ns = answer->phases[PHASE_STEADY].total_ns;
-    if (steps.margin_ns && (double)steps.all_count * (double)steps.mean_ns > (double)steady_ns)
-        steady_ns = rounded((double)steps.all_count * (double)steps.mean_ns);
     if (result == 0)
         result = findings_build(&answer->findings, &answer->times, &answer->ranks, &answer->tasks,
                                 &answer->efficiencies, &answer->status,
-                                (struct steady_phase){steady_ns, steps.all_count,
+                                (struct steady_phase){answer->phases[PHASE_STEADY].total_ns, steps.all_count,
                                                       steps.between_ns * answer->gpus.count, &answer->gpus});
     if (result == 0)
         result = held_build(&answer->peak, &answer->rows, (struct held_choice){.metric = METRIC_PEAK});

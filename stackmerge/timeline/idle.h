@@ -17,6 +17,7 @@
 #define IDLE_STALL "[stall]"
 #define IDLE_START_UP "[start-up]"
 #define IDLE_QUEUED "[queued, waiting]"
+#define IDLE_UNSAMPLED "[between windows]"
 #define IDLE_NO_LATER_LAUNCH "[no later launch]"
 
 // A gap this long is a stall.

@@ -15,7 +15,7 @@ from harness import TESTS, execute
 
 CYCLE = "subscribe,on,launch,sync,off"
 CASES = {
-    "20,000 launches before, with records, without, and after": "storm,subscribe,on,storm,off,storm,leave,storm",
+    "Launches before, with records, without, and after": "storm,subscribe,on,storm,off,storm,leave,storm",
     "A graph whose last replay was recorded": "graph,subscribe,on,replay,sync,off,leave,replay,sync",
     "One whose last was not": "graph,subscribe,on,replay,sync,off,replay,sync,leave,replay,sync",
     "Leaving beside a kernel that waits": f"{CYCLE},thread,spin,watch,leave,rest",

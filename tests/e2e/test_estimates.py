@@ -72,7 +72,9 @@ def test_a_saved_merge_is_still_an_estimate(half, tmp_path):
 
 def test_stakes_and_busy_time_are_marked(synchronise):
     text = flat(cuflame("summary", synchronise, "--phase", "all").stdout)
-    assert re.search(r"in a loop: an estimated 271 ms \(\d+% of the time, ±\d\) synchronise.py:main:24", text)
+    assert re.search(
+        r"in a loop: an estimated 271 ms \(\d+% to \d+% of the time\) synchronise.py:main:24", text
+    )
     assert "busy about 26.5% of 1.95 s" in text
 
 

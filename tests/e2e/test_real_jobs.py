@@ -81,6 +81,19 @@ def test_a_launch_bound_finding_leaves_out_what_recording_adds():
     assert 0.8 < finding["stake_ns"] / sum(row["total_ns"] for row in gaps) < 0.96
 
 
+@pytest.mark.parametrize("name", ESTIMATED)
+def test_busy_and_idle_time_add_up_among_estimates_too(name):
+    summary = summary_of(name)
+    recorded_ns = summary["processes"][0]["recorded_ns"]
+    assert sum(phase["total_ns"] for phase in summary["phases"]) == pytest.approx(recorded_ns, rel=0.01)
+
+
+def test_estimates_give_no_all_clear():
+    text = " ".join(cuflame("summary", path_of("flax-budget"), "--from", 30).stdout.split())
+    assert "no single cause wastes" not in text
+    assert "surely wastes 10%" in text or "1. Kernels are too small" in text
+
+
 def test_too_few_draws_give_no_steps():
     assert summary_of("generate-budget", "--from", 10, "--to", 11)["steps"] is None
 

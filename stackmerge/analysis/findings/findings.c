@@ -1,6 +1,5 @@
 #include "stackmerge/analysis/findings/findings.h"
 
-#include "base/rounding.h"
 #include "stackmerge/analysis/findings/judge.h"
 #include "stackmerge/model/coverage.h"
 
@@ -75,9 +74,12 @@ struct number_text finding_share(const struct finding *finding, const struct fin
     // Two estimates need not agree.
     int64_t whole_ns = MAX(all->steady_ns + finding->aside_ns, finding->stake_ns);
     struct number_text share = text_of_rough_share(finding->stake_ns, whole_ns);
+    if (finding->margin_ns > whole_ns / 100) {
+        share = text_of_rough_share(finding->stake_ns - finding->margin_ns, whole_ns);
+        TEXT_APPEND(
+            share.text, " to %.8s",
+            text_of_rough_share(MIN(finding->stake_ns + finding->margin_ns, whole_ns), whole_ns).text);
+    }
     TEXT_APPEND(share.text, " of the time");
-    if (finding->margin_ns)
-        TEXT_APPEND(share.text, ", \u00b1%lld",
-                    (long long)MAX(rounded(100.0 * (double)finding->margin_ns / (double)whole_ns), 1));
     return share;
 }

@@ -7,6 +7,7 @@
 #include "stackmerge/timeline/phases/phase_copy.h"
 #include "stackmerge/timeline/phases/step_time.h"
 #include "stackmerge/timeline/phases/unfinished.h"
+#include "stackmerge/timeline/phases/unsampled.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -196,7 +197,7 @@ struct profile *phases_label(const struct profile *profile, struct steps *steps)
                                    ? phase_copy_new(profile, samples, count)
                                    : NULL;
     free(samples);
-    if (labelled && unfinished_add(labelled) < 0) {
+    if (labelled && (unsampled_add(labelled) < 0 || unfinished_add(labelled) < 0)) {
         profile_free(labelled);
         return NULL;
     }

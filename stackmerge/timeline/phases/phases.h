@@ -36,7 +36,7 @@ struct steps {
 };
 
 // A copy in which what is set aside has the label PHASE_KEY. No total differs, but by what
-// unfinished.h adds. NULL without memory.
+// unfinished.h and unsampled.h add. NULL without memory.
 struct profile *phases_label(const struct profile *profile, struct steps *steps);
 
 // The rest is for such a copy, or a part of one.

@@ -11,7 +11,8 @@ clock = time.perf_counter
 
 def gate():
     caller = sys._getframe(1)
-    if caller.f_code.co_filename == sys.argv[0] and "start =" in linecache.getline(sys.argv[0], caller.f_lineno):
+    job = sys.argv[0]
+    if caller.f_code.co_filename == job and "start =" in linecache.getline(job, caller.f_lineno):
         time.perf_counter = clock
         print("ready", flush=True)
         sys.stdin.readline()
