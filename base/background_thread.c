@@ -13,12 +13,14 @@ struct start {
     void *argument;
 };
 
-// It names itself: to name another thread is to write to a file, by one of the program's descriptors.
+// It names itself: to name another thread is to write to a file, by one of the program's descriptors. A
+// thread's first use of the heap can open one too, so that waits until it may have a table of its own.
 static void *begin(void *allocated) {
-    struct start start = *(struct start *)allocated;
+    const struct start *start = allocated;
+    prctl(PR_SET_NAME, start->name);
+    void *result = start->run(start->argument);
     free(allocated);
-    prctl(PR_SET_NAME, start.name);
-    return start.run(start.argument);
+    return result;
 }
 
 int background_thread_start(pthread_t *thread, const char *name, size_t stack_bytes, void *(*run)(void *),
