@@ -120,6 +120,11 @@ def test_the_cache_never_gives_a_line_that_is_gone(stand_in):
     assert under(recording.stacks(), frame_at(script, "forward", "# mlp")) == 216_000
 
 
+def test_a_module_at_a_dead_ones_address_does_not_get_its_name(stand_in):
+    recording = stand_in.record(torch_python(), stand_in.script(job_source("modules/reused_address")))
+    assert times_of(recording)["0.0"] == (125, 0)
+
+
 @pytest.mark.full
 def test_very_many_modules_cost_detail_and_no_work(stand_in):
     recording = stand_in.record(torch_python(), stand_in.script(job_source("modules/very_many")))

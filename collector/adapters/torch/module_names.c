@@ -26,7 +26,8 @@ enum {
 struct module {
     const char *object, *type; // the key
     uint32_t name;
-    uint32_t search; // the last that met it
+    uint32_t search;      // the last that met it
+    const char *children; // its dict of them, or NULL. That may tell it from a later module at its address
 };
 
 static _Atomic uint32_t generation;
@@ -101,7 +102,8 @@ static void add(struct python_reader *reader, struct queue *queue, const char *m
         return;
     uint32_t name = intern_name(parent, attribute, class);
     for (size_t i = 0; i < length; i++) {
-        struct module key = {chain[i], python_read_type(reader, chain[i]), name, searches};
+        struct module key = {chain[i], python_read_type(reader, chain[i]), name, searches,
+                             children_of(reader, chain[i])};
         uint32_t row = name == NO_ID ? NO_ID : table_intern(&modules, &key);
         if (row == NO_ID || ((struct module *)table_row(&modules, row))->search == searches)
             return;
@@ -167,6 +169,10 @@ static bool is_within(uint32_t name, uint32_t outer) {
 // called by a method of its model other than forward(), such as Lightning's training_step().
 static uint32_t name_outermost(struct python_reader *reader, const char *module,
                                struct method_owners owners) {
+    uint32_t row = table_find(&modules, &(struct module){.object = module, python_read_type(reader, module)});
+    struct module *known = row == NO_ID ? NULL : table_row(&modules, row);
+    if (known && known->children && known->children != children_of(reader, module))
+        known->name = NO_ID;
     for (size_t i = owners.count; i-- > 0 && recall(reader, module) == NO_ID;) {
         const char *owner = python_read_variable(
             reader, python_frame_field(owners.frames[i].raw, reader->layout->frame_locals));

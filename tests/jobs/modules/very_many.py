@@ -21,6 +21,7 @@ class Holder(nn.Module):
 
 cpu_torch.attach()
 layers = [Holder(experts=nn.Sequential(*(Multiply() for _ in range(17)))) for _ in range(4)]
-Holder(layers=nn.Sequential(*layers))(torch.zeros(5, 5))
+first = Holder(layers=nn.Sequential(*layers))
+first(torch.zeros(5, 5))
 nn.Sequential(*(Multiply() for _ in range(45_000)))(torch.zeros(5, 5))
 gpu.synchronise()
