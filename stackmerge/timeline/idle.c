@@ -150,8 +150,12 @@ bool idle_is_between_tasks(const struct profile *profile, uint32_t stack) {
     return frame_is_marker(leaf, MARKER_BETWEEN_TASKS);
 }
 
-bool idle_is_at_an_end(const struct profile *profile, uint32_t subject) {
+bool idle_is_named(const struct profile *profile, uint32_t subject, const char *name) {
     const struct frame *leaf = profile_leaf(profile, subject);
-    return leaf->kind == FRAME_IDLE &&
-           (strcmp(leaf->name, IDLE_START_UP) == 0 || strcmp(leaf->name, IDLE_NO_LATER_LAUNCH) == 0);
+    return leaf->kind == FRAME_IDLE && strcmp(leaf->name, name) == 0;
+}
+
+bool idle_is_at_an_end(const struct profile *profile, uint32_t subject) {
+    return idle_is_named(profile, subject, IDLE_START_UP) ||
+           idle_is_named(profile, subject, IDLE_NO_LATER_LAUNCH);
 }

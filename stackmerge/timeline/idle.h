@@ -48,6 +48,7 @@ void idle_free(struct idle *idle);
 void idle_charge(void *listener, const struct gap *gap);
 // For a stack that ends in a gap.
 bool idle_is_stall(const struct profile *profile, uint32_t stack);
+bool idle_is_named(const struct profile *profile, uint32_t subject, const char *name);
 // Whether it is the gap before a GPU's first operation, or after its last.
 bool idle_is_at_an_end(const struct profile *profile, uint32_t subject);
 // For a sample's whole stack: whether a worker had no task on any thread.

@@ -141,9 +141,15 @@ static void search(struct python_reader *reader, struct named_module from) {
     free(queue.all);
 }
 
-static uint32_t recall(struct python_reader *reader, const char *module) {
+// NULL if it has not been met.
+static struct module *find(struct python_reader *reader, const char *module) {
     uint32_t row = table_find(&modules, &(struct module){.object = module, python_read_type(reader, module)});
-    return row == NO_ID ? NO_ID : ((struct module *)table_row(&modules, row))->name;
+    return row == NO_ID ? NULL : table_row(&modules, row);
+}
+
+static uint32_t recall(struct python_reader *reader, const char *module) {
+    const struct module *known = find(reader, module);
+    return known ? known->name : NO_ID;
 }
 
 static bool are_of_one_model(uint32_t name, uint32_t other) {
@@ -169,8 +175,7 @@ static bool is_within(uint32_t name, uint32_t outer) {
 // called by a method of its model other than forward(), such as Lightning's training_step().
 static uint32_t name_outermost(struct python_reader *reader, const char *module,
                                struct method_owners owners) {
-    uint32_t row = table_find(&modules, &(struct module){.object = module, python_read_type(reader, module)});
-    struct module *known = row == NO_ID ? NULL : table_row(&modules, row);
+    struct module *known = find(reader, module);
     if (known && known->children && known->children != children_of(reader, module))
         known->name = NO_ID;
     for (size_t i = owners.count; i-- > 0 && recall(reader, module) == NO_ID;) {

@@ -54,8 +54,7 @@ struct evidence {
     struct table lines;       // of struct line_evidence
     struct table small_tasks; // of struct small_task
     int64_t late_ns;          // all recurring gaps that a late launch ended
-    int64_t
-        launch_cost_ns; // what exact recording added to each launch; 0 for estimates, which leave that out
+    int64_t launch_cost_ns;   // what recording added to each launch in an exact bucket
     int64_t totals[DENSE_METRICS], margins[DENSE_METRICS]; // of the steady phase, if it has estimates
     bool replays_graphs, has_fused_kernels;
 };

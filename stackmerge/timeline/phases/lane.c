@@ -115,6 +115,8 @@ static int tally_units(struct lane *lane) {
 }
 
 static int tally_ranges(struct lane *lane, const struct lane_sample *end) {
+    if (!profile_has_metric(lane->profile, METRIC_COUNT_VARIANCE))
+        return 0;
     for (const struct lane_sample *at = lane->end; at < end && at->process == lane->samples->process; at++)
         if (at->subject == SUBJECT_RANGE &&
             add_to(&lane->ranges, lane_values(lane, at)->subject, lane, at) == NO_ID)

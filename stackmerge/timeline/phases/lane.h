@@ -24,6 +24,7 @@ struct tally {
     uint64_t key;
     int64_t count, ns, bytes;
     double variance;           // of the count. 0 unless a budget has left launches out
+    int64_t margin;            // three standard deviations of the count, once a loop has been looked for
     int64_t first_ns, last_ns; // the starts of buckets
     uint32_t unit;             // of a site
     enum frame_kind kind;      // of a site's subject
@@ -50,7 +51,7 @@ struct lane {
     struct lane_sample *samples, *end;
     struct gpu_use use;        // all zero if the profile has none
     struct table sites, units; // of struct tally
-    struct table ranges;       // the same. They are its process's, and have no GPU
+    struct table ranges;       // the same, for estimates only. They are its process's, and have no GPU
     struct loop loop;
 };
 

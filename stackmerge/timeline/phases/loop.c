@@ -110,17 +110,16 @@ static void measure_drift(const struct search *search) {
     }
 }
 
-// Three standard deviations of its count.
-static int64_t margin_of(const struct tally *tally) {
-    return square_root(9 * tally->variance);
-}
-
-// What chance explains of an estimate's drift is none.
-static void excuse_drift(const struct search *search, const struct table *tallies) {
-    double anchors = (double)margin_of(search->anchor) / (double)search->anchor->count;
+// Sets their margins. What chance explains of an estimate's drift is none.
+static void allow_for_chance(const struct search *search, const struct table *tallies) {
     for (uint32_t id = 0; id < tallies->count; id++) {
         struct tally *tally = table_row(tallies, id);
-        double own = (double)margin_of(tally) / (double)MAX(tally->count, 1);
+        tally->margin = tally->variance > 0 ? square_root(9 * tally->variance) : 0;
+    }
+    double anchors = (double)search->anchor->margin / (double)search->anchor->count;
+    for (uint32_t id = 0; id < tallies->count; id++) {
+        struct tally *tally = table_row(tallies, id);
+        double own = (double)tally->margin / (double)MAX(tally->count, 1);
         tally->drift = MAX(tally->drift - (own + anchors) * 2 / 3, 0);
     }
 }
@@ -134,7 +133,7 @@ static bool keeps_pace(const struct tally *tally, int64_t turns, double slack) {
 // A site that runs several times in a row, as a layer's does, drifts by that many. Of a rough estimate
 // nothing can be told.
 static bool runs_singly(const struct tally *site) {
-    return site->count > 0 && margin_of(site) <= site->count / 4 && keeps_pace(site, site->count, 1.3);
+    return site->count > 0 && site->margin <= site->count / 4 && keeps_pace(site, site->count, 1.3);
 }
 
 static bool is_everywhere(const struct search *search, const struct tally *tally) {
@@ -301,8 +300,7 @@ static void mark_units(const struct search *search, int64_t steps, double margin
                         margin};
     for (uint32_t id = 0; id < lane->units.count; id++) {
         struct tally *unit = unit_at(lane, id);
-        bool is_frequent =
-            unit->count + MIN(margin_of(unit), unit->count) >= steps - steps / 10 - WARM_UP_STEPS;
+        bool is_frequent = unit->count + MIN(unit->margin, unit->count) >= steps - steps / 10 - WARM_UP_STEPS;
         unit->in_step = is_frequent && (keeps_pace(unit, steps, 2.5) || is_everywhere(search, unit));
         if (unit->in_step && keeps_pace(unit, steps, 2.5)) {
             loop.first_ns = MIN(loop.first_ns, unit->first_ns);
@@ -387,8 +385,8 @@ int loop_find(struct lane *lane) {
     if (is_estimate && !profile_has_metric(lane->profile, METRIC_COUNT_VARIANCE))
         return 0;
     measure_drift(&search);
-    excuse_drift(&search, &lane->sites);
-    excuse_drift(&search, &lane->units);
+    allow_for_chance(&search, &lane->units); // first, since the anchor is one
+    allow_for_chance(&search, &lane->sites);
     search.sites = calloc(search.count + 1, sizeof *search.sites);
     if (!search.sites)
         return -ENOMEM;

@@ -11,7 +11,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 // What is shorter is a single launch in a loop.
@@ -20,8 +19,7 @@
 #define SHORTEST_STARVING_NS SECOND
 
 static bool is_gap(const struct lane *lane, const struct lane_sample *at, const char *name) {
-    const struct frame *leaf = profile_leaf(lane->profile, lane_values(lane, at)->subject);
-    return leaf->kind == FRAME_IDLE && strcmp(leaf->name, name) == 0;
+    return idle_is_named(lane->profile, lane_values(lane, at)->subject, name);
 }
 
 // At either end of the loop, what does not go on through it is set aside.

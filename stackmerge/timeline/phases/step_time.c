@@ -173,9 +173,11 @@ int step_time_measure(const struct lane *lane, double overlap, struct steps *ste
         busy_ns += frame_kind_is_operation(site->kind) ? ns : 0;
     }
     if (result == 0) {
-        double median_ns = mean_ns * median_pace(&timer, mean_ns, true);
+        double median_ns;
         if (lane->loop.margin > 0)
             time_by_clock(&timer, MAX(operations[true], 1), &median_ns, &mean_ns);
+        else
+            median_ns = mean_ns * median_pace(&timer, mean_ns, true);
         busy_ns *= median_pace(&timer, busy_ns, false);
         *steps = (struct steps){
             lane->loop.steps,    rounded(median_ns), rounded(MIN(busy_ns, median_ns)),      rounded(mean_ns),
