@@ -120,9 +120,12 @@ def test_the_cache_never_gives_a_line_that_is_gone(stand_in):
     assert under(recording.stacks(), frame_at(script, "forward", "# mlp")) == 216_000
 
 
-def test_a_module_at_a_dead_ones_address_does_not_get_its_name(stand_in):
-    recording = stand_in.record(torch_python(), stand_in.script(job_source("modules/reused_address")))
-    assert times_of(recording)["0.0"] == (125, 0)
+def test_a_module_at_a_dead_ones_address_does_not_get_its_name(stand_in, torch):
+    recording = stand_in.record(torch, stand_in.script(job_source("modules/reused_address")))
+    assert recording.warnings == []
+    parts = {f"part{turn}": 125 for turn in range(100)} | {"before": 27, "after": 27, "kept": 54}
+    wanted = parts | {"Sequential": sum(parts.values()), "Multiply": 16}
+    assert times_of(recording) == {name: (ns, 0) for name, ns in wanted.items()}
 
 
 @pytest.mark.full

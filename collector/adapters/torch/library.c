@@ -63,6 +63,24 @@ bool torch_is_imported(void) {
     return tensor_class() != NULL;
 }
 
+static void replace_on_heap(struct python_method *row, void *replacement, void *_Atomic *original) {
+    void *none = NULL;
+    void *function = __atomic_load_n(&row->function, __ATOMIC_ACQUIRE);
+    if (atomic_compare_exchange_strong(original, &none, function))
+        __atomic_store_n(&row->function, replacement, __ATOMIC_RELEASE);
+}
+
+// Its row is on the heap. Should that change, the copy onto itself finds out whether it can be written.
+bool torch_wrap_function(struct python_reader *reader, const char *torch, const char *name,
+                         torch_function *replacement, void *_Atomic *original) {
+    const char *function = python_read_attribute(reader, python_read_attribute(reader, torch, "_C"), name);
+    struct python_method *row = python_read_method(reader, function);
+    if (!row || !peek(&row->flags, &(int){row->flags}, sizeof row->flags))
+        return false;
+    replace_on_heap(row, (void *)replacement, original);
+    return true;
+}
+
 // PyTorch copies these rows to the heap.
 bool torch_wrap_tensor_method(const struct python_layout *layout, const char *name, torch_method *replacement,
                               void *_Atomic *original) {
@@ -74,10 +92,7 @@ bool torch_wrap_tensor_method(const struct python_layout *layout, const char *na
     for (; row && row->name; row++) {
         if (strcmp(row->name, name) != 0 || (row->flags & ~METHOD_IS_STATIC) != METHOD_TAKES_TUPLE_AND_DICT)
             continue;
-        void *none = NULL;
-        void *function = __atomic_load_n(&row->function, __ATOMIC_ACQUIRE);
-        if (atomic_compare_exchange_strong(original, &none, function))
-            __atomic_store_n(&row->function, (void *)replacement, __ATOMIC_RELEASE);
+        replace_on_heap(row, (void *)replacement, original);
         return true;
     }
     return false;

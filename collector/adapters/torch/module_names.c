@@ -1,6 +1,7 @@
 #include "collector/adapters/torch/module_names.h"
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "collector/stacks/catalog.h"
 #include "collector/stacks/python/frames.h"
 #include "stackmerge/model/module_frame.h"
@@ -8,7 +9,9 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
+#include <stdalign.h>
 #include <stdatomic.h>
+#include <stddef.h>
 #include <stdlib.h>
 
 enum {
@@ -17,6 +20,7 @@ enum {
     MOST_EXPERTS = 16,     // in a longer list within a layer, all have one name
     MAX_VAIN_SEARCHES = 8, // in one generation
     QUICK_GENERATIONS = 30,
+    REUSE_SLOTS = 1 << 16, // addresses that share one only have their stacks learned again
 };
 
 // Each generation has every stack learned anew. A job that makes parameters in each step gets one this often,
@@ -26,13 +30,15 @@ enum {
 struct module {
     const char *object, *type; // the key
     uint32_t name;
-    uint32_t search;      // the last that met it
-    const char *children; // its dict of them, or NULL. That may tell it from a later module at its address
+    uint32_t search; // the last that met it
+    bool has_parent;
 };
 
 static _Atomic uint32_t generation;
 static atomic_bool is_outdated;
 static _Atomic int64_t next_generation_ns;
+static _Atomic uint32_t reuses[REUSE_SLOTS];
+static atomic_bool has_reuses; // spares most jobs a cache miss
 
 static struct table modules = {
     .key_size = offsetof(struct module, name), .row_size = sizeof(struct module), .limit = MAX_MODULES};
@@ -53,6 +59,37 @@ uint32_t module_names_generation(void) {
         }
     }
     return atomic_load_explicit(&generation, memory_order_relaxed);
+}
+
+static _Atomic uint32_t *reuses_of(const char *module) {
+    return &reuses[(uintptr_t)module / alignof(max_align_t) % REUSE_SLOTS];
+}
+
+uint64_t module_names_identity(const char *module, const char *type) {
+    uint64_t count = atomic_load_explicit(&has_reuses, memory_order_relaxed)
+                         ? atomic_load_explicit(reuses_of(module), memory_order_relaxed)
+                         : 0;
+    uint64_t identity = (uintptr_t)module ^ (uintptr_t)type << 16;
+    return count ? hash_mix(identity, count) : identity;
+}
+
+// NULL if it has not been met.
+static struct module *find(const char *module, const char *type) {
+    uint32_t row = table_find(&modules, &(struct module){.object = module, type});
+    return row == NO_ID ? NULL : table_row(&modules, row);
+}
+
+// The outermost is named by its class, so stacks stay right. That spares a job that makes a loss function in
+// each step.
+void module_names_forget(const char *module, const char *type) {
+    struct module *dead = find(module, type);
+    if (!dead || dead->name == NO_ID)
+        return;
+    dead->name = NO_ID;
+    if (dead->has_parent) {
+        ++*reuses_of(module);
+        has_reuses = true;
+    }
 }
 
 // `parent` is ROOT_STACK for the outermost.
@@ -103,7 +140,7 @@ static void add(struct python_reader *reader, struct queue *queue, const char *m
     uint32_t name = intern_name(parent, attribute, class);
     for (size_t i = 0; i < length; i++) {
         struct module key = {chain[i], python_read_type(reader, chain[i]), name, searches,
-                             children_of(reader, chain[i])};
+                             parent != ROOT_STACK};
         uint32_t row = name == NO_ID ? NO_ID : table_intern(&modules, &key);
         if (row == NO_ID || ((struct module *)table_row(&modules, row))->search == searches)
             return;
@@ -118,15 +155,26 @@ static bool is_in_a_layer(uint32_t name) {
     return fnmatch("*.[0-9]*.*", text, 0) == 0;
 }
 
-// Names all that is within `from`, and that itself if it has no name yet.
-static void search(struct python_reader *reader, struct named_module from) {
+static uint32_t recall(struct python_reader *reader, const char *module) {
+    const struct module *known = find(module, python_read_type(reader, module));
+    return known ? known->name : NO_ID;
+}
+
+static bool is_successor(struct python_reader *reader, const char *module) {
+    const struct module *known = find(module, python_read_type(reader, module));
+    return known && known->name == NO_ID;
+}
+
+// Names all that is within `from`, and that itself if it has no name yet. It stops once `until` has a name,
+// since forward() may replace a part of a large model in each step.
+static void search(struct python_reader *reader, struct named_module from, const char *until) {
     struct queue queue = {malloc((MAX_MODULES + 1) * sizeof *queue.all), 0};
     searches++;
     if (queue.all && from.name)
         queue.all[queue.count++] = from;
     else if (queue.all)
         add(reader, &queue, from.object, ROOT_STACK, "");
-    for (size_t next = 0; next < queue.count; next++) {
+    for (size_t next = 0; next < queue.count && (!until || recall(reader, until) == NO_ID); next++) {
         struct named_module parent = queue.all[next];
         size_t count;
         struct python_item *children = python_read_items(reader, children_of(reader, parent.object), &count);
@@ -139,17 +187,6 @@ static void search(struct python_reader *reader, struct named_module from) {
         free(children);
     }
     free(queue.all);
-}
-
-// NULL if it has not been met.
-static struct module *find(struct python_reader *reader, const char *module) {
-    uint32_t row = table_find(&modules, &(struct module){.object = module, python_read_type(reader, module)});
-    return row == NO_ID ? NULL : table_row(&modules, row);
-}
-
-static uint32_t recall(struct python_reader *reader, const char *module) {
-    const struct module *known = find(reader, module);
-    return known ? known->name : NO_ID;
 }
 
 static bool are_of_one_model(uint32_t name, uint32_t other) {
@@ -175,17 +212,14 @@ static bool is_within(uint32_t name, uint32_t outer) {
 // called by a method of its model other than forward(), such as Lightning's training_step().
 static uint32_t name_outermost(struct python_reader *reader, const char *module,
                                struct method_owners owners) {
-    struct module *known = find(reader, module);
-    if (known && known->children && known->children != children_of(reader, module))
-        known->name = NO_ID;
     for (size_t i = owners.count; i-- > 0 && recall(reader, module) == NO_ID;) {
         const char *owner = python_read_variable(
             reader, python_frame_field(owners.frames[i].raw, reader->layout->frame_locals));
         if (owner != module && children_of(reader, owner) && recall(reader, owner) == NO_ID)
-            search(reader, (struct named_module){owner, ROOT_STACK});
+            search(reader, (struct named_module){owner, ROOT_STACK}, NULL);
     }
     if (recall(reader, module) == NO_ID)
-        search(reader, (struct named_module){module, ROOT_STACK});
+        search(reader, (struct named_module){module, ROOT_STACK}, NULL);
     return recall(reader, module);
 }
 
@@ -201,7 +235,7 @@ uint32_t module_names_find(struct python_reader *reader, const char *module, str
         return name_outermost(reader, module, owners);
     // It may be new, or have two owners.
     if (!is_within(recall(reader, module), outer.name) && vain_searches < MAX_VAIN_SEARCHES) {
-        search(reader, outer);
+        search(reader, outer, is_successor(reader, module) ? module : NULL);
         vain_searches += !is_within(recall(reader, module), outer.name);
     }
     uint32_t name = recall(reader, module);

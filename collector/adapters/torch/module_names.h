@@ -17,12 +17,15 @@ struct method_owners {
     size_t count;
 };
 
-// For any thread. A new model's modules may have the addresses of an old one's, so names hold only while the
-// generation stays the same. The second says that a model may have been built.
+// For any thread. A new module may have a dead one's address, so a name holds only while the module's
+// identity and the generation stay the same. The last says that a model may have been copied or loaded, which
+// runs no constructor.
+uint64_t module_names_identity(const char *module, const char *type);
 uint32_t module_names_generation(void);
 void module_names_outdate(void);
 
-// `outer` is the running module that has called this one. NO_ID without room. One thread at a time, on the
-// slow path.
+// The rest is for one thread at a time. This says that a module is being constructed.
+void module_names_forget(const char *module, const char *type);
+// `outer` is the running module that has called this one. NO_ID without room. On the slow path.
 uint32_t module_names_find(struct python_reader *reader, const char *module, struct named_module outer,
                            struct method_owners owners);

@@ -58,10 +58,20 @@ bool python_read_class_name(struct python_reader *reader, const char *object, ch
     return length > 0;
 }
 
-const char *python_read_variable(struct python_reader *reader, const char *held) {
+static bool has_class(struct python_reader *reader, const char *object, const char *wanted) {
     char class[MAX_CLASS_NAME];
-    bool is_cell = python_read_class_name(reader, held, class) && strcmp(class, "cell") == 0;
-    return is_cell ? field_at(reader, held, reader->layout->object_type + WORD) : held;
+    return python_read_class_name(reader, object, class) && strcmp(class, wanted) == 0;
+}
+
+const char *python_read_variable(struct python_reader *reader, const char *held) {
+    return has_class(reader, held, "cell") ? field_at(reader, held, reader->layout->object_type + WORD)
+                                           : held;
+}
+
+struct python_method *python_read_method(struct python_reader *reader, const char *function) {
+    return has_class(reader, function, "builtin_function_or_method")
+               ? (struct python_method *)field_at(reader, function, reader->layout->object_type + WORD)
+               : NULL;
 }
 
 bool python_read_text(struct python_reader *reader, const char *object, char *text, size_t size) {
