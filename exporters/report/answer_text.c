@@ -2,6 +2,7 @@
 
 #include "base/prefix.h"
 #include "base/rounding.h"
+#include "exporters/report/estimate.h"
 #include "stackmerge/analysis/status/status_words.h"
 #include "stackmerge/timeline/gpu_use.h"
 
@@ -61,6 +62,8 @@ static void describe_job(struct answer_text *text, const struct answer *answer) 
 static void describe_steps(struct answer_text *text, struct steps steps, int64_t lanes) {
     TEXT_APPEND(text->steps, "%s%s steps of %s", steps.margin_ns ? "About " : "",
                 text_of_count(steps.count).text, text_of_duration(steps.median_ns).text);
+    if (steps.margin_ns)
+        TEXT_APPEND(text->steps, " %s", estimate_margin(steps.margin_ns, steps.median_ns).text);
     if (llabs(steps.mean_ns - steps.median_ns) > steps.median_ns / 10)
         TEXT_APPEND(text->steps, " (the median; the mean is %s)", text_of_duration(steps.mean_ns).text);
     TEXT_APPEND(text->steps, ". %s GPU works %s of a step.", lanes > 1 ? "The median" : "The",

@@ -180,6 +180,8 @@ static void write_steps(struct json_writer *json, const struct answer *answer) {
         json_writer_open(json, "steps", '{');
         json_writer_int(json, "count", answer->steps.count);
         json_writer_int(json, "median_ns", answer->steps.median_ns);
+        if (answer->steps.margin_ns)
+            json_writer_int(json, "margin_ns", answer->steps.margin_ns);
         json_writer_int(json, "busy_ns", answer->steps.busy_ns);
         json_writer_close(json, '}');
     } else {

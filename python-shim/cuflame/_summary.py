@@ -191,6 +191,7 @@ class Steps:
     count: int
     median_ns: int
     busy_ns: int
+    margin_ns: int = 0
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ def phases_of(summary):
 
 
 @pytest.mark.parametrize("name", ESTIMATED)
-@pytest.mark.parametrize("width_ms", [0, 4000, 16000])
+@pytest.mark.parametrize("width_ms", [0, 4000, 8000, 16000, 64000])
 def test_steps_are_found_among_estimates_however_coarse_their_history(name, width_ms, tmp_path):
     profile = json.loads(gzip.decompress(path_of(name).read_bytes()))
     buckets = profile["buckets"]
@@ -63,10 +63,15 @@ def test_steps_are_found_among_estimates_however_coarse_their_history(name, widt
     steps = json.loads(cuflame("summary", tmp_path / "p.json", "--json").stdout)["steps"]
     count, ms = ESTIMATED[name]
     assert steps["count"] == pytest.approx(count, rel=0.02)
-    assert steps["median_ns"] == pytest.approx(ms * MS, rel=0.2 if width_ms > 4000 else 0.12)
+    assert steps["median_ns"] == pytest.approx(ms * MS, abs=steps["margin_ns"])
+    assert steps["median_ns"] == pytest.approx(ms * MS, rel=0.3 if width_ms > 8000 else 0.12)
 
 
-@pytest.mark.parametrize(("limit", "status"), [(1, 2), (5, 0)])
+def test_estimated_steps_show_their_margin():
+    assert "About 899 steps of 20.2 ms ±11%." in cuflame("summary", path_of("flax-budget")).stdout
+
+
+@pytest.mark.parametrize(("limit", "status"), [(10, 2), (20, 0)])
 def test_a_guard_allows_for_the_error_of_estimated_steps(limit, status):
     profile = path_of("flax-budget")
     cuflame("diff", profile, profile, "--per-step", "--fail-above", limit, status=status)

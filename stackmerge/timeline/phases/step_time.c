@@ -14,6 +14,9 @@
 #define CLOCKED_STRETCHES 9.0
 #define MIN_CLOCKED_STEPS 4.0
 #define PAUSED_PACE 3.0
+// As in a box plot: times the interquartile range over the root of the count, it is a median's 95% margin.
+#define NOTCH 1.58
+#define MARGIN_OF_FEW_STRETCHES 0.1 // one or two say little of the spread
 
 enum { RARE = 10 };
 
@@ -23,6 +26,10 @@ struct site_time {
 
 struct stretch {
     double actual_ns, expected_ns;
+};
+
+struct step_time {
+    double median_ns, mean_ns, margin_ns;
 };
 
 struct timer {
@@ -123,22 +130,31 @@ static struct stretch *clock_stretches(const struct timer *timer, double operati
             last->expected_ns >= MAX(steps / CLOCKED_STRETCHES, MIN_CLOCKED_STEPS))
             *++last = (struct stretch){0};
     }
-    if (last == timer->stretches && last->expected_ns < MIN_CLOCKED_STEPS)
-        *last = clock_whole_lane(lane, operations);
-    return last + (last == timer->stretches && last->expected_ns > 0);
+    return last + (last == timer->stretches && last->expected_ns >= MIN_CLOCKED_STEPS);
 }
 
-static void time_by_clock(const struct timer *timer, double operations, double *median_ns, double *mean_ns) {
+static double step_ns(const struct stretch *stretch) {
+    return stretch->expected_ns > 0 ? MAX(stretch->actual_ns, 0) / stretch->expected_ns : 0;
+}
+
+// Where the whole lane is clocked, any of a step's idle time may be start-up's.
+static struct step_time time_by_clock(const struct timer *timer, double operations, double busy_ns) {
     const struct stretch *end = clock_stretches(timer, operations);
     size_t count = (size_t)(end - timer->stretches);
+    if (!count) {
+        struct stretch whole = clock_whole_lane(timer->lane, operations);
+        return (struct step_time){step_ns(&whole), step_ns(&whole), MAX(step_ns(&whole) - busy_ns, 0)};
+    }
     qsort(timer->stretches, count, sizeof *end, by_pace);
-    const struct stretch *middle = &timer->stretches[count / 2];
-    *median_ns = count ? MAX(middle->actual_ns, 0) / middle->expected_ns : 0;
+    double median_ns = step_ns(&timer->stretches[count / 2]);
     struct stretch all = {0};
     for (const struct stretch *at = timer->stretches; at < end; at++)
-        if (at->actual_ns <= PAUSED_PACE * *median_ns * at->expected_ns)
+        if (at->actual_ns <= PAUSED_PACE * median_ns * at->expected_ns)
             all = (struct stretch){all.actual_ns + at->actual_ns, all.expected_ns + at->expected_ns};
-    *mean_ns = all.expected_ns > 0 ? all.actual_ns / all.expected_ns : 0;
+    double quartiles_ns = step_ns(end - 1 - count / 4) - step_ns(&timer->stretches[count / 4]);
+    double margin_ns = (double)square_root(NOTCH * NOTCH * quartiles_ns * quartiles_ns / (double)count);
+    return (struct step_time){median_ns, step_ns(&all),
+                              MAX(margin_ns, count < 3 ? median_ns * MARGIN_OF_FEW_STRETCHES : 0)};
 }
 
 int step_time_measure(const struct lane *lane, double overlap, struct steps *steps) {
@@ -173,15 +189,18 @@ int step_time_measure(const struct lane *lane, double overlap, struct steps *ste
         busy_ns += frame_kind_is_operation(site->kind) ? ns : 0;
     }
     if (result == 0) {
-        double median_ns;
-        if (lane->loop.margin > 0)
-            time_by_clock(&timer, MAX(operations[true], 1), &median_ns, &mean_ns);
-        else
-            median_ns = mean_ns * median_pace(&timer, mean_ns, true);
         busy_ns *= median_pace(&timer, busy_ns, false);
-        *steps = (struct steps){
-            lane->loop.steps,    rounded(median_ns), rounded(MIN(busy_ns, median_ns)),      rounded(mean_ns),
-            rounded(between_ns), lane->loop.steps,   rounded(median_ns * lane->loop.margin)};
+        struct step_time time =
+            lane->loop.margin > 0
+                ? time_by_clock(&timer, MAX(operations[true], 1), busy_ns)
+                : (struct step_time){mean_ns * median_pace(&timer, mean_ns, true), mean_ns, 0};
+        *steps = (struct steps){lane->loop.steps,
+                                rounded(time.median_ns),
+                                rounded(MIN(busy_ns, time.median_ns)),
+                                rounded(time.mean_ns),
+                                rounded(between_ns),
+                                lane->loop.steps,
+                                rounded(MAX(time.median_ns * lane->loop.margin, time.margin_ns))};
     }
     free(timer.sites);
     free(timer.stretches);
