@@ -93,8 +93,12 @@ static void set_object_fields(void) {
 
 static void set_dict_fields(void) {
     _Static_assert(offsetof(PyDictObject, ma_values) == offsetof(PyDictObject, ma_keys) + sizeof(void *), "");
-    _Static_assert(offsetof(PyTypeObject, tp_dictoffset) - offsetof(PyTypeObject, tp_methods) ==
-                       TYPE_METHODS_BEFORE,
+    _Static_assert(
+        offsetof(PyTypeObject, tp_alloc) - offsetof(PyTypeObject, tp_dictoffset) == TYPE_ALLOCATE_AFTER, "");
+    _Static_assert(offsetof(PyCFunctionObject, m_ml) - offsetof(PyObject, ob_type) == FUNCTION_METHOD_AFTER,
+                   "");
+    _Static_assert(offsetof(PyCFunctionObject, vectorcall) - offsetof(PyObject, ob_type) ==
+                       FUNCTION_VECTORCALL_AFTER,
                    "");
     _Static_assert(
         offsetof(PyTypeObject, tp_dictoffset) - offsetof(PyTypeObject, tp_base) == TYPE_BASE_BEFORE, "");

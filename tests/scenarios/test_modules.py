@@ -124,7 +124,7 @@ def test_a_module_at_a_dead_ones_address_does_not_get_its_name(stand_in, torch):
     recording = stand_in.record(torch, stand_in.script(job_source("modules/reused_address")))
     assert recording.warnings == []
     parts = {f"part{turn}": 125 for turn in range(100)} | {"before": 27, "after": 27, "kept": 54}
-    wanted = parts | {"Sequential": sum(parts.values()), "Multiply": 16}
+    wanted = parts | {"Sequential": sum(parts.values()), "Multiply": 8}
     assert times_of(recording) == {name: (ns, 0) for name, ns in wanted.items()}
 
 
@@ -137,3 +137,9 @@ def test_very_many_modules_cost_detail_and_no_work(stand_in):
     assert times["[other modules]"][0] > 0
     assert times["Sequential"][0] + times["[other modules]"][0] == 45_000 * 125
     assert len(recording.summary["lines"]) == 1
+
+
+def test_the_hooks_break_no_graph_of_dynamos(stand_in, torch):
+    recording = stand_in.record(torch, stand_in.script(job_source("modules/whole_graph")))
+    assert recording.warnings == []
+    assert times_of(recording)["layers.0"][0] > 0

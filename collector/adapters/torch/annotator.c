@@ -4,8 +4,8 @@
 #include "collector/adapters/torch/inductor.h"
 #include "collector/adapters/torch/library.h"
 #include "collector/adapters/torch/module_names.h"
-#include "collector/host/warn.h"
 #include "collector/stacks/capture.h"
+#include "collector/stacks/python/api.h"
 #include "collector/stacks/python/frames.h"
 #include "collector/stacks/python/python.h"
 #include "stackmerge/model/module_frame.h"
@@ -20,8 +20,6 @@
 enum { MAX_ANNOTATED = 40000 };
 
 static const char *_Atomic module_call_name; // the str in its code object
-static const char *_Atomic module_globals;   // of its file
-static void *_Atomic original_make_subclass, *_Atomic original_log_usage;
 
 // For the reader, and for module_names.h and inductor.h.
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -60,39 +58,35 @@ static bool ends_with(const struct python_layout *layout, const char *object, co
     return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
 }
 
-// Of that file, only Module.__init__ calls torch._C._log_api_usage_once. This never waits for the lock, which
-// in a forked child may be held for ever.
-static void *log_usage(void *a, void *b, void *c, void *d) {
-    const struct python_layout *layout = python_found_layout();
-    const char *frame = python_calling_frame(layout);
-    const char *module = frame && pointer_at(frame, layout->frame_globals) == module_globals
-                             ? python_frame_field(frame, layout->frame_locals)
-                             : NULL;
-    if (module && pthread_mutex_trylock(&lock) == 0) {
-        module_names_forget(module, pointer_at(module, layout->object_type));
-        pthread_mutex_unlock(&lock);
-    } else if (module) {
-        module_names_outdate();
-    }
-    return ((torch_function *)atomic_load(&original_log_usage))(a, b, c, d);
-}
-
-static void watch_constructor(const char *globals) {
-    module_globals = globals;
-    if (!torch_wrap_function(&reader, python_read_item(&reader, globals, "torch"), "_log_api_usage_once",
-                             log_usage, &original_log_usage))
-        warn_user("with this PyTorch, a new module without parameters may get a deleted one's name");
-}
-
 static void look_for_module_call(const struct python_layout *layout, const struct runtime_stack *stack) {
     for (size_t i = 0; i < stack->frame_count && !module_call_name; i++) {
         const char *name = code_field(layout, &stack->frames[i], layout->code_name);
         if (ends_with(layout, name, MODULE_CALL) &&
-            ends_with(layout, code_field(layout, &stack->frames[i], layout->code_file), MODULE_FILE)) {
-            watch_constructor(pointer_at(stack->frames[i].raw, layout->frame_globals));
+            ends_with(layout, code_field(layout, &stack->frames[i], layout->code_file), MODULE_FILE))
             module_call_name = name;
-        }
     }
+}
+
+// It never waits for the lock, which in a forked child may be held for ever.
+static void *allocate_module(void *type, ssize_t items) {
+    void *module = python_api.allocate(type, items);
+    if (pthread_mutex_trylock(&lock) == 0) {
+        module_names_forget(module, type);
+        pthread_mutex_unlock(&lock);
+    } else {
+        module_names_outdate();
+    }
+    return module;
+}
+
+// Whether it is constructed, copied or unpickled, an object comes from its type's tp_alloc. The module is
+// running, so its type is alive. From Python 3.13 on, a call that was specialised before this goes round it.
+static void watch_class(const struct python_layout *layout, const char *module) {
+    void **slot =
+        (void **)(pointer_at(module, layout->object_type) + layout->type_dict_offset + TYPE_ALLOCATE_AFTER);
+    void *usual = (void *)python_api.allocate;
+    __atomic_compare_exchange_n(slot, &usual, (void *)allocate_module, false, __ATOMIC_RELEASE,
+                                __ATOMIC_RELAXED);
 }
 
 // The module that made a backward node.
@@ -126,10 +120,10 @@ static size_t annotate(const struct runtime_stack *stack, uint32_t stack_id, uin
                        struct runtime_names *names, uint32_t insertions[MAX_INSERTIONS]) {
     const struct python_layout *layout = python_found_layout();
     bool names_modules = adapter_is_allowed(HOOK_MODULES);
-    pthread_mutex_lock(&lock);
-    python_reader_begin(&reader, layout);
     if (names_modules)
         look_for_module_call(layout, stack);
+    pthread_mutex_lock(&lock);
+    python_reader_begin(&reader, layout);
     size_t count = 0;
     struct named_module outer = {NULL, ROOT_STACK};
     for (size_t i = stack->frame_count;
@@ -142,6 +136,7 @@ static size_t annotate(const struct runtime_stack *stack, uint32_t stack_id, uin
                 : NO_ID;
         if (name == NO_ID)
             continue;
+        watch_class(layout, module);
         if (name != outer.name) // a wrapper has the name of what it wraps
             insertions[count++] = insertion_new(name, i);
         outer = (struct named_module){module, name};
@@ -167,10 +162,10 @@ static size_t annotate(const struct runtime_stack *stack, uint32_t stack_id, uin
 
 // Tensor._make_subclass makes each Parameter of a new model, and the FakeTensors of a compilation. It is
 // called with the GIL.
-static void *make_subclass(void *self, void *arguments, void *keywords) {
+static void *make_subclass(void *function, void *const *arguments, size_t count, void *names) {
     const struct python_layout *layout = python_found_layout();
     enum { TYPE_NAME = 2 * sizeof(void *) }; // after a type's own type
-    void *result = ((torch_method *)atomic_load(&original_make_subclass))(self, arguments, keywords);
+    void *result = torch_call_wrapped(function, arguments, count, names);
     if (!result)
         return NULL;
     const char *class = pointer_at(pointer_at(result, layout->object_type), layout->object_type + TYPE_NAME);
@@ -183,8 +178,11 @@ static void *make_subclass(void *self, void *arguments, void *keywords) {
 
 static bool install(void) {
     static const struct annotator annotator = {hash_modules, annotate};
-    if (!peek(&(char){0}, "", 1) || !torch_wrap_tensor_method(python_found_layout(), "_make_subclass",
-                                                              make_subclass, &original_make_subclass))
+    pthread_mutex_lock(&lock);
+    python_reader_begin(&reader, python_found_layout());
+    bool is_wrapped = torch_wrap_static_method(&reader, "_make_subclass", make_subclass);
+    pthread_mutex_unlock(&lock);
+    if (!is_wrapped)
         return false;
     module_names_outdate(); // for each recording, as a model may have lost or swapped modules since the last
     capture_set_annotator(&annotator);

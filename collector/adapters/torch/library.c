@@ -4,6 +4,7 @@
 #include "collector/stacks/python/api.h"
 #include "collector/stacks/python/fields.h"
 
+#include <limits.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -63,39 +64,30 @@ bool torch_is_imported(void) {
     return tensor_class() != NULL;
 }
 
-static void replace_on_heap(struct python_method *row, void *replacement, void *_Atomic *original) {
-    void *none = NULL;
-    void *function = __atomic_load_n(&row->function, __ATOMIC_ACQUIRE);
-    if (atomic_compare_exchange_strong(original, &none, function))
-        __atomic_store_n(&row->function, replacement, __ATOMIC_RELEASE);
-}
-
-// Its row is on the heap. Should that change, the copy onto itself finds out whether it can be written.
-bool torch_wrap_function(struct python_reader *reader, const char *torch, const char *name,
-                         torch_function *replacement, void *_Atomic *original) {
-    const char *function = python_read_attribute(reader, python_read_attribute(reader, torch, "_C"), name);
-    struct python_method *row = python_read_method(reader, function);
-    if (!row || !peek(&row->flags, &(int){row->flags}, sizeof row->flags))
-        return false;
-    replace_on_heap(row, (void *)replacement, original);
-    return true;
-}
-
-// PyTorch copies these rows to the heap.
-bool torch_wrap_tensor_method(const struct python_layout *layout, const char *name, torch_method *replacement,
-                              void *_Atomic *original) {
+// A function that takes a tuple has no vectorcall, and CPython prefers one that it is given.
+bool torch_wrap_static_method(struct python_reader *reader, const char *name, torch_vectorcall *replacement) {
+    const struct python_layout *layout = reader->layout;
     const char *class = tensor_class();
     const char *base = class ? pointer_at(class, layout->type_dict_offset - TYPE_BASE_BEFORE) : NULL;
-    struct python_method *row =
-        base ? (struct python_method *)pointer_at(base, layout->type_dict_offset - TYPE_METHODS_BEFORE)
-             : NULL;
-    for (; row && row->name; row++) {
-        if (strcmp(row->name, name) != 0 || (row->flags & ~METHOD_IS_STATIC) != METHOD_TAKES_TUPLE_AND_DICT)
-            continue;
-        replace_on_heap(row, (void *)replacement, original);
-        return true;
-    }
-    return false;
+    const char *function = python_read_static_method(reader, base, name);
+    if (!function || !python_api.call_with_tuple)
+        return false;
+    const struct python_method *row =
+        (const void *)pointer_at(function, layout->object_type + FUNCTION_METHOD_AFTER);
+    if ((row->flags & ~METHOD_IS_STATIC) != METHOD_TAKES_TUPLE_AND_DICT)
+        return false;
+    torch_vectorcall **slot =
+        (torch_vectorcall **)(function + layout->object_type + FUNCTION_VECTORCALL_AFTER);
+    torch_vectorcall *found = NULL;
+    return __atomic_compare_exchange_n(slot, &found, replacement, false, __ATOMIC_RELEASE,
+                                       __ATOMIC_RELAXED) ||
+           found == replacement;
+}
+
+void *torch_call_wrapped(void *function, void *const *arguments, size_t count, void *names) {
+    // The count's highest bit is a flag.
+    return python_api.call_with_tuple(python_api.thread_state(), function, arguments,
+                                      (ssize_t)(count & SSIZE_MAX), names);
 }
 
 struct wrapping {

@@ -233,6 +233,9 @@ uint32_t module_names_find(struct python_reader *reader, const char *module, str
     }
     if (!outer.object)
         return name_outermost(reader, module, owners);
+    // A slice of a Sequential is nobody's attribute, and owns nothing.
+    if (recall(reader, outer.object) == NO_ID && are_of_one_model(recall(reader, module), outer.name))
+        return recall(reader, module);
     // It may be new, or have two owners.
     if (!is_within(recall(reader, module), outer.name) && vain_searches < MAX_VAIN_SEARCHES) {
         search(reader, outer, is_successor(reader, module) ? module : NULL);

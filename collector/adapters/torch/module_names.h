@@ -18,13 +18,12 @@ struct method_owners {
 };
 
 // For any thread. A new module may have a dead one's address, so a name holds only while the module's
-// identity and the generation stay the same. The last says that a model may have been copied or loaded, which
-// runs no constructor.
+// identity and the generation stay the same. The last says that a model may have been built or rearranged.
 uint64_t module_names_identity(const char *module, const char *type);
 uint32_t module_names_generation(void);
 void module_names_outdate(void);
 
-// The rest is for one thread at a time. This says that a module is being constructed.
+// The rest is for one thread at a time. This says that a module has just been allocated.
 void module_names_forget(const char *module, const char *type);
 // `outer` is the running module that has called this one. NO_ID without room. On the slow path.
 uint32_t module_names_find(struct python_reader *reader, const char *module, struct named_module outer,

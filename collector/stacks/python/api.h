@@ -1,8 +1,9 @@
-// The few functions of CPython's that cuflame calls. All are in its stable ABI, and but for the first they
-// need the GIL.
+// The few functions of CPython's that cuflame calls. But for the first they need the GIL, and but for the
+// last they are in its stable ABI.
 #pragma once
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 // PyMethodDef.
 struct python_method {
@@ -29,7 +30,10 @@ extern struct python_api {
     void (*clear_error)(void);
     void (*handled_error)(void **, void **, void **);
     int (*is_kind_of_error)(void *, void *);
+    void *(*allocate)(void *, ssize_t);
+    void *(*thread_state)(void);
     void **ordinary_exception, **memory_error;
+    void *(*call_with_tuple)(void *, void *, void *const *, ssize_t, void *); // or NULL
 } python_api;
 
 // Returns whether all are there.

@@ -19,8 +19,10 @@ enum {
     TYPE_IS_DICT = 1 << 29
 };
 
-// How far before a type's offset of its dict these two are.
-enum { TYPE_METHODS_BEFORE = 56, TYPE_BASE_BEFORE = 32 };
+// How far before and after a type's offset of its dict these two are.
+enum { TYPE_BASE_BEFORE = 32, TYPE_ALLOCATE_AFTER = 16 };
+// How far after its type a function that is written in C has its PyMethodDef and its vectorcall.
+enum { FUNCTION_METHOD_AFTER = 8, FUNCTION_VECTORCALL_AFTER = 40 };
 
 struct python_layout {
     uint16_t minor, free_threaded; // which CPython 3 this row is for

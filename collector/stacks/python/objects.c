@@ -68,10 +68,12 @@ const char *python_read_variable(struct python_reader *reader, const char *held)
                                            : held;
 }
 
-struct python_method *python_read_method(struct python_reader *reader, const char *function) {
-    return has_class(reader, function, "builtin_function_or_method")
-               ? (struct python_method *)field_at(reader, function, reader->layout->object_type + WORD)
-               : NULL;
+const char *python_read_static_method(struct python_reader *reader, const char *class, const char *name) {
+    const char *method = python_read_attribute(reader, class, name);
+    const char *function = has_class(reader, method, "staticmethod")
+                               ? field_at(reader, method, reader->layout->object_type + WORD)
+                               : NULL;
+    return has_class(reader, function, "builtin_function_or_method") ? function : NULL;
 }
 
 bool python_read_text(struct python_reader *reader, const char *object, char *text, size_t size) {

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "collector/host/peek.h"
-#include "collector/stacks/python/api.h"
 #include "collector/stacks/python/layout.h"
 
 enum { MAX_PYTHON_TEXT = 1 << 15, MAX_CLASS_NAME = 100, RECENT_KEYS = 16 };
@@ -42,5 +41,5 @@ struct python_item *python_read_items(struct python_reader *reader, const char *
 const char *python_read_item(struct python_reader *reader, const char *dict, const char *key);
 // From the object's own __dict__, if it has been given one.
 const char *python_read_attribute(struct python_reader *reader, const char *object, const char *name);
-// The PyMethodDef of a function that is written in C.
-struct python_method *python_read_method(struct python_reader *reader, const char *function);
+// The function, if it is the class's own and is written in C.
+const char *python_read_static_method(struct python_reader *reader, const char *class, const char *name);

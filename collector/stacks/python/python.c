@@ -108,25 +108,16 @@ static uint64_t mark_entry(struct runtime_frame *frames, size_t count, const cha
     return 1;
 }
 
-static const char *innermost_frame(const struct python_layout *layout, const char *thread) {
-    if (layout->thread_frame)
-        return pointer_at(thread, layout->thread_frame);
-    const char *cframe = pointer_at(thread, layout->thread_cframe);
-    return cframe ? pointer_at(cframe, layout->cframe_frame) : NULL;
-}
-
-const char *python_calling_frame(const struct python_layout *layout) {
-    const char *thread = this_thread_state();
-    const char *frame = thread ? innermost_frame(layout, thread) : NULL;
-    return frame && code_of(layout, frame) ? frame : NULL;
-}
-
 // Each call into the interpreter leaves a marker on the C stack: a "cframe" up to 3.11, then a shim frame.
 // The hash and the count are locals, or each frame would wait for them to come back from memory.
 static void walk(const struct python_layout *restrict layout, const char *thread,
                  struct runtime_stack *stack) {
     const char *cframe = layout->thread_cframe ? pointer_at(thread, layout->thread_cframe) : NULL;
-    const char *frame = innermost_frame(layout, thread);
+    const char *frame = NULL;
+    if (layout->thread_frame)
+        frame = pointer_at(thread, layout->thread_frame);
+    else if (cframe)
+        frame = pointer_at(cframe, layout->cframe_frame);
     uint64_t hash = 0;
     size_t count = 0;
     for (; frame; frame = pointer_at(frame, layout->frame_previous)) {

@@ -11,5 +11,3 @@ extern const struct runtime python_runtime;
 
 // NULL until it is found.
 const struct python_layout *python_found_layout(void);
-// For a function of ours that Python has called, and so with the GIL. NULL if no Python code called it.
-const char *python_calling_frame(const struct python_layout *layout);

@@ -1,5 +1,7 @@
 """Modules without parameters are made at the addresses of dead ones, and called from the same lines."""
 
+import copy
+
 import cpu_torch
 import gpu
 from cpu_torch import torch
@@ -15,20 +17,31 @@ def run(model, size):
     model(torch.zeros(size, size))
 
 
+def make_at(address, make):
+    others = []
+    while id(module := make()) != address:
+        others.append(module)
+        assert len(others) < 100_000, "the address never came again"
+    return module
+
+
 cpu_torch.attach()
 model, part, kept = nn.Sequential(), Multiply(), Multiply()
+places = id(model), id(part)
 for turn in range(100):
-    for module in (model, part):
-        module.__init__()  # as a new one at its address does
+    del model, part
+    model = make_at(places[0], nn.Sequential)
+    part = make_at(places[1], Multiply if turn % 2 else lambda: copy.deepcopy(kept))
     model.add_module(f"part{turn}", part)
     run(model, 5)
 
 for name in ("before", "after"):  # a part of a live model is replaced
-    part.__init__()
-    model._modules = {name: part, "kept": kept}
+    model._modules.clear()
+    del part
+    part = make_at(places[1], Multiply)
+    model._modules.update({name: part, "kept": kept})
     run(model, 3)
 
-for _ in range(2):  # it becomes a model of its own
-    part.__init__()
-    run(part, 2)
+del model, part
+run(make_at(places[1], Multiply), 2)  # a model of its own
 gpu.synchronise()
