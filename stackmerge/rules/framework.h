@@ -76,6 +76,7 @@ enum rule {
     MODULE_BODIES,    // a module computes there
     CLOSURES,         // an optimizer calls them, to run the model
     BACKWARD_CALLS,   // they wait while the nodes of a backward pass run
+    GRAPH_CAPTURES,   // they capture a CUDA graph for whichever caller comes first, and replay it for all
     RECOMPUTATIONS,   // they run a part of the forward pass again, unless a call of backward follows
     MAKES_PARAMETERS, // or loads them, or moves them to the GPU
     MAKES_GRADIENTS,  // outside a backward pass

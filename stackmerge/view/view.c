@@ -19,7 +19,7 @@ const char *const view_kind_names[VIEW_KINDS] = {"default", "python", "native", 
 struct shown_frame {
     char *name, *brief;
     enum frame_role role;
-    bool has_line, is_claimed;
+    bool has_line, is_claimed, captures_graphs;
 };
 
 struct view {
@@ -71,9 +71,12 @@ static bool describe(struct view *view, uint32_t id) {
     // By default a library's operation is one box, whether or not that library has debug information.
     bool has_line = frame_is_line(frame) && (frame->kind != FRAME_NATIVE || role == ROLE_USER ||
                                              view->kind == VIEW_NATIVE || view->kind == VIEW_ALL);
-    view->frames[id] =
-        (struct shown_frame){name ? name : display_name(frame, view->kind, brief, has_line), brief, role,
-                             has_line, role == ROLE_USER && frame_is_claimed(frame)};
+    view->frames[id] = (struct shown_frame){name ? name : display_name(frame, view->kind, brief, has_line),
+                                            brief,
+                                            role,
+                                            has_line,
+                                            role == ROLE_USER && frame_is_claimed(frame),
+                                            rule_matches_pair(GRAPH_CAPTURES, frame)};
     if (!view->frames[id].name)
         free(brief);
     return view->frames[id].name != NULL;
@@ -221,12 +224,22 @@ uint32_t view_operator_frame(struct view *view, uint32_t stack) {
     return NO_ID;
 }
 
+// Of a graph's node, the part that replayed it. Any other stack is returned whole.
+static const struct stack *replaying_part(const struct profile *profile, const struct stack *stack) {
+    for (const struct stack *node = stack; node->depth; node = profile_stack(profile, node->parent))
+        if (frame_is_marker(profile_frame(profile, node->frame), MARKER_CAPTURED))
+            return node;
+    return stack;
+}
+
 uint32_t view_user_frame(const struct view *view, uint32_t stack) {
     const struct stack *node = profile_stack(view->profile, stack);
     uint32_t leaf = node->frame;
     uint32_t native = NO_ID;
     for (uint32_t callee = leaf; node->depth;
          callee = node->frame, node = profile_stack(view->profile, node->parent)) {
+        if (view->frames[node->frame].captures_graphs)
+            node = replaying_part(view->profile, node);
         if (role_within(view, node->frame, callee, leaf) != ROLE_USER)
             continue;
         if (frame_kind_is_runtime(profile_frame(view->profile, node->frame)->kind))

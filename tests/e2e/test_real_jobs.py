@@ -77,6 +77,14 @@ def test_a_guard_allows_for_the_error_of_estimated_steps(limit, status):
     cuflame("diff", profile, profile, "--per-step", "--fail-above", limit, status=status)
 
 
+def test_a_graph_that_a_framework_captured_counts_where_it_is_replayed():
+    lines = summary_of("generate-graphs", "--phase", "steady")["lines"]
+    assert [row["name"] for row in lines] == ["generate.py:main:38"]
+    assert summary_of("flax-budget", "--phase", "steady")["lines"][0]["name"].startswith(
+        "flax_train.py:Block."
+    )
+
+
 def test_a_launch_bound_finding_leaves_out_what_recording_adds():
     (finding,) = (each for each in summary_of("generate")["findings"] if each["kind"] == "launch-bound")
     assert re.search(r"That is without the [\d.]+ us that recording adds", finding["evidence"])

@@ -96,6 +96,9 @@ def test_compiled_kernels_have_a_line_of_the_model(gpu, job, options, package):
     )
     assert share(compiled, has_source) >= 0.9
     assert len(recording.summary["modules"]) > 15
+    if job == "generate":  # a broken graph would lose the layers' paths
+        assert "model.layers.0.mlp" in [row["name"] for row in recording.summary["modules"]]
+        assert "torch_dynamo_resume" not in str(list(stacks))
 
 
 def test_a_hundred_layers_fit_and_results_are_the_same(gpu):

@@ -71,6 +71,8 @@ const struct framework pytorch_framework = {.rules = {
     [MODULE_BODIES] = PATTERNS("*.py", "forward"),
     [CLOSURES] = PATTERNS("*", "*closure*"),
     [BACKWARD_CALLS] = PATTERNS("*/torch/autograd/graph.py", "_engine_run_backward"),
+    [GRAPH_CAPTURES] = PATTERNS("*/torch/_inductor/cudagraph_trees.py", "*",
+        "*/torch/cuda/graphs.py", "make_graphed_callables"),
     [RECOMPUTATIONS] = PATTERNS("*/torch/utils/checkpoint.py", "recompute_fn", "*/torch/utils/checkpoint.py", "backward"),
     [HOST_LAUNCHED_FILES] = PATTERNS("*/libtorch_cuda.so", "*/libtorch_cuda_linalg.so", "*/libtorch_python.so"),
     [COMPILED_FILES] = PATTERNS(INDUCTOR_FILE),
