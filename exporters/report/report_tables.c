@@ -60,7 +60,8 @@ static struct text_row format_row(const struct profile *profile, const struct su
     struct text_row text = {
         .name = row->name,
         .numbers = {text_of_share(row->value, total), text_of_value(profile, metric, row->value),
-                    text_of_count(row->calls), text_of_duration(row->calls ? row->value / row->calls : 0),
+                    text_of_count(row->calls),
+                    row->calls ? text_of_duration(row->value / row->calls) : (struct number_text){"-"},
                     text_of_duration(row->durations.min), text_of_duration(row->durations.max),
                     text_of_bytes(bytes), text_of_rate(bytes, row->value)}};
     if (kind == ROW_ALLOCATION)

@@ -123,7 +123,9 @@ def test_the_cache_never_gives_a_line_that_is_gone(stand_in):
 def test_a_module_at_a_dead_ones_address_does_not_get_its_name(stand_in, torch):
     recording = stand_in.record(torch, stand_in.script(job_source("modules/reused_address")))
     assert recording.warnings == []
-    parts = {f"part{turn}": 125 for turn in range(100)} | {"before": 27, "after": 27, "kept": 54}
+    parts = {f"{name}{turn}": ns for name, ns in (("part", 125), ("new", 27)) for turn in range(100)} | {
+        "kept": 2700
+    }
     wanted = parts | {"Sequential": sum(parts.values()), "Multiply": 8}
     assert times_of(recording) == {name: (ns, 0) for name, ns in wanted.items()}
 

@@ -17,31 +17,22 @@ def run(model, size):
     model(torch.zeros(size, size))
 
 
-def make_at(address, make):
-    others = []
-    while id(module := make()) != address:
-        others.append(module)
-        assert len(others) < 100_000, "the address never came again"
-    return module
-
-
 cpu_torch.attach()
-model, part, kept = nn.Sequential(), Multiply(), Multiply()
-places = id(model), id(part)
+kept, addresses = Multiply(), []
+live = nn.Sequential()
+live.kept = kept
 for turn in range(100):
-    del model, part
-    model = make_at(places[0], nn.Sequential)
-    part = make_at(places[1], Multiply if turn % 2 else lambda: copy.deepcopy(kept))
-    model.add_module(f"part{turn}", part)
+    model = nn.Sequential()
+    model.add_module(f"part{turn}", Multiply() if turn % 2 else copy.deepcopy(kept))
     run(model, 5)
-
-for name in ("before", "after"):  # a part of a live model is replaced
-    model._modules.clear()
-    del part
-    part = make_at(places[1], Multiply)
-    model._modules.update({name: part, "kept": kept})
-    run(model, 3)
-
-del model, part
-run(make_at(places[1], Multiply), 2)  # a model of its own
+    addresses.append((id(model), id(model[0])))
+    del model
+for turn in range(100):  # a part of a live model is replaced
+    live.add_module(f"new{turn}", Multiply())
+    run(live, 3)
+    addresses.append((id(live), id(live[1])))
+    delattr(live, f"new{turn}")
+run(Multiply(), 2)  # a model of its own
+assert len(set(addresses[:100])) < 90, "addresses seldom came twice"
+assert len(set(addresses[100:])) < 90, "addresses seldom came twice"
 gpu.synchronise()
