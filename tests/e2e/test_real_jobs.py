@@ -85,6 +85,14 @@ def test_a_graph_that_a_framework_captured_counts_where_it_is_replayed():
     )
 
 
+def test_a_launch_bound_finding_counts_no_kernel_of_a_graph():
+    (finding,) = summary_of("generate-graphs")["findings"]
+    launched = summary_of("generate-graphs", "--phase", "steady", "--exclude", "GraphLaunch")["totals"][
+        "kernels"
+    ]
+    assert 0.9 * launched < finding["count"] <= launched
+
+
 def test_a_launch_bound_finding_leaves_out_what_recording_adds():
     (finding,) = (each for each in summary_of("generate")["findings"] if each["kind"] == "launch-bound")
     assert re.search(r"That is without the [\d.]+ us that recording adds", finding["evidence"])

@@ -41,6 +41,7 @@ static void gather_facts(struct rows *rows) {
         const struct frame *caller = profile_leaf(profile, parent);
         rows->by_stack[id].host = frame_is_marker(caller, MARKER_HOST) ? parent : above->host;
         rows->by_stack[id].role = leaf->kind == FRAME_CALL ? call_role_of(leaf->name) : CALL_IGNORED;
+        rows->by_stack[id].is_replayed = above->is_replayed || above->role == CALL_REPLAY;
         above->is_pageable = above->is_pageable || frame_is_pageable_copy(leaf);
     }
     for (uint32_t id = 0; id < sizes.samples; id++) {

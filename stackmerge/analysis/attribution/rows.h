@@ -51,6 +51,7 @@ struct stack_facts {
     uint32_t range; // the innermost stack that ends in a range and is this one or above it, or ROOT_STACK
     uint32_t host;  // the stack above it that ends in MARKER_HOST, or ROOT_STACK
     enum call_role role; // if it ends in a call
+    bool is_replayed;    // it lies below a graph's launch
     bool is_pageable, allocates, has_rows;
 };
 

@@ -183,9 +183,10 @@ static void note_sample(struct gatherer *gatherer, const struct time_uses *uses,
         note_gap(gatherer, sample, line, found.line);
     else if (leaf->kind == FRAME_CALL)
         note_call(gatherer, sample, line, found.line);
-    else if (leaf->kind == FRAME_KERNEL)
-        note(gatherer, line, found.line,
-             frame_is_communication(leaf) ? SYMPTOM_COMMUNICATION : SYMPTOM_KERNELS, sample, name);
+    else if (frame_is_communication(leaf))
+        note(gatherer, line, found.line, SYMPTOM_COMMUNICATION, sample, name);
+    else if (leaf->kind == FRAME_KERNEL && !rows->by_stack[sample->subject].is_replayed)
+        note(gatherer, line, found.line, SYMPTOM_KERNELS, sample, name);
     else if (frame_is_pageable_copy(leaf))
         note(gatherer, line, found.line, SYMPTOM_PAGEABLE_COPIES, sample, name);
 }

@@ -15,7 +15,7 @@ enum symptom {
     SYMPTOM_LAUNCH_GAPS, // before kernels, memsets and copies that do not block; not after a wait. Without
                          // what recording added
     SYMPTOM_LAUNCHES,    // the calls, of kernels
-    SYMPTOM_KERNELS,
+    SYMPTOM_KERNELS,     // launched one by one, not in a graph
     SYMPTOM_COMMUNICATION,
     SYMPTOM_PAGEABLE_COPIES,
     SYMPTOM_PAGEABLE_CALLS,
