@@ -229,6 +229,8 @@ static void count_efficiency(struct join *join, const struct timed *timed, const
     if (product->shape.kind)
         product_counts_add(&join->products, product, operation->graph ? operation->correlation_id : 0, &work,
                            leaf.multiplies);
+    if (!work.weight)
+        return;
     if (join->bursts)
         burst_join_add(join->bursts, operation->device, &work);
     int64_t ns = work.end_ns - work.start_ns;
@@ -283,8 +285,7 @@ void join_operation(struct join *join, const struct operation *operation, const 
         timed.detail = product_counts_stack(&join->products, timed.stack, product->shape);
     if (!count_timed(join, &timed, SUBJECT_WORK))
         return;
-    if (timed.weight)
-        count_efficiency(join, &timed, product, leaf);
+    count_efficiency(join, &timed, product, leaf);
     if (operation->node)
         count_traffic(join, &timed, stack_resolver_take_traffic(join->resolver));
     if (lacks_ranges)

@@ -59,6 +59,7 @@ uint32_t product_counts_stack(struct product_counts *counts, uint32_t kernel, st
     return shaped->stack == NO_ID ? kernel : shaped->stack;
 }
 
+// Under a budget each part has a weight of its own, since that is cut where its time would not fit.
 static void settle(struct profile *profile, struct product_tally *tally) {
     int64_t left_ns = 0;
     for (size_t i = 0; i < tally->count; i++)
@@ -67,12 +68,15 @@ static void settle(struct profile *profile, struct product_tally *tally) {
          part++) {
         int64_t ns = part->end_ns - part->start_ns + 1;
         double share = (double)ns / (double)left_ns;
-        struct sparse_value values[] = {
-            {METRIC_FLOPS, GIGA_PLACES, part_of(tally->flops, share)},
-            {METRIC_OPERAND_BYTES, GIGA_PLACES, part_of(tally->operand_bytes, share)}};
-        counted_work_add(profile, part, values, 2);
-        tally->flops -= values[0].value;
-        tally->operand_bytes -= values[1].value;
+        int64_t flops = part_of(tally->flops, share);
+        int64_t bytes = part_of(tally->operand_bytes, share);
+        struct sparse_value values[] = {{METRIC_FLOPS, GIGA_PLACES, 0},
+                                        {METRIC_OPERAND_BYTES, GIGA_PLACES, 0}};
+        if (part->weight && !__builtin_mul_overflow(flops, part->weight, &values[0].value) &&
+            !__builtin_mul_overflow(bytes, part->weight, &values[1].value))
+            counted_work_add(profile, part, values, 2);
+        tally->flops -= flops;
+        tally->operand_bytes -= bytes;
         left_ns -= ns;
     }
     tally->count = 0;
@@ -85,12 +89,11 @@ void product_counts_add(struct product_counts *counts, const struct product *pro
         settle(counts->profile, tally);
         *tally = (struct product_tally){product->first_id, .replay_id = replay_id};
     }
+    // In a graph's loop it comes once for each turn.
     int64_t flops;
     int64_t bytes;
-    if (!__builtin_mul_overflow(product->flops, kernel->weight, &flops) &&
-        !__builtin_add_overflow(flops, tally->flops, &flops) &&
-        !__builtin_mul_overflow(product->operand_bytes, kernel->weight, &bytes) &&
-        !__builtin_add_overflow(bytes, tally->operand_bytes, &bytes)) {
+    if (!__builtin_add_overflow(product->flops, tally->flops, &flops) &&
+        !__builtin_add_overflow(product->operand_bytes, tally->operand_bytes, &bytes)) {
         tally->flops = flops;
         tally->operand_bytes = bytes;
     }

@@ -42,10 +42,14 @@ def test_under_a_budget_the_count_stays_with_the_kernel_that_multiplies(stand_in
     summary = stand_in.record_python(job_source("efficiency/with_helper"), options=["--budget", "1"]).summary
     assert summary["estimated"]
     rows = {row["name"]: row for row in summary["kernels"]}
-    assert rows[SIMT]["flops"] / rows[SIMT]["calls"] == pytest.approx(2e9, rel=0.02)
+    assert rows[SIMT]["flops"] / rows[SIMT]["calls"] == pytest.approx(2e9, rel=0.001)
     assert rows[SIMT]["calls"] == pytest.approx(12_000, rel=0.25)
     assert rows["nchwToNhwcKernel"].get("flops", 0) < rows[SIMT]["flops"] / 50
     assert rows["late_gemm"]["flops"] == rows["late_gemm"]["calls"] * 2000
+
+
+def test_a_product_in_a_graphs_loop_counts_at_each_turn(stand_in):
+    assert stand_in.record_python(job_source("efficiency/in_a_loop")).summary["totals"]["flops"] == 50 * 2000
 
 
 def test_the_hook_can_be_switched_off(stand_in):

@@ -51,12 +51,16 @@ def new_stream():
     return made_by("cuStreamCreate", 1)
 
 
-def capture(stream, queue_work):
+def capture_graph(stream, queue_work):
     graph = ctypes.c_void_p()
     call("cuStreamBeginCapture_v2", stream, 0)
     queue_work()
     call("cuStreamEndCapture", stream, ctypes.byref(graph))
-    return made_by("cuGraphInstantiateWithFlags", graph, ctypes.c_uint64(0))
+    return graph
+
+
+def capture(stream, queue_work):
+    return made_by("cuGraphInstantiateWithFlags", capture_graph(stream, queue_work), ctypes.c_uint64(0))
 
 
 def replay(graph, stream):

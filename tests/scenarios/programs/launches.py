@@ -71,11 +71,7 @@ class OnStandIn:
         gpu.call("cuLaunchKernelEx", configuration, kernel, arguments, None)
 
     def capture(self, queue_work, stream=None):
-        graph = c_void_p()
-        gpu.call("cuStreamBeginCapture_v2", stream or self.stream, 0)
-        queue_work()
-        gpu.call("cuStreamEndCapture", stream or self.stream, ctypes.byref(graph))
-        return graph
+        return gpu.capture_graph(stream or self.stream, queue_work)
 
     def add_child(self, graph):
         gpu.call("fake_cuda_nest", self.stream, graph, c_uint64(0))
