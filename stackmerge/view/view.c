@@ -71,12 +71,13 @@ static bool describe(struct view *view, uint32_t id) {
     // By default a library's operation is one box, whether or not that library has debug information.
     bool has_line = frame_is_line(frame) && (frame->kind != FRAME_NATIVE || role == ROLE_USER ||
                                              view->kind == VIEW_NATIVE || view->kind == VIEW_ALL);
-    view->frames[id] = (struct shown_frame){name ? name : display_name(frame, view->kind, brief, has_line),
-                                            brief,
-                                            role,
-                                            has_line,
-                                            role == ROLE_USER && frame_is_claimed(frame),
-                                            rule_matches_pair(GRAPH_CAPTURES, frame)};
+    view->frames[id] =
+        (struct shown_frame){name ? name : display_name(frame, view->kind, brief, has_line),
+                             brief,
+                             role,
+                             has_line,
+                             role == ROLE_USER && frame_is_claimed(frame),
+                             frame->kind == FRAME_PYTHON && rule_matches_pair(GRAPH_CAPTURES, frame)};
     if (!view->frames[id].name)
         free(brief);
     return view->frames[id].name != NULL;

@@ -64,7 +64,7 @@ def test_steps_are_found_among_estimates_however_coarse_their_history(name, widt
     count, ms = ESTIMATED[name]
     assert steps["count"] == pytest.approx(count, rel=0.02)
     assert steps["median_ns"] == pytest.approx(ms * MS, abs=steps["margin_ns"])
-    assert steps["median_ns"] == pytest.approx(ms * MS, rel=0.3 if width_ms > 8000 else 0.12)
+    assert steps["median_ns"] == pytest.approx(ms * MS, rel={16000: 0.2, 64000: 0.3}.get(width_ms, 0.12))
 
 
 def test_estimated_steps_show_their_margin():

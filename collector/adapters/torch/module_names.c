@@ -233,15 +233,16 @@ uint32_t module_names_find(struct python_reader *reader, const char *module, str
     }
     if (!outer.object)
         return name_outermost(reader, module, owners);
-    // A slice of a Sequential is nobody's attribute, and owns nothing.
-    if (recall(reader, outer.object) == NO_ID && are_of_one_model(recall(reader, module), outer.name))
-        return recall(reader, module);
-    // It may be new, or have two owners.
-    if (!is_within(recall(reader, module), outer.name) && vain_searches < MAX_VAIN_SEARCHES) {
-        search(reader, outer, is_successor(reader, module) ? module : NULL);
-        vain_searches += !is_within(recall(reader, module), outer.name);
-    }
     uint32_t name = recall(reader, module);
+    // A slice of a Sequential is nobody's attribute, and owns nothing.
+    if (recall(reader, outer.object) == NO_ID && are_of_one_model(name, outer.name))
+        return name;
+    // It may be new, or have two owners.
+    if (!is_within(name, outer.name) && vain_searches < MAX_VAIN_SEARCHES) {
+        search(reader, outer, is_successor(reader, module) ? module : NULL);
+        name = recall(reader, module);
+        vain_searches += !is_within(name, outer.name);
+    }
     if (are_of_one_model(name, outer.name))
         return name;
     // It is nobody's attribute, as when forward() makes a loss function and calls it.
