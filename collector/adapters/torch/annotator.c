@@ -20,6 +20,7 @@
 enum { MAX_ANNOTATED = 40000 };
 
 static const char *_Atomic module_call_name; // the str in its code object
+static atomic_bool will_renew;
 
 // For the reader, and for module_names.h and inductor.h.
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -79,14 +80,32 @@ static void *allocate_module(void *type, ssize_t items) {
     return module;
 }
 
+// From Python 3.13 on, a specialised call of a class goes round tp_alloc for as long as the class keeps its
+// version. This renews those of all modules. It runs on the main thread, with the GIL.
+static int renew_classes(__attribute__((unused)) void *unused) {
+    const struct python_layout *layout = python_found_layout();
+    const int64_t is_a_type = INT64_C(1) << 31; // among the flags of its own type
+    will_renew = false;
+    void *file = python_api.dict_item(python_api.modules(), "torch.nn.modules.module");
+    void *base = file ? python_api.attribute(file, "Module") : NULL;
+    if (base && long_at(pointer_at(base, layout->object_type), layout->type_flags) & is_a_type)
+        python_api.type_modified(base);
+    python_api.release(base);
+    return !file || base || python_api_clear_error() ? 0 : -1;
+}
+
 // Whether it is constructed, copied or unpickled, an object comes from its type's tp_alloc. The module is
-// running, so its type is alive. From Python 3.13 on, a call that was specialised before this goes round it.
+// running, so its type is alive.
 static void watch_class(const struct python_layout *layout, const char *module) {
+    enum { FIRST_TO_SPECIALISE = 13 };
     void **slot =
         (void **)(pointer_at(module, layout->object_type) + layout->type_dict_offset + TYPE_ALLOCATE_AFTER);
     void *usual = (void *)python_api.allocate;
-    __atomic_compare_exchange_n(slot, &usual, (void *)allocate_module, false, __ATOMIC_RELEASE,
-                                __ATOMIC_RELAXED);
+    if (__atomic_compare_exchange_n(slot, &usual, (void *)allocate_module, false, __ATOMIC_RELEASE,
+                                    __ATOMIC_RELAXED) &&
+        layout->minor >= FIRST_TO_SPECIALISE && !atomic_exchange(&will_renew, true) &&
+        python_api.add_pending_call(renew_classes, NULL) != 0)
+        will_renew = false;
 }
 
 // The module that made a backward node.

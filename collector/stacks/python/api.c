@@ -31,6 +31,7 @@ bool python_api_init(void) {
     python_api.handled_error = find("PyErr_GetExcInfo", &has_all);
     python_api.is_kind_of_error = find("PyErr_GivenExceptionMatches", &has_all);
     python_api.allocate = find("PyType_GenericAlloc", &has_all);
+    python_api.type_modified = find("PyType_Modified", &has_all);
     python_api.thread_state = find("PyThreadState_Get", &has_all);
     python_api.call_with_tuple = find("_PyObject_MakeTpCall", &(bool){true});
     return has_all;

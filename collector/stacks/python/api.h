@@ -31,6 +31,7 @@ extern struct python_api {
     void (*handled_error)(void **, void **, void **);
     int (*is_kind_of_error)(void *, void *);
     void *(*allocate)(void *, ssize_t);
+    void (*type_modified)(void *);
     void *(*thread_state)(void);
     void **ordinary_exception, **memory_error;
     void *(*call_with_tuple)(void *, void *, void *const *, ssize_t, void *); // or NULL
